@@ -1,0 +1,1 @@
+"""The `dac` command: arguments in, one call, output out."""

@@ -1,0 +1,1 @@
+"""Positional LIME: masks, the two engines and the surrogate fit."""

@@ -1,0 +1,1 @@
+"""The deep abstaining classifier: tokens, network, kernels and training."""

@@ -1,0 +1,1 @@
+"""Keyword counts, exact tests and discovery: tables in, tables out."""

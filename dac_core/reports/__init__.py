@@ -1,0 +1,1 @@
+"""Readers, codes and their names, and splits."""

@@ -1,0 +1,1 @@
+"""Scores, curves, policies and certification: arrays in, arrays out."""

@@ -1,0 +1,1 @@
+"""The folder on disk, and the jobs that fill it."""
