@@ -1,0 +1,65 @@
+"""The table of keyword statistics, and the keyword lists that go into it."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import asdict, fields
+from decimal import Decimal
+
+import pandas as pd
+
+from dac_core.reasons.exact_tests import KeywordCounts, keyword_tests
+
+GROUPS = ("correct", "abstained")
+TESTS = ("occurrence", "pickup", "correct_sign", "abstained_sign")
+SIGNIFICANCE_LEVELS = (0.05, 0.01, 0.001)
+
+_PAPER_KEYWORDS = "metast primary origin lymph node cancer malignan"
+_COLUMN_TYPES = {
+    "keyword": "str",
+    **{f"{group}_{count.name}": "int64" for group in GROUPS for count in fields(KeywordCounts)},
+    **{
+        f"{test}_{part}": dtype
+        for test in TESTS
+        for part, dtype in (("p", "float64"), ("log10_p", "float64"), ("mark", "str"))
+    },
+}
+_KEYWORD = re.compile(r"[^\W_]+(?:['.\-][^\W_]+)*")
+
+
+def default_keywords(site_word: str) -> list[str]:
+    """The paper's keywords: the site's own name, then words of metastasis, of lymph nodes and of any cancer."""
+    return parse_keywords(f"{site_word} {_PAPER_KEYWORDS}")
+
+
+def parse_keywords(text: str) -> list[str]:
+    """The distinct words of a typed or pasted list, in lower case, without its separators, quotes and bullets."""
+    return list(dict.fromkeys(_KEYWORD.findall(text.lower().replace("’", "'"))))
+
+
+def keyword_table(counts: Mapping[str, tuple[KeywordCounts, KeywordCounts]]) -> pd.DataFrame:
+    """The paper's Table 3, from each keyword's counts in the correct and in the abstained reports."""
+    rows = [_row(keyword, correct, abstained, len(counts)) for keyword, (correct, abstained) in counts.items()]
+    return pd.DataFrame(rows, columns=list(_COLUMN_TYPES)).astype(_COLUMN_TYPES)
+
+
+def _row(keyword: str, correct: KeywordCounts, abstained: KeywordCounts, rows: int) -> dict[str, object]:
+    row: dict[str, object] = {"keyword": keyword}
+    for group, counts in zip(GROUPS, (correct, abstained), strict=True):
+        row |= {f"{group}_{name}": count for name, count in asdict(counts).items()}
+    results = keyword_tests(correct=correct, abstained=abstained)
+    for test in TESTS:
+        p = getattr(results, f"{test}_p")
+        row[f"{test}_p"] = p
+        row[f"{test}_log10_p"] = getattr(results, f"{test}_log10_p")
+        row[f"{test}_mark"] = "*" * sum(p < level / rows for level in SIGNIFICANCE_LEVELS)
+    return row
+
+
+def format_p(log10_p: float) -> str:
+    """A p-value to two significant digits, however small: 1.0, 0.062, 6.2e-4, 4.3e-1700."""
+    exponent = math.floor(log10_p)
+    # Rounding 9.96 up to 10 moves the exponent.
+    digits, carry = f"{10 ** (log10_p - exponent):.1e}".split("e")
+    exponent += int(carry)
+    return f"{Decimal(digits).scaleb(exponent):f}" if exponent >= -3 else f"{digits}e{exponent}"
