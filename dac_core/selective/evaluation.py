@@ -1,0 +1,54 @@
+"""Accuracy and abstention, for single tasks and for tasks that must all be right."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from dac_core.selective.policy import Decisions
+from dac_core.selective.rates import Rate
+
+# The combinations of the paper's Table 2, and then the fields that a registry must fill.
+REGISTRY_FIELDS = ("subsite", "histology", "behavior", "laterality")
+_COMBINATIONS = (
+    ("site", "behavior"),
+    ("site", "histology"),
+    ("site", "behavior", "histology"),
+    ("site", "behavior", "laterality"),
+    ("site", "behavior", "grade"),
+    ("site", "behavior", "histology", "laterality"),
+    ("site", "behavior", "histology", "laterality", "grade"),
+    REGISTRY_FIELDS,
+)
+
+
+@dataclass(frozen=True)
+class Performance:
+    """Measured on the reports that have a label for each of the tasks."""
+
+    tasks: tuple[str, ...]
+    accuracy: Rate  # without abstaining
+    abstention: Rate  # one abstention holds back the report
+    retained_accuracy: Rate
+
+    @property
+    def coverage(self) -> Rate:
+        return Rate(self.retained_accuracy.total, self.abstention.total)
+
+
+def performance(decisions: Decisions, tasks: Sequence[str]) -> Performance:
+    columns = list(tasks)
+    scored = decisions.scored
+    labelled = scored.labelled[columns].to_numpy().all(axis=1)
+    correct = scored.correct[columns].to_numpy().all(axis=1)[labelled]
+    held = decisions.abstained[columns].to_numpy().any(axis=1)
+    if set(tasks) == set(decisions.policy.tasks):
+        held = ~decisions.auto_coded.to_numpy()
+    held = held[labelled]
+    return Performance(tuple(tasks), Rate.of(correct), Rate.of(held), Rate.of(correct[~held]))
+
+
+def task_combinations(tasks: Sequence[str], also: Sequence[str] = ()) -> list[tuple[str, ...]]:
+    """The usual combinations that these tasks allow, and ``also`` if it is a new one."""
+    combinations = [combination for combination in _COMBINATIONS if set(combination) <= set(tasks)]
+    if len(also) > 1 and set(also) not in [set(combination) for combination in combinations]:
+        combinations.append(tuple(also))
+    return combinations
