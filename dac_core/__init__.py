@@ -1,1 +1,34 @@
-"""DAC Explorer."""
+"""DAC Explorer: train a deep abstaining classifier on pathology reports, and see why it abstains.
+
+The names in ``__all__`` are the public interface. The modules below this one may change in any release.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from dac_core.errors import DacError
+
+if TYPE_CHECKING:
+    from dac_core.reasons.exact_tests import KeywordCounts, keyword_tests
+    from dac_core.reports.read import read_reports
+    from dac_core.study.study import open_study
+
+__all__ = ["DacError", "KeywordCounts", "keyword_tests", "open_study", "read_reports"]
+
+# Imported on first use, so that `dac --help` and the dashboard's first page don't wait for torch.
+_HOMES = {
+    "KeywordCounts": "reasons.exact_tests",
+    "keyword_tests": "reasons.exact_tests",
+    "open_study": "study.study",
+    "read_reports": "reports.read",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

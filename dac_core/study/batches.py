@@ -1,0 +1,63 @@
+"""Storing a batch of reports with a model's scores."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from dac_core.model.tokens import split_words
+from dac_core.progress import Progress, silent
+from dac_core.reports.read import Read
+from dac_core.study.files import sha256, write_table
+from dac_core.study.folder import WORD_COLUMNS, StudyFolder, predictions_file, reports_file, write_manifest
+from dac_core.study.manifest import NEW_ROLE, BatchRecord, ModelRecord
+from dac_core.study.scoring import score_reports
+
+
+def add_batch(study: StudyFolder, read: Read, *, title: str, progress: Progress = silent) -> BatchRecord:
+    """Score new reports, labelled or not, and keep them in the study."""
+    table = score_reports(study.classifier, study.model, read.reports, progress)
+    with study.locked() as manifest:
+        name = f"batch-{len(manifest.batches)}"
+        first_row = max(batch.first_row + batch.rows for batch in manifest.batches)
+        rows = pd.RangeIndex(first_row, first_row + len(table))
+        reports = with_sources(read.reports, study.tasks).assign(role=NEW_ROLE).set_axis(rows)
+        account = [*read.account.lines(), *truncation_lines(table["word_count"], study.model.max_words)]
+        batch = write_reports(study.path, name, reports, title=title, account=account)
+        write_predictions(study.path, study.model, name, reports, table.set_axis(rows))
+        write_manifest(study.path, manifest.model_copy(update={"batches": (*manifest.batches, batch)}))
+    return batch
+
+
+def with_sources(reports: pd.DataFrame, tasks: Sequence[str]) -> pd.DataFrame:
+    """Say of each label where it came from: "given", unless the file says otherwise."""
+    sources = {}
+    for task in tasks:
+        if task in reports:
+            stated = reports.get(f"{task}_source", pd.Series("", index=reports.index, dtype=str))
+            sources[f"{task}_source"] = stated.where(stated != "", "given").where(reports[task] != "", "")
+    return reports.assign(**sources)
+
+
+def truncation_lines(word_counts: pd.Series, max_words: int) -> list[str]:
+    count = int((word_counts > max_words).sum())
+    subject = "1 report is" if count == 1 else f"{count:,} reports are"
+    return [f"{subject} truncated: the model reads the first {max_words:,} words."] if count else []
+
+
+def write_reports(study: Path, name: str, reports: pd.DataFrame, *, title: str, account: Sequence[str]) -> BatchRecord:
+    path = reports_file(study, name)
+    write_table(path, reports.assign(row=reports.index))
+    first_row = int(reports.index[0])
+    return BatchRecord(
+        name=name, title=title, first_row=first_row, rows=len(reports), sha256=sha256(path), account=tuple(account)
+    )
+
+
+def write_predictions(study: Path, model: ModelRecord, batch: str, reports: pd.DataFrame, table: pd.DataFrame) -> None:
+    def searchable(text: str) -> tuple[str, str]:
+        words = split_words(text)
+        return " ".join(["", *words[: model.max_words]]), " ".join(["", *words[model.max_words :]])
+
+    words = pd.DataFrame(map(searchable, reports["text"]), index=reports.index, columns=list(WORD_COLUMNS), dtype=str)
+    write_table(predictions_file(study, model.name, batch), table.join(words).assign(row=table.index))

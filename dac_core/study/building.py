@@ -1,0 +1,133 @@
+"""Training a model on labelled reports, and making a study of the two."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict
+from pathlib import Path
+
+import pandas as pd
+
+from dac_core.errors import InputError, StudyError
+from dac_core.model.settings import Settings
+from dac_core.model.storage import save_classifier
+from dac_core.model.tokens import TOKENIZER_VERSION
+from dac_core.model.training import Trained, train_classifier
+from dac_core.progress import Progress, silent
+from dac_core.reports.read import Read
+from dac_core.reports.splits import assign_roles
+from dac_core.selective.scores import sites_of
+from dac_core.study.batches import truncation_lines, with_sources, write_predictions, write_reports
+from dac_core.study.familiarity import fit_familiarity
+from dac_core.study.files import OWNER_ONLY_FILE, make_private_folder, write_table
+from dac_core.study.folder import StudyFolder, model_folder, model_hash, write_manifest
+from dac_core.study.manifest import MANIFEST, TRAINING_BATCH, Manifest, ModelRecord
+from dac_core.study.scoring import score_reports
+
+_FAMILIARITY_SAMPLE = 2000
+
+
+def create_study(
+    read: Read,
+    out: Path,
+    *,
+    preset: str,
+    settings: Settings,
+    seed: int = 0,
+    external: pd.Series | None = None,
+    overwrite: bool = False,
+    synthetic: bool = False,
+    progress: Progress = silent,
+) -> StudyFolder:
+    """The study appears at ``out`` only once it is whole. ``external`` marks reports to hold out as that split."""
+    check_destination(out, overwrite=overwrite)
+    reports, notes = _with_roles(with_sources(read.reports, read.tasks), seed, external)
+    train = reports[(reports["role"] == "train") & (reports["text"] != "")]
+    tuning = reports[(reports["role"] == "tuning") & (reports["text"] != "")]
+    _check_labels(train, read.tasks)
+    with _drafting(out) as draft:
+        trained = train_classifier(train, tuning, tasks=read.tasks, settings=settings, seed=seed, progress=progress)
+        vocabulary = trained.classifier.vocabulary
+        word_counts = pd.Series(vocabulary.encode(reports["text"].tolist()).word_counts)
+        account = [*read.account.lines(), *truncation_lines(word_counts, vocabulary.max_words), *notes]
+        batch = write_reports(draft, TRAINING_BATCH, reports, title="Held-out reports", account=account)
+        model = _write_model(draft, trained, train, preset=preset, settings=settings, seed=seed, data=batch.sha256)
+        untrained_on = reports[reports["role"] != "train"]
+        table = score_reports(trained.classifier, model, untrained_on, progress)
+        write_predictions(draft, model, TRAINING_BATCH, untrained_on, table)
+        write_manifest(draft, Manifest(synthetic=synthetic, active_model=model.name, models=(model,), batches=(batch,)))
+    return StudyFolder(out)
+
+
+def check_destination(out: Path, *, overwrite: bool) -> None:
+    if not out.exists() or (out.is_dir() and not any(out.iterdir())):
+        return
+    if not (out / MANIFEST).is_file() or not (out / "models").is_dir():
+        raise StudyError(f"{out} already exists and is not a study. Choose another name.")
+    if not overwrite:
+        raise StudyError(f"There is already a study at {out}. Choose another name, or replace it with --overwrite.")
+
+
+def _with_roles(reports: pd.DataFrame, seed: int, external: pd.Series | None) -> tuple[pd.DataFrame, list[str]]:
+    roles = assign_roles(reports, seed=seed, external=external)
+    counts = ", ".join(f"{count:,} {role}" for role, count in roles.value_counts().items())
+    return reports.assign(role=roles), [f"Split by patient into {counts}."]
+
+
+def _check_labels(train: pd.DataFrame, tasks: Sequence[str]) -> None:
+    if not tasks:
+        raise InputError(
+            "The reports have no labels to learn from. Add a column such as site or histology, name one with --tasks, "
+            "or join a file of labels with --labels."
+        )
+    if unlabelled := [task for task in tasks if (train[task] == "").all()]:
+        raise InputError(f"No training report has a label for {', '.join(unlabelled)}. Choose tasks with --tasks.")
+
+
+@contextmanager
+def _drafting(out: Path) -> Iterator[Path]:
+    """A private folder beside ``out`` that takes its place on success, and is removed on failure."""
+    out = out.resolve()
+    make_private_folder(out.parent)
+    workshop = Path(tempfile.mkdtemp(prefix=f".{out.name}.", suffix=".tmp", dir=out.parent))
+    try:
+        make_private_folder(workshop / "new")
+        yield workshop / "new"
+        if out.exists():
+            out.rename(workshop / "old")
+        (workshop / "new").rename(out)
+    finally:
+        shutil.rmtree(workshop)
+
+
+def _write_model(
+    study: Path, trained: Trained, train: pd.DataFrame, *, preset: str, settings: Settings, seed: int, data: str
+) -> ModelRecord:
+    classifier = trained.classifier
+    folder = model_folder(study, preset)
+    make_private_folder(folder)
+    save_classifier(classifier, folder)
+    for path in folder.iterdir():
+        path.chmod(OWNER_ONLY_FILE)
+    write_table(folder / "history.parquet", trained.history)
+    sample = train["text"].sample(min(len(train), _FAMILIARITY_SAMPLE), random_state=0).tolist()
+    return ModelRecord(
+        name=preset,
+        preset=preset,
+        settings=asdict(settings),
+        seed=seed,
+        sha256=model_hash(folder),
+        data_sha256=data,
+        tokenizer_version=TOKENIZER_VERSION,
+        max_words=classifier.vocabulary.max_words,
+        classes=dict(classifier.classes),
+        untrained_sites=_untrained_sites(train[list(classifier.tasks)]),
+        familiarity=fit_familiarity(classifier.vocabulary, classifier.vocabulary.encode(sample).ids),
+    )
+
+
+def _untrained_sites(labels: pd.DataFrame) -> dict[str, tuple[str, ...]]:
+    sites = sites_of(labels)
+    known = set(sites) - {""}
+    return {task: tuple(sorted(known - set(sites[labels[task] != ""]))) for task in labels.columns}

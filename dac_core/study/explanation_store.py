@@ -1,0 +1,149 @@
+"""Stored explanations: Parquet files that are only ever added, with a row an explanation."""
+
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from dac_core.explain.explanation import Explanation
+from dac_core.study.files import make_private_folder, replacing
+from dac_core.study.folder import StudyFolder
+
+# What is explained for each task: the best real class, the abstain output, and the confidence.
+KINDS = ("class", "abstain", "confidence")
+
+_WORD_TYPES = {
+    "start": pa.int32(),
+    "end": pa.int32(),
+    "word": pa.string(),
+    "weight": pa.float32(),
+    "std_error": pa.float32(),
+    "stable": pa.bool_(),
+}
+_SCHEMA = pa.schema(
+    {
+        "row": pa.int64(),
+        "task": pa.string(),
+        "kind": pa.string(),
+        "output": pa.string(),
+        "samples": pa.int64(),
+        "seed": pa.int64(),
+        "probability": pa.float64(),
+        "fit": pa.float64(),
+        "unread_from": pa.int64(),
+        **{name: pa.list_(value_type) for name, value_type in _WORD_TYPES.items()},
+    }
+)
+
+
+def kind_of(output: str) -> str:
+    return output if output in KINDS[1:] else "class"
+
+
+def as_table(explained: Sequence[tuple[int, Explanation]]) -> pa.Table:
+    """Explanations with their row ids, in the stored form."""
+    explanations = [explanation for _, explanation in explained]
+    offsets = np.cumsum([0, *(len(explanation.columns["word"]) for explanation in explanations)], dtype=np.int32)
+    columns: dict[str, object] = {
+        "row": [row for row, _ in explained],
+        "kind": [kind_of(explanation.output) for explanation in explanations],
+    }
+    for name in _SCHEMA.names:
+        if name in _WORD_TYPES:
+            values = np.concatenate([explanation.columns[name] for explanation in explanations]).tolist()
+            columns[name] = pa.ListArray.from_arrays(offsets, pa.array(values, _WORD_TYPES[name]))
+        elif name not in columns:
+            columns[name] = [getattr(explanation, name) for explanation in explanations]
+    return pa.table(columns, schema=_SCHEMA)
+
+
+def connect() -> duckdb.DuckDBPyConnection:
+    """A query engine that fetches nothing from the network and spills no patient text to disk."""
+    config = {"autoinstall_known_extensions": False, "autoload_known_extensions": False, "temp_directory": ""}
+    connection = duckdb.connect(config=dict(config))
+    connection.execute("SET enable_progress_bar = false")
+    return connection
+
+
+@dataclass(frozen=True)
+class ExplanationStore:
+    """The explanations of one model and batch. Of several for one output, the one with most samples counts."""
+
+    study: StudyFolder
+    batch: str
+
+    @property
+    def folder(self) -> Path:
+        return self.study.path / "explanations" / self.study.model.name / self.batch
+
+    def files(self) -> list[Path]:
+        return sorted(self.folder.glob("*.parquet"))
+
+    def add(self, table: pa.Table) -> None:
+        make_private_folder(self.folder)
+        path = self.folder / f"{uuid.uuid4().hex}.parquet"
+        with replacing(path) as draft, pq.ParquetWriter(draft, _SCHEMA, compression="zstd") as writer:
+            # A row group for each task and kind, so that a query reads only its own.
+            for group in table.group_by(["task", "kind"]).aggregate([]).to_pylist():
+                writer.write_table(
+                    table.filter((pc.field("task") == group["task"]) & (pc.field("kind") == group["kind"]))
+                )
+
+    def _query(self, sql: str, **parameters: object) -> pa.Table:
+        """Run ``sql`` on the table ``stored``."""
+        with connect() as connection:
+            if files := self.files():
+                connection.read_parquet([str(path) for path in files], hive_partitioning=False).create_view("stored")
+            else:
+                connection.register("stored", _SCHEMA.empty_table())
+            return connection.execute(sql, parameters).to_arrow_table()
+
+    def samples_by_row(self) -> pd.Series:
+        """For each report that is explained for every task, the fewest samples that any of its explanations has."""
+        table = self._query(
+            """SELECT row, min(samples) AS samples
+               FROM (SELECT row, task, kind, max(samples) AS samples FROM stored GROUP BY ALL)
+               GROUP BY row HAVING count(*) = $outputs""",
+            outputs=len(self.study.tasks) * len(KINDS),
+        )
+        return pd.Series(table["samples"].to_numpy(), index=table["row"].to_numpy())
+
+    def get(self, row: int, task: str, kind: str) -> Explanation | None:
+        found = self._query(
+            "FROM stored WHERE row = $row AND task = $task AND kind = $kind ORDER BY samples DESC, seed LIMIT 1",
+            row=int(row),
+            task=task,
+            kind=kind,
+        ).to_pylist()
+        if not found:
+            return None
+        fields = {name: value for name, value in found[0].items() if name not in ("row", "kind", *_WORD_TYPES)}
+        columns = {name: np.array(found[0][name], dtype=type_.to_pandas_dtype()) for name, type_ in _WORD_TYPES.items()}
+        return Explanation(**fields, engine="exact", columns=columns)
+
+    def top_words(self, task: str, kind: str) -> pd.DataFrame:
+        """A row for each highlighted word of every report: row, start, end, word (lower case), weight and stable."""
+        table = self._query(
+            """FROM stored SELECT row, samples, seed, start, "end", word, weight, stable
+               WHERE task = $task AND kind = $kind""",
+            task=task,
+            kind=kind,
+        )
+        keys = table.select(["row", "samples", "seed"]).to_pandas()
+        best = keys.sort_values(["samples", "seed"], ascending=[False, True]).drop_duplicates("row")
+        if len(best) < len(keys):
+            table = table.take(best.index.to_numpy())
+        words = {name: pc.list_flatten(table[name]) for name in ("start", "end", "weight", "stable")}
+        spellings = pc.list_flatten(table["word"]).combine_chunks().dictionary_encode()
+        # Python's lower case, as in the tokenizer: Arrow's differs on a few letters.
+        lowered = pd.Categorical([word.lower() for word in spellings.dictionary.to_pylist()])
+        rows = table["row"].take(pc.list_parent_indices(table["word"]))
+        top_words: pd.DataFrame = pa.table({"row": rows, **words}).to_pandas()
+        return top_words.assign(word=lowered.take(spellings.indices.to_numpy()))

@@ -1,0 +1,90 @@
+"""``manifest.json``: what a study holds. Part of the stored format, so fields may be added only with a default."""
+
+import json
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from dac_core.errors import StudyError
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+
+TRAINING_BATCH = "training"
+HELD_OUT_ROLES = ("tuning", "test", "external")
+NEW_ROLE = "new"  # of every report that is added after training
+
+
+def now() -> datetime:
+    return datetime.now(UTC).replace(microsecond=0)
+
+
+class _Record(BaseModel):
+    model_config = ConfigDict(frozen=True)
+
+
+class FamiliarityRecord(_Record):
+    """What tells a report from other text: see ``familiarity.py``."""
+
+    stop_word_ids: tuple[int, ...]
+    common_words: int
+    floor: float
+
+
+class ModelRecord(_Record):
+    name: str
+    preset: str
+    settings: dict[str, Any]
+    seed: int
+    sha256: str
+    data_sha256: str
+    tokenizer_version: int
+    max_words: int
+    classes: dict[str, tuple[str, ...]]
+    untrained_sites: dict[str, tuple[str, ...]]  # for each task, the sites where training had no label for it
+    familiarity: FamiliarityRecord
+    created: datetime = Field(default_factory=now)
+
+    @property
+    def tasks(self) -> tuple[str, ...]:
+        return tuple(self.classes)
+
+
+class BatchRecord(_Record):
+    """Row ids run on from batch to batch, so that one id names one report in the whole study."""
+
+    name: str
+    title: str
+    first_row: int
+    rows: int
+    sha256: str
+    account: tuple[str, ...]
+    created: datetime = Field(default_factory=now)
+
+
+class Manifest(_Record):
+    format_version: int = FORMAT_VERSION
+    synthetic: bool = False
+    active_model: str
+    models: tuple[ModelRecord, ...]
+    batches: tuple[BatchRecord, ...]
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    if not folder.exists():
+        raise StudyError(f"There is no study at {folder}. Make one with `dac train FILE --out {folder}`.")
+    if not path.is_file():
+        raise StudyError(f"{folder} is not a study: it has no {MANIFEST}.")
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["format_version"] > FORMAT_VERSION:
+            raise StudyError(
+                f"{folder} was made by a newer DAC Explorer (study format {stored['format_version']}; this one reads "
+                f"up to {FORMAT_VERSION}). Upgrade to open it."
+            )
+        return Manifest.model_validate(stored)
+    except (ValidationError, ValueError, KeyError, TypeError) as error:
+        raise StudyError(f"{path} is damaged, or is not the manifest of a study.") from error
