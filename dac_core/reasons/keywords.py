@@ -24,7 +24,8 @@ _COLUMN_TYPES = {
         for part, dtype in (("p", "float64"), ("log10_p", "float64"), ("mark", "str"))
     },
 }
-_KEYWORD = re.compile(r"[^\W_]+(?:['.\-][^\W_]+)*")
+# Words end where the model's do: a keyword that spanned two of them could never match.
+_KEYWORD = re.compile(r"[^\W_]+(?:(?<=\d)\.\d+)?")
 
 
 def default_keywords(site_word: str) -> list[str]:
@@ -34,7 +35,7 @@ def default_keywords(site_word: str) -> list[str]:
 
 def parse_keywords(text: str) -> list[str]:
     """The distinct words of a typed or pasted list, in lower case, without its separators, quotes and bullets."""
-    return list(dict.fromkeys(_KEYWORD.findall(text.lower().replace("’", "'"))))
+    return list(dict.fromkeys(_KEYWORD.findall(text.lower())))
 
 
 def keyword_table(counts: Mapping[str, tuple[KeywordCounts, KeywordCounts]]) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 import csv
 import math
 from dataclasses import astuple
-from decimal import Decimal
+from decimal import ROUND_DOWN, ROUND_HALF_UP, Decimal
 
 import numpy as np
 import pytest
@@ -116,16 +116,22 @@ def test_plain_tuples_are_refused():
         keyword_tests(correct=(5, 3, 2, 1), abstained=KeywordCounts(5, 3, 2, 1))
 
 
-def test_the_papers_p_values_are_reproduced_to_their_last_digit(shared):
+def agrees_with_print(p, printed):
+    """The paper rounds most of its p-values, and cuts a few short."""
+    return printed in {Decimal(p).quantize(printed, rounding) for rounding in (ROUND_HALF_UP, ROUND_DOWN)}
+
+
+def test_the_papers_p_values_are_reproduced(shared):
     with (shared / "papers" / "table3.csv").open(encoding="utf-8", newline="") as file:
         table = list(csv.DictReader(file))
-    assert table
+    differences = {}
     for row in table:
         correct, abstained = (
             KeywordCounts(*(int(row[f"{group}_{count}"]) for count in COUNTS)) for group in ("correct", "abstained")
         )
         tests = keyword_tests(correct=correct, abstained=abstained)
         for name in P_VALUES:
-            printed = Decimal(row[name])
-            last_digit = 10.0 ** printed.as_tuple().exponent
-            assert abs(getattr(tests, name) - float(printed)) <= 0.501 * last_digit, (row["site"], row["word"], name)
+            if not agrees_with_print(getattr(tests, name), Decimal(row[name])):
+                differences[row["site"], row["word"], name] = getattr(tests, name)
+    # A misprint: the paper gives 0.295 for 6 positive of 8, which is 2 * (1 + 8 + 28) / 2**8 = 0.289.
+    assert differences == {("breast", "lymph", "correct_sign_p"): pytest.approx(74 / 256)}

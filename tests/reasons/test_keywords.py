@@ -31,8 +31,8 @@ def test_a_list_reads_the_same_however_it_is_typed(text):
     assert parse_keywords(text) == ["metast", "lymph", "node"]
 
 
-def test_punctuation_inside_a_word_stays():
-    assert parse_keywords("o’clock, TTF-1, 1.5, Sézary") == ["o'clock", "ttf-1", "1.5", "sézary"]
+def test_keywords_end_where_the_models_words_do():
+    assert parse_keywords("non-small, HER2, 1.5, Sézary") == ["non", "small", "her2", "1.5", "sézary"]
 
 
 def test_a_list_without_words_is_empty():
