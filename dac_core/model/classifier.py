@@ -1,19 +1,25 @@
 """A trained model: a vocabulary, one or more networks, and the classes of each task."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
+from dac_core.kernels import run_parallel
+from dac_core.model.batches import Batch
+from dac_core.model.inference import FrozenTrunk
 from dac_core.model.network import Network, Trunk
+from dac_core.model.products import as_panels, multiply
 from dac_core.model.tokens import TokenIds, Vocabulary
 
 ABSTAIN = "abstain"
 
 Floats = NDArray[np.float32]
+
+_BATCH = 2048
+_HEAD_BLOCK = 96
 
 
 @dataclass(frozen=True)
@@ -59,14 +65,43 @@ class Classifier:
                 weights.append(np.zeros((outputs, network.trunk.feature_count), dtype=np.float32))
         return Head(np.hstack(weights) / np.float32(len(biases)), np.mean(biases, axis=0))
 
+    @cached_property
+    def _frozen_trunks(self) -> tuple[FrozenTrunk, ...]:
+        return tuple(FrozenTrunk(trunk) for trunk in self.trunks)
+
+    @cached_property
+    def _head_panels(self) -> dict[str, Floats]:
+        return {task: as_panels(head.weight) for task, head in self.heads.items()}
+
+    def __reduce__(self) -> tuple[type["Classifier"], tuple[object, ...]]:
+        """A copy for another process leaves the large tables behind."""
+        return Classifier, (self.vocabulary, self.networks, self.classes)
+
     def features(self, reports: Sequence[TokenIds]) -> Floats:
         """Pooled features of all trunks, shape (reports, features)."""
-        lengths = torch.tensor([len(ids) for ids in reports])
-        padded = torch.nn.utils.rnn.pad_sequence([torch.from_numpy(ids).long() for ids in reports], batch_first=True)
-        with torch.no_grad():
-            return np.hstack([trunk(padded, lengths).numpy() for trunk in self.trunks])
+        return np.vstack([self._features(batch) for batch in _batches(reports)])
 
     def logits(self, reports: Sequence[TokenIds]) -> dict[str, Floats]:
-        """For each task, shape (reports, classes + 1)."""
-        features = self.features(reports)
-        return {task: features @ head.weight.T + head.bias for task, head in self.heads.items()}
+        """For each task, shape (reports, classes + 1). On a CPU, a report gets the same bits in any batch."""
+        parts: list[dict[str, Floats]] = []
+        for batch in _batches(reports):
+            blocks = np.split(self._features(batch), range(_HEAD_BLOCK, len(batch), _HEAD_BLOCK))
+            parts += run_parallel(self._apply_heads, blocks)
+        return {task: np.vstack([part[task] for part in parts]) for task in self.tasks}
+
+    def _features(self, batch: Batch) -> Floats:
+        # The kernels check no index.
+        if len(batch.ids) and not 0 <= batch.ids.min() <= batch.ids.max() < len(self.vocabulary):
+            raise IndexError("A token id lies outside the model's vocabulary.")
+        return np.hstack([trunk.features(batch) for trunk in self._frozen_trunks])
+
+    def _apply_heads(self, features: Floats) -> dict[str, Floats]:
+        return {
+            task: multiply(features, self._head_panels[task])[:, : len(head.bias)] + head.bias
+            for task, head in self.heads.items()
+        }
+
+
+def _batches(reports: Sequence[TokenIds]) -> Iterator[Batch]:
+    """At least one, so that no reports give empty arrays of the right width."""
+    return (Batch.of(reports[first : first + _BATCH]) for first in range(0, max(len(reports), 1), _BATCH))

@@ -5,9 +5,14 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain, islice
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from dac_core.kernels import WORKERS, run_parallel
+from dac_core.model.word_index import WordIndex
 
 # Stored with each model. Any change to how text becomes words needs a new version beside this one.
 TOKENIZER_VERSION = 1
@@ -15,6 +20,8 @@ UNKNOWN = 0
 
 # Letters and digits. A decimal stays whole, so that "2.5 cm" doesn't read like "grade 2".
 _WORD = re.compile(r"[^\W_]+(?:(?<=\d)\.\d+)?")
+
+_TEXTS_A_JOB = 64
 
 TokenIds = NDArray[np.int32]
 
@@ -38,6 +45,13 @@ class Tokens:
     unread_from: int | None  # where the first word past the limit starts
 
 
+class Encoded(NamedTuple):
+    """Many texts as a model reads them."""
+
+    ids: list[TokenIds]
+    word_counts: NDArray[np.int64]  # of all words, also those past the limit
+
+
 @dataclass(frozen=True)
 class Vocabulary:
     """The words that a model knows, and how many words of a report it reads. Word ``i`` has the id ``i + 1``."""
@@ -46,13 +60,15 @@ class Vocabulary:
     max_words: int = 1500
 
     @classmethod
-    def fit(cls, texts: Iterable[str], *, max_words: int = 1500, min_reports: int = 2) -> "Vocabulary":
-        """Keep the words that stand in at least ``min_reports`` texts, commonest first."""
+    def fit(
+        cls, texts: Iterable[str], *, max_words: int = 1500, min_reports: int = 2, max_size: int | None = None
+    ) -> "Vocabulary":
+        """Keep the words that stand in at least ``min_reports`` texts, commonest first, up to ``max_size`` of them."""
         reports_with: Counter[str] = Counter()
         for text in texts:
             reports_with.update(set(split_words(text)[:max_words]))
         kept = [word for word, count in reports_with.items() if count >= min_reports]
-        return cls(tuple(sorted(kept, key=lambda word: (-reports_with[word], word))), max_words)
+        return cls(tuple(sorted(kept, key=lambda word: (-reports_with[word], word))[:max_size]), max_words)
 
     def __len__(self) -> int:
         return len(self.words) + 1
@@ -70,3 +86,24 @@ class Vocabulary:
         spans = word_spans(text)
         unread_from = int(spans[self.max_words, 0]) if len(spans) > self.max_words else None
         return Tokens(self.ids(split_words(text)), spans[: self.max_words], unread_from)
+
+    @cached_property
+    def _index(self) -> WordIndex:
+        return WordIndex.of(self.words)
+
+    def encode(self, texts: Iterable[str]) -> Encoded:
+        """``ids(split_words(text))`` for each text, compiled and on all cores."""
+        ids, counts = [], []
+        index, remaining = self._index, iter(texts)
+        while some := list(islice(remaining, 16 * WORKERS * _TEXTS_A_JOB)):
+            jobs = [some[first : first + _TEXTS_A_JOB] for first in range(0, len(some), _TEXTS_A_JOB)]
+            scanned = run_parallel(lambda job: index.scan(job, self.max_words), jobs)
+            for text, found in zip(some, chain.from_iterable(scanned), strict=True):
+                read, count = found or self._encode_plainly(text)
+                ids.append(read)
+                counts.append(count)
+        return Encoded(ids, np.array(counts, dtype=np.int64))
+
+    def _encode_plainly(self, text: str) -> tuple[TokenIds, int]:
+        words = split_words(text)
+        return self.ids(words), len(words)

@@ -1,0 +1,59 @@
+"""Labelled reports as numbers."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from dac_core.errors import InputError
+from dac_core.model.abstention import MISSING, UNSEEN
+from dac_core.model.batches import Batch
+from dac_core.model.tokens import UNKNOWN, TokenIds, Vocabulary
+
+_MIN_STEPS = 30  # in an epoch, so that a small corpus still learns
+_MIN_BATCH = 4
+
+
+def find_classes(train: pd.DataFrame, tasks: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    """Each task's sorted labels."""
+    if not tasks:
+        raise InputError("There is no task to train. The reports need a column of labels, such as site.")
+    classes = {task: tuple(sorted(set(train[task].unique()) - {""})) if task in train else () for task in tasks}
+    if unlabelled := [task for task in tasks if not classes[task]]:
+        raise InputError(f"No training report has a label for {', '.join(unlabelled)}.")
+    return classes
+
+
+@dataclass(frozen=True)
+class Examples:
+    reports: Sequence[TokenIds]
+    labels: Mapping[str, Tensor]  # for each task: a class's index, MISSING or UNSEEN
+
+    @classmethod
+    def encode(cls, frame: pd.DataFrame, vocabulary: Vocabulary, classes: Mapping[str, Sequence[str]]) -> "Examples":
+        labels = {}
+        for task, names in classes.items():
+            indices = {"": MISSING} | {name: index for index, name in enumerate(names)}
+            labels[task] = torch.tensor([indices.get(label, UNSEEN) for label in frame[task]], dtype=torch.long)
+        return cls(vocabulary.encode(frame["text"]).ids, labels)
+
+    def __len__(self) -> int:
+        return len(self.reports)
+
+    def steps(self, batch_size: int) -> int:
+        """How many batches make an epoch."""
+        return max(math.ceil(len(self) / batch_size), min(_MIN_STEPS, math.ceil(len(self) / _MIN_BATCH)))
+
+    def draw(
+        self, rows: NDArray[np.intp], word_dropout: float, random: np.random.Generator
+    ) -> tuple[Batch, dict[str, Tensor]]:
+        """These reports, with a share of their words made unknown, and their labels."""
+        batch = Batch.of([self.reports[row] for row in rows])
+        batch.ids[random.random(len(batch.ids), dtype=np.float32) < word_dropout] = UNKNOWN
+        picked = torch.from_numpy(rows)
+        return batch, {task: labels[picked] for task, labels in self.labels.items()}

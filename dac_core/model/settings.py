@@ -1,0 +1,53 @@
+"""The size of the network and the recipe that trains it."""
+
+from dataclasses import dataclass
+
+from dac_core.errors import InputError
+
+_COUNTS = ("max_words", "max_vocabulary", "embedding_width", "filters", "epochs", "batch_size")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """The defaults are the ``paper`` preset."""
+
+    max_words: int = 1500  # read from each report
+    max_vocabulary: int = 50_000
+    embedding_width: int = 300
+    widths: tuple[int, ...] = (3, 4, 5)
+    filters: int = 300  # of each width
+    dropout: float = 0.5
+
+    epochs: int = 18
+    warmup_epochs: int = 4  # the first epochs, which train without abstention
+    batch_size: int = 64  # a small corpus gets smaller batches
+    learning_rate: float = 3e-3  # the peak of one cycle
+    weight_decay: float = 0.01
+    word_dropout: float = 0.15  # the share of training words replaced by the unknown token
+    initial_alpha: float = 0.3
+
+    target_accuracy: float = 0.97  # on the retained reports
+    max_abstention: float = 0.5  # wins when both can't hold
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "widths", tuple(self.widths))  # JSON gives a list.
+        rules = [
+            *((name, getattr(self, name) >= 1, "at least 1") for name in _COUNTS),
+            *((name, getattr(self, name) > 0, "above 0") for name in ("learning_rate", "initial_alpha")),
+            *(
+                (name, 0 <= getattr(self, name) < 1, "at least 0 and below 1")
+                for name in ("dropout", "word_dropout", "weight_decay", "max_abstention")
+            ),
+            ("widths", min(self.widths, default=0) >= 1, "one or more widths of at least 1"),
+            ("warmup_epochs", 0 <= self.warmup_epochs < self.epochs, "at least 0 and below epochs"),
+            ("target_accuracy", 0 < self.target_accuracy <= 1, "above 0 and at most 1"),
+        ]
+        problems = [f"{name} must be {rule}, not {getattr(self, name)}." for name, holds, rule in rules if not holds]
+        if problems:
+            raise InputError(" ".join(problems))
+
+
+PRESETS = {
+    "quick": Settings(embedding_width=64, filters=96, dropout=0.3, warmup_epochs=3, learning_rate=6e-3),
+    "paper": Settings(),
+}
