@@ -1,0 +1,1 @@
+"""Synthetic reports to try DAC Explorer on, and the generator that writes them."""
