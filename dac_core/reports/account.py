@@ -1,0 +1,120 @@
+"""What a read took, skipped or didn't understand."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+_MOST_LISTED = 8
+
+
+@dataclass
+class JoinCounts:
+    """How the reports met a file of labels."""
+
+    label_rows: int = 0
+    keys: list[str] = field(default_factory=list)
+    matched: int = 0
+    matched_loosely: int = 0
+    unmatched: int = 0
+    ambiguous: int = 0
+    unused_label_rows: int = 0
+    replaced: int = 0
+
+    def lines(self) -> list[str]:
+        keys = " or ".join(self.keys)
+        first = f"Joined {count(self.label_rows, 'label row')} by {keys}: {count(self.matched, 'report')} matched."
+        others = [
+            (self.matched_loosely, "report", "matched only with case, leading zeros and file endings ignored"),
+            (self.unmatched, "report", "matched no label row"),
+            (self.ambiguous, "report", "matched several rows that disagree, and took no labels from them"),
+            (self.unused_label_rows, "label row", "matched no report"),
+            (self.replaced, "label", "in the reports' own file differed from the labels' file, which was followed"),
+        ]
+        return [first, *(f"{count(number, noun)} {what}." for number, noun, what in others if number)]
+
+
+@dataclass
+class Account:
+    """What was read, skipped or not understood, and why."""
+
+    files: int = 0
+    reports: int = 0
+    columns: dict[str, list[str]] = field(default_factory=dict)
+    """Our name of a column, and the headers that were taken as it."""
+    other_columns: list[str] = field(default_factory=list)
+    unreadable: Counter[str] = field(default_factory=Counter)
+    """Reports that are kept without text, by reason."""
+    skipped: Counter[str] = field(default_factory=Counter)
+    """Rows and files that are not reports, by kind."""
+    not_understood: dict[str, Counter[str]] = field(default_factory=dict)
+    """For each column, the values that were left blank."""
+    conflicts: Counter[str] = field(default_factory=Counter)
+    """For each task, the reports whose label disagrees with what another column implies."""
+    duplicate_ids: int = 0
+    duplicate_texts: int = 0
+    join: JoinCounts | None = None
+    notes: list[str] = field(default_factory=list)
+
+    def note(self, sentence: str) -> None:
+        if sentence not in self.notes:
+            self.notes.append(sentence)
+
+    def took(self, name: str, header: str) -> None:
+        if header not in self.columns.setdefault(name, []):
+            self.columns[name].append(header)
+
+    def lines(self) -> list[str]:
+        """The account as plain sentences."""
+        return [
+            f"Read {count(self.reports, 'report')} from {count(self.files, 'file')}.",
+            *self._column_lines(),
+            *self._unreadable_lines(),
+            *(f"Skipped {count(number, kind)}." for kind, number in self.skipped.items()),
+            *(self.join.lines() if self.join else ()),
+            *self._label_lines(),
+            *self._duplicate_lines(),
+            *self.notes,
+        ]
+
+    def __str__(self) -> str:
+        return "\n".join(self.lines())
+
+    def _column_lines(self) -> Iterable[str]:
+        taken = [
+            name if headers == [name] else f"{name} from {quoted(headers)}" for name, headers in self.columns.items()
+        ]
+        if taken:
+            yield f"Columns taken: {'; '.join(taken)}."
+        if self.other_columns:
+            yield f"Other columns: {quoted(self.other_columns)}."
+
+    def _unreadable_lines(self) -> Iterable[str]:
+        listed = self.unreadable.most_common(_MOST_LISTED)
+        for reason, number in listed:
+            yield f"Kept {count(number, 'report')} without text: {reason}."
+        if rest := self.unreadable.total() - sum(number for _, number in listed):
+            yield f"Kept {count(rest, 'more report')} without text; each has its reason beside it."
+
+    def _label_lines(self) -> Iterable[str]:
+        for column, values in self.not_understood.items():
+            examples = quoted(value for value, _ in values.most_common())
+            yield f"Left {count(values.total(), f'{column} value')} blank as not understood: {examples}."
+        for task, number in self.conflicts.items():
+            yield f"In {count(number, 'report')} the {task} disagrees with another column's code; both are kept."
+
+    def _duplicate_lines(self) -> Iterable[str]:
+        for number, what in ((self.duplicate_ids, "id"), (self.duplicate_texts, "text")):
+            if number:
+                yield f"Kept {count(number, 'report')} with the same {what} as an earlier one."
+
+
+def count(number: int, noun: str) -> str:
+    """A number with its noun; "row|above the header" puts the plural ending before the bar."""
+    head, _, tail = noun.partition("|")
+    return f"{number:,} {head}{'' if number == 1 else 's'} {tail}".rstrip()
+
+
+def quoted(values: Iterable[str], most: int = _MOST_LISTED) -> str:
+    """The first few values in quotes, and how many more there are."""
+    shown = [f"'{value if len(value) <= 40 else value[:40] + '…'}'" for value in values]
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most:,} more" if len(shown) > most else "")

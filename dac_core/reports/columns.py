@@ -1,0 +1,130 @@
+"""The names of a report table's columns, and the headers that registries use for them."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from dac_core.errors import InputError
+
+STANDARD_TASKS = ("site", "subsite", "histology", "laterality", "behavior", "grade")
+RECOGNISED_TASKS = (*STANDARD_TASKS, "grade_clinical", "grade_pathological")
+KEY_COLUMNS = ("report_id", "patient_id", "tumor_id", "accession")
+METADATA_COLUMNS = ("registry", "year", "split")
+RESERVED_CLASSES = ("abstain", "confidence")
+
+_RESERVED_NAMES = {*KEY_COLUMNS, "text", "auto_coded", "held_reason", "policy", "role", "row", "batch"}
+_RESERVED_NAMES |= {"unreadable", "split"}
+_RESERVED_ENDINGS = ("_confidence", "_abstained", "_source")
+
+# Patterns over header_key(header), the most telling first: of two candidates, the earlier pattern wins.
+_NUMBER = "(id|no|num|number|nr)"
+_CODE = "(code)?(icdo3?)?(code)?"
+_PATTERNS = {
+    "report_id": (f"(path|pathology)?report{_NUMBER}(?<!pathreportnumber)", f"(record)?(document|doc|record){_NUMBER}"),
+    "patient_id": (f"(patient|pat|pt|person)(id)?{_NUMBER}", "patient", f"mrn|medicalrecord{_NUMBER}"),
+    "tumor_id": (f"tumou?r(record)?{_NUMBER}", "sequencenumber(central)?"),
+    "accession": (f"(path|pathology|specimen)?accession{_NUMBER}?", "pathreportnumber1?", f"specimen{_NUMBER}"),
+    "registry": (f"registry({_NUMBER}|name)?", "reportingfacility|facility|institution|hospital|laboratory|lab"),
+    "year": ("year", "(diagnosis|dx)year|year(of)?(diagnosis|dx)", "date(of)?(diagnosis|dx)|(diagnosis|dx)date"),
+    "split": ("split",),
+    "site": ("site", f"(icdo3?|cancer|tumou?r)?site{_CODE}"),
+    "subsite": (f"subsite{_CODE}", f"primarysite{_CODE}", f"(icdo3?)?topography{_CODE}"),
+    "histology": ("histology", f"(icdo3?)?(histology|histologic(al)?type|morphology){_CODE}"),
+    "laterality": ("laterality(code)?", "side"),
+    "behavior": (f"(icdo3?)?behaviou?r{_CODE}",),
+    "grade": ("grade(code)?", "(tumou?r|histologic(al)?)grade"),
+    "grade_clinical": ("gradeclinical|clinicalgrade",),
+    "grade_pathological": ("gradepathologic(al)?|pathologic(al)?grade",),
+}
+_PATTERNS["report_id"] += ("id|filename",)
+_WHOLE_TEXT = re.compile(
+    r"((full|free|raw|path|pathology)?(report|document|note)?(full)?text|(path|pathology|full)?report(body)?|narrative)"
+    r"(part)?\d*"
+)
+_SECTION = re.compile(
+    r"textpath.+|textdxprocpath|textstagingparams|(path|text)?("
+    r"(final|formal|pathologic|pathological)?(diagnosis|dx)|(clinical|relevant)?(history|hx)|clinicalinformation"
+    r"|(gross|macroscopic|macroscopy|macro|microscopic|microscopy|micro)(description|desc|examination|pathology)?"
+    r"|(natureof)?specimens?|comments?|addendum|addenda|synoptic(report)?|conclusion|impression|findings)(text)?\d*"
+)
+
+ColumnChoices = Mapping[str, str | Sequence[str]]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """What each column of one table is taken as, by position."""
+
+    text: tuple[int, ...]
+    named: dict[str, int]
+    other: dict[str, int]
+
+
+def header_key(header: str) -> str:
+    """A header without its case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", header.casefold().replace("#", "no"))
+
+
+def as_headers(choice: str | Sequence[str]) -> tuple[str, ...]:
+    return (choice,) if isinstance(choice, str) else tuple(choice)
+
+
+def find_header(wanted: str, headers: Sequence[str]) -> int | None:
+    """The position of a header that the user typed: as typed, or else in any case and punctuation."""
+    if wanted in headers:
+        return headers.index(wanted)
+    key = header_key(wanted)
+    return next((at for at, header in enumerate(headers) if key and header_key(header) == key), None)
+
+
+def recognise(header: str) -> str | None:
+    """Our name for a header, or None."""
+    key = header_key(header)
+    if _WHOLE_TEXT.fullmatch(key) or _SECTION.fullmatch(key):
+        return "text"
+    return next((name for name, patterns in _PATTERNS.items() if re.fullmatch("|".join(patterns), key)), None)
+
+
+def is_whole_text(header: str) -> bool:
+    """Whether the header names a whole report, not a section of one."""
+    return bool(_WHOLE_TEXT.fullmatch(header_key(header)))
+
+
+def lay_out(headers: Sequence[str], choices: ColumnChoices) -> Layout:
+    """Give each header its role. The user's choices come first; an empty choice turns recognition off for that name."""
+    chosen = {
+        name: [at for header in as_headers(choice) if (at := find_header(header, headers)) is not None]
+        for name, choice in choices.items()
+    }
+    taken = {at for positions in chosen.values() for at in positions}
+    free = {at: header_key(header) for at, header in enumerate(headers) if at not in taken}
+    text = chosen["text"] if "text" in chosen else _text_positions(free)
+    named = {name: positions[0] for name, positions in chosen.items() if positions and name != "text"}
+    for name, patterns in _PATTERNS.items():
+        matches = [at for pattern in patterns for at, key in free.items() if re.fullmatch(pattern, key)]
+        # A header chosen for the labels' file is absent from the reports' file, which may have its own.
+        if matches and name not in named and any(as_headers(choices.get(name, name))):
+            named[name] = matches[0]
+    used = {*text, *named.values()}
+    ours = {"text", *_PATTERNS, *named}
+    other = {
+        f"{header} (as given)" if header in ours else header: at for at, header in enumerate(headers) if at not in used
+    }
+    return Layout(tuple(text), named, other)
+
+
+def _text_positions(keys: Mapping[int, str]) -> list[int]:
+    # Beside a whole report, a "diagnosis" or "comment" column may well be the registrar's, and give the answer away.
+    whole = [at for at, key in keys.items() if _WHOLE_TEXT.fullmatch(key)]
+    return whole or [at for at, key in keys.items() if _SECTION.fullmatch(key)]
+
+
+def check_task_name(task: str) -> None:
+    """Refuse a name that the prediction table uses for something else."""
+    if not task.strip():
+        raise InputError("A task needs a name.")
+    if task.casefold() in _RESERVED_NAMES or task.casefold().endswith(_RESERVED_ENDINGS):
+        raise InputError(
+            f"A task can't be called '{task}': the prediction table uses that name for something else. "
+            "Rename the column."
+        )

@@ -1,0 +1,211 @@
+"""From paths, uploads, folders and archives to single files."""
+
+import gzip
+import io
+import os
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from dac_core.errors import InputError
+from dac_core.reports import limits
+from dac_core.reports.account import Account
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A file that is held in memory. The ending of its name tells its format."""
+
+    name: str
+    data: bytes = field(repr=False)
+
+
+OneSource = str | os.PathLike[str] | Upload
+Source = OneSource | Sequence[OneSource]
+
+_SYSTEM_FILES = {"__macosx", "thumbs.db", "desktop.ini"}
+
+
+@dataclass(frozen=True)
+class File:
+    """One file, wherever it lies. It can be opened any number of times, until the next file is asked for."""
+
+    name: str
+    size: int
+    opener: Callable[[], IO[bytes]]
+    path: Path | None = None
+
+    @property
+    def suffix(self) -> str:
+        return PurePosixPath(self.name.lower().removesuffix(".gz")).suffix
+
+    @property
+    def stem(self) -> str:
+        return PurePosixPath(re.sub(r"(?i)\.gz$", "", self.name)).stem
+
+    @contextmanager
+    def open(self) -> Iterator[IO[bytes]]:
+        limits.check_size(self.size, limits.FILE_BYTES)
+        try:
+            with self.opener() as stream:
+                yield stream
+        except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, NotImplementedError) as error:
+            raise InputError(f"the file is damaged, cut short or packed in an unknown way ({error})") from error
+        except OSError as error:
+            raise InputError(f"the file can't be opened ({error.strerror or error})") from error
+
+    def head(self) -> bytes:
+        with self.open() as stream:
+            return stream.read(4096)
+
+    def read(self) -> bytes:
+        limits.check_size(self.size, limits.DOCUMENT_BYTES)
+        data = bytearray()
+        with self.open() as stream:
+            while block := stream.read(limits.MEGABYTE):
+                data += block
+                limits.check_size(len(data), limits.DOCUMENT_BYTES)
+        return bytes(data)
+
+    def open_for_seeking(self) -> IO[bytes]:
+        """Seeking backwards in a packed stream unpacks it again, so only a file on disk is left where it is."""
+        return self.path.open("rb") if self.path else io.BytesIO(self.read())
+
+
+def in_memory(name: str, data: bytes) -> File:
+    return File(name, len(data), partial(io.BytesIO, data))
+
+
+def as_sources(source: Source) -> list[Path | Upload]:
+    """Check that every path exists, before any is read."""
+    given = [source] if isinstance(source, str | os.PathLike | Upload) else list(source)
+    sources = [one if isinstance(one, Upload) else Path(one).expanduser() for one in given]
+    if not sources:
+        raise InputError("No file was given.")
+    for one in sources:
+        if isinstance(one, Path) and not os.path.exists(one):  # noqa: PTH110 - Path.exists raises on an overlong name
+            raise InputError(f"There is no file or folder called '{str(one)[:300]}'.")
+    return sources
+
+
+def list_files(sources: Sequence[Path | Upload], account: Account) -> Iterator[File]:
+    """Every file in order, with folders and archives opened. One that can't be had raises when it is opened."""
+    for source in sources:
+        if isinstance(source, Upload):
+            yield from _unpack(in_memory(source.name.replace("\\", "/"), source.data), account)
+        elif source.is_dir():
+            yield from _walk(source, PurePosixPath(), account)
+        else:
+            yield from _unpack(_on_disk(source, source.name), account)
+
+
+def check_archive(archive: zipfile.ZipFile, packed: int) -> None:
+    """zipfile never gives more bytes than a member declares, so the declared sizes can be trusted."""
+    members = archive.infolist()
+    if len(members) > limits.ARCHIVE_MEMBERS:
+        raise InputError(f"the archive is over the limit of {limits.ARCHIVE_MEMBERS:,} files")
+    limits.check_expansion(packed, sum(member.file_size for member in members))
+
+
+def _walk(folder: Path, inside: PurePosixPath, account: Account) -> Iterator[File]:
+    try:
+        entries = sorted(folder.iterdir(), key=lambda entry: _natural_order(entry.name))
+    except OSError as error:
+        yield _refused(str(inside / folder.name), f"the folder can't be opened ({error.strerror})")
+        return
+    for entry in entries:
+        if _is_system_file(entry.name):
+            account.skipped["hidden or system file"] += 1
+        elif not entry.is_dir():
+            yield from _unpack(_on_disk(entry, str(inside / entry.name)), account)
+        elif entry.is_symlink():
+            account.skipped["link|to another folder"] += 1
+        else:
+            yield from _walk(entry, inside / entry.name, account)
+
+
+def _on_disk(path: Path, name: str) -> File:
+    if not path.is_file():
+        return _refused(name, "it is not an ordinary file")
+    return File(name, path.stat().st_size, lambda: path.open("rb"), path)
+
+
+def _refused(name: str, reason: str) -> File:
+    def refuse() -> IO[bytes]:
+        raise InputError(reason)
+
+    return File(name, 0, refuse)
+
+
+def _unpack(file: File, account: Account, depth: int = 0) -> Iterator[File]:
+    if file.name.lower().endswith(".gz"):
+        file = File(file.name, file.size, partial(_open_gzip, file))
+    if file.suffix != ".zip":
+        yield file
+        return
+    try:
+        if depth >= limits.ARCHIVE_DEPTH:
+            raise InputError(f"archives lie inside each other past the limit of {limits.ARCHIVE_DEPTH} levels")
+        with file.open(), file.open_for_seeking() as stream, zipfile.ZipFile(stream) as archive:
+            check_archive(archive, file.size if depth == 0 else 0)
+            yield from _members(archive, file.name, account, depth)
+    except InputError as error:
+        yield _refused(file.name, str(error))
+
+
+def _members(archive: zipfile.ZipFile, name: str, account: Account, depth: int) -> Iterator[File]:
+    for member in sorted(archive.infolist(), key=lambda member: _natural_order(member.filename)):
+        inside = member.filename.replace("\\", "/")
+        if inside.endswith("/"):
+            continue
+        if any(_is_system_file(part) for part in PurePosixPath(inside).parts if part != ".."):
+            account.skipped["hidden or system file"] += 1
+        elif member.flag_bits & 1:
+            yield _refused(f"{name}/{inside}", "the archive has a password; unpack it first")
+        else:
+            file = File(f"{name}/{inside}", member.file_size, partial(archive.open, member))
+            yield from _unpack(file, account, depth + 1)
+
+
+def _is_system_file(name: str) -> bool:
+    return name.startswith((".", "~$")) or name.lower() in _SYSTEM_FILES
+
+
+def _natural_order(name: str) -> list[str]:
+    """Sort report2 before report10, as a file manager does."""
+    return [*re.sub(r"\d+", lambda digits: digits[0].zfill(20), name.casefold()).split("/"), "", name]
+
+
+class _BoundedGzip(io.RawIOBase):
+    """A gzip file doesn't reliably declare its size, so its bytes are counted as they come."""
+
+    def __init__(self, file: File) -> None:
+        self._packed_size = file.size
+        self._packed = file.opener()
+        self._unpacked = gzip.GzipFile(fileobj=self._packed)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        size = self._unpacked.readinto(buffer)
+        limits.check_expansion(self._packed_size, self._unpacked.tell())
+        return size
+
+    def close(self) -> None:
+        if hasattr(self, "_packed"):
+            self._packed.close()
+        super().close()
+
+
+def _open_gzip(file: File) -> IO[bytes]:
+    # Browsers sometimes unpack a download and leave its name as it was.
+    if not file.head().startswith(b"\x1f\x8b"):
+        return file.opener()
+    return io.BufferedReader(_BoundedGzip(file), buffer_size=1 << 16)

@@ -1,0 +1,1 @@
+"""One reader a format. Each imports its library only when it runs."""

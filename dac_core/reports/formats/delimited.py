@@ -1,0 +1,86 @@
+"""CSV, TSV and their kin."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain, islice
+
+from dac_core.errors import InputError
+from dac_core.reports import limits
+from dac_core.reports.account import Account
+from dac_core.reports.columns import KEY_COLUMNS, ColumnChoices, is_whole_text, lay_out
+from dac_core.reports.export import unguard
+from dac_core.reports.files import File
+from dac_core.reports.formats.table import HEADER_SEARCH_ROWS, Row, Table, locate_header, under_header
+from dac_core.reports.text import open_text
+
+_SEPARATORS = ",\t;|^~"
+_SAMPLE_CHARACTERS = 100_000
+# How exports for Excel keep leading zeros.
+_TEXT_FORMULA = re.compile(r'="([^"]*)"')
+
+
+@contextmanager
+def open_table(file: File, choices: ColumnChoices, account: Account) -> Iterator[Table]:
+    with open_text(file) as stream:
+        sample = stream.read(_SAMPLE_CHARACTERS) + stream.readline(limits.CELL_CHARACTERS)
+        separator, header = _separator_and_header(sample, choices)
+        if len(header) == 1:
+            # With one column there is nothing to separate, and a comma is part of the text.
+            separator = "\x1f"
+        lines = chain(io.StringIO(sample), iter(lambda: stream.readline(2 * limits.CELL_CHARACTERS), ""))
+        yield under_header(_checked_rows(lines, separator), choices, account)
+
+
+def holds_table(start: str, choices: ColumnChoices) -> bool:
+    """Whether a .txt file is a table of reports, as Excel saves one, and not a single report."""
+    _, header = _separator_and_header(start, choices)
+    layout = lay_out(header, choices)
+    if len(header) < 2 or not layout.text:
+        return False
+    whole = bool(layout.named) and is_whole_text(header[layout.text[0]])
+    return whole or "text" in choices or any(key in layout.named for key in KEY_COLUMNS)
+
+
+def _separator_and_header(sample: str, choices: ColumnChoices) -> tuple[str, Row]:
+    """The separator under which a header shows best. Counting marks can't tell: prose is full of commas."""
+    csv.field_size_limit(max(csv.field_size_limit(), limits.CELL_CHARACTERS))
+    readings = []
+    for separator in (mark for mark in _SEPARATORS if mark == "," or mark in sample):
+        reader = csv.reader(io.StringIO(sample, newline=None), delimiter=separator, skipinitialspace=True)
+        try:
+            rows = [[cell.strip() for cell in row] for row in islice(reader, HEADER_SEARCH_ROWS)] or [[]]
+        except csv.Error as error:
+            raise InputError(f"a cell is over the limit of {limits.CELL_CHARACTERS:,} characters") from error
+        (known, regularity), at = locate_header(rows, choices)
+        readings.append(((known, len(rows[at]) > 1, regularity), separator, rows[at]))
+    return max(readings, key=lambda reading: reading[0])[1:]
+
+
+def _checked_rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
+    # Without strict, a quote that is never closed swallows the rows below it in silence.
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    line = 1
+    try:
+        for row in reader:
+            yield [_cell(cell) for cell in row]
+            line = reader.line_num + 1
+    except csv.Error as error:
+        if "field limit" in str(error):
+            raise InputError(
+                f"the row at line {line:,} has a cell over the limit of {limits.CELL_CHARACTERS:,} characters"
+            ) from error
+        raise InputError(
+            f"the row at line {line:,} has a quotation mark that isn't closed where its cell ends; "
+            'inside a quoted cell, write " as ""'
+        ) from error
+
+
+def _cell(cell: str) -> str:
+    cell = cell.strip().strip("\x1a")
+    if not cell.startswith(("'", "=")):
+        return cell
+    formula = _TEXT_FORMULA.fullmatch(cell)
+    return formula[1] if formula else unguard(cell).strip()

@@ -1,0 +1,68 @@
+"""Excel workbooks."""
+
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from itertools import chain, islice
+from typing import Any
+
+from dac_core.errors import InputError
+from dac_core.reports.account import Account, quoted
+from dac_core.reports.columns import ColumnChoices
+from dac_core.reports.files import File, check_archive
+from dac_core.reports.formats.damage import reading
+from dac_core.reports.formats.table import HEADER_SEARCH_ROWS, Row, Table, cell_text, locate_header, under_header
+
+
+@contextmanager
+def open_table(file: File, choices: ColumnChoices, account: Account) -> Iterator[Table]:
+    """The sheet that looks most like a table of reports, followed by any sheets with the same header."""
+    import openpyxl
+
+    with file.open_for_seeking() as stream:
+        with reading("an Excel workbook"), warnings.catch_warnings():
+            # openpyxl warns of styles and extensions that it drops, which are no part of the data.
+            warnings.simplefilter("ignore")
+            check_archive(zipfile.ZipFile(stream), file.size)
+            book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
+        with closing(book):
+            first, *more = _choose_sheets(book.worksheets, choices, account)
+            table = under_header(_rows(first), choices, account)
+            further = (under_header(_rows(sheet), choices, account).rows for sheet in more)
+            yield Table(table.headers, chain(table.rows, chain.from_iterable(further)))
+
+
+def _choose_sheets(sheets: list[Any], choices: ColumnChoices, account: Account) -> list[Any]:
+    found = []
+    for sheet in sheets:
+        rows = list(islice(_rows(sheet), HEADER_SEARCH_ROWS))
+        (known, regularity), at = locate_header(rows, choices)
+        if known >= 0:
+            found.append(((sheet.sheet_state == "visible", known, known or regularity), rows[at], sheet))
+    if not found:
+        raise InputError("the workbook is empty")
+    rank, header, _ = max(found, key=lambda one: one[0])
+    chosen = [sheet for its_rank, its_header, sheet in found if its_header == header and its_rank[0] == rank[0]]
+    if len(found) > 1:
+        left = [sheet.title for *_, sheet in found if sheet not in chosen]
+        rest = f" Not read, as hidden or with other headers: {quoted(left)}." if left else ""
+        account.note(f"Sheets read: {quoted(sheet.title for sheet in chosen)}.{rest}")
+    return chosen
+
+
+def _rows(sheet: Any) -> Iterator[Row]:
+    # Some programs declare a wrong size for the sheet, and openpyxl would stop at it.
+    sheet.reset_dimensions()
+    with reading("an Excel workbook"):
+        for cells in sheet.iter_rows():
+            yield [_cell(cell) for cell in cells]
+
+
+def _cell(cell: Any) -> str:
+    if isinstance(cell.value, str):
+        return re.sub(r"_x(00[01][0-9A-F])_", lambda escape: chr(int(escape[1], 16)), cell.value).strip()
+    text = cell_text(cell.value)
+    # A number shown as 00012345 is an identifier, and what is shown is what was meant.
+    return text.zfill(len(cell.number_format)) if text.isdigit() and set(cell.number_format) == {"0"} else text

@@ -1,0 +1,117 @@
+"""NAACCR XML: a record for each tumor."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import IO, Any
+
+from dac_core.errors import InputError
+from dac_core.reports import limits
+from dac_core.reports.account import Account
+from dac_core.reports.files import File
+from dac_core.reports.formats.damage import reading
+from dac_core.reports.formats.table import Record
+
+# Of two items for one column, the first that a tumor has is taken.
+_ITEMS = {
+    "report_id": ("recordDocumentId",),
+    "patient_id": ("patientIdNumber", "medicalRecordNumber"),
+    "tumor_id": ("tumorRecordNumber", "sequenceNumberCentral"),
+    "accession": ("pathReportNumber1",),
+    "registry": ("registryId", "reportingFacility"),
+    "year": ("dateOfDiagnosis", "pathDateSpecCollect1"),
+    "subsite": ("primarySite",),
+    "histology": ("histologicTypeIcdO3",),
+    "laterality": ("laterality",),
+    "behavior": ("behaviorCodeIcdO3",),
+    "grade": ("grade",),
+    "grade_clinical": ("gradeClinical",),
+    "grade_pathological": ("gradePathological",),
+}
+_PATHOLOGY_TEXT = re.compile(r"textPath.+|textDxProcPath|textStagingParams")
+_ABSTRACT_TEXT = re.compile(r"textDxProc.+|textStaging|textRemarks|textHistologyTitle|textPrimarySiteTitle")
+_PERSONAL = re.compile(
+    r"^(name|addr|followUpContact|census|county|geocod|stateAtDx|latitude|longitude|telephone|medicare|dcState)"
+    r"|(?i:birth|socialSecurity|patientName|address|email)"
+)
+
+
+def read(file: File, account: Account) -> Iterator[Record]:
+    with file.open() as stream, reading("XML"):
+        for items in _tumors(stream, account):
+            yield _record(items, account)
+
+
+def _tumors(stream: IO[bytes], account: Account) -> Iterator[dict[str, str]]:
+    """Each tumor's items, together with its patient's and the file's."""
+    shared: dict[str, str] = {}
+    for element in _children_of_root(stream):
+        if _tag(element) == "Item":
+            shared |= _items([element])
+        elif _tag(element) == "Patient":
+            tumors = [child for child in element if _tag(child) == "Tumor"]
+            if not tumors:
+                account.skipped["patient|without a tumor"] += 1
+            patient = shared | _items(element)
+            yield from (patient | _items(tumor) for tumor in tumors)
+
+
+def _children_of_root(stream: IO[bytes]) -> Iterator[Any]:
+    from lxml import etree
+
+    depth = 0
+    for event, element in etree.iterparse(
+        stream, events=("start", "end"), resolve_entities=False, no_network=True, remove_comments=True
+    ):
+        if depth == 0:
+            _check_root(element)
+        depth += 1 if event == "start" else -1
+        if depth > limits.XML_DEPTH:
+            raise InputError(f"the XML is nested past the limit of {limits.XML_DEPTH} levels")
+        if event == "end" and depth == 1:
+            yield element
+            element.clear()
+            while element.getprevious() is not None:
+                del element.getparent()[0]
+
+
+def _check_root(root: Any) -> None:
+    if root.getroottree().docinfo.doctype:
+        raise InputError("the XML has a DOCTYPE, which NAACCR XML never has")
+    if _tag(root) == "NaaccrDictionary":
+        raise InputError("the file is a NAACCR dictionary, which defines items and holds no reports")
+    if "hl7.org/fhir" in root.tag:
+        raise InputError("the file is FHIR in XML; export it as JSON")
+    if _tag(root) != "NaaccrData":
+        raise InputError(f"the file is not NAACCR XML: its root is <{_tag(root)}>, not <NaaccrData>")
+
+
+def _tag(element: Any) -> str:
+    return str(element.tag).rpartition("}")[2]
+
+
+def _items(elements: Any) -> dict[str, str]:
+    items = ((item.get("naaccrId", ""), (item.text or "").strip()) for item in elements if _tag(item) == "Item")
+    return {name: value for name, value in items if value and not _is_personal(name)}
+
+
+@lru_cache(maxsize=2000)
+def _is_personal(name: str) -> bool:
+    return bool(_PERSONAL.search(name))
+
+
+def _record(items: dict[str, str], account: Account) -> Record:
+    record: Record = {}
+    for column, names in _ITEMS.items():
+        if name := next((name for name in names if name in items), None):
+            record[column] = items.pop(name)
+            account.took(column, name)
+    # The registrar's own text, above all the titles, states the codes in words: it is used only for want of a report.
+    texts = [name for name in items if _PATHOLOGY_TEXT.fullmatch(name)]
+    texts = texts or [name for name in items if _ABSTRACT_TEXT.fullmatch(name)]
+    for name in texts:
+        account.took("text", name)
+    record["text"] = "\n\n".join(items.pop(name) for name in texts)
+    if not texts:
+        record["unreadable"] = "the NAACCR record has no report text (it can still serve as labels)"
+    return items | record

@@ -1,0 +1,151 @@
+"""What every kind of table shares: finding the header, and turning rows into records."""
+
+import datetime
+import decimal
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+
+from dac_core.errors import InputError
+from dac_core.reports.account import Account, quoted
+from dac_core.reports.columns import ColumnChoices, Layout, as_headers, header_key, lay_out, recognise
+
+Record = dict[str, str]
+Row = list[str]
+
+HEADER_SEARCH_ROWS = 50
+_LONGEST_HEADER = 100
+
+
+@dataclass(frozen=True)
+class Table:
+    headers: list[str]
+    rows: Iterator[Row]
+
+
+def header_score(row: Row, choices: ColumnChoices) -> int:
+    """How many cells of a row are headers that we or the user know."""
+    chosen = {header_key(header) for choice in choices.values() for header in as_headers(choice)}
+    cells = [cell for cell in row if 0 < len(cell) <= _LONGEST_HEADER]
+    return sum(header_key(cell) in chosen or recognise(cell) is not None for cell in cells)
+
+
+def locate_header(rows: Sequence[Row], choices: ColumnChoices) -> tuple[tuple[int, int], int]:
+    """How much the likeliest of a table's first rows looks like its header, and its position.
+
+    A title is narrower than the table, so the header is among the first rows of the table's width.
+    """
+    widths = [sum(map(bool, row)) for row in rows]
+    if not any(widths):
+        return (-1, 0), 0
+    usual, repeats = Counter(width for width in widths if width).most_common(1)[0]
+    first_wide = next(at for at, width in enumerate(widths) if width >= usual)
+    scores = [header_score(row, choices) for row in rows]
+    # One known word further down is a value, such as "report" in a column of document types.
+    candidates = [at for at, score in enumerate(scores) if score > 1 or (score and (at <= first_wide or usual == 1))]
+    best = max(candidates, key=lambda at: (scores[at], widths[at] >= usual), default=first_wide)
+    return (scores[best], repeats * (usual - 1)), best
+
+
+def under_header(rows: Iterator[Row], choices: ColumnChoices, account: Account) -> Table:
+    """The table in a sheet of rows, less any title, empty rows and repeats of the header."""
+    first = list(islice(rows, HEADER_SEARCH_ROWS))
+    (score, _), at = locate_header(first, choices)
+    if score < 0:
+        raise InputError("the file is empty")
+    if titles := sum(any(row) for row in first[:at]):
+        account.skipped["row|above the header"] += titles
+    return Table(_distinct(first[at]), _body(chain(first[at + 1 :], rows), first[at], account))
+
+
+def records(table: Table, choices: ColumnChoices, account: Account, *, need_text: bool) -> Iterator[Record]:
+    layout = lay_out(table.headers, choices)
+    if need_text:
+        _check_text(table.headers, layout, choices)
+    _account_for(table.headers, layout, account, with_text=need_text)
+    width = len(table.headers)
+    positions = {**layout.other, **layout.named}
+    for row in table.rows:
+        row += [""] * (width - len(row))
+        # A column without a header matters only where it holds something.
+        record = {name: row[at] for name, at in positions.items() if row[at] or name != _unnamed(at)}
+        record["text"] = "\n\n".join(row[at] for at in layout.text if row[at])
+        if any(row[width:]):
+            # The cells have slid sideways, so none but the first can be trusted.
+            record = {name: row[at] if at == 0 else "" for name, at in positions.items()}
+            record["unreadable"] = "the row has more cells than the header; text that holds the separator needs quotes"
+        yield record
+
+
+def cell_text(value: object) -> str:
+    """A typed cell as a person would write it: 8500, not 8500.0."""
+    match value:
+        case str():
+            return value.strip()
+        case None:
+            return ""
+        case float() | decimal.Decimal() if not math.isfinite(value):
+            return "" if math.isnan(value) else str(value)
+        case float() | decimal.Decimal() if value == int(value):
+            return str(int(value))
+        case datetime.datetime():
+            return value.isoformat(" ").removesuffix(" 00:00:00")
+        case bytes():
+            return value.decode("utf-8", "replace").strip()
+        case list():
+            return "\n".join(map(cell_text, value))
+    return str(value)
+
+
+def _body(rows: Iterable[Row], header: Row, account: Account) -> Iterator[Row]:
+    for row in rows:
+        if not any(row):
+            account.skipped["empty row"] += 1
+        elif row == header:
+            account.skipped["repeat|of the header"] += 1
+        else:
+            yield row
+
+
+def _unnamed(position: int) -> str:
+    return f"column {position + 1}"
+
+
+def _distinct(cells: Row) -> list[str]:
+    headers: dict[str, None] = {}
+    for at, cell in enumerate(cells):
+        header = name = " ".join(cell.split()) or _unnamed(at)
+        copy = 1
+        while header in headers:
+            copy += 1
+            header = f"{name} ({copy})"
+        headers[header] = None
+    return list(headers)
+
+
+def _check_text(headers: list[str], layout: Layout, choices: ColumnChoices) -> None:
+    wanted = as_headers(choices.get("text", ()))
+    listed = quoted(headers, most=20)
+    if len(layout.text) < len(wanted):
+        raise InputError(f"the text should be in {quoted(wanted)}, but the columns are {listed}")
+    if not layout.text:
+        raise InputError(
+            f"no column was recognised as the report's text among {listed}; "
+            "choose the text column, or give it the header 'text'"
+        )
+
+
+def _account_for(headers: list[str], layout: Layout, account: Account, *, with_text: bool) -> None:
+    for at in layout.text if with_text else ():
+        account.took("text", headers[at])
+    for name, at in layout.named.items():
+        account.took(name, headers[at])
+    others = [name for name, at in layout.other.items() if name not in (_unnamed(at), "unreadable")]
+    account.other_columns += [name for name in others if name not in account.other_columns]
+    if with_text and (sections := [name for name in others if recognise(name) == "text"]):
+        account.note(f"Not taken as text: {quoted(sections)}. To add them, choose the text columns yourself.")
+    for name in others:
+        if (role := recognise(name.removesuffix(" (2)"))) in layout.named:
+            account.note(f"'{name}' could also be the {role}; '{headers[layout.named[role]]}' was taken.")

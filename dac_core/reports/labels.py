@@ -1,0 +1,134 @@
+"""Put a record's labels into our spelling, and join labels that live in another file."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+
+from dac_core.errors import InputError
+from dac_core.reports.account import Account, JoinCounts, quoted
+from dac_core.reports.codes import normalise_split, normalise_year, read_label
+from dac_core.reports.columns import KEY_COLUMNS, METADATA_COLUMNS, RECOGNISED_TASKS, RESERVED_CLASSES
+from dac_core.reports.formats.table import Record
+
+Keys = tuple[str, ...]
+
+_USUAL_KEYS: tuple[Keys, ...] = (("report_id",), ("accession",), ("patient_id", "tumor_id"), ("patient_id",))
+_FURTHER_ACCESSIONS = tuple(f"pathReportNumber{number}" for number in range(2, 6))
+
+
+def normalise_record(record: Record, own_tasks: Iterable[str], account: Account) -> None:
+    """Respell labels, year and split in place, and fill in what one code implies of another."""
+    implied: list[tuple[str, str]] = []
+    for task in (*RECOGNISED_TASKS, *own_tasks):
+        if not (written := record.get(task)):
+            continue
+        stated = read_label(task, written)
+        if stated is None:
+            account.not_understood.setdefault(task, Counter())[written] += 1
+        record[task] = dict(stated or ()).get(task, "")
+        if record[task].casefold() in RESERVED_CLASSES:
+            raise InputError(f"The task '{task}' has a class '{written}', a name that the model keeps for itself.")
+        implied += [pair for pair in stated or () if pair[0] != task]
+    for task, code in implied:
+        if not record.get(task):
+            record[task] = code
+        elif record[task] != code:
+            account.conflicts[task] += 1
+    for column, normalise in (("year", normalise_year), ("split", normalise_split)):
+        if written := record.get(column):
+            value = normalise(written)
+            record[column] = value or ""
+            if value is None:
+                account.not_understood.setdefault(column, Counter())[written] += 1
+
+
+class LabelJoin:
+    """Rows of labels, ready to be looked up by each report's keys."""
+
+    def __init__(self, rows: Iterable[Record], *, on: Keys, own_tasks: Sequence[str]) -> None:
+        self._tasks = (*RECOGNISED_TASKS, *own_tasks)
+        self._brought = (*KEY_COLUMNS[1:], *METADATA_COLUMNS, *self._tasks, *(f"{t}_source" for t in self._tasks))
+        kept = {*self._brought, "report_id", *on, *_FURTHER_ACCESSIONS}
+        self._rows = [{name: value for name, value in row.items() if name in kept} for row in rows]
+        self.columns = {name for row in self._rows for name in row}
+        self.brings = self.columns.intersection(self._brought)
+        if self.columns.isdisjoint(self._tasks):
+            raise InputError("The labels' file has no column that was recognised as a task. Name the tasks to use.")
+        self._keys = [keys for keys in ((on,) if on else _USUAL_KEYS) if self.columns.issuperset(keys)]
+        if not self._keys:
+            wanted = quoted(name for name in on or KEY_COLUMNS if name not in self.columns)
+            raise InputError(f"The labels' file has no column to join by: looked for {wanted}.")
+        self._exact: dict[tuple[Keys, Keys], list[int]] = defaultdict(list)
+        self._loose: dict[tuple[Keys, Keys], list[int]] = defaultdict(list)
+        for position, row in enumerate(self._rows):
+            for keys, values in self._key_values(row):
+                self._exact[keys, values].append(position)
+                self._loose[keys, _loosely(values)].append(position)
+        self._used: set[int] = set()
+        self.counts = JoinCounts(label_rows=len(self._rows), unused_label_rows=len(self._rows))
+
+    def attach(self, report: Record) -> None:
+        """Give the report its labels, if the rows that match it agree."""
+        rows = self._matches(report)
+        if not rows:
+            self.counts.unmatched += 1
+        elif len({tuple(row.get(task, "") for task in self._tasks) for row in rows}) > 1:
+            self.counts.ambiguous += 1
+        else:
+            self.counts.matched += 1
+            self._copy(rows, report)
+
+    def check_joined(self) -> None:
+        """Refuse a join that no report had the keys for."""
+        if not self.counts.keys:
+            keys = " or ".join(" and ".join(keys) for keys in self._keys)
+            raise InputError(f"The labels can be joined by {keys}, which the reports don't have.")
+
+    def _key_values(self, row: Record) -> Iterator[tuple[Keys, Keys]]:
+        for keys in self._keys:
+            # An abstract lists up to five pathology reports.
+            for accession in {row.get(name, "") for name in ("accession", *_FURTHER_ACCESSIONS)}:
+                values = tuple(accession if key == "accession" else row.get(key, "") for key in keys)
+                if all(values):
+                    yield keys, values
+
+    def _key_of(self, report: Record) -> tuple[Keys, Keys] | None:
+        for keys in self._keys:
+            if all(report.get(key) for key in keys):
+                return keys, tuple(report[key] for key in keys)
+        # A document has nothing but its file's name, which may be any one key.
+        if report.keys() <= {"report_id", "text", "unreadable"} and report.get("report_id"):
+            return next(((keys, (report["report_id"],)) for keys in self._keys if len(keys) == 1), None)
+        return None
+
+    def _matches(self, report: Record) -> list[Record]:
+        if (found := self._key_of(report)) is None:
+            return []
+        keys, values = found
+        if (described := " and ".join(keys)) not in self.counts.keys:
+            self.counts.keys.append(described)
+        positions = self._exact.get(found)
+        if not positions:
+            positions = self._loose.get((keys, _loosely(values)), [])
+            self.counts.matched_loosely += bool(positions)
+        self._used.update(positions)
+        self.counts.unused_label_rows = len(self._rows) - len(self._used)
+        return [self._rows[position] for position in positions]
+
+    def _copy(self, rows: list[Record], report: Record) -> None:
+        for name in self.brings:
+            value = rows[0].get(name, "")
+            if not value or any(row.get(name) != value for row in rows):
+                continue
+            if name in self._tasks:
+                self.counts.replaced += report.get(name, "") not in ("", value)
+                report[name] = value
+
+            elif not report.get(name):
+                report[name] = value
+
+
+def _loosely(values: Keys) -> Keys:
+    """Keys as they are after a spreadsheet: 007 is 7 and 7.0. A file's name may come with its ending."""
+    bare = (re.sub(r"\.(txt|pdf|docx|rtf)$", "", value.casefold()) for value in values)
+    return tuple(re.sub(r"^0*(\d+)(\.0)?$", r"\1", value) for value in bare)

@@ -1,0 +1,67 @@
+"""From bytes to text."""
+
+import io
+import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO
+
+from dac_core.errors import InputError
+from dac_core.reports import limits
+from dac_core.reports.files import File
+
+# Left to choose among all code pages, a detector takes English with one accent in it for something exotic.
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+_NOT_TEXT = "the file is not text in a usual encoding, or it mixes two encodings; save it as UTF-8"
+
+
+def encoding_of(sample: bytes) -> str:
+    import chardet
+
+    encoding = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=len(sample) + 1)["encoding"]
+    if encoding is None:
+        raise InputError(_NOT_TEXT)
+    return encoding
+
+
+def decode(data: bytes) -> str:
+    try:
+        return data.decode(encoding_of(data))
+    except UnicodeError as error:
+        raise InputError(_NOT_TEXT) from error
+
+
+def peek(head: bytes) -> str:
+    """The start of a file, well enough to tell its format: the marks of every format are ASCII."""
+    return head.replace(b"\0", b"").decode("ascii", "ignore").lstrip()
+
+
+@contextmanager
+def open_text(file: File) -> Iterator[IO[str]]:
+    """A file of any size as text, with every kind of line ending as a line feed."""
+    encoding = encoding_of(_telling_sample(file))
+    with file.open() as stream:
+        try:
+            yield io.TextIOWrapper(stream, encoding=encoding)
+        except UnicodeError as error:
+            raise InputError(_NOT_TEXT) from error
+
+
+def tidy(text: str) -> str:
+    """The same text, whichever system saved it."""
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if not text.isascii():
+        text = unicodedata.normalize("NFC", text.encode("utf-8", "replace").decode()).replace("\ufeff", "")
+    return text.replace("\0", "").strip().removesuffix("\x1a").strip()
+
+
+def _telling_sample(file: File) -> bytes:
+    """The first block that isn't plain ASCII: in a large export, the first accent can lie far down."""
+    sample = b""
+    with file.open() as stream:
+        while block := stream.read(limits.MEGABYTE // 10):
+            sample = block
+            if not block.isascii() or b"\0" in block:
+                return block + stream.read(4000)
+    return sample
