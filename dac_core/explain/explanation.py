@@ -1,0 +1,50 @@
+"""What to explain, and the explanation that comes back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+from numpy.typing import NDArray
+
+CONFIDENCE = "confidence"
+ENGINES = ("exact", "lime")
+MIN_SAMPLES = 2
+MAX_SAMPLES = 1_000_000
+MAX_SEED = 2**32 - 1
+
+# The default of `dac explain`. docs/explanations.md shows the measurement behind it.
+BULK_SAMPLES = 20_000
+
+
+@dataclass(frozen=True)
+class Target:
+    """One output of one task.
+
+    ``output`` is a class or "abstain", both columns of the full softmax, or "confidence": the probability, among the
+    real classes alone, of the class that is best on the unmasked text.
+    """
+
+    task: str
+    output: str
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """The words that move one output most. A positive weight means that the word raises the output."""
+
+    task: str
+    output: str
+    samples: int
+    seed: int
+    engine: str
+    probability: float  # on the unmasked text
+    fit: float  # weighted R² of the top words on fresh samples; NaN where the output doesn't vary
+    unread_from: int | None  # where the first word past the model's limit starts
+    columns: Mapping[str, NDArray[Any]]  # start, end, word, weight, std_error, stable; strongest first
+
+    @cached_property
+    def words(self) -> pd.DataFrame:
+        """A row for each top word, strongest first. ``text[start:end]`` is the word as written."""
+        return pd.DataFrame(dict(self.columns)).astype({"word": str})

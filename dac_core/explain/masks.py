@@ -1,0 +1,184 @@
+"""LIME's samples held as bits, and the sums over them that a linear fit needs."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dac_core.explain.vectors import count_ones, full, load, store
+from dac_core.kernels import kernel
+
+KERNEL_WIDTH = 25
+# Samples are pooled a chunk at a time, and handed to a thread a part at a time.
+CHUNK = 512
+PART = 8 * CHUNK
+
+_LANES = 4  # rows of values summed at once
+_TABLE_BITS = 6  # small enough for the tables of 64 bits to stay in the first-level cache
+_TABLE_SIZE = 2**_TABLE_BITS
+_TABLES = -(-64 // _TABLE_BITS)
+
+Bits = NDArray[np.int64]
+Doubles = NDArray[np.float64]
+
+
+def sample_weights(kept: NDArray[np.int64], words: int) -> Doubles:
+    """LIME's weight for samples that keep so many words: its kernel on 100 times the cosine distance to the text."""
+    distance = 100 * (1 - np.sqrt(kept / words))
+    return np.exp(-0.5 * (distance / KERNEL_WIDTH) ** 2)
+
+
+def padded_to(count: int, multiple: int) -> int:
+    return -(-count // multiple) * multiple
+
+
+@dataclass(frozen=True, eq=False)
+class Masks:
+    """A matrix of samples by words, with a one where the sample keeps the word, packed both ways.
+
+    Samples are padded to whole chunks, with a weight of zero.
+    """
+
+    words: int
+    by_sample: Bits  # (words / 64, samples): 64 words to an integer
+    by_word: Bits  # (samples / 64, words padded to 64): 64 samples to an integer
+    weights: Doubles  # (samples,)
+
+    @classmethod
+    def from_array(cls, keeps: NDArray[np.bool_]) -> "Masks":
+        """Pack a plain matrix (samples, words)."""
+        samples, words = keeps.shape
+        padding = (0, -samples % CHUNK)
+        packed = np.packbits(np.pad(keeps, (padding, (0, -words % 64))), axis=1, bitorder="little")
+        by_sample = np.ascontiguousarray(packed.view("<i8").T, dtype=np.int64)
+        return cls(words, by_sample, transposed(by_sample), np.pad(sample_weights(keeps.sum(axis=1), words), padding))
+
+    def to_array(self) -> NDArray[np.bool_]:
+        """The plain matrix (samples, words), without the padding."""
+        packed = np.ascontiguousarray(self.by_sample.T[self.weights > 0], dtype="<i8").view(np.uint8)
+        return np.unpackbits(packed, axis=1, count=self.words, bitorder="little").astype(bool)
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    @property
+    def parts(self) -> list[slice]:
+        """Fixed by the sample count alone, so that no sum depends on the number of threads."""
+        return [slice(start, min(start + PART, len(self))) for start in range(0, len(self), PART)]
+
+    @cached_property
+    def kept(self) -> Doubles:
+        """How many words each sample keeps."""
+        kept: Doubles = np.bitwise_count(self.by_sample.view(np.uint64)).sum(axis=0, dtype=np.float64)
+        return kept
+
+    def of_words(self, positions: NDArray[np.intp]) -> "Masks":
+        """The same samples and weights, seen through some of the words."""
+        by_word = np.zeros((len(self.by_word), padded_to(len(positions), 64)), dtype=np.int64)
+        by_word[:, : len(positions)] = self.by_word[:, positions]
+        return Masks(len(positions), transposed(by_word), by_word, self.weights)
+
+    def sum_over_words(self, values: Doubles, part: slice = slice(None)) -> Doubles:
+        """``values @ matrix[part].T``: from (rows, words) to (rows, samples)."""
+        start, stop, _ = part.indices(len(self))
+        return _selected_sums(self.by_sample, start, stop - start, values)
+
+    def sum_over_samples(self, values: Doubles, part: slice = slice(None)) -> Doubles:
+        """``values @ matrix[part]``: from (rows, samples) to (rows, words)."""
+        start, _, _ = part.indices(len(self))
+        return _selected_sums(self.by_word[start // 64 :], 0, self.words, values)
+
+    def gram(self) -> Doubles:
+        """``matrix.T @ (weights * matrix)``. Quickest when samples of equal weight stand together."""
+        lower = np.zeros((self.words, self.words))
+        _add_gram(self.by_word, self.weights, lower)
+        return lower + np.tril(lower, -1).T
+
+
+def transposed(bits: Bits) -> Bits:
+    """Turn either packing of a bit matrix into the other."""
+    out = np.empty((bits.shape[1] // 64, bits.shape[0] * 64), dtype=np.int64)
+    _transpose(bits, out, np.empty(64, dtype=np.int64))
+    return out
+
+
+@kernel
+def _transpose(bits: Bits, out: Bits, tile: Bits) -> None:
+    """Transpose each tile of 64 by 64 bits by swapping its off-diagonal halves, then their halves, and so on."""
+    for column in range(out.shape[0]):
+        for row in range(bits.shape[0]):
+            for index in range(64):
+                tile[index] = bits[row, 64 * column + index]
+            low_halves = 0xFFFFFFFF
+            for level in range(6):
+                size = 32 >> level
+                for pair in range(32):
+                    upper = pair + (pair & -size)
+                    swapped = ((tile[upper] >> size) ^ tile[upper + size]) & low_halves
+                    tile[upper] ^= swapped << size
+                    tile[upper + size] ^= swapped
+                low_halves ^= low_halves << (size >> 1)
+            for index in range(64):
+                out[column, 64 * row + index] = tile[index]
+
+
+def _selected_sums(bits: Bits, first: int, count: int, values: Doubles) -> Doubles:
+    out = np.empty((len(values), count))
+    tables = np.zeros((_TABLES, _TABLE_SIZE, _LANES))
+    terms = np.zeros((_TABLES * _TABLE_BITS, _LANES))
+    _sum_by_tables(bits, first, np.ascontiguousarray(values), out, terms, tables, np.empty((count, _LANES)))
+    return out
+
+
+@kernel
+def _sum_by_tables(
+    bits: Bits, first: int, values: Doubles, out: Doubles, terms: Doubles, tables: Doubles, totals: Doubles
+) -> None:
+    """``out[row, i]`` is the sum of those ``values[row]`` that the bits of ``bits[:, first + i]`` select.
+
+    The sums of all subsets of a few values are tabulated once, so that one look-up stands for several additions.
+    """
+    rows, length = values.shape
+    count = out.shape[1]
+    for first_row in range(0, rows, _LANES):
+        lanes = min(_LANES, rows - first_row)
+        for index in range(count):
+            store(totals, index * _LANES, full(_LANES, 0.0))
+        for group in range((length + 63) // 64):
+            for lane in range(lanes):
+                for bit in range(64):
+                    inside = 64 * group + bit < length
+                    terms[bit, lane] = values[first_row + lane, 64 * group + bit] if inside else 0.0
+            for table in range(_TABLES):
+                for bit in range(_TABLE_BITS):
+                    term = load(terms, (table * _TABLE_BITS + bit) * _LANES, _LANES)
+                    for subset in range(1 << bit):
+                        without = (table * _TABLE_SIZE + subset) * _LANES
+                        store(tables, without + (_LANES << bit), load(tables, without, _LANES) + term)
+            for index in range(count):
+                selection = bits[group, first + index]
+                total = load(totals, index * _LANES, _LANES)
+                for table in range(_TABLES):
+                    subset = (selection >> (table * _TABLE_BITS)) & (_TABLE_SIZE - 1)
+                    total = total + load(tables, (table * _TABLE_SIZE + subset) * _LANES, _LANES)
+                store(totals, index * _LANES, total)
+        for lane in range(lanes):
+            for index in range(count):
+                out[first_row + lane, index] = totals[index, lane]
+
+
+@kernel
+def _add_gram(by_word: Bits, weights: Doubles, lower: Doubles) -> None:
+    """Each run of samples with one weight adds that weight times a count of common ones."""
+    for group in range(by_word.shape[0]):
+        run = 0
+        for bit in range(64):
+            run |= 1 << bit
+            weight = weights[64 * group + bit]
+            if bit == 63 or weights[64 * group + bit + 1] != weight:
+                for word in range(lower.shape[0]):
+                    keeping = by_word[group, word] & run
+                    for other in range(word + 1):
+                        lower[word, other] += weight * count_ones(keeping & by_word[group, other])
+                run = 0

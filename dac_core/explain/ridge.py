@@ -1,0 +1,109 @@
+"""Weighted ridge regression, with an intercept, of outputs on masks; and its sandwich standard errors.
+
+LIME's sampling treats all words alike. So the centred Gram matrix is close to one with only two eigenvalues: one for
+the direction that moves all coefficients together, and one for all contrasts between words. That matrix
+preconditions the conjugate gradients, and stands in for the inverse in the sandwich.
+
+Sums use ``einsum`` and not ``@``, which would wake BLAS's threads.
+"""
+
+import numpy as np
+
+from dac_core.explain.masks import Doubles, Masks
+from dac_core.kernels import run_parallel
+
+_TOLERANCE = 1e-7
+# Words to an effective sample. Past this, residuals say too little about the noise.
+_MAX_CROWDING = 0.5
+
+
+class Ridge:
+    """Fits on one set of masks. Outputs have shape (rows, samples) and a weighted mean of zero; rows don't interact."""
+
+    def __init__(self, masks: Masks, *, penalty: float, word_means: Doubles) -> None:
+        self._masks, self._penalty, self._word_means = masks, penalty, word_means
+        weights, words = masks.weights, masks.words
+        self._total_weight = weights.sum()
+        self._shares = masks.kept / words
+        self._share_offsets = self._shares - word_means.mean()
+        contrasts = weights * self._shares * (1 - self._shares)
+        scale = words / max(words - 1, 1)
+        self._contrast = scale * contrasts.sum() + penalty
+        self._together = words * np.einsum("s,s,s", weights, self._share_offsets, self._share_offsets) + penalty
+        self._crowding = words * scale**2 * np.einsum("s,s", contrasts, contrasts) / self._contrast**2
+
+    @property
+    def has_enough_samples(self) -> bool:
+        """Whether the standard errors can be trusted."""
+        return bool(self._crowding < _MAX_CROWDING and self._total_weight > self._masks.words / _MAX_CROWDING)
+
+    def solve(self, moments: Doubles) -> Doubles:
+        """Coefficients from ``moments``, the weighted sums of one output over each word's samples. For few words."""
+        gram = self._masks.gram() - self._total_weight * np.outer(self._word_means, self._word_means)
+        return np.asarray(np.linalg.solve(gram + self._penalty * np.eye(len(gram)), moments), dtype=np.float64)
+
+    def solve_iteratively(self, moments: Doubles) -> Doubles:
+        """The same for many words and rows (rows, words), by conjugate gradients on the packed bits."""
+        solution, residual = np.zeros_like(moments), moments.copy()
+        direction = self._precondition(residual)
+        error = _row_dots(residual, direction)
+        goal = _TOLERANCE**2 * error
+        while (rows := np.flatnonzero(error > goal)).size:
+            moved = self._gram_times(direction[rows])
+            step = (error[rows] / _row_dots(direction[rows], moved))[:, None]
+            solution[rows] += step * direction[rows]
+            residual[rows] -= step * moved
+            correction = self._precondition(residual[rows])
+            new_error = _row_dots(residual[rows], correction)
+            direction[rows] = correction + (new_error / error[rows])[:, None] * direction[rows]
+            error[rows] = new_error
+        return solution
+
+    def standard_errors(self, coefficients: Doubles, outputs: Doubles, parts: list[slice]) -> Doubles:
+        """Sandwich errors (rows, words): the root of the summed squares of each sample's pull on a coefficient.
+
+        A sample pulls by weight × residual × (kept / contrast + shared), where kept is 0 or 1.
+        """
+        masks = self._masks
+        # Fitting many words shrinks the residuals and widens the spread; to first order, this pays for both.
+        contrast = self._contrast * (1 - min(self._crowding, _MAX_CROWDING))
+        shared = self._share_offsets / self._together - self._shares / contrast
+        offsets = np.einsum("rw,w->r", coefficients, self._word_means)[:, None]
+        weights = masks.weights.copy()
+        weights[0] = 0  # The unmasked text is in every draw, so it adds no noise.
+
+        def variances(part: slice) -> Doubles:
+            squares = outputs[:, part] - masks.sum_over_words(coefficients, part)
+            squares += offsets
+            squares *= weights[part]
+            squares *= squares
+            always = np.einsum("rs,s->r", squares, shared[part] ** 2)[:, None]
+            squares *= (1 / contrast + 2 * shared[part]) / contrast
+            return np.asarray(masks.sum_over_samples(squares, part) + always)
+
+        return np.asarray(np.sqrt(np.maximum(np.sum(run_parallel(variances, parts), axis=0), 0)))
+
+    def _precondition(self, vectors: Doubles) -> Doubles:
+        mean = vectors.mean(axis=1, keepdims=True)
+        return np.asarray((vectors - mean) / self._contrast + mean / self._together)
+
+    def _gram_times(self, vectors: Doubles) -> Doubles:
+        masks = self._masks
+
+        def uncentred(part: slice) -> Doubles:
+            sums = masks.sum_over_words(vectors, part)
+            sums *= masks.weights[part]
+            return masks.sum_over_samples(sums, part)
+
+        centring = self._total_weight * np.outer(np.einsum("rw,w->r", vectors, self._word_means), self._word_means)
+        return np.asarray(np.sum(run_parallel(uncentred, masks.parts), axis=0) - centring + self._penalty * vectors)
+
+
+def weighted_sums(masks: Masks, values: Doubles) -> Doubles:
+    """For each row and word, the weighted sum of ``values`` (rows, samples) over the samples that keep the word."""
+    sums = run_parallel(lambda part: masks.sum_over_samples(values[:, part] * masks.weights[part], part), masks.parts)
+    return np.asarray(np.sum(sums, axis=0))
+
+
+def _row_dots(left: Doubles, right: Doubles) -> Doubles:
+    return np.asarray((left * right).sum(axis=1))
