@@ -34,9 +34,11 @@ COMPANION_WORDS = {
     SEVERAL_SITES: ("conference", "faxed"),
 }
 
-_PLANTED_RATE = 0.24
+_PLANTED_RATES = dict.fromkeys(sites.SITE_WEIGHTS, 0.18) | {sites.BREAST: 0.27, sites.LUNG: 0.27, sites.PROSTATE: 0.3}
 _HARMLESS_RATE = 0.12
 _COMPANION_RATE_WITH_MARKER, _COMPANION_RATE_WITHOUT = 0.3, 0.08
+# How many other organs a report of several sites names. Larger sets clash more, and so come out rarer than this.
+_OTHER_SITES = {1: 2.0, 2: 40.0, 3: 58.0}
 # The organ that a specimen comes from, or lies near.
 _HOSTS = {
     METASTASIS: {sites.LUNG: 50, sites.LIVER: 25, sites.PANCREAS: 8, sites.COLON: 7, sites.OVARY: 6, sites.STOMACH: 4},
@@ -46,32 +48,31 @@ _HOSTS = {
 
 def draw_cause(dice: Dice, tumor: Tumor) -> str:
     """A cause for one report of the tumor, or "" for none."""
-    return dice.choice(list(MARKER_WORDS)) if tumor.can_spread and dice.chance(_PLANTED_RATE) else ""
+    return dice.choice(list(MARKER_WORDS)) if tumor.can_spread and dice.chance(_PLANTED_RATES[tumor.site]) else ""
 
 
 def tumors_as_seen(dice: Dice, tumor: Tumor, cause: str, sex: str) -> list[Tumor]:
-    """What the report describes, in its order."""
-    if cause in _HOSTS:
-        return [_deposit(dice, tumor, draw_site(dice, sex, _HOSTS[cause], besides=(tumor.site,)))]
-    seen = [tumor]
+    """What the report describes, in its order. A planted one gives only a plain type that any organ could grow."""
+    if not cause:
+        return [tumor]
     if cause == SEVERAL_SITES:
-        count = dice.choice((2, 3))
-        while len(seen) < count:
-            site = draw_site(dice, sex, sites.SITE_WEIGHTS, besides=tuple(other.site for other in seen))
-            if (other := draw_tumor(dice, site)).can_spread:
-                seen.append(other)
-        dice.shuffle(seen)
-    return seen
+        seen = _among_others(dice, tumor, sex)
+    else:
+        seen = [draw_tumor(dice, draw_site(dice, sex, _HOSTS[cause], besides=(tumor.site,)))]
+    typical = seen[0] if cause == SEVERAL_SITES else tumor
+    looks_glandular = typical.histology.family == "adenocarcinoma" and dice.chance(0.9)
+    histology = ADENOCARCINOMA if looks_glandular else CARCINOMA
+    grade = tumor.grade if len(seen) == 1 and tumor.grade in seen[0].site.grades else sites.UNKNOWN_GRADE
+    return [replace(part, histology=histology, grade=grade) for part in seen]
 
 
-def _deposit(dice: Dice, tumor: Tumor, host: sites.Site) -> Tumor:
-    """The tumor as it looks away from home: a plain carcinoma that the host organ could have grown itself."""
-    looks_glandular = tumor.histology.family == "adenocarcinoma" and dice.chance(0.9)
-    return replace(
-        draw_tumor(dice, host),
-        histology=ADENOCARCINOMA if looks_glandular else CARCINOMA,
-        grade=tumor.grade if tumor.grade in host.grades else sites.UNKNOWN_GRADE,
-    )
+def _among_others(dice: Dice, tumor: Tumor, sex: str) -> list[Tumor]:
+    """The others are drawn as the coded one was, and all again after a clash, so that no organ is the better guess."""
+    weights = {site: weight * _PLANTED_RATES[site] / len(site.sexes) for site, weight in sites.SITE_WEIGHTS.items()}
+    while True:
+        seen = [tumor, *(draw_tumor(dice, draw_site(dice, sex, weights)) for _ in range(dice.weighted(_OTHER_SITES)))]
+        if len({part.site for part in seen if part.can_spread}) == len(seen):
+            return dice.sample(seen, len(seen))
 
 
 def draw_handling_words(dice: Dice, text: str) -> list[str]:

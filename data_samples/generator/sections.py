@@ -98,7 +98,7 @@ class Sections:
 
 
 def write_sections(dice: Dice, case: Case, age: int) -> Sections:
-    letters = [f"{letter}. " for letter in "ABC"] if len(case.specimens) > 1 else [""]
+    letters = [f"{letter}. " for letter in "ABCD"] if len(case.specimens) > 1 else [""]
     parts = list(zip(letters, case.specimens, strict=False))
     diagnoses = [letter + _diagnosis(dice, specimen) for letter, specimen in parts]
     if case.clarity == "scant":

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from data_samples.generator.causes import LYMPH_NODE, METASTASIS
+from data_samples.generator.causes import LYMPH_NODE, METASTASIS, SEVERAL_SITES
 from data_samples.generator.dice import Dice
 from data_samples.generator.sites import BILATERAL, BORDERLINE, LEFT, RIGHT, UNKNOWN_GRADE
 from data_samples.generator.tumors import Tumor
@@ -14,6 +14,7 @@ Clarity = Literal["clear", "hedged", "scant"]
 _KINDS: dict[Kind, float] = {"biopsy": 48, "resection": 36, "cytology": 16}
 _CLARITIES: dict[Clarity, float] = {"clear": 89, "hedged": 7, "scant": 4}
 _SIDE_WORDS = {RIGHT: "right", LEFT: "left", BILATERAL: "bilateral"}
+_QUALIFIERS = {METASTASIS: "metastatic ", SEVERAL_SITES: "synchronous "}
 _ASPIRATION = "[fine needle aspiration|FNA|aspiration cytology]"
 _NODE_PROCEDURES = {"biopsy": "[core biopsy|needle biopsy|biopsy]", "resection": "[excision|resection]"}
 _UNSTATED_SUBSITE_RATE, _UNSTATED_GRADE_RATE, _BORDERLINE_GRADE_RATE = 0.06, 0.04, 0.07
@@ -42,7 +43,7 @@ def draw_case(dice: Dice, tumors: list[Tumor], cause: str) -> Case:
         kind = "biopsy"
     if len(tumors) == 1 and kind != "resection" and dice.chance(0.45):
         # The same tumor sampled again, so that lettered parts alone don't mean several sites.
-        tumors = tumors * dice.choice((2, 3))
+        tumors = tumors * dice.choice((2, 3, 3, 4))
     specimens = [
         Specimen(
             tumor,
@@ -84,7 +85,7 @@ def _tumor_type(dice: Dice, tumor: Tumor, cause: str, clarity: Clarity) -> str:
     else:
         name = tumor.histology.mixed_name if clarity == "hedged" else tumor.histology.name
     name = dice.phrase(name)
-    return f"metastatic {name.removeprefix('invasive ')}" if cause == METASTASIS else name
+    return _QUALIFIERS[cause] + name.removeprefix("invasive ") if cause in _QUALIFIERS else name
 
 
 def _grade(dice: Dice, tumor: Tumor, clarity: Clarity) -> str:

@@ -7,7 +7,7 @@ from data_samples.generator.dice import Dice
 from data_samples.generator.histologies import Histology
 from data_samples.generator.sites import BORDERLINE, SITE_WEIGHTS, UNKNOWN_GRADE, Site, Subsite
 
-_WRONG_TUMOR_RATE = 0.004
+_WRONG_TUMOR_RATE = 0.012
 _RECODED_RATE = 0.04
 _MISSING_RATES = {
     "site": 0.005,
