@@ -20,14 +20,14 @@ _RESERVED_ENDINGS = ("_confidence", "_abstained", "_source")
 _NUMBER = "(id|no|num|number|nr)"
 _CODE = "(code)?(icdo3?)?(code)?"
 _PATTERNS = {
-    "report_id": (f"(path|pathology)?report{_NUMBER}(?<!pathreportnumber)", f"(record)?(document|doc|record){_NUMBER}"),
+    "report_id": (f"report{_NUMBER}|path(ology)?reportid", f"(record)?(document|doc|record){_NUMBER}", "id|filename"),
     "patient_id": (f"(patient|pat|pt|person)(id)?{_NUMBER}", "patient", f"mrn|medicalrecord{_NUMBER}"),
     "tumor_id": (f"tumou?r(record)?{_NUMBER}", "sequencenumber(central)?"),
-    "accession": (f"(path|pathology|specimen)?accession{_NUMBER}?", "pathreportnumber1?", f"specimen{_NUMBER}"),
+    "accession": (f"(path|pathology|specimen)?accession{_NUMBER}?", "path(ology)?report(no|number)1?|specimen(id|no)"),
     "registry": (f"registry({_NUMBER}|name)?", "reportingfacility|facility|institution|hospital|laboratory|lab"),
     "year": ("year", "(diagnosis|dx)year|year(of)?(diagnosis|dx)", "date(of)?(diagnosis|dx)|(diagnosis|dx)date"),
     "split": ("split",),
-    "site": ("site", f"(icdo3?|cancer|tumou?r)?site{_CODE}"),
+    "site": ("site", f"(icdo3?)?site{_CODE}|(cancer|tumou?r)sitecode"),
     "subsite": (f"subsite{_CODE}", f"primarysite{_CODE}", f"(icdo3?)?topography{_CODE}"),
     "histology": ("histology", f"(icdo3?)?(histology|histologic(al)?type|morphology){_CODE}"),
     "laterality": ("laterality(code)?", "side"),
@@ -36,7 +36,6 @@ _PATTERNS = {
     "grade_clinical": ("gradeclinical|clinicalgrade",),
     "grade_pathological": ("gradepathologic(al)?|pathologic(al)?grade",),
 }
-_PATTERNS["report_id"] += ("id|filename",)
 _WHOLE_TEXT = re.compile(
     r"((full|free|raw|path|pathology)?(report|document|note)?(full)?text|(path|pathology|full)?report(body)?|narrative)"
     r"(part)?\d*"

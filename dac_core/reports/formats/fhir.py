@@ -1,6 +1,7 @@
 """FHIR DiagnosticReport resources in JSON: alone, in a Bundle, or one a line."""
 
 import base64
+import html
 from collections.abc import Iterable, Iterator
 
 from dac_core.errors import InputError
@@ -186,4 +187,5 @@ def _answer(value: object) -> str:
 
 def _concept(concept: JsonObject) -> str:
     displays = (coding.get("display") for coding in concept.get("coding", ()))
-    return cell_text(concept.get("text") or next(filter(None, displays), ""))
+    # Converters of CAP forms leave the escapes of the XML that they came from.
+    return html.unescape(cell_text(concept.get("text") or next(filter(None, displays), "")))

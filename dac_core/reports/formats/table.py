@@ -28,8 +28,10 @@ class Table:
 def header_score(row: Row, choices: ColumnChoices) -> int:
     """How many cells of a row are headers that we or the user know."""
     chosen = {header_key(header) for choice in choices.values() for header in as_headers(choice)}
-    cells = [cell for cell in row if 0 < len(cell) <= _LONGEST_HEADER]
-    return sum(header_key(cell) in chosen or recognise(cell) is not None for cell in cells)
+    keys = [header_key(cell) for cell in row if 0 < len(cell) <= _LONGEST_HEADER]
+    # Alone on its row, "Pathology report" is a title.
+    alone = sum(map(bool, row)) == 1
+    return sum(key in chosen or (recognise(key) is not None and (not alone or "text" in key)) for key in keys)
 
 
 def locate_header(rows: Sequence[Row], choices: ColumnChoices) -> tuple[tuple[int, int], int]:
@@ -43,8 +45,8 @@ def locate_header(rows: Sequence[Row], choices: ColumnChoices) -> tuple[tuple[in
     usual, repeats = Counter(width for width in widths if width).most_common(1)[0]
     first_wide = next(at for at, width in enumerate(widths) if width >= usual)
     scores = [header_score(row, choices) for row in rows]
-    # One known word further down is a value, such as "report" in a column of document types.
-    candidates = [at for at, score in enumerate(scores) if score > 1 or (score and (at <= first_wide or usual == 1))]
+    # A few known words further down are values, such as "report" in a column of document types.
+    candidates = [at for at, score in enumerate(scores) if score and (at <= first_wide or 2 * score > widths[at])]
     best = max(candidates, key=lambda at: (scores[at], widths[at] >= usual), default=first_wide)
     return (scores[best], repeats * (usual - 1)), best
 

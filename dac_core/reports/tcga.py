@@ -1,0 +1,193 @@
+"""Fetch the public TCGA pathology reports and their labels. This is the product's only use of the network."""
+
+import csv
+import functools
+import gzip
+import hashlib
+import http.client
+import urllib.request
+import uuid
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+
+import pandas as pd
+import platformdirs
+
+from dac_core.errors import InputError
+from dac_core.progress import Progress, silent
+from dac_core.reports import limits
+from dac_core.reports.columns import STANDARD_TASKS
+from dac_core.reports.export import write_csv
+from dac_core.reports.read import Upload, read_reports
+from dac_core.reports.tcga_labels import patient_labels
+
+CREDIT = (
+    "The reports and labels come from The Cancer Genome Atlas (TCGA), whose contributing sites abstracted the labels. "
+    "The text is that of TCGA-Reports (Kefeli and Tatonetti, 2024; github.com/tatonetti-lab/tcga-path-reports, MIT "
+    "licence). The labels are TCGA's clinical tables, as kept at github.com/paulgeeleher/tcgaData."
+)
+
+_TEXT_AT = "tatonetti-lab/tcga-path-reports/4e22e8a68dbcefca211a5c15905082da94bb66a5"
+_TEXT_BLOB_ID = "afaffbc5bc0333aa6f56c0b4dfdfd618983edce8"
+_LABELS_AT = "paulgeeleher/tcgaData/0e687963f59ae88b1dc8f13d7e281e92f92055c6"
+_LABEL_FILE = "nationwidechildrens.org_clinical_patient_{}.txt"
+_COLUMNS = ["report_id", "patient_id", "registry", "year", "cohort", *STANDARD_TASKS, "text"]
+_TIMEOUT_SECONDS = 30
+
+
+def sha256(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def git_blob_id(data: bytes) -> str:
+    return hashlib.sha1(b"blob %d\0" % len(data) + data, usedforsecurity=False).hexdigest()
+
+
+@dataclass(frozen=True)
+class PinnedFile:
+    folder_url: str
+    name: str
+    checksum: str
+    digest: Callable[[bytes], str] = sha256
+
+    @property
+    def url(self) -> str:
+        return f"{self.folder_url}/{self.name}"
+
+
+@dataclass(frozen=True)
+class Sources:
+    """The zip of report texts, and each cohort's table of labels."""
+
+    text: PinnedFile
+    labels: Mapping[str, PinnedFile]
+
+
+@dataclass(frozen=True)
+class Download:
+    """Where the joined table was written, and what is in it."""
+
+    path: Path
+    reports: int
+    without_labels: int
+
+    def __str__(self) -> str:
+        return (
+            f"Wrote {self.reports:,} reports to {self.path}; {self.without_labels:,} of them have no labels.\n{CREDIT}"
+        )
+
+
+def public_sources() -> Sources:
+    host = "https://raw.githubusercontent.com"
+    checksums = (resources.files("dac_core.reports") / "tcga_checksums.csv").read_text(encoding="utf-8")
+    labels = {
+        row["cohort"]: PinnedFile(f"{host}/{_LABELS_AT}", _LABEL_FILE.format(row["cohort"]), row["sha256"])
+        for row in csv.DictReader(checksums.splitlines())
+    }
+    return Sources(PinnedFile(f"{host}/{_TEXT_AT}", "TCGA_Reports.csv.zip", _TEXT_BLOB_ID, git_blob_id), labels)
+
+
+def download_tcga(
+    out: Path,
+    *,
+    progress: Progress = silent,
+    source_folder: Path | None = None,
+    sources: Sources | None = None,
+    cache: Path | None = None,
+) -> Download:
+    """Write the reports with their labels to `out`, a .csv or .csv.gz file.
+
+    With `source_folder`, the files are taken from there and the network is not used. Otherwise each is fetched once
+    and kept in `cache`, by default the user's cache folder.
+    """
+    if not out.name.lower().endswith((".csv", ".csv.gz")):
+        raise InputError(f"The file to write must end in .csv or .csv.gz, which {out.name} doesn't.")
+    sources = sources or public_sources()
+    cache = cache or platformdirs.user_cache_path("dac-explorer", appauthor=False) / "tcga"
+    files = [sources.text, *sources.labels.values()]
+    contents = []
+    for done, file in enumerate(files):
+        report = functools.partial(progress, "Fetching the TCGA files", done, len(files))
+        report()
+        contents.append(_find(file, source_folder, sources) if source_folder else _fetch(file, cache, sources, report))
+    progress("Fetching the TCGA files", len(files), len(files))
+    progress("Joining reports and labels", 0, 1)
+    reports = _join(Upload(sources.text.name, contents[0]), dict(zip(sources.labels, contents[1:], strict=True)))
+    with (
+        _replacing(out) as partial,
+        gzip.open(partial, "wb", compresslevel=3) if out.suffix.lower() == ".gz" else partial.open("wb") as stream,
+    ):
+        write_csv(reports, stream)  # type: ignore[arg-type]
+    progress("Joining reports and labels", 1, 1)
+    return Download(out, len(reports), int((reports[list(STANDARD_TASKS)] == "").all(axis=1).sum()))
+
+
+def by_hand(sources: Sources) -> str:
+    """What to do on a machine without the network."""
+    label_folder = next(iter(sources.labels.values())).folder_url
+    return (
+        "On a machine with internet access, download into one folder:\n"
+        f"1. {sources.text.url} (leave it zipped)\n"
+        f"2. {label_folder}/{_LABEL_FILE.format('COHORT')} for each COHORT of {', '.join(sources.labels)}. "
+        "The repository's own zip has them all: unpack it in the folder.\n"
+        "Then run: dac download tcga --from FOLDER --out tcga.csv.gz"
+    )
+
+
+def _find(file: PinnedFile, folder: Path, sources: Sources) -> bytes:
+    paths = sorted(path for path in folder.rglob(file.name) if path.is_file())
+    if not paths:
+        raise InputError(f"There is no {file.name} in {folder}. {by_hand(sources)}")
+    for path in paths:
+        if file.digest(data := path.read_bytes()) == file.checksum:
+            return data
+    raise InputError(f"{paths[0]} doesn't have the expected checksum. Download it again from {file.url}.")
+
+
+def _fetch(file: PinnedFile, cache: Path, sources: Sources, still_working: Callable[[], None]) -> bytes:
+    cached = cache / file.name
+    if cached.is_file() and file.digest(data := cached.read_bytes()) == file.checksum:
+        return data
+    received = bytearray()
+    try:
+        with urllib.request.urlopen(file.url, timeout=_TIMEOUT_SECONDS) as response:
+            while len(received) <= limits.DOCUMENT_BYTES and (block := response.read(limits.MEGABYTE // 4)):
+                received += block
+                still_working()
+    except (OSError, http.client.HTTPException) as error:
+        reason = getattr(error, "reason", error)
+        raise InputError(f"Can't download {file.name} ({reason}). {by_hand(sources)}") from error
+    data = bytes(received)
+    if file.digest(data) != file.checksum:
+        raise InputError(
+            f"The download of {file.name} doesn't have the expected checksum, so it was not used. A proxy may have "
+            f"changed it or cut it short. {by_hand(sources)}"
+        )
+    with _replacing(cached) as partial:
+        partial.write_bytes(data)
+    return data
+
+
+def _join(texts: Upload, tables: Mapping[str, bytes]) -> pd.DataFrame:
+    reports = read_reports(texts, columns={"report_id": "patient_filename", "text": "text"}).reports
+    reports = reports[["report_id", "text"]].assign(patient_id=reports["report_id"].str[: len("TCGA-00-0000")])
+    labels = pd.DataFrame([row for cohort, table in tables.items() for row in patient_labels(table, cohort)])
+    return reports.merge(labels, on="patient_id", how="left", validate="m:1").reindex(columns=_COLUMNS).fillna("")
+
+
+@contextmanager
+def _replacing(path: Path) -> Iterator[Path]:
+    """A file that takes the place of `path` only once it is whole."""
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield partial
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"Can't write {path} ({error.strerror}).") from error
