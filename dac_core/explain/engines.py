@@ -105,7 +105,7 @@ def _explain_ids(
         network = PlainNetwork(classifier, ids, targets)
         surrogates, unmasked = lime_surrogates(network, samples=samples, top=top, seed=seed)
 
-    fresh = draw_masks(len(ids), max(samples // 10, CHUNK), random, unmasked_first=False)
+    fresh = draw_masks(len(ids), max(samples // 20, CHUNK), random, unmasked_first=False)
     fits = [surrogate.score(fresh, row) for surrogate, row in zip(surrogates, network(fresh), strict=True)]
     return list(zip(surrogates, unmasked, fits, strict=True))
 

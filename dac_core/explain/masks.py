@@ -158,11 +158,12 @@ def _sum_by_tables(
                         store(tables, without + (_LANES << bit), load(tables, without, _LANES) + term)
             for index in range(count):
                 selection = bits[group, first + index]
-                total = load(totals, index * _LANES, _LANES)
+                # Two running sums take turns, so that an addition needn't wait for the one before.
+                total, other = load(totals, index * _LANES, _LANES), full(_LANES, -0.0)
                 for table in range(_TABLES):
                     subset = (selection >> (table * _TABLE_BITS)) & (_TABLE_SIZE - 1)
-                    total = total + load(tables, (table * _TABLE_SIZE + subset) * _LANES, _LANES)
-                store(totals, index * _LANES, total)
+                    total, other = other + load(tables, (table * _TABLE_SIZE + subset) * _LANES, _LANES), total
+                store(totals, index * _LANES, total + other)
         for lane in range(lanes):
             for index in range(count):
                 out[first_row + lane, index] = totals[index, lane]

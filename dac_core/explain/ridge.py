@@ -12,7 +12,10 @@ import numpy as np
 from dac_core.explain.masks import Doubles, Masks
 from dac_core.kernels import run_parallel
 
-_TOLERANCE = 1e-7
+# Relative errors at which conjugate gradients stop: the rough one is enough once the top words are certain.
+_ROUGH, _FINE = 1e-3, 1e-9
+# How far the gap below the top words must exceed the estimated error of any coefficient.
+_SAFETY = 10
 # Words to an effective sample. Past this, residuals say too little about the noise.
 _MAX_CROWDING = 0.5
 
@@ -42,13 +45,17 @@ class Ridge:
         gram = self._masks.gram() - self._total_weight * np.outer(self._word_means, self._word_means)
         return np.asarray(np.linalg.solve(gram + self._penalty * np.eye(len(gram)), moments), dtype=np.float64)
 
-    def solve_iteratively(self, moments: Doubles) -> Doubles:
-        """The same for many words and rows (rows, words), by conjugate gradients on the packed bits."""
+    def solve_for_ranking(self, moments: Doubles, *, top: int) -> Doubles:
+        """The same for many words and rows (rows, words), precisely enough to tell which ``top`` are largest.
+
+        Conjugate gradients on the packed bits never form the Gram matrix.
+        """
         solution, residual = np.zeros_like(moments), moments.copy()
         direction = self._precondition(residual)
         error = _row_dots(residual, direction)
-        goal = _TOLERANCE**2 * error
-        while (rows := np.flatnonzero(error > goal)).size:
+        first_error = error.copy()
+        rows = np.flatnonzero(error > 0)
+        while rows.size:
             moved = self._gram_times(direction[rows])
             step = (error[rows] / _row_dots(direction[rows], moved))[:, None]
             solution[rows] += step * direction[rows]
@@ -57,6 +64,9 @@ class Ridge:
             new_error = _row_dots(residual[rows], correction)
             direction[rows] = correction + (new_error / error[rows])[:, None] * direction[rows]
             error[rows] = new_error
+            certain = _gap_below(solution[rows], top) > _SAFETY * np.abs(correction).max(axis=1)
+            tolerance = np.where(certain & self.has_enough_samples, _ROUGH, _FINE)
+            rows = rows[new_error > tolerance**2 * first_error[rows]]
         return solution
 
     def standard_errors(self, coefficients: Doubles, outputs: Doubles, parts: list[slice]) -> Doubles:
@@ -107,3 +117,11 @@ def weighted_sums(masks: Masks, values: Doubles) -> Doubles:
 
 def _row_dots(left: Doubles, right: Doubles) -> Doubles:
     return np.asarray((left * right).sum(axis=1))
+
+
+def _gap_below(coefficients: Doubles, top: int) -> Doubles:
+    """In each row, how much larger the last of the ``top`` coefficients is than the first that is left out."""
+    if top >= coefficients.shape[1]:
+        return np.full(len(coefficients), np.inf)
+    sizes = np.sort(np.abs(coefficients), axis=1)
+    return sizes[:, -top] - sizes[:, -top - 1]

@@ -47,7 +47,7 @@ def fit_surrogates(
     moments = weighted_sums(masks, centred)
 
     all_words = Ridge(masks, penalty=SELECTION_PENALTY, word_means=word_means)
-    coefficients = all_words.solve_iteratively(moments)
+    coefficients = all_words.solve_for_ranking(moments, top=top)
     threshold = -ndtri(FALSE_STABLE_RATE / 2 / masks.words)
     clear = np.abs(coefficients) > threshold * all_words.standard_errors(coefficients, centred, masks.parts)
     clear_signs = np.sign(coefficients) * clear * all_words.has_enough_samples
