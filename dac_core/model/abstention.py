@@ -48,7 +48,7 @@ def next_alpha(alpha: float, outcome: Outcome, settings: Settings) -> float:
     if math.isnan(outcome.abstention):
         return alpha
     if outcome.abstention < settings.max_abstention:
-        change = 10 * (outcome.retained_accuracy - settings.target_accuracy)
+        change = 20 * (outcome.retained_accuracy - settings.target_accuracy)
     else:
         change = 5 * (outcome.abstention - settings.max_abstention)
     return alpha * min(max(1 + change, 0.7), 1.4)

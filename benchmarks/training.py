@@ -1,0 +1,47 @@
+"""A training epoch, beside plain ``conv1d``: ``python -m benchmarks.training MODEL REPORTS.csv``."""
+
+import copy
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import torch
+
+from benchmarks.prediction import baseline_seconds, seconds, side_by_side
+from dac_core.kernels import WORKERS
+from dac_core.model.convolution import plain_features
+from dac_core.model.examples import Examples
+from dac_core.model.settings import PRESETS
+from dac_core.model.storage import load_classifier
+from dac_core.model.training import Learner, seeded_torch
+from dac_core.reports.splits import assign_roles
+
+BATCH_SIZES = (8, 16, 32, 64)
+
+
+def run(study_model: Path, reports: Path) -> pd.DataFrame:
+    """``study_model`` is a folder that ``save_classifier`` wrote, and ``reports`` the CSV file that trained it.
+
+    Both sides go on training that network, with the same loss and optimizer.
+    """
+    classifier, settings = load_classifier(study_model), PRESETS["paper"]
+    frame = pd.read_csv(reports, dtype=str, keep_default_na=False)
+    train = frame[assign_roles(frame, seed=0) == "train"]
+    examples = Examples.encode(train, classifier.vocabulary, classifier.classes)
+    alphas = dict.fromkeys(classifier.tasks, settings.initial_alpha)
+    fast, plain = (Learner(copy.deepcopy(classifier.networks[0]), examples, settings, seed=0) for _ in range(2))
+    plain.features = plain_features
+
+    with seeded_torch(0):
+        fast.step(fast.shuffled_batches()[0], alphas)  # Compiles the kernels.
+        epochs = [seconds(lambda: [fast.step(rows, alphas) for rows in fast.shuffled_batches()]) for _ in range(3)]
+    torch.set_num_threads(WORKERS)
+    baselines = {
+        size: baseline_seconds(lambda rows: plain.step(rows, alphas), examples.reports, size) for size in BATCH_SIZES
+    }
+    return side_by_side("a training epoch", len(examples), float(np.median(epochs)), baselines)
+
+
+if __name__ == "__main__":
+    print(run(*map(Path, sys.argv[1:])).to_string(index=False))
