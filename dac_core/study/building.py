@@ -15,8 +15,7 @@ from dac_core.model.storage import save_classifier
 from dac_core.model.tokens import TOKENIZER_VERSION
 from dac_core.model.training import Trained, train_classifier
 from dac_core.progress import Progress, silent
-from dac_core.reports.read import Read
-from dac_core.reports.splits import assign_roles
+from dac_core.reports.splits import assign_roles, moved_reports
 from dac_core.selective.scores import sites_of
 from dac_core.study.batches import truncation_lines, with_sources, write_predictions, write_reports
 from dac_core.study.familiarity import fit_familiarity
@@ -29,28 +28,29 @@ _FAMILIARITY_SAMPLE = 2000
 
 
 def create_study(
-    read: Read,
+    reports: pd.DataFrame,
     out: Path,
     *,
+    tasks: Sequence[str],
+    account: Sequence[str] = (),
     preset: str,
     settings: Settings,
     seed: int = 0,
-    external: pd.Series | None = None,
     overwrite: bool = False,
     synthetic: bool = False,
     progress: Progress = silent,
 ) -> StudyFolder:
-    """The study appears at ``out`` only once it is whole. ``external`` marks reports to hold out as that split."""
+    """The study appears at ``out`` only once it is whole. ``account`` says how the reports were read."""
     check_destination(out, overwrite=overwrite)
-    reports, notes = _with_roles(with_sources(read.reports, read.tasks), seed, external)
+    reports, notes = _with_roles(with_sources(reports, tasks), seed)
     train = reports[(reports["role"] == "train") & (reports["text"] != "")]
     tuning = reports[(reports["role"] == "tuning") & (reports["text"] != "")]
-    _check_labels(train, read.tasks)
+    _check_labels(train, tasks)
     with _drafting(out) as draft:
-        trained = train_classifier(train, tuning, tasks=read.tasks, settings=settings, seed=seed, progress=progress)
+        trained = train_classifier(train, tuning, tasks=tasks, settings=settings, seed=seed, progress=progress)
         vocabulary = trained.classifier.vocabulary
         word_counts = pd.Series(vocabulary.encode(reports["text"].tolist()).word_counts)
-        account = [*read.account.lines(), *truncation_lines(word_counts, vocabulary.max_words), *notes]
+        account = [*account, *truncation_lines(word_counts, vocabulary.max_words), *notes]
         batch = write_reports(draft, TRAINING_BATCH, reports, title="Held-out reports", account=account)
         model = _write_model(draft, trained, train, preset=preset, settings=settings, seed=seed, data=batch.sha256)
         untrained_on = reports[reports["role"] != "train"]
@@ -69,10 +69,13 @@ def check_destination(out: Path, *, overwrite: bool) -> None:
         raise StudyError(f"There is already a study at {out}. Choose another name, or replace it with --overwrite.")
 
 
-def _with_roles(reports: pd.DataFrame, seed: int, external: pd.Series | None) -> tuple[pd.DataFrame, list[str]]:
-    roles = assign_roles(reports, seed=seed, external=external)
+def _with_roles(reports: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, list[str]]:
+    roles = assign_roles(reports, seed=seed)
     counts = ", ".join(f"{count:,} {role}" for role, count in roles.value_counts().items())
-    return reports.assign(role=roles), [f"Split by patient into {counts}."]
+    notes = [f"Split by patient into {counts}."]
+    if moved := int(moved_reports(reports).sum()):
+        notes.append(f"Reports moved out of their given split, to join the same patient or text: {moved:,}.")
+    return reports.assign(role=roles), notes
 
 
 def _check_labels(train: pd.DataFrame, tasks: Sequence[str]) -> None:

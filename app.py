@@ -1,0 +1,15 @@
+"""The dashboard: ``dac app``, or ``streamlit run app.py``."""
+
+import streamlit as st
+
+from dac_core.dashboard.shell import run
+
+run(
+    [
+        st.Page("pages/overview.py", title="Overview", icon=":material/dashboard:", default=True),
+        st.Page("pages/thresholds.py", title="Thresholds", icon=":material/tune:"),
+        st.Page("pages/reasons.py", title="Abstention reasons", icon=":material/help:"),
+        st.Page("pages/reports.py", title="Report explorer", icon=":material/manage_search:"),
+        st.Page("pages/explain.py", title="Explain a report", icon=":material/ink_highlighter:"),
+    ]
+)

@@ -1,0 +1,25 @@
+"""``dac app``."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def open_dashboard(
+    study: Annotated[
+        Path | None, typer.Argument(metavar="[STUDY]", help="Else the last one used, or the demo.")
+    ] = None,
+    port: Annotated[
+        int | None, typer.Option(min=1, max=65535, metavar="N", help="Else 8501, or the next free.")
+    ] = None,
+) -> None:
+    """Open the dashboard, on this machine only."""
+    from dac_core.dashboard.server import serve
+    from dac_core.study.library import note_use
+    from dac_core.study.manifest import read_manifest
+
+    if study is not None:
+        read_manifest(study)
+        note_use(study.resolve())
+    serve(study and study.resolve(), port)

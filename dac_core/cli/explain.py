@@ -1,0 +1,28 @@
+"""``dac explain``."""
+
+from typing import Annotated
+
+import typer
+
+from dac_core.cli.options import StudyPath
+from dac_core.cli.output import say, showing_progress
+
+
+def explain(
+    study: StudyPath,
+    samples: Annotated[int | None, typer.Option(metavar="N", help="Masked copies of each report.")] = None,
+    limit: Annotated[int | None, typer.Option(min=1, metavar="N", help="Only a fair sample of N reports.")] = None,
+) -> None:
+    """Explain every held-out report for every task. Run it again to resume."""
+    from dac_core.explain.explanation import BULK_SAMPLES
+    from dac_core.study.folder import StudyFolder
+
+    folder = StudyFolder(study)
+    samples = BULK_SAMPLES if samples is None else samples
+
+    from dac_core.study.explaining import explain_study
+
+    with showing_progress() as progress:
+        count = explain_study(folder, samples=samples, limit=limit, progress=progress)
+    done = f"Reports explained at {samples:,} samples: {count:,}." if count else "Nothing was left to explain."
+    say(f"{done} Next: dac app {study}")

@@ -1,0 +1,49 @@
+"""The command's entry point.
+
+Each command imports what it needs when it runs, so that ``--help`` and a mistyped option are answered at once.
+"""
+
+import os
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from dac_core.cli import dashboard, download, evaluate, explain, predict, train
+from dac_core.cli.output import say
+from dac_core.errors import DacError
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command("app")(dashboard.open_dashboard)
+app.command()(train.train)
+app.command()(explain.explain)
+app.command()(predict.predict)
+app.command()(evaluate.evaluate)
+app.command()(download.download)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(version("dac-explorer"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    """Train a deep abstaining classifier on pathology reports, and see why it abstains."""
+
+
+def main() -> None:
+    # Torch's idle threads would otherwise spin on the cores that the kernels need.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    try:
+        app(prog_name="dac")
+    except DacError as error:
+        say(f"Error: {error}")
+        sys.exit(1)
+    except OSError as error:
+        say(f"Error: {error.filename}: {error.strerror}." if error.filename else f"Error: {error}")
+        sys.exit(1)

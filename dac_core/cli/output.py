@@ -1,0 +1,64 @@
+"""Messages and progress, on standard error."""
+
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, TaskID, TextColumn, TimeRemainingColumn
+from rich.progress import Progress as Bars
+
+from dac_core.errors import InputError
+from dac_core.progress import Pace, Progress, describe
+
+_SECONDS_BETWEEN_LINES = 10
+
+console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+def say(*lines: str) -> None:
+    for line in lines:
+        console.print(line)
+
+
+def check_output_file(out: Path, inputs: Iterable[Path] = ()) -> None:
+    """Refuse, before the work, a place where its result can't or mustn't go."""
+    if out.is_dir():
+        raise InputError(f"{out} is a folder. Give the name of a file.")
+    if not out.absolute().parent.is_dir():
+        raise InputError(f"The folder {out.parent} does not exist.")
+    if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
+        raise InputError(f"{out} is also an input, and would be lost. Choose another name.")
+
+
+@contextmanager
+def showing_progress() -> Iterator[Progress]:
+    """Bars on a terminal, and a line now and then in a log."""
+    if not console.is_terminal:
+        yield _Lines()
+        return
+    columns = (TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn(), TimeRemainingColumn())
+    with Bars(*columns, console=console) as bars:
+        stages: dict[str, TaskID] = {}
+
+        def show(stage: str, done: int, total: int, /) -> None:
+            if stage not in stages:
+                stages[stage] = bars.add_task(stage, completed=done, total=total)
+            bars.update(stages[stage], completed=done, total=total)
+
+        yield show
+
+
+class _Lines:
+    def __init__(self) -> None:
+        self._pace = Pace()
+        self._last = ("", -1)
+        self._last_time = 0.0
+
+    def __call__(self, stage: str, done: int, total: int, /) -> None:
+        left = self._pace.seconds_left(stage, done, total)
+        due = stage != self._last[0] or done == total or time.monotonic() - self._last_time > _SECONDS_BETWEEN_LINES
+        if due and (stage, done) != self._last:
+            say(describe(stage, done, total, left))
+            self._last, self._last_time = (stage, done), time.monotonic()

@@ -1,0 +1,25 @@
+"""Scoring the files that a command was given, and saying how they were read."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from dac_core.cli.output import say
+from dac_core.reports.read import iter_reports
+from dac_core.selective.scores import ScoredReports
+from dac_core.study.batches import truncation_lines
+from dac_core.study.folder import StudyFolder
+from dac_core.study.predicting import score_new
+
+
+def score_files(study: StudyFolder, files: Sequence[Path], options: dict[str, Any]) -> ScoredReports:
+    def parts() -> Iterator[pd.DataFrame]:
+        for read in iter_reports(files, **options):
+            yield read.reports
+        say(*read.account.lines())
+
+    scored = score_new(study, parts())
+    say(*truncation_lines(scored.reports["word_count"], study.model.max_words))
+    return scored

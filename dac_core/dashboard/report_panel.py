@@ -1,0 +1,56 @@
+"""One report: its decisions, its highlighted text and its top words."""
+
+import math
+
+import streamlit as st
+
+from dac_core.dashboard import selection
+from dac_core.dashboard.pieces import download, plain
+from dac_core.dashboard.view import View
+from dac_core.explain.explanation import Explanation, Target
+from dac_core.selective.policy import Decisions
+from dac_core.selective.scores import ScoredReports
+from dac_core.study.explanation_store import KINDS
+from dac_core.views.highlights import highlighted_text, legend, weights_chart
+
+
+def verdict(decisions: Decisions, row: int) -> str:
+    """A sentence in Markdown."""
+    if decisions.auto_coded[row]:
+        return "**Coded automatically.**"
+    return f"**Held for review:** {plain(decisions.held_reason[row])}."
+
+
+def choose_target(decisions: Decisions, row: int, task: str) -> Target:
+    """The switch between the best code and abstention. It starts on whichever the model chose for this report."""
+    scored: ScoredReports = decisions.scored
+    default = decisions.policy.doubt_output(task) if decisions.unsure.at[row, task] else "class"
+    titles = dict(zip(KINDS, ("The best code", "Abstention", "Confidence"), strict=True))
+    kind = selection.switch("Explain", "explain", titles, default=default)
+    return Target(task, str(scored.scores.predicted.at[row, task]) if kind == "class" else kind)
+
+
+def show_explanation(view: View, text: str, explanation: Explanation) -> None:
+    left, right = st.columns([3, 2], gap="medium")
+    with left:
+        st.html(legend(explanation))
+        with st.container(border=True, height=560 if len(text) > 1500 else "content", key="report-text"):
+            st.html(highlighted_text(text, explanation))
+    with right:
+        st.caption(_provenance(view, explanation))
+        if explanation.words["weight"].any():
+            st.altair_chart(weights_chart(explanation), width="stretch")
+            download(explanation.words, "word-weights", "Download the word weights")
+        else:
+            st.info("No word moves this output.")
+
+
+def _provenance(view: View, explanation: Explanation) -> str:
+    output = plain(view.study.names.label(explanation.task, explanation.output))
+    subject = {"abstain": "Probability of abstaining", "confidence": "Confidence"}.get(explanation.output)
+    words = explanation.words
+    fit = "" if math.isnan(explanation.fit) else f" Fit on held-out samples: R² {explanation.fit:.2f}."
+    return (
+        f"{subject or f'Probability of {output}'}: **{explanation.probability:.1%}**. "
+        f"From **{explanation.samples:,} samples**; {words['stable'].sum()} of the top {len(words)} words are stable.{fit}"
+    )

@@ -1,0 +1,99 @@
+"""What the user has chosen. It outlives a change of page, and stands in the URL, so that a view can be bookmarked.
+
+Values are text. Anything may be typed into a URL, so a value that doesn't fit is passed over for the default.
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import streamlit as st
+
+_CHOICES, _PUBLISHED = "selection", "selection-in-url"
+
+
+def _choices() -> dict[str, str]:
+    choices: dict[str, str] = st.session_state.setdefault(_CHOICES, {})
+    return choices
+
+
+def recall(name: str, default: str = "") -> str:
+    return _choices().get(name, default)
+
+
+def remember(**values: str | None) -> None:
+    """None forgets a value."""
+    for name, value in values.items():
+        if value is None:
+            _choices().pop(name, None)
+        else:
+            _choices()[name] = value
+
+
+def forget_all() -> None:
+    _choices().clear()
+
+
+def adopt_url() -> None:
+    """Take the URL's choices when it was opened, or reached with the back button. A change of page empties it."""
+    in_url = st.query_params.to_dict()
+    if in_url and in_url != st.session_state.get(_PUBLISHED):
+        st.session_state[_CHOICES], st.session_state[_PUBLISHED] = in_url, dict(in_url)
+
+
+def publish_url() -> None:
+    st.session_state[_PUBLISHED] = dict(_choices())
+    if st.query_params.to_dict() != _choices():
+        st.query_params.from_dict(_choices())
+
+
+def bound(
+    widget: Callable[..., Any],
+    label: str,
+    name: str,
+    value: Any,
+    *,
+    as_text: Callable[[Any], str] = str,
+    **options: Any,
+) -> Any:
+    """Draw a widget that shows ``value``, and remembers a change under ``name``."""
+    key = f"choice-{name}"
+    st.session_state[key] = value
+    return widget(label, key=key, on_change=lambda: remember(**{name: as_text(st.session_state[key])}), **options)
+
+
+def choose(
+    label: str,
+    name: str,
+    titles: Mapping[str, str],
+    *,
+    default: str | None = None,
+    widget: Callable[..., Any] = st.selectbox,
+    **options: Any,
+) -> str:
+    """One of the keys of ``titles``; by default the first."""
+    value = recall(name) if recall(name) in titles else default or next(iter(titles))
+    bound(widget, label, name, value, options=list(titles), format_func=titles.__getitem__, **options)
+    return value
+
+
+def switch(label: str, name: str, titles: Mapping[str, str], *, default: str | None = None, **options: Any) -> str:
+    """``choose`` as a row of buttons. The titles are Markdown."""
+    return choose(label, name, titles, default=default, widget=st.segmented_control, required=True, **options)
+
+
+def choose_several(
+    label: str, name: str, titles: Mapping[str, str], *, default: Sequence[str], **options: Any
+) -> list[str]:
+    chosen = [value for value in recall(name, "|".join(default)).split("|") if value in titles]
+    widget_options = {"options": list(titles), "format_func": titles.__getitem__, **options}
+    bound(st.multiselect, label, name, chosen, as_text="|".join, **widget_options)
+    return chosen
+
+
+def type_in(label: str, name: str, *, default: str = "", **options: Any) -> str:
+    text: str = bound(st.text_input, label, name, recall(name, default), **options)
+    return text
+
+
+def toggle(label: str, name: str, **options: Any) -> bool:
+    return bool(bound(st.toggle, label, name, recall(name) == "True", **options))

@@ -1,0 +1,75 @@
+"""What surrounds every page: navigation, the study picker and the first start."""
+
+import runpy
+from pathlib import Path
+
+import streamlit as st
+
+from dac_core.dashboard import selection
+from dac_core.dashboard.job_status import job_progress
+from dac_core.dashboard.pieces import plain, showing_errors
+from dac_core.dashboard.server import forgo_address_lookups
+from dac_core.dashboard.sidebar import pick_study, pick_view
+from dac_core.dashboard.view import View
+from dac_core.locations import APP_ROOT
+from dac_core.study.jobs import Job
+from dac_core.study.library import demo_path, is_study
+from dac_core.views.html import STYLE
+
+_VIEW = "view"
+_PAGE_STYLE = """
+[data-testid="stMainBlockContainer"] { padding: 2.6rem 3rem 4rem; max-width: 92rem; }
+.st-key-answer p { font-size: 1.2rem; line-height: 1.5; }
+/* Streamlit's own CSV export doesn't guard formulas, so each table has a button of ours. */
+[data-testid="stElementToolbarButton"]:has(button[aria-label="Download as CSV"]) { display: none; }
+"""
+
+
+def run(pages: list[st.Page]) -> None:
+    forgo_address_lookups()
+    st.set_page_config(layout="wide", page_icon=str(Path(__file__).with_name("icon.svg")))
+    page = st.navigation(pages)
+    st.set_page_config(page_title=f"{page.title} · DAC Explorer")
+    st.html(f"<style>{STYLE}{_PAGE_STYLE}</style>")
+    selection.adopt_url()
+    path = pick_study()
+    if path == demo_path() and not is_study(path):
+        _build_demo()
+        return
+    with showing_errors():
+        view = st.session_state[_VIEW] = pick_view(path)
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.title(page.title, anchor=False, width="content")
+            if view.study.manifest.synthetic:
+                st.badge("Synthetic demo data: its figures say nothing of real reports", color="violet")
+        page.run()
+    selection.publish_url()
+
+
+def current_view() -> View:
+    """A page's first call."""
+    if _VIEW not in st.session_state:
+        # When a page's URL is the server's first request, Streamlit runs that page without app.py.
+        runpy.run_path(str(APP_ROOT / "app.py"))
+        st.stop()
+    view: View = st.session_state[_VIEW]
+    return view
+
+
+def _build_demo() -> None:
+    from dac_core.study.demo import start_building_demo
+
+    st.title("Welcome to DAC Explorer", anchor=False)
+    st.write("Training a small model on synthetic reports, to show you around. This happens only once.")
+    job = Job(demo_path())
+    status = job.status()
+    if status and status.state == "failed" and st.session_state.get("demo-started"):
+        st.error(plain(status.message))
+        if not st.button("Try again"):
+            return
+    if not job.active and not is_study(job.study):
+        start_building_demo()
+    st.session_state["demo-started"] = True
+    if is_study(job.study):
+        st.rerun()
+    job_progress(job, "demo", cancellable=False)

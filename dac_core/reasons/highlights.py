@@ -1,0 +1,43 @@
+"""Counting the words that explanations highlight.
+
+``words`` has a row for each highlighted word: row, word (categorical, lower case) and weight, each report's strongest
+first. A report counts once for a word, by its strongest occurrence.
+"""
+
+import numpy as np
+import pandas as pd
+
+from dac_core.reasons.exact_tests import KeywordCounts
+
+
+def strongest(words: pd.DataFrame, keyword: str) -> pd.Series:
+    """By row, the weight of the strongest highlighted word that starts with the keyword."""
+    matching = np.asarray(words["word"].cat.categories.astype(str).str.startswith(keyword), dtype=bool)
+    found = words[matching[words["word"].cat.codes.to_numpy()]]
+    return found.drop_duplicates("row").set_index("row")["weight"]
+
+
+def count_keyword(words: pd.DataFrame, contains: pd.Series, keyword: str) -> KeywordCounts:
+    """``contains`` says of every report in the group whether it has the keyword."""
+    weights = strongest(words, keyword)
+    return KeywordCounts(
+        reports=len(contains),
+        containing=int(contains.sum()),
+        highlighted=len(weights),
+        positive=int((weights > 0).sum()),
+    )
+
+
+def tally(words: pd.DataFrame) -> pd.DataFrame:
+    """For each word, the reports in which it counts for the output and against it, and its summed weight."""
+    once = words.drop_duplicates(["row", "word"])
+    counted = pd.DataFrame({"for": once["weight"] > 0, "against": once["weight"] < 0, "weight": once["weight"]})
+    totals = counted.groupby(once["word"], observed=True).sum()
+    return totals.reset_index().astype({"word": str})
+
+
+def leading_words(tallied: pd.DataFrame, count: int) -> pd.DataFrame:
+    """The words that lean furthest to each side, from the most for to the most against."""
+    ranked = tallied.assign(lean=tallied["for"] - tallied["against"]).sort_values(["lean", "weight"], ascending=False)
+    leading = [ranked[ranked["lean"] > 0].head(count), ranked[ranked["lean"] < 0].tail(count)]
+    return pd.concat(leading, ignore_index=True).drop(columns="lean")

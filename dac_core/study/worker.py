@@ -1,0 +1,78 @@
+"""The process behind a background job: ``python -m dac_core.study.worker STUDY``."""
+
+import sys
+import time
+import traceback
+from pathlib import Path
+
+import pandas as pd
+
+from dac_core.errors import DacError
+from dac_core.progress import Pace
+from dac_core.study.folder import StudyFolder
+from dac_core.study.jobs import Job, Status, TrainingRequest
+
+_SECONDS_BETWEEN_REPORTS = 0.3
+
+
+class _Cancelled(Exception):
+    pass
+
+
+class _StatusWriter:
+    """Progress that goes to the job's status file, and raises once the job is cancelled."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._pace = Pace()
+        self._last_written = 0.0
+
+    def __call__(self, stage: str, done: int, total: int, /) -> None:
+        left = self._pace.seconds_left(stage, done, total)
+        now = time.monotonic()
+        if now - self._last_written < _SECONDS_BETWEEN_REPORTS:
+            return
+        if self._job.cancel_file.exists():
+            raise _Cancelled
+        self._job.report(Status(state="running", stage=stage, done=done, total=total, seconds_left=left))
+        self._last_written = now
+
+
+def run(job: Job) -> None:
+    with job.worker_lock():
+        try:
+            _work(job, _StatusWriter(job))
+            job.report(Status(state="done"))
+        except _Cancelled:
+            job.report(Status(state="cancelled"))
+        except (DacError, OSError) as error:
+            job.report(Status(state="failed", message=str(error)))
+        except Exception:
+            traceback.print_exc()
+            job.report(Status(state="failed", message=f"An unexpected error. See {job.folder / 'log.txt'}."))
+        finally:
+            job.reports_file.unlink(missing_ok=True)
+
+
+def _work(job: Job, progress: _StatusWriter) -> None:
+    progress("Starting", 0, 0)
+    # Torch takes seconds to import, and until the lock is held a slow start would look like a dead job.
+    from dac_core.study.explaining import explain_study
+
+    if training := job.request().training:
+        _train(job, training, progress)
+    # A batch may be added while this runs.
+    while explain_study(StudyFolder(job.study), progress=progress):
+        pass
+
+
+def _train(job: Job, training: TrainingRequest, progress: _StatusWriter) -> None:
+    from dac_core.study.building import create_study
+
+    reports = pd.read_parquet(job.reports_file)
+    job.reports_file.unlink()
+    create_study(reports, job.study, progress=progress, **dict(training))
+
+
+if __name__ == "__main__":
+    run(Job(Path(sys.argv[1])))

@@ -1,0 +1,57 @@
+"""Accuracy against coverage."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+import plotly.graph_objects as go
+
+from dac_core.selective.evaluation import Performance
+from dac_core.views import colours
+
+_SYMBOLS = ("diamond", "circle", "star")
+_COLOURS = (colours.ABSTAIN, colours.ANSWER, colours.WRONG)
+
+
+def curves_figure(curves: Mapping[str, pd.DataFrame], points: Mapping[str, Performance]) -> go.Figure:
+    """Named curves from ``coverage_curve`` with their 95% bands, and named operating points."""
+    figure = go.Figure()
+    for (name, curve), colour in zip(curves.items(), colours.SERIES, strict=False):
+        figure.add_scatter(
+            x=[*curve["coverage"], *curve["coverage"][::-1]],
+            y=[*curve["high"], *curve["low"][::-1]],
+            fill="toself",
+            fillcolor=colours.translucent(colour, 0.1),
+            mode="none",
+            hoverinfo="skip",
+            showlegend=False,
+            legendgroup=name,
+        )
+        figure.add_scatter(
+            x=curve["coverage"],
+            y=curve["accuracy"],
+            name=name,
+            legendgroup=name,
+            mode="lines",
+            line={"color": colour, "width": 2.5},
+            customdata=curve[["threshold", "retained", "total"]],
+            hovertemplate="threshold %{customdata[0]:.3g}: %{customdata[1]:,} of %{customdata[2]:,} retained, "
+            "%{y:.1%} right",
+        )
+    for (name, point), symbol, colour in zip(points.items(), _SYMBOLS, _COLOURS, strict=False):
+        figure.add_scatter(
+            x=[point.coverage.value],
+            y=[point.retained_accuracy.value],
+            name=name,
+            mode="markers",
+            marker={"symbol": symbol, "size": 14, "color": colour, "line": {"color": "white", "width": 1.5}},
+            hovertemplate="%{x:.1%} retained, %{y:.1%} right",
+        )
+    lowest = min((curve["low"].iloc[-1] for curve in curves.values() if len(curve)), default=0)
+    figure.update_layout(
+        height=430,
+        margin={"l": 0, "r": 10, "t": 10, "b": 0},
+        legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"},
+        xaxis={"title": "Coverage: the share of reports retained", "tickformat": ".0%", "range": [0, 1.02]},
+        yaxis={"title": "Accuracy on retained", "tickformat": ".0%", "range": [max(lowest - 0.02, 0), 1.005]},
+    )
+    return figure

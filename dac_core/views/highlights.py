@@ -1,0 +1,118 @@
+"""A report with its words shaded by weight, and the same weights as bars."""
+
+import re
+from collections import Counter
+from itertools import pairwise
+
+import altair as alt
+import numpy as np
+from markupsafe import Markup, escape
+
+from dac_core.explain.explanation import Explanation
+from dac_core.views import colours, html
+from dac_core.views.words import listed
+
+_HEADINGS = (
+    r"(?:final |pathologic(?:al)? |clinical |pre-?operative |post-?operative |frozen section )?diagnos[ie]s"
+    r"|(?:gross|macroscopic|microscopic)(?: description| examination)?|m[ai]croscopy"
+    r"|clinical (?:history|information|notes?|data)|specimens?(?:\(s\))?(?: received| submitted)?"
+    r"|intraoperative consultation|synoptic report|comments?|addendum|summary|interpretation"
+)
+# After a full stop: a heading with its colon, or one that is a sentence of its own.
+_SECTION = re.compile(rf"(?<=\. )(?=[A-Z])(?i:{_HEADINGS}) ?[:.]")
+_CHARACTERS_PER_LINE_BREAK = 600
+
+
+def sign_colours(explanation: Explanation) -> tuple[str, str]:
+    """For a positive and a negative weight. Doubt is one colour whichever output is explained."""
+    return (colours.ABSTAIN, colours.ANSWER) if explanation.output == "abstain" else (colours.ANSWER, colours.ABSTAIN)
+
+
+def sign_meanings(explanation: Explanation) -> tuple[str, str]:
+    meanings = {"abstain": ("for abstaining", "against abstaining"), "confidence": ("adds confidence", "casts doubt")}
+    return meanings.get(explanation.output, (f"for {explanation.output}", f"against {explanation.output}"))
+
+
+def section_starts(text: str) -> list[int]:
+    """Where sections begin, in a text that has lost its line breaks."""
+    if text.strip().count("\n") * _CHARACTERS_PER_LINE_BREAK > len(text):
+        return []
+    return [match.start() for match in _SECTION.finditer(text)]
+
+
+def highlighted_text(text: str, explanation: Explanation | None = None) -> Markup:
+    """Every character of the text, as typed. Section breaks and the note on unread text are drawn by the style."""
+    marks = _marks(explanation) if explanation else {}
+    unread_from = explanation.unread_from if explanation else None
+    read_to = len(text) if unread_from is None else unread_from
+    sections = {start for start in section_starts(text) if start < read_to}
+    cuts = sorted({0, read_to, *sections, *marks, *(end for end, _ in marks.values())})
+    pieces = []
+    for start, end in pairwise(cuts):
+        if start in sections:
+            pieces.append(Markup('<span class="section"></span>'))
+        pieces.append(marks[start][1].format(text[start:end]) if start in marks else escape(text[start:end]))
+    if unread_from is not None:
+        unread = Markup('<span class="unread" data-note="The model does not read past this line.">{}</span>')
+        pieces.append(unread.format(text[unread_from:]))
+    return Markup('<div class="dac-report">{}</div>').format(Markup("").join(pieces))
+
+
+def _marks(explanation: Explanation) -> dict[int, tuple[int, Markup]]:
+    """By where a word starts: its end, and the element to put it in."""
+    words = explanation.words
+    strongest = words["weight"].abs().max()
+    positive, negative = sign_colours(explanation)
+    marks = {}
+    for start, end, weight, error, stable in words[["start", "end", "weight", "std_error", "stable"]].to_numpy(object):
+        if weight == 0:
+            continue
+        strength = np.sqrt(abs(weight) / strongest)
+        shade = colours.translucent(positive if weight > 0 else negative, 0.2 + 0.5 * strength if stable else 0.1)
+        tip = f"weight {weight:+.3g} ± {error:.2g}{'' if stable else ', within sampling noise'}"
+        element = Markup('<mark class="{}" style="background:{}" title="{}">{{}}</mark>')
+        marks[start] = (end, element.format("stable" if stable else "unstable", shade, tip))
+    return marks
+
+
+def legend(explanation: Explanation) -> Markup:
+    tags = [html.tag(*pair, 0.5) for pair in zip(sign_meanings(explanation), sign_colours(explanation), strict=True)]
+    tags.append(html.tag("faint: may be sampling noise", colours.NEUTRAL, 0.12))
+    return Markup('<div class="dac-legend">{}</div>').format(Markup("").join(tags))
+
+
+def weights_chart(explanation: Explanation, count: int = 18) -> alt.LayerChart:
+    """The strongest words, each with its 95% interval."""
+    words = explanation.words.head(count)
+    seen: Counter[str] = Counter()
+    labels = []
+    for word in words["word"]:
+        seen[word] += 1
+        labels.append(word if seen[word] == 1 else f"{word} ({seen[word]})")
+    positive, negative = sign_colours(explanation)
+    data = words.assign(
+        label=labels,
+        colour=np.where(words["weight"] > 0, positive, negative),
+        opacity=np.where(words["stable"], 0.9, 0.3),
+        low=words["weight"] - 1.96 * words["std_error"],
+        high=words["weight"] + 1.96 * words["std_error"],
+    )
+    base = alt.Chart(data).encode(alt.Y("label:N", sort=None, title=None, axis=alt.Axis(labelOverlap=False)))
+    bars = base.mark_bar(cornerRadiusEnd=2).encode(
+        alt.X("weight:Q", title="Weight, with its 95% interval", axis=alt.Axis(format="~g", tickCount=4)),
+        alt.Color("colour:N", scale=None),
+        alt.Opacity("opacity:Q", scale=None),
+        tooltip=["word", alt.Tooltip("weight:Q", format="+.3g"), alt.Tooltip("std_error:Q", format=".2g"), "stable"],
+    )
+    intervals = base.mark_rule(color=colours.NEUTRAL, strokeWidth=1.5).encode(x="low:Q", x2="high:Q")
+    return alt.LayerChart(layer=[bars, intervals], height=alt.Step(23))
+
+
+def summary(explanation: Explanation) -> str:
+    """The end of a sentence that names the strongest stable words."""
+    words = explanation.words
+    subject = {"abstain": "abstaining", "confidence": "confidence"}.get(explanation.output, explanation.output)
+    strongest = words["word"][words["stable"] & (words["weight"] > 0)].str.lower().drop_duplicates().head(3)
+    if strongest.empty:
+        return f"no word stands out for {subject} on {explanation.task}."
+    return f"{listed([f'“{word}”' for word in strongest])} did most for {subject} on {explanation.task}."

@@ -1,0 +1,39 @@
+"""What does it make of my report?"""
+
+import streamlit as st
+
+from dac_core.dashboard import selection
+from dac_core.dashboard.pieces import answer, download, plain
+from dac_core.dashboard.report_input import own_reports
+from dac_core.dashboard.report_list import choose_report
+from dac_core.dashboard.report_panel import choose_target, show_explanation, verdict
+from dac_core.dashboard.shell import current_view
+from dac_core.selective.policy import decide
+from dac_core.study.browsing import coding_list
+from dac_core.study.predicting import prediction_table
+from dac_core.views.decisions import decision_table
+from dac_core.views.highlights import highlighted_text
+
+SAMPLES = 100_000
+
+view = current_view()
+answer("Paste or upload a report to see its codes, and the words behind them. Nothing that you give here is kept.")
+
+if given := own_reports(view):
+    texts, scored = given
+    decisions = decide(scored, view.policy)
+    row = 0
+    if len(scored) > 1:
+        st.markdown(f"**{decisions.auto_coded.sum():,} of {len(scored):,}** are coded automatically.")
+        row = choose_report(texts.index, lambda rows: coding_list(decisions, rows, view.study.names), name="upload")
+    st.subheader(verdict(decisions, row), anchor=False)
+    if scored.reports.at[row, "unusable"]:
+        st.caption("The model's guesses would mean nothing here, so they are not shown.")
+        st.html(highlighted_text(texts[row]))
+    else:
+        st.html(decision_table(decisions, row, view.study.names))
+        with st.container(horizontal=True, gap="large"):
+            task = selection.switch("Task", "task", {task: plain(title) for task, title in view.task_titles.items()})
+            target = choose_target(decisions, row, task)
+        show_explanation(view, texts[row], view.explain(texts[row], target, SAMPLES))
+    download(lambda: prediction_table(decisions), "predictions", "Download the codes")

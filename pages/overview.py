@@ -1,0 +1,72 @@
+"""How much can be coded automatically, and how accurately?"""
+
+import streamlit as st
+
+from dac_core.dashboard.pieces import answer, download, lead_on, plain
+from dac_core.dashboard.shell import current_view
+from dac_core.selective.evaluation import performance
+from dac_core.selective.policy import decide
+from dac_core.study.measuring import headline_tasks, measure, unseen_splits
+from dac_core.views.performance import SPLIT_TITLES, history_chart, performance_frame, performance_table
+from dac_core.views.words import fraction, interval_text, listed, percent
+
+view = current_view()
+decisions = {split: decide(scored, view.policy) for split, scored in unseen_splits(view.study).items()}
+
+if decisions:
+    tasks = headline_tasks(view.saved_policy)
+    headlines = {split: performance(decided, tasks) for split, decided in decisions.items()}
+    split, headline = next(iter(headlines.items()))
+    answer(
+        f"On the {split} split, the model answers {plain(listed(tasks))} for **{percent(headline.coverage.value)}** of "
+        f"reports, and **{percent(headline.retained_accuracy.value)}** of those are entirely right. "
+        "People code the rest."
+    )
+    with st.container(horizontal=True):
+        for split, row in headlines.items():
+            for title, rate in (("answered", row.coverage), ("right when answered", row.retained_accuracy)):
+                with st.container(border=True, gap=None):
+                    st.metric(f"{SPLIT_TITLES[split]}: {title}", percent(rate.value))
+                    st.caption(f"{fraction(rate)} · 95% interval {interval_text(rate)}" if rate.total else "No reports")
+    if len(headlines) == 2 and headlines["external"].retained_accuracy.interval[1] < headline.retained_accuracy.value:
+        st.warning(
+            "Accuracy is clearly lower on the external split, whose reports come from registries or years that the "
+            "model never saw. Check it on labelled reports of your own before you rely on it.",
+            icon=":material/warning:",
+        )
+
+    measured = {split: measure(decided) for split, decided in decisions.items()}
+    count = len(view.study.tasks)
+    sections = (
+        ("Task by task", "tasks", slice(count), "Each rate has its exact 95% interval and its count below it."),
+        (
+            "Tasks together",
+            "combinations",
+            slice(count, None),
+            "One abstention holds back the report, and all must be right.",
+        ),
+    )
+    for title, name, rows, note in sections:
+        part = {split: every[rows] for split, every in measured.items()}
+        if any(part.values()):
+            st.header(title, anchor=False)
+            st.caption(f"{note} Reports without a label are left out.")
+            st.html(performance_table(part))
+            download(performance_frame(part), name)
+else:
+    answer("This study has no test or external reports, so its accuracy is unknown.")
+    st.info("Train it again with some reports marked as test, or without a split column.")
+
+st.header("Training history", anchor=False)
+st.caption(
+    "Measured on the tuning reports after each epoch. Alpha is the price of abstaining, moved until the retained "
+    f"reports reach {view.study.model.settings['target_accuracy']:.0%} accuracy or abstention reaches "
+    f"{view.study.model.settings['max_abstention']:.0%}. Dots mark the epoch that was kept."
+)
+measures = {"alpha": "Alpha", "accuracy": "Accuracy without abstaining", "retained_accuracy": "Accuracy on retained"}
+for column, (name, title) in zip(st.columns(4), {**measures, "abstention": "Abstention rate"}.items(), strict=True):
+    column.markdown(f"**{title}**")
+    column.altair_chart(history_chart(view.study.history, name), width="stretch")
+download(view.study.history, "history")
+
+lead_on("thresholds", "What do I gain and lose by moving the line?")
