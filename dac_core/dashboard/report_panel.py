@@ -52,5 +52,6 @@ def _provenance(view: View, explanation: Explanation) -> str:
     fit = "" if math.isnan(explanation.fit) else f" Fit on held-out samples: R² {explanation.fit:.2f}."
     return (
         f"{subject or f'Probability of {output}'}: **{explanation.probability:.1%}**. "
-        f"From **{explanation.samples:,} samples**; {words['stable'].sum()} of the top {len(words)} words are stable.{fit}"
+        f"From **{explanation.samples:,} samples**; "
+        f"{words['stable'].sum()} of the top {len(words)} words are stable.{fit}"
     )

@@ -103,7 +103,7 @@ class ExplanationStore:
                 connection.read_parquet([str(path) for path in files], hive_partitioning=False).create_view("stored")
             else:
                 connection.register("stored", _SCHEMA.empty_table())
-            return connection.execute(sql, parameters).to_arrow_table()
+            return connection.sql(sql, params=parameters).to_arrow_table()
 
     def samples_by_row(self) -> pd.Series:
         """For each report that is explained for every task, the fewest samples that any of its explanations has."""

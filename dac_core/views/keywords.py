@@ -3,6 +3,8 @@
 A chart that can be clicked has a selection named "picked".
 """
 
+from itertools import pairwise
+
 import altair as alt
 import pandas as pd
 from markupsafe import Markup
@@ -109,7 +111,7 @@ def _count_cells(row: pd.Series, group: str) -> list[Markup]:
     counts = [row[f"{group}_{name}"] for name in ("reports", "containing", "highlighted", "positive")]
     return [
         html.with_note(f"{count:,}", f"{count / total:.0%} of {total:,}" if total else "")
-        for total, count in zip(counts, counts[1:], strict=False)
+        for total, count in pairwise(counts)
     ]
 
 

@@ -1,0 +1,69 @@
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from urllib.parse import urlsplit
+
+import pytest
+
+PATIENCE_MS = 90_000
+
+
+@pytest.fixture(scope="session")
+def browser(unavailable):
+    from playwright.sync_api import expect, sync_playwright
+
+    chromium = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+    if not chromium:
+        unavailable("needs Chromium on PATH, or its path in CHROMIUM")
+    expect.set_options(timeout=PATIENCE_MS)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def page(browser):
+    """A tab that fails its test if it shows a traceback, or asks for anything beyond this machine."""
+    requested = []
+    with browser.new_context(viewport={"width": 1440, "height": 1400}) as context:
+        context.set_default_timeout(PATIENCE_MS)
+        context.on("request", lambda request: requested.append(request.url))
+        tab = context.new_page()
+        tab.on("websocket", lambda websocket: requested.append(websocket.url))
+        yield tab
+        assert tab.is_closed() or tab.get_by_test_id("stException").all_inner_texts() == []
+    assert {urlsplit(url).hostname for url in requested if not url.startswith(("data:", "blob:"))} <= {"127.0.0.1"}
+
+
+@pytest.fixture(scope="session")
+def serving(tmp_path_factory):
+    """``with serving(study) as url`` runs ``dac app``. It is killed at the end, with no chance to tidy up."""
+
+    @contextmanager
+    def serve(study=None, *, home=None, command=None):
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port = probe.getsockname()[1]
+        arguments = command or ["dac_core", "app", *[study] * bool(study), "--port"]
+        home = home or tmp_path_factory.mktemp("home")
+        environment = {**os.environ, "DAC_HOME": str(home), "STREAMLIT_SERVER_HEADLESS": "true"}
+        with subprocess.Popen([sys.executable, "-m", *map(str, arguments), str(port)], env=environment) as server:
+            try:
+                _wait_for(port, server)
+                yield f"http://127.0.0.1:{port}"
+            finally:
+                server.kill()
+
+    return serve
+
+
+def _wait_for(port, server):
+    deadline = time.monotonic() + PATIENCE_MS / 1000
+    while server.poll() is None and time.monotonic() < deadline:
+        with socket.socket() as client:
+            if client.connect_ex(("127.0.0.1", port)) == 0:
+                return
+        time.sleep(0.1)
+    pytest.fail("the dashboard did not start")
