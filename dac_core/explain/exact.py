@@ -8,10 +8,10 @@ from dac_core.explain.explanation import Target
 from dac_core.explain.masks import CHUNK, Doubles, Masks
 from dac_core.explain.outputs import Outputs
 from dac_core.explain.pooling import empty_features, pool_chunk
-from dac_core.explain.products import TILE_ROWS, Floats, in_strips, multiply
 from dac_core.explain.windows import list_pairs
 from dac_core.kernels import run_parallel
 from dac_core.model.classifier import Classifier
+from dac_core.model.products import Floats, multiply
 from dac_core.model.tokens import TokenIds
 
 
@@ -24,7 +24,7 @@ class MaskedNetwork:
         self.pairs = list_pairs([classifier.trunks[index] for index in np.flatnonzero(used)], ids)
         features = np.flatnonzero(np.repeat(used, [trunk.feature_count for trunk in classifier.trunks]))
         weights = np.vstack([head.weight[:, features[self.pairs.features]] for head in heads.values()])
-        self._weights = in_strips(weights, TILE_ROWS)
+        self._weights = np.ascontiguousarray(weights)
         self._biases = np.concatenate([head.bias for head in heads.values()])[:, None]
         ends = np.cumsum([len(head.bias) for head in heads.values()])
         self._rows = {task: slice(end - len(heads[task].bias), end) for task, end in zip(heads, ends, strict=True)}
@@ -46,9 +46,8 @@ class MaskedNetwork:
 
     def _logits(self, masks: Masks, part: slice) -> dict[str, Floats]:
         features = empty_features(self.pairs)
-        logits = np.empty((len(self._weights) * TILE_ROWS, part.stop - part.start), dtype=np.float32)
+        logits = np.empty((len(self._weights), part.stop - part.start), dtype=np.float32)
         for first in range(part.start, part.stop, CHUNK):
             pool_chunk(self.pairs, masks, first, features)
-            multiply(self._weights, features, logits, first - part.start)
-        logits[: len(self._biases)] += self._biases
+            np.add(multiply(self._weights, features), self._biases, out=logits[:, first - part.start :][:, :CHUNK])
         return {task: logits[rows] for task, rows in self._rows.items()}

@@ -4,17 +4,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dac_core.explain.masks import CHUNK, Bits, Masks
-from dac_core.explain.products import PANEL, Floats
 from dac_core.explain.vectors import any_nonzero, fill_where, full, load, lowest_one, store, where_nonzero
 from dac_core.explain.windows import Pairs
 from dac_core.kernels import kernel
+from dac_core.model.lanes import LANES
+from dac_core.model.products import Floats, aligned
 
 _GROUPS = CHUNK // 64
 
 
 def empty_features(pairs: Pairs) -> Floats:
     """Room for one chunk, in the order that a product reads: (panels of samples, filters, samples of a panel)."""
-    return np.empty((CHUNK // PANEL, len(pairs.features), PANEL), dtype=np.float32)
+    return aligned(CHUNK // LANES, len(pairs.features), LANES)
 
 
 def pool_chunk(pairs: Pairs, masks: Masks, first_sample: int, features: Floats) -> None:
@@ -43,13 +44,13 @@ def _walk(
     the i-th, and ``taken[64]``, for each group of 64 samples, which of the pairs took any: only those are written.
     """
     filters = len(widths)
-    panel_size = filters * PANEL
+    panel_size = filters * LANES
     end = 0
     for index in range(filters):
         width = widths[index]
         first, end = end, end + counts[index]
-        for panel in range(CHUNK // PANEL):
-            store(features, panel * panel_size + index * PANEL, full(PANEL, floors[index]))
+        for panel in range(CHUNK // LANES):
+            store(features, panel * panel_size + index * LANES, full(LANES, floors[index]))
         waiting = full(_GROUPS, -1)
         while first < end and any_nonzero(waiting):
             takers = full(_GROUPS, 0)
@@ -70,11 +71,11 @@ def _walk(
                 remaining = taken[64, group]
                 if remaining == 0:
                     continue
-                start = 4 * group * panel_size + index * PANEL
-                panel0 = load(features, start, PANEL)
-                panel1 = load(features, start + panel_size, PANEL)
-                panel2 = load(features, start + 2 * panel_size, PANEL)
-                panel3 = load(features, start + 3 * panel_size, PANEL)
+                start = 4 * group * panel_size + index * LANES
+                panel0 = load(features, start, LANES)
+                panel1 = load(features, start + panel_size, LANES)
+                panel2 = load(features, start + 2 * panel_size, LANES)
+                panel3 = load(features, start + 3 * panel_size, LANES)
                 while remaining:
                     pair = lowest_one(remaining)
                     remaining &= remaining - 1

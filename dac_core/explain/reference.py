@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from dac_core.explain.explanation import Target
 from dac_core.explain.masks import KERNEL_WIDTH, Doubles, Masks
 from dac_core.explain.outputs import Outputs
-from dac_core.explain.products import Floats
 from dac_core.explain.surrogate import Surrogate, fit_surrogates
 from dac_core.model.classifier import Classifier
+from dac_core.model.products import Floats
 from dac_core.model.tokens import UNKNOWN, TokenIds
 
 _KEPT, _MASKED = "k", "m"
@@ -23,12 +23,12 @@ class PlainNetwork:
     """A classifier's targets as a function of the mask, by running its networks on each masked report."""
 
     def __init__(
-        self, classifier: Classifier, ids: TokenIds, targets: Sequence[Target], *, batch_words: int = 4096
+        self, classifier: Classifier, ids: TokenIds, targets: Sequence[Target], *, batch_size: int = 8
     ) -> None:
         self.ids = ids
         self._trunks = classifier.trunks
         self._heads = {target.task: classifier.heads[target.task] for target in targets}
-        self._batch = max(batch_words // max(len(ids), 1), 1)
+        self._batch = batch_size
         self._targets = targets
         unmasked = self._logits(np.ones((1, len(ids)), dtype=bool))
         self._outputs = Outputs(targets, classifier.classes, {task: values[:, 0] for task, values in unmasked.items()})

@@ -82,17 +82,6 @@ def full(_: Any, lanes: Any, value: Any) -> Any:
     return Vector(dtype, lanes.literal_value)(lanes, dtype), emit
 
 
-@intrinsic
-def multiply_add(_: Any, factor: Any, vector: Any, total: Any) -> Any:
-    """``factor * vector + total``, in one instruction where the processor has it."""
-
-    def emit(_context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        product = builder.fmul(_repeat(builder, arguments[0], vector.lanes), arguments[1], flags=["contract"])
-        return builder.fadd(product, arguments[2], flags=["contract"])
-
-    return vector(vector.dtype, vector, vector), emit
-
-
 @intrinsic(prefer_literal=True)
 def fill_where(_: Any, bits: Any, first: Any, value: Any, vector: Any) -> Any:
     """``np.where(bits >> (first + np.arange(lanes)) & 1, value, vector)``, within one 32-bit half of ``bits``."""

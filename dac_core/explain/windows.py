@@ -12,9 +12,9 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from dac_core.explain.products import PANEL, TILE_ROWS, Floats, in_strips, multiply
 from dac_core.kernels import kernel, run_parallel
 from dac_core.model.network import Trunk
+from dac_core.model.products import Floats, as_panels, multiply
 from dac_core.model.tokens import UNKNOWN, TokenIds
 
 _BANK_FILTERS = 60  # handed to a thread at a time
@@ -40,7 +40,7 @@ class _Bank:
     first_feature: int
     width: int
     biases: Floats
-    taps: Floats  # in strips; a row for each filter and place in the window
+    taps: Floats  # a row for each filter and place in the window
 
 
 _banks_of: WeakKeyDictionary[Trunk, list[_Bank]] = WeakKeyDictionary()
@@ -51,7 +51,7 @@ def list_pairs(trunks: Sequence[Trunk], ids: TokenIds) -> Pairs:
     distinct, tokens = np.unique(np.append(UNKNOWN, ids), return_inverse=True)
     jobs, first_feature = [], 0
     for trunk in trunks:
-        embedded = in_strips(trunk.embedding.weight.detach().cpu().numpy()[distinct], PANEL)
+        embedded = as_panels(trunk.embedding.weight.detach().cpu().numpy()[distinct])
         jobs += [(bank, embedded, first_feature) for bank in _banks(trunk)]
         first_feature += trunk.feature_count
     found = run_parallel(lambda job: _bank_pairs(*job, tokens[1:]), jobs)
@@ -67,18 +67,16 @@ def _banks(trunk: Trunk) -> list[_Bank]:
             for first in range(0, trunk.filters, _BANK_FILTERS):
                 chosen = slice(first, first + _BANK_FILTERS)
                 taps = weight[chosen].transpose(0, 2, 1).reshape(-1, weight.shape[1])
-                banks.append(_Bank(index * trunk.filters + first, width, biases[chosen], in_strips(taps, TILE_ROWS)))
+                banks.append(_Bank(index * trunk.filters + first, width, biases[chosen], taps))
         _banks_of[trunk] = banks
     return _banks_of[trunk]
 
 
 def _bank_pairs(bank: _Bank, embedded: Floats, first_feature: int, tokens: NDArray[np.intp]) -> Pairs:
-    responses = np.empty((len(bank.taps) * TILE_ROWS, len(embedded) * PANEL), dtype=np.float32)
-    multiply(bank.taps, embedded, responses, 0)
     filters = len(bank.biases)
     # A report shorter than the window has one window, whose missing words add nothing.
     width = min(bank.width, len(tokens))
-    responses = responses[: filters * bank.width].reshape(filters, bank.width, -1)[:, :width]
+    responses = multiply(bank.taps, embedded).reshape(filters, bank.width, -1)[:, :width]
     unknown = responses[:, :, UNKNOWN]
     gains = responses - unknown[:, :, None]
     all_masked = bank.biases + unknown.sum(axis=1)

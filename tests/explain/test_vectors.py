@@ -3,7 +3,6 @@ import numpy as np
 import pytest
 
 from dac_core.explain import vectors
-from dac_core.explain.products import PANEL, TILE_ROWS, in_strips, multiply
 
 BITS = np.array([0, -1, 1, -(2**63), 0x1234_5678_9ABC_DEF0, 0, 96, -7], dtype=np.int64)
 
@@ -29,7 +28,7 @@ def test_float_operations_equal_their_plain_forms():
     @numba.njit
     def apply(bits, values, out):
         vector, two = vectors.load(values, 1, 16), np.float32(2)
-        vectors.store(out, 0, vectors.multiply_add(two, vector, vectors.full(16, two)) + vector)
+        vectors.store(out, 0, vectors.full(16, two) + vector)
         vectors.store(out, 16, vectors.fill_where(bits, 0, two, vector))
         vectors.store(out, 32, vectors.fill_where(bits, 48, two, vector))
 
@@ -37,7 +36,7 @@ def test_float_operations_equal_their_plain_forms():
     for bits in BITS:
         apply(bits, values, out)
         filled = [np.where(bits >> (first + np.arange(16)) & 1, 2, values[1:]) for first in (0, 48)]
-        np.testing.assert_array_equal(out, [3 * values[1:] + 2, *filled])
+        np.testing.assert_array_equal(out, [values[1:] + 2, *filled])
 
 
 def test_bounds_checks_cover_the_last_lane():
@@ -48,14 +47,3 @@ def test_bounds_checks_cover_the_last_lane():
     assert any_from(BITS, 0)
     with pytest.raises(IndexError):
         any_from(BITS, 1)
-
-
-@pytest.mark.parametrize(("rows", "depth", "columns"), [(1, 1, 1), (13, 37, 50), (6, 0, 16)])
-def test_the_product_equals_numpys(rows, depth, columns):
-    random = np.random.default_rng(0)
-    a, b = (random.standard_normal((count, depth), dtype=np.float32) for count in (rows, columns))
-    left, right = in_strips(a, TILE_ROWS), in_strips(b, PANEL)
-    out = np.full((len(left) * TILE_ROWS, 3 + len(right) * PANEL), np.nan, dtype=np.float32)
-    multiply(left, right, out, 3)
-    np.testing.assert_allclose(out[:rows, 3 : 3 + columns], a @ b.T, atol=1e-5)
-    assert np.isnan(out[:, :3]).all()
