@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from dac_core.selective.rates import exact_interval
-from dac_core.selective.scores import ScoredReports, ScoreName, sureness
+from dac_core.selective.scores import ScoredReports, ScoreName, all_of, sureness
 
 
 def coverage_curve(scored: ScoredReports, tasks: Sequence[str], score: ScoreName, *, points: int = 200) -> pd.DataFrame:
@@ -14,12 +14,11 @@ def coverage_curve(scored: ScoredReports, tasks: Sequence[str], score: ScoreName
 
     It counts the reports with a label for each task. Those that no threshold would answer are never retained.
     """
-    columns = list(tasks)
-    labelled = scored.labelled[columns].all(axis=1)
-    open_to_answer = labelled & ~scored.untrained[columns].any(axis=1) & (scored.reports["unusable"] == "")
-    sure = sureness(score, scored.scores.joint(score, columns)[open_to_answer].to_numpy())
+    labelled = all_of(scored.labelled, tasks)
+    open_to_answer = labelled & all_of(scored.answerable, tasks)
+    sure = sureness(score, scored.scores.joint(score, tasks)[open_to_answer].to_numpy())
     order = np.argsort(-sure)
-    right = np.cumsum(scored.correct[columns].all(axis=1)[open_to_answer].to_numpy()[order])
+    right = np.cumsum(all_of(scored.correct, tasks)[open_to_answer].to_numpy()[order])
     sure = sure[order]
     # A threshold can't part reports with equal scores.
     last = np.flatnonzero(np.diff(sure, append=-np.inf))

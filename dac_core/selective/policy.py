@@ -7,10 +7,19 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from dac_core.selective.scores import ScoredReports, ScoreName, sites_of, sureness
+from dac_core.selective.scores import ScoredReports, ScoreName, all_of, sureness
 
 OWN_POLICY = "model"
+HAND_MOVED = "hand-moved"
 OUTCOMES = ("correct", "wrong", "abstained", "held by a rule", "held by another task", "unlabelled")
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The reports that a saved policy speaks for."""
+
+    sites: tuple[str, ...]  # as predicted, since a new report's true site is unknown
+    registry: str | None = None
 
 
 @dataclass(frozen=True)
@@ -18,7 +27,8 @@ class Policy:
     """A report is coded automatically when all of ``tasks`` are answered and no rule holds it.
 
     A task is answered at a margin up to its threshold, or a probability of at least its threshold. A task without a
-    threshold follows the model's own rule, a margin up to zero.
+    threshold follows the model's own rule, a margin up to zero. The rules come with a ``scope``, as a saved
+    policy has: they hold the reports outside it, and those whose codes contradict each other.
     """
 
     name: str
@@ -26,6 +36,8 @@ class Policy:
     score: ScoreName = "margin"
     thresholds: Mapping[str, float] = field(default_factory=dict)
     joint_threshold: float | None = None  # on the joint score of ``tasks``
+    scope: Scope | None = None
+    certified: bool = False
 
     @classmethod
     def own(cls, tasks: Sequence[str]) -> "Policy":
@@ -46,12 +58,21 @@ class Decisions:
     policy: Policy
     unsure: pd.DataFrame  # the score falls short
     short_together: pd.Series  # the joint score falls short
-    rule: pd.Series  # why a rule of the policy holds the whole report, or ""
+    broken_rules: pd.DataFrame  # a column for each rule of the policy, named by what it says of a held report
+
+    @cached_property
+    def held_by_rule(self) -> pd.Series:
+        return pd.Series(self.broken_rules.to_numpy(dtype=bool).any(axis=1), index=self.unsure.index)
+
+    @cached_property
+    def rule(self) -> pd.Series:
+        """Why the policy's rules hold each whole report, or ""."""
+        return _flagged_names(self.broken_rules, "; ")
 
     @cached_property
     def ruled_out(self) -> pd.DataFrame:
         """No threshold would make the model answer."""
-        return self.scored.untrained | _per_task(self.scored.reports["unusable"] != "", self.unsure)
+        return ~self.scored.answerable
 
     @cached_property
     def abstained(self) -> pd.DataFrame:
@@ -59,7 +80,7 @@ class Decisions:
 
     @cached_property
     def auto_coded(self) -> pd.Series:
-        return ~self.abstained[list(self.policy.tasks)].any(axis=1) & (self.rule == "")
+        return all_of(~self.abstained, self.policy.tasks) & ~self.held_by_rule
 
     def outcomes(self, task: str) -> pd.Series:
         """One of ``OUTCOMES`` for each report."""
@@ -71,7 +92,7 @@ class Decisions:
             "unlabelled": ~self.scored.labelled[task],
             "correct": self.scored.correct[task],
         }
-        cases["held by a rule"] = cases["held by a rule"] | ((self.rule != "") & in_policy & ~self.unsure[task])
+        cases["held by a rule"] = cases["held by a rule"] | (self.held_by_rule & in_policy & ~self.unsure[task])
         codes = np.select(list(cases.values()), [OUTCOMES.index(name) for name in cases], OUTCOMES.index("wrong"))
         return pd.Series(pd.Categorical.from_codes(codes, pd.Index(OUTCOMES)), index=self.unsure.index)
 
@@ -80,46 +101,69 @@ class Decisions:
         """Every reason that holds each report, as one sentence; empty when it is coded automatically."""
         tasks = list(self.policy.tasks)
         untrained = self.scored.untrained[tasks]
-        no_labels = _task_lists(untrained)
-        unsure = _task_lists(self.unsure[tasks] & ~untrained)
-        parts = zip(
-            ("abstained on " + unsure).where(unsure != "", ""),
-            ("no training labels for " + no_labels + " at " + self._sites).where(no_labels != "", ""),
-            self.rule,
-            strict=True,
+        no_labels = _flagged_names(untrained, ", ")
+        unsure = _flagged_names(self.unsure[tasks] & ~untrained, ", ")
+        parts = (
+            ("; abstained on " + unsure).where(unsure != "", ""),
+            ("; no training labels for " + no_labels + " at " + self.scored.predicted_sites).where(no_labels != "", ""),
+            ("; " + self.rule).where(self.held_by_rule, ""),
         )
-        reasons = pd.Series(["; ".join(filter(None, part)) for part in parts], index=self.unsure.index, dtype=str)
         unusable = self.scored.reports["unusable"]
-        return unusable.where(unusable != "", reasons)
-
-    @property
-    def _sites(self) -> pd.Series:
-        return sites_of(self.scored.scores.predicted)
+        return unusable.where(unusable != "", (parts[0] + parts[1] + parts[2]).str.removeprefix("; "))
 
 
 def decide(scored: ScoredReports, policy: Policy) -> Decisions:
-    scores = scored.scores
-    sure = sureness(policy.score, scores.values(policy.score))
-    unsure = scores.margin > 0
+    scores, index = scored.scores, scored.reports.index
+    values = scores.values(policy.score)
+    sure = {task: sureness(policy.score, values[task].to_numpy()) for task in {*policy.tasks, *policy.thresholds}}
+    unsure = {task: scores.margin[task].to_numpy() > 0 for task in scores.tasks}
     for task, threshold in policy.thresholds.items():
         unsure[task] = sure[task] < sureness(policy.score, threshold)
-    short_together = pd.Series(False, index=unsure.index)
+    short = np.zeros(len(index), dtype=bool)
     if policy.joint_threshold is not None:
-        tasks = list(policy.tasks)
         limit = sureness(policy.score, policy.joint_threshold)
-        short_together = sureness(policy.score, scores.joint(policy.score, tasks)) < limit
+        short = sureness(policy.score, scores.joint(policy.score, policy.tasks).to_numpy()) < limit
         # The weakest task answers for a joint shortfall, so that every held report has a task to explain.
-        weakest = sure[tasks].eq(sure[tasks].min(axis=1), axis=0)
-        unsure[tasks] = (sure[tasks] < limit) | (weakest & _per_task(short_together, weakest))
-    return Decisions(scored, policy, unsure, short_together, pd.Series("", index=unsure.index, dtype=str))
+        weakest = np.minimum.reduce([sure[task] for task in policy.tasks])
+        for task in policy.tasks:
+            unsure[task] = (sure[task] < limit) | (short & (sure[task] == weakest))
+    rules = pd.DataFrame(_broken_rules(scored, policy), index=index)
+    return Decisions(scored, policy, pd.DataFrame(unsure, index=index), pd.Series(short, index=index), rules)
 
 
-def _per_task(flags: pd.Series, like: pd.DataFrame) -> pd.DataFrame:
-    return pd.DataFrame(dict.fromkeys(like.columns, flags))
+def in_scope(scored: ScoredReports, scope: Scope) -> pd.Series:
+    outside = [flags.to_numpy() for flags in _scope_rules(scored, scope).values()]
+    return pd.Series(~np.logical_or.reduce(outside), index=scored.reports.index)
 
 
-def _task_lists(flags: pd.DataFrame) -> pd.Series:
-    """The flagged tasks of each row, such as "site, grade"."""
-    patterns, which = np.unique(flags.to_numpy(dtype=bool), axis=0, return_inverse=True)
-    lists = np.array([", ".join(flags.columns[pattern]) for pattern in patterns], dtype=object)
-    return pd.Series(lists[which.ravel()], index=flags.index, dtype=str)
+def _scope_rules(scored: ScoredReports, scope: Scope) -> dict[str, pd.Series]:
+    rules = {"the site is outside the policy's scope": ~scored.predicted_sites.isin(scope.sites)}
+    if scope.registry is not None:
+        rules[f"the policy's scope is the registry {scope.registry} only"] = scored.column("registry") != scope.registry
+    return rules
+
+
+def _broken_rules(scored: ScoredReports, policy: Policy) -> dict[str, pd.Series]:
+    if policy.scope is None:
+        return {}
+    found = scored.contradictions
+    return {
+        **_scope_rules(scored, policy.scope),
+        "contradiction: the subsite lies outside the site": found.subsite_outside_site,
+        "contradiction: a side on an unpaired organ": found.side_on_unpaired_organ,
+        **{
+            f"contradiction: the tumor's reports disagree on {task}": found.tumor_disagrees[task]
+            for task in policy.tasks
+        },
+    }
+
+
+def _flagged_names(flags: pd.DataFrame, separator: str) -> pd.Series:
+    """The flagged columns of each row, such as "site, grade"."""
+    values = flags.to_numpy(dtype=bool)
+    which = np.zeros(len(flags), dtype=np.intp)
+    for column in values.T:
+        which = pd.factorize(2 * which + column)[0]
+    examples = np.unique(which, return_index=True)[1]
+    lists = pd.array([separator.join(flags.columns[values[row]]) for row in examples], dtype="str")
+    return pd.Series(lists.take(which), index=flags.index)

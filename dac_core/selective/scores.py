@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+
+from dac_core.selective.contradictions import Contradictions, find_contradictions, site_of_subsite
 
 ScoreName = Literal["margin", "confidence", "combined"]
 
@@ -31,17 +33,33 @@ class Scores:
     def values(self, score: ScoreName) -> pd.DataFrame:
         """One score for every task. The combined one is the best class's probability with abstain among the classes."""
         if score == "combined":
-            return 1 / (1 / self.confidence + np.exp(self.margin.clip(upper=50)))
-        return self.margin if score == "margin" else self.confidence
+            return self._combined
+        return self._exact_margin if score == "margin" else self.confidence
+
+    @cached_property
+    def _exact_margin(self) -> pd.DataFrame:
+        # Against stored float32 margins, NumPy would round a threshold before comparing.
+        return self.margin.astype(np.float64)
+
+    @cached_property
+    def _combined(self) -> pd.DataFrame:
+        return 1 / (1 / self.confidence + np.exp(self._exact_margin.clip(upper=50)))
 
     def joint(self, score: ScoreName, tasks: Sequence[str]) -> pd.Series:
         """One score for several tasks: their worst margin, or the product of their probabilities."""
-        values = self.values(score)[list(tasks)]
-        return values.max(axis=1) if score == "margin" else values.prod(axis=1)
+        values = self.values(score)
+        # In the model's order of tasks, since a product's last digit depends on the order.
+        columns = [values[task].to_numpy() for task in sorted(tasks, key=self.tasks.index)]
+        return pd.Series(reduce(np.maximum if score == "margin" else np.multiply, columns), index=values.index)
 
     def take(self, rows: Any) -> "Scores":
         """The reports picked by a boolean mask or by index labels, which they keep."""
         return Scores(self.predicted.loc[rows], self.confidence.loc[rows], self.margin.loc[rows])
+
+
+def all_of(flags: pd.DataFrame, tasks: Sequence[str]) -> pd.Series:
+    """Whether each report's flags are true for all of the tasks."""
+    return pd.Series(np.logical_and.reduce([flags[task].to_numpy(dtype=bool) for task in tasks]), index=flags.index)
 
 
 def sureness(score: ScoreName, values: Any) -> Any:
@@ -54,7 +72,7 @@ def sites_of(codes: pd.DataFrame) -> pd.Series:
     if "site" in codes:
         return codes["site"]
     if "subsite" in codes:
-        return codes["subsite"].str.replace(r"\..*", "", regex=True)
+        return site_of_subsite(codes["subsite"])
     return pd.Series("", index=codes.index, dtype=str)
 
 
@@ -93,6 +111,25 @@ class ScoredReports:
     @cached_property
     def true_sites(self) -> pd.Series:
         return sites_of(self.labels)
+
+    @cached_property
+    def predicted_sites(self) -> pd.Series:
+        return sites_of(self.scores.predicted)
+
+    @cached_property
+    def answerable(self) -> pd.DataFrame:
+        """False where no threshold would make the model answer."""
+        usable = (self.reports["unusable"] == "").to_numpy()
+        return pd.DataFrame({task: ~self.untrained[task] & usable for task in self.tasks})
+
+    @cached_property
+    def contradictions(self) -> Contradictions:
+        """Among these reports alone: decide before taking some of a tumor's reports, not after."""
+        return find_contradictions(self.scores.predicted, self.answerable, self.reports)
+
+    def column(self, name: str) -> pd.Series:
+        """A column of ``reports``, blank if they have none of that name."""
+        return self.reports[name] if name in self.reports else pd.Series("", index=self.reports.index, dtype=str)
 
     def take(self, rows: Any) -> "ScoredReports":
         return ScoredReports(self.reports.loc[rows], self.scores.take(rows), self.untrained.loc[rows])

@@ -1,6 +1,7 @@
 """Coding reports that are not in the study."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import pandas as pd
 
@@ -22,14 +23,24 @@ def score_new(study: StudyFolder, parts: Iterable[pd.DataFrame]) -> ScoredReport
     return as_scored(study.model, all_reports, pd.concat(tables, ignore_index=True))
 
 
+def from_registry(scored: ScoredReports, registry: str) -> ScoredReports:
+    """The same reports, those that name no registry taken to be from this one."""
+    return replace(scored, reports=scored.reports.assign(registry=scored.column("registry").replace("", registry)))
+
+
 def prediction_table(decisions: Decisions) -> pd.DataFrame:
+    """A row a report. A saved policy adds a last column that names the fields which it doesn't certify."""
     reports, scores = decisions.scored.reports, decisions.scored.scores
     columns = {key: reports[key] for key in KEY_COLUMNS if key in reports}
     for task in scores.tasks:
         columns[task] = scores.predicted[task]
         columns[f"{task}_confidence"] = scores.confidence[task]
         columns[f"{task}_abstained"] = decisions.abstained[task]
-    table = pd.DataFrame(columns)
-    return table.assign(
-        auto_coded=decisions.auto_coded, held_reason=decisions.held_reason, policy=decisions.policy.name
+    policy = decisions.policy
+    table = pd.DataFrame(columns).assign(
+        auto_coded=decisions.auto_coded, held_reason=decisions.held_reason, policy=policy.name
     )
+    if policy.scope is not None:
+        certified = policy.tasks if policy.certified else ()
+        table["uncertified_fields"] = ", ".join(task for task in scores.tasks if task not in certified)
+    return table

@@ -1,0 +1,34 @@
+"""Coverage and accuracy in each group of reports, which an overall rate can hide."""
+
+from typing import Literal
+
+import pandas as pd
+
+from dac_core.selective.policy import Decisions
+from dac_core.selective.rates import exact_interval
+from dac_core.selective.scores import ScoredReports, all_of
+
+Measure = Literal["coverage", "accuracy"]
+
+
+def groupings(scored: ScoredReports) -> dict[str, pd.Series]:
+    """The ways to group these reports: by true site, by each task's true class, by registry and by year."""
+    ways = {"site": scored.true_sites, **{task: scored.labels[task] for task in scored.tasks}}
+    ways |= {name: scored.column(name) for name in ("registry", "year")}
+    return {name: groups for name, groups in ways.items() if (groups != "").any()}
+
+
+def breakdown(decisions: Decisions, groups: pd.Series, *, worst: Measure = "coverage") -> pd.DataFrame:
+    """A row a group, worst first, on the reports with a label for each of the policy's tasks.
+
+    The columns are reports, coded and right, then coverage and accuracy, each with ``_low`` and ``_high`` for its
+    exact 95% interval. A group with nothing coded has no accuracy.
+    """
+    scored, tasks, coded = decisions.scored, decisions.policy.tasks, decisions.auto_coded
+    labelled = all_of(scored.labelled, tasks)
+    flags = pd.DataFrame({"reports": True, "coded": coded, "right": coded & all_of(scored.correct, tasks)})
+    table = flags[labelled].groupby(groups[labelled]).sum()
+    for measure, count, total in (("coverage", "coded", "reports"), ("accuracy", "right", "coded")):
+        table[measure] = table[count] / table[total]
+        table[f"{measure}_low"], table[f"{measure}_high"] = exact_interval(table[count], table[total])
+    return table.sort_values([worst, "reports"], ascending=[True, False], kind="stable")

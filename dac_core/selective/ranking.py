@@ -1,0 +1,80 @@
+"""How well a score puts the errors last, and whether a confidence means what it says."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from dac_core.selective.patients import patient_numbers
+from dac_core.selective.rates import exact_interval
+from dac_core.selective.scores import SCORE_TITLES, ScoredReports, all_of, sureness
+
+_BINS = 10
+
+
+@dataclass(frozen=True)
+class _Ranked:
+    order: NDArray[np.intp]
+    wrong: NDArray[np.bool_]
+    ends: NDArray[np.intp]  # the last place of each run of equal scores, which no threshold can part
+
+    @classmethod
+    def of(cls, sure: NDArray[np.float64], wrong: NDArray[np.bool_]) -> "_Ranked":
+        order = np.argsort(-sure)
+        return cls(order, wrong[order], np.flatnonzero(np.diff(sure[order], append=-np.inf)))
+
+    def area(self, copies: NDArray[np.intp]) -> float:
+        """With each report counted ``copies`` times."""
+        copies = copies[self.order]
+        coded, errors = np.cumsum(copies)[self.ends], np.cumsum(copies * self.wrong)[self.ends]
+        return float((np.diff(coded, prepend=0) * errors / np.maximum(coded, 1)).sum() / coded[-1])
+
+
+def risk_area(sure: NDArray[np.float64], wrong: NDArray[np.bool_]) -> float:
+    """The area under the risk-coverage curve: the error rate among the coded, averaged over all coverages."""
+    return _Ranked.of(sure, wrong).area(np.ones(len(sure), dtype=np.intp))
+
+
+def risk_areas(scored: ScoredReports, tasks: Sequence[str], *, resamples: int = 400, seed: int = 0) -> pd.DataFrame:
+    """A row a score: area, and low and high of its 95% interval from resampling patients. Empty without labels."""
+    judged = _judged(scored, tasks)
+    if not judged.any():
+        return pd.DataFrame(columns=["area", "low", "high"], dtype=float)
+    wrong = ~all_of(scored.correct, tasks).to_numpy()[judged]
+    sure = {score: sureness(score, scored.scores.joint(score, tasks).to_numpy()[judged]) for score in SCORE_TITLES}
+    rankings = [_Ranked.of(values, wrong) for values in sure.values()]
+    patients, distinct = pd.factorize(patient_numbers(scored)[judged])
+    random, count = np.random.default_rng(seed), len(distinct)
+    areas = []
+    for _ in range(resamples):
+        copies = np.bincount(random.integers(count, size=count), minlength=count)[patients]
+        areas.append([ranked.area(copies) for ranked in rankings])
+    low, high = np.quantile(areas, [0.025, 0.975], axis=0)
+    whole = [ranked.area(np.ones(len(wrong), dtype=np.intp)) for ranked in rankings]
+    return pd.DataFrame({"area": whole, "low": low, "high": high}, index=list(sure))
+
+
+def reliability(scored: ScoredReports, tasks: Sequence[str]) -> pd.DataFrame:
+    """A row for each tenth of confidence that has reports: reports, their mean confidence, accuracy, low and high."""
+    judged = _judged(scored, tasks)
+    confidence = scored.scores.joint("confidence", tasks).to_numpy()[judged]
+    bins = np.minimum((confidence * _BINS).astype(int), _BINS - 1)
+    reports = np.bincount(bins)
+    filled = reports > 0
+    right = np.bincount(bins, all_of(scored.correct, tasks).to_numpy()[judged])[filled]
+    stated, reports = np.bincount(bins, confidence)[filled], reports[filled]
+    low, high = exact_interval(right, reports)
+    return pd.DataFrame(
+        {"reports": reports, "confidence": stated / reports, "accuracy": right / reports, "low": low, "high": high}
+    )
+
+
+def overconfidence(table: pd.DataFrame) -> float:
+    """By how much the mean confidence of a ``reliability`` table exceeds its accuracy."""
+    return float(np.average(table["confidence"] - table["accuracy"], weights=table["reports"]))
+
+
+def _judged(scored: ScoredReports, tasks: Sequence[str]) -> NDArray[np.bool_]:
+    return (all_of(scored.labelled, tasks) & all_of(scored.answerable, tasks)).to_numpy(dtype=bool)

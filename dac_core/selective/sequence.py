@@ -1,0 +1,134 @@
+"""The mathematics of a certified threshold: Learn then Test, with a fixed sequence of exact binomial tests.
+
+The tuning reports lay out the thresholds and pick the first. The calibration reports then test one after another,
+ever looser, until one fails. A threshold that is too loose is certified only if the first such in the sequence passes
+its own test, so no correction for the number of thresholds is needed.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import bdtr, expit, ndtri
+
+Floats = NDArray[np.float64]
+Counts = NDArray[np.intp]
+
+_MOST_THRESHOLDS = 500
+_CHANCE_WANTED = 0.8  # of success, when saying how many more labels it would take
+_MOST_LABELS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Independent labelled reports that no rule holds, surest first, out of ``patients`` with those held."""
+
+    sure: Floats
+    wrong: NDArray[np.bool_]
+    patients: int
+
+    @classmethod
+    def of(cls, sure: Floats, wrong: NDArray[np.bool_], patients: int) -> "Sample":
+        order = np.argsort(-sure, kind="stable")
+        return cls(sure[order], wrong[order], patients)
+
+    def tally(self, thresholds: Floats) -> "Tally":
+        coded = np.searchsorted(-self.sure, -thresholds, side="right")
+        return Tally(coded, np.concatenate([[0], np.cumsum(self.wrong)])[coded], self.patients)
+
+
+@dataclass(frozen=True)
+class Tally:
+    """At each threshold, how many reports are coded and how many of them are wrong."""
+
+    coded: Counts
+    wrong: Counts
+    patients: int
+
+    def p_values(self, accuracy: float) -> Floats:
+        """Of the claim that the true accuracy is below ``accuracy``."""
+        return np.asarray(bdtr(self.wrong, self.coded, 1 - accuracy))
+
+
+@dataclass(frozen=True)
+class Ladder:
+    """The thresholds to test, strictest first, with what the tuning reports expect of them."""
+
+    thresholds: Floats
+    tuning: Tally
+    expected_wrong: Floats
+
+    @classmethod
+    def of(cls, tuning: Sample) -> "Ladder":
+        places = np.linspace(0, len(tuning.sure) - 1, min(len(tuning.sure), _MOST_THRESHOLDS)).round().astype(int)
+        thresholds = np.unique(tuning.sure[places])[::-1]
+        tally = tuning.tally(thresholds)
+        # A start chosen on the counts alone chases their noise, and one chosen on a curve alone misses label noise.
+        smooth = np.cumsum(_error_curve(tuning.wrong))[tally.coded - 1]
+        return cls(thresholds, tally, (tally.wrong + smooth) / 2)
+
+    def start(self, accuracy: float, confidence: float, patients: int) -> int:
+        """The threshold most likely to pass on a calibration sample of that many patients."""
+        scale = patients / self.tuning.patients
+        coded, wrong = self.tuning.coded * scale, self.expected_wrong * scale
+        room = ((1 - accuracy) * coded - wrong - 1) / np.sqrt(coded)
+        enough = coded >= min(fewest_reports(accuracy, confidence), coded[-1])
+        return int(np.argmax(np.where(enough, room, -np.inf)))
+
+
+def loosest_passing(ladder: Ladder, calibration: Tally, accuracy: float, confidence: float) -> int | None:
+    """The place on the ladder of the last threshold before the first failure; None if the start fails."""
+    start = ladder.start(accuracy, confidence, calibration.patients)
+    failed = calibration.p_values(accuracy)[start:] > 1 - confidence
+    passed = int(np.argmax(np.append(failed, True)))
+    return start + passed - 1 if passed else None
+
+
+def best_accuracy(ladder: Ladder, calibration: Tally, below: float, confidence: float) -> float | None:
+    """The highest target under ``below``, in steps of 0.1%, that certifies."""
+    for thousandths in range(int(np.ceil(round(below * 1000, 6))) - 1, 0, -1):
+        if loosest_passing(ladder, calibration, thousandths / 1000, confidence) is not None:
+            return thousandths / 1000
+    return None
+
+
+def fewest_reports(accuracy: float, confidence: float) -> int:
+    """How many coded reports it takes to certify when none of them is wrong."""
+    return int(np.ceil(np.log(1 - confidence) / np.log(accuracy)))
+
+
+def more_patients_needed(ladder: Ladder, calibration: Tally, accuracy: float, confidence: float) -> int | None:
+    """About how many more labelled patients give the target a good chance; None if no number is likely to.
+
+    A forecast, not a test: it takes the error rate from the tuning and calibration reports together.
+    """
+    tuning = ladder.tuning
+    coverage = (tuning.coded + calibration.coded) / (tuning.patients + calibration.patients)
+    seen = (tuning.wrong + calibration.wrong) / (tuning.coded + calibration.coded)
+    # Where calibration does clearly worse than tuning, as at another registry, its own rate is the one to trust.
+    unlike = (calibration.wrong > 0) & (bdtr(np.maximum(calibration.wrong - 1, 0), calibration.coded, seen) > 0.975)
+    risk = np.where(unlike, calibration.wrong / np.maximum(calibration.coded, 1), seen)
+    known_from = np.maximum(np.where(unlike, 0, tuning.coded) + calibration.coded, 1)
+    for more in np.geomspace(10, _MOST_LABELS, 121):
+        at = ladder.start(accuracy, confidence, calibration.patients + int(more))
+        coded = more * coverage[at]
+        # The new reports' errors vary by chance, and because the rate itself is an estimate.
+        spread = np.sqrt(coded * risk[at] * (1 - risk[at]) * (1 + coded / known_from[at]))
+        wrong = np.ceil(coded * risk[at] + ndtri(_CHANCE_WANTED) * spread)
+        total = calibration.coded[at] + int(coded)
+        if bdtr(min(calibration.wrong[at] + wrong, total), total, 1 - accuracy) <= 1 - confidence:
+            return int(float(f"{more:.2g}"))
+    return None
+
+
+def _error_curve(wrong: NDArray[np.bool_]) -> Floats:
+    """Each report's chance of being wrong, by a logistic fit on its rank. A light ridge keeps the fit finite."""
+    ranks = 5 * ((np.arange(len(wrong)) + 0.5) / len(wrong) - 0.5)
+    design, ridge = np.column_stack([np.ones(len(wrong)), ranks]), 0.1
+    # Newton's method, because importing scikit-learn takes far longer than a whole certification.
+    weights = np.zeros(2)
+    for _ in range(15):
+        chance = expit(design @ weights)
+        curvature = (design.T * (chance * (1 - chance))) @ design + ridge * np.eye(2)
+        weights += np.linalg.solve(curvature, design.T @ (wrong - chance) - ridge * weights)
+    return np.asarray(expit(design @ weights))

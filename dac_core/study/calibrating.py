@@ -1,0 +1,127 @@
+"""Certifying a policy on a study's reports, and comparing new reports with the ones that certified it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from dac_core.errors import InputError
+from dac_core.reports.read import Read
+from dac_core.selective.certification import Certificate, Goal, Shortfall, certify
+from dac_core.selective.drift import Drift, measure_drift
+from dac_core.selective.evaluation import REGISTRY_FIELDS
+from dac_core.selective.policy import Policy
+from dac_core.selective.scores import ScoredReports
+from dac_core.study.folder import StudyFolder
+from dac_core.study.manifest import TRAINING_BATCH
+from dac_core.study.policies import SavedPolicy, log_try
+from dac_core.study.scoring import as_scored
+
+
+def required_tasks(study: StudyFolder) -> tuple[str, ...]:
+    """The fields that a registry must fill, as far as the study has them; else all its tasks."""
+    fields = {*REGISTRY_FIELDS, "subsite" if "subsite" in study.tasks else "site"}
+    return tuple(task for task in study.tasks if task in fields) or study.tasks
+
+
+def calibrate(study: StudyFolder, goal: Goal, *, batches: Sequence[str] = ()) -> Certificate | Shortfall:
+    """Test the goal and log the try. Nothing is saved or activated."""
+    goal = replace(goal, tasks=_in_study_order(study, goal.tasks))
+    calibration = calibration_reports(study, registry=goal.registry, batches=batches)
+    result = certify(study.scored(roles=["tuning"]), calibration, goal, seed=study.model.seed)
+    log_try(study, goal, tuple(sorted(batches)), certified=isinstance(result, Certificate))
+    return result
+
+
+def calibration_reports(
+    study: StudyFolder, *, registry: str | None = None, batches: Sequence[str] = ()
+) -> ScoredReports:
+    """The calibration half and the added ``batches``; or one registry's reports among those and the external split.
+
+    A batch's reports without a registry are taken to be that registry's.
+    """
+    training = study.reports()
+    reports = training[training["role"].isin(_roles(registry))]
+    if batches:
+        added = _unseen(study, batches, registry).fillna("")
+        if registry:
+            added["registry"] = added.reindex(columns=["registry"], fill_value="")["registry"].replace("", registry)
+        reports = pd.concat([reports, added]).fillna("")
+    if registry:
+        known = sorted(set(reports.get("registry", ())) - {""})
+        if registry not in known:
+            raise InputError(f"No calibration report is from {registry!r}. {_choices(known)}")
+        reports = reports[reports["registry"] == registry]
+    return _scored(study, reports, batches)
+
+
+def count_left_out(study: StudyFolder, *, registry: str | None = None, batches: Sequence[str] = ()) -> int:
+    """How many of the batches' reports calibration passes over, because the study has met their patient or text."""
+    if not batches:
+        return 0
+    return sum(study.batch(name).rows for name in set(batches)) - len(_unseen(study, batches, registry))
+
+
+def registries(study: StudyFolder, batches: Sequence[str] = ()) -> pd.Series:
+    """How many reports each registry could be recalibrated on, most first."""
+    parts = [study.scored(roles=("calibration", "external")), *(study.scored(batch) for batch in batches)]
+    counts = pd.concat([part.column("registry") for part in parts]).value_counts()
+    return counts.drop("", errors="ignore")
+
+
+def stored_batch(study: StudyFolder, read: Read) -> str | None:
+    """The added batch that holds exactly these reports, if there is one."""
+    given = read.reports.drop(columns="text")
+    for batch in study.manifest.batches:
+        if batch.name != TRAINING_BATCH and batch.rows == len(given):
+            stored = study.reports(batch.name)
+            if stored.reindex(columns=given.columns).set_axis(given.index).equals(given) and (
+                study.texts(batch.name, stored.index.tolist()).tolist() == read.reports["text"].tolist()
+            ):
+                return batch.name
+    return None
+
+
+def drift_from_calibration(study: StudyFolder, saved: SavedPolicy | None, new: ScoredReports) -> Drift:
+    """Against the reports that certified the policy; for the model's own abstention, against the calibration half."""
+    if saved is None:
+        return measure_drift(study.scored(roles=["calibration"]), new, Policy.own(study.tasks))
+    reports = pd.concat([study.scored(batch).reports for batch in (TRAINING_BATCH, *saved.batches)]).fillna("")
+    drawn = reports.loc[list(saved.certificate.evidence.rows)].assign(registry=saved.certificate.scope.registry or "")
+    return measure_drift(_scored(study, drawn, saved.batches), new, saved.policy)
+
+
+def _in_study_order(study: StudyFolder, tasks: Sequence[str]) -> tuple[str, ...]:
+    if unknown := [task for task in tasks if task not in study.tasks]:
+        raise InputError(f"The study has no task {unknown[0]!r}. It has: {', '.join(study.tasks)}.")
+    return tuple(task for task in study.tasks if task in tasks)
+
+
+def _scored(study: StudyFolder, reports: pd.DataFrame, batches: Sequence[str]) -> ScoredReports:
+    table = pd.concat([study.score_table(batch) for batch in dict.fromkeys((TRAINING_BATCH, *batches))])
+    return as_scored(study.model, reports, table.loc[reports.index])
+
+
+def _roles(registry: str | None) -> tuple[str, ...]:
+    return ("calibration", "external") if registry else ("calibration",)
+
+
+def _unseen(study: StudyFolder, batches: Sequence[str], registry: str | None) -> pd.DataFrame:
+    """The batches' reports, less repeats, and less the patients and texts that trained, tuned or test the model."""
+    added = {name: study.reports(study.batch(name).name) for name in sorted(set(batches))}
+    training = study.reports()
+    pooled = training["role"].isin(_roles(registry))
+    old = _identities(study, TRAINING_BATCH, training)
+    new = pd.concat([_identities(study, name, reports) for name, reports in added.items()])
+    used = new["patient"].isin(set(old["patient"][~pooled]) - {""}) | new["text"].isin(old["text"])
+    return pd.concat(added.values())[~used & ~new["text"].duplicated()]
+
+
+def _identities(study: StudyFolder, batch: str, reports: pd.DataFrame) -> pd.DataFrame:
+    texts = study.texts(batch, reports.index.tolist()).str.lower().str.replace(r"\s+", "", regex=True)
+    return pd.DataFrame({"patient": reports.get("patient_id", ""), "text": texts})
+
+
+def _choices(known: list[str]) -> str:
+    listed = ", ".join(known[:20]) + (", ..." if len(known) > 20 else "")
+    return f"There are reports from: {listed}." if known else "Give its labelled reports as a file or a batch."

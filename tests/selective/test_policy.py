@@ -1,0 +1,93 @@
+import pytest
+
+from dac_core.selective.curves import coverage_curve
+from dac_core.selective.evaluation import performance
+from dac_core.selective.policy import Policy, Scope, decide
+from dac_core.selective.rates import Rate
+
+
+def saved(*tasks, sites=("C18", "C34", "C50"), registry=None):
+    return Policy("saved", tasks, "confidence", joint_threshold=0.5, scope=Scope(sites, registry))
+
+
+def test_the_models_own_rule_abstains_at_a_margin_above_zero(make_scored):
+    scored = make_scored({"site": ["C50"] * 3, "grade": ["1"] * 3}, margin={"grade": [-1, 0, 0.1]})
+    decisions = decide(scored, Policy.own(scored.tasks))
+    assert decisions.auto_coded.tolist() == [True, True, False]
+    assert decisions.held_reason.tolist() == ["", "", "abstained on grade"]
+
+
+def test_a_joint_shortfall_is_laid_on_the_weakest_task(make_scored):
+    scored = make_scored({"site": ["C50"] * 2, "grade": ["1"] * 2}, confidence={"site": [0.6, 0.9], "grade": 0.7})
+    decisions = decide(scored, saved("site", "grade"))
+    assert decisions.held_reason.tolist() == ["abstained on site", ""]
+    assert decisions.outcomes("grade").tolist() == ["held by another task", "unlabelled"]
+
+
+def test_contradictions_are_held_under_a_saved_policy_only(make_scored):
+    scored = make_scored(
+        {
+            "site": ["C50", "C50", "C18", "C18"],
+            "subsite": ["C50.9", "C34.1", "C18.7", "C18.7"],
+            "laterality": ["2", "2", "2", "0"],
+        }
+    )
+    assert decide(scored, saved("site")).held_reason.tolist() == [
+        "",
+        "contradiction: the subsite lies outside the site",
+        "contradiction: a side on an unpaired organ",
+        "",
+    ]
+    assert decide(scored, Policy.own(scored.tasks)).auto_coded.all()
+
+
+def test_a_task_that_was_never_trained_at_a_site_contradicts_nothing(make_scored):
+    scored = make_scored({"site": ["C50"], "subsite": ["C34.1"]}, untrained={"subsite": True})
+    assert decide(scored, saved("site")).auto_coded.all()
+    assert decide(scored, saved("site", "subsite")).held_reason[0] == "no training labels for subsite at C50"
+
+
+@pytest.mark.parametrize(
+    ("keys", "coded"),
+    [
+        ({"patient_id": ["a", "a", "a"], "tumor_id": ["1", "1", "1"]}, [False, False, False]),
+        ({"patient_id": ["a", "a", "a"], "tumor_id": ["1", "1", "2"]}, [True, True, True]),
+        ({"patient_id": ["a", "b", "b"], "tumor_id": ["1", "1", "1"]}, [True, False, False]),
+        ({"patient_id": ["a", "a", "a"], "tumor_id": ["", "", ""]}, [True, True, True]),
+        ({"patient_id": ["a", "a", "a"]}, [True, True, True]),
+        ({"patient_id": "a", "tumor_id": "1", "unusable": ["", "", "no text"]}, [True, True, False]),
+    ],
+)
+def test_reports_of_one_tumor_that_disagree_are_all_held(make_scored, keys, coded):
+    scored = make_scored({"site": ["C50", "C50", "C34"], "grade": ["1", "2", "3"]}, **keys)
+    assert decide(scored, saved("site")).auto_coded.tolist() == coded
+
+
+def test_reports_outside_the_scope_are_held_with_every_reason(make_scored):
+    scored = make_scored(
+        {"site": ["C50", "C74", "C50", "C74"]}, confidence={"site": [1, 1, 1, 0.1]}, registry=["A", "A", "", "B"]
+    )
+    site, registry = "the site is outside the policy's scope", "the policy's scope is the registry A only"
+    decisions = decide(scored, saved("site", registry="A"))
+    assert decisions.held_reason.tolist() == ["", site, registry, f"abstained on site; {site}; {registry}"]
+    assert decisions.outcomes("site").tolist() == ["unlabelled", "held by a rule", "held by a rule", "abstained"]
+
+
+def test_no_reports_give_no_decisions(make_scored):
+    scored = make_scored({"site": [], "subsite": [], "laterality": []}, patient_id="a", tumor_id="1")
+    assert decide(scored, saved("site")).held_reason.empty
+
+
+def test_performance_counts_the_labelled_reports_and_the_rules(make_scored):
+    scored = make_scored({"site": ["C50", "C50", "C74", "C50"]}, site=["C50", "C34", "C74", ""])
+    measured = performance(decide(scored, saved("site")), ["site"])
+    assert (measured.accuracy, measured.coverage, measured.retained_accuracy) == (Rate(2, 3), Rate(2, 3), Rate(1, 2))
+
+
+def test_each_point_of_a_curve_is_what_its_threshold_decides(make_scored):
+    scored = make_scored({"site": ["C50"] * 4}, margin={"site": [-2, 1, -2, 3]}, site=["C50", "C50", "C34", "C34"])
+    curve = coverage_curve(scored, ["site"], "margin")
+    assert curve["retained"].tolist() == [2, 3, 4]
+    for point in curve.itertuples():
+        measured = performance(decide(scored, Policy("", ("site",), thresholds={"site": point.threshold})), ["site"])
+        assert (measured.coverage.value, measured.retained_accuracy.value) == (point.coverage, point.accuracy)
