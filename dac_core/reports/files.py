@@ -16,6 +16,7 @@ from typing import IO, Any
 from dac_core.errors import InputError
 from dac_core.reports import limits
 from dac_core.reports.account import Account
+from dac_core.reports.damage import reading
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class File:
     size: int
     opener: Callable[[], IO[bytes]]
     path: Path | None = None
+    packed: bool = False
 
     @property
     def suffix(self) -> str:
@@ -55,8 +57,8 @@ class File:
         try:
             with self.opener() as stream:
                 yield stream
-        except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError, NotImplementedError) as error:
-            raise InputError(f"the file is damaged, cut short or packed in an unknown way ({error})") from error
+        except (zipfile.BadZipFile, gzip.BadGzipFile, zlib.error, EOFError) as error:
+            raise InputError(f"the file is damaged or cut short ({error})") from error
         except OSError as error:
             raise InputError(f"the file can't be opened ({error.strerror or error})") from error
 
@@ -74,8 +76,8 @@ class File:
         return bytes(data)
 
     def open_for_seeking(self) -> IO[bytes]:
-        """Seeking backwards in a packed stream unpacks it again, so only a file on disk is left where it is."""
-        return self.path.open("rb") if self.path else io.BytesIO(self.read())
+        """Seeking backwards in a packed stream unpacks it again, so such a file is read whole."""
+        return io.BytesIO(self.read()) if self.packed else self.opener()
 
 
 def in_memory(name: str, data: bytes) -> File:
@@ -105,12 +107,21 @@ def list_files(sources: Sequence[Path | Upload], account: Account) -> Iterator[F
             yield from _unpack(_on_disk(source, source.name), account)
 
 
-def check_archive(archive: zipfile.ZipFile, packed: int) -> None:
-    """zipfile never gives more bytes than a member declares, so the declared sizes can be trusted."""
-    members = archive.infolist()
-    if len(members) > limits.ARCHIVE_MEMBERS:
-        raise InputError(f"the archive is over the limit of {limits.ARCHIVE_MEMBERS:,} files")
-    limits.check_expansion(packed, sum(member.file_size for member in members))
+@dataclass
+class Expansion:
+    """What one file has unpacked to so far, through all the archives inside it."""
+
+    packed: int
+    unpacked: int = 0
+    members: int = 0
+
+    def add(self, archive: zipfile.ZipFile) -> None:
+        """zipfile never gives more bytes than a member declares, so the declared sizes can be trusted."""
+        self.members += len(archive.infolist())
+        self.unpacked += sum(member.file_size for member in archive.infolist())
+        if self.members > limits.ARCHIVE_MEMBERS:
+            raise InputError(f"the archive is over the limit of {limits.ARCHIVE_MEMBERS:,} files")
+        limits.check_expansion(self.packed, self.unpacked)
 
 
 def _walk(folder: Path, inside: PurePosixPath, account: Account) -> Iterator[File]:
@@ -143,23 +154,24 @@ def _refused(name: str, reason: str) -> File:
     return File(name, 0, refuse)
 
 
-def _unpack(file: File, account: Account, depth: int = 0) -> Iterator[File]:
+def _unpack(file: File, account: Account, depth: int = 0, expansion: Expansion | None = None) -> Iterator[File]:
     if file.name.lower().endswith(".gz"):
-        file = File(file.name, file.size, partial(_open_gzip, file))
+        file = File(file.name, file.size, partial(_open_gzip, file), file.path, packed=True)
     if file.suffix != ".zip":
         yield file
         return
     try:
         if depth >= limits.ARCHIVE_DEPTH:
             raise InputError(f"archives lie inside each other past the limit of {limits.ARCHIVE_DEPTH} levels")
-        with file.open(), file.open_for_seeking() as stream, zipfile.ZipFile(stream) as archive:
-            check_archive(archive, file.size if depth == 0 else 0)
-            yield from _members(archive, file.name, account, depth)
+        with file.open(), file.open_for_seeking() as stream, _open_zip(stream) as archive:
+            expansion = expansion or Expansion(file.size)
+            expansion.add(archive)
+            yield from _members(archive, file.name, account, depth, expansion)
     except InputError as error:
         yield _refused(file.name, str(error))
 
 
-def _members(archive: zipfile.ZipFile, name: str, account: Account, depth: int) -> Iterator[File]:
+def _members(archive: zipfile.ZipFile, name: str, account: Account, depth: int, expansion: Expansion) -> Iterator[File]:
     for member in sorted(archive.infolist(), key=lambda member: _natural_order(member.filename)):
         inside = member.filename.replace("\\", "/")
         if inside.endswith("/"):
@@ -169,8 +181,18 @@ def _members(archive: zipfile.ZipFile, name: str, account: Account, depth: int) 
         elif member.flag_bits & 1:
             yield _refused(f"{name}/{inside}", "the archive has a password; unpack it first")
         else:
-            file = File(f"{name}/{inside}", member.file_size, partial(archive.open, member))
-            yield from _unpack(file, account, depth + 1)
+            file = File(f"{name}/{inside}", member.file_size, partial(_open_member, archive, member), packed=True)
+            yield from _unpack(file, account, depth + 1, expansion)
+
+
+def _open_zip(stream: IO[bytes]) -> zipfile.ZipFile:
+    with reading("a zip archive"):
+        return zipfile.ZipFile(stream)
+
+
+def _open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
+    with reading("packed in a usual way"):
+        return archive.open(member)
 
 
 def _is_system_file(name: str) -> bool:

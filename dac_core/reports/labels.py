@@ -92,28 +92,26 @@ class LabelJoin:
                 if all(values):
                     yield keys, values
 
-    def _key_of(self, report: Record) -> tuple[Keys, Keys] | None:
-        for keys in self._keys:
-            if all(report.get(key) for key in keys):
-                return keys, tuple(report[key] for key in keys)
+    def _keys_of(self, report: Record) -> list[tuple[Keys, Keys]]:
+        """The keys and values to look a report up by, in order."""
+        shared = [(keys, tuple(report[key] for key in keys)) for keys in self._keys if all(map(report.get, keys))]
         # A document has nothing but its file's name, which may be any one key.
-        if report.keys() <= {"report_id", "text", "unreadable"} and report.get("report_id"):
-            return next(((keys, (report["report_id"],)) for keys in self._keys if len(keys) == 1), None)
-        return None
+        if not shared and report.keys() <= {"report_id", "text", "unreadable"} and report.get("report_id"):
+            shared = [(keys, (report["report_id"],)) for keys in self._keys if len(keys) == 1]
+        # A report that a finer key fails to match may be of the patient's other tumor, or of none.
+        return shared[:1] + [found for found in shared[1:] if found[0] != ("patient_id",)]
 
     def _matches(self, report: Record) -> list[Record]:
-        if (found := self._key_of(report)) is None:
-            return []
-        keys, values = found
-        if (described := " and ".join(keys)) not in self.counts.keys:
-            self.counts.keys.append(described)
-        positions = self._exact.get(found)
-        if not positions:
-            positions = self._loose.get((keys, _loosely(values)), [])
-            self.counts.matched_loosely += bool(positions)
-        self._used.update(positions)
-        self.counts.unused_label_rows = len(self._rows) - len(self._used)
-        return [self._rows[position] for position in positions]
+        for keys, values in self._keys_of(report):
+            if (described := " and ".join(keys)) not in self.counts.keys:
+                self.counts.keys.append(described)
+            exact = self._exact.get((keys, values))
+            if positions := exact or self._loose.get((keys, _loosely(values))):
+                self.counts.matched_loosely += not exact
+                self._used.update(positions)
+                self.counts.unused_label_rows = len(self._rows) - len(self._used)
+                return [self._rows[position] for position in positions]
+        return []
 
     def _copy(self, rows: list[Record], report: Record) -> None:
         for name in self.brings:

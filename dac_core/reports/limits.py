@@ -11,6 +11,7 @@ DOCUMENT_BYTES = 500 * MEGABYTE
 """A file that has to be read whole: text, PDF, Word, RTF, JSON."""
 
 REPORT_CHARACTERS = 1_000_000
+REPORT_TOO_LONG = f"the report is over the limit of {REPORT_CHARACTERS:,} characters"
 CELL_CHARACTERS = 20_000_000
 
 EXPANSION_RATIO = 200

@@ -14,10 +14,10 @@ from dac_core.reports.account import Account
 from dac_core.reports.columns import KEY_COLUMNS, METADATA_COLUMNS, RECOGNISED_TASKS, ColumnChoices
 from dac_core.reports.files import File, Source, Upload, as_sources, list_files
 from dac_core.reports.formats.choose import open_if_table, read_file
-from dac_core.reports.formats.table import Record
+from dac_core.reports.formats.table import TOO_MANY_CELLS, Record
 from dac_core.reports.labels import LabelJoin, normalise_record
 from dac_core.reports.request import Request, make_request
-from dac_core.reports.text import tidy
+from dac_core.reports.text import encodable, tidy
 
 __all__ = ["Account", "Read", "Source", "Upload", "iter_reports", "read_reports", "table_headers"]
 
@@ -52,7 +52,7 @@ def read_reports(
     Args:
         source: A file, folder or zip, an `Upload`, or a sequence of those.
         columns: Our name of a column mapped to your header, where it isn't recognised: `{"text": "Befund"}`.
-            Several headers for "text" are joined.
+            Several headers for "text" are joined; for another name, each file's first match is taken.
         tasks: The label columns to use. By default, the recognised ones that have any label.
         labels: A table or NAACCR XML file that holds the labels.
         on: The keys that join `labels` to the reports. By default the first that both have of report_id,
@@ -77,7 +77,8 @@ def iter_reports(
 ) -> Iterator[Read]:
     """Like `read_reports`, a few thousand reports at a time.
 
-    The columns, tasks and account of each `Read` cover everything so far, so the last account is that of the whole.
+    The columns, tasks and account of each `Read` cover all that was read so far, which is one report ahead of what
+    was yielded. The last account is that of the whole.
     """
     request = make_request(columns=columns, tasks=tasks, on=on)
     sources = as_sources(source)
@@ -122,10 +123,9 @@ def _read_labels(sources: Sequence[Path | Upload], request: Request, account: Ac
         for file in list_files(sources, account):
             try:
                 for record in read_file(file, request.columns, account, need_text=False):
-                    if "more cells" in record.get("unreadable", ""):
+                    if record.get("unreadable") == TOO_MANY_CELLS:
                         account.skipped["label row|with more cells than the header"] += 1
                         continue
-                    request.rename(record)
                     normalise_record(record, request.own_tasks, account)
                     yield record
             except InputError as error:
@@ -149,9 +149,12 @@ def _files_besides(
 
 def _records(files: Iterator[File], request: Request, account: Account) -> Iterator[Record]:
     """Every file's records. A bad file among several gives a record with the reason."""
+    failure: Record | None = None
     for file in files:
+        if failure:
+            yield failure
         account.files += 1
-        given = 0
+        given, failure = 0, None
         try:
             for record in read_file(file, request.columns, account):
                 given += 1
@@ -159,10 +162,12 @@ def _records(files: Iterator[File], request: Request, account: Account) -> Itera
             if not given:
                 raise InputError("the file holds no reports")
         except InputError as error:
-            # One row can't stand for the unknown number of reports in the rest of the file.
-            if given:
-                raise InputError(f"Can't read {file.name} to its end: {error}.") from error
-            yield {"report_id": file.stem, "unreadable": f"{file.name}: {error}"}
+            where = f"{file.name}, from report {given + 1:,} on" if given else file.name
+            failure = {"report_id": file.stem, "unreadable": f"{where}: {error}"}
+    if failure and account.files == 1:
+        raise InputError(f"Can't read {failure['unreadable']}.")
+    if failure:
+        yield failure
 
 
 def _as_reports(
@@ -173,7 +178,6 @@ def _as_reports(
         _settle_text(record)
         if record["unreadable"]:
             account.unreadable[record["unreadable"]] += 1
-        request.rename(record)
         normalise_record(record, request.own_tasks, account)
         if join:
             join.attach(record)
@@ -187,7 +191,7 @@ def _as_reports(
 def _settle_text(record: Record) -> None:
     text = record.get("text", "")
     if len(text) > limits.REPORT_CHARACTERS:
-        record.update(text="", unreadable=f"the report is over the limit of {limits.REPORT_CHARACTERS:,} characters")
+        record.update(text="", unreadable=limits.REPORT_TOO_LONG)
     elif text := tidy(text):
         record.update(text=text, unreadable="")
     else:
@@ -234,4 +238,4 @@ def _check_any_text(account: Account) -> None:
 def _frame(reports: list[Record], names: Iterable[str]) -> pd.DataFrame:
     ours = (*_ALWAYS, *KEY_COLUMNS[1:], *METADATA_COLUMNS, *RECOGNISED_TASKS)
     ordered = sorted(names, key=lambda name: ours.index(name) if name in ours else len(ours))
-    return pd.DataFrame({name: [report.get(name, "") for report in reports] for name in ordered}, dtype=str)
+    return pd.DataFrame({name: [encodable(report.get(name, "")) for report in reports] for name in ordered}, dtype=str)

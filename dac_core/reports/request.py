@@ -16,7 +16,6 @@ from dac_core.reports.columns import (
     header_key,
     recognise,
 )
-from dac_core.reports.formats.table import Record
 
 _SHORT_KEYS = {"report": "report_id", "patient": "patient_id", "tumor": "tumor_id", "tumour": "tumor_id"}
 _FOLLOWS_FROM = {"site": "subsite", "subsite": "site", "behavior": "histology"}
@@ -29,16 +28,6 @@ class Request:
     own_tasks: tuple[str, ...]
     on: tuple[str, ...]
 
-    def rename(self, record: Record) -> None:
-        """Apply the choice of columns to a record of a format that has no header, such as NAACCR XML."""
-        for name, headers in self.columns.items():
-            if name == "text":
-                continue
-            if not any(headers):
-                record.pop(name, None)
-            elif headers[0] != name and headers[0] in record:
-                record[name] = record.pop(headers[0])
-
     def check_found(self, names: Collection[str], account: Account) -> None:
         """Refuse a task or a header that was named and is in no file."""
         headers = [*(header for taken in account.columns.values() for header in taken), *account.other_columns]
@@ -48,19 +37,16 @@ class Request:
                 hint = f", nor full codes in '{_FOLLOWS_FROM[task]}'" if _FOLLOWS_FROM.get(task) in names else ""
                 raise InputError(f"There is no column for the task '{task}'{hint}. The columns are {listed}.")
         for name, wanted in self.columns.items():
-            if name == "text" or not any(wanted) or find_header(wanted[0], headers) is not None:
+            if name == "text" or not any(wanted) or (name in wanted and name in names):
                 continue
-            if name not in names or name in account.columns or name == "report_id":
-                raise InputError(f"There is no column '{wanted[0]}' to take as {name}. The columns are {listed}.")
+            if all(find_header(header, headers) is None for header in wanted):
+                raise InputError(f"There is no column {quoted(wanted)} to take as {name}. The columns are {listed}.")
 
 
 def make_request(
     *, columns: ColumnChoices | None, tasks: str | Sequence[str] | None, on: str | Sequence[str] | None
 ) -> Request:
     chosen = {name: as_headers(choice) for name, choice in (columns or {}).items()}
-    for name, headers in chosen.items():
-        if name != "text" and len(headers) > 1:
-            raise InputError(f"Only the text can be joined from several columns; choose one for {name}.")
     named = None if tasks is None else tuple(dict.fromkeys(_task_name(task, chosen) for task in _names(tasks)))
     for task in named or ():
         check_task_name(task)

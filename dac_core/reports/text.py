@@ -52,8 +52,13 @@ def tidy(text: str) -> str:
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     if not text.isascii():
-        text = unicodedata.normalize("NFC", text.encode("utf-8", "replace").decode()).replace("\ufeff", "")
+        text = unicodedata.normalize("NFC", encodable(text)).replace("\ufeff", "").replace("\xa0", " ")
     return text.replace("\0", "").strip().removesuffix("\x1a").strip()
+
+
+def encodable(text: str) -> str:
+    """JSON escapes and file names can hold half a surrogate pair, which no file can store."""
+    return text if text.isascii() else text.encode("utf-8", "replace").decode()
 
 
 def _telling_sample(file: File) -> bytes:

@@ -18,7 +18,7 @@ _TABLES = {
     "parquet": parquet.open_table,
     "json": json_rows.open_table,
 }
-_MESSAGES = {"hl7": hl7v2.read, "xml": naaccr_xml.read, "fhir": fhir.read}
+_MESSAGES = {"hl7": hl7v2.read, "fhir": fhir.read}
 _DOCUMENTS = {
     "txt": documents.plain_text,
     "pdf": documents.pdf_text,
@@ -43,6 +43,8 @@ def read_file(file: File, choices: ColumnChoices, account: Account, *, need_text
     if kind in _TABLES:
         with _TABLES[kind](file, choices, account) as table:
             yield from records(table, choices, account, need_text=need_text)
+    elif kind == "xml":
+        yield from naaccr_xml.read(file, choices, account)
     elif kind in _MESSAGES:
         yield from _MESSAGES[kind](file, account)
     elif need_text:

@@ -9,7 +9,7 @@ from itertools import chain, islice
 
 from dac_core.errors import InputError
 from dac_core.reports import limits
-from dac_core.reports.account import Account
+from dac_core.reports.account import Account, count
 from dac_core.reports.columns import KEY_COLUMNS, ColumnChoices, is_whole_text, lay_out
 from dac_core.reports.export import unguard
 from dac_core.reports.files import File
@@ -31,7 +31,8 @@ def open_table(file: File, choices: ColumnChoices, account: Account) -> Iterator
             # With one column there is nothing to separate, and a comma is part of the text.
             separator = "\x1f"
         lines = chain(io.StringIO(sample), iter(lambda: stream.readline(2 * limits.CELL_CHARACTERS), ""))
-        yield under_header(_checked_rows(lines, separator), choices, account)
+        table = under_header(_checked_rows(lines, separator), choices, account)
+        yield Table(table.headers, _noting_short_rows(table, sum(map(bool, header)), file.name, account))
 
 
 def holds_table(start: str, choices: ColumnChoices) -> bool:
@@ -76,6 +77,18 @@ def _checked_rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
             f"the row at line {line:,} has a quotation mark that isn't closed where its cell ends; "
             'inside a quoted cell, write " as ""'
         ) from error
+
+
+def _noting_short_rows(table: Table, width: int, name: str, account: Account) -> Iterator[Row]:
+    short = 0
+    for row in table.rows:
+        short += len(row) < width
+        yield row
+    if short:
+        account.note(
+            f"{name} has {count(short, 'row')} with fewer cells than the header, read as blank from there on. "
+            "A line break in a cell without quotes does this."
+        )
 
 
 def _cell(cell: str) -> str:

@@ -10,8 +10,8 @@ from typing import Any
 from dac_core.errors import InputError
 from dac_core.reports import limits
 from dac_core.reports.account import Account
-from dac_core.reports.files import check_archive
-from dac_core.reports.formats.damage import reading
+from dac_core.reports.damage import reading
+from dac_core.reports.files import Expansion
 from dac_core.reports.text import decode
 
 # PDFium must never run in two threads at once, and the dashboard gives each visitor a thread.
@@ -22,6 +22,8 @@ _WORD_MARKS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-", "p": "
 
 
 def plain_text(data: bytes, account: Account) -> str:
+    if len(data) > 4 * limits.REPORT_CHARACTERS + 4:
+        raise InputError(limits.REPORT_TOO_LONG)
     return decode(data)
 
 
@@ -50,7 +52,7 @@ def docx_text(data: bytes, account: Account) -> str:
     import docx
 
     with reading("a Word document"):
-        check_archive(zipfile.ZipFile(io.BytesIO(data)), len(data))
+        Expansion(len(data)).add(zipfile.ZipFile(io.BytesIO(data)))
         return "".join(_word_pieces(docx.Document(io.BytesIO(data)).element.body))
 
 

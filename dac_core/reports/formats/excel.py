@@ -11,8 +11,8 @@ from typing import Any
 from dac_core.errors import InputError
 from dac_core.reports.account import Account, quoted
 from dac_core.reports.columns import ColumnChoices
-from dac_core.reports.files import File, check_archive
-from dac_core.reports.formats.damage import reading
+from dac_core.reports.damage import reading
+from dac_core.reports.files import Expansion, File
 from dac_core.reports.formats.table import HEADER_SEARCH_ROWS, Row, Table, cell_text, locate_header, under_header
 
 
@@ -25,7 +25,7 @@ def open_table(file: File, choices: ColumnChoices, account: Account) -> Iterator
         with reading("an Excel workbook"), warnings.catch_warnings():
             # openpyxl warns of styles and extensions that it drops, which are no part of the data.
             warnings.simplefilter("ignore")
-            check_archive(zipfile.ZipFile(stream), file.size)
+            Expansion(file.size).add(zipfile.ZipFile(stream))
             book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
         with closing(book):
             first, *more = _choose_sheets(book.worksheets, choices, account)

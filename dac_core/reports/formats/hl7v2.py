@@ -7,9 +7,9 @@ from typing import Any
 
 from dac_core.errors import InputError
 from dac_core.reports.account import Account
+from dac_core.reports.damage import reading
 from dac_core.reports.files import File
 from dac_core.reports.formats import documents
-from dac_core.reports.formats.damage import reading
 from dac_core.reports.formats.observations import (
     is_about_the_person,
     is_form_detail,

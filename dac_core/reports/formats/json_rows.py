@@ -8,8 +8,8 @@ from typing import Any
 from dac_core.errors import InputError
 from dac_core.reports.account import Account
 from dac_core.reports.columns import ColumnChoices
+from dac_core.reports.damage import reading
 from dac_core.reports.files import File
-from dac_core.reports.formats.damage import reading
 from dac_core.reports.formats.table import Table, cell_text
 from dac_core.reports.text import decode, open_text
 

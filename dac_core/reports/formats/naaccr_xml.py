@@ -8,8 +8,9 @@ from typing import IO, Any
 from dac_core.errors import InputError
 from dac_core.reports import limits
 from dac_core.reports.account import Account
+from dac_core.reports.columns import ColumnChoices, as_headers
+from dac_core.reports.damage import reading
 from dac_core.reports.files import File
-from dac_core.reports.formats.damage import reading
 from dac_core.reports.formats.table import Record
 
 # Of two items for one column, the first that a tumor has is taken.
@@ -36,10 +37,10 @@ _PERSONAL = re.compile(
 )
 
 
-def read(file: File, account: Account) -> Iterator[Record]:
+def read(file: File, choices: ColumnChoices, account: Account) -> Iterator[Record]:
     with file.open() as stream, reading("XML"):
         for items in _tumors(stream, account):
-            yield _record(items, account)
+            yield _record(items, choices, account)
 
 
 def _tumors(stream: IO[bytes], account: Account) -> Iterator[dict[str, str]]:
@@ -100,18 +101,21 @@ def _is_personal(name: str) -> bool:
     return bool(_PERSONAL.search(name))
 
 
-def _record(items: dict[str, str], account: Account) -> Record:
+def _record(items: dict[str, str], choices: ColumnChoices, account: Account) -> Record:
     record: Record = {}
-    for column, names in _ITEMS.items():
+    for column in dict.fromkeys([*choices, *_ITEMS]):
+        chosen = as_headers(choices.get(column, column))
+        names = (*chosen, *_ITEMS.get(column, ())) if any(chosen) and column != "text" else ()
         if name := next((name for name in names if name in items), None):
             record[column] = items.pop(name)
             account.took(column, name)
     # The registrar's own text, above all the titles, states the codes in words: it is used only for want of a report.
-    texts = [name for name in items if _PATHOLOGY_TEXT.fullmatch(name)]
+    texts = [name for name in dict.fromkeys(as_headers(choices.get("text", ()))) if name in items]
+    texts = texts or [name for name in items if _PATHOLOGY_TEXT.fullmatch(name)]
     texts = texts or [name for name in items if _ABSTRACT_TEXT.fullmatch(name)]
     for name in texts:
         account.took("text", name)
     record["text"] = "\n\n".join(items.pop(name) for name in texts)
     if not texts:
         record["unreadable"] = "the NAACCR record has no report text (it can still serve as labels)"
-    return items | record
+    return {name: value for name, value in items.items() if name not in _ITEMS} | record

@@ -7,8 +7,8 @@ from typing import Any
 from dac_core.reports import limits
 from dac_core.reports.account import Account
 from dac_core.reports.columns import ColumnChoices
+from dac_core.reports.damage import reading
 from dac_core.reports.files import File
-from dac_core.reports.formats.damage import reading
 from dac_core.reports.formats.table import Row, Table, cell_text
 
 

@@ -16,6 +16,7 @@ Record = dict[str, str]
 Row = list[str]
 
 HEADER_SEARCH_ROWS = 50
+TOO_MANY_CELLS = "the row has more cells than the header; text that holds the separator needs quotes"
 _LONGEST_HEADER = 100
 
 
@@ -77,7 +78,7 @@ def records(table: Table, choices: ColumnChoices, account: Account, *, need_text
         if any(row[width:]):
             # The cells have slid sideways, so none but the first can be trusted.
             record = {name: row[at] if at == 0 else "" for name, at in positions.items()}
-            record["unreadable"] = "the row has more cells than the header; text that holds the separator needs quotes"
+            record["unreadable"] = TOO_MANY_CELLS
         yield record
 
 

@@ -1,0 +1,227 @@
+import csv
+import gzip
+import io
+import json
+from pathlib import Path
+
+import openpyxl
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from dac_core.errors import InputError
+from dac_core.reports import read as read_module
+from dac_core.reports.read import Upload, iter_reports, read_reports, table_headers
+
+SAMPLES = Path(__file__).parents[2] / "data_samples" / "formats"
+CLEAN = read_reports(SAMPLES / "reports.csv").reports
+with (SAMPLES / "reports.csv").open(encoding="utf-8", newline="") as sample:
+    ROWS = list(csv.reader(sample))
+
+
+def read_csv(text, **options):
+    return read_reports(Upload("export.csv", text.encode()), **options)
+
+
+def saved(rows, encoding="utf-8", **dialect):
+    stream = io.StringIO()
+    csv.writer(stream, **dialect).writerows(rows)
+    return stream.getvalue().encode(encoding)
+
+
+def workbook(**sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for row in rows:
+            sheet.append(row)
+    return book
+
+
+def uploaded(book):
+    stream = io.BytesIO()
+    book.save(stream)
+    return Upload("export.xlsx", stream.getvalue())
+
+
+def test_the_sample_gives_codes_in_our_spelling_and_keeps_leading_zeros():
+    first = CLEAN.iloc[0]
+    assert (first.patient_id, first.tumor_id, first.site, first.subsite) == ("00000101", "01", "C50", "C50.4")
+    assert first.text.endswith("18 × 12 mm. Margins are clear.")
+    assert CLEAN.site.tolist() == ["C50", "C34", "C61", "C18", "not reportable"]
+
+
+@pytest.mark.parametrize("ending", ["tsv", "csv.gz", "xlsx", "parquet", "jsonl"])
+def test_every_table_format_gives_the_same_reports(ending):
+    pd.testing.assert_frame_equal(read_reports(SAMPLES / f"reports.{ending}").reports, CLEAN)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "cp1252", "utf-16", "utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize(("name", "separator"), [("a.csv", ","), ("a.CSV", ";"), ("a.txt", "\t"), ("a.csv", "|")])
+def test_a_table_saved_as_users_do_reads_like_the_clean_one(encoding, name, separator):
+    header = [f" {cell.upper().replace('_', ' ')} " for cell in ROWS[0]]
+    rows = [["Pathology report"], ["Exported", "2024"], [], header, *ROWS[1:3], [""] * 12, header, *ROWS[3:]]
+    read = read_reports(Upload(name, saved(rows, encoding, delimiter=separator)))
+    pd.testing.assert_frame_equal(read.reports, CLEAN)
+    assert "Skipped 2 rows above the header." in read.account.lines()
+    assert "Skipped 1 empty row." in read.account.lines()
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
+def test_an_accent_far_down_a_large_file_decides_the_encoding(encoding):
+    rows = [["id", "text"], *([n, "plain " * 200] for n in range(300)), ["last", "4 µm"]]
+    assert read_reports(Upload("a.csv", saved(rows, encoding))).reports.text.iloc[-1] == "4 µm"
+
+
+@pytest.mark.parametrize("padding", ["", "x", "xx"])
+def test_a_character_cut_by_the_encoding_sample_does_not_mislead(padding):
+    text = padding + "’" * 50_000
+    assert read_csv(f"id,text\n1,{text}\n").reports.text[0] == text
+
+
+TEXTS = st.text("abcXYZ019 ,;|\t\n\"'\\éµ×–", min_size=1).map(lambda text: f"a{text}z")
+
+
+@given(
+    texts=st.lists(TEXTS, min_size=1, max_size=6),
+    separator=st.sampled_from(",;\t|"),
+    encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+    ending=st.sampled_from(["\n", "\r\n"]),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+)
+def test_any_text_survives_any_dialect(texts, separator, encoding, ending, quoting):
+    rows = [["report_id", "text"], *([f"{n:03}", text] for n, text in enumerate(texts))]
+    data = saved(rows, encoding, delimiter=separator, lineterminator=ending, quoting=quoting)
+    assert read_reports(Upload("a.csv", data)).reports[["report_id", "text"]].to_numpy().tolist() == rows[1:]
+
+
+@given(texts=st.lists(TEXTS, min_size=1, max_size=4))
+def test_any_text_survives_json_lines(texts):
+    data = "\n".join(json.dumps({"text": text}, ensure_ascii=False) for text in texts).encode()
+    assert read_reports(Upload("a.jsonl", data)).reports.text.tolist() == texts
+
+
+def test_naaccr_headers_are_recognised_and_the_account_says_which():
+    read = read_csv(
+        "Patient ID Number,primarySite,histologicTypeIcdO3,Behavior Code ICD-O-3,gradeClinical,Report Text\n"
+        "007,C509,8500,2,H,DCIS\n"
+    )
+    assert read.tasks == ("site", "subsite", "histology", "behavior", "grade_clinical")
+    assert read.reports.loc[0, list(read.tasks)].tolist() == ["C50", "C50.9", "8500", "2", "H"]
+    assert read.account.columns["subsite"] == ["primarySite"]
+    assert "patient_id from 'Patient ID Number'" in str(read.account)
+
+
+def test_sections_are_joined_in_the_order_of_the_file():
+    assert read_csv("Gross Description,Microscopic,Final Diagnosis\nfirm,,duct\n").reports.text[0] == "firm\n\nduct"
+
+
+def test_a_diagnosis_column_beside_the_whole_text_stays_out_and_is_mentioned():
+    read = read_csv("text,diagnosis\nfirm mass,ductal carcinoma\n")
+    assert read.reports.text[0] == "firm mass"
+    assert "Not taken as text: 'diagnosis'" in str(read.account)
+
+
+def test_unknown_headers_are_listed_and_can_be_named():
+    upload = Upload("a.csv", b"Pathology report\nNr;Befund;Zusatz;ER Status\n01;eins, zwei;drei;pos\n02;vier;;neg\n")
+    assert table_headers(upload) == ["Nr", "Befund", "Zusatz", "ER Status"]
+    with pytest.raises(InputError, match=r"no column was recognised.*'Befund'"):
+        read_reports(upload)
+    read = read_reports(upload, columns={"text": ["befund", "Zusatz"], "report_id": "Nr"}, tasks=["ER Status"])
+    assert read.tasks == ("ER Status",)
+    assert read.reports.loc[0, ["report_id", "text", "ER Status"]].tolist() == ["01", "eins, zwei\n\ndrei", "pos"]
+
+
+def test_values_that_look_like_headers_are_not_taken_for_the_header():
+    with pytest.raises(InputError, match="no column was recognised"):
+        read_csv("a,b,c,d,e\n1,2,3,4,5\nx,y,z,text,Patient\n")
+
+
+def test_a_single_column_keeps_its_commas():
+    assert read_csv("text\nleft, upper\nright, lower\n").reports.text.tolist() == ["left, upper", "right, lower"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"tasks": ["stage"]}, "no column for the task 'stage'"),
+        ({"columns": {"site": "Organ"}}, "no column 'Organ'"),
+        ({"columns": {"text": "Body"}}, "the text should be in 'Body'"),
+        ({"tasks": ["policy"]}, "can't be called 'policy'"),
+        ({"tasks": ["site_confidence"]}, "can't be called"),
+        ({"tasks": ["triage"]}, "has a class 'Abstain'"),
+        ({"on": "accession"}, "no file of labels"),
+    ],
+)
+def test_a_wrong_option_is_named(options, message):
+    with pytest.raises(InputError, match=message):
+        read_csv("text,site,triage,policy\nmass,C50,Abstain,x\n", **options)
+
+
+def test_the_account_counts_what_was_not_understood_empty_or_repeated():
+    read = read_csv(
+        "id,text,site,subsite,split,year,site_source\n"
+        "1,mass,Breast,,Training,20240301,given\n"
+        "1,mass,C34,C50.9,val,3/1/2023,automatic\n"
+        "2,,C50,,later,24,audit\n"
+    )
+    assert read.reports.site.tolist() == ["", "C34", "C50"]
+    assert read.reports.split.tolist() == ["train", "validation", ""]
+    assert read.reports.year.tolist() == ["2024", "2023", ""]
+    assert read.reports.site_source.tolist() == ["given", "automatic", "audit"]
+    assert read.reports.unreadable.tolist() == ["", "", "the text is empty"]
+    account = read.account
+    assert account.not_understood == {"site": {"Breast": 1}, "split": {"later": 1}, "year": {"24": 1}}
+    assert (account.duplicate_ids, account.duplicate_texts, account.conflicts) == (1, 1, {"site": 1})
+
+
+def test_a_row_whose_cells_have_slid_is_held_not_misread():
+    read = read_csv("id,text,site\n1,left, upper,C50\n2,lung,C34\n3,colon\n")
+    assert read.reports[["report_id", "text", "site"]].to_numpy().tolist()[:2] == [["1", "", ""], ["2", "lung", "C34"]]
+    assert "more cells than the header" in read.reports.unreadable[0]
+    assert "1 row with fewer cells" in str(read.account)
+
+
+def test_an_unclosed_quote_is_refused_with_its_line():
+    with pytest.raises(InputError, match="line 3 has a quotation mark"):
+        read_csv('id,text\n1,fine\n2,"open\n3,swallowed\n')
+
+
+def test_a_workbook_gives_numbers_as_they_are_shown():
+    book = workbook(Notes=[["Read me"]], Data=[["Title"], [], ["id", "histology", "text"], [42, 8500.0, "mass"]])
+    book["Data"]["A4"].number_format = "00000"
+    read = read_reports(uploaded(book))
+    assert read.reports.loc[0, ["report_id", "histology"]].tolist() == ["00042", "8500"]
+    assert "Not read, as hidden or with other headers: 'Notes'" in str(read.account)
+
+
+def test_sheets_with_the_same_header_are_read_in_turn():
+    book = workbook(First=[["id", "text"], [1, "one"]], Second=[["id", "text"], [2, "two"]])
+    assert read_reports(uploaded(book)).reports.text.tolist() == ["one", "two"]
+
+
+def test_a_broken_json_line_keeps_its_place_and_late_keys_are_seen():
+    data = b'{"text": "one"}\n{"text": \n{"text": "three \\ud800", "histology": 8500.0}\n'
+    reports = read_reports(Upload("a.jsonl", data)).reports
+    assert reports.text.tolist() == ["one", "", "three ?"]
+    assert reports.histology.tolist() == ["", "", "8500"]
+    assert "not a JSON object" in reports.unreadable[1]
+
+
+def test_streaming_gives_the_same_reports_and_a_running_account(monkeypatch):
+    monkeypatch.setattr(read_module, "_CHUNK_REPORTS", 2)
+    chunks = list(iter_reports(SAMPLES / "reports.csv"))
+    assert [len(chunk.reports) for chunk in chunks] == [2, 2, 1]
+    assert [chunk.account.reports for chunk in chunks] == [3, 5, 5]
+    pd.testing.assert_frame_equal(pd.concat([chunk.reports for chunk in chunks], ignore_index=True), CLEAN)
+
+
+def test_streaming_yields_before_it_has_read_the_rest(monkeypatch):
+    monkeypatch.setattr(read_module, "_CHUNK_REPORTS", 10)
+    data = gzip.compress(b"id,text\n" + b"1,mass\n" * 100 + b'2,"open\n')
+    chunks = iter_reports(Upload("a.csv.gz", data))
+    assert len(next(chunks).reports) == 10
+    with pytest.raises(InputError, match="from report 101 on"):
+        list(chunks)
