@@ -36,7 +36,7 @@ def _private_flags() -> list[str]:
     """The privacy settings again as flags, which outrank the environment as the file does not."""
     config = tomllib.loads((APP_ROOT / ".streamlit" / "config.toml").read_text(encoding="utf-8"))
     return [
-        f"--{section}.{name}={item}"
+        f"--{section}.{name}={str(item).lower()}"
         for section in ("server", "browser", "client")
         for name, value in config[section].items()
         for item in (value if isinstance(value, list) else [value])
