@@ -1,7 +1,7 @@
 """Convolution and max-pooling as table look-ups.
 
 A table holds what each token adds to each filter at each place (tap) of a window, so a window's value is the sum of a
-few of its rows. Filters go in tiles of ``LANES``: a tile's table stays in cache, and tiles are the unit of parallel work.
+few of its rows. Filters go in tiles of ``LANES``: a tile's table stays in cache, and each tile is a parallel job.
 """
 
 from collections.abc import Callable, Sequence

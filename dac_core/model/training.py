@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
 from typing import NamedTuple
@@ -54,14 +54,21 @@ def train_classifier(
     if not 0 <= seed < 2**63:
         raise InputError(f"The seed must be a whole number from 0 to {2**63 - 1}, not {seed}.")
     classes = find_classes(train, tasks)
-    progress("Reading the reports", 0, 1)
-    vocabulary = Vocabulary.fit(train["text"], max_words=settings.max_words, max_size=settings.max_vocabulary)
+    texts = _counted(train["text"], progress)
+    vocabulary = Vocabulary.fit(texts, max_words=settings.max_words, max_size=settings.max_vocabulary)
     examples = Examples.encode(train, vocabulary, classes)
     tuning_examples = Examples.encode(tuning, vocabulary, classes)
     with seeded_torch(seed):
         network = new_network(len(vocabulary), classes, settings).to("cuda" if torch.cuda.is_available() else "cpu")
         history = _fit(Learner(network, examples, settings, seed), tuning_examples, progress)
     return Trained(Classifier(vocabulary, (network.cpu().eval(),), classes), history)
+
+
+def _counted(texts: Collection[str], progress: Progress) -> Iterator[str]:
+    for done, text in enumerate(texts, start=1):
+        yield text
+        if done % 500 == 0 or done == len(texts):
+            progress("Collecting the vocabulary", done, len(texts))
 
 
 @contextmanager
@@ -85,7 +92,7 @@ def new_network(vocabulary_size: int, classes: Mapping[str, Sequence[str]], sett
         filters=settings.filters,
     )
     # Small, so that a rare word's random start doesn't drown what is learnt about it.
-    torch.nn.init.normal_(trunk.embedding.weight, std=0.1)
+    torch.nn.init.normal_(trunk.embedding.weight, std=0.2)
     return Network(trunk, {task: len(names) for task, names in classes.items()}, dropout=settings.dropout)
 
 
@@ -100,7 +107,7 @@ class Learner:
         self.random = np.random.default_rng(seed)
         self.optimizer = torch.optim.AdamW(network.parameters(), weight_decay=settings.weight_decay, fused=True)
         self.schedule = torch.optim.lr_scheduler.OneCycleLR(
-            self.optimizer, settings.learning_rate, total_steps=self.steps * settings.epochs
+            self.optimizer, settings.learning_rate, total_steps=self.steps * settings.epochs, pct_start=0.2
         )
 
     def shuffled_batches(self) -> list[NDArray[np.intp]]:

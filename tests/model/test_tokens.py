@@ -1,3 +1,4 @@
+# ruff: noqa: RUF001
 import sys
 
 import numpy as np
