@@ -26,7 +26,7 @@ Doubles = NDArray[np.float64]
 def sample_weights(kept: NDArray[np.int64], words: int) -> Doubles:
     """LIME's weight for samples that keep so many words: its kernel on 100 times the cosine distance to the text."""
     distance = 100 * (1 - np.sqrt(kept / words))
-    return np.exp(-0.5 * (distance / KERNEL_WIDTH) ** 2)
+    return np.asarray(np.exp(-0.5 * (distance / KERNEL_WIDTH) ** 2))
 
 
 def padded_to(count: int, multiple: int) -> int:

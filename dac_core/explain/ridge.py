@@ -124,4 +124,4 @@ def _gap_below(coefficients: Doubles, top: int) -> Doubles:
     if top >= coefficients.shape[1]:
         return np.full(len(coefficients), np.inf)
     sizes = np.sort(np.abs(coefficients), axis=1)
-    return sizes[:, -top] - sizes[:, -top - 1]
+    return np.asarray(sizes[:, -top] - sizes[:, -top - 1])

@@ -1,4 +1,4 @@
-"""Short vectors of numbers for numba kernels: all the vector code of the exact engine.
+"""Short vectors of numbers for the kernels of the exact engine.
 
 Numba vectorises simple loops, but it can't keep a row of numbers in registers from one turn of a loop to the next.
 These operations can. Each is a portable LLVM vector instruction, which LLVM splits to fit the processor at hand
@@ -12,11 +12,15 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
+from numba import extending
 from numba.core import cgutils, types
-from numba.extending import intrinsic, models, overload, register_model
+from numba.extending import models, overload, register_model
+
+# Numba's annotations count the typing context, which callers don't pass, as an argument.
+intrinsic: Any = extending.intrinsic
 
 
-class Vector(types.Type):  # type: ignore[misc]
+class Vector(types.Type):
     """Numba's type for ``lanes`` numbers of one ``dtype``, held in registers."""
 
     def __init__(self, dtype: Any, lanes: int) -> None:
@@ -25,7 +29,7 @@ class Vector(types.Type):  # type: ignore[misc]
 
 
 @register_model(Vector)
-class _VectorModel(models.PrimitiveModel):  # type: ignore[misc]
+class _VectorModel(models.PrimitiveModel):
     def __init__(self, manager: Any, vector: Vector) -> None:
         super().__init__(manager, vector, ir.VectorType(manager.lookup(vector.dtype).get_value_type(), vector.lanes))
 
