@@ -6,7 +6,7 @@ from dac_core.dashboard import selection
 from dac_core.dashboard.pieces import answer, download, plain
 from dac_core.dashboard.report_input import own_reports
 from dac_core.dashboard.report_list import choose_report
-from dac_core.dashboard.report_panel import choose_target, show_explanation, verdict
+from dac_core.dashboard.report_panel import choose_target, output_name, show_explanation, verdict
 from dac_core.dashboard.shell import current_view
 from dac_core.selective.policy import decide
 from dac_core.study.browsing import coding_list
@@ -35,5 +35,5 @@ if given := own_reports(view):
         with st.container(horizontal=True, gap="large"):
             task = selection.switch("Task", "task", {task: plain(title) for task, title in view.task_titles.items()})
             target = choose_target(decisions, row, task)
-        show_explanation(view, texts[row], view.explain(texts[row], target, SAMPLES))
+        show_explanation(texts[row], view.explain(texts[row], target, SAMPLES), output_name(view, scored, row, target))
     download(lambda: prediction_table(decisions), "predictions", "Download the codes")

@@ -19,8 +19,7 @@ if decisions:
     split, headline = next(iter(headlines.items()))
     answer(
         f"On the {split} split, the model answers {plain(listed(tasks))} for **{percent(headline.coverage.value)}** of "
-        f"reports, and **{percent(headline.retained_accuracy.value)}** of those are entirely right. "
-        "People code the rest."
+        f"reports, and **{percent(headline.retained_accuracy.value)}** of those are entirely right."
     )
     with st.container(horizontal=True):
         for split, row in headlines.items():

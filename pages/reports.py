@@ -5,7 +5,7 @@ import streamlit as st
 from dac_core.dashboard import selection
 from dac_core.dashboard.pieces import answer, lead_on, plain
 from dac_core.dashboard.report_list import choose_report
-from dac_core.dashboard.report_panel import choose_target, show_explanation, verdict
+from dac_core.dashboard.report_panel import choose_target, output_name, show_explanation, verdict
 from dac_core.dashboard.shell import current_view
 from dac_core.explain.explanation import BULK_SAMPLES
 from dac_core.reasons.keywords import parse_keywords
@@ -47,9 +47,10 @@ else:
         target = choose_target(decisions, row, task)
     text = view.text(row)
     explanation = view.store.get(row, task, kind_of(target.output)) or view.explain(text, target, BULK_SAMPLES)
+    name = output_name(view, view.scored, row, target)
     with top:
-        answer(f"**{counted(len(rows), 'report')}** found. In {report_id}, {plain(summary(explanation))}")
-    show_explanation(view, text, explanation)
+        answer(f"**{counted(len(rows), 'report')}** found. In {report_id}, {plain(summary(explanation, name))}")
+    show_explanation(text, explanation, name)
     st.markdown(verdict(decisions, row))
     st.html(decision_table(decisions, row, view.study.names))
 

@@ -42,7 +42,7 @@ def choose_report(rows: pd.Index, listing: Callable[[pd.Index], pd.DataFrame], *
     with st.container(horizontal=True, vertical_alignment="center"):
         steps = [("Previous", -1, "chevron_left"), ("Next", 1, "chevron_right")]
         if len(rows) > _PAGE:
-            steps = [(f"Back {_PAGE}", -_PAGE, "first_page"), *steps, (f"On {_PAGE}", _PAGE, "last_page")]
+            steps = [(f"Back {_PAGE}", -_PAGE, "first_page"), *steps, (f"Skip {_PAGE}", _PAGE, "last_page")]
         for label, step, icon in steps:
             target = min(max(position + step, 0), len(rows) - 1)
             st.button(label, on_click=choose, args=(target,), disabled=target == position, icon=f":material/{icon}:")

@@ -30,14 +30,19 @@ def choose_target(decisions: Decisions, row: int, task: str) -> Target:
     return Target(task, str(scored.scores.predicted.at[row, task]) if kind == "class" else kind)
 
 
-def show_explanation(view: View, text: str, explanation: Explanation) -> None:
+def output_name(view: View, scored: ScoredReports, row: int, target: Target) -> str:
+    """The explained code with its name, which for a histology depends on the predicted behavior."""
+    return view.study.names.label(target.task, target.output, scored.scores.predicted.loc[row].get("behavior", ""))
+
+
+def show_explanation(text: str, explanation: Explanation, name: str) -> None:
     left, right = st.columns([3, 2], gap="medium")
     with left:
-        st.html(legend(explanation))
+        st.html(legend(explanation, name))
         with st.container(border=True, height=560 if len(text) > 1500 else "content", key="report-text"):
             st.html(highlighted_text(text, explanation))
     with right:
-        st.caption(_provenance(view, explanation))
+        st.caption(_provenance(explanation, name))
         if explanation.words["weight"].any():
             st.altair_chart(weights_chart(explanation), width="stretch")
             download(explanation.words, "word-weights", "Download the word weights")
@@ -45,13 +50,12 @@ def show_explanation(view: View, text: str, explanation: Explanation) -> None:
             st.info("No word moves this output.")
 
 
-def _provenance(view: View, explanation: Explanation) -> str:
-    output = plain(view.study.names.label(explanation.task, explanation.output))
+def _provenance(explanation: Explanation, name: str) -> str:
     subject = {"abstain": "Probability of abstaining", "confidence": "Confidence"}.get(explanation.output)
     words = explanation.words
     fit = "" if math.isnan(explanation.fit) else f" Fit on held-out samples: R² {explanation.fit:.2f}."
     return (
-        f"{subject or f'Probability of {output}'}: **{explanation.probability:.1%}**. "
+        f"{subject or f'Probability of {plain(name)}'}: **{explanation.probability:.1%}**. "
         f"From **{explanation.samples:,} samples**; "
         f"{words['stable'].sum()} of the top {len(words)} words are stable.{fit}"
     )

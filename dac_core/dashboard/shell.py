@@ -17,8 +17,10 @@ from dac_core.study.library import demo_path, is_study
 from dac_core.views.html import STYLE
 
 _VIEW = "view"
+_ICON, _LOGO = (str(Path(__file__).with_name(name)) for name in ("icon.svg", "logo.svg"))
 _PAGE_STYLE = """
 [data-testid="stMainBlockContainer"] { padding: 2.6rem 3rem 4rem; max-width: 92rem; }
+[data-testid="stHeader"] { background: transparent; }
 .st-key-answer p { font-size: 1.2rem; line-height: 1.5; }
 /* Streamlit's own CSV export doesn't guard formulas, so each table has a button of ours. */
 [data-testid="stElementToolbarButton"]:has(button[aria-label="Download as CSV"]) { display: none; }
@@ -27,7 +29,8 @@ _PAGE_STYLE = """
 
 def run(pages: list[st.Page]) -> None:
     forgo_address_lookups()
-    st.set_page_config(layout="wide", page_icon=str(Path(__file__).with_name("icon.svg")))
+    st.set_page_config(layout="wide", page_icon=_ICON)
+    st.logo(_LOGO, icon_image=_ICON, size="large")
     page = st.navigation(pages)
     st.set_page_config(page_title=f"{page.title} · DAC Explorer")
     st.html(f"<style>{STYLE}{_PAGE_STYLE}</style>")

@@ -28,9 +28,9 @@ def sign_colours(explanation: Explanation) -> tuple[str, str]:
     return (colours.ABSTAIN, colours.ANSWER) if explanation.output == "abstain" else (colours.ANSWER, colours.ABSTAIN)
 
 
-def sign_meanings(explanation: Explanation) -> tuple[str, str]:
+def sign_meanings(explanation: Explanation, output_name: str) -> tuple[str, str]:
     meanings = {"abstain": ("for abstaining", "against abstaining"), "confidence": ("adds confidence", "casts doubt")}
-    return meanings.get(explanation.output, (f"for {explanation.output}", f"against {explanation.output}"))
+    return meanings.get(explanation.output, (f"for {output_name}", f"against {output_name}"))
 
 
 def section_starts(text: str) -> list[int]:
@@ -75,8 +75,9 @@ def _marks(explanation: Explanation) -> dict[int, tuple[int, Markup]]:
     return marks
 
 
-def legend(explanation: Explanation) -> Markup:
-    tags = [html.tag(*pair, 0.5) for pair in zip(sign_meanings(explanation), sign_colours(explanation), strict=True)]
+def legend(explanation: Explanation, output_name: str) -> Markup:
+    meanings = sign_meanings(explanation, output_name)
+    tags = [html.tag(*pair, 0.5) for pair in zip(meanings, sign_colours(explanation), strict=True)]
     tags.append(html.tag("faint: may be sampling noise", colours.NEUTRAL, 0.12))
     return Markup('<div class="dac-legend">{}</div>').format(Markup("").join(tags))
 
@@ -108,11 +109,13 @@ def weights_chart(explanation: Explanation, count: int = 18) -> alt.LayerChart:
     return alt.LayerChart(layer=[bars, intervals], height=alt.Step(23))
 
 
-def summary(explanation: Explanation) -> str:
+def summary(explanation: Explanation, output_name: str) -> str:
     """The end of a sentence that names the strongest stable words."""
     words = explanation.words
-    subject = {"abstain": "abstaining", "confidence": "confidence"}.get(explanation.output, explanation.output)
+    subject = {"abstain": "abstaining on", "confidence": "confidence in"}.get(
+        explanation.output, f"{output_name} as the"
+    )
     strongest = words["word"][words["stable"] & (words["weight"] > 0)].str.lower().drop_duplicates().head(3)
     if strongest.empty:
-        return f"no word stands out for {subject} on {explanation.task}."
-    return f"{listed([f'“{word}”' for word in strongest])} did most for {subject} on {explanation.task}."
+        return f"no word stands out for {subject} {explanation.task}."
+    return f"{listed([f'“{word}”' for word in strongest])} did most for {subject} {explanation.task}."
