@@ -15,25 +15,42 @@ def predict(
     files: Files,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="A .csv or .xlsx; else standard output.")] = None,
     policy: Annotated[str | None, typer.Option(metavar="NAME", help="A saved policy; else the active one.")] = None,
+    registry: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The registry of reports that name none, for a policy's scope.")
+    ] = None,
     column: Columns = None,
 ) -> None:
     """Code reports: a row for each, in order, saying whether it is held for review and why."""
     from dac_core.cli.scoring_files import score_files
     from dac_core.reports.export import to_csv_bytes, to_xlsx_bytes, write_csv
     from dac_core.selective.policy import decide
+    from dac_core.study.calibrating import drift_from_calibration
     from dac_core.study.files import replacing
     from dac_core.study.folder import StudyFolder
-    from dac_core.study.policies import find_policy
-    from dac_core.study.predicting import prediction_table
+    from dac_core.study.policies import find_policy, find_saved
+    from dac_core.study.predicting import from_registry, prediction_table
+    from dac_core.views.guarantee import drift_warning, too_few_sentence
 
     folder = StudyFolder(study)
     chosen = find_policy(folder, policy)
     if out:
         check_output_file(out, files)
-    table = prediction_table(decide(score_files(folder, files, reading_options(column)), chosen))
+    scored = score_files(folder, files, reading_options(column))
+    if registry:
+        scored = from_registry(scored, registry)
+    table = prediction_table(decide(scored, chosen))
     if out:
         with replacing(out) as draft:
             draft.write_bytes(to_xlsx_bytes(table) if out.suffix.lower() == ".xlsx" else to_csv_bytes(table))
     else:
         write_csv(table, sys.stdout.buffer)
     say(f"Coded automatically under the policy {chosen.name!r}: {table['auto_coded'].sum():,} of {len(table):,}.")
+    drift = drift_from_calibration(folder, find_saved(folder, chosen.name), scored)
+    if drift.outside_scope:
+        say(f"Held as outside the policy's scope: {drift.outside_scope:,}.")
+    if chosen.scope and chosen.scope.registry and (scored.column("registry") == "").any():
+        say(f"Some reports name no registry. If they are from {chosen.scope.registry}, say so with --registry.")
+    if drift.alarms:
+        say(f"Warning: {drift_warning(drift, chosen)}")
+    elif chosen.certified and not drift.checks:
+        say(too_few_sentence(drift))

@@ -1,5 +1,6 @@
 """Coverage and accuracy in each group of reports, which an overall rate can hide."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 import pandas as pd
@@ -18,13 +19,15 @@ def groupings(scored: ScoredReports) -> dict[str, pd.Series]:
     return {name: groups for name, groups in ways.items() if (groups != "").any()}
 
 
-def breakdown(decisions: Decisions, groups: pd.Series, *, worst: Measure = "coverage") -> pd.DataFrame:
-    """A row a group, worst first, on the reports with a label for each of the policy's tasks.
+def breakdown(
+    decisions: Decisions, tasks: Sequence[str], groups: pd.Series, *, worst: Measure = "coverage"
+) -> pd.DataFrame:
+    """A row a group, worst first, on the reports with a label for each of the tasks.
 
     The columns are reports, coded and right, then coverage and accuracy, each with ``_low`` and ``_high`` for its
     exact 95% interval. A group with nothing coded has no accuracy.
     """
-    scored, tasks, coded = decisions.scored, decisions.policy.tasks, decisions.auto_coded
+    scored, coded = decisions.scored, decisions.answered(tasks)
     labelled = all_of(scored.labelled, tasks)
     flags = pd.DataFrame({"reports": True, "coded": coded, "right": coded & all_of(scored.correct, tasks)})
     table = flags[labelled].groupby(groups[labelled]).sum()

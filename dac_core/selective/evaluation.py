@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from dac_core.selective.policy import Decisions
 from dac_core.selective.rates import Rate
+from dac_core.selective.scores import all_of
 
 # The combinations of the paper's Table 2, and then the fields that a registry must fill.
 REGISTRY_FIELDS = ("subsite", "histology", "behavior", "laterality")
@@ -35,14 +36,9 @@ class Performance:
 
 
 def performance(decisions: Decisions, tasks: Sequence[str]) -> Performance:
-    columns = list(tasks)
-    scored = decisions.scored
-    labelled = scored.labelled[columns].to_numpy().all(axis=1)
-    correct = scored.correct[columns].to_numpy().all(axis=1)[labelled]
-    held = decisions.abstained[columns].to_numpy().any(axis=1)
-    if set(tasks) == set(decisions.policy.tasks):
-        held = ~decisions.auto_coded.to_numpy()
-    held = held[labelled]
+    labelled = all_of(decisions.scored.labelled, tasks).to_numpy()
+    correct = all_of(decisions.scored.correct, tasks).to_numpy()[labelled]
+    held = ~decisions.answered(tasks).to_numpy()[labelled]
     return Performance(tuple(tasks), Rate.of(correct), Rate.of(held), Rate.of(correct[~held]))
 
 

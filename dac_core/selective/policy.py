@@ -82,6 +82,10 @@ class Decisions:
     def auto_coded(self) -> pd.Series:
         return all_of(~self.abstained, self.policy.tasks) & ~self.held_by_rule
 
+    def answered(self, tasks: Sequence[str]) -> pd.Series:
+        """Whether none of these tasks abstains; for the policy's own tasks, whether the report is coded."""
+        return self.auto_coded if set(tasks) == set(self.policy.tasks) else all_of(~self.abstained, tasks)
+
     def outcomes(self, task: str) -> pd.Series:
         """One of ``OUTCOMES`` for each report."""
         in_policy = task in self.policy.tasks

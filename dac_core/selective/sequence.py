@@ -107,8 +107,9 @@ def more_patients_needed(ladder: Ladder, calibration: Tally, accuracy: float, co
     seen = (tuning.wrong + calibration.wrong) / (tuning.coded + calibration.coded)
     # Where calibration does clearly worse than tuning, as at another registry, its own rate is the one to trust.
     unlike = (calibration.wrong > 0) & (bdtr(np.maximum(calibration.wrong - 1, 0), calibration.coded, seen) > 0.975)
-    risk = np.where(unlike, calibration.wrong / np.maximum(calibration.coded, 1), seen)
-    known_from = np.maximum(np.where(unlike, 0, tuning.coded) + calibration.coded, 1)
+    known_from = np.where(unlike, 0, tuning.coded) + calibration.coded + 1
+    # Half an error more, so that a few faultless reports don't pass for a faultless model.
+    risk = (np.where(unlike, 0, tuning.wrong) + calibration.wrong + 0.5) / known_from
     for more in np.geomspace(10, _MOST_LABELS, 121):
         at = ladder.start(accuracy, confidence, calibration.patients + int(more))
         coded = more * coverage[at]

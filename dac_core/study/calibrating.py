@@ -1,7 +1,7 @@
 """Certifying a policy on a study's reports, and comparing new reports with the ones that certified it."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import pandas as pd
 
@@ -14,8 +14,26 @@ from dac_core.selective.policy import Policy
 from dac_core.selective.scores import ScoredReports
 from dac_core.study.folder import StudyFolder
 from dac_core.study.manifest import TRAINING_BATCH
+from dac_core.study.measuring import unseen_splits
 from dac_core.study.policies import SavedPolicy, log_try
 from dac_core.study.scoring import as_scored
+
+
+@dataclass(frozen=True)
+class Source:
+    """Some of a study's reports: a batch, or of the training batch a split, or one registry's part of it."""
+
+    batch: str
+    role: str | None = None
+    registry: str | None = None
+
+    @property
+    def key(self) -> str:
+        return "/".join(filter(None, [self.role or self.batch, self.registry]))
+
+    def reports(self, study: StudyFolder) -> ScoredReports:
+        scored = study.scored(self.batch, [self.role] if self.role else None)
+        return scored.take(scored.column("registry") == self.registry) if self.registry else scored
 
 
 def required_tasks(study: StudyFolder) -> tuple[str, ...]:
@@ -26,7 +44,7 @@ def required_tasks(study: StudyFolder) -> tuple[str, ...]:
 
 def calibrate(study: StudyFolder, goal: Goal, *, batches: Sequence[str] = ()) -> Certificate | Shortfall:
     """Test the goal and log the try. Nothing is saved or activated."""
-    goal = replace(goal, tasks=_in_study_order(study, goal.tasks))
+    goal = replace(goal, tasks=in_study_order(study, goal.tasks))
     calibration = calibration_reports(study, registry=goal.registry, batches=batches)
     result = certify(study.scored(roles=["tuning"]), calibration, goal, seed=study.model.seed)
     log_try(study, goal, tuple(sorted(batches)), certified=isinstance(result, Certificate))
@@ -82,6 +100,20 @@ def stored_batch(study: StudyFolder, read: Read) -> str | None:
     return None
 
 
+def drift_sources(study: StudyFolder, *, fewest: int) -> dict[Source, str]:
+    """What can be checked for drift, with titles: added batches, the unseen splits, and larger external registries."""
+    sources = {Source(batch.name): batch.title for batch in study.manifest.batches if batch.name != TRAINING_BATCH}
+    splits = unseen_splits(study)
+    for role in sorted(splits):
+        sources[Source(TRAINING_BATCH, role)] = f"{role.capitalize()} split"
+    if "external" in splits:
+        counts = splits["external"].column("registry").value_counts().drop("", errors="ignore")
+        sources |= {
+            Source(TRAINING_BATCH, "external", name): f"{name} (external)" for name in counts.index[counts >= fewest]
+        }
+    return sources
+
+
 def drift_from_calibration(study: StudyFolder, saved: SavedPolicy | None, new: ScoredReports) -> Drift:
     """Against the reports that certified the policy; for the model's own abstention, against the calibration half."""
     if saved is None:
@@ -91,7 +123,7 @@ def drift_from_calibration(study: StudyFolder, saved: SavedPolicy | None, new: S
     return measure_drift(_scored(study, drawn, saved.batches), new, saved.policy)
 
 
-def _in_study_order(study: StudyFolder, tasks: Sequence[str]) -> tuple[str, ...]:
+def in_study_order(study: StudyFolder, tasks: Sequence[str]) -> tuple[str, ...]:
     if unknown := [task for task in tasks if task not in study.tasks]:
         raise InputError(f"The study has no task {unknown[0]!r}. It has: {', '.join(study.tasks)}.")
     return tuple(task for task in study.tasks if task in tasks)

@@ -8,12 +8,16 @@ import plotly.graph_objects as go
 from dac_core.selective.evaluation import Performance
 from dac_core.views import colours
 
-_SYMBOLS = ("diamond", "circle", "star")
-_COLOURS = (colours.ABSTAIN, colours.ANSWER, colours.WRONG)
+OWN_POINT, CERTIFIED_POINT, SLIDERS_POINT = "The model's own rule", "The certified policy", "The sliders"
+_MARKERS = {
+    OWN_POINT: {"symbol": "diamond", "color": colours.NEUTRAL},
+    CERTIFIED_POINT: {"symbol": "circle", "color": colours.ANSWER},
+    SLIDERS_POINT: {"symbol": "square", "color": colours.ABSTAIN},
+}
 
 
 def curves_figure(curves: Mapping[str, pd.DataFrame], points: Mapping[str, Performance]) -> go.Figure:
-    """Named curves from ``coverage_curve`` with their 95% bands, and named operating points."""
+    """Named curves from ``coverage_curve`` with their 95% bands, and operating points named as above."""
     figure = go.Figure()
     for (name, curve), colour in zip(curves.items(), colours.SERIES, strict=False):
         figure.add_scatter(
@@ -37,13 +41,13 @@ def curves_figure(curves: Mapping[str, pd.DataFrame], points: Mapping[str, Perfo
             hovertemplate="threshold %{customdata[0]:.3g}: %{customdata[1]:,} of %{customdata[2]:,} retained, "
             "%{y:.1%} right",
         )
-    for (name, point), symbol, colour in zip(points.items(), _SYMBOLS, _COLOURS, strict=False):
+    for name, point in points.items():
         figure.add_scatter(
             x=[point.coverage.value],
             y=[point.retained_accuracy.value],
             name=name,
             mode="markers",
-            marker={"symbol": symbol, "size": 14, "color": colour, "line": {"color": "white", "width": 1.5}},
+            marker={**_MARKERS[name], "size": 14, "line": {"color": "white", "width": 1.5}},
             hovertemplate="%{x:.1%} retained, %{y:.1%} right",
         )
     lowest = min((curve["low"].iloc[-1] for curve in curves.values() if len(curve)), default=0)

@@ -23,13 +23,18 @@ def test_groups_come_worst_first_with_exact_intervals(make_scored):
     )
     assert list(groupings(scored)) == ["site", "year"]
     decisions = decide(scored, OWN)
-    table = breakdown(decisions, scored.true_sites)
+    table = breakdown(decisions, ["site"], scored.true_sites)
     assert table["coverage"].to_dict() == {"C74": 0, "C61": 0.5, "C50": 1, "C34": 1}
     assert list(table.index) == ["C74", "C61", "C50", "C34"]
     assert table.loc["C61", ["coverage_low", "coverage_high"]].tolist() == pytest.approx(
         binomtest(1, 2).proportion_ci()
     )
-    assert list(breakdown(decisions, scored.true_sites, worst="accuracy").index) == ["C61", "C34", "C50", "C74"]
+    assert list(breakdown(decisions, ["site"], scored.true_sites, worst="accuracy").index) == [
+        "C61",
+        "C34",
+        "C50",
+        "C74",
+    ]
 
 
 def test_the_area_is_the_mean_risk_and_ties_are_not_parted():

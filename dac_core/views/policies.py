@@ -1,0 +1,69 @@
+"""Saved policies, tries and workloads as tables."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+
+import pandas as pd
+from markupsafe import Markup
+
+from dac_core.selective.evaluation import Performance
+from dac_core.selective.workload import REPORTS, workload
+from dac_core.study.policies import Try
+from dac_core.views import colours, html
+from dac_core.views.guarantee import target
+from dac_core.views.words import fraction, interval_text, percent
+
+
+def facts_table(facts: Mapping[str, str]) -> Markup:
+    rows = Markup("").join(
+        Markup('<tr><th scope="row">{}</th><td class="text">{}</td></tr>').format(*fact) for fact in facts.items()
+    )
+    return Markup('<table class="dac-table">{}</table>').format(rows)
+
+
+def workload_table(measured: Mapping[str, Performance], review_minutes: float, promised: float | None) -> Markup:
+    """A row for each set of reports. Accuracy under the ``promised`` one is marked."""
+    rows = []
+    for title, row in measured.items():
+        coverage, accuracy = row.coverage, row.retained_accuracy
+        load = workload(coverage, accuracy, review_minutes=review_minutes)
+        wrong = html.tag(f"{load.wrong:,}", colours.WRONG) if accuracy.value < (promised or 0) else f"{load.wrong:,}"
+        right = f"{percent(accuracy.value)} right ({interval_text(accuracy)}) · {fraction(accuracy)}"
+        rows.append(
+            [
+                title,
+                html.with_note(f"{load.coded:,}", f"{percent(coverage.value)} · {fraction(coverage)}"),
+                html.with_note(wrong, right if accuracy.total else ""),
+                f"{load.held:,}",
+                f"{load.hours_saved:,.0f}",
+            ]
+        )
+    headers = ["Coded automatically", "Wrong among those", "Left for review", "Review hours saved"]
+    return html.table(f"Of {REPORTS:,} reports like the", {"": headers}, rows)
+
+
+def workload_frame(measured: Mapping[str, Performance], review_minutes: float) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "like": title,
+            "of": REPORTS,
+            **asdict(workload(row.coverage, row.retained_accuracy, review_minutes=review_minutes)),
+        }
+        for title, row in measured.items()
+    )
+
+
+def tries_frame(tries: Sequence[Try]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "Time (UTC)": f"{attempt.time:%Y-%m-%d %H:%M}",
+            "Tasks": ", ".join(attempt.goal.tasks),
+            "Accuracy": target(attempt.goal.accuracy),
+            "Confidence": target(attempt.goal.confidence),
+            "Score": attempt.goal.score or "automatic",
+            "Registry": attempt.goal.registry or "any",
+            "Added batches": len(attempt.batches),
+            "Result": "certified" if attempt.certified else "out of reach",
+        }
+        for attempt in tries
+    )
