@@ -1,0 +1,116 @@
+import re
+import socket
+
+import psutil
+import pytest
+from playwright.sync_api import expect
+
+from dac_core.locations import APP_ROOT, EXAMPLE_REPORTS
+
+
+@pytest.fixture(scope="module")
+def url(serving, explained_study):
+    with serving(explained_study) as address:
+        yield address
+
+
+def answer(page):
+    return page.locator(".st-key-answer")
+
+
+def test_browse_abstention_reasons_by_site_and_on_to_the_reports(page, url):
+    page.goto(f"{url}/reasons?task=site&site=C50&view=keywords")
+    expect(answer(page)).to_contain_text("C50 Breast")
+    expect(page.get_by_role("row", name=re.compile("^metast "))).to_contain_text("*")
+    page.locator('.st-key-keywords-abstained path[aria-label*="word: metast; side: for"]').click()
+    expect(page.get_by_role("heading", name="Report explorer")).to_be_visible()
+    expect(page.get_by_role("textbox", name="Words")).to_have_value("metast")
+    expect(page.locator(".dac-report mark", has_text=re.compile("metast", re.IGNORECASE)).first).to_be_visible()
+    expect(page.get_by_text("2,000 samples").first).to_be_visible()
+    expect(page).to_have_url(re.compile("site=C50.*outcome=abstained"))
+
+
+def test_upload_a_report_and_see_it_explained_as_typed(page, url, explained_study, tmp_path):
+    typed = "Margin <1 mm. <b>bold</b> <img src=http://127.0.0.1:9/x> **stars** :red[red] $x$"
+    upload = tmp_path / "mine.txt"
+    upload.write_text(f"{(EXAMPLE_REPORTS / 'breast.txt').read_text(encoding='utf-8')}\n{typed}", encoding="utf-8")
+    files_before = sorted(explained_study.rglob("*"))
+    page.goto(f"{url}/explain?source=upload")
+    page.locator("input[type=file]").set_input_files(upload)
+    expect(page.get_by_role("row", name=re.compile("^Site"))).to_contain_text("C50 Breast")
+    expect(page.get_by_text("100,000 samples;")).to_be_visible()
+    expect(page.locator(".dac-report")).to_contain_text(typed)
+    expect(page.locator(".dac-report mark").first).to_be_visible()
+    assert sorted(explained_study.rglob("*")) == files_before
+
+
+def test_text_that_is_no_report_gets_a_reason_and_no_codes(page, url):
+    page.goto(f"{url}/explain")
+    explain = page.get_by_role("button", name="Explain", exact=True)
+    explain.click()
+    expect(page.get_by_text("The box is empty")).to_be_visible()
+    for text, reason in [("carcinoma", "too little text"), ("Bring apples, pears and cheese today", "does not read")]:
+        page.get_by_role("textbox", name="Report text").fill(text)
+        explain.click()
+        expect(page.get_by_role("heading", name=reason)).to_be_visible()
+    expect(page.get_by_role("table")).to_have_count(0)
+
+
+def test_the_analysis_follows_a_slider_until_it_is_put_back(page, url):
+    def abstained():
+        page.get_by_role("link", name="Report explorer").click()
+        expect(answer(page)).to_contain_text("found")
+        return int(re.match(r"[\d,]+", answer(page).inner_text())[0].replace(",", ""))
+
+    page.goto(f"{url}/reports?task=site&outcome=abstained")
+    before = abstained()
+    page.get_by_role("link", name="Thresholds").click()
+    page.get_by_role("slider", name="Site", exact=True).press("PageDown")
+    expect(page.get_by_test_id("stSidebar")).to_contain_text("uncertified")
+    assert abstained() > before
+    page.get_by_test_id("stSidebar").get_by_role("button", name="Return to the saved policy").click()
+    expect(answer(page)).to_contain_text(f"{before:,} reports found")
+
+
+def test_streamlit_run_is_private_and_whole_when_a_page_is_the_first_request(page, serving, trained_study, monkeypatch):
+    monkeypatch.setenv("DAC_STUDY", str(trained_study))
+    with serving(command=["streamlit", "run", APP_ROOT / "app.py", "--server.port"]) as address:
+        page.goto(f"{address}/thresholds")
+        expect(answer(page)).to_contain_text("%")
+        expect(page.get_by_test_id("stSidebar").get_by_role("link", name="Abstention reasons")).to_be_visible()
+        expect(page.get_by_text("Synthetic demo data")).to_be_visible()
+        assert listening_addresses(address) == {"127.0.0.1"}
+        assert websocket_status(address, "localhost") == 101
+        assert websocket_status(address, "rebound.invalid") == 403
+
+
+def test_dac_app_stays_private_whatever_the_environment_says(serving, trained_study, monkeypatch):
+    monkeypatch.setenv("STREAMLIT_SERVER_ADDRESS", "127.0.0.2")
+    with serving(trained_study) as address:
+        assert listening_addresses(address) == {"127.0.0.1"}
+        assert websocket_status(address, "rebound.invalid") == 403
+
+
+def port_of(address):
+    return int(address.rpartition(":")[2])
+
+
+def listening_addresses(address):
+    sockets = [
+        found
+        for child in psutil.Process().children()
+        if child.status() != "zombie"
+        for found in child.net_connections()
+    ]
+    return {found.laddr.ip for found in sockets if found.status == "LISTEN" and found.laddr.port == port_of(address)}
+
+
+def websocket_status(address, host):
+    """Knock on our own server, under the given Host header."""
+    request = (
+        f"GET /_stcore/stream HTTP/1.1\r\nHost: {host}\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n"
+        "Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n\r\n"
+    )
+    with socket.create_connection(("127.0.0.1", port_of(address)), timeout=30) as client:
+        client.sendall(request.encode())
+        return int(client.recv(64).split()[1])

@@ -1,0 +1,66 @@
+import subprocess
+import sys
+import time
+
+import pandas as pd
+import pyarrow.parquet as pq
+import pytest
+
+import dac_core
+from dac_core.errors import StudyError
+from dac_core.study.explaining import explain_study, fair_order
+from dac_core.study.explanation_store import KINDS, ExplanationStore
+from dac_core.study.folder import StudyFolder
+
+
+def store_of(path):
+    return ExplanationStore(StudyFolder(path), "training")
+
+
+def test_every_held_out_report_is_explained_as_the_interface_would(explained_study):
+    store = store_of(explained_study)
+    scored = store.study.explorable()
+    assert store.samples_by_row().sort_index().to_dict() == dict.fromkeys(scored.reports.index, 2000)
+    row = scored.reports.index[7]
+    text = store.study.texts("training", [row]).iloc[0]
+    for kind, output in zip(KINDS, (scored.scores.predicted.at[row, "grade"], "abstain", "confidence"), strict=True):
+        stored = store.get(row, "grade", kind)
+        fresh = dac_core.open_study(explained_study).explain(text, "grade", output, samples=2000)
+        assert (stored.output, stored.samples) == (output, 2000)
+        pd.testing.assert_frame_equal(stored.words.head(10), fresh.words.head(10), check_dtype=False, atol=1e-5)
+
+
+def test_a_part_of_the_job_is_a_fair_sample(trained_study):
+    roles = StudyFolder(trained_study).explorable().reports.sort_values("role")["role"]
+    first = roles.loc[fair_order(roles.index)[:400]]
+    assert first.value_counts(normalize=True).to_dict() == pytest.approx(
+        roles.value_counts(normalize=True).to_dict(), abs=0.06
+    )
+
+
+def test_a_killed_job_resumes_and_repeats_nothing(study_copy):
+    store = store_of(study_copy)
+    command = [sys.executable, "-m", "dac_core", "explain", study_copy, "--samples", "500", "--limit", "200"]
+    with subprocess.Popen(command) as job:
+        while not store.files() and job.poll() is None:
+            time.sleep(0.02)
+        job.kill()
+    before = len(store.samples_by_row())
+    assert 0 < before < 200
+    assert explain_study(store.study, samples=500, limit=200) == 200 - before
+    assert sum(pq.read_metadata(path).num_rows for path in store.files()) == 200 * 6 * 3
+    assert explain_study(store.study, samples=500, limit=200) == 0
+
+
+def test_more_samples_take_the_place_of_fewer(study_copy):
+    store = store_of(study_copy)
+    explain_study(store.study, samples=200, limit=4)
+    explain_study(store.study, samples=400, limit=2)
+    assert sorted(store.samples_by_row()) == [200, 200, 400, 400]
+    assert store.top_words("site", "abstain").groupby("row").size().max() == 40
+
+
+def test_two_jobs_do_not_explain_one_study(study_copy):
+    study = StudyFolder(study_copy)
+    with pytest.raises(StudyError, match="Another job"):
+        explain_study(study, limit=1, progress=lambda *_: explain_study(study, limit=1))

@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from lxml import html as lxml_html
+
+from dac_core.explain.explanation import Explanation
+from dac_core.model.tokens import word_spans
+from dac_core.views import colours, html
+from dac_core.views.highlights import highlighted_text, section_starts, sign_colours
+from dac_core.views.words import listed, percent
+
+
+def explanation_of(text, *, output="abstain", read=None):
+    spans = word_spans(text)
+    unread_from = int(spans[read, 0]) if read is not None and len(spans) > read else None
+    starts, ends = spans[:read].T
+    columns = {
+        "start": starts,
+        "end": ends,
+        "word": np.array([text[start:end] for start, end in spans[:read]], dtype=object),
+        "weight": np.resize([0.3, -0.1], len(starts)),
+        "std_error": np.full(len(starts), 0.01),
+        "stable": np.resize([True, False], len(starts)),
+    }
+    return Explanation("site", output, 100, 0, "exact", 0.5, 0.5, unread_from, columns)
+
+
+PIECES = ["<1 mm", "<b>", "</div>", "&lt;", "**x**", "{0}", "{}", " ", "\n", "é", "node", ". Comment: ", '"', "2.5"]
+
+
+@given(st.lists(st.sampled_from(PIECES)).map("".join), st.integers(0, 6))
+def test_a_report_is_shown_as_typed(text, read):
+    shown = lxml_html.fromstring(str(highlighted_text(text, explanation_of(text, read=read))))
+    assert shown.text_content() == text
+    assert {element.tag for element in shown.iterdescendants()} <= {"mark", "span"}
+
+
+def test_text_past_the_limit_is_marked_unread():
+    text = "left upper lobe, wedge resection"
+    shown = lxml_html.fromstring(str(highlighted_text(text, explanation_of(text, read=3))))
+    assert shown.find_class("unread")[0].text == "wedge resection"
+    assert [(mark.text, mark.get("class")) for mark in shown.iter("mark")] == [
+        ("left", "stable"),
+        ("upper", "unstable"),
+        ("lobe", "stable"),
+    ]
+
+
+def test_sections_are_restored_only_where_line_breaks_were_lost():
+    flat = "Left lung. GROSS DESCRIPTION: A lobe. See the comment: none. Final Diagnosis. Carcinoma."
+    assert [flat[start : start + 5] for start in section_starts(flat)] == ["GROSS", "Final"]
+    assert section_starts(flat.replace("A lobe.", "A lobe.\n")) == []
+
+
+def test_doubt_has_one_colour_whichever_output_is_explained():
+    assert sign_colours(explanation_of("a", output="abstain"))[0] == colours.ABSTAIN
+    assert sign_colours(explanation_of("a", output="confidence"))[1] == colours.ABSTAIN
+
+
+def test_a_table_escapes_its_cells_and_headers():
+    shown = lxml_html.fromstring(str(html.table("<i>", {"<u>": ["<s>"]}, [["<a>", html.with_note("<p>", "<q>")]])))
+    assert shown.text_content() == "<u><i><s><a><p><q>"
+
+
+@pytest.mark.parametrize(
+    ("share", "text"), [(1, "100.0%"), (0.99999, ">99.9%"), (0.00001, "<0.1%"), (0, "0.0%"), (float("nan"), "–")]
+)
+def test_a_percentage_never_rounds_exceptions_away(share, text):
+    assert percent(share) == text
+
+
+def test_lists_read_as_sentences():
+    assert [listed(list("abc"[:count])) for count in range(4)] == ["", "a", "a and b", "a, b and c"]
