@@ -68,7 +68,10 @@ def test_it_takes_59_faultless_reports_to_certify_95_percent(make_scored):
         return make_scored({"site": ["C50"] * count}, site="C50")
 
     assert isinstance(certify(perfect(100), perfect(59), SITE), Certificate)
-    assert certify(perfect(100), perfect(58), SITE) == Shortfall(SITE, 58, best_accuracy=0.949, more_patients=10)
+    shortfall = certify(perfect(100), perfect(58), SITE)
+    assert (shortfall.patients, shortfall.best_accuracy) == (58, 0.949)
+    # The forecast leaves room for one error, which takes 93 reports, and not for two, which take 124.
+    assert 93 <= 58 + shortfall.more_patients < 124
 
 
 def test_the_best_accuracy_certifies_and_the_next_one_up_does_not(halves):
