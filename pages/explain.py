@@ -8,9 +8,11 @@ from dac_core.dashboard.report_input import own_reports
 from dac_core.dashboard.report_list import choose_report
 from dac_core.dashboard.report_panel import choose_target, output_name, show_explanation, verdict
 from dac_core.dashboard.shell import current_view
+from dac_core.dashboard.what_if_panel import what_if
 from dac_core.selective.policy import decide
 from dac_core.study.browsing import coding_list
 from dac_core.study.predicting import prediction_table
+from dac_core.study.what_if import Case
 from dac_core.views.decisions import decision_table
 from dac_core.views.highlights import highlighted_text
 
@@ -35,5 +37,8 @@ if given := own_reports(view):
         with st.container(horizontal=True, gap="large"):
             task = selection.switch("Task", "task", {task: plain(title) for task, title in view.task_titles.items()})
             target = choose_target(decisions, row, task)
-        show_explanation(texts[row], view.explain(texts[row], target, SAMPLES), output_name(view, scored, row, target))
+        explanation = view.explain(texts[row], target, SAMPLES)
+        show_explanation(texts[row], explanation, output_name(view, scored, row, target))
     download(lambda: prediction_table(decisions), "predictions", "Download the codes")
+    if not scored.reports.at[row, "unusable"]:
+        what_if(view, Case(view.study, decisions, row, texts[row]), explanation)

@@ -4,15 +4,18 @@ import streamlit as st
 
 from dac_core.dashboard import selection
 from dac_core.dashboard.pieces import answer, lead_on, plain
+from dac_core.dashboard.reason_panel import filter_by_reason
 from dac_core.dashboard.report_list import choose_report
-from dac_core.dashboard.report_panel import choose_target, output_name, show_explanation, verdict
+from dac_core.dashboard.report_panel import choose_target, output_name, rerun_button, show_explanation, verdict
 from dac_core.dashboard.shell import current_view
+from dac_core.dashboard.what_if_panel import what_if
 from dac_core.explain.explanation import BULK_SAMPLES
 from dac_core.reasons.keywords import parse_keywords
 from dac_core.selective.policy import OUTCOMES
 from dac_core.study.abstentions import ALL_SITES, browsing_sites
 from dac_core.study.browsing import ANY, matching_rows, registries, report_list
 from dac_core.study.explanation_store import kind_of
+from dac_core.study.what_if import Case
 from dac_core.views.decisions import decision_table
 from dac_core.views.highlights import summary
 from dac_core.views.words import counted
@@ -28,15 +31,16 @@ with st.container(horizontal=True):
     outcome = selection.choose("Outcome", "outcome", {ANY: "Any"} | {name: name.capitalize() for name in OUTCOMES})
     registry = selection.choose("Registry", "registry", {ANY: "Any"} | {name: name for name in registries(decisions)})
     words = parse_keywords(selection.type_in("Words", "words", help="Reports with words that start like all of these."))
+    rows = matching_rows(decisions, task=task, site=site, outcome=outcome, registry=registry)
+    rows = filter_by_reason(view, rows, task, outcome)
 
-rows = matching_rows(decisions, task=task, site=site, outcome=outcome, registry=registry)
 if words:
     rows = rows[view.containing(words, unread_too=True).loc[rows].all(axis=1)]
 
 if rows.empty:
     with top:
         answer("No report matches these filters.")
-    filters = dict.fromkeys(("site", "outcome", "registry", "words"))
+    filters = dict.fromkeys(("site", "outcome", "registry", "words", "reason"))
     st.info("Try another outcome or site, or fewer words.")
     st.button("Clear the filters", on_click=lambda: selection.remember(**filters))
 else:
@@ -51,7 +55,10 @@ else:
     with top:
         answer(f"**{counted(len(rows), 'report')}** found. In {report_id}, {plain(summary(explanation, name))}")
     show_explanation(text, explanation, name)
+    with st.container(horizontal=True):
+        rerun_button(view, row, explanation)
     st.markdown(verdict(decisions, row))
     st.html(decision_table(decisions, row, view.study.names))
+    what_if(view, Case(view.study, decisions, row, text), explanation)
 
 lead_on("explain", "What does it make of my report?")

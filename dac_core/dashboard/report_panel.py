@@ -5,13 +5,15 @@ import math
 import streamlit as st
 
 from dac_core.dashboard import selection
-from dac_core.dashboard.pieces import download, plain
+from dac_core.dashboard.pieces import download, plain, showing_errors
 from dac_core.dashboard.view import View
-from dac_core.explain.explanation import Explanation, Target
+from dac_core.explain.explanation import MAX_SAMPLES, Explanation, Target
 from dac_core.selective.policy import Decisions
 from dac_core.selective.scores import ScoredReports
 from dac_core.study.explanation_store import KINDS
 from dac_core.views.highlights import highlighted_text, legend, weights_chart
+
+_RERUN_SAMPLES = (100_000, 300_000, MAX_SAMPLES)
 
 
 def verdict(decisions: Decisions, row: int) -> str:
@@ -42,7 +44,7 @@ def show_explanation(text: str, explanation: Explanation, name: str) -> None:
         with st.container(border=True, height=560 if len(text) > 1500 else "content", key="report-text"):
             st.html(highlighted_text(text, explanation))
     with right:
-        st.caption(_provenance(explanation, name))
+        st.caption(provenance(explanation, name))
         if explanation.words["weight"].any():
             st.altair_chart(weights_chart(explanation), width="stretch")
             download(explanation.words, "word-weights", "Download the word weights")
@@ -50,7 +52,19 @@ def show_explanation(text: str, explanation: Explanation, name: str) -> None:
             st.info("No word moves this output.")
 
 
-def _provenance(explanation: Explanation, name: str) -> str:
+def rerun_button(view: View, row: int, explanation: Explanation) -> None:
+    """For a report of the study, whose new explanation is stored."""
+    samples = next((count for count in _RERUN_SAMPLES if count >= 2 * explanation.samples), None)
+    if samples is None or not explanation.words["weight"].any():
+        return
+    note = "More samples narrow the intervals and make more words stable. The new explanation is kept in the study."
+    if st.button(f"Rerun with {samples:,} samples", icon=":material/refresh:", help=note):
+        with showing_errors(), st.spinner(f"Explaining at {samples:,} samples"):
+            view.store.rerun(row, Target(explanation.task, explanation.output), samples=samples)
+            st.rerun()
+
+
+def provenance(explanation: Explanation, name: str) -> str:
     subject = {"abstain": "Probability of abstaining", "confidence": "Confidence"}.get(explanation.output)
     words = explanation.words
     fit = "" if math.isnan(explanation.fit) else f" Fit on held-out samples: R² {explanation.fit:.2f}."

@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from dac_core.explain.explanation import Explanation
+from dac_core.explain.explanation import Explanation, Target
 from dac_core.study.files import make_private_folder, replacing
 from dac_core.study.folder import StudyFolder
 
@@ -95,6 +95,13 @@ class ExplanationStore:
                 writer.write_table(
                     table.filter((pc.field("task") == group["task"]) & (pc.field("kind") == group["kind"]))
                 )
+
+    def rerun(self, row: int, target: Target, *, samples: int) -> None:
+        """Explain one output of one report again, and keep the result beside the earlier ones."""
+        from dac_core.explain.engines import explain_text
+
+        text = self.study.texts(self.batch, [row]).iloc[0]
+        self.add(as_table([(row, explain_text(self.study.classifier, text, [target], samples=samples)[0])]))
 
     def _query(self, sql: str, **parameters: object) -> pa.Table:
         """Run ``sql`` on the table ``stored``."""

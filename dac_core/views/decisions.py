@@ -27,6 +27,30 @@ def decision_table(decisions: Decisions, row: int, names: CodeNames) -> Markup:
     return html.table("Task", {"": [*text, "Confidence"]}, rows, text=text)
 
 
+def comparison_table(before: Decisions, after: Decisions, row: int, names: CodeNames) -> Markup:
+    """One report under two texts. What differs after is in bold."""
+
+    def cells(decisions: Decisions, task: str) -> list[str]:
+        scores = decisions.scored.scores
+        if decisions.scored.reports.at[row, "unusable"]:
+            return [_verdict(decisions, row, task, names), "–", "–"]
+        predicted = scores.predicted.loc[row]
+        code = names.label(task, predicted[task], predicted.get("behavior", ""))
+        return [_verdict(decisions, row, task, names), code, percent(scores.confidence[task].loc[row])]
+
+    rows = []
+    for task in before.scored.tasks:
+        old, new = cells(before, task), cells(after, task)
+        marked = [cell if cell == was else Markup("<b>{}</b>").format(cell) for was, cell in zip(old, new, strict=True)]
+        rows.append([task_title(task), *old, *marked])
+    headers = ["Decision", "Model's best code", "Confidence"]
+    return html.table("Task", {"Before": headers, "After": headers}, rows, text=headers[:2])
+
+
+def verdict_sentence(decisions: Decisions, row: int) -> str:
+    return "Coded automatically." if decisions.auto_coded[row] else f"Held for review: {decisions.held_reason[row]}."
+
+
 def _verdict(decisions: Decisions, row: int, task: str, names: CodeNames) -> Markup:
     scored = decisions.scored
     if scored.reports.at[row, "unusable"]:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 import altair as alt
@@ -40,9 +41,15 @@ def section_starts(text: str) -> list[int]:
     return [match.start() for match in _SECTION.finditer(text)]
 
 
-def highlighted_text(text: str, explanation: Explanation | None = None) -> Markup:
-    """Every character of the text, as typed. Section breaks and the note on unread text are drawn by the style."""
+def highlighted_text(
+    text: str, explanation: Explanation | None = None, *, masked: Iterable[Sequence[int]] = ()
+) -> Markup:
+    """Every character of the text, as typed. Section breaks and the note on unread text are drawn by the style.
+
+    ``masked`` has the start and end of each word to strike out.
+    """
     marks = _marks(explanation) if explanation else {}
+    marks |= {start: (end, Markup('<del title="masked">{}</del>')) for start, end in masked}
     unread_from = explanation.unread_from if explanation else None
     read_to = len(text) if unread_from is None else unread_from
     sections = {start for start in section_starts(text) if start < read_to}
