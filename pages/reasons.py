@@ -3,68 +3,69 @@
 import streamlit as st
 
 from dac_core.dashboard import selection
-from dac_core.dashboard.keyword_panel import groups_note, say_too_few, show_keyword_tests, show_leading_words
-from dac_core.dashboard.pieces import answer, clickable, download, lead_on, plain
+from dac_core.dashboard.concept_editor import offer_editing
+from dac_core.dashboard.discovery_panel import discovery_of, show_discovery
+from dac_core.dashboard.keyword_panel import choose_comparison, leading_sentence, show_keywords
+from dac_core.dashboard.pieces import answer, lead_on, plain
+from dac_core.dashboard.reason_panel import grouping_of, note_missing, show_heat_map, show_reasons
 from dac_core.dashboard.shell import current_view
-from dac_core.reasons.highlights import leading_words, tally
-from dac_core.study.abstentions import ALL_SITES, abstentions_by_site, compare, fullest_view
-from dac_core.views.keywords import sites_chart
-from dac_core.views.words import counted, listed
+from dac_core.study.abstentions import ALL_SITES, Subject, browsing_sites, fullest_view, outcomes_at
+from dac_core.study.grouping import at_site, reason_shares
+from dac_core.views.discovery import discovery_summary
+from dac_core.views.reasons import reasons_summary
+from dac_core.views.words import counted
 
-PAPERS_CAP = 320
+VIEWS = {"map": "Reasons by site", "reason": "One reason", "discover": "Discover words", "keywords": "Keyword tests"}
+SUBJECTS = {"abstained": "Abstentions", "wrong": "Retained errors"}
 
 view = current_view()
 if not selection.recall("task") and (fullest := fullest_view(view.decisions)):
-    selection.remember(task=fullest[0], site=selection.recall("site", fullest[1]))
+    selection.remember(task=fullest[0])
 
 top = st.container()
 with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
-    task = selection.choose("Task", "task", view.task_titles, width=220)
-    by_site = abstentions_by_site(view.decisions, task)
-    by_site["label"] = by_site["site"].map(view.site_label)
-    sites = {ALL_SITES: "All sites"} | {site: view.site_label(site) for site in sorted(by_site["site"]) if site}
-    site = selection.choose("True site", "site", sites, width=340, help="The predicted site, where there is no label.")
-    stable_only = selection.toggle("Stable words only", "stable", help="Leave out weights within sampling noise.")
-    capped = selection.toggle(f"At most {PAPERS_CAP} a group", "cap", help="A random sample, as in the paper.")
+    task = selection.choose("Task", "task", view.task_titles, width=200)
+    sites = [ALL_SITES, *sorted(set(browsing_sites(view.scored).unique()) - {""})]
+    labels = {site: view.site_label(site) for site in sites}
+    site = selection.choose("True site", "site", labels, width=320, help="The predicted site, where there is no label.")
+    subject: Subject = "wrong" if selection.switch("Explain", "subject", SUBJECTS) == "wrong" else "abstained"
+# The paper's tests compare abstentions with correct answers, and have no place for errors.
+views = {name: title for name, title in VIEWS.items() if name != "keywords" or subject == "abstained"}
+shown = selection.switch("View", "view", views, label_visibility="collapsed", width="stretch")
 
-comparison = compare(
-    view.decisions,
-    view.top_words,
-    view.explained.index,
-    task=task,
-    site=site,
-    cap=PAPERS_CAP if capped else None,
-    stable_only=stable_only,
-)
-leading = leading_words(tally(comparison.abstained.words), 3)
-culprits = [f"“{plain(word)}”" for word in leading["word"][leading["for"] > leading["against"]]]
-with top:
-    answer(
-        f"The model abstains on {plain(task)} for **{comparison.outcomes['abstained']:,} of "
-        f"{counted(comparison.outcomes.sum(), 'report')}** at {plain(sites[site]).replace('All', 'all')}"
-        + (f", most often pushed by **{listed(culprits)}**." if culprits and comparison.testable else ".")
-    )
-st.caption(groups_note(view, comparison))
-if not comparison.testable:
-    say_too_few(view, comparison, task, site)
+outcomes = outcomes_at(view.decisions, task, site)
+where = "all sites" if site == ALL_SITES else plain(labels[site])
+if subject == "abstained":
+    count = f"abstains on {plain(task)} for **{(outcomes == subject).sum():,} of {counted(len(outcomes), 'report')}**"
+else:
+    answers = counted(outcomes.isin(["correct", "wrong"]).sum(), "labelled answer")
+    count = f"is wrong on {plain(task)} in **{(outcomes == subject).sum():,} of {answers}**"
+fact = f"The model {count} at {where}."
+members = outcomes.index[outcomes == subject]
+any_explained = members.isin(view.explained.index).any()
+if shown != "keywords":
+    note_missing(view, members, task, site, subject)
 
-left, right = st.columns(2, gap="large")
-with left:
-    st.header("Where abstentions concentrate", anchor=False)
-    st.caption("Click a bar to choose its site.")
-    if by_site["abstained"].any():
-        chart = sites_chart(by_site[by_site["abstained"] > 0].head(15), site)
-        clickable(chart, "sites-chart", lambda picked: selection.remember(site=picked["site"]))
-        download(by_site, "abstentions-by-site", "Download all the sites")
-    else:
-        st.info("The model never abstains on this task at these thresholds.")
-with right:
-    st.header("Words for and against abstaining", anchor=False)
-    st.caption("Click a bar to list its reports.")
-    show_leading_words(comparison, task, site)
-
-if comparison.testable:
-    st.header("Keyword tests", anchor=False)
-    show_keyword_tests(view, comparison, task, site)
+if shown == "keywords":
+    comparison = choose_comparison(view, task, site)
+    with top:
+        answer(f"{fact} {leading_sentence(comparison)}")
+    show_keywords(view, comparison, task, site)
+elif shown == "discover":
+    discovery = discovery_of(view, task, site, subject) if any_explained else None
+    with top:
+        answer(f"{fact} {discovery_summary(discovery, lambda term: f'**“{plain(term)}”**') if discovery else ''}")
+    if discovery:
+        show_discovery(discovery, task, site)
+else:
+    everywhere = grouping_of(view, task, subject)
+    here = at_site(everywhere, view.scored, site)
+    with top:
+        answer(f"{fact} {reasons_summary(reason_shares(here), lambda reason: f'**{plain(reason)}**')}")
+    if shown == "map" and len(everywhere.reasons):
+        show_heat_map(view, everywhere, site, subject)
+    elif any_explained:
+        show_reasons(view, here, task, site, subject)
+    offer_editing(view.study)
 
 lead_on("reports", "Which words drove this decision?")

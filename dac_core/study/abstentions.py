@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 import pandas as pd
 
@@ -15,11 +16,17 @@ ALL_SITES = "all"
 FEWEST_TO_TEST = 10
 
 TopWords = Callable[[str, str], pd.DataFrame]  # ExplanationStore.top_words, or a cache of it
+Subject = Literal["abstained", "wrong"]  # the outcome whose reasons are sought
 
 
 def browsing_sites(scored: ScoredReports) -> pd.Series:
     """Each report's true site or, where it has no label, the predicted one."""
     return scored.true_sites.where(scored.true_sites != "", sites_of(scored.scores.predicted))
+
+
+def outcomes_at(decisions: Decisions, task: str, site: str) -> pd.Series:
+    outcomes = decisions.outcomes(task)
+    return outcomes if site == ALL_SITES else outcomes[browsing_sites(decisions.scored) == site]
 
 
 def abstentions_by_site(decisions: Decisions, task: str) -> pd.DataFrame:
@@ -54,6 +61,11 @@ def doubt_words(top_words: TopWords, decisions: Decisions, task: str) -> pd.Data
     output = decisions.policy.doubt_output(task)
     words = top_words(task, output)
     return words if output == "abstain" else words.assign(weight=-words["weight"])
+
+
+def driving_words(top_words: TopWords, decisions: Decisions, task: str, subject: Subject) -> pd.DataFrame:
+    """Every report's highlighted words, positive for abstaining or, in errors, for the code given."""
+    return doubt_words(top_words, decisions, task) if subject == "abstained" else top_words(task, "class")
 
 
 @dataclass(frozen=True)
@@ -98,9 +110,7 @@ def compare(
     stable_only: bool = False,
 ) -> Comparison:
     """``cap`` draws at most that many reports for each group, as the paper does with 320."""
-    outcomes = decisions.outcomes(task)
-    if site != ALL_SITES:
-        outcomes = outcomes[browsing_sites(decisions.scored) == site]
+    outcomes = outcomes_at(decisions, task, site)
 
     def group(outcome: str, words: pd.DataFrame) -> Group:
         members = outcomes[(outcomes == outcome) & outcomes.index.isin(explained)]

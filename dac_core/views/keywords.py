@@ -3,14 +3,21 @@
 A chart that can be clicked has a selection named "picked".
 """
 
+import math
 from itertools import pairwise
 
 import altair as alt
 import pandas as pd
 from markupsafe import Markup
 
-from dac_core.reasons.keywords import GROUPS, TESTS, format_p
+from dac_core.reasons.keywords import GROUPS, SIGNIFICANCE_LEVELS, TESTS, format_p
 from dac_core.views import colours, html
+from dac_core.views.words import counted
+
+NO_PROOF_OF_CAUSE = (
+    "LIME's small p-values describe the model and prove no cause: the two groups are defined by the very outputs that "
+    "are explained, so their signs differ almost by construction. To show a cause, mask the word in other reports."
+)
 
 _GROUP_TITLES = {"correct": "Retained and correct", "abstained": "Abstained"}
 _TEST_TITLES = ("Occurrence", "LIME pickup", "Sign, correct", "Sign, abstained")
@@ -88,6 +95,42 @@ def _diverging_bars(
         .add_params(alt.selection_point("picked", fields=["word"]))
     )
     return chart
+
+
+def evidence_chart(table: pd.DataFrame) -> alt.LayerChart:
+    """The paper's comparison: how well a keyword's occurrence, and its pickup by LIME, tell the two groups apart."""
+    tests = {"occurrence": "The word occurs", "pickup": "LIME highlights it, for or against"}
+    data = pd.concat(
+        pd.DataFrame({"word": table["keyword"], "test": title, "zeros": -table[f"{test}_log10_p"]})
+        for test, title in tests.items()
+    )
+    data["p"] = [format_p(-zeros) for zeros in data["zeros"]]
+    line = -math.log10(SIGNIFICANCE_LEVELS[0] / len(table))
+    ticks = [0, *(step * 10**power for power in range(6) for step in (1, 3))]
+    axis = alt.Axis(values=ticks, labelExpr="datum.value ? '1e-' + datum.value : '1'")
+    scale = alt.Scale(type="symlog", domain=[0, 1.3 * max(data["zeros"].max(), line)])
+    x = alt.X(
+        "zeros:Q", title="p-value: further right is stronger; past the dashes is significant", axis=axis, scale=scale
+    )
+    base = alt.Chart(data).encode(x, alt.Y("word:N", sort=list(table["keyword"]), title=None, axis=_EVERY_LABEL))
+    colour = alt.Scale(domain=list(tests.values()), range=[colours.NEUTRAL, colours.SERIES[0]])
+    layers = [
+        base.mark_line(color=colours.NEUTRAL, opacity=0.4).encode(detail="word:N"),
+        base.mark_circle(size=130, opacity=0.9).encode(
+            alt.Color("test:N", title=None, scale=colour).legend(orient="top", labelLimit=300),
+            tooltip=["word", "test", "p"],
+        ),
+        alt.Chart(pd.DataFrame({"zeros": [line]})).mark_rule(color=colours.NEUTRAL, strokeDash=[4, 4]).encode(x),
+    ]
+    return alt.LayerChart(layer=layers, height=alt.Step(26))
+
+
+def evidence_summary(table: pd.DataFrame) -> str:
+    stronger = int((table["pickup_log10_p"] < table["occurrence_log10_p"] - 1e-9).sum())
+    return (
+        f"For {stronger} of {counted(len(table), 'keyword')}, LIME tells abstained from correct reports with a smaller "
+        "p-value than the word's mere occurrence does."
+    )
 
 
 def keyword_statistics(table: pd.DataFrame) -> Markup:
