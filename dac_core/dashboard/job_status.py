@@ -1,9 +1,12 @@
-"""A background job's progress, redrawn while it runs."""
+"""The progress of a background job, redrawn while it runs, and of work that a page waits for."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import streamlit as st
 
 from dac_core.dashboard.pieces import plain
-from dac_core.progress import describe
+from dac_core.progress import Progress, describe
 from dac_core.study.jobs import Job
 from dac_core.study.library import is_study
 
@@ -17,11 +20,31 @@ def job_progress(job: Job, key: str, *, cancellable: bool = True) -> None:
         status = job.status()
         if status is None or not status.active or is_study(job.study) != had_study:
             st.rerun()
-        text = describe(status.stage, status.done, status.total, status.seconds_left)
-        st.progress(status.done / max(status.total, 1), text=plain("Cancelling" if job.cancel_file.exists() else text))
+        cancelling = job.cancelling
+        text = "Cancelling" if cancelling else describe(status.stage, status.done, status.total, status.seconds_left)
+        st.progress(min(status.done / max(status.total, 1), 1.0), text=plain(text))
         if cancellable:
             st.button(
-                "Cancel", key=f"cancel-{key}", on_click=job.cancel, icon=":material/stop_circle:", type="tertiary"
+                "Cancel",
+                key=f"cancel-{key}",
+                on_click=job.cancel,
+                disabled=cancelling,
+                icon=":material/stop_circle:",
+                type="tertiary",
             )
 
     bar()
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A bar that is gone when the block ends."""
+    place = st.empty()
+
+    def show(stage: str, done: int, total: int, /) -> None:
+        place.progress(done / max(total, 1), text=plain(describe(stage, done, total, None)))
+
+    try:
+        yield show
+    finally:
+        place.empty()

@@ -25,33 +25,44 @@ class _StatusWriter:
     def __init__(self, job: Job) -> None:
         self._job = job
         self._pace = Pace()
+        self._stage = ""
         self._last_written = 0.0
 
     def __call__(self, stage: str, done: int, total: int, /) -> None:
         left = self._pace.seconds_left(stage, done, total)
         now = time.monotonic()
-        if now - self._last_written < _SECONDS_BETWEEN_REPORTS:
+        if stage == self._stage and now - self._last_written < _SECONDS_BETWEEN_REPORTS:
             return
-        if self._job.cancel_file.exists():
+        if self._job.cancelling:
             raise _Cancelled
         self._job.report(Status(state="running", stage=stage, done=done, total=total, seconds_left=left))
-        self._last_written = now
+        self._stage, self._last_written = stage, now
 
 
 def run(job: Job) -> None:
     with job.worker_lock():
-        try:
-            _work(job, _StatusWriter(job))
-            job.report(Status(state="done"))
-        except _Cancelled:
-            job.report(Status(state="cancelled"))
-        except (DacError, OSError) as error:
-            job.report(Status(state="failed", message=str(error)))
-        except Exception:
-            traceback.print_exc()
-            job.report(Status(state="failed", message=f"An unexpected error. See {job.folder / 'log.txt'}."))
-        finally:
-            job.reports_file.unlink(missing_ok=True)
+        status = job.last_reported()
+        if status is None or status.state != "starting":
+            return  # It took so long to start that it was given up.
+        outcome = _outcome(job)
+        # Before the last word, after which a new job may put its own reports there.
+        job.reports_file.unlink(missing_ok=True)
+        job.report(outcome)
+
+
+def _outcome(job: Job) -> Status:
+    try:
+        _work(job, _StatusWriter(job))
+    except _Cancelled:
+        return Status(state="cancelled")
+    except (DacError, OSError) as error:
+        return Status(state="failed", message=str(error))
+    except MemoryError:
+        return Status(state="failed", message="The computer ran out of memory. Try the quick preset, or fewer reports.")
+    except Exception:
+        traceback.print_exc()
+        return Status(state="failed", message=f"An unexpected error. Its details are in {job.log_file}.")
+    return Status(state="done")
 
 
 def _work(job: Job, progress: _StatusWriter) -> None:

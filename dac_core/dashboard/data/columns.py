@@ -1,0 +1,143 @@
+"""Confirming or correcting what each column is taken as."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+
+import pandas as pd
+import streamlit as st
+
+from dac_core.dashboard.pieces import plain
+from dac_core.errors import InputError
+from dac_core.reports.account import Account
+from dac_core.reports.columns import RECOGNISED_TASKS, check_task_name, find_header, lay_out, recognise
+from dac_core.reports.files import as_sources, list_files
+from dac_core.reports.formats.choose import open_if_table
+from dac_core.reports.read import Source
+from dac_core.views.words import task_title
+
+KEY_TITLES = {"report_id": "Report id", "patient_id": "Patient id", "tumor_id": "Tumor id", "accession": "Accession"}
+_ROLES = (*KEY_TITLES, "registry", "year", "split", *RECOGNISED_TASKS)
+_AS_WRITTEN = " as written"
+_SAMPLE_ROWS = 5
+_PER_LINE = 4
+
+Choices = dict[str, tuple[str, ...]]
+
+
+@dataclass(frozen=True)
+class Tables:
+    """The headers of the tables in a source, what they are recognised as, and the first table's first rows."""
+
+    headers: list[str]
+    recognised: Choices
+    sample: pd.DataFrame
+
+
+def look_at_tables(source: Source) -> Tables:
+    """A damaged file is passed over: the read itself says what is wrong with it."""
+    headers: dict[str, None] = {}
+    recognised: Choices = {}
+    sample = pd.DataFrame()
+    for file in list_files(as_sources(source), Account()):
+        with suppress(InputError):
+            if opened := open_if_table(file, {}):
+                with opened as table:
+                    headers |= dict.fromkeys(table.headers)
+                    recognised = _merged(recognised, _recognised(table.headers))
+                    if sample.empty:
+                        rows = [dict(zip(table.headers, row, strict=False)) for row in islice(table.rows, _SAMPLE_ROWS)]
+                        sample = pd.DataFrame(rows, dtype=str).fillna("")
+    return Tables(list(headers), recognised, sample)
+
+
+def choose_columns(
+    form: str, reports: Tables, labels: Tables | None, *, study_tasks: Sequence[str] | None
+) -> tuple[Choices, tuple[str, ...]]:
+    """The ``columns`` of a read, and its tasks that aren't recognised ones. ``study_tasks`` is None for a new study."""
+    headers = list(dict.fromkeys([*reports.headers, *(labels.headers if labels else ())]))
+    recognised = _merged(reports.recognised, labels.recognised if labels else {})
+    recognised["text"] = reports.recognised.get("text", ())
+    own_roles = [task for task in study_tasks or () if task not in RECOGNISED_TASKS]
+    defaults = recognised | {task: _header_of(task, headers) for task in own_roles}
+    # Files with other headers start from their own defaults; another file with the same keeps the corrections.
+    key = f"{form}-{hash((*reports.headers, None, *headers, None, *own_roles))}"
+    chosen: Choices = {}
+    with st.form(f"{form}-columns", border=False):
+        if reports.headers:
+            hint = "Several columns are joined, in the order given."
+            text = st.multiselect("Report text", reports.headers, defaults["text"], key=f"{key}-text", help=hint)
+            chosen["text"] = tuple(text)
+        if headers:
+            chosen |= _choose_roles(key, [*_ROLES, *own_roles], headers, defaults, two_files=labels is not None)
+        own = _choose_own_tasks(key, headers) if study_tasks is None else {r: chosen.get(r, ()) for r in own_roles}
+        st.form_submit_button("Use these columns")
+    own = {task: header for task, header in own.items() if header}
+    return _corrections(chosen | own, recognised), tuple(own)
+
+
+def _choose_roles(key: str, roles: Sequence[str], headers: list[str], defaults: Choices, *, two_files: bool) -> Choices:
+    if two_files:
+        st.caption("Where the two files call a column differently, choose both names.")
+    chosen: Choices = {}
+    for start in range(0, len(roles), _PER_LINE):
+        for role, column in zip(roles[start : start + _PER_LINE], st.columns(_PER_LINE), strict=False):
+            label, default = plain(KEY_TITLES.get(role) or task_title(role)), defaults.get(role, ())
+            widget = f"{key}-{role}"
+            if two_files or len(default) > 1:
+                chosen[role] = tuple(column.multiselect(label, headers, default, key=f"{widget}s", placeholder="None"))
+            else:
+                one = column.selectbox(
+                    label,
+                    ["", *headers],
+                    headers.index(default[0]) + 1 if default else 0,
+                    format_func=lambda header: header or "–",
+                    key=widget,
+                )
+                chosen[role] = (one,) if one else ()
+    return chosen
+
+
+def _choose_own_tasks(key: str, headers: list[str]) -> Choices:
+    others = st.multiselect(
+        "Other columns to learn",
+        headers,
+        key=f"{key}-own",
+        accept_new_options=not headers,
+        placeholder="Such as ER status" if headers else "Type the name of a NAACCR XML item",
+        help="Any column can be a task. Its classes are its values as they are written.",
+    )
+    return {_own_task_name(header): (header,) for header in others}
+
+
+def _own_task_name(header: str) -> str:
+    """A "Site" column that holds words is learnt as "Site as written", since a site is a code."""
+    with suppress(InputError):
+        check_task_name(header)
+        if recognise(header) is None:
+            return header
+    return header + _AS_WRITTEN
+
+
+def _header_of(task: str, headers: Sequence[str]) -> tuple[str, ...]:
+    found = (find_header(name, headers) for name in (task, task.removesuffix(_AS_WRITTEN)))
+    return tuple(headers[at] for at in found if at is not None)[:1]
+
+
+def _corrections(chosen: Choices, recognised: Choices) -> Choices:
+    """Only what was changed, so that files whose headers differ are each still recognised."""
+    changed = {role: headers for role, headers in chosen.items() if headers != recognised.get(role, ())}
+    # A header that is chosen for one role is recognised for no other, unless it is named for that one too.
+    claimed = {header for headers in changed.values() for header in headers}
+    return {role: headers for role, headers in chosen.items() if role in changed or claimed.intersection(headers)}
+
+
+def _recognised(headers: Sequence[str]) -> Choices:
+    layout = lay_out(headers, {})
+    named: Choices = {role: (headers[at],) for role, at in layout.named.items()}
+    return named | {"text": tuple(headers[at] for at in layout.text)}
+
+
+def _merged(first: Mapping[str, tuple[str, ...]], second: Mapping[str, tuple[str, ...]]) -> Choices:
+    return {role: tuple(dict.fromkeys((*first.get(role, ()), *second.get(role, ())))) for role in {*first, *second}}

@@ -1,0 +1,85 @@
+"""What the open study holds and where it lies, and opening another."""
+
+import pandas as pd
+import streamlit as st
+
+from dac_core.dashboard.data.batches import download_predictions
+from dac_core.dashboard.data.code_names import choose_code_names
+from dac_core.dashboard.data.job_cards import open_study
+from dac_core.dashboard.data.sources import typed_path
+from dac_core.dashboard.pieces import download, plain
+from dac_core.dashboard.view import View, open_folder
+from dac_core.errors import StudyError
+from dac_core.study.folder import StudyFolder
+from dac_core.study.library import is_study, studies_folder
+from dac_core.study.manifest import MANIFEST, TRAINING_BATCH
+from dac_core.study.policies import find_policy
+from dac_core.views.words import counted, listed
+
+_USES = {
+    "train": "The model learnt from these",
+    "tuning": "Steered training, and show what a threshold would do",
+    "calibration": "Read only to certify thresholds",
+    "test": "Measure accuracy on reports like those it learnt from",
+    "external": "Measure accuracy on other registries or later years",
+}
+
+
+def describe_study(view: View) -> None:
+    study, model = view.study, view.study.model
+    st.write(
+        f"**{plain(study.path.name)}** codes {plain(listed(study.tasks))}. It was trained on "
+        f"{model.created.astimezone():%Y-%m-%d} with the {plain(model.preset)} preset, and lies in this folder:"
+    )
+    st.code(str(study.path), language=None, wrap_lines=True)
+    st.warning(
+        "A study holds the full text of its reports, with their other columns, and its model holds their words. "
+        "Store, copy and delete the folder as you would the patient records themselves.",
+        icon=":material/lock:",
+    )
+    st.subheader("Splits", anchor=False)
+    splits = _splits(study.batch(TRAINING_BATCH).sha256, study)
+    numbers = dict.fromkeys(("Reports", "Patients"), st.column_config.NumberColumn(format="localized"))
+    st.dataframe(splits, hide_index=True, column_config=numbers, width="content")
+    download(splits, "splits")
+    st.subheader("Batches", anchor=False)
+    _show_batches(view)
+    st.subheader("Code names", anchor=False)
+    choose_code_names(study)
+
+
+@st.cache_data(max_entries=8, show_spinner=False)
+def _splits(key: str, _study: StudyFolder) -> pd.DataFrame:
+    reports = _study.reports()
+    table = pd.DataFrame({"Reports": reports["role"].value_counts()})
+    if "patient_id" in reports:
+        table["Patients"] = reports[reports["patient_id"] != ""].groupby("role")["patient_id"].nunique()
+    table = table.reindex(list(_USES)).fillna(0).astype(int).assign(Use=pd.Series(_USES))
+    return table.rename(index=str.capitalize).reset_index(names="Split")
+
+
+def _show_batches(view: View) -> None:
+    for batch in view.study.manifest.batches:
+        title = "The reports it was made from" if batch.name == TRAINING_BATCH else batch.title
+        label = f"{title}: {counted(batch.rows, 'report')}, added on {batch.created.astimezone():%Y-%m-%d}"
+        with st.expander(plain(label), icon=":material/fact_check:"):
+            st.markdown("\n".join(f"- {plain(line)}" for line in batch.account) or "No account of the read was kept.")
+            download_predictions(view, batch.name, "predictions")
+            if batch.name == TRAINING_BATCH:
+                st.caption("The predictions are those of the tuning, test and external reports.")
+
+
+def open_another_study() -> None:
+    st.write("Studies that you have made or opened are under *Study* in the sidebar. To add one, give its folder.")
+    with st.form("open-study", border=False), st.container(horizontal=True, vertical_alignment="bottom"):
+        typed = st.text_input("The study's folder")
+        pressed = st.form_submit_button("Open", type="primary")
+    st.caption("Studies that are trained on this page lie in:")
+    st.code(str(studies_folder()), language=None, wrap_lines=True)
+    if pressed:
+        path = typed_path(typed)
+        path = path.parent if path.name == MANIFEST else path
+        if not is_study(path):
+            raise StudyError(f"There is no study at {path}. A study's folder holds a file called {MANIFEST}.")
+        find_policy(open_folder(path))  # A damaged study is refused here, before it becomes the one that opens first.
+        open_study(path)

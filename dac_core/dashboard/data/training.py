@@ -1,0 +1,146 @@
+"""From an export to a training job, in four steps."""
+
+from dataclasses import replace
+
+import pandas as pd
+import streamlit as st
+
+from dac_core.dashboard.data.classes import choose_tasks
+from dac_core.dashboard.data.reading import Checked, ask_for_reports
+from dac_core.dashboard.pieces import plain
+from dac_core.errors import InputError
+from dac_core.model.settings import PRESETS, Settings
+from dac_core.study.holding_out import held_out, hold_out
+from dac_core.study.jobs import Job, TrainingRequest
+from dac_core.study.label_sources import AUTOMATIC, source_of
+from dac_core.study.library import LONGEST_NAME, new_study_path, suggest_name
+from dac_core.views.words import counted
+
+_STARTED = "training-started"
+_PRESET_NOTES = {
+    "quick": "A small network, for a first look",
+    "paper": "The published network: slower to train and explain",
+    "best": "The most accurate, and the slowest",
+}
+
+
+def train_a_study() -> Job | None:
+    """Draw the steps, and give the job that was started from them, if any."""
+    checked = ask_for_reports("train")
+    if checked is None:
+        return None
+    st.subheader("3\\. Choose what to learn", anchor=False)
+    if not (tasks := choose_tasks(checked)):
+        return None
+    st.subheader("4\\. Train", anchor=False)
+    reports = checked.read.reports
+    aims, holding = st.columns(2, gap="large")
+    with aims:
+        preset, settings = _choose_settings()
+        keep_automatic = _choose_keep_automatic(reports, tasks)
+    with holding:
+        registries, years = _choose_registries(reports), _choose_years(reports)
+        notes = _describe_hold_out(reports, registries, years)
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        name = _ask_for_name(checked)
+        pressed = st.button("Train", type="primary", icon=":material/play_arrow:")
+    if pressed:
+        request = TrainingRequest(
+            preset=preset,
+            settings=settings,
+            tasks=tasks,
+            account=(*checked.read.account.lines(), *notes),
+            keep_automatic=keep_automatic,
+        )
+        try:
+            job = Job(new_study_path(name))
+            with st.spinner("Starting"):
+                job.start(request, hold_out(reports, registries=registries, latest_years=years))
+            st.session_state[_STARTED] = job
+        except InputError as error:
+            st.error(plain(error), icon=":material/error:")
+    started: Job | None = st.session_state.get(_STARTED)
+    return started
+
+
+def _ask_for_name(checked: Checked) -> str:
+    key = f"study-name-{checked.name}"
+    st.session_state.setdefault(key, suggest_name(checked.name))
+    return st.text_input("Study name", key=key, max_chars=LONGEST_NAME, width=360)
+
+
+def _choose_settings() -> tuple[str, Settings]:
+    presets = list(PRESETS)
+    notes = [_PRESET_NOTES.get(preset, "") for preset in presets]
+    preset = st.radio("Preset", presets, presets.index("paper"), format_func=str.capitalize, captions=notes)
+    left, right = st.columns(2)
+    accuracy = left.number_input(
+        "Target accuracy, %",
+        50.0,
+        100.0,
+        round(Settings.target_accuracy * 100, 1),
+        step=0.5,
+        format="%.1f",
+        help="Training aims for this on the reports that the model answers. It is an aim, not a guarantee.",
+    )
+    abstention = right.number_input(
+        "Most abstention, %",
+        0,
+        99,
+        round(Settings.max_abstention * 100),
+        step=5,
+        help="The largest share of reports to leave to people, for each task. It wins when both can't hold.",
+    )
+    return preset, replace(PRESETS[preset], target_accuracy=round(accuracy / 100, 4), max_abstention=abstention / 100)
+
+
+def _choose_keep_automatic(reports: pd.DataFrame, tasks: tuple[str, ...]) -> bool:
+    stated = [task for task in tasks if f"{task}_source" in reports]
+    if not any((source_of(reports, task) == AUTOMATIC).any() for task in stated):
+        return False
+    return st.checkbox("Also learn from the codes that a model gave", help="It would learn that model's mistakes too.")
+
+
+def _sizes(reports: pd.DataFrame, column: str) -> dict[str, int]:
+    counts = reports[column].value_counts().items() if column in reports else ()
+    return {str(value): int(size) for value, size in counts if value}
+
+
+def _choose_registries(reports: pd.DataFrame) -> list[str]:
+    sizes = _sizes(reports, "registry")
+    return st.multiselect(
+        "Registries to hold out",
+        list(sizes),
+        format_func=lambda name: f"{name} ({sizes[name]:,})",
+        placeholder="None" if len(sizes) > 1 else "Needs a column with two or more registries",
+        disabled=len(sizes) < 2,
+    )
+
+
+def _choose_years(reports: pd.DataFrame) -> int:
+    years = sorted(_sizes(reports, "year"), reverse=True)
+    titles = ["None", *years[:1], *(f"{year} to {years[0]}" for year in years[1:-1])]
+    if len(years) < 2:
+        titles = ["Needs a column with two or more years"]
+    return st.selectbox(
+        "Latest years to hold out", range(len(titles)), format_func=titles.__getitem__, disabled=len(years) < 2
+    )
+
+
+def _describe_hold_out(reports: pd.DataFrame, registries: list[str], years: int) -> list[str]:
+    """Say what is held out, and give the same as lines for the study's account."""
+    st.caption(
+        "The model never learns from reports that are held out, so they show how it does elsewhere or later. "
+        "The rest are split by patient, or by their split column, for training, tuning, certifying and testing."
+    )
+    if not registries and not years:
+        return []
+    try:
+        count = int(held_out(reports, registries=registries, latest_years=years).sum())
+    except InputError as error:
+        st.warning(plain(error))
+        return []
+    what = " and ".join(filter(None, [", ".join(registries), f"the latest {counted(years, 'year')}" if years else ""]))
+    sentence = f"Held out as external: {count:,} of {len(reports):,} reports, from {what}."
+    st.markdown(plain(sentence))
+    return [sentence]
