@@ -10,10 +10,11 @@ STANDARD_TASKS = ("site", "subsite", "histology", "laterality", "behavior", "gra
 RECOGNISED_TASKS = (*STANDARD_TASKS, "grade_clinical", "grade_pathological")
 KEY_COLUMNS = ("report_id", "patient_id", "tumor_id", "accession")
 METADATA_COLUMNS = ("registry", "year", "split")
+REVIEW_STATUS = "review_status"  # in the export of a review, on every row
 RESERVED_CLASSES = ("abstain", "confidence")
 
 _RESERVED_NAMES = {*KEY_COLUMNS, "text", "auto_coded", "held_reason", "policy", "role", "row", "batch"}
-_RESERVED_NAMES |= {"unreadable", "split"}
+_RESERVED_NAMES |= {"unreadable", "split", REVIEW_STATUS}
 _RESERVED_ENDINGS = ("_confidence", "_abstained", "_source")
 
 # Patterns over header_key(header), the most telling first: of two candidates, the earlier pattern wins.

@@ -30,7 +30,8 @@ class CodeNames:
     @classmethod
     def load(cls, replacement: Path | None = None) -> "CodeNames":
         """The built-in names, with those of a CSV file (task, code, name, and optionally keyword) laid over them."""
-        names, keywords = map(dict, _built_in())
+        built_in_names, built_in_keywords = _built_in()
+        names, keywords = dict(built_in_names), dict(built_in_keywords)
         for task, code, name, keyword in _replacements(replacement) if replacement else ():
             if name:
                 names[task, code] = name

@@ -12,13 +12,17 @@ from dac_core.reports.files import File
 
 # Left to choose among all code pages, a detector takes English with one accent in it for something exotic.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+# Page breaks, end marks and HL7 framing would make a short text look like binary data.
+_MARKS_AS_SPACES = bytes.maketrans(b"\x0b\x0c\x1a\x1c", b"    ")
 _NOT_TEXT = "the file is not text in a usual encoding, or it mixes two encodings; save it as UTF-8"
 
 
 def encoding_of(sample: bytes) -> str:
     import chardet
 
-    encoding = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=len(sample) + 1)["encoding"]
+    encoding = chardet.detect(
+        sample.translate(_MARKS_AS_SPACES), include_encodings=_ENCODINGS, max_bytes=len(sample) + 1
+    )["encoding"]
     if encoding is None:
         raise InputError(_NOT_TEXT)
     return encoding
