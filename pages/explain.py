@@ -3,7 +3,7 @@
 import streamlit as st
 
 from dac_core.dashboard import selection
-from dac_core.dashboard.pieces import answer, download, plain
+from dac_core.dashboard.pieces import answer, download, lead_on, plain
 from dac_core.dashboard.report_input import own_reports
 from dac_core.dashboard.report_list import choose_report
 from dac_core.dashboard.report_panel import choose_target, output_name, show_explanation, verdict
@@ -42,3 +42,5 @@ if given := own_reports(view):
     download(lambda: prediction_table(decisions), "predictions", "Download the codes")
     if not scored.reports.at[row, "unusable"]:
         what_if(view, Case(view.study, decisions, row, texts[row]), explanation)
+
+lead_on("review", "What is left for a person?")

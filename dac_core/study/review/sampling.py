@@ -1,0 +1,80 @@
+"""Which reports enter a queue, which of them are blind, and in what order."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from dac_core.selective.patients import draw_one_a_patient
+from dac_core.selective.policy import Decisions
+from dac_core.selective.scores import ScoredReports
+
+HELD = "held"
+AUDIT = "audit"  # coded automatically, and drawn for the estimate of accuracy
+COMPANION = "companion"  # coded automatically, and queued only because its tumor is blind
+DISAGREEMENT = "disagreement"
+
+CONFIDENT = 0.9
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """One report in a list. Nothing but ``row`` may be shown of a blind one."""
+
+    row: int
+    kind: str
+    blind: bool
+    reason: str
+
+
+def tumor_numbers(scored: ScoredReports) -> pd.Series:
+    """Shared by the reports of one tumor, or of one patient where the tumor isn't named."""
+    keys = pd.DataFrame({key: scored.column(key) for key in ("patient_id", "tumor_id")})
+    numbers = keys.groupby(list(keys), sort=False).ngroup()
+    return numbers.where(keys["patient_id"] != "", -1 - np.arange(len(keys)))
+
+
+def choose_items(decisions: Decisions, *, audit_share: float, seed: int) -> list[Item]:
+    """The held reports and the audit, tumor by tumor in random order.
+
+    Blindness covers whole tumors, with all their reports: the model's view of one report would give away its view of
+    the next, and a tumor that came in part would show which kind it is.
+    """
+    scored, automatic = decisions.scored, decisions.auto_coded
+    random, tumors = np.random.default_rng(seed), tumor_numbers(scored)
+    # One report a patient is what a certificate speaks of, and what an exact interval needs.
+    drawn = draw_one_a_patient(scored, seed=seed)
+    audit = drawn[automatic[drawn].to_numpy()][: math.ceil(round(audit_share * automatic.sum(), 6))]
+    # A report that can't be read is plainly no audit report, so it would hide none.
+    readable = tumors[~automatic & (scored.reports["unusable"] == "")].unique()
+    decoys = random.permutation(readable)[: min(len(audit), math.ceil(len(readable) / 2))]
+    table = pd.DataFrame(
+        {
+            "kind": np.select([~automatic, tumors.index.isin(audit)], [HELD, AUDIT], COMPANION),
+            "blind": tumors.isin([*tumors[audit], *decoys]),
+            "reason": decisions.held_reason,
+            "place": random.permutation(len(tumors))[pd.factorize(tumors)[0]],
+        }
+    )
+    queued = table[~automatic | table["blind"]].sort_values("place", kind="stable").drop(columns="place")
+    return [Item(*values) for values in queued.itertuples(name=None)]
+
+
+def choose_disagreements(decisions: Decisions, queued: list[Item]) -> list[Item]:
+    """Reports where a confident answer differs from the given label, surest first. Never a blind one."""
+    scored = decisions.scored
+    confidence = scored.scores.confidence
+    differs = scored.labelled & ~scored.correct & ~decisions.abstained & (confidence >= CONFIDENT)
+    differs = differs[differs.any(axis=1)].drop([item.row for item in queued if item.blind], errors="ignore")
+    surest = confidence.loc[differs.index].where(differs, 0).max(axis=1).sort_values(ascending=False, kind="stable")
+
+    def reason(row: int) -> str:
+        tasks = [task for task in scored.tasks if differs.at[row, task]]
+        return "; ".join(
+            f"{task} is given as {scored.labels.at[row, task]}, but the model says "
+            f"{scored.scores.predicted.at[row, task]}"
+            for task in tasks
+        )
+
+    return [Item(row, DISAGREEMENT, False, reason(row)) for row in surest.index.tolist()]

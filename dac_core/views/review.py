@@ -1,0 +1,97 @@
+"""The words and tables of the review page."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+
+import pandas as pd
+
+from dac_core.reports.names import CodeNames
+from dac_core.selective.policy import OWN_POLICY
+from dac_core.study.review.audit import Audit
+from dac_core.study.review.log import Entry, Histories, Outcome
+from dac_core.study.review.review import Review
+from dac_core.study.review.worksheet_import import Imported
+from dac_core.views.words import counted, fraction, listed, percent
+
+
+def local_time(time: datetime) -> str:
+    return f"{time.astimezone():%Y-%m-%d %H:%M}"
+
+
+def policy_title(name: str) -> str:
+    return "the model's own abstention" if name == OWN_POLICY else f"the policy {name}"
+
+
+def codes_text(codes: Mapping[str, str], names: CodeNames) -> str:
+    behavior = codes.get("behavior", "")
+    return "; ".join(f"{task} {names.label(task, code, behavior)}" for task, code in codes.items())
+
+
+def entry_text(entry: Entry, names: CodeNames) -> str:
+    decision = entry.decision
+    where = f", on worksheet {decision.worksheet}" if decision.worksheet else ""
+    note = f" Note: {decision.note}" if decision.note else ""
+    what = codes_text(decision.codes, names) or decision.action
+    return f"{entry.reviewer}, {local_time(entry.time)}{where}: {what}.{note}"
+
+
+def differences(entries: Sequence[Entry]) -> list[str]:
+    """The tasks for which the entries give different codes."""
+    stated = dict.fromkeys(pair for entry in entries for pair in entry.decision.codes.items())
+    return list(dict.fromkeys(task for task, code in stated if dict(stated.keys())[task] != code))
+
+
+def audit_sentence(audit: Audit, tasks: Sequence[str]) -> str:
+    """In Markdown; ``tasks`` must be safe in it."""
+    if not audit.size:
+        return "This queue has no audit, so it can't tell how accurate the automatic codes are."
+    if not audit.accuracy.total:
+        return f"None of the {counted(audit.size, 'audit report')} is decided yet, so there is no estimate."
+    low, high = audit.interval
+    return (
+        f"The automatic {listed(tasks)} agree with the blind reviewer on **{fraction(audit.accuracy)}** audit reports: "
+        f"**{percent(audit.accuracy.value)}**, with a 95% interval of {percent(low)} to {percent(high)}."
+    )
+
+
+def audit_table(audit: Audit) -> pd.DataFrame:
+    rows = [
+        ("Right", audit.right, "Every field of the policy matches."),
+        ("Wrong", audit.wrong, "A field differs, or the report is not reportable or has several primaries."),
+        ("Unresolved", audit.unresolved, "Skipped, undone, waiting for records or in conflict."),
+        ("Not reached", audit.not_reached, "Still to come, in random order."),
+    ]
+    return pd.DataFrame(rows, columns=["Audit reports", "Count", "Meaning"])
+
+
+def disagreement_table(review: Review, histories: Histories) -> pd.DataFrame:
+    rows = [
+        (review.key(row), item.reason, _decided(review, review.standing(row, histories)))
+        for row, item in review.disagreements.items()
+    ]
+    return pd.DataFrame(rows, columns=["Report", "Disagreement", "Decision"])
+
+
+def conflict_table(review: Review, histories: Histories) -> pd.DataFrame:
+    rows = [
+        (review.key(row), entry_text(entry, review.study.names))
+        for row in review.conflicts(histories)
+        for entry in histories[row].standing
+    ]
+    return pd.DataFrame(rows, columns=["Report", "Decision"])
+
+
+def import_sentence(result: Imported) -> str:
+    parts = [
+        (result.repeated, "Imported before, and left as they are"),
+        (result.returned, "Without a decision, and back in the queue"),
+    ]
+    rest = (f"{what}: {count:,}." for count, what in parts if count)
+    return " ".join([f"Recorded {counted(result.recorded, 'decision')}.", *rest])
+
+
+def _decided(review: Review, standing: Sequence[Entry]) -> str:
+    if not standing:
+        return "open"
+    outcome = Outcome.of(standing)
+    return codes_text(standing[-1].decision.codes if outcome.codes else {}, review.study.names) or outcome.status

@@ -1,0 +1,129 @@
+"""What is left for a person?"""
+
+import streamlit as st
+
+from dac_core.dashboard import selection
+from dac_core.dashboard.pieces import answer, download, plain
+from dac_core.dashboard.review_desk import conflict_desk, list_desk
+from dac_core.dashboard.review_files import export_panel, log_panel, worksheet_panel
+from dac_core.dashboard.review_queue import chosen_review, first_queue, queue_menu
+from dac_core.dashboard.shell import current_view
+from dac_core.study.review.audit import audit_of
+from dac_core.study.review.export import statuses
+from dac_core.study.review.review import Review
+from dac_core.study.review.sampling import CONFIDENT
+from dac_core.views.review import audit_sentence, audit_table, conflict_table, disagreement_table, policy_title
+from dac_core.views.words import counted
+
+
+def count_open(review: Review) -> int:
+    histories = review.log.histories()
+    return sum(not review.standing(row, histories) for row in review.items)
+
+
+def has_name(reviewer: str) -> bool:
+    if not reviewer:
+        st.info("Type your name above and press Enter. It goes into the log with each of your decisions.")
+    return bool(reviewer)
+
+
+def queue_section(review: Review, reviewer: str) -> str:
+    if has_name(reviewer):
+        list_desk(review, reviewer, "queue", list(review.items))
+    conflicts = len(review.conflicts(review.log.histories()))
+    return (
+        f"**{count_open(review):,} of {counted(len(review.items), 'report')}** are left to review, under "
+        f"{plain(policy_title(review.queue.policy))}."
+    ) + (f" :red[{counted(conflicts, 'conflict')} to settle.]" if conflicts else "")
+
+
+def labels_section(review: Review, reviewer: str) -> str:
+    if not review.disagreements:
+        st.info("This list needs reports that came with labels. It leaves out the blind ones.")
+        return "The model confidently disagrees with no given label."
+    if has_name(reviewer):
+        list_desk(review, reviewer, "labels", list(review.disagreements))
+    st.header("The whole list", anchor=False)
+    table = disagreement_table(review, review.log.histories())
+    st.dataframe(table, hide_index=True)
+    download(table, "likely-label-errors")
+    return (
+        f"On **{counted(len(table), 'report')}** the model is at least {CONFIDENT:.0%} sure of a code other than the "
+        "given label. The surest come first."
+    )
+
+
+def conflicts_section(review: Review, reviewer: str) -> str:
+    if has_name(reviewer):
+        conflict_desk(review, reviewer)
+    histories = review.log.histories()
+    if not (conflicts := review.conflicts(histories)):
+        return "No two decisions disagree."
+    st.header("All conflicts", anchor=False)
+    table = conflict_table(review, histories)
+    st.dataframe(table, hide_index=True)
+    download(table, "conflicts")
+    return f"Decisions disagree on **{counted(len(conflicts), 'report')}**. Each stays open until someone settles it."
+
+
+def accuracy_section(review: Review, reviewer: str) -> str:
+    audit = audit_of(review, review.log.histories())
+    st.dataframe(audit_table(audit), hide_index=True)
+    download(audit_table(audit), "audit")
+    if audit.unresolved:
+        st.warning(
+            f"Unresolved reports may be the hard ones, so the interval counts all {audit.unresolved:,} as wrong at its "
+            "lower end, and as right at its upper end. Deciding them narrows it."
+        )
+    st.caption(
+        "Only the random audit counts here, one report a patient: held reports say nothing of the automatic ones. The "
+        "interval is exact and takes the reviewer to be right. Stopping as soon as it looks good voids it, so finish "
+        "the audit before you quote it."
+    )
+    return audit_sentence(audit, [plain(task) for task in review.policy.tasks])
+
+
+def worksheets_section(review: Review, reviewer: str) -> str:
+    worksheet_panel(review, count_open(review))
+    return f"Open reports: **{count_open(review):,}**. Hand some to a registrar at another desk, as an Excel file."
+
+
+def export_section(review: Review, reviewer: str) -> str:
+    status = statuses(review, review.log.histories())
+    export_panel(review, status)
+    final = (~status.str.startswith("open")).sum()
+    return f"**{final:,} of {counted(len(status), 'report')}** are final. Still open: **{len(status) - final:,}**."
+
+
+def log_section(review: Review, reviewer: str) -> str:
+    log_panel(review)
+    return "Every decision on these reports, newest first. No entry is ever changed or removed: an undo is a new one."
+
+
+SECTIONS = {
+    "queue": ("Review", queue_section),
+    "labels": ("Likely label errors", labels_section),
+    "conflicts": ("Conflicts", conflicts_section),
+    "accuracy": ("Accuracy", accuracy_section),
+    "worksheets": ("Worksheets", worksheets_section),
+    "export": ("Export", export_section),
+    "log": ("Log", log_section),
+}
+
+view = current_view()
+if review := chosen_review(view):
+    top = st.container()
+    with st.container(horizontal=True, vertical_alignment="center"):
+        titles = {name: title for name, (title, _) in SECTIONS.items()}
+        section = selection.switch("Section", "show", titles, label_visibility="collapsed")
+        st.space("stretch")
+        reviewer = selection.type_in(
+            "Your name", "reviewer", placeholder="Your name", label_visibility="collapsed", max_chars=80, width=180
+        ).strip()
+        queue_menu(view, review)
+    # Each section draws itself and then gives its sentence, which so counts the decision that was just made.
+    sentence = SECTIONS[section][1](review, reviewer)
+    with top:
+        answer(sentence)
+else:
+    first_queue(view)
