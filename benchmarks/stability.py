@@ -4,6 +4,7 @@ import sys
 from collections.abc import Sequence
 from itertools import permutations
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,7 @@ REPORTS = 40
 SEEDS = 3
 
 
-def agreement(runs: Sequence[Explanation]) -> dict[str, float]:
+def agreement(runs: Sequence[Explanation]) -> dict[str, Any]:
     """Sums over the ordered pairs of seeds, for one output of one report.
 
     The spread of a word's weight is taken from two seeds, on words that a third marks as stable: choosing words by
@@ -40,13 +41,13 @@ def agreement(runs: Sequence[Explanation]) -> dict[str, float]:
         squares = squares.reindex(chooser.index[chooser["stable"]]).dropna()
         sums["compared"] += len(squares)
         sums["squares"] += squares.sum()
-    return {**sums, "stable_words": tables[0]["stable"].sum(), "fit": runs[0].fit}
+    return {**sums, "task": runs[0].task, "stable_words": tables[0]["stable"].sum(), "fit": runs[0].fit}
 
 
 def agreements(classifier: Classifier, texts: Sequence[str], samples: int) -> pd.DataFrame:
     """A row for each report and output."""
 
-    def of_report(text: str) -> list[dict[str, float]]:
+    def of_report(text: str) -> list[dict[str, Any]]:
         targets = all_targets(classifier, text)
         by_seed = [explain_text(classifier, text, targets, samples=samples, seed=seed) for seed in range(SEEDS)]
         return [agreement(runs) for runs in zip(*by_seed, strict=True)]
@@ -55,11 +56,13 @@ def agreements(classifier: Classifier, texts: Sequence[str], samples: int) -> pd
 
 
 def summary(rows: pd.DataFrame) -> dict[str, float]:
-    total = rows.sum()
+    by_task = rows.groupby("task").sum()
+    total = by_task.sum()
     return {
         "median_stable_words": rows["stable_words"].median(),
         "share_without_stable_words": (rows["stable_words"] == 0).mean(),
         "stable_words_returning": total["returned"] / total["stable"],
+        "in_the_worst_task": (by_task["returned"] / by_task["stable"]).min(),
         "stable_words_stable_again": total["stable_again"] / total["stable"],
         "top_words_returning": total["top_returned"] / total["top"],
         "spread_over_std_error": np.sqrt(total["squares"] / total["compared"]),
