@@ -3,7 +3,8 @@
 import streamlit as st
 
 from dac_core.dashboard import selection
-from dac_core.dashboard.pieces import answer, download, lead_on, plain
+from dac_core.dashboard.exports import export_report
+from dac_core.dashboard.pieces import answer, download, plain
 from dac_core.dashboard.report_input import own_reports
 from dac_core.dashboard.report_list import choose_report
 from dac_core.dashboard.report_panel import choose_target, output_name, show_explanation, verdict
@@ -28,7 +29,9 @@ if given := own_reports(view):
     if len(scored) > 1:
         st.markdown(f"**{decisions.auto_coded.sum():,} of {len(scored):,}** are coded automatically.")
         row = choose_report(texts.index, lambda rows: coding_list(decisions, rows, view.study.names), name="upload")
-    st.subheader(verdict(decisions, row), anchor=False)
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.subheader(verdict(decisions, row), anchor=False)
+        download(lambda: prediction_table(decisions), "predictions", "Download the codes")
     if scored.reports.at[row, "unusable"]:
         st.caption("The model's guesses would mean nothing here, so they are not shown.")
         st.html(highlighted_text(texts[row]))
@@ -37,10 +40,8 @@ if given := own_reports(view):
         with st.container(horizontal=True, gap="large"):
             task = selection.switch("Task", "task", {task: plain(title) for task, title in view.task_titles.items()})
             target = choose_target(decisions, row, task)
-        explanation = view.explain(texts[row], target, SAMPLES)
-        show_explanation(texts[row], explanation, output_name(view, scored, row, target))
-    download(lambda: prediction_table(decisions), "predictions", "Download the codes")
-    if not scored.reports.at[row, "unusable"]:
-        what_if(view, Case(view.study, decisions, row, texts[row]), explanation)
-
-lead_on("review", "What is left for a person?")
+        case, name = Case(view.study, decisions, row, texts[row]), output_name(view, scored, row, target)
+        explanation = view.explain(case.text, target, SAMPLES)
+        show_explanation(case.text, explanation, name)
+        export_report(case, explanation, name)
+        what_if(view, case, explanation)

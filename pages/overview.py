@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from dac_core.dashboard.exports import export_study
 from dac_core.dashboard.pieces import answer, download, lead_on, plain
 from dac_core.dashboard.shell import current_view
 from dac_core.selective.evaluation import performance
@@ -13,14 +14,20 @@ from dac_core.views.words import fraction, interval_text, listed, percent
 view = current_view()
 decisions = {split: decide(scored, view.policy) for split, scored in unseen_splits(view.study).items()}
 
+top, beside = st.columns([4, 1], vertical_alignment="center")
+with beside.container(horizontal_alignment="right"):
+    export_study(view)
+
 if decisions:
     tasks = headline_tasks(view.saved_policy)
     headlines = {split: performance(decided, tasks) for split, decided in decisions.items()}
     split, headline = next(iter(headlines.items()))
-    answer(
-        f"On the {split} split, the model answers {plain(listed(tasks))} for **{percent(headline.coverage.value)}** of "
-        f"reports, and **{percent(headline.retained_accuracy.value)}** of those are entirely right."
-    )
+    with top:
+        answer(
+            f"On the {split} split, the model answers {plain(listed(tasks))} for "
+            f"**{percent(headline.coverage.value)}** of reports, "
+            f"and **{percent(headline.retained_accuracy.value)}** of those are entirely right."
+        )
     with st.container(horizontal=True):
         for split, row in headlines.items():
             for title, rate in (("answered", row.coverage), ("right when answered", row.retained_accuracy)):
@@ -53,7 +60,8 @@ if decisions:
             st.html(performance_table(part))
             download(performance_frame(part), name)
 else:
-    answer("This study has no test or external reports, so its accuracy is unknown.")
+    with top:
+        answer("This study has no test or external reports, so its accuracy is unknown.")
     st.info("Train it again with some reports marked as test, or without a split column.")
 
 st.header("Training history", anchor=False)

@@ -3,6 +3,7 @@
 import streamlit as st
 
 from dac_core.dashboard import selection
+from dac_core.dashboard.exports import export_report
 from dac_core.dashboard.pieces import answer, lead_on, plain
 from dac_core.dashboard.reason_panel import filter_by_reason
 from dac_core.dashboard.report_list import choose_report
@@ -54,11 +55,13 @@ else:
     name = output_name(view, view.scored, row, target)
     with top:
         answer(f"**{counted(len(rows), 'report')}** found. In {report_id}, {plain(summary(explanation, name))}")
+    case = Case(view.study, decisions, row, text)
     show_explanation(text, explanation, name)
     with st.container(horizontal=True):
         rerun_button(view, row, explanation)
+        export_report(case, explanation, name)
     st.markdown(verdict(decisions, row))
     st.html(decision_table(decisions, row, view.study.names))
-    what_if(view, Case(view.study, decisions, row, text), explanation)
+    what_if(view, case, explanation)
 
 lead_on("explain", "What does it make of my report?")

@@ -9,12 +9,16 @@ from dac_core.study.explanation_store import connect
 from dac_core.study.folder import StudyFolder
 
 
-def containing(study: StudyFolder, batch: str, phrases: Sequence[str], *, unread_too: bool = False) -> pd.DataFrame:
-    """A row a report and a column a phrase: do its words stand in the report, the last as a prefix?"""
+def containing(
+    study: StudyFolder, batch: str, phrases: Sequence[str], *, unread_too: bool = False, whole: bool = False
+) -> pd.DataFrame:
+    """A row a report and a column a phrase: do its words stand in the report, the last as a prefix unless ``whole``?"""
     words = "read_words || unread_words" if unread_too else "read_words"
     tests = "".join(f", contains(words, ?) AS found_{index}" for index in range(len(phrases)))
-    needles = [" " + " ".join(split_words(phrase)) for phrase in phrases]
+    needles = [" " + " ".join(split_words(phrase)) + " " * whole for phrase in phrases]
     with connect() as connection:
         connection.read_parquet(str(study.predictions_file(batch)), hive_partitioning=False).create_view("predictions")
-        found = connection.execute(f"SELECT row{tests} FROM (SELECT row, {words} AS words FROM predictions)", needles)
+        found = connection.execute(
+            f"SELECT row{tests} FROM (SELECT row, {words} || ' ' AS words FROM predictions)", needles
+        )
         return found.df().set_index("row").set_axis(list(phrases), axis="columns")

@@ -1,0 +1,40 @@
+"""``dac report``."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dac_core.cli.options import StudyPath
+from dac_core.cli.output import check_output_file, say, showing_progress
+from dac_core.errors import InputError
+
+
+def report(
+    study: StudyPath,
+    out: Annotated[Path, typer.Option(metavar="FILE.html", help="The file to write.")],
+    include_text: Annotated[
+        bool, typer.Option("--include-text", help="Add passages of reports, their ids and rare words: patient data.")
+    ] = False,
+) -> None:
+    """Write one HTML file for a quality meeting: data, model, policy, accuracy, reasons and limits."""
+    from dac_core.study.files import replacing
+    from dac_core.study.folder import StudyFolder
+    from dac_core.study.policies import find_policy
+    from dac_core.study.rare_words import FEWEST_PATIENTS_TO_SHARE
+
+    folder = StudyFolder(study)
+    check_output_file(out)
+    if out.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"The report is an HTML file, so {out} must end in .html. For a PDF, print it from a browser.")
+
+    from dac_core.views.study_document import study_document
+
+    with showing_progress() as progress:
+        document = study_document(folder, find_policy(folder), include_text=include_text, progress=progress)
+    with replacing(out) as draft:
+        draft.write_text(document, encoding="utf-8")
+    if include_text:
+        say(f"Wrote {out}. It holds passages of reports, their ids and rare words: keep it as patient data.")
+    else:
+        say(f"Wrote {out}. It holds no report text, no ids, and no word of under {FEWEST_PATIENTS_TO_SHARE} patients.")
