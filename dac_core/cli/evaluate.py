@@ -39,7 +39,10 @@ def evaluate(
         {"files": score_files(folder, files, reading_options(column, labels, on))} if files else unseen_splits(folder)
     )
     if not any(scored.labelled.any(axis=None) for scored in splits.values()):
-        raise InputError(f"There are no held-out labels to compare with, for any of: {', '.join(folder.tasks)}.")
+        raise InputError(
+            f"There are no held-out labels to compare with, for any of: {', '.join(folder.tasks)}. "
+            "Automatic and reviewed labels don't count."
+        )
     results = {name: measure(decide(scored, chosen)) for name, scored in splits.items()}
     if as_json:
         rows = {name: [_as_json(row) for row in measured] for name, measured in results.items()}

@@ -27,6 +27,9 @@ def train(
         list[str] | None, typer.Option(metavar="NAME", help="Keep a registry as the external split. Repeatable.")
     ] = None,
     hold_out_years: Annotated[int, typer.Option(min=0, metavar="N", help="Keep the latest N years as external.")] = 0,
+    keep_automatic: Annotated[
+        bool, typer.Option("--keep-automatic", help="Also learn from the automatic labels of a review's export.")
+    ] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace the study at --out.")] = False,
 ) -> None:
     """Train a model on labelled reports, and make a study."""
@@ -54,6 +57,7 @@ def train(
             settings=settings,
             seed=seed,
             overwrite=overwrite,
+            keep_automatic=keep_automatic,
             progress=progress,
         )
     say(*study.manifest.batches[0].account[len(account) :], f"Made the study {out}. Next: dac explain {out}")

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dac_core.errors import InputError
 from dac_core.reports.account import Account, JoinCounts, quoted
 from dac_core.reports.codes import normalise_split, normalise_year, read_label
-from dac_core.reports.columns import KEY_COLUMNS, METADATA_COLUMNS, RECOGNISED_TASKS, RESERVED_CLASSES
+from dac_core.reports.columns import KEY_COLUMNS, METADATA_COLUMNS, RECOGNISED_TASKS, RESERVED_CLASSES, REVIEW_STATUS
 from dac_core.reports.formats.table import Record
 
 Keys = tuple[str, ...]
@@ -18,7 +18,7 @@ _FURTHER_ACCESSIONS = tuple(f"pathReportNumber{number}" for number in range(2, 6
 
 def normalise_record(record: Record, own_tasks: Iterable[str], account: Account) -> None:
     """Respell labels, year and split in place, and fill in what one code implies of another."""
-    implied: list[tuple[str, str]] = []
+    implied: list[tuple[str, str, str]] = []
     for task in (*RECOGNISED_TASKS, *own_tasks):
         if not (written := record.get(task)):
             continue
@@ -28,10 +28,12 @@ def normalise_record(record: Record, own_tasks: Iterable[str], account: Account)
         record[task] = dict(stated or ()).get(task, "")
         if record[task].casefold() in RESERVED_CLASSES:
             raise InputError(f"The task '{task}' has a class '{written}', a name that the model keeps for itself.")
-        implied += [pair for pair in stated or () if pair[0] != task]
-    for task, code in implied:
+        implied += [(*pair, record.get(f"{task}_source", "")) for pair in stated or () if pair[0] != task]
+    for task, code, source in implied:
         if not record.get(task):
             record[task] = code
+            if source:
+                record[f"{task}_source"] = source
         elif record[task] != code:
             account.conflicts[task] += 1
     for column, normalise in (("year", normalise_year), ("split", normalise_split)):
@@ -47,7 +49,8 @@ class LabelJoin:
 
     def __init__(self, rows: Iterable[Record], *, on: Keys, own_tasks: Sequence[str]) -> None:
         self._tasks = (*RECOGNISED_TASKS, *own_tasks)
-        self._brought = (*KEY_COLUMNS[1:], *METADATA_COLUMNS, *self._tasks, *(f"{t}_source" for t in self._tasks))
+        sources = (f"{task}_source" for task in self._tasks)
+        self._brought = (*KEY_COLUMNS[1:], *METADATA_COLUMNS, *self._tasks, *sources, REVIEW_STATUS)
         kept = {*self._brought, "report_id", *on, *_FURTHER_ACCESSIONS}
         self._rows = [{name: value for name, value in row.items() if name in kept} for row in rows]
         self.columns = {name for row in self._rows for name in row}
@@ -108,22 +111,36 @@ class LabelJoin:
             exact = self._exact.get((keys, values))
             if positions := exact or self._loose.get((keys, _loosely(values))):
                 self.counts.matched_loosely += not exact
+                positions = [at for at in positions if not _of_another_patient(self._rows[at], report)]
                 self._used.update(positions)
                 self.counts.unused_label_rows = len(self._rows) - len(self._used)
                 return [self._rows[position] for position in positions]
         return []
 
     def _copy(self, rows: list[Record], report: Record) -> None:
-        for name in self.brings:
-            value = rows[0].get(name, "")
-            if not value or any(row.get(name) != value for row in rows):
-                continue
-            if name in self._tasks:
-                self.counts.replaced += report.get(name, "") not in ("", value)
-                report[name] = value
+        for task in self.brings.intersection(self._tasks):
+            self._copy_label(task, rows, report)
+        for name in self.brings.intersection((*KEY_COLUMNS, *METADATA_COLUMNS)):
+            if len(values := {row.get(name, "") for row in rows}) == 1 and not report.get(name):
+                report[name] = values.pop()
+        if status := max(row.get(REVIEW_STATUS, "") for row in rows):
+            report[REVIEW_STATUS] = status
 
-            elif not report.get(name):
-                report[name] = value
+    def _copy_label(self, task: str, rows: list[Record], report: Record) -> None:
+        """A label comes with its source. A model's own code never replaces the label that a report has."""
+        label, source = rows[0].get(task, ""), max(row.get(f"{task}_source", "") for row in rows)
+        if not label or (report.get(task) and source.casefold() == "automatic"):
+            return
+        self.counts.replaced += report.get(task, "") not in ("", label)
+        report[task] = label
+        if source:
+            report[f"{task}_source"] = source
+
+
+def _of_another_patient(row: Record, report: Record) -> bool:
+    """A review's export is of one batch, and another file's reports may use the same ids."""
+    patients = (row.get("patient_id", ""), report.get("patient_id", ""))
+    return REVIEW_STATUS in row and all(patients) and len(set(_loosely(patients))) > 1
 
 
 def _loosely(values: Keys) -> Keys:

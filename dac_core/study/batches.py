@@ -10,6 +10,7 @@ from dac_core.progress import Progress, silent
 from dac_core.reports.read import Read
 from dac_core.study.files import sha256, write_table
 from dac_core.study.folder import WORD_COLUMNS, StudyFolder, predictions_file, reports_file, write_manifest
+from dac_core.study.label_sources import with_sources
 from dac_core.study.manifest import NEW_ROLE, BatchRecord, ModelRecord
 from dac_core.study.scoring import score_reports
 
@@ -27,16 +28,6 @@ def add_batch(study: StudyFolder, read: Read, *, title: str, progress: Progress 
         write_predictions(study.path, study.model, name, reports, table.set_axis(rows))
         write_manifest(study.path, manifest.model_copy(update={"batches": (*manifest.batches, batch)}))
     return batch
-
-
-def with_sources(reports: pd.DataFrame, tasks: Sequence[str]) -> pd.DataFrame:
-    """Say of each label where it came from: "given", unless the file says otherwise."""
-    sources = {}
-    for task in tasks:
-        if task in reports:
-            stated = reports.get(f"{task}_source", pd.Series("", index=reports.index, dtype=str))
-            sources[f"{task}_source"] = stated.where(stated != "", "given").where(reports[task] != "", "")
-    return reports.assign(**sources)
 
 
 def truncation_lines(word_counts: pd.Series, max_words: int) -> list[str]:

@@ -15,13 +15,13 @@ from dac_core.model.storage import save_classifier
 from dac_core.model.tokens import TOKENIZER_VERSION
 from dac_core.model.training import Trained, train_classifier
 from dac_core.progress import Progress, silent
-from dac_core.reports.splits import assign_roles, moved_reports
 from dac_core.selective.scores import sites_of
-from dac_core.study.batches import truncation_lines, with_sources, write_predictions, write_reports
+from dac_core.study.batches import truncation_lines, write_predictions, write_reports
 from dac_core.study.familiarity import fit_familiarity
 from dac_core.study.files import OWNER_ONLY_FILE, make_private_folder, write_table
 from dac_core.study.folder import StudyFolder, model_folder, model_hash, write_manifest
 from dac_core.study.manifest import MANIFEST, TRAINING_BATCH, Manifest, ModelRecord
+from dac_core.study.retraining import prepare_reports
 from dac_core.study.scoring import score_reports
 
 _FAMILIARITY_SAMPLE = 2000
@@ -38,11 +38,12 @@ def create_study(
     seed: int = 0,
     overwrite: bool = False,
     synthetic: bool = False,
+    keep_automatic: bool = False,
     progress: Progress = silent,
 ) -> StudyFolder:
     """The study appears at ``out`` only once it is whole. ``account`` says how the reports were read."""
     check_destination(out, overwrite=overwrite)
-    reports, notes = _with_roles(with_sources(reports, tasks), seed)
+    reports, notes = prepare_reports(reports, tasks, seed=seed, keep_automatic=keep_automatic)
     train = reports[(reports["role"] == "train") & (reports["text"] != "")]
     tuning = reports[(reports["role"] == "tuning") & (reports["text"] != "")]
     _check_labels(train, tasks)
@@ -67,15 +68,6 @@ def check_destination(out: Path, *, overwrite: bool) -> None:
         raise StudyError(f"{out} already exists and is not a study. Choose another name.")
     if not overwrite:
         raise StudyError(f"There is already a study at {out}. Choose another name, or replace it with --overwrite.")
-
-
-def _with_roles(reports: pd.DataFrame, seed: int) -> tuple[pd.DataFrame, list[str]]:
-    roles = assign_roles(reports, seed=seed)
-    counts = ", ".join(f"{count:,} {role}" for role, count in roles.value_counts().items())
-    notes = [f"Split by patient into {counts}."]
-    if moved := int(moved_reports(reports).sum()):
-        notes.append(f"Reports moved out of their given split, to join the same patient or text: {moved:,}.")
-    return reports.assign(role=roles), notes
 
 
 def _check_labels(train: pd.DataFrame, tasks: Sequence[str]) -> None:

@@ -10,6 +10,7 @@ from scipy.special import softmax
 
 from dac_core.progress import Progress, silent
 from dac_core.selective.scores import ScoredReports, Scores, sites_of
+from dac_core.study.label_sources import given_labels_only
 from dac_core.study.manifest import ModelRecord
 
 if TYPE_CHECKING:
@@ -65,7 +66,7 @@ def _score_part(classifier: Classifier, model: ModelRecord, reports: pd.DataFram
 
 
 def as_scored(model: ModelRecord, reports: pd.DataFrame, table: pd.DataFrame) -> ScoredReports:
-    """Join reports, whose text is left behind, to their rows of ``score_reports``."""
+    """Join reports, whose text is left behind, to their rows of ``score_reports``. Only given labels are kept."""
 
     def per_task(part: str) -> pd.DataFrame:
         return pd.DataFrame({task: table[score_column(task, part)] for task in model.tasks})
@@ -74,7 +75,7 @@ def as_scored(model: ModelRecord, reports: pd.DataFrame, table: pd.DataFrame) ->
     sites = sites_of(scores.predicted)
     untrained = pd.DataFrame({task: sites.isin(model.untrained_sites[task]) for task in model.tasks})
     described = reports.drop(columns=["text", *TEXT_FACTS], errors="ignore").join(table[list(TEXT_FACTS)])
-    return ScoredReports(described, scores, untrained)
+    return ScoredReports(given_labels_only(described, model.tasks), scores, untrained)
 
 
 def suggestions(table: pd.DataFrame, row: int, task: str) -> list[tuple[str, float]]:
