@@ -11,7 +11,7 @@ from dac_core.dashboard.view import View
 from dac_core.reasons.confirmation import FEWEST_PATIENTS
 from dac_core.study.abstentions import ALL_SITES, Subject
 from dac_core.study.discovery import Direction, Discovery, discover
-from dac_core.views.discovery import DIRECTION_TITLES, METHOD, effects_chart, effects_table, tested_terms
+from dac_core.views.discovery import CHANGE_TITLES, DIRECTION_TITLES, METHOD, effects_chart, effects_table, tested_terms
 from dac_core.views.words import counted, listed
 
 _TERMS_IN_A_CHART = 14
@@ -46,7 +46,8 @@ def _show_direction(discovery: Discovery, direction: Direction, task: str, site:
     st.caption(
         f"{len(discovery.confirmed(direction))} of {counted(len(tested), 'term')} confirmed. Of the patients "
         f"{_GROUPS[direction]}, {discovery.proposing[direction]:,} proposed them and "
-        f"{discovery.confirming[direction]:,} others tested them."
+        f"{discovery.confirming[direction]:,} others tested them. "
+        f"Beside each term: the reports that are {CHANGE_TITLES[direction].lower()}."
     )
     if tested.empty:
         st.info("Too few patients to test a term here." + ("" if site == ALL_SITES else " Try all sites."))

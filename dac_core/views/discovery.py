@@ -26,7 +26,7 @@ METHOD = (
 
 _COLOURS = {"for": colours.ABSTAIN, "against": colours.ANSWER, "misleads": colours.WRONG}
 _AXIS_TITLES = {"for": "Doubt that it adds", "against": "Doubt that it removes", "misleads": "Lead that it gives"}
-_CHANGES = {"for": "Answered once masked", "against": "Abstained once masked", "misleads": "Right once masked"}
+CHANGE_TITLES = {"for": "Answered once masked", "against": "Abstained on once masked", "misleads": "Right once masked"}
 
 
 def tested_terms(discovery: Discovery, direction: Direction) -> pd.DataFrame:
@@ -39,13 +39,16 @@ def effects_chart(terms: pd.DataFrame, direction: Direction) -> alt.LayerChart:
     effects = terms["effect"]
     ends = [min(0, effects.min()), 1.5 * max(effects.max(), terms["control_range"].max())]
     data = terms.assign(
+        label=[
+            f"{term}  ·  {changed} of {of}" for term, changed, of in terms[["term", "changed", "patients"]].to_numpy()
+        ],
         opacity=np.where(terms["confirmed"], 1.0, 0.35),
         verdict=np.where(terms["confirmed"], "confirmed", "not confirmed"),
         left=terms["low"].clip(*ends),
         right=terms["high"].clip(*ends),
     )
-    axis = alt.Axis(labelOverlap=False, labelLimit=220)
-    base = alt.Chart(data).encode(alt.Y("term:N", sort=list(data["term"]), title=None, axis=axis))
+    axis = alt.Axis(labelOverlap=False, labelLimit=260)
+    base = alt.Chart(data).encode(alt.Y("label:N", sort=list(data["label"]), title=None, axis=axis))
     title = f"{_AXIS_TITLES[direction]} (log-odds, 95% interval)"
     controls = base.mark_bar(color=colours.NEUTRAL, opacity=0.3).encode(
         alt.X("control_range:Q", title=title, axis=alt.Axis(tickCount=6))
@@ -71,26 +74,27 @@ def effects_table(terms: pd.DataFrame, direction: Direction) -> Markup:
         ]
         for _, term in terms.iterrows()
     ]
-    return html.table("Term", {"": ["Effect", "Controls", _CHANGES[direction], "q-value"]}, rows)
+    return html.table("Term", {"": ["Effect", "Controls", CHANGE_TITLES[direction], "q-value"]}, rows)
 
 
 def discovery_summary(discovery: Discovery, quote: Callable[[str], str] = "“{}”".format) -> str:
-    """A sentence that names the strongest confirmed terms."""
+    """A sentence that names the confirmed terms whose intervals lie highest."""
     phrases = {"for": "for abstaining", "against": "against it", "misleads": "as misleading"}
     if not discovery.confirmed("for"):
         phrases["against"] = "against abstaining"
     parts = [
-        f"{listed([quote(term) for term in _distinct(discovery.confirmed(direction))[:3]])} {phrases[direction]}"
+        f"{listed([quote(term) for term in surest_terms(discovery, direction)[:3]])} {phrases[direction]}"
         for direction in discovery.confirming
         if discovery.confirmed(direction)
     ]
     return f"Masking confirms {', and '.join(parts)}." if parts else "Masking confirms no word here."
 
 
-def _distinct(terms: list[str]) -> list[str]:
-    """Without those that repeat a word of a stronger one."""
+def surest_terms(discovery: Discovery, direction: Direction) -> list[str]:
+    """The confirmed terms by the low end of their intervals, without those that repeat a word of a surer one."""
+    terms = tested_terms(discovery, direction)
     kept: list[str] = []
-    for term in terms:
+    for term in terms[terms["confirmed"]].sort_values("low", ascending=False)["term"]:
         if set(term.split()).isdisjoint(" ".join(kept).split()):
             kept.append(term)
     return kept

@@ -20,6 +20,8 @@ from dac_core.views.words import fraction, listed, percent
 SUBJECT_NOUNS: dict[Subject, str] = {"abstained": "abstention", "wrong": "error"}
 SUBJECT_COLOURS: dict[Subject, str] = {"abstained": colours.ABSTAIN, "wrong": colours.WRONG}
 
+_LEVEL_LABELS = 7  # more columns than this need slanted ones
+
 
 def reasons_heat_map(
     by_site: pd.DataFrame,
@@ -36,9 +38,10 @@ def reasons_heat_map(
         opacity=0.04 + 0.8 * np.sqrt(by_site["share"]),
         count=[f"{count:,}" if count else "" for count in by_site["reports"]],
     )
-    columns = alt.Axis(orient="top", labelAngle=-35, labelAlign="left", labelOverlap=False, labelLimit=170)
+    angle = 0 if data["reason"].nunique() <= _LEVEL_LABELS else -35
+    columns = alt.Axis(orient="top", labelAngle=angle, labelOverlap=False, labelFlush=False, labelLimit=170)
     bold = f"datum.value == {data['label'][data['site'] == chosen].head(1).to_json(orient='values')}[0] ? 700 : 400"
-    rows = alt.Axis(labelOverlap=False, labelLimit=300, labelFontWeight=alt.ExprRef(bold))
+    rows = alt.Axis(labelOverlap=False, labelFlush=False, labelLimit=300, labelFontWeight=alt.ExprRef(bold))
     base = alt.Chart(data).encode(
         alt.X("reason:N", sort=list(data["reason"].unique()), title=None, axis=columns),
         alt.Y("label:N", sort=list(data["label"].unique()), title=None, axis=rows),
