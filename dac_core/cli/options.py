@@ -23,6 +23,9 @@ On = Annotated[
     str | None,
     typer.Option(metavar="KEYS", help="What joins the labels: report_id, accession, or patient_id,tumor_id."),
 ]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster. Its workers see patient text.")
+]
 
 
 def comma_list(text: str | None) -> list[str]:

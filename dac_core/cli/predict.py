@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from dac_core.cli.options import Columns, Files, StudyPath, reading_options
+from dac_core.cli.options import Columns, Files, Scheduler, StudyPath, reading_options
 from dac_core.cli.output import check_output_file, say
 
 
@@ -15,10 +15,8 @@ def predict(
     files: Files,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="A .csv or .xlsx; else standard output.")] = None,
     policy: Annotated[str | None, typer.Option(metavar="NAME", help="A saved policy; else the active one.")] = None,
-    registry: Annotated[
-        str | None, typer.Option(metavar="NAME", help="The registry of reports that name none, for a policy's scope.")
-    ] = None,
     column: Columns = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Code reports: a row for each, in order, saying whether it is held for review and why."""
     from dac_core.cli.scoring_files import score_files
@@ -28,16 +26,14 @@ def predict(
     from dac_core.study.files import replacing
     from dac_core.study.folder import StudyFolder
     from dac_core.study.policies import find_policy, find_saved
-    from dac_core.study.predicting import from_registry, prediction_table
+    from dac_core.study.predicting import prediction_table
     from dac_core.views.guarantee import drift_warning, too_few_sentence
 
     folder = StudyFolder(study)
     chosen = find_policy(folder, policy)
     if out:
         check_output_file(out, files)
-    scored = score_files(folder, files, reading_options(column))
-    if registry:
-        scored = from_registry(scored, registry)
+    scored = score_files(folder, files, reading_options(column), scheduler=scheduler)
     table = prediction_table(decide(scored, chosen))
     if out:
         with replacing(out) as draft:
@@ -49,7 +45,7 @@ def predict(
     if drift.outside_scope:
         say(f"Held as outside the policy's scope: {drift.outside_scope:,}.")
     if chosen.scope and chosen.scope.registry and (scored.column("registry") == "").any():
-        say(f"Some reports name no registry. If they are from {chosen.scope.registry}, say so with --registry.")
+        say(f"Reports that name no registry were taken to be from {chosen.scope.registry}, the policy's only one.")
     if drift.alarms:
         say(f"Warning: {drift_warning(drift, chosen)}")
     elif chosen.certified and not drift.checks:

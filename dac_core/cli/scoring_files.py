@@ -14,12 +14,14 @@ from dac_core.study.folder import StudyFolder
 from dac_core.study.predicting import score_new
 
 
-def score_files(study: StudyFolder, files: Sequence[Path], options: dict[str, Any]) -> ScoredReports:
+def score_files(
+    study: StudyFolder, files: Sequence[Path], options: dict[str, Any], *, scheduler: str | None = None
+) -> ScoredReports:
     def parts() -> Iterator[pd.DataFrame]:
         for read in iter_reports(files, **options):
             yield read.reports
         say(*read.account.lines())
 
-    scored = score_new(study, parts())
+    scored = score_new(study, parts(), scheduler=scheduler)
     say(*truncation_lines(scored.reports["word_count"], study.model.max_words))
     return scored

@@ -1,6 +1,6 @@
 """The job that explains a batch's reports for every task."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
@@ -8,8 +8,8 @@ import pandas as pd
 import pyarrow as pa
 from filelock import FileLock, Timeout
 
-from dac_core.errors import InputError, StudyError
-from dac_core.explain.engines import explain_text
+from dac_core.errors import StudyError
+from dac_core.explain.engines import check_options, explain_text
 from dac_core.explain.explanation import BULK_SAMPLES, Explanation, Target
 from dac_core.kernels import run_parallel
 from dac_core.model.classifier import Classifier
@@ -17,6 +17,7 @@ from dac_core.progress import Progress, silent
 from dac_core.study.explanation_store import KINDS, ExplanationStore, as_table
 from dac_core.study.files import OWNER_ONLY_FILE
 from dac_core.study.folder import StudyFolder
+from dac_core.study.runners import Runner, open_runner
 
 # A kill loses the file being made, and queries slow down with the number of files.
 _FILES_PER_BATCH = 64
@@ -25,13 +26,18 @@ _REPORTS_PER_STEP = 16
 
 
 def explain_study(
-    study: StudyFolder, *, samples: int = BULK_SAMPLES, limit: int | None = None, progress: Progress = silent
+    study: StudyFolder,
+    *,
+    samples: int = BULK_SAMPLES,
+    limit: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = silent,
 ) -> int:
     """Explain what is left of each batch, or of its first ``limit`` reports, and say how many reports that was."""
-    if limit is not None and limit < 1:
-        raise InputError("The limit must be at least 1.")
-    with _only_job(study):
-        return sum(_explain_batch(study, batch.name, samples, limit, progress) for batch in study.manifest.batches)
+    check_options(samples=samples)
+    with _only_job(study), open_runner(study, scheduler) as run:
+        stores = [ExplanationStore(study, batch.name) for batch in study.manifest.batches]
+        return sum(_explain_batch(store, run, samples, limit, progress) for store in stores)
 
 
 def fair_order(rows: pd.Index) -> list[int]:
@@ -56,31 +62,35 @@ def explain_reports(classifier: Classifier, texts: pd.Series, predicted: pd.Data
     return as_table([pair for pairs in run_parallel(explain, reports) for pair in pairs])
 
 
-def _explain_batch(study: StudyFolder, batch: str, samples: int, limit: int | None, progress: Progress) -> int:
-    store = ExplanationStore(study, batch)
-    predicted = study.explorable(batch).scores.predicted
+def _explain_batch(store: ExplanationStore, run: Runner, samples: int, limit: int | None, progress: Progress) -> int:
+    study = store.study
+    predicted = study.explorable(store.batch).scores.predicted
     wanted = fair_order(predicted.index)[:limit]
     stored = store.samples_by_row()
     finished = set(stored.index[stored >= samples])
     left = [row for row in wanted if row not in finished]
-    done = len(wanted) - len(left)
-    stage = f"Explaining {study.batch(batch).title}"
-    progress(stage, done, len(wanted))
-    for rows in _chunks(left, max(len(predicted) // _FILES_PER_BATCH, _FEWEST_REPORTS_PER_FILE)):
-        texts = study.texts(batch, rows)
+    files = _chunks(left, max(len(predicted) // _FILES_PER_BATCH, _FEWEST_REPORTS_PER_FILE))
+
+    def steps() -> Iterator[tuple[pd.Series, pd.DataFrame, int]]:
+        for rows in files:
+            texts = study.texts(store.batch, rows)
+            yield from ((texts.loc[step], predicted.loc[step], samples) for step in _chunks(rows, _REPORTS_PER_STEP))
+
+    explained = run(explain_reports, steps())
+    stage, done = f"Explaining {study.batch(store.batch).title}", len(wanted) - len(left)
+    for rows in files:
         tables = []
         for step in _chunks(rows, _REPORTS_PER_STEP):
             progress(stage, done, len(wanted))
-            tables.append(explain_reports(study.classifier, texts.loc[step], predicted.loc[step], samples))
+            tables.append(next(explained))
             done += len(step)
         store.add(pa.concat_tables(tables))
     progress(stage, done, len(wanted))
     return len(left)
 
 
-def _chunks(rows: Sequence[int], size: int) -> Iterator[list[int]]:
-    for start in range(0, len(rows), size):
-        yield list(rows[start : start + size])
+def _chunks(rows: list[int], size: int) -> list[list[int]]:
+    return [rows[start : start + size] for start in range(0, len(rows), size)]
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """Coding reports that are not in the study."""
 
-from collections.abc import Iterable
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 
 import pandas as pd
 
@@ -9,23 +8,25 @@ from dac_core.reports.columns import KEY_COLUMNS
 from dac_core.selective.policy import Decisions
 from dac_core.selective.scores import ScoredReports
 from dac_core.study.folder import StudyFolder
+from dac_core.study.manifest import ModelRecord
+from dac_core.study.runners import open_runner
 from dac_core.study.scoring import as_scored, score_reports
 
 
-def score_new(study: StudyFolder, parts: Iterable[pd.DataFrame]) -> ScoredReports:
+def score_new(study: StudyFolder, parts: Iterable[pd.DataFrame], *, scheduler: str | None = None) -> ScoredReports:
     """Score reports part by part, keeping no text, so that the input may be larger than memory."""
     kept = [*KEY_COLUMNS, "registry", "year", *study.tasks, *(f"{task}_source" for task in study.tasks)]
-    described, tables = [], []
-    for reports in parts:
-        tables.append(score_reports(study.classifier, study.model, reports))
-        described.append(reports[[column for column in kept if column in reports]])
+    described = []
+
+    def pieces() -> Iterator[tuple[ModelRecord, pd.DataFrame]]:
+        for reports in parts:
+            described.append(reports.filter(kept))
+            yield study.model, reports.filter(["text", "unreadable"])
+
+    with open_runner(study, scheduler) as run:
+        tables = list(run(score_reports, pieces()))
     all_reports = pd.concat(described, ignore_index=True).fillna("")
     return as_scored(study.model, all_reports, pd.concat(tables, ignore_index=True))
-
-
-def from_registry(scored: ScoredReports, registry: str) -> ScoredReports:
-    """The same reports, those that name no registry taken to be from this one."""
-    return replace(scored, reports=scored.reports.assign(registry=scored.column("registry").replace("", registry)))
 
 
 def prediction_table(decisions: Decisions) -> pd.DataFrame:
