@@ -105,7 +105,7 @@ class Passage:
 def typical_passages(study: StudyFolder, batch: str, grouping: Grouping, reason: str, count: int = 4) -> list[Passage]:
     """From the reports in which the reason's commonest words weigh most. Where it has no words, their openings."""
     evidence = grouping.evidence[grouping.evidence["reason"] == reason]
-    commonness = evidence["word"].astype(str).map(reason_words(grouping, reason))
+    commonness = evidence["word"].astype(str).map(reason_words(grouping, reason)).astype(float)
     evidence = evidence.assign(typical=evidence["weight"] * commonness).sort_values("typical", ascending=False)
     ranked = pd.Index(evidence["row"]).append(grouping.rows(reason)).unique()
     # Spare reports stand in for passages that repeat one another.
