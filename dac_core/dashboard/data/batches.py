@@ -52,6 +52,8 @@ def download_predictions(view: View, batch: str, place: str) -> None:
 
 def _ask_for_title(view: View, checked: Checked) -> str | None:
     """The batch's title, once the button is pressed."""
+    if view.study.manifest.synthetic:
+        st.warning("This study learnt from synthetic reports, so its codes for real ones can't be relied on.")
     if labelled := [task for task in view.study.tasks if task in checked.read.tasks]:
         st.caption(f"They have labels for {plain(listed(labelled))}, to compare with the model's codes.")
     else:

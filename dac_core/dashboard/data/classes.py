@@ -35,7 +35,7 @@ def choose_tasks(checked: Checked) -> tuple[str, ...]:
     if not tasks:
         st.info("Choose at least one task.")
         return ()
-    counts, warnings = st.columns([3, 2], gap="medium")
+    counts, warnings = st.columns([2, 3], gap="medium")
     with counts:
         _show_classes(reports, tasks)
     key = (checked.key, *tasks)
@@ -69,10 +69,10 @@ def _show_classes(reports: pd.DataFrame, tasks: list[str]) -> None:
     st.dataframe(
         table,
         hide_index=True,
-        height=min(len(table), 7) * 33 + 36,
+        height=min(len(table), 6) * 33 + 36,
         column_config={
-            "Reports": st.column_config.NumberColumn(format="localized"),
-            "Share": st.column_config.ProgressColumn(format="percent", min_value=0, max_value=1, color="blue"),
+            "Reports": st.column_config.NumberColumn(format="localized", width="small"),
+            "Share": st.column_config.NumberColumn(format="percent", width="small"),
         },
     )
     with st.container(horizontal=True, vertical_alignment="center"):

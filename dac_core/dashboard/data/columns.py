@@ -61,7 +61,7 @@ def choose_columns(
     recognised["text"] = reports.recognised.get("text", ())
     own_roles = [task for task in study_tasks or () if task not in RECOGNISED_TASKS]
     defaults = recognised | {task: _header_of(task, headers) for task in own_roles}
-    # Files with other headers start from their own defaults; another file with the same keeps the corrections.
+    # Files with other headers start from their own defaults.
     key = f"{form}-{hash((*reports.headers, None, *headers, None, *own_roles))}"
     chosen: Choices = {}
     with st.form(f"{form}-columns", border=False):

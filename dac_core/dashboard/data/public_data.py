@@ -18,11 +18,12 @@ TCGA = "The public TCGA reports"
 def ask_for_tcga() -> Given | None:
     """The joined table, once it is on this computer."""
     table = home() / "tcga.csv.gz"
-    st.caption(plain(tcga.CREDIT))
     if table.exists():
+        st.caption(plain(tcga.CREDIT))
         return on_disk(table)
     sources = tcga.public_sources()
     st.write("Real, labelled reports from GitHub. This is the only use of the internet, and none of your data is sent.")
+    st.caption(plain(tcga.CREDIT))
     download = st.button("Download the TCGA reports", type="primary", icon=":material/cloud_download:")
     outcome = st.container()
     with st.expander("No internet here? Fetch the files by hand"):

@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
+from dac_core.dashboard.pieces import showing_errors
 from dac_core.dashboard.report_input import as_uploads
 from dac_core.errors import InputError
 from dac_core.reports.files import as_sources
@@ -43,7 +44,10 @@ def ask_for_files(label: str, form: str, way: str, *, hint: str) -> Given | None
         typed = st.text_input(f"{label}: the path of a file or folder", key=f"{form}-path", persist_state="page")
         st.button("Read again", key=f"{form}-again", on_click=forget_kept, icon=":material/refresh:")
     st.caption(f"For big exports and whole folders. {hint}")
-    return on_disk(typed_path(typed)) if typed.strip() else None
+    # Shown here, so that the rest of the step is still drawn, and keeps its uploads.
+    with showing_errors():
+        return on_disk(typed_path(typed)) if typed.strip() else None
+    return None
 
 
 def typed_path(typed: str) -> Path:

@@ -133,6 +133,8 @@ def _describe_hold_out(reports: pd.DataFrame, registries: list[str], years: int)
         "The model never learns from reports that are held out, so they show how it does elsewhere or later. "
         "The rest are split by patient, or by their split column, for training, tuning, certifying and testing."
     )
+    if marked := _sizes(reports, "split").get("external"):
+        st.caption(f"The split column already holds out {counted(marked, 'report')}.")
     if not registries and not years:
         return []
     try:

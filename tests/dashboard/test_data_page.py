@@ -1,0 +1,269 @@
+"""The Data page without a browser. Jobs are requested here, but get no process."""
+
+import functools
+import http.server
+import io
+import threading
+import zipfile
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from streamlit.runtime.pages_manager import PagesManager
+from streamlit.testing.v1 import AppTest, app_test
+
+from dac_core.dashboard.data import reading
+from dac_core.dashboard.data.classes import class_counts
+from dac_core.dashboard.data.code_names import names_table
+from dac_core.dashboard.data.public_data import TCGA
+from dac_core.dashboard.data.sources import PATH
+from dac_core.reports import tcga
+from dac_core.reports.export import to_csv_bytes
+from dac_core.reports.names import CodeNames
+from dac_core.study.folder import StudyFolder
+from dac_core.study.jobs import Job, Status, all_jobs
+from dac_core.study.library import recently_used, studies_folder
+
+ROOT = Path(__file__).parents[2]
+SAMPLES = ROOT / "data_samples" / "formats"
+REPORTS = pd.DataFrame(
+    {
+        "Nr": ["007", "008", "009", "010"],
+        "Befund": ["Ductal carcinoma", "Lung adenocarcinoma", "Lobular carcinoma", "Lung tumor"],
+        "Topo": ["C50.9", "c341", "C50.4", "C34.1"],
+        "Side": ["L", "L", "L", "L"],
+        "ER status": ["positive", "negative", "positive", ""],
+        "Hospital": ["North", "North", "South", "North"],
+        "Year": ["2020", "2021", "2021", "2022"],
+    }
+)
+RECOGNISABLE = REPORTS.rename(columns={"Befund": "Report text", "Topo": "Topography"})
+
+
+@pytest.fixture
+def open_page(tmp_path, monkeypatch, study_copy):
+    monkeypatch.setenv("DAC_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("DAC_STUDY", str(study_copy))
+    monkeypatch.setattr(Job, "_spawn", lambda job: None)
+    # A server runs app.py around each page once it has seen st.navigation. AppTest would forget that on every run.
+    monkeypatch.setattr(PagesManager, "uses_pages_directory", False)
+    monkeypatch.setattr(app_test, "PagesManager", type("Remembering", (PagesManager,), {}))
+
+    def open_page():
+        app = AppTest.from_file(ROOT / "app.py", default_timeout=120)
+        return run(app.run().switch_page("pages/data.py"))
+
+    return open_page
+
+
+@pytest.fixture
+def page(open_page):
+    return open_page()
+
+
+def run(changed):
+    app = changed.run()
+    assert not app.exception
+    return app
+
+
+def labelled(widgets, label):
+    return next(widget for widget in widgets if widget.label == label)
+
+
+def press(page, label):
+    return run(labelled(page.button, label).click())
+
+
+def upload(page, key, table, name="export.csv"):
+    return run(page.file_uploader(key=f"{key}-files").set_value([(name, to_csv_bytes(table), "text/csv")]))
+
+
+def said(elements):
+    return " ".join(element.value for element in elements).replace("\\", "").replace("\u2060", "")
+
+
+def requested():
+    [job] = all_jobs()
+    return job, job.request().training, pd.read_parquet(job.reports_file)
+
+
+def test_every_choice_reaches_the_job_when_no_column_was_recognised(page):
+    upload(page, "train", REPORTS)
+    assert "Which column holds the reports?" in said(page.info)
+    labelled(page.multiselect, "Report text").set_value(["Befund"])
+    labelled(page.selectbox, "Report id").set_value("Nr")
+    labelled(page.selectbox, "Subsite").set_value("Topo")
+    labelled(page.multiselect, "Other columns to learn").set_value(["ER status"])
+    press(page, "Use these columns")
+    assert "too few reports" in said(page.warning)
+    assert "fewer than two classes: laterality" in said(page.caption)
+    labelled(page.multiselect, "Tasks").unselect("subsite")
+    labelled(page.radio, "Preset").set_value("quick")
+    labelled(page.number_input, "Target accuracy, %").set_value(95.5)
+    labelled(page.number_input, "Most abstention, %").set_value(30)
+    labelled(page.multiselect, "Registries to hold out").set_value(["South"])
+    labelled(page.selectbox, "Latest years to hold out").set_value(1)
+    labelled(page.text_input, "Study name").set_value("Mine 1")
+    press(page, "Train")
+
+    job, training, reports = requested()
+    assert job.study == studies_folder() / "Mine 1"
+    assert (training.preset, training.tasks) == ("quick", ("site", "ER status"))
+    assert (training.settings.target_accuracy, training.settings.max_abstention) == (0.955, 0.3)
+    assert training.account[-1] == "Held out as external: 2 of 4 reports, from South and the latest 1 year."
+    assert reports["report_id"].tolist() == REPORTS["Nr"].tolist()
+    assert reports["site"].tolist() == ["C50", "C34", "C50", "C34"]
+    assert reports["split"].tolist() == ["", "", "external", "external"]
+
+
+def test_a_site_column_of_words_can_be_learnt_as_it_is_written(page):
+    upload(page, "train", RECOGNISABLE.drop(columns="Topography").assign(Site=["Breast", "Lung"] * 2))
+    labelled(page.selectbox, "Site").set_value("")
+    labelled(page.multiselect, "Other columns to learn").set_value(["Site"])
+    press(press(page, "Use these columns"), "Train")
+    _, training, reports = requested()
+    assert training.tasks == ("Site as written",)
+    assert reports["Site as written"].tolist() == ["Breast", "Lung"] * 2
+
+
+def test_labels_join_from_a_file_that_calls_the_key_differently(page):
+    upload(page, "train", RECOGNISABLE[["Nr", "Report text"]])
+    assert "no labels" in said(page.info)
+    run(page.toggle(key="train-labels").set_value(True))
+    upload(page, "train-labels", RECOGNISABLE[["Nr", "Topography"]][::-1].rename(columns={"Nr": "Fall"}))
+    assert "no column to join by" in said(page.error)
+    labelled(page.multiselect, "Accession").set_value(["Nr", "Fall"])
+    page.selectbox(key="train-labels-on").set_value("accession")
+    press(page, "Use these columns")
+    assert "by accession: 4 reports matched" in said(page.markdown)
+    press(page, "Train")
+    assert requested()[2]["subsite"].tolist() == ["C50.9", "C34.1", "C50.4", "C34.1"]
+
+
+def test_a_path_is_read_once_until_its_file_changes(page, tmp_path, monkeypatch):
+    reads, read = [], reading.read_reports
+    monkeypatch.setattr(reading, "read_reports", lambda *a, **k: reads.append(1) or read(*a, **k))
+    run(page.segmented_control(key="train-way").set_value(PATH))
+    run(page.text_input(key="train-path").set_value(f' "{tmp_path / "my export.csv"}" '))
+    assert "There is no file or folder" in said(page.error)
+    RECOGNISABLE.to_csv(tmp_path / "my export.csv", index=False)
+    run(labelled(run(page).selectbox, "Classes of").set_value("subsite"))
+    assert len(reads) == 1
+    RECOGNISABLE.head(3).to_csv(tmp_path / "my export.csv", index=False)
+    assert "The first 3 of 3" in said(run(page).caption)
+
+
+def test_a_study_is_never_overwritten(page):
+    (studies_folder() / "Export").mkdir(parents=True)
+    upload(page, "train", RECOGNISABLE)
+    assert labelled(page.text_input, "Study name").value == "export-2"
+    labelled(page.text_input, "Study name").set_value("export")
+    assert "already a study called 'export'" in said(press(page, "Train").error)
+    assert all_jobs() == []
+
+
+def test_a_new_tab_finds_a_job_cancels_it_and_says_when_it_failed(open_page):
+    job = Job(studies_folder() / "Mine")
+    job.start()
+    page = press(open_page(), "Cancel")
+    assert job.cancelling
+    job.report(Status(state="failed", message="The disk is full."))
+    assert said(run(page).error) == "Training **Mine** failed, and no study was made. The disk is full."
+    assert not press(page, "Dismiss").error
+
+
+def test_an_unlabelled_batch_is_added_once_picked_and_sent_to_be_explained(page, study_copy):
+    file = ("documents.zip", (SAMPLES / "documents.zip").read_bytes(), "application/zip")
+    run(page.file_uploader(key="batch-files").set_value([file]))
+    add = next(button.label for button in page.button if button.label.startswith("Add "))
+    press(page, add)
+    batch = StudyFolder(study_copy).manifest.batches[-1]
+    assert (batch.title, add) == ("documents.zip", f"Add {batch.rows} reports")
+    assert labelled(page.sidebar.selectbox, "Reports").value == batch.name
+    assert Job(study_copy).active
+    assert add not in [button.label for button in page.button]
+
+
+def test_code_names_are_replaced_only_by_a_file_that_can_be_read(page, study_copy):
+    def give(table):
+        labelled(page.file_uploader, "A CSV with the columns task, code and name").set_value(
+            ("mine.csv", to_csv_bytes(table), "text/csv")
+        )
+        press(page, "Use these names")
+        return StudyFolder(study_copy).names
+
+    table = names_table(StudyFolder(study_copy))
+    table.loc[table["code"] == "C50", "name"] = "Mamma"
+    assert give(table).names == {**CodeNames.load().names, ("site", "C50"): "Mamma"}
+    assert give(table.drop(columns="name")).name("site", "C50") == "Mamma"
+    assert "code names in mine.csv: it needs the columns" in said(page.error)
+    press(page, "Return to the built-in names")
+    assert StudyFolder(study_copy).names.name("site", "C50") == "Breast"
+
+
+def test_another_study_opens_by_its_path_unless_it_is_none_or_damaged(page, tmp_path, trained_study):
+    (tmp_path / "damaged").mkdir()
+    (tmp_path / "damaged" / "manifest.json").write_text("{", encoding="utf-8")
+    for path, cause in ((tmp_path, "There is no study"), (tmp_path / "damaged", "is damaged")):
+        labelled(page.text_input, "The study's folder").set_value(str(path))
+        assert cause in said(press(page, "Open").error)
+    labelled(page.text_input, "The study's folder").set_value(str(trained_study))
+    press(page, "Open")
+    assert recently_used() == [trained_study]
+    assert page.sidebar.selectbox(key="study-picker").value == trained_study.name
+
+
+def test_a_histology_is_counted_under_the_name_of_its_usual_behavior():
+    names = CodeNames.load()
+    reports = pd.DataFrame(
+        {"text": ["a", "b", "c", "", "d"], "histology": ["8500"] * 4 + [""], "behavior": ["2", "2", "3", "3", ""]}
+    )
+    assert class_counts(reports, "histology", names).to_numpy().tolist() == [
+        [names.label("histology", "8500", "2"), 3, 1.0]
+    ]
+
+
+@pytest.fixture
+def tcga_files(tmp_path, monkeypatch):
+    """Made-up TCGA files in a folder. The page's sources are a loopback server, whose folder starts empty."""
+    folder, served = tmp_path / "by hand", tmp_path / "served"
+    folder.mkdir()
+    served.mkdir()
+    texts = io.BytesIO()
+    with zipfile.ZipFile(texts, "w") as archive:
+        archive.writestr("reports.csv", "patient_filename,text\nTCGA-00-0001.a,Breast\nTCGA-00-0002.b,Lung\n")
+    contents = {"texts.zip": texts.getvalue(), "labels.txt": b"made up"}
+    blank = dict.fromkeys(("registry", "year", "cohort", *tcga.STANDARD_TASKS), "")
+    rows = [blank | {"patient_id": f"TCGA-00-000{at}", "site": site} for at, site in ((1, "C50"), (2, "C34"))]
+    monkeypatch.setattr(tcga, "patient_labels", lambda *_: rows)
+    monkeypatch.setattr(tcga.platformdirs, "user_cache_path", lambda *_, **__: tmp_path / "cache")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=served)
+    with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
+        url = f"http://127.0.0.1:{server.server_port}"
+        text, labels = (tcga.PinnedFile(url, name, tcga.sha256(data)) for name, data in contents.items())
+        monkeypatch.setattr(tcga, "public_sources", lambda: tcga.Sources(text, {"acc": labels}))
+        for name, data in contents.items():
+            (folder / name).write_bytes(data)
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield folder, served
+        server.shutdown()
+
+
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_tcga_says_how_to_fetch_by_hand_and_is_ready_to_train_either_way(tcga_files, page, by_hand):
+    folder, served = tcga_files
+    run(page.segmented_control(key="train-way").set_value(TCGA))
+    assert "Can't download texts.zip" in said(press(page, "Download the TCGA reports").error)
+    assert "/texts.zip (leave it zipped)" in said(page.code)
+    if by_hand:
+        page.text_input(key="tcga-folder").set_value(str(folder))
+        press(page, "Use these files")
+    else:
+        served.rmdir()
+        folder.rename(served)
+        press(page, "Download the TCGA reports")
+    assert "Kefeli and Tatonetti" in said(page.caption)
+    press(page, "Train")
+    assert requested()[2]["site"].tolist() == ["C50", "C34"]
