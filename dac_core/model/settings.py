@@ -19,12 +19,12 @@ class Settings:
     dropout: float = 0.5
 
     epochs: int = 18
-    warmup_epochs: int = 4  # the first epochs, which train without abstention
+    warmup_epochs: int = 6  # the first epochs, which train without abstention
     batch_size: int = 64  # a small corpus gets smaller batches
-    learning_rate: float = 3e-3  # the peak of one cycle
+    learning_rate: float = 4e-3  # the peak of one cycle
     weight_decay: float = 0.01
-    word_dropout: float = 0.15  # the share of training words replaced by the unknown token
-    initial_alpha: float = 0.3
+    word_dropout: float = 0.2  # the share of training words replaced by the unknown token
+    initial_alpha: float = 0.15
 
     target_accuracy: float = 0.97  # on the retained reports
     max_abstention: float = 0.5  # wins when both can't hold
@@ -48,6 +48,14 @@ class Settings:
 
 
 PRESETS = {
-    "quick": Settings(embedding_width=64, filters=96, dropout=0.3, warmup_epochs=3, learning_rate=6e-3),
+    "quick": Settings(
+        embedding_width=64,
+        filters=96,
+        dropout=0.3,
+        warmup_epochs=3,
+        learning_rate=6e-3,
+        word_dropout=0.15,
+        initial_alpha=0.3,
+    ),
     "paper": Settings(),
 }
