@@ -3,7 +3,8 @@
 import streamlit as st
 
 from dac_core.dashboard import selection
-from dac_core.dashboard.pieces import answer, download, plain
+from dac_core.dashboard.controls import open_tab
+from dac_core.dashboard.pieces import answer, download, lead_on, plain
 from dac_core.dashboard.review_desk import conflict_desk, list_desk
 from dac_core.dashboard.review_files import export_panel, log_panel, worksheet_panel
 from dac_core.dashboard.review_queue import chosen_review, first_queue, queue_menu
@@ -27,7 +28,7 @@ def has_name(reviewer: str) -> bool:
     return bool(reviewer)
 
 
-def queue_section(review: Review, reviewer: str) -> str:
+def queue_tab(review: Review, reviewer: str) -> str:
     if has_name(reviewer):
         list_desk(review, reviewer, "queue", list(review.items))
     conflicts = len(review.conflicts(review.log.histories()))
@@ -37,7 +38,7 @@ def queue_section(review: Review, reviewer: str) -> str:
     ) + (f" :red[{counted(conflicts, 'conflict')} to settle.]" if conflicts else "")
 
 
-def labels_section(review: Review, reviewer: str) -> str:
+def labels_tab(review: Review, reviewer: str) -> str:
     if not review.disagreements:
         st.info("This list needs reports that came with labels. It leaves out the blind ones.")
         return "The model confidently disagrees with no given label."
@@ -53,7 +54,7 @@ def labels_section(review: Review, reviewer: str) -> str:
     )
 
 
-def conflicts_section(review: Review, reviewer: str) -> str:
+def conflicts_tab(review: Review, reviewer: str) -> str:
     if has_name(reviewer):
         conflict_desk(review, reviewer)
     histories = review.log.histories()
@@ -66,7 +67,7 @@ def conflicts_section(review: Review, reviewer: str) -> str:
     return f"Decisions disagree on **{counted(len(conflicts), 'report')}**. Each stays open until someone settles it."
 
 
-def accuracy_section(review: Review, reviewer: str) -> str:
+def accuracy_tab(review: Review, reviewer: str) -> str:
     audit = audit_of(review, review.log.histories())
     st.dataframe(audit_table(audit), hide_index=True)
     download(audit_table(audit), "audit")
@@ -83,47 +84,48 @@ def accuracy_section(review: Review, reviewer: str) -> str:
     return audit_sentence(audit, [plain(task) for task in review.policy.tasks])
 
 
-def worksheets_section(review: Review, reviewer: str) -> str:
+def worksheets_tab(review: Review, reviewer: str) -> str:
     worksheet_panel(review, count_open(review))
     return f"Open reports: **{count_open(review):,}**. Hand some to a registrar at another desk, as an Excel file."
 
 
-def export_section(review: Review, reviewer: str) -> str:
+def export_tab(review: Review, reviewer: str) -> str:
     status = statuses(review, review.log.histories())
     export_panel(review, status)
     final = (~status.str.startswith("open")).sum()
     return f"**{final:,} of {counted(len(status), 'report')}** are final. Still open: **{len(status) - final:,}**."
 
 
-def log_section(review: Review, reviewer: str) -> str:
+def log_tab(review: Review, reviewer: str) -> str:
     log_panel(review)
     return "Every decision on these reports, newest first. No entry is ever changed or removed: an undo is a new one."
 
 
-SECTIONS = {
-    "queue": ("Review", queue_section),
-    "labels": ("Likely label errors", labels_section),
-    "conflicts": ("Conflicts", conflicts_section),
-    "accuracy": ("Accuracy", accuracy_section),
-    "worksheets": ("Worksheets", worksheets_section),
-    "export": ("Export", export_section),
-    "log": ("Log", log_section),
+TABS = {
+    "Review": queue_tab,
+    "Likely label errors": labels_tab,
+    "Conflicts": conflicts_tab,
+    "Accuracy": accuracy_tab,
+    "Worksheets": worksheets_tab,
+    "Export": export_tab,
+    "Log": log_tab,
 }
 
 view = current_view()
 if review := chosen_review(view):
-    top = st.container()
     with st.container(horizontal=True, vertical_alignment="center"):
-        titles = {name: title for name, (title, _) in SECTIONS.items()}
-        section = selection.switch("Section", "show", titles, label_visibility="collapsed")
-        st.space("stretch")
+        top = st.container()
         reviewer = selection.type_in(
-            "Your name", "reviewer", placeholder="Your name", label_visibility="collapsed", max_chars=80, width=180
+            "Your name", "reviewer", placeholder="Your name", label_visibility="collapsed", max_chars=80, width=160
         ).strip()
         queue_menu(view, review)
-    # Each section draws itself and then gives its sentence, which so counts the decision that was just made.
-    sentence = SECTIONS[section][1](review, reviewer)
+    title, tab = open_tab("show", list(TABS))
+    with tab:
+        sentence = TABS[title](review, reviewer)
+    # Written last, so that it counts the decision that was just made.
     with top:
         answer(sentence)
 else:
     first_queue(view)
+
+lead_on("data", "How do I use my own reports?")

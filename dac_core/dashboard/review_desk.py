@@ -139,7 +139,8 @@ def _chosen_explanation(review: Review, sitting: Sitting) -> Explanation | None:
         doubt = st.toggle("Doubt", key="review-doubt", help="Shade the words behind the model's doubt, not its code.")
     explanation = review.explanation(sitting.row, task, review.policy.doubt_output(task) if doubt else "class")
     if explanation:
-        st.html(legend(explanation))
+        behavior = review.proposal(sitting.row).get("behavior", "")
+        st.html(legend(explanation, review.study.names.label(task, explanation.output, behavior)))
     else:
         st.caption("No highlights yet: this report is still to be explained.")
     return explanation

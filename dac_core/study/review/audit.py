@@ -27,7 +27,7 @@ class Audit:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Exact at 95%, however the unresolved reports turn out: people skip the hard ones, so they can't be dropped."""
+        """Exact at 95%, however the unresolved reports turn out: people skip the hard ones."""
         seen = self.size - self.not_reached
         return Rate(self.right, seen).interval[0], Rate(self.right + self.unresolved, seen).interval[1]
 

@@ -1,0 +1,156 @@
+import io
+
+import openpyxl
+import pandas as pd
+import pytest
+
+from dac_core.errors import InputError
+from dac_core.reports.export import to_xlsx_bytes
+from dac_core.reports.read import Upload, read_reports
+from dac_core.study.batches import add_batch
+from dac_core.study.folder import StudyFolder
+from dac_core.study.review.audit import audit_of
+from dac_core.study.review.export import final_codes, fitted_to_cells, log_table
+from dac_core.study.review.queues import make_queue
+from dac_core.study.review.review import Review
+from dac_core.study.review.steering import take_next
+from dac_core.study.review.worksheet_file import DECISION, ITEM, NOTE, REPORT, REVIEWER, worksheet_bytes
+from dac_core.study.review.worksheet_import import import_worksheet
+from dac_core.study.review.worksheets import issue_worksheet, rows_out, take_back
+
+
+@pytest.fixture
+def sheet(review, rows):
+    """Just long enough to hold reports of every kind."""
+    needed = (rows("audit")[0], rows("held", blind=True)[0], rows("held")[8])
+    return issue_worksheet(review, "Desk 2", size=1 + max(map(list(review.items).index, needed)))
+
+
+@pytest.fixture
+def table(review, sheet):
+    """The worksheet as a registrar sees it, by row id."""
+    cells = pd.read_excel(io.BytesIO(worksheet_bytes(review, sheet)), dtype=object, engine="openpyxl")
+    return cells.fillna("").set_axis(sheet.rows)
+
+
+def saved(table, name="back.xlsx"):
+    stream = io.BytesIO()
+    (table.to_excel if name.endswith("xlsx") else table.to_csv)(stream, index=False)
+    return Upload(name, stream.getvalue())
+
+
+def fill(table, row, cells):
+    for column, value in cells.items():
+        table.at[row, column] = value
+
+
+def test_what_is_out_goes_to_nobody_else_until_it_is_taken_back(review, sheet):
+    assert take_next(review, "A", review.items) not in sheet.rows
+    other = issue_worksheet(review, "Desk 3", size=5)
+    assert set(other.rows).isdisjoint({*sheet.rows, take_next(review, "A", review.items)})
+    take_back(review, sheet)
+    assert take_next(review, "B", review.items) == sheet.rows[0]
+
+
+def test_blind_rows_look_alike_and_the_others_show_reason_and_named_suggestions(review, table, rows):
+    blind = table.loc[[row for row in table.index if review.is_blind(row)]]
+    assert {review.items[row].kind for row in blind.index} >= {"audit", "held"}
+    assert len(blind.filter(regex="^(?!Text|Worksheet item|Report id|Patient)").drop_duplicates()) == 1
+    row = rows("held")[0]
+    shown = table.at[row, "Why held, and suggestions"]
+    assert review.held_reason(row) in shown
+    assert all(review.study.names.label("site", code) in shown for code, _ in review.suggestions(row)["site"])
+
+
+@pytest.mark.parametrize("name", ["back.xlsx", "back.csv"])
+def test_a_sheet_comes_back_sorted_cut_and_typed_in_any_spelling(review, table, rows, name):
+    accepted, corrected, benign, deleted, *_ = rows("held")
+    blind = rows("audit")[0]
+    fill(table, accepted, {DECISION: "Accept "})
+    fill(table, corrected, {DECISION: "correct", "histology": 9989, NOTE: "see addendum", REVIEWER: "Desk 4"})
+    fill(table, benign, {"site": "Not Reportable"})
+    fill(table, blind, {"subsite": "c509", "histology": "8500/3", "laterality": "L", "grade": 2.0})
+    result = import_worksheet(review, saved(table.drop(deleted).sort_values(REPORT).iloc[:, ::-1], name))
+
+    assert (result.recorded, result.returned, result.problems) == (4, len(table) - 4, [])
+    final, tasks = final_codes(review), list(review.study.tasks)
+    assert final.loc[accepted, tasks].to_dict() == review.proposal(accepted)
+    assert final.loc[corrected, tasks].to_dict() == review.proposal(corrected) | {"histology": "9989"}
+    assert final.loc[blind, tasks].tolist() == ["C50", "C50.9", "8500", "2", "3", "2"]
+    assert final.loc[[benign, deleted], "review_status"].tolist() == ["not reportable", "open"]
+    assert final.loc[[accepted, corrected], "reviewed_by"].tolist() == ["Desk 2", "Desk 4"]
+    assert rows_out(review) == set()
+    assert audit_of(review, review.log.histories()).unresolved == len(set(rows("audit")) & set(table.index)) - 1
+
+
+def test_each_faulty_row_is_named_and_the_good_ones_are_kept(review, table, rows):
+    good, *held = rows("held")
+    fill(table, good, {DECISION: "accept"})
+    faults = {
+        held[0]: ({DECISION: "maybe"}, "not a decision"),
+        held[1]: ({DECISION: "correct", "site": "=1+1"}, "not a site code"),
+        held[2]: ({"histology": "8500"}, "put 'correct'"),
+        held[3]: ({DECISION: "needs records", "site": "C50"}, "Clear one"),
+        held[4]: ({DECISION: "accept", REPORT: "other"}, "some of the columns sorted"),
+        held[5]: ({DECISION: "accept", ITEM: "W0-1"}, "on no worksheet"),
+        held[6]: ({DECISION: "correct"}, "has no code"),
+        rows("audit")[0]: ({DECISION: "accept"}, "no suggestions"),
+    }
+    for row, (cells, _) in faults.items():
+        fill(table, row, cells)
+    result = import_worksheet(review, saved(table, "back.csv"))
+    problems = {item: problem for item, _, problem in result.problems}
+    assert (result.recorded, len(problems)) == (1, len(faults))
+    for row, (_, message) in faults.items():
+        assert message in problems[table.at[row, ITEM]]
+
+
+def test_a_repeated_import_adds_only_what_changed_and_a_clash_shows(review, table, rows):
+    same, changed, clashing = rows("held")[:3]
+    table.loc[[same, changed, clashing], DECISION] = "accept"
+    review.record(clashing, "A", "not reportable")
+    first = saved(table)
+    assert import_worksheet(review, first).conflicts == [review.key(clashing)]
+    entries = len(log_table(review))
+
+    fill(table, changed, {DECISION: "several primaries"})
+    result = import_worksheet(review, saved(table))
+    assert (result.recorded, result.repeated, len(log_table(review))) == (1, 2, entries + 1)
+    with pytest.raises(InputError, match="imported before"):
+        import_worksheet(review, first)
+    statuses = final_codes(review).loc[[same, changed, clashing], "review_status"]
+    assert statuses.tolist() == ["reviewed", "open: several primaries", "open: conflict"]
+
+
+def test_a_foreign_or_damaged_file_is_refused_whole(study, review, table):
+    table[DECISION] = "not reportable"
+    other = Review(study, make_queue(study, "training"))
+    cases = [
+        (other, saved(table), "another queue"),
+        (review, saved(table.assign(**{ITEM: "WFFFFFFFF-0001"})), "not issued by this study"),
+        (review, saved(table.drop(columns="histology")), "missing: 'histology'"),
+        (review, Upload("a.csv", b"id,text\n1,mass\n"), "not a review worksheet"),
+        (review, Upload("a.xlsx", b"PK nothing"), "Can't import a.xlsx"),
+        (review, Upload("a.pdf", b"%PDF-1.4"), "not a table"),
+    ]
+    for target, upload, message in cases:
+        with pytest.raises(InputError, match=message):
+            import_worksheet(target, upload)
+    assert log_table(review).empty
+
+
+def test_formulas_stay_text_and_a_very_long_report_stays_whole(study):
+    long = " ".join(f"w{number}" for number in range(12_000))
+    given = pd.DataFrame({"id": ["=A1", "2"], "text": ["=SUM(1,2)", long]})
+    batch = add_batch(study, read_reports(saved(given, "new.csv")), title="New").name
+    study = StudyFolder(study.path)
+    review = Review(study, make_queue(study, batch))
+    data = worksheet_bytes(review, issue_worksheet(review, "=B2", size=2))
+    cells = [cell for row in openpyxl.load_workbook(io.BytesIO(data))["Review"].iter_rows() for cell in row]
+    assert {cell.data_type for cell in cells if cell.value} == {"s"}
+    assert {"=A1", "=B2", "=SUM(1,2)"} <= {cell.value for cell in cells}
+    assert long in " ".join(word for cell in cells for word in (cell.value or "").split())
+    assert import_worksheet(review, Upload("back.xlsx", data)).problems == []
+
+    exported = Upload("final.xlsx", to_xlsx_bytes(fitted_to_cells(final_codes(review, text=True))))
+    assert [text.split() for text in read_reports(exported).reports["text"]] == [["=SUM(1,2)"], long.split()]
