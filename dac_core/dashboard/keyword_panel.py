@@ -78,7 +78,7 @@ def _show_leading_words(comparison: Comparison, task: str, site: str) -> None:
     if tallied.empty:
         st.info("There are no explained abstentions here to take words from.")
         return
-    st.caption("Click a bar to list its reports.")
+    st.caption("Click a bar to list its reports. A word counts from a tenth of its report's largest weight.")
     chart = words_chart(leading_words(tallied, 8))
     clickable(chart, "words-chart", lambda picked: list_reports(task, site, "abstained", words=picked["word"]))
     download(tallied.sort_values("for", ascending=False), "words", "Download all the words")

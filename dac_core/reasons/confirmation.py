@@ -10,7 +10,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import stats
+from scipy.special import stdtr, stdtrit
 
 FALSE_DISCOVERY_RATE = 0.05
 FEWEST_PATIENTS = 3
@@ -51,20 +51,22 @@ def effect_table(effects: Sequence[ArrayLike], ranges: Sequence[float]) -> pd.Da
     mean = np.array([sample.mean() if len(sample) else np.nan for sample in samples])
     spread = np.array([sample.std(ddof=1) if len(sample) >= FEWEST_PATIENTS else np.nan for sample in samples])
     error = spread / np.sqrt(patients)
-    reach = stats.t.ppf(0.975, patients - 1) * error
+    reach = stdtrit(patients - 1, 0.975) * error
     with np.errstate(divide="ignore", invalid="ignore"):
         excess = mean - np.asarray(ranges, dtype=float)
         # Equal effects, as in copies of one report, say nothing of the spread among patients.
-        p = np.where((error == 0) & ~np.isnan(excess), 1.0, stats.t.sf(excess / error, patients - 1))
+        p = np.where((error == 0) & ~np.isnan(excess), 1.0, stdtr(patients - 1, -excess / error))
     columns = {"patients": patients, "effect": mean, "low": mean - reach, "high": mean + reach}
     return pd.DataFrame({**columns, "control_range": np.asarray(ranges, dtype=float), "p": p})
 
 
 def with_verdicts(table: pd.DataFrame) -> pd.DataFrame:
     """Add Benjamini-Hochberg q-values over all tested rows, and rank the confirmed first, by effect."""
+    from scipy.stats import false_discovery_control  # slow to import, and pages open without it
+
     tested = table["p"].notna().to_numpy()
     q = np.full(len(table), np.nan)
     if tested.any():
-        q[tested] = stats.false_discovery_control(table["p"].to_numpy()[tested])
+        q[tested] = false_discovery_control(table["p"].to_numpy()[tested])
     judged = table.assign(q=q, tested=tested, confirmed=q <= FALSE_DISCOVERY_RATE)
     return judged.sort_values(["confirmed", "tested", "effect"], ascending=False, ignore_index=True)

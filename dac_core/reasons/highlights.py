@@ -9,6 +9,9 @@ import pandas as pd
 
 from dac_core.reasons.exact_tests import KeywordCounts
 
+# Of a report's strongest word. Common words fill the tail of most explanations, and would top any plain count.
+_LEAST_TO_TALLY = 0.1
+
 
 def strongest(words: pd.DataFrame, keyword: str) -> pd.Series:
     """By row, the weight of the strongest highlighted word that starts with the keyword."""
@@ -30,7 +33,10 @@ def count_keyword(words: pd.DataFrame, contains: pd.Series, keyword: str) -> Key
 
 def tally(words: pd.DataFrame) -> pd.DataFrame:
     """For each word, the reports in which it counts for the output and against it, and its summed weight."""
-    once = words.drop_duplicates(["row", "word"])
+    sizes = words["weight"].abs()
+    once = words[sizes >= _LEAST_TO_TALLY * sizes.groupby(words["row"]).transform("max")].drop_duplicates(
+        ["row", "word"]
+    )
     counted = pd.DataFrame({"for": once["weight"] > 0, "against": once["weight"] < 0, "weight": once["weight"]})
     totals = counted.groupby(once["word"], observed=True).sum()
     return totals.reset_index().astype({"word": str})

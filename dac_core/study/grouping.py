@@ -16,6 +16,7 @@ from dac_core.study.folder import StudyFolder
 from dac_core.study.scoring import score_column
 
 _PASSAGE_REACH = 110  # characters on each side of the strongest word
+_NO_ORGAN_OF_THEIR_OWN = {"", "C55", "C77", "C80"}  # uterus not otherwise specified, lymph nodes, unknown
 
 
 def find_reasons(
@@ -36,9 +37,9 @@ def find_reasons(
 
 
 def _organs(study: StudyFolder) -> list[str]:
-    """The words for the sites that the model knows. The lymph nodes are a reason of their own."""
+    """The words for the sites that the model knows."""
     classes = {task: pd.Series(codes, dtype=str) for task, codes in study.model.classes.items()}
-    sites = set(sites_of(pd.DataFrame(classes)).dropna()) - {"", "C77"}
+    sites = set(sites_of(pd.DataFrame(classes)).dropna()) - _NO_ORGAN_OF_THEIR_OWN
     return sorted({study.names.keyword(site) for site in sites} - {""})
 
 

@@ -91,7 +91,7 @@ def masking_effects(terms: Sequence[str], texts: pd.Series, vocabulary: Vocabula
         [effects.get(number, []) for number in numbers],
         [control_range(means.loc[controls.get(number, [])]) for number in numbers],
     )
-    table.insert(0, "term", pd.array(terms, dtype="str"))
+    table.insert(0, "term", pd.Series(terms, dtype=str))
     return table.assign(
         containing=frequencies.reindex(numbers, fill_value=0).to_numpy(),
         changed=results["changed"].sum().reindex(numbers, fill_value=0).to_numpy(dtype=int),

@@ -3,6 +3,7 @@
 A chart that can be clicked has a selection named "picked".
 """
 
+import json
 from collections.abc import Callable, Sequence
 
 import altair as alt
@@ -40,7 +41,7 @@ def reasons_heat_map(
     )
     angle = 0 if data["reason"].nunique() <= _LEVEL_LABELS else -35
     columns = alt.Axis(orient="top", labelAngle=angle, labelOverlap=False, labelFlush=False, labelLimit=170)
-    bold = f"datum.value == {data['label'][data['site'] == chosen].head(1).to_json(orient='values')}[0] ? 700 : 400"
+    bold = f"datum.value == {json.dumps(next(iter(data['label'][data['site'] == chosen]), ''))} ? 700 : 400"
     rows = alt.Axis(labelOverlap=False, labelFlush=False, labelLimit=300, labelFontWeight=alt.ExprRef(bold))
     base = alt.Chart(data).encode(
         alt.X("reason:N", sort=list(data["reason"].unique()), title=None, axis=columns),

@@ -1,7 +1,9 @@
 from functools import cache
 
+import pandas as pd
 import pytest
 
+from dac_core.reasons.highlights import tally
 from dac_core.selective.policy import Policy, decide
 from dac_core.study.abstentions import compare, doubt_words
 from dac_core.study.explanation_store import ExplanationStore
@@ -42,6 +44,12 @@ def test_the_comparison_with_occurrence_shows_the_tables_p_values(store, own):
     plotted = evidence_chart(table).layer[1].data["zeros"]
     assert (-plotted).tolist() == [*table["occurrence_log10_p"], *table["pickup_log10_p"]]
     assert evidence_summary(table).startswith("For 1 of 2 keywords")
+
+
+def test_a_word_is_tallied_once_a_report_and_not_from_the_tail():
+    rows = [(0, "node", 0.5), (0, "node", -0.2), (0, "the", 0.01), (1, "node", -0.02), (1, "the", 0.001)]
+    words = pd.DataFrame(rows, columns=["row", "word", "weight"]).astype({"word": "category"})
+    assert tally(words)[["word", "for", "against"]].to_numpy().tolist() == [["node", 1, 1]]
 
 
 def test_under_a_confidence_policy_doubt_is_the_loss_of_confidence(store, own):
