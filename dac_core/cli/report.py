@@ -37,4 +37,5 @@ def report(
     if include_text:
         say(f"Wrote {out}. It holds passages of reports, their ids and rare words: keep it as patient data.")
     else:
-        say(f"Wrote {out}. It holds no report text, no ids, and no word of under {FEWEST_PATIENTS_TO_SHARE} patients.")
+        rule = f"no word found in fewer than {FEWEST_PATIENTS_TO_SHARE} patients' reports"
+        say(f"Wrote {out}. It holds no passages, no ids, and {rule}.")

@@ -20,7 +20,8 @@ def export_study(view: View) -> None:
         st.caption(
             "The file will hold patient data."
             if include_text
-            else f"It will hold no report text, no ids, and no word of under {FEWEST_PATIENTS_TO_SHARE} patients."
+            else f"It will hold no passages, no ids, and no word found in fewer than {FEWEST_PATIENTS_TO_SHARE} "
+            "patients' reports."
         )
 
         def document() -> str:

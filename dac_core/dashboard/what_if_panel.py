@@ -17,7 +17,7 @@ from dac_core.study.similarity import TrainingIndex, training_index
 from dac_core.study.what_if import Case
 from dac_core.views.decisions import comparison_table
 from dac_core.views.highlights import highlighted_text, legend
-from dac_core.views.what_if import freeing_sentence, neighbour_sentence, neighbour_table
+from dac_core.views.what_if import comparison_frame, freeing_sentence, neighbour_sentence, neighbour_table
 
 _MOST_SAMPLES = 100_000
 
@@ -126,14 +126,18 @@ def _compare(
     before = explanations[0]
     name = output_name(view, case.decisions.scored, case.row, _target(before))
     st.html(comparison_table(case.decisions, after, case.row, view.study.names))
-    st.html(legend(before, name))
-    sides = (("Before", case.decisions, highlighted_text(case.text, before)), ("After", after, marked))
-    for column, (title, decisions, text), explanation in zip(st.columns(2), sides, explanations, strict=True):
+    sides = {"Before": case.decisions, "After": after}
+    for column, (title, decisions), explanation in zip(st.columns(2), sides.items(), explanations, strict=True):
         column.subheader(title, anchor=False)
-        column.container(border=True, height=_height(case.text), key=f"what-if-{title.lower()}").html(text)
         column.markdown(verdict(decisions, case.row))
         if explanation:
             column.caption(provenance(explanation, name))
+    st.html(legend(before, name))
+    # One frame, so that the two texts scroll together.
+    left, right = st.container(border=True, height=_height(case.text)).columns(2, gap="medium")
+    left.html(highlighted_text(case.text, before))
+    right.container(key="what-if-after").html(marked)
+    download(lambda: comparison_frame(sides, case.row), "what-if", "Download the codes before and after")
 
 
 def _target(explanation: Explanation) -> Target:

@@ -17,6 +17,7 @@ from dac_core.views import html, words
 PAGE_WIDTH = 700
 
 _FONT = "Arial, Helvetica, sans-serif"
+_CHART_PADDING = {"left": 5, "top": 5, "right": 40, "bottom": 5}  # Slanted labels overhang on the right.
 _CHART_STYLE = {
     "font": _FONT,
     "view": {"stroke": None},
@@ -45,7 +46,7 @@ def drawn(chart: alt.Chart | alt.LayerChart, width: int = PAGE_WIDTH) -> Markup:
     import vl_convert
 
     spec = chart.to_dict()
-    spec |= {"width": width, "autosize": {"type": "fit-x", "contains": "padding"}}
+    spec |= {"width": width, "autosize": {"type": "fit-x", "contains": "padding"}, "padding": _CHART_PADDING}
     spec["config"] = {**spec.get("config", {}), **_CHART_STYLE}
     return Markup("<figure>{}</figure>").format(Markup(vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])))
 

@@ -14,12 +14,12 @@ from dac_core.study.grouping import reason_shares, reasons_by_site, rival_codes
 from dac_core.study.manifest import TRAINING_BATCH
 from dac_core.views import html
 from dac_core.views.discovery import DIRECTION_TITLES, discovery_summary, effects_chart, tested_terms
-from dac_core.views.document import PAGE_WIDTH, drawn
+from dac_core.views.document import drawn
 from dac_core.views.keywords import evidence_chart, evidence_summary, keyword_statistics
 from dac_core.views.reasons import passages_html, reasons_heat_map, reasons_summary
 
 _SITES_SHOWN = 11
-_TERMS_SHOWN = 10
+_TERMS_SHOWN = 8
 
 
 def findings_part(study: StudyFolder, scored: ScoredReports, task: str, findings: Findings) -> dict[str, Any]:
@@ -38,7 +38,7 @@ def findings_part(study: StudyFolder, scored: ScoredReports, task: str, findings
         "confirmed": discovery_summary(findings.discovery) if findings.discovery.terms["confirmed"].any() else "",
         "withheld": findings.withheld_terms,
         "effects": {
-            DIRECTION_TITLES[direction]: drawn(effects_chart(terms.head(_TERMS_SHOWN), direction), PAGE_WIDTH // 2)
+            DIRECTION_TITLES[direction]: drawn(effects_chart(terms.head(_TERMS_SHOWN), direction))
             for direction, terms in tested.items()
             if len(terms)
         },

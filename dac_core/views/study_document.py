@@ -177,7 +177,9 @@ def _failures(
             shown = shown.set_axis(pd.Index([study.names.label(by, code) or "Not given" for code in shown.index]))
             order = "least often coded" if worst == "coverage" else "least accurate"
             title = f"By {by}, the {order} first ({len(shown)} of {len(large)})"
-            figures[title] = plotted(groups_figure(shown, promised))
+            # On a page, the counts need more of the width between the panels.
+            panels = {"xaxis_domain": [0, 0.38], "xaxis2_domain": [0.62, 1]}
+            figures[title] = plotted(groups_figure(shown, promised).update_layout(**panels))
     return figures
 
 

@@ -1,13 +1,23 @@
 """The findings of a what-if, in words and tables."""
 
+from collections.abc import Mapping
+
 import pandas as pd
 
 from dac_core.reports.names import CodeNames
 from dac_core.selective.policy import Decisions
 from dac_core.study.freeing import MOST_WORDS, Freeing
+from dac_core.study.predicting import prediction_table
 from dac_core.study.similarity import Neighbours
 from dac_core.study.what_if import Case
 from dac_core.views.words import counted, listed, task_title
+
+
+def comparison_frame(sides: Mapping[str, Decisions], row: int) -> pd.DataFrame:
+    """A report's row of the prediction table under each of its texts."""
+    table = pd.concat([prediction_table(decisions).loc[[row]] for decisions in sides.values()])
+    table.insert(0, "text", list(sides))
+    return table
 
 
 def freeing_sentence(case: Case, freeing: Freeing) -> str:
@@ -15,7 +25,7 @@ def freeing_sentence(case: Case, freeing: Freeing) -> str:
     if freeing.outcome == "already answered":
         return f"The model already answers {tasks}. Choose a task or a report on which it abstains."
     if freeing.outcome == "held by a rule":
-        return f"Masking can't free {tasks}, which a rule holds and no doubt of the model's: {_rule(case)}."
+        return f"Masking can't free {tasks}, because a rule holds it: {_rule(case)}."
     if freeing.outcome == "not found":
         return (
             f"None found. The model still abstains on {tasks} with up to {MOST_WORDS} of the "

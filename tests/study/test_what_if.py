@@ -21,7 +21,7 @@ from dac_core.study.predicting import score_new
 from dac_core.study.what_if import Case
 from dac_core.views.decisions import comparison_table
 from dac_core.views.highlights import highlighted_text
-from dac_core.views.what_if import freeing_sentence, neighbour_sentence, neighbour_table
+from dac_core.views.what_if import comparison_frame, freeing_sentence, neighbour_sentence, neighbour_table
 
 
 @pytest.fixture(scope="module")
@@ -88,6 +88,8 @@ def test_an_emptied_text_is_held_and_an_enormous_one_refused(study, abstained):
     after = abstained.decide(" ")
     assert after.held_reason[abstained.row] == "the report has no text"
     assert comparison_table(abstained.decisions, after, abstained.row, study.names).count("<b>–</b>") > 1
+    table = comparison_frame({"Before": abstained.decisions, "After": after}, abstained.row).set_index("text")
+    assert table["held_reason"].str.startswith("abstained").to_dict() == {"Before": True, "After": False}
     with pytest.raises(InputError, match="limit"):
         abstained.decide("a" * (REPORT_CHARACTERS + 1))
 
