@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 
 from dac_core.kernels import kernel, run_parallel
 from dac_core.model.batches import Batch
-from dac_core.model.lanes import LANES, add, load, spread, store, where_greater
 from dac_core.model.products import Floats, aligned, multiply
 from dac_core.model.tokens import TokenIds
+from dac_core.model.vectors import LANES, full, load, store, where_greater
 
 
 @dataclass(frozen=True)
@@ -74,12 +74,12 @@ def _pool(
         taps = min(stride // LANES, length)
         windows = length - taps + 1 if length else 0
         # Positions are floats, so that one comparison selects both. They are exact up to 16 million.
-        best, winner = spread(-np.inf), spread(0.0)
+        best, winner = full(LANES, np.float32(-np.inf)), full(LANES, np.float32(0.0))
         for window in range(windows):
-            value = load(table, ids[np.uintp(start + window)] * stride)
+            value = load(table, ids[np.uintp(start + window)] * stride, LANES)
             for tap in range(1, taps):
-                value = add(value, load(table, ids[np.uintp(start + window + tap)] * stride + tap * LANES))
-            winner = where_greater(value, best, spread(window), winner)
+                value = value + load(table, ids[np.uintp(start + window + tap)] * stride + tap * LANES, LANES)
+            winner = where_greater(value, best, full(LANES, np.float32(window)), winner)
             best = where_greater(value, best, value, best)
         store(found, 0, best)
         store(found, LANES, winner)

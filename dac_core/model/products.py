@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dac_core.kernels import kernel
-from dac_core.model.lanes import LANES, add_product, load, spread, store
+from dac_core.model.vectors import LANES, full, load, multiply_add, store
 
 Floats = NDArray[np.float32]
 
@@ -48,15 +48,15 @@ def _multiply(rows: Floats, panels: Floats, out: Floats) -> None:
     for a in range(0, count, 6):
         b, c, d, e, f = min(a + 1, last), min(a + 2, last), min(a + 3, last), min(a + 4, last), min(a + 5, last)
         for panel in range(len(panels)):
-            sum_a = sum_b = sum_c = sum_d = sum_e = sum_f = spread(0.0)
+            sum_a = sum_b = sum_c = sum_d = sum_e = sum_f = full(LANES, np.float32(0))
             for step in range(depth):
-                weights = load(panels, (panel * depth + step) * LANES)
-                sum_a = add_product(sum_a, spread(rows[a, step]), weights)
-                sum_b = add_product(sum_b, spread(rows[b, step]), weights)
-                sum_c = add_product(sum_c, spread(rows[c, step]), weights)
-                sum_d = add_product(sum_d, spread(rows[d, step]), weights)
-                sum_e = add_product(sum_e, spread(rows[e, step]), weights)
-                sum_f = add_product(sum_f, spread(rows[f, step]), weights)
+                weights = load(panels, (panel * depth + step) * LANES, LANES)
+                sum_a = multiply_add(rows[a, step], weights, sum_a)
+                sum_b = multiply_add(rows[b, step], weights, sum_b)
+                sum_c = multiply_add(rows[c, step], weights, sum_c)
+                sum_d = multiply_add(rows[d, step], weights, sum_d)
+                sum_e = multiply_add(rows[e, step], weights, sum_e)
+                sum_f = multiply_add(rows[f, step], weights, sum_f)
             store(out, a * stride + panel * LANES, sum_a)
             store(out, b * stride + panel * LANES, sum_b)
             store(out, c * stride + panel * LANES, sum_c)

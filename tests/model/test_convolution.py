@@ -11,8 +11,8 @@ import torch
 from dac_core.model import convolution
 from dac_core.model.batches import Batch
 from dac_core.model.convolution import fast_features, plain_features
-from dac_core.model.lanes import load, store
 from dac_core.model.products import as_panels, multiply
+from dac_core.model.vectors import load, store
 
 
 def values_and_gradients(features_of, trunk, batch):
@@ -53,7 +53,9 @@ def test_the_product_equals_numpy(count, outputs):
 
 
 def test_bounds_checks_cover_whole_vectors():
-    copy_lanes = numba.njit(boundscheck=True)(lambda array, source, target: store(array, target, load(array, source)))
+    copy_lanes = numba.njit(boundscheck=True)(
+        lambda array, source, target: store(array, target, load(array, source, 16))
+    )
     array = np.arange(20, dtype=np.float32)
     copy_lanes(array, 4, 0)
     assert array[:16].tolist() == list(range(4, 20))

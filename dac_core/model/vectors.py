@@ -19,6 +19,8 @@ from numba.extending import models, overload, register_model
 # Numba's annotations count the typing context, which callers don't pass, as an argument.
 intrinsic: Any = extending.intrinsic
 
+LANES = 16  # floats in a cache line
+
 
 class Vector(types.Type):
     """Numba's type for ``lanes`` numbers of one ``dtype``, held in registers."""
@@ -102,6 +104,29 @@ def fill_where(_: Any, bits: Any, first: Any, value: Any, vector: Any) -> Any:
         return builder.select(chosen, _repeat(builder, arguments[2], vector.lanes), arguments[3])
 
     return vector(types.int64, first, vector.dtype, vector), emit
+
+
+@intrinsic
+def where_greater(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+    """``np.where(left > right, then, otherwise)``, for floats."""
+
+    def emit(_context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered(">", *arguments[:2]), *arguments[2:])
+
+    return then(left, left, then, then), emit
+
+
+@intrinsic
+def multiply_add(_: Any, factor: Any, vector: Any, total: Any) -> Any:
+    """``factor * vector + total``, in one instruction where the processor has it."""
+
+    def emit(_context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        prototype = ir.FunctionType(arguments[1].type, [arguments[1].type] * 3)
+        name = f"llvm.fmuladd.v{vector.lanes}f{vector.dtype.bitwidth}"
+        fused = cgutils.get_or_insert_function(builder.module, prototype, name)
+        return builder.call(fused, [_repeat(builder, arguments[0], vector.lanes), *arguments[1:]])
+
+    return vector(vector.dtype, vector, vector), emit
 
 
 @intrinsic

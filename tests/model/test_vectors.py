@@ -2,7 +2,7 @@ import numba
 import numpy as np
 import pytest
 
-from dac_core.explain import vectors
+from dac_core.model import vectors
 
 BITS = np.array([0, -1, 1, -(2**63), 0x1234_5678_9ABC_DEF0, 0, 96, -7], dtype=np.int64)
 
