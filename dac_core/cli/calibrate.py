@@ -92,7 +92,7 @@ def _keep(folder: StudyFolder, files: list[Path], options: dict[str, Any], tasks
     say(*read.account.lines())
     if missing := [task for task in tasks if task not in read.reports]:
         raise InputError(f"These reports have no labels for {', '.join(missing)}. Join a file of them with --labels.")
-    if stored := stored_batch(folder, read):
+    if stored := stored_batch(folder, read.reports):
         return stored
     with showing_progress() as progress:
         return add_batch(folder, read, title=", ".join(path.name for path in files), progress=progress).name
@@ -100,11 +100,11 @@ def _keep(folder: StudyFolder, files: list[Path], options: dict[str, Any], tasks
 
 def _describe(folder: StudyFolder, saved: SavedPolicy, review_minutes: float) -> None:
     from dac_core.selective.workload import workload
-    from dac_core.views.guarantee import certificate_facts, promise, workload_sentence
+    from dac_core.views.guarantee import policy_facts, promise, workload_sentence
 
     certificate = saved.certificate
     typer.echo(promise(certificate.goal))
-    for title, fact in certificate_facts(certificate, folder.tasks).items():
+    for title, fact in policy_facts(saved, folder.tasks).items():
         typer.echo(f"  {title}: {fact}")
     load = workload(certificate.evidence.coverage, certificate.evidence.accuracy, review_minutes=review_minutes)
     typer.echo(workload_sentence(load, review_minutes, certificate.goal.accuracy))

@@ -65,8 +65,10 @@ def _ask(view: View) -> _Request | None:
     with second:
         hint = "At 95%, at most one certification in twenty promises an accuracy that isn't there."
         confidence = choose_number("Confidence (%)", "confidence", 95.0, 50.0, 99.99, step=1.0, help=hint)
-    with st.expander("Score, registry and name"):
-        chosen = selection.choose("Score", "certify-score", {"auto": "The best on the tuning reports", **SCORE_TITLES})
+    in_use = any(selection.recall(choice) for choice in ("certify-score", "certify-for", "certify-on"))
+    with st.expander("Score, registry and name", expanded=in_use):
+        titles = {str(score): title for score, title in SCORE_TITLES.items()}
+        chosen = selection.choose("Score", "certify-score", {"auto": "The best on the tuning reports", **titles})
         batches = _choose_batches(view)
         registry = _choose_registry(view, batches)
         name = st.text_input("Save as", placeholder="A name made of the tasks and the target", key="policy-name")
@@ -152,10 +154,7 @@ def _active_policy(view: View, saved: policies.SavedPolicy | None) -> None:
             "that played no part in training, and keeps the loosest that still shows your target beyond chance."
         )
         return
-    facts = guarantee.certificate_facts(saved.certificate, view.study.tasks)
-    st.html(
-        facts_table({**facts, "Saved": f"{saved.created:%Y-%m-%d %H:%M} UTC, for model {saved.model_sha256[:12]}."})
-    )
+    st.html(facts_table(guarantee.policy_facts(saved, view.study.tasks)))
     if sites := [view.site_label(site) for site in saved.certificate.scope.sites if site]:
         st.expander("The sites in scope").caption(plain(" · ".join(sites)))
 

@@ -75,7 +75,7 @@ def _detail(view: View, drift: Drift) -> None:
 def _prepare_recalibration(view: View, source: Source) -> None:
     choices = {
         "certify": "|".join(view.saved_policy.tasks) if view.saved_policy.certified else None,
-        "certify-for": source.registry,
+        "certify-for": source.own_registry(view.study),
         "certify-on": None if source.batch == TRAINING_BATCH else source.batch,
     }
     selection.remember(tab="Certify", **choices)

@@ -13,6 +13,7 @@ from dac_core.selective.evaluation import performance
 from dac_core.selective.policy import OWN_POLICY, Policy, decide
 from dac_core.selective.rates import Rate
 from dac_core.selective.scores import SCORE_TITLES
+from dac_core.study.manifest import TRAINING_BATCH
 from dac_core.study.measuring import headline_tasks
 from dac_core.views.curves import CERTIFIED_POINT, OWN_POINT, SLIDERS_POINT, curves_figure
 from dac_core.views.performance import performance_frame, performance_table
@@ -47,8 +48,9 @@ def explore_tab(view: View) -> str:
     by_task = {"At these thresholds": [performance(view.decisions, [task]) for task in view.study.tasks]}
     st.html(performance_table(by_task))
     download(performance_frame(by_task), "tasks")
+    certified = view.policy.certified and set(tasks) == set(view.policy.tasks)
     return (
-        f"At these {'certified' if view.policy.certified else 'uncertified'} thresholds, the model answers "
+        f"At these {'certified' if certified else 'uncertified'} thresholds, the model answers "
         f"{plain(listed(tasks))} for **{percent(now.coverage.value)}** of reports ({fraction(now.coverage)}), with "
         f"**{percent(now.retained_accuracy.value)}** accuracy."
     )
@@ -63,4 +65,6 @@ def _curves(view: View, tasks: list[str]) -> None:
     points = {title: performance(decide(view.scored, policy), tasks) for title, policy in policies.items()}
     curves = {title: coverage_curve(view.scored, tasks, score) for score, title in SCORE_TITLES.items()}
     figure(curves_figure(curves, points), "curves")
+    if view.batch == TRAINING_BATCH:
+        st.caption("On the tuning, test and external reports together. The bands are exact 95% intervals.")
     download(lambda: pd.concat(curves, names=["score"]).reset_index(level=0), "curves", "Download the curves")

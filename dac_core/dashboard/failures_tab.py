@@ -8,7 +8,7 @@ from dac_core.dashboard.explore_tab import choose_tasks
 from dac_core.dashboard.pieces import download, figure, plain
 from dac_core.dashboard.view import View
 from dac_core.dashboard.workload_panel import promised_accuracy
-from dac_core.selective.breakdown import Measure, breakdown, groupings
+from dac_core.selective.breakdown import Measure, breakdown, groupings, pool_small_groups
 from dac_core.selective.ranking import overconfidence, reliability, risk_areas
 from dac_core.selective.rates import Rate
 from dac_core.selective.scores import all_of
@@ -16,7 +16,7 @@ from dac_core.views.failures import areas_table, groups_figure, reliability_figu
 from dac_core.views.guarantee import target
 from dac_core.views.words import counted, fraction, listed, percent, task_title
 
-_GROUPS_SHOWN = 15
+_GROUPS_SHOWN = 20
 _SMALL_GROUP = 10
 
 
@@ -48,15 +48,13 @@ def _groups(table: pd.DataFrame, worst: Measure, promised: float | None) -> str:
     with st.container(horizontal=True, vertical_alignment="center", gap="large"):
         everything = selection.toggle(f"Show all {len(table):,} groups", "all-groups")
         download(table.reset_index(), "groups")
-    large = table[table["reports"] >= _SMALL_GROUP]
-    shown = table if everything else (large if len(large) else table).head(_GROUPS_SHOWN)
-    notes = ["Groups go by the true label, and lines are exact 95% intervals."]
-    if len(small := table.drop(large.index)) and len(large) and not everything:
-        coded = Rate(int(small["coded"].sum()), int(small["reports"].sum()))
-        notes.append(
-            f"Not shown: {counted(len(small), 'group')} of under {_SMALL_GROUP} reports, where together "
-            f"{percent(coded.value)} are coded ({fraction(coded)})."
-        )
+    pooled = table if everything else pool_small_groups(table, worst, fewest=_SMALL_GROUP)
+    shown = pooled if everything else pooled.head(_GROUPS_SHOWN)
+    notes = ["Codes are the true ones, and lines are exact 95% intervals."]
+    if len(shown) < len(pooled):
+        notes.append(f"These are the worst {len(shown)}.")
+    if len(pooled) < len(table):
+        notes.append(f"A small group has under {_SMALL_GROUP} {'coded ' * (worst == 'accuracy')}reports.")
     if promised:
         notes.append(
             f"The dotted line is the target. It is promised for all reports together, not for each group; pink groups "
@@ -68,7 +66,7 @@ def _groups(table: pd.DataFrame, worst: Measure, promised: float | None) -> str:
     name, row = plain(shown.index[0]), shown.iloc[0]
     if worst == "coverage" or not row["coded"]:
         rate = Rate(int(row["coded"]), int(row["reports"]))
-        return f"Abstention falls hardest on **{name}**: {percent(rate.value)} is coded ({fraction(rate)} reports)."
+        return f"Abstention falls hardest on **{name}**: {fraction(rate)} reports are coded ({percent(rate.value)})."
     rate = Rate(int(row["right"]), int(row["coded"]))
     return f"Accuracy is lowest on **{name}**: {percent(rate.value)} of the coded reports are right ({fraction(rate)})."
 

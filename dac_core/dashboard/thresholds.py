@@ -1,6 +1,7 @@
 """The sliders, and the policy that they stand for."""
 
 from dataclasses import replace
+from typing import Any
 
 import streamlit as st
 
@@ -13,12 +14,19 @@ from dac_core.views.words import listed, task_title
 
 _TOGETHER = "together"
 
-# Lowest, highest, step and where it starts.
-_RANGES: dict[ScoreName, tuple[float, float, float, float]] = {
-    "margin": (-15.0, 15.0, 0.1, 0.0),
-    "confidence": (0.0, 1.0, 0.001, 0.9),
-    "combined": (0.0, 1.0, 0.001, 0.5),
+# A network's probabilities crowd just under 1, so the stops do too.
+_PROBABILITIES = (
+    *(step / 50 for step in range(45)),
+    *(round(1 - 10.0**-nines * (1 - step / 20), 6) for nines in (1, 2, 3) for step in range(18)),
+    0.9999,
+    1.0,
+)
+_STOPS: dict[ScoreName, tuple[float, ...]] = {
+    "margin": (-15.0, 15.0),
+    "confidence": _PROBABILITIES,
+    "combined": _PROBABILITIES,
 }
+_STARTS: dict[ScoreName, float] = {"margin": 0.0, "confidence": 0.9, "combined": 0.5}
 
 
 def _name(task: str) -> str:
@@ -31,11 +39,11 @@ def _score(saved: Policy) -> ScoreName:
 
 def _position(saved: Policy, name: str, *, in_policy: bool) -> float:
     score = _score(saved)
-    lowest, highest, _, start = _RANGES[score]
+    start = _STARTS[score]
     if score == saved.score and saved.joint_threshold is not None and in_policy:
         start = saved.joint_threshold
     moved = recall_number(name)
-    return min(max(start if moved is None else moved, lowest), highest)
+    return start if moved is None else min(max(moved, _STOPS[score][0]), _STOPS[score][-1])
 
 
 def _threshold(saved: Policy, task: str) -> float:
@@ -78,13 +86,28 @@ def sliders(saved: Policy, tasks: tuple[str, ...]) -> None:
         if score == "margin"
         else "Answers from this probability up: further right answers fewer."
     )
-    lowest, highest, step, _ = _RANGES[score]
-    options = {"min_value": lowest, "max_value": highest, "step": step, "format": "%.3g"}
     by_task = _task_by_task(saved, tasks)
     if saved.joint_threshold is not None:
         label = plain(task_title(listed(saved.tasks))) + (" together" if len(saved.tasks) > 1 else ", for the policy")
-        position = _position(saved, _TOGETHER, in_policy=True)
-        selection.bound(st.slider, label, _TOGETHER, position, disabled=by_task, **options)
+        _slider(label, _TOGETHER, _position(saved, _TOGETHER, in_policy=True), score, disabled=by_task)
     with st.container() if saved.joint_threshold is None else st.expander("A slider for each task", expanded=by_task):
         for task in tasks:
-            selection.bound(st.slider, plain(task_title(task)), _name(task), _threshold(saved, task), **options)
+            _slider(plain(task_title(task)), _name(task), _threshold(saved, task), score)
+
+
+def _slider(label: str, name: str, position: float, score: ScoreName, *, disabled: bool = False) -> None:
+    stops = sorted({*_STOPS[score], position})
+    options: dict[str, Any] = {"min_value": stops[0], "max_value": stops[-1], "step": 0.1, "format": "%.3g"}
+    if score == "margin":
+        selection.bound(st.slider, label, name, position, disabled=disabled, **options)
+    else:
+        selection.bound(st.select_slider, label, name, position, disabled=disabled, options=stops, format_func=_digits)
+
+
+def _digits(probability: float) -> str:
+    """Enough to tell a certified threshold from the stops beside it."""
+    return next(
+        text
+        for digits in range(5, 18)
+        if float(text := f"{probability:.{digits}g}") not in _PROBABILITIES or float(text) == probability
+    )

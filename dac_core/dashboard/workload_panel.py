@@ -40,12 +40,15 @@ def workload_panel(view: View, tasks: Sequence[str]) -> None:
     with right:
         minutes = choose_number("Minutes a review", "minutes", REVIEW_MINUTES, 0.5, 240.0, step=0.5)
     with left:
-        st.html(workload_table(measured, minutes, promised_accuracy(view, tasks)))
+        promised = promised_accuracy(view, tasks)
+        st.html(workload_table(measured, minutes, promised))
         notes = [f"Only a report with all of {listed(tasks)} coded saves a review." if len(tasks) > 1 else ""]
         if remaining := [task for task in required_tasks(view.study) if task not in tasks]:
             notes.append(f"If people must still code {listed(remaining)}, they open every report, and save less.")
+        if any(row.retained_accuracy.value < (promised or 0) for row in measured.values()):
+            notes.append("Pink: more errors than the target allows.")
         if registry:
-            notes.append("The registry's reports include those that certified the policy, so they flatter it a little.")
+            notes.append("Some of these reports may have certified the policy, and so flatter it a little.")
         st.caption(plain(" ".join(notes)))
         download(workload_frame(measured, minutes), "workload")
 
@@ -60,5 +63,6 @@ def _report_sets(key: tuple[str, ...], registry: str | None, _view: View) -> dic
     if registry is None:
         return sets
     return {
-        f"{title}, {registry}": scored.take(scored.column("registry") == registry) for title, scored in sets.items()
+        f"{title}, {registry}": scored.take(scored.column("registry").isin((registry, "")))
+        for title, scored in sets.items()
     }

@@ -30,7 +30,23 @@ def breakdown(
     scored, coded = decisions.scored, decisions.answered(tasks)
     labelled = all_of(scored.labelled, tasks)
     flags = pd.DataFrame({"reports": True, "coded": coded, "right": coded & all_of(scored.correct, tasks)})
-    table = flags[labelled].groupby(groups[labelled]).sum()
+    return _ranked(flags[labelled].groupby(groups[labelled]).sum(), worst)
+
+
+def pool_small_groups(table: pd.DataFrame, worst: Measure, *, fewest: int) -> pd.DataFrame:
+    """A ``breakdown`` with one row for all groups whose rate rests on under ``fewest`` reports.
+
+    Alone they would top the list by chance, yet together they often hold most of the errors.
+    """
+    small = table["coded" if worst == "accuracy" else "reports"] < fewest
+    if small.sum() < 2 or small.all():
+        return table
+    counts = table[["reports", "coded", "right"]]
+    pooled = counts[small].sum().to_frame(f"{small.sum():,} small groups together").T
+    return _ranked(pd.concat([counts[~small], pooled]), worst)
+
+
+def _ranked(table: pd.DataFrame, worst: Measure) -> pd.DataFrame:
     for measure, count, total in (("coverage", "coded", "reports"), ("accuracy", "right", "coded")):
         table[measure] = table[count] / table[total]
         table[f"{measure}_low"], table[f"{measure}_high"] = exact_interval(table[count], table[total])

@@ -9,7 +9,7 @@ from dac_core.selective.scores import all_of
 
 # The combinations of the paper's Table 2, and then the fields that a registry must fill.
 REGISTRY_FIELDS = ("subsite", "histology", "behavior", "laterality")
-_COMBINATIONS = (
+_COMBINATIONS: tuple[tuple[str, ...], ...] = (
     ("site", "behavior"),
     ("site", "histology"),
     ("site", "behavior", "histology"),

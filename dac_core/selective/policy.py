@@ -19,7 +19,7 @@ class Scope:
     """The reports that a saved policy speaks for."""
 
     sites: tuple[str, ...]  # as predicted, since a new report's true site is unknown
-    registry: str | None = None
+    registry: str | None = None  # a report that names none is taken to be its own
 
 
 @dataclass(frozen=True)
@@ -143,7 +143,8 @@ def in_scope(scored: ScoredReports, scope: Scope) -> pd.Series:
 def _scope_rules(scored: ScoredReports, scope: Scope) -> dict[str, pd.Series]:
     rules = {"the site is outside the policy's scope": ~scored.predicted_sites.isin(scope.sites)}
     if scope.registry is not None:
-        rules[f"the policy's scope is the registry {scope.registry} only"] = scored.column("registry") != scope.registry
+        elsewhere = ~scored.column("registry").isin((scope.registry, ""))
+        rules[f"the policy's scope is the registry {scope.registry} only"] = elsewhere
     return rules
 
 

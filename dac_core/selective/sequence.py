@@ -6,6 +6,7 @@ its own test, so no correction for the number of thresholds is needed.
 """
 
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +16,8 @@ Floats = NDArray[np.float64]
 Counts = NDArray[np.intp]
 
 _MOST_THRESHOLDS = 500
-_CHANCE_WANTED = 0.8  # of success, when saying how many more labels it would take
+# Of success, when saying how many more labels it would take: the second where no number gives the first.
+_CHANCES = (0.8, 0.5)
 _MOST_LABELS = 1_000_000
 
 
@@ -98,7 +100,7 @@ def fewest_reports(accuracy: float, confidence: float) -> int:
 
 
 def more_patients_needed(ladder: Ladder, calibration: Tally, accuracy: float, confidence: float) -> int | None:
-    """About how many more labelled patients give the target a good chance; None if no number is likely to.
+    """About how many more labelled patients give the target a fair chance; None if no number is likely to.
 
     A forecast, not a test: it takes the error rate from the tuning and calibration reports together.
     """
@@ -110,12 +112,12 @@ def more_patients_needed(ladder: Ladder, calibration: Tally, accuracy: float, co
     known_from = np.where(unlike, 0, tuning.coded) + calibration.coded + 1
     # Half an error more, so that a few faultless reports don't pass for a faultless model.
     risk = (np.where(unlike, 0, tuning.wrong) + calibration.wrong + 0.5) / known_from
-    for more in np.geomspace(10, _MOST_LABELS, 121):
+    for chance, more in product(_CHANCES, np.geomspace(10, _MOST_LABELS, 121)):
         at = ladder.start(accuracy, confidence, calibration.patients + int(more))
         coded = more * coverage[at]
         # The new reports' errors vary by chance, and because the rate itself is an estimate.
         spread = np.sqrt(coded * risk[at] * (1 - risk[at]) * (1 + coded / known_from[at]))
-        wrong = np.ceil(coded * risk[at] + ndtri(_CHANCE_WANTED) * spread)
+        wrong = np.ceil(coded * risk[at] + ndtri(chance) * spread)
         total = calibration.coded[at] + int(coded)
         if bdtr(min(calibration.wrong[at] + wrong, total), total, 1 - accuracy) <= 1 - confidence:
             return int(float(f"{more:.2g}"))

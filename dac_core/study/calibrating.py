@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from dac_core.errors import InputError
-from dac_core.reports.read import Read
 from dac_core.selective.certification import Certificate, Goal, Shortfall, certify
 from dac_core.selective.drift import Drift, measure_drift
 from dac_core.selective.evaluation import REGISTRY_FIELDS
@@ -30,6 +29,11 @@ class Source:
     @property
     def key(self) -> str:
         return "/".join(filter(None, [self.role or self.batch, self.registry]))
+
+    def own_registry(self, study: StudyFolder) -> str | None:
+        """The one registry that these reports are from, if they are; named as in ``registries``."""
+        names = self.reports(study).column("registry").replace("", study.batch(self.batch).title).unique()
+        return str(names[0]) if len(names) == 1 else None
 
     def reports(self, study: StudyFolder) -> ScoredReports:
         scored = study.scored(self.batch, [self.role] if self.role else None)
@@ -81,20 +85,21 @@ def count_left_out(study: StudyFolder, *, registry: str | None = None, batches: 
 
 
 def registries(study: StudyFolder, batches: Sequence[str] = ()) -> pd.Series:
-    """How many reports each registry could be recalibrated on, most first."""
-    parts = [study.scored(roles=("calibration", "external")), *(study.scored(batch) for batch in batches)]
-    counts = pd.concat([part.column("registry") for part in parts]).value_counts()
-    return counts.drop("", errors="ignore")
+    """How many reports each registry could be recalibrated on. A batch's title stands in where it names none."""
+    held_out = study.scored(roles=("calibration", "external")).column("registry")
+    added = [study.scored(batch).column("registry").replace("", study.batch(batch).title) for batch in batches]
+    names: pd.Series = pd.concat([held_out[held_out != ""], *added])
+    return names.value_counts()
 
 
-def stored_batch(study: StudyFolder, read: Read) -> str | None:
+def stored_batch(study: StudyFolder, reports: pd.DataFrame) -> str | None:
     """The added batch that holds exactly these reports, if there is one."""
-    given = read.reports.drop(columns="text")
+    given = reports.drop(columns="text")
     for batch in study.manifest.batches:
         if batch.name != TRAINING_BATCH and batch.rows == len(given):
             stored = study.reports(batch.name)
             if stored.reindex(columns=given.columns).set_axis(given.index).equals(given) and (
-                study.texts(batch.name, stored.index.tolist()).tolist() == read.reports["text"].tolist()
+                study.texts(batch.name, stored.index.tolist()).tolist() == reports["text"].tolist()
             ):
                 return batch.name
     return None
@@ -119,7 +124,7 @@ def drift_from_calibration(study: StudyFolder, saved: SavedPolicy | None, new: S
     if saved is None:
         return measure_drift(study.scored(roles=["calibration"]), new, Policy.own(study.tasks))
     reports = pd.concat([study.scored(batch).reports for batch in (TRAINING_BATCH, *saved.batches)]).fillna("")
-    drawn = reports.loc[list(saved.certificate.evidence.rows)].assign(registry=saved.certificate.scope.registry or "")
+    drawn = reports.loc[list(saved.certificate.evidence.rows)]
     return measure_drift(_scored(study, drawn, saved.batches), new, saved.policy)
 
 

@@ -9,6 +9,7 @@ from dac_core.selective.evaluation import Performance
 from dac_core.views import colours
 
 OWN_POINT, CERTIFIED_POINT, SLIDERS_POINT = "The model's own rule", "The certified policy", "The sliders"
+_FEWEST_FOR_A_BAND = 30
 _MARKERS = {
     OWN_POINT: {"symbol": "diamond", "color": colours.NEUTRAL},
     CERTIFIED_POINT: {"symbol": "circle", "color": colours.ANSWER},
@@ -20,9 +21,10 @@ def curves_figure(curves: Mapping[str, pd.DataFrame], points: Mapping[str, Perfo
     """Named curves from ``coverage_curve`` with their 95% bands, and operating points named as above."""
     figure = go.Figure()
     for (name, curve), colour in zip(curves.items(), colours.SERIES, strict=False):
+        band = curve[curve["retained"] >= _FEWEST_FOR_A_BAND]
         figure.add_scatter(
-            x=[*curve["coverage"], *curve["coverage"][::-1]],
-            y=[*curve["high"], *curve["low"][::-1]],
+            x=[*band["coverage"], *band["coverage"][::-1]],
+            y=[*band["high"], *band["low"][::-1]],
             fill="toself",
             fillcolor=colours.translucent(colour, 0.1),
             mode="none",

@@ -6,7 +6,7 @@ from dac_core.selective.policy import Policy
 from dac_core.selective.scores import SCORE_TITLES
 from dac_core.selective.sequence import fewest_reports
 from dac_core.selective.workload import REPORTS, Workload
-from dac_core.study.policies import Try, joint_confidence
+from dac_core.study.policies import SavedPolicy, Try, joint_confidence
 from dac_core.views.words import counted, fraction, listed, percent
 
 
@@ -24,21 +24,31 @@ def promise(goal: Goal) -> str:
 
 
 def certificate_facts(certificate: Certificate, all_tasks: tuple[str, ...]) -> dict[str, str]:
-    evidence, tasks = certificate.evidence, certificate.goal.tasks
+    goal, evidence = certificate.goal, certificate.evidence
     sites = [site for site in certificate.scope.sites if site]
     scope = f"{counted(len(sites), 'site')} that calibration covered" if sites else "Any site"
-    chooser = "by you" if certificate.goal.score else "on the tuning reports"
+    chooser = "by hand" if goal.score else "on the tuning reports"
+    uncounted = f", leaving out {counted(evidence.uncounted, 'right one')} that brought a site into scope" * (
+        evidence.uncounted > 0
+    )
     facts = {
         "Threshold": f"{_threshold(certificate)}. The score was chosen {chooser}.",
         "Evidence": f"It coded {fraction(evidence.coverage)} calibration reports ({percent(evidence.coverage.value)}), "
-        f"{evidence.wrong:,} of them wrongly (exact binomial test, p = {evidence.p_value:.2g}).",
+        f"{evidence.wrong:,} of them wrongly. Exact binomial test{uncounted}: p = {evidence.p_value:.2g}.",
         "Unit": f"{evidence.unit.capitalize()}.",
-        "Scope": f"{scope}{f', at {certificate.scope.registry} only' if certificate.scope.registry else ''}. Other "
-        "reports are held, as are codes that contradict each other.",
+        "Scope": f"{scope}{f', at {goal.registry} only' if goal.registry else ''}. Other reports are held, as are "
+        "codes that contradict each other.",
     }
-    if others := [task for task in all_tasks if task not in tasks]:
-        facts["Not certified"] = f"{listed(others)}, as exports say."
+    if others := [task for task in all_tasks if task not in goal.tasks]:
+        facts["Left out"] = f"Exports mark {listed(others)} as uncertified."
     return facts
+
+
+def policy_facts(saved: SavedPolicy, all_tasks: tuple[str, ...]) -> dict[str, str]:
+    facts = certificate_facts(saved.certificate, all_tasks)
+    if saved.batches and not saved.certificate.goal.registry:
+        facts["Evidence"] += " They are the calibration half and added reports, so the promise is for a mix of the two."
+    return facts | {"Saved": f"{saved.created:%Y-%m-%d %H:%M} UTC, for the model with hash {saved.model_sha256[:12]}."}
 
 
 def _threshold(certificate: Certificate) -> str:
@@ -56,11 +66,11 @@ def shortfall_lines(shortfall: Shortfall) -> list[str]:
         f"{wanted} accuracy on {listed(goal.tasks)} is out of reach at {target(goal.confidence)} confidence, on "
         f"{counted(shortfall.patients, 'calibration report')}.",
         f"The best accuracy that can be certified is {target(best)}." if best else "No accuracy can be certified.",
-        f"About {more:,} more labelled reports, each of a new patient, would give {wanted} a good chance."
+        f"About {more:,} more labelled reports, each of a new patient, would give {wanted} a fair chance."
         if more
         else f"Even a faultless model would need {fewest_reports(goal.accuracy, goal.confidence):,} labelled reports. "
-        "The reports so far don't suggest that this one is that accurate at any threshold, so more labelled reports "
-        "alone may not help: choose fewer tasks, or train on more reports.",
+        "This one's error rate so far leaves no room for the target, so more labelled reports alone may not help: "
+        "choose fewer tasks, or train on more reports.",
     ]
 
 
@@ -99,9 +109,12 @@ def drift_warning(drift: Drift, policy: Policy) -> str:
     at_stake = "guarantee" if policy.certified else "measured accuracy"
     return (
         f"These reports have drifted from the calibration reports in {differences}, so the {at_stake} may not carry "
-        "over. Label a random sample of them, and recalibrate on it."
+        "over. Label a random sample of them, and recalibrate for their registry."
     )
 
 
 def too_few_sentence(drift: Drift) -> str:
-    return f"Too few to check for drift: it takes {FEWEST_PATIENTS} patients in scope, and there are {drift.patients}."
+    return (
+        f"Too few to check for drift: it takes {FEWEST_PATIENTS} patients in scope on each side, and these reports "
+        f"have {drift.patients:,}."
+    )

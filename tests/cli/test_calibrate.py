@@ -67,11 +67,12 @@ def test_a_registry_recalibrates_on_a_file_of_its_own(dac, study_copy, split_fil
     study = StudyFolder(study_copy)
     assert (len(study.manifest.batches), len(distinct_tries(study))) == (2, 1)
     _, out, err = dac("predict", study_copy, file)
-    assert not pd.read_csv(io.StringIO(out))["auto_coded"].any()
-    assert "say so with --registry" in err
-    _, out, err = dac("predict", study_copy, file, "--registry", "Ours")
+    assert "taken to be from Ours" in err
     assert pd.read_csv(io.StringIO(out))["auto_coded"].mean() > 0.5
     assert "drift" not in err
+    _, out, err = dac("predict", study_copy, split_file("external"))
+    assert not pd.read_csv(io.StringIO(out))["auto_coded"].any()
+    assert "outside the policy's scope: 250" in err
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest, ks_2samp
 
-from dac_core.selective.breakdown import breakdown, groupings
+from dac_core.selective.breakdown import breakdown, groupings, pool_small_groups
 from dac_core.selective.drift import measure_drift
 from dac_core.selective.policy import Policy, Scope, decide
 from dac_core.selective.ranking import overconfidence, reliability, risk_area, risk_areas
@@ -35,6 +35,13 @@ def test_groups_come_worst_first_with_exact_intervals(make_scored):
         "C50",
         "C74",
     ]
+
+
+def test_small_groups_are_pooled_and_ranked_with_the_rest(make_scored):
+    scored = make_scored({"site": ["C50"] * 5}, site=["C50", "C50", "C50", "C34", "C61"])
+    table = pool_small_groups(breakdown(decide(scored, OWN), ["site"], scored.true_sites), "accuracy", fewest=3)
+    assert table[["coded", "right"]].T.to_dict("list") == {"2 small groups together": [2, 0], "C50": [3, 3]}
+    assert table.index[0] == "2 small groups together"
 
 
 def test_the_area_is_the_mean_risk_and_ties_are_not_parted():

@@ -65,7 +65,7 @@ def test_reports_of_one_tumor_that_disagree_are_all_held(make_scored, keys, code
 
 def test_reports_outside_the_scope_are_held_with_every_reason(make_scored):
     scored = make_scored(
-        {"site": ["C50", "C74", "C50", "C74"]}, confidence={"site": [1, 1, 1, 0.1]}, registry=["A", "A", "", "B"]
+        {"site": ["C50", "C74", "C50", "C74"]}, confidence={"site": [1, 1, 1, 0.1]}, registry=["", "A", "C", "B"]
     )
     site, registry = "the site is outside the policy's scope", "the policy's scope is the registry A only"
     decisions = decide(scored, saved("site", registry="A"))
