@@ -1,19 +1,22 @@
 """What is left for a person?"""
 
+from collections.abc import Callable
+
 import streamlit as st
 
 from dac_core.dashboard import selection
 from dac_core.dashboard.controls import open_tab
 from dac_core.dashboard.pieces import answer, download, lead_on, plain
-from dac_core.dashboard.review_desk import conflict_desk, list_desk
+from dac_core.dashboard.review_desk import list_desk, revisiting_desk
 from dac_core.dashboard.review_files import export_panel, log_panel, worksheet_panel
 from dac_core.dashboard.review_queue import chosen_review, first_queue, queue_menu
 from dac_core.dashboard.shell import current_view
 from dac_core.study.review.audit import audit_of
 from dac_core.study.review.export import statuses
+from dac_core.study.review.log import Histories
 from dac_core.study.review.review import Review
 from dac_core.study.review.sampling import CONFIDENT
-from dac_core.views.review import audit_sentence, audit_table, conflict_table, disagreement_table, policy_title
+from dac_core.views.review import audit_sentence, audit_table, disagreement_table, policy_title, standing_table
 from dac_core.views.words import counted
 
 
@@ -54,17 +57,28 @@ def labels_tab(review: Review, reviewer: str) -> str:
     )
 
 
-def conflicts_tab(review: Review, reviewer: str) -> str:
+def revisit(review: Review, reviewer: str, name: str, rows_of: Callable[[Histories], list[int]]) -> int:
     if has_name(reviewer):
-        conflict_desk(review, reviewer)
+        revisiting_desk(review, reviewer, name, rows_of)
     histories = review.log.histories()
-    if not (conflicts := review.conflicts(histories)):
-        return "No two decisions disagree."
-    st.header("All conflicts", anchor=False)
-    table = conflict_table(review, histories)
-    st.dataframe(table, hide_index=True)
-    download(table, "conflicts")
-    return f"Decisions disagree on **{counted(len(conflicts), 'report')}**. Each stays open until someone settles it."
+    if rows := rows_of(histories):
+        st.header("The whole list", anchor=False)
+        table = standing_table(review, rows, histories)
+        st.dataframe(table, hide_index=True)
+        download(table, name)
+    return len(rows)
+
+
+def set_aside_tab(review: Review, reviewer: str) -> str:
+    if count := revisit(review, reviewer, "set-aside", review.set_aside):
+        return f"Set aside for records, or with several primaries: **{counted(count, 'report')}**."
+    return "No report is set aside for records, or with several primaries."
+
+
+def conflicts_tab(review: Review, reviewer: str) -> str:
+    if count := revisit(review, reviewer, "conflicts", review.conflicts):
+        return f"Decisions disagree on **{counted(count, 'report')}**. Each stays open until someone settles it."
+    return "No two decisions disagree."
 
 
 def accuracy_tab(review: Review, reviewer: str) -> str:
@@ -104,6 +118,7 @@ def log_tab(review: Review, reviewer: str) -> str:
 TABS = {
     "Review": queue_tab,
     "Likely label errors": labels_tab,
+    "Set aside": set_aside_tab,
     "Conflicts": conflicts_tab,
     "Accuracy": accuracy_tab,
     "Worksheets": worksheets_tab,

@@ -10,11 +10,11 @@ from dac_core.dashboard.review_sitting import Sitting, current_sitting, last_act
 from dac_core.explain.explanation import Explanation
 from dac_core.reports.codes import NOT_REPORTABLE
 from dac_core.study.review import log
-from dac_core.study.review.log import Entry, Outcome
+from dac_core.study.review.log import Entry, Histories, Outcome
 from dac_core.study.review.review import Review
 from dac_core.study.review.steering import take_next
 from dac_core.views.highlights import highlighted_text, legend
-from dac_core.views.review import differences, entry_text
+from dac_core.views.review import differences, disagreement_text, entry_text
 from dac_core.views.words import counted, listed, task_title
 
 _OTHER_ACTIONS = (
@@ -39,12 +39,14 @@ def list_desk(review: Review, reviewer: str, name: str, rows: list[int]) -> None
         st.rerun()
 
 
-def conflict_desk(review: Review, reviewer: str) -> None:
+def revisiting_desk(review: Review, reviewer: str, name: str, rows_of: Callable[[Histories], list[int]]) -> None:
+    """Go round reports that have a decision but are not final, the longest untouched first."""
+
     def next_row() -> int | None:
         histories = review.log.histories()
-        return min(review.conflicts(histories), key=lambda row: histories[row].entries[-1].id, default=None)
+        return min(rows_of(histories), key=lambda row: histories[row].entries[-1].id, default=None)
 
-    _desk(review, reviewer, (review.queue.id, "conflicts", reviewer), list(review.items), next_row)
+    _desk(review, reviewer, (review.queue.id, name, reviewer), rows_of(review.log.histories()), next_row)
 
 
 def _desk(
@@ -93,7 +95,10 @@ def _context(review: Review, sitting: Sitting) -> None:
     elif reason := review.held_reason(row):
         st.markdown(f":orange-badge[Held because] {plain(reason)}")
     if row in review.disagreements:
-        st.markdown(f":red-badge[Label in doubt] {plain(review.disagreements[row].reason)}")
+        st.markdown(f":red-badge[Label in doubt] {plain(disagreement_text(review, row))}")
+        st.button(
+            "Use the given codes", key=sitting.key("given"), on_click=sitting.use, args=(review.given_codes(row),)
+        )
     if described := " · ".join(f"{name} {plain(value)}" for name, value in keys.items() if value):
         st.caption(described)
 
@@ -123,9 +128,8 @@ def _chosen_explanation(review: Review, sitting: Sitting) -> Explanation | None:
     tasks = {task: plain(task_title(task)) for task in review.suggestions(sitting.row)}
     if not tasks:
         return None
-    disputed = [task for task in tasks if not review.scored.correct.at[sitting.row, task]]
     doubted = [task for task in review.doubted_tasks(sitting.row) if task in review.policy.tasks]
-    first = [*disputed * (sitting.place[1] == "labels"), *doubted, *tasks][0]
+    first = [*review.disputed_tasks(sitting.row), *doubted, *tasks][0]
     with st.container(horizontal=True, vertical_alignment="center"):
         task = st.segmented_control(
             "Highlight",
@@ -136,7 +140,9 @@ def _chosen_explanation(review: Review, sitting: Sitting) -> Explanation | None:
             key=sitting.key("highlight"),
             label_visibility="collapsed",
         )
-        doubt = st.toggle("Doubt", key="review-doubt", help="Shade the words behind the model's doubt, not its code.")
+        doubt = st.toggle(
+            "Show doubt", key="review-doubt", help="Shade the words behind the model's doubt, not its code."
+        )
     explanation = review.explanation(sitting.row, task, review.policy.doubt_output(task) if doubt else "class")
     if explanation:
         behavior = review.proposal(sitting.row).get("behavior", "")
@@ -152,7 +158,7 @@ def _decision_panel(review: Review, sitting: Sitting) -> None:
             about = f" on {plain(listed(tasks))}" if (tasks := differences(sitting.seen)) else ""
             st.warning(f"These decisions disagree{about}. Yours will settle it.", icon=":material/compare_arrows:")
         elif sitting.seen:
-            st.info("This report is decided. A new decision will replace the old one.")
+            st.info("A new decision will replace the one below.")
         _entries(review, sitting, sitting.seen)
         if sitting.problem:
             st.error(plain(sitting.problem), icon=":material/error:")
@@ -163,7 +169,8 @@ def _decision_panel(review: Review, sitting: Sitting) -> None:
             for title, action, shortcut in _OTHER_ACTIONS:
                 _action(sitting, title, action, shortcut)
     code_pickers(review, sitting)
-    st.text_input("Note :gray[optional]", key=sitting.key("note"), max_chars=2000)
+    # Live, or a shortcut would leave behind a note that is still being typed.
+    st.text_input("Note :gray[optional]", key=sitting.key("note"), max_chars=2000, live="0ms", on_change="ignore")
 
 
 def _action(sitting: Sitting, title: str, action: str, shortcut: str, *, primary: bool = False) -> None:
@@ -178,11 +185,13 @@ def _action(sitting: Sitting, title: str, action: str, shortcut: str, *, primary
 
 
 def _entries(review: Review, sitting: Sitting, entries: tuple[Entry, ...]) -> None:
-    def copy(entry: Entry) -> None:
-        sitting.codes, sitting.problem = dict(entry.decision.codes), ""
-
     for entry in entries:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.caption(plain(entry_text(entry, review.study.names)))
             if entry.decision.codes:
-                st.button("Use these codes", key=sitting.key(f"copy-{entry.id}"), on_click=copy, args=(entry,))
+                st.button(
+                    "Use these codes",
+                    key=sitting.key(f"copy-{entry.id}"),
+                    on_click=sitting.use,
+                    args=(entry.decision.codes,),
+                )

@@ -8,7 +8,7 @@ from dac_core.dashboard.pieces import plain
 from dac_core.dashboard.review_sitting import Sitting
 from dac_core.errors import InputError
 from dac_core.study.folder import StudyFolder
-from dac_core.study.review.coding import code_choices, with_code
+from dac_core.study.review.coding import code_choices, code_named, with_code
 from dac_core.study.review.review import Review
 from dac_core.views.words import percent, task_title
 
@@ -70,10 +70,11 @@ def _suggestions(study: StudyFolder, sitting: Sitting, task: str, ranked: list[t
 
 def _change(study: StudyFolder, sitting: Sitting, task: str, typed: str) -> None:
     try:
-        sitting.codes, sitting.problem = with_code(study, sitting.codes, task, typed), ""
+        sitting.codes, sitting.problem = with_code(study, sitting.codes, task, code_named(study, task, typed)), ""
     except InputError as error:
         # The old code goes, or it would be saved by a reviewer who believes that it was changed.
         sitting.codes, sitting.problem = with_code(study, sitting.codes, task, ""), str(error)
+        sitting.mistyped = True
 
 
 def _histology_label(study: StudyFolder, task: str, code: str) -> str:

@@ -3,7 +3,7 @@
 Buttons only leave a request. It is carried out at the start of the next run, when every picker has had its say.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from itertools import count
 
@@ -11,7 +11,7 @@ import streamlit as st
 
 from dac_core.dashboard.pieces import plain
 from dac_core.errors import InputError
-from dac_core.study.review.log import UNDO, Entry, Outcome
+from dac_core.study.review.log import CODED, UNDO, Entry, Outcome
 from dac_core.study.review.review import Review
 
 _SITTING, _REQUEST, _LAST = "review-sitting", "review-request", "review-last"
@@ -25,7 +25,11 @@ class Sitting:
     seen: tuple[Entry, ...]  # a decision overrules these, but none that another reviewer has made meanwhile
     codes: dict[str, str]
     problem: str = ""
+    mistyped: bool = False
     serial: int = field(default_factory=lambda: next(_serials))
+
+    def use(self, codes: Mapping[str, str]) -> None:
+        self.codes, self.problem = dict(codes), ""
 
     def key(self, name: str) -> str:
         """New for each report, so that a key pressed twice can't decide a report that was never seen."""
@@ -52,13 +56,15 @@ def current_sitting(
     if sitting and sitting.place != place:
         sitting = None
     if action == UNDO and (undone := review.undo(reviewer)):
-        st.session_state[_LAST] = f"Undid {undone.decision.action} on {plain(review.key(undone.row))}."
+        st.session_state[_LAST] = f"Undone: {plain(review.key(undone.row))}, {undone.decision.action}."
         sitting = open_report(review, place, undone.row)
         sitting.codes = dict(undone.decision.codes) or sitting.codes
     elif sitting and asked_on is sitting and action != UNDO and _saved(review, sitting, reviewer, action):
         sitting = st.session_state[_SITTING] = None
     if sitting is None and (row := next_row()) is not None:
         sitting = open_report(review, place, row)
+    if sitting:
+        sitting.mistyped = False
     return sitting
 
 
@@ -69,12 +75,15 @@ def last_action() -> str:
 
 def _saved(review: Review, sitting: Sitting, reviewer: str, action: str) -> bool:
     note, seen = st.session_state.get(sitting.key("note"), ""), [entry.id for entry in sitting.seen]
+    if action == CODED and sitting.mistyped:
+        # A code that was refused in this same run has not been seen to fail yet.
+        return False
     try:
         decision = review.record(sitting.row, reviewer, action, sitting.codes, note=note, replaces=seen)
     except InputError as error:
-        sitting.problem = sitting.problem or str(error)
+        sitting.problem = str(error)
         return False
-    st.session_state[_LAST] = f"Saved {plain(review.key(sitting.row))} as {decision.action}."
+    st.session_state[_LAST] = f"Last: {plain(review.key(sitting.row))}, {decision.action}."
     if sitting.row in review.conflicts(review.log.histories()):
         st.session_state[_LAST] += " **Another reviewer decided it differently: see Conflicts.**"
     return True

@@ -64,18 +64,29 @@ def audit_table(audit: Audit) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["Audit reports", "Count", "Meaning"])
 
 
+def disagreement_text(review: Review, row: int) -> str:
+    def named(codes: Mapping[str, str], task: str) -> str:
+        return review.study.names.label(task, codes[task], codes.get("behavior", ""))
+
+    given, answered = review.given_codes(row), review.proposal(row)
+    return "; ".join(
+        f"{task} is given as {named(given, task)}, but the model says {named(answered, task)}"
+        for task in review.disputed_tasks(row)
+    )
+
+
 def disagreement_table(review: Review, histories: Histories) -> pd.DataFrame:
     rows = [
-        (review.key(row), item.reason, _decided(review, review.standing(row, histories)))
-        for row, item in review.disagreements.items()
+        (review.key(row), disagreement_text(review, row), _decided(review, review.standing(row, histories)))
+        for row in review.disagreements
     ]
     return pd.DataFrame(rows, columns=["Report", "Disagreement", "Decision"])
 
 
-def conflict_table(review: Review, histories: Histories) -> pd.DataFrame:
+def standing_table(review: Review, listed_rows: Sequence[int], histories: Histories) -> pd.DataFrame:
     rows = [
         (review.key(row), entry_text(entry, review.study.names))
-        for row in review.conflicts(histories)
+        for row in listed_rows
         for entry in histories[row].standing
     ]
     return pd.DataFrame(rows, columns=["Report", "Decision"])

@@ -138,7 +138,7 @@ def test_automatic_labels_alone_are_refused_with_the_way_out():
 def test_dac_train_takes_an_export_and_says_what_it_ignored(review, rows, dac, tmp_path):
     for row in rows("held")[:12]:
         review.record(row, "A", "coded", review.proposal(row))
-    table = final_codes(review, text=True).loc[list(review.items)[:80]]
+    table = final_codes(review, text=True).loc[[*rows("held")[:14], *rows("audit")[:6]]]
     (tmp_path / "final.csv").write_bytes(to_csv_bytes(table))
     options = ["--out", tmp_path / "next", "--preset", "quick", "--tasks", "site", "--overwrite"]
     automatic = (table["site_source"] == "automatic").sum()

@@ -9,7 +9,7 @@ import pytest
 
 from dac_core.errors import InputError
 from dac_core.study.review import steering
-from dac_core.study.review.coding import code_choices, read_codes, with_code
+from dac_core.study.review.coding import code_choices, code_named, read_codes, with_code
 from dac_core.study.review.export import log_table
 from dac_core.study.review.review import Review
 from dac_core.study.review.schema import APPEND_ONLY
@@ -142,3 +142,9 @@ def test_any_valid_code_can_be_chosen_and_what_it_implies_follows(study):
     draft = {"site": "C50", "subsite": "C50.9", "behavior": "3"}
     assert with_code(study, draft, "site", "C34") == {"site": "C34", "behavior": "3"}
     assert with_code(study, draft, "histology", "8500/2") == draft | {"histology": "8500", "behavior": "2"}
+
+
+def test_a_name_finds_its_code_only_if_it_fits_one(study):
+    assert [code_named(study, "site", typed) for typed in ("Breast", "prost", "c34")] == ["C50", "C61", "c34"]
+    with pytest.raises(InputError, match=r"fits \d+ histology codes"):
+        code_named(study, "histology", "cell")

@@ -122,6 +122,13 @@ def test_a_repeated_import_adds_only_what_changed_and_a_clash_shows(review, tabl
     assert statuses.tolist() == ["reviewed", "open: several primaries", "open: conflict"]
 
 
+def test_an_item_that_is_decided_twice_in_one_file_is_pointed_out(review, table):
+    twice = table.iloc[[0, 0]].assign(**{DECISION: ["not reportable", "needs records"]})
+    result = import_worksheet(review, saved(twice))
+    assert (result.recorded, len(result.problems)) == (1, 1)
+    assert "earlier row" in result.problems[0][2]
+
+
 def test_a_foreign_or_damaged_file_is_refused_whole(study, review, table):
     table[DECISION] = "not reportable"
     other = Review(study, make_queue(study, "training"))

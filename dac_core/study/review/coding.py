@@ -18,6 +18,21 @@ def code_choices(study: StudyFolder, task: str) -> list[str]:
     return sorted(named | (classes - bare) if "behavior" in study.tasks else bare | classes)
 
 
+def code_named(study: StudyFolder, task: str, typed: str) -> str:
+    """The one code that has this name, or these words in its name. What reads as a code is given back as typed."""
+    if read_label(task, typed) is not None:
+        return typed
+    words = typed.casefold().split()
+    names = {code: study.names.name(task, code).casefold() for code in code_choices(study, task)}
+    exact = [code for code, name in names.items() if name.split() == words]
+    found = exact or [code for code, name in names.items() if all(word in name for word in words)]
+    if len(found) > 1:
+        raise InputError(
+            f"'{typed[:40]}' fits {len(found)} {task} codes. Choose one from the list with the arrow keys."
+        )
+    return found[0] if found else typed
+
+
 def read_code(study: StudyFolder, task: str, typed: str) -> dict[str, str]:
     """The study's codes that one cell states: C509 gives a subsite and a site, and 8500/3 a behavior too."""
     stated = read_label(task, typed)

@@ -25,7 +25,7 @@ def statuses(review: Review, histories: Histories) -> pd.Series:
     status = pd.Series(AUTOMATIC, index=review.scored.reports.index, dtype=str)
     status[[item.row for item in review.items.values() if item.kind == HELD]] = OPEN
     decided = {row: _STATUSES[history.outcome.status] for row, history in histories.items() if history.outcome}
-    status[list(decided)] = list(decided.values())
+    status.update(pd.Series(decided, dtype=str))
     return status
 
 

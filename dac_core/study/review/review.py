@@ -19,7 +19,7 @@ from dac_core.study.review import log
 from dac_core.study.review.coding import check_complete, read_codes
 from dac_core.study.review.log import UNTOUCHED, Decision, Entry, Histories, Log
 from dac_core.study.review.queues import DISAGREEMENT_LIST, MAIN_LIST, Queue, read_items
-from dac_core.study.review.sampling import tumor_numbers
+from dac_core.study.review.sampling import disputed_labels, tumor_numbers
 from dac_core.study.review.schema import SCHEMA
 from dac_core.study.scoring import suggestions
 
@@ -44,6 +44,10 @@ class Review:
     @cached_property
     def decisions(self) -> Decisions:
         return decide(self.scored, self.policy)
+
+    @cached_property
+    def _disputed(self) -> pd.DataFrame:
+        return disputed_labels(self.decisions)
 
     @cached_property
     def tumors(self) -> pd.Series:
@@ -76,6 +80,12 @@ class Review:
     def doubted_tasks(self, row: int) -> list[str]:
         return [task for task in self.suggestions(row) if self.decisions.unsure.at[row, task]]
 
+    def disputed_tasks(self, row: int) -> list[str]:
+        return [task for task in self.study.tasks if row in self.disagreements and self._disputed.at[row, task]]
+
+    def given_codes(self, row: int) -> dict[str, str]:
+        return {task: code for task in self.study.tasks if (code := self.key(row, task))}
+
     def explanation(self, row: int, task: str, kind: str) -> Explanation | None:
         """Only a stored one: a reviewer never waits for it."""
         if task not in self.suggestions(row):
@@ -90,10 +100,16 @@ class Review:
         return standing
 
     def conflicts(self, histories: Histories) -> list[int]:
+        return self._rows_with((log.CONFLICT,), histories)
+
+    def set_aside(self, histories: Histories) -> list[int]:
+        return self._rows_with((log.NEEDS_RECORDS, log.SEVERAL_PRIMARIES), histories)
+
+    def _rows_with(self, statuses: Sequence[str], histories: Histories) -> list[int]:
         return [
             row
             for row, history in histories.items()
-            if history.outcome and history.outcome.status == log.CONFLICT and self.standing(row, histories)
+            if history.outcome and history.outcome.status in statuses and self.standing(row, histories)
         ]
 
     def checked(self, row: int, action: str, typed: Mapping[str, str]) -> Decision:

@@ -61,20 +61,18 @@ def choose_items(decisions: Decisions, *, audit_share: float, seed: int) -> list
     return [Item(*values) for values in queued.itertuples(name=None)]
 
 
-def choose_disagreements(decisions: Decisions, queued: list[Item]) -> list[Item]:
-    """Reports where a confident answer differs from the given label, surest first. Never a blind one."""
+def disputed_labels(decisions: Decisions) -> pd.DataFrame:
+    """For each report and task, whether a confident answer differs from the given label."""
     scored = decisions.scored
-    confidence = scored.scores.confidence
-    differs = scored.labelled & ~scored.correct & ~decisions.abstained & (confidence >= CONFIDENT)
-    differs = differs[differs.any(axis=1)].drop([item.row for item in queued if item.blind], errors="ignore")
-    surest = confidence.loc[differs.index].where(differs, 0).max(axis=1).sort_values(ascending=False, kind="stable")
+    return scored.labelled & ~scored.correct & ~decisions.abstained & (scored.scores.confidence >= CONFIDENT)
 
-    def reason(row: int) -> str:
-        tasks = [task for task in scored.tasks if differs.at[row, task]]
-        return "; ".join(
-            f"{task} is given as {scored.labels.at[row, task]}, but the model says "
-            f"{scored.scores.predicted.at[row, task]}"
-            for task in tasks
-        )
 
-    return [Item(row, DISAGREEMENT, False, reason(row)) for row in surest.index.tolist()]
+def choose_disagreements(decisions: Decisions, queued: list[Item]) -> list[Item]:
+    """The reports with a disputed label, surest first. Never a blind one."""
+    disputed = disputed_labels(decisions)
+    surest = decisions.scored.scores.confidence.where(disputed, 0).max(axis=1)[disputed.any(axis=1)]
+    surest = surest.drop([item.row for item in queued if item.blind], errors="ignore")
+    return [
+        Item(row, DISAGREEMENT, False, f"disagrees on {', '.join(disputed.columns[disputed.loc[row]])}")
+        for row in surest.sort_values(ascending=False, kind="stable").index.tolist()
+    ]

@@ -103,7 +103,7 @@ def _why_foreign(review: Review, upload: Upload, filled: list[Cells]) -> str:
 def _answers(
     review: Review, filled: list[Cells], places: dict[str, tuple[Worksheet, int]], result: Imported
 ) -> list[_Answer]:
-    answers: list[_Answer] = []
+    answers: dict[tuple[int, str], _Answer] = {}
     for cells in filled:
         try:
             if cells[ITEM].upper() not in places:
@@ -113,10 +113,14 @@ def _answers(
                 raise InputError(f"This item is report {review.key(row)}. Were only some of the columns sorted?")
             if decision := _decision(review, row, cells):
                 reviewer = log.reviewer_name(cells[REVIEWER] or sheet.reviewer)
-                answers.append(_Answer(row, reviewer, replace(decision, note=cells[NOTE], worksheet=sheet.id)))
+                answer = _Answer(row, reviewer, replace(decision, note=cells[NOTE], worksheet=sheet.id))
+                if answers.setdefault((row, reviewer.casefold()), answer) != answer:
+                    raise InputError(
+                        "An earlier row decides this item otherwise, and was taken. Keep only one of them."
+                    )
         except InputError as error:
             result.problems.append((cells[ITEM], cells[REPORT], str(error)))
-    return answers
+    return list(answers.values())
 
 
 def _as_id(cell: str) -> str:
