@@ -176,6 +176,8 @@ class Job:
 
     def _remove_leftovers(self) -> None:
         """A killed worker leaves patient text behind: its input, and the draft of the study."""
+        if self.request().training is None:
+            return
         self.reports_file.unlink(missing_ok=True)
         study = self.study.resolve()
         for draft in study.parent.glob(f".{glob.escape(study.name)}.{'?' * 8}.tmp"):

@@ -5,6 +5,7 @@ import http.server
 import io
 import threading
 import zipfile
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -14,12 +15,15 @@ from streamlit.testing.v1 import AppTest, app_test
 
 from dac_core.dashboard.data import reading
 from dac_core.dashboard.data.classes import class_counts
-from dac_core.dashboard.data.code_names import names_table
+from dac_core.dashboard.data.code_names import names_table, replace_names
 from dac_core.dashboard.data.public_data import TCGA
 from dac_core.dashboard.data.sources import PATH
+from dac_core.model.settings import PRESETS
 from dac_core.reports import tcga
 from dac_core.reports.export import to_csv_bytes
 from dac_core.reports.names import CodeNames
+from dac_core.reports.read import Upload
+from dac_core.study.building import create_study
 from dac_core.study.folder import StudyFolder
 from dac_core.study.jobs import Job, Status, all_jobs
 from dac_core.study.library import recently_used, studies_folder
@@ -183,6 +187,28 @@ def test_an_unlabelled_batch_is_added_once_picked_and_sent_to_be_explained(page,
     assert labelled(page.sidebar.selectbox, "Reports").value == batch.name
     assert Job(study_copy).active
     assert add not in [button.label for button in page.button]
+
+
+def test_cancelled_explaining_is_resumed_from_the_page(page, study_copy):
+    job = Job(study_copy)
+    job.start()
+    job.report(Status(state="cancelled"))
+    press(run(page), "Resume explaining")
+    assert job.active
+
+
+def test_a_batch_and_the_code_names_follow_a_study_with_tasks_of_its_own(open_page, demo_read, tmp_path, monkeypatch):
+    own = {"Site as written": ["Breast", "=Lung, left"] * 12, "histology": ["8500", "not reportable"] * 12}
+    reports = demo_read.reports.head(24).assign(split=["train", "train", "validation", "test"] * 6, **own)
+    toy = replace(PRESETS["quick"], embedding_width=8, filters=8, epochs=1, warmup_epochs=0)
+    study = create_study(reports, tmp_path / "own", tasks=list(own), preset="quick", settings=toy)
+    monkeypatch.setenv("DAC_STUDY", str(study.path))
+    press(upload(open_page(), "batch", RECOGNISABLE.assign(SITE=["Breast", "Lung"] * 2)), "Add 4 reports")
+    assert StudyFolder(study.path).reports("batch-1")["Site as written"].tolist() == ["Breast", "Lung"] * 2
+
+    replace_names(study, Upload("names.csv", to_csv_bytes(names_table(study).assign(name="Mine"))))
+    names = StudyFolder(study.path).names
+    assert {names.name(task, code) for task, codes in own.items() for code in codes} == {"Mine"}
 
 
 def test_code_names_are_replaced_only_by_a_file_that_can_be_read(page, study_copy):

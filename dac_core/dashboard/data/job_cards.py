@@ -27,21 +27,24 @@ def job_card(job: Job, current: Path) -> None:
     usable = is_study(job.study)
     with st.container(border=True, key=f"job-{job.name}"):
         headline = _headline(f"**{plain(job.study.name)}**", status, usable=usable)
-        if status.state == "failed":
-            st.error(f"{headline} {plain(status.message)}", icon=":material/error:")
-        else:
-            st.markdown(headline)
+        with st.container(horizontal=True, vertical_alignment="center"), showing_errors():
+            if status.state == "failed":
+                st.error(f"{headline} {plain(status.message)}", icon=":material/error:")
+            else:
+                st.markdown(headline, width="stretch")
+            _buttons(job, status, current, usable=usable)
         if status.active:
             job_progress(job, job.name)
-        with st.container(horizontal=True), showing_errors():
-            if usable and job.study != current and st.button("Open this study", key=f"open-{job.name}", type="primary"):
-                open_study(job.study)
-            stopped = status.state in ("failed", "cancelled")
-            if usable and stopped and st.button("Resume explaining", key=f"resume-{job.name}"):
-                job.start()
-                st.rerun()
-            if not status.active:
-                st.button("Dismiss", key=f"dismiss-{job.name}", on_click=job.forget, type="tertiary")
+
+
+def _buttons(job: Job, status: Status, current: Path, *, usable: bool) -> None:
+    if usable and job.study != current and st.button("Open this study", key=f"open-{job.name}", type="primary"):
+        open_study(job.study)
+    if usable and status.state in ("failed", "cancelled") and st.button("Resume explaining", key=f"resume-{job.name}"):
+        job.start()
+        st.rerun()
+    if not status.active:
+        st.button("Dismiss", key=f"dismiss-{job.name}", on_click=job.forget, type="tertiary")
 
 
 def open_study(path: Path) -> None:

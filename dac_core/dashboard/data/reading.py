@@ -9,7 +9,7 @@ import streamlit as st
 from dac_core.dashboard.data.columns import KEY_TITLES, Tables, choose_columns, look_at_tables
 from dac_core.dashboard.data.public_data import TCGA, ask_for_tcga
 from dac_core.dashboard.data.sources import Given, ask_for_files, choose_way, forget_kept, kept
-from dac_core.dashboard.pieces import plain
+from dac_core.dashboard.pieces import download, plain
 from dac_core.dashboard.report_input import FORMATS, show_account
 from dac_core.errors import InputError
 from dac_core.reports.columns import METADATA_COLUMNS, RECOGNISED_TASKS
@@ -85,7 +85,7 @@ def _check(form: str, given: Given, labels: Given | None, on: str, study_tasks: 
             else:
                 st.error(plain(error), icon=":material/error:")
             return None
-        _show(checked.read)
+        _show(form, checked.read)
     return checked
 
 
@@ -93,7 +93,7 @@ def _tables(name: str, given: Given) -> Tables:
     return kept(name, given.key, lambda: look_at_tables(given.source()), "Looking at the files")
 
 
-def _show(read: Read) -> None:
+def _show(form: str, read: Read) -> None:
     show_account(read.account.lines(), expanded=True)
     first = read.reports.head(_PREVIEW_ROWS)
     names = dict.fromkeys(["report_id", "text", "unreadable", *read.tasks, *KEY_TITLES, *METADATA_COLUMNS])
@@ -104,7 +104,9 @@ def _show(read: Read) -> None:
         height=min(len(first), 5) * 33 + 36,
         column_config={"text": st.column_config.TextColumn(width="large")},
     )
-    st.caption(f"The first {len(first):,} of {len(read.reports):,}, as they were understood. Double-click to read one.")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption(f"The first {len(first):,} of {len(read.reports):,}, as understood. Double-click a text to read it.")
+        download(read.reports, f"{form}-reports", "Download them all")
 
 
 def _shortened(table: pd.DataFrame) -> pd.DataFrame:

@@ -20,7 +20,6 @@ _STARTED = "training-started"
 _PRESET_NOTES = {
     "quick": "A small network, for a first look",
     "paper": "The published network: slower to train and explain",
-    "best": "The most accurate, and the slowest",
 }
 
 
