@@ -1,0 +1,63 @@
+"""A registry-sized corpus and study, made from a small real one."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from dac_core.model.settings import PRESETS
+from dac_core.reports.columns import STANDARD_TASKS
+from dac_core.reports.read import read_reports
+from dac_core.study.building import create_study
+from dac_core.study.explaining import explain_reports, fair_order
+from dac_core.study.explanation_store import ExplanationStore
+from dac_core.study.folder import StudyFolder
+from dac_core.study.manifest import TRAINING_BATCH
+
+# A fifth is held out for the pages: the test split and the tuning half of validation.
+SPLITS = {"train": 0.7, "validation": 0.2, "test": 0.1}
+HELD_OUT_ORIGINALS = 300
+RARE_WORDS = 60_000
+FILES = 64
+
+
+def write_corpus(source: Path, size: int, out: Path) -> None:
+    """Each report is a real one and a line of rare words, which makes it unique and fills the vocabulary."""
+    real = pd.read_csv(source, dtype=str, keep_default_na=False)
+    real = real[["registry", "year", *STANDARD_TASKS, "split", "text"]].assign(original=real.index)
+    random = np.random.default_rng(0)
+    held_out = real[real["split"] == "validation"].sample(HELD_OUT_ORIGINALS, random_state=random)
+    parts = [
+        (real[real["split"] == "train"] if split == "train" else held_out)
+        .sample(round(share * size), replace=True, random_state=random)
+        .assign(split=split)
+        for split, share in SPLITS.items()
+    ]
+    corpus = pd.concat(parts, ignore_index=True)
+    endings = [f"\nx{one} x{two} x{three}" for one, two, three in random.integers(RARE_WORDS, size=(size, 3))]
+    corpus.assign(report_id=corpus.index, text=corpus["text"] + pd.Series(endings)).to_csv(out, index=False)
+
+
+def train_one_epoch(corpus: Path, out: Path) -> None:
+    """All that ``dac train`` does with the paper's network, for one epoch of its eighteen."""
+    read = read_reports(corpus)
+    settings = replace(PRESETS["paper"], epochs=1, warmup_epochs=0)
+    create_study(read.reports, out, tasks=read.tasks, preset="paper", settings=settings, overwrite=True)
+
+
+def fill_explanations(path: Path) -> None:
+    """Explain one copy of each original, and store the result for all its copies: as many rows as a full job."""
+    study = StudyFolder(path)
+    scored = study.explorable()
+    originals = scored.reports["original"]
+    firsts = originals.drop_duplicates()
+    texts = study.texts(TRAINING_BATCH, firsts.index.tolist())
+    explained = explain_reports(study.classifier, texts, scored.scores.predicted.loc[firsts.index], 4000)
+    outputs = len(explained) // len(firsts)
+    store = ExplanationStore(study, TRAINING_BATCH)
+    for rows in np.array_split(fair_order(originals.index), FILES):
+        starts = pd.Index(firsts).get_indexer(pd.Index(originals.loc[rows])) * outputs
+        copies = explained.take((starts[:, None] + np.arange(outputs)).ravel())
+        store.add(copies.set_column(0, "row", pa.array(np.repeat(rows, outputs))))

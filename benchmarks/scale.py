@@ -1,0 +1,56 @@
+"""Time and memory at 32,000 and 320,000 reports: ``python -m benchmarks.scale REPORTS.csv FOLDER [SIZE...]``.
+
+The studies stay in ``FOLDER``, for ``benchmarks.dashboard``.
+"""
+
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+SIZES = (32_000, 320_000)
+
+
+def measured(*arguments: object) -> dict[str, float]:
+    """Run Python with these arguments in a process of its own, so that its peak memory is its own."""
+    began = time.perf_counter()
+    _, status, usage = os.wait4(subprocess.Popen([sys.executable, *map(str, arguments)]).pid, 0)
+    if status:
+        raise RuntimeError(f"{arguments} failed")
+    return {
+        "seconds": time.perf_counter() - began,
+        "cpu_seconds": usage.ru_utime + usage.ru_stime,
+        "peak_gb": usage.ru_maxrss * 1024 / 1e9,
+    }
+
+
+def step(function: str, *arguments: object) -> dict[str, float]:
+    given = ", ".join(f"Path({str(value)!r})" if isinstance(value, Path) else repr(value) for value in arguments)
+    return measured(
+        "-c", f"from pathlib import Path; from benchmarks import large_study; large_study.{function}({given})"
+    )
+
+
+def run(source: Path, folder: Path, sizes: Sequence[int] = SIZES) -> pd.DataFrame:
+    folder.mkdir(parents=True, exist_ok=True)
+    rows = []
+    for size in sizes:
+        corpus, study = folder / f"reports-{size}.csv", folder / f"study-{size}"
+        step("write_corpus", source, size, corpus)
+        rows.append({"work": "train, one epoch", "reports": size, **step("train_one_epoch", corpus, study)})
+        predict = ("-m", "dac_core", "predict", study, corpus, "--out", folder / "predictions.csv")
+        rows.append({"work": "dac predict", "reports": size, **measured(*predict)})
+        step("fill_explanations", study)
+    table = pd.DataFrame(rows).sort_values(["work", "reports"], ascending=[False, True])
+    return table.assign(
+        cpu_times_smallest=table["cpu_seconds"] / table.groupby("work")["cpu_seconds"].transform("first")
+    )
+
+
+if __name__ == "__main__":
+    results = run(Path(sys.argv[1]), Path(sys.argv[2]), [int(size) for size in sys.argv[3:]] or SIZES)
+    print(results.to_string(index=False, float_format="{:.1f}".format))
