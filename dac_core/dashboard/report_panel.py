@@ -34,7 +34,8 @@ def choose_target(decisions: Decisions, row: int, task: str) -> Target:
 
 def output_name(view: View, scored: ScoredReports, row: int, target: Target) -> str:
     """The explained code with its name, which for a histology depends on the predicted behavior."""
-    return view.study.names.label(target.task, target.output, scored.scores.predicted.loc[row].get("behavior", ""))
+    behavior = str(scored.scores.predicted.loc[row].get("behavior", ""))
+    return view.study.names.label(target.task, target.output, behavior)
 
 
 def show_explanation(text: str, explanation: Explanation, name: str) -> None:

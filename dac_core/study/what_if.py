@@ -51,7 +51,7 @@ class Case:
 
     def spans_of(self, words: Collection[str]) -> NDArray[np.int32]:
         """Every place where the model reads one of these lower-case words, shape (places, 2)."""
-        return self._tokens.spans[np.array([word in words for word in self._read_words], dtype=bool)]
+        return self._tokens.spans.compress([word in words for word in self._read_words], axis=0)
 
     def masked_text(self, words: Collection[str]) -> str:
         """The text with these words unknown to the model, and every other word in its position."""

@@ -1,5 +1,6 @@
 """What the model decided for one report, task by task."""
 
+import pandas as pd
 from markupsafe import Markup
 
 from dac_core.reports.names import CodeNames
@@ -9,16 +10,20 @@ from dac_core.views import colours, html
 from dac_core.views.words import percent, task_title
 
 
+def named_code(codes: pd.DataFrame, row: int, task: str, names: CodeNames) -> str:
+    """A report's code with its name, which for a histology depends on the behavior beside it."""
+    return names.label(task, str(codes.at[row, task]), str(codes.loc[row].get("behavior", "")))
+
+
 def decision_table(decisions: Decisions, row: int, names: CodeNames) -> Markup:
     scored = decisions.scored
-    predicted, labels = scored.scores.predicted.loc[row], scored.labels.loc[row]
-    has_labels = bool((labels != "").any())
+    has_labels = bool((scored.labels.loc[row] != "").any())
     rows = [
         [
             task_title(task),
             _verdict(decisions, row, task, names),
-            names.label(task, predicted[task], predicted.get("behavior", "")),
-            *[names.label(task, labels[task], labels.get("behavior", "")) or "–"] * has_labels,
+            named_code(scored.scores.predicted, row, task, names),
+            *[named_code(scored.labels, row, task, names) or "–"] * has_labels,
             percent(scored.scores.confidence[task].loc[row]),
         ]
         for task in scored.tasks
@@ -34,8 +39,7 @@ def comparison_table(before: Decisions, after: Decisions, row: int, names: CodeN
         scores = decisions.scored.scores
         if decisions.scored.reports.at[row, "unusable"]:
             return [_verdict(decisions, row, task, names), "–", "–"]
-        predicted = scores.predicted.loc[row]
-        code = names.label(task, predicted[task], predicted.get("behavior", ""))
+        code = named_code(scores.predicted, row, task, names)
         return [_verdict(decisions, row, task, names), code, percent(scores.confidence[task].loc[row])]
 
     rows = []

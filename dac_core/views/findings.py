@@ -56,7 +56,7 @@ def _reasons_table(study: StudyFolder, scored: ScoredReports, task: str, finding
         if reports:
             rivals = rival_codes(study, TRAINING_BATCH, scored, findings.grouping.rows(reason), task=task)
             common = rivals[rivals["reports"] > 1].head(1).to_numpy()
-            torn = [
+            torn: list[str] = [
                 html.with_note(" or ".join(study.names.label(task, code) for code in codes), f"{count} of {reports}")
                 for *codes, count in common
             ]

@@ -10,6 +10,7 @@ from dac_core.study.freeing import MOST_WORDS, Freeing
 from dac_core.study.predicting import prediction_table
 from dac_core.study.similarity import Neighbours
 from dac_core.study.what_if import Case
+from dac_core.views.decisions import named_code
 from dac_core.views.words import counted, listed, task_title
 
 
@@ -57,7 +58,7 @@ def neighbour_table(neighbours: Neighbours, names: CodeNames) -> pd.DataFrame:
 
 def neighbour_sentence(neighbours: Neighbours, decisions: Decisions, row: int, task: str, names: CodeNames) -> str:
     predicted, labels = decisions.scored.scores.predicted.loc[row], neighbours.reports[task]
-    code = names.label(task, predicted[task], predicted.get("behavior", ""))
+    code = named_code(decisions.scored.scores.predicted, row, task, names)
     others, unlabelled = (~labels.isin(["", predicted[task]])).sum(), (labels == "").sum()
     counts = [f"{(labels == predicted[task]).sum()} with the model's best code for {task} ({code})"]
     counts += [f"{others} with another"] * bool(others) + [f"{unlabelled} with no label"] * bool(unlabelled)
