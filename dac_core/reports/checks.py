@@ -8,6 +8,7 @@ import pandas as pd
 
 from dac_core.reports.account import count, quoted
 from dac_core.reports.codes import NOT_REPORTABLE
+from dac_core.reports.names import CodeNames
 
 FEW_REPORTS = 1_000
 RARE_CLASS_REPORTS = 10
@@ -45,9 +46,11 @@ def _class_warnings(task: str, labels: "pd.Series[str]") -> Iterator[str]:
         return
     rare = sizes[sizes < RARE_CLASS_REPORTS]
     if len(rare):
+        names = CodeNames.load()
+        named = (names.label(task, str(code)) for code in rare.index)
         yield (
             f"The task {task} has rare classes, which a model will seldom give: {len(rare):,} of {len(sizes):,} have "
-            f"under {RARE_CLASS_REPORTS} reports ({quoted(map(str, rare.index), most=5)})."
+            f"under {RARE_CLASS_REPORTS} reports ({quoted(named, most=5)})."
         )
     spellings = defaultdict(list)
     for label in map(str, sizes.index):

@@ -16,10 +16,11 @@ _EXCEL_ROWS = 1_048_575
 
 
 def to_csv_bytes(frame: pd.DataFrame) -> bytes:
-    """CSV in UTF-8, with the byte order mark that Excel needs to see that."""
+    """CSV in UTF-8, with the byte order mark that Excel needs to see that, unless it is plain ASCII."""
     stream = io.StringIO(newline="")
     write_csv(frame, stream)
-    return stream.getvalue().encode("utf-8-sig")
+    text = stream.getvalue()
+    return text.encode("ascii" if text.isascii() else "utf-8-sig")
 
 
 def write_csv(frame: pd.DataFrame, stream: IO[str] | IO[bytes], header: bool = True) -> None:

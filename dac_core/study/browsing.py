@@ -28,12 +28,13 @@ def registries(decisions: Decisions) -> list[str]:
 
 def report_list(decisions: Decisions, rows: pd.Index, task: str, names: CodeNames) -> pd.DataFrame:
     scored = decisions.scored.take(rows)
+    usable = scored.reports["unusable"] == ""  # A guess about any other text means nothing.
     columns = {
         "Report": scored.reports["report_id"],
         "Outcome": decisions.outcomes(task).loc[rows].astype(str),
         "True code": _named(scored.labels, task, names),
-        "Model's best code": _named(scored.scores.predicted, task, names),
-        "Confidence": scored.scores.confidence[task],
+        "Model's best code": _named(scored.scores.predicted.where(usable, "", axis=0), task, names),
+        "Confidence": scored.scores.confidence[task].where(usable),
     }
     extras = {name.title(): scored.reports[name] for name in ("registry", "year") if name in scored.reports}
     return pd.DataFrame(columns | extras, index=rows)

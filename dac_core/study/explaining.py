@@ -28,13 +28,17 @@ _REPORTS_PER_STEP = 16
 def explain_study(
     study: StudyFolder,
     *,
-    samples: int = BULK_SAMPLES,
+    samples: int | None = None,
     limit: int | None = None,
     scheduler: str | None = None,
     progress: Progress = silent,
 ) -> int:
-    """Explain what is left of each batch, or of its first ``limit`` reports, and say how many reports that was."""
-    check_options(samples=samples)
+    """Explain what is left of each batch, or of its first ``limit`` reports, and say how many reports that was.
+
+    Given ``samples``, it also redoes the reports that were explained with fewer.
+    """
+    if samples is not None:
+        check_options(samples=samples)
     with _only_job(study), open_runner(study, scheduler) as run:
         stores = [ExplanationStore(study, batch.name) for batch in study.manifest.batches]
         return sum(_explain_batch(store, run, samples, limit, progress) for store in stores)
@@ -62,19 +66,21 @@ def explain_reports(classifier: Classifier, texts: pd.Series, predicted: pd.Data
     return as_table([pair for pairs in run_parallel(explain, reports) for pair in pairs])
 
 
-def _explain_batch(store: ExplanationStore, run: Runner, samples: int, limit: int | None, progress: Progress) -> int:
-    study = store.study
+def _explain_batch(
+    store: ExplanationStore, run: Runner, samples: int | None, limit: int | None, progress: Progress
+) -> int:
+    study, count = store.study, samples or BULK_SAMPLES
     predicted = study.explorable(store.batch).scores.predicted
     wanted = fair_order(predicted.index)[:limit]
     stored = store.samples_by_row()
-    finished = set(stored.index[stored >= samples])
+    finished = set(stored.index[stored >= (samples or 0)])
     left = [row for row in wanted if row not in finished]
     files = _chunks(left, max(len(predicted) // _FILES_PER_BATCH, _FEWEST_REPORTS_PER_FILE))
 
     def steps() -> Iterator[tuple[pd.Series, pd.DataFrame, int]]:
         for rows in files:
             texts = study.texts(store.batch, rows)
-            yield from ((texts.loc[step], predicted.loc[step], samples) for step in _chunks(rows, _REPORTS_PER_STEP))
+            yield from ((texts.loc[step], predicted.loc[step], count) for step in _chunks(rows, _REPORTS_PER_STEP))
 
     explained = run(explain_reports, steps())
     stage, done = f"Explaining {study.batch(store.batch).title}", len(wanted) - len(left)

@@ -56,6 +56,7 @@ def test_more_samples_take_the_place_of_fewer(study_copy):
     store = store_of(study_copy)
     explain_study(store.study, samples=200, limit=4)
     explain_study(store.study, samples=400, limit=2)
+    assert explain_study(store.study, limit=4) == 0
     assert sorted(store.samples_by_row()) == [200, 200, 400, 400]
     assert store.top_words("site", "abstain").groupby("row").size().max() == 40
 
