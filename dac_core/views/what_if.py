@@ -29,9 +29,9 @@ def freeing_sentence(case: Case, freeing: Freeing) -> str:
         return f"Masking can't free {tasks}, because a rule holds it: {_rule(case)}."
     if freeing.outcome == "not found":
         return (
-            f"None found. The model still abstains on {tasks} with up to {MOST_WORDS} of the "
-            f"{counted(freeing.candidates, 'word')} that the explanation blames masked. Its doubt may come from what "
-            "the report leaves out, which masking can't supply."
+            f"None found. Masking up to {MOST_WORDS} of the {counted(freeing.candidates, 'word')} that cast most doubt "
+            f"did not make the model answer {tasks}{' together' * (len(freeing.tasks) > 1)}. Its doubt may come from "
+            "what the report leaves out, which masking can't supply."
         )
     words = listed([f"“{word}”" for word in freeing.words])
     places = counted(len(case.spans_of(freeing.words)), "place")
