@@ -17,7 +17,7 @@ def test_sound_reports_give_no_warning():
     [
         (lambda reports: reports[:300], "too few reports for a dependable model: 300"),
         (lambda reports: reports.replace("not reportable", "C18"), "No report is labelled 'not reportable'"),
-        (lambda reports: reports.assign(site=["C18", *reports.site[1:]]), "1 of 4 have under 10 reports ('C18')"),
+        (lambda reports: reports.assign(site=["C18", *reports.site[1:]]), "1 of 4 have under 10 reports ('C18 Colon')"),
         (lambda reports: reports.assign(text="coded as c50.9"), "site code is written in the text of 400 of 800"),
         (lambda reports: reports.assign(site="not reportable"), "only one class"),
     ],
