@@ -9,7 +9,9 @@ import typer
 from dac_core.cli.options import Columns, Files, Labels, On, comma_list, reading_options
 from dac_core.cli.output import say, showing_progress
 from dac_core.errors import InputError
-from dac_core.model.settings import PRESETS, Settings
+from dac_core.model.settings import PRESETS, Scheme, Settings
+
+_NETWORK = "The network"
 
 
 def train(
@@ -23,6 +25,35 @@ def train(
     on: On = None,
     accuracy: Annotated[float, typer.Option(help="The aim on retained reports.")] = Settings.target_accuracy,
     max_abstention: Annotated[float, typer.Option(help="The most to abstain on.")] = Settings.max_abstention,
+    scheme: Annotated[
+        Scheme,
+        typer.Option(
+            help="One network for all tasks, one for each, or one and then a copy for each.", rich_help_panel=_NETWORK
+        ),
+    ] = "multitask",
+    abstain: Annotated[bool, typer.Option(help="Learn when to abstain.", rich_help_panel=_NETWORK)] = True,
+    class_weights: Annotated[
+        bool,
+        typer.Option("--class-weights", help="Weigh classes inversely to their prevalence.", rich_help_panel=_NETWORK),
+    ] = False,
+    remove_stop_words: Annotated[
+        bool,
+        typer.Option("--remove-stop-words", help="Pass over words such as 'the' and 'of'.", rich_help_panel=_NETWORK),
+    ] = False,
+    embeddings: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="A word2vec or GloVe file to start from.", rich_help_panel=_NETWORK),
+    ] = None,
+    filters: Annotated[
+        int | None,
+        typer.Option(
+            min=1, max=2000, metavar="N", help="Of each width, in place of the preset's.", rich_help_panel=_NETWORK
+        ),
+    ] = None,
+    fine_epochs: Annotated[
+        int,
+        typer.Option(min=1, max=1000, metavar="N", help="Of coarse-to-fine's second stage.", rich_help_panel=_NETWORK),
+    ] = Settings.fine_epochs,
     hold_out_registry: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="Keep a registry as the external split. Repeatable.")
     ] = None,
@@ -35,7 +66,18 @@ def train(
     """Train a model on labelled reports, and make a study."""
     if preset not in PRESETS:
         raise InputError(f"There is no preset {preset!r}. Choose from: {', '.join(PRESETS)}.")
-    settings = replace(PRESETS[preset], target_accuracy=accuracy, max_abstention=max_abstention)
+    settings = replace(
+        PRESETS[preset],
+        target_accuracy=accuracy,
+        max_abstention=max_abstention,
+        scheme=scheme,
+        abstain=abstain,
+        class_weights=class_weights,
+        remove_stop_words=remove_stop_words,
+        embeddings=None if embeddings is None else str(embeddings),
+        filters=filters or PRESETS[preset].filters,
+        fine_epochs=fine_epochs,
+    )
 
     from dac_core.reports.checks import training_warnings
     from dac_core.reports.read import read_reports

@@ -58,6 +58,8 @@ def shortfall(outcome: Outcome, settings: Settings) -> float:
     """How badly a checkpoint serves a task: the cap counts most, then the target, then plain accuracy and coverage."""
     if math.isnan(outcome.abstention):
         return 0.0
+    if not settings.abstain:
+        return 1 - outcome.accuracy
     over_cap = max(outcome.abstention - settings.max_abstention, 0)
     under_target = max(settings.target_accuracy - outcome.retained_accuracy, 0) if outcome.abstention < 1 else 1
     return 20 * over_cap + 10 * under_target + 3 * (1 - outcome.accuracy) + outcome.abstention

@@ -45,6 +45,17 @@ class Examples:
     def __len__(self) -> int:
         return len(self.reports)
 
+    def labelled_for(self, tasks: Sequence[str]) -> "Examples":
+        """The reports that have all these labels, with those labels alone."""
+        rows = torch.stack([self.labels[task] != MISSING for task in tasks]).all(dim=0).nonzero()[:, 0]
+        return Examples([self.reports[row] for row in rows.tolist()], {task: self.labels[task][rows] for task in tasks})
+
+    def class_weights(self, task: str) -> Tensor:
+        """A weight for each report, inverse to its class's prevalence. Their mean over the labelled reports is 1."""
+        labelled = self.labels[task] != MISSING
+        _, classes, counts = self.labels[task][labelled].unique(return_inverse=True, return_counts=True)
+        return torch.zeros(len(self)).masked_scatter(labelled, len(classes) / (len(counts) * counts[classes]))
+
     def steps(self, batch_size: int) -> int:
         """How many batches make an epoch."""
         return max(math.ceil(len(self) / batch_size), min(_MIN_STEPS, math.ceil(len(self) / _MIN_BATCH)))

@@ -1,10 +1,13 @@
 """The multitask convolutional network, in its plain ``conv1d`` form."""
 
+import copy
 from collections.abc import Mapping, Sequence
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+
+_NEVER = 20.0  # logits, which leave an abstain probability of at most 2e-9
 
 
 class Trunk(nn.Module):
@@ -49,6 +52,25 @@ class Network(nn.Module):
         self.dropout = nn.Dropout(dropout)
         # A list, because a task may be named anything, and a module may not.
         self.heads = nn.ModuleList(nn.Linear(trunk.feature_count, count + 1) for count in class_counts.values())
+
+    def copy_for(self, task: str) -> "Network":
+        """An independent copy with this task's head alone."""
+        single = copy.deepcopy(self)
+        single.tasks, single.heads = (task,), nn.ModuleList([single.heads[self.tasks.index(task)]])
+        return single
+
+    @torch.no_grad()
+    def forbid_abstention(self) -> None:
+        """Hold abstain far below the mean class. It never wins, and its margin still falls as one class stands out."""
+        for head in self.heads:
+            weight, bias = head.parameters()
+            weight[-1], bias[-1] = weight[:-1].mean(dim=0), bias[:-1].mean() - _NEVER
+
+    @torch.no_grad()
+    def reset_abstention(self) -> None:
+        """Make the abstain logits zero, from where they can learn."""
+        for parameter in self.heads.parameters():
+            parameter[-1] = 0
 
     def classify(self, features: Tensor) -> dict[str, Tensor]:
         features = self.dropout(features)

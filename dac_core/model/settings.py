@@ -1,10 +1,15 @@
 """The size of the network and the recipe that trains it."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Literal, get_args
 
 from dac_core.errors import InputError
 
-_COUNTS = ("max_words", "max_vocabulary", "embedding_width", "filters", "epochs", "batch_size")
+Scheme = Literal["multitask", "single-task", "coarse-to-fine"]
+SCHEMES: tuple[Scheme, ...] = get_args(Scheme)
+
+_COUNTS = ("max_words", "max_vocabulary", "embedding_width", "filters", "epochs", "fine_epochs", "batch_size")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -13,13 +18,19 @@ class Settings:
 
     max_words: int = 1500  # read from each report
     max_vocabulary: int = 50_000
+    remove_stop_words: bool = False
+    embeddings: str | None = None  # a word2vec or GloVe file to start from, whose width then counts
     embedding_width: int = 300
     widths: tuple[int, ...] = (3, 4, 5)
     filters: int = 300  # of each width
     dropout: float = 0.5
 
+    scheme: Scheme = "multitask"
+    abstain: bool = True
+    class_weights: bool = False  # inverse to prevalence
     epochs: int = 18
     warmup_epochs: int = 6  # the first epochs, which train without abstention
+    fine_epochs: int = 12  # of coarse-to-fine's second stage, with the same share of warm-up
     batch_size: int = 64  # a small corpus gets smaller batches
     learning_rate: float = 4e-3  # the peak of one cycle
     weight_decay: float = 0.01
@@ -38,6 +49,7 @@ class Settings:
                 (name, 0 <= getattr(self, name) < 1, "at least 0 and below 1")
                 for name in ("dropout", "word_dropout", "weight_decay", "max_abstention")
             ),
+            ("scheme", self.scheme in SCHEMES, f"one of {', '.join(SCHEMES)}"),
             ("widths", min(self.widths, default=0) >= 1, "one or more widths of at least 1"),
             ("warmup_epochs", 0 <= self.warmup_epochs < self.epochs, "at least 0 and below epochs"),
             ("target_accuracy", 0 < self.target_accuracy <= 1, "above 0 and at most 1"),
@@ -45,6 +57,10 @@ class Settings:
         problems = [f"{name} must be {rule}, not {getattr(self, name)}." for name, holds, rule in rules if not holds]
         if problems:
             raise InputError(" ".join(problems))
+
+    def as_record(self) -> dict[str, Any]:
+        """What a study keeps. A path may name a person or a server, so only the file's name is in it."""
+        return asdict(self) | {"embeddings": self.embeddings and Path(self.embeddings).name}
 
 
 PRESETS = {

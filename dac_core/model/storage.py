@@ -22,6 +22,7 @@ def save_classifier(classifier: Classifier, folder: Path) -> None:
     description = {
         "tokenizer_version": TOKENIZER_VERSION,
         "max_words": classifier.vocabulary.max_words,
+        "stop_words": classifier.vocabulary.stop_words,
         "classes": dict(classifier.classes),
         "networks": [_describe(network) for network in classifier.networks],
         "vocabulary": classifier.vocabulary.words,
@@ -36,7 +37,8 @@ def load_classifier(folder: Path) -> Classifier:
         description = json.loads((folder / DESCRIPTION_FILE).read_text(encoding="utf-8"))
         if description["tokenizer_version"] != TOKENIZER_VERSION:
             raise StudyError(f"The model in {folder} was made by a newer DAC Explorer. Upgrade to use it.")
-        vocabulary = Vocabulary(tuple(description["vocabulary"]), description["max_words"])
+        stop_words = tuple(description.get("stop_words", ()))
+        vocabulary = Vocabulary(tuple(description["vocabulary"]), description["max_words"], stop_words)
         classes = {task: tuple(names) for task, names in description["classes"].items()}
         networks = tuple(_build(network, len(vocabulary), classes) for network in description["networks"])
         # Read, not mapped: Windows can't replace a mapped file.

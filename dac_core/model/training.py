@@ -1,34 +1,35 @@
-"""Training a multitask deep abstaining classifier."""
+"""Training a deep abstaining classifier, by any of the schemes."""
 
-import copy
-import math
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 import torch
-from numpy.typing import NDArray
-from torch import Tensor
 
 from dac_core.errors import InputError
-from dac_core.model.abstention import MISSING, Outcome, abstention_loss, next_alpha, shortfall
-from dac_core.model.batches import Batch
 from dac_core.model.classifier import Classifier
-from dac_core.model.convolution import fast_features, plain_features
 from dac_core.model.examples import Examples, find_classes
+from dac_core.model.learner import Learner, fit
 from dac_core.model.network import Network, Trunk
 from dac_core.model.settings import Settings
-from dac_core.model.tokens import Vocabulary
+from dac_core.model.tokens import STOP_WORDS, Vocabulary
+from dac_core.model.word_vectors import WordVectors, read_word_vectors
 from dac_core.progress import Progress, silent
 
-Alphas = Mapping[str, float]
+FEWEST_COMPLETE_REPORTS = 10
+
+# Small, so that a rare word's random start doesn't drown what is learnt about it.
+_EMBEDDING_SPREAD = 0.2
+
+_Fitted = tuple[list[Network], pd.DataFrame]
 
 
 class Trained(NamedTuple):
-    """``history`` has a row for each epoch (from 1) and task.
+    """``history`` has a row for each epoch (from 1) and task, and ``notes`` are sentences for the user.
 
     Its columns are ``epoch``, ``task``, ``alpha`` (NaN in the warm-up), the mean training ``loss``, then ``accuracy``,
     ``abstention`` and ``retained_accuracy`` on the task's labelled tuning reports, and ``kept`` for the chosen epoch.
@@ -36,6 +37,7 @@ class Trained(NamedTuple):
 
     classifier: Classifier
     history: pd.DataFrame
+    notes: tuple[str, ...] = ()
 
 
 def train_classifier(
@@ -54,14 +56,46 @@ def train_classifier(
     if not 0 <= seed < 2**63:
         raise InputError(f"The seed must be a whole number from 0 to {2**63 - 1}, not {seed}.")
     classes = find_classes(train, tasks)
-    texts = _counted(train["text"], progress)
-    vocabulary = Vocabulary.fit(texts, max_words=settings.max_words, max_size=settings.max_vocabulary)
-    examples = Examples.encode(train, vocabulary, classes)
-    tuning_examples = Examples.encode(tuning, vocabulary, classes)
+    notes = [_check_complete_reports(train[list(classes)])] if settings.scheme == "coarse-to-fine" else []
+    vocabulary = Vocabulary.fit(
+        _counted(train["text"], progress),
+        max_words=settings.max_words,
+        max_size=settings.max_vocabulary,
+        stop_words=STOP_WORDS if settings.remove_stop_words else (),
+    )
+    vectors = None
+    if settings.embeddings is not None:
+        vectors = read_word_vectors(Path(settings.embeddings), vocabulary.words)
+        notes.append(f"The embeddings file has {len(vectors.ids):,} of the model's {len(vocabulary.words):,} words.")
+    examples, tuning_examples = (Examples.encode(part, vocabulary, classes) for part in (train, tuning))
+    course = _Course(len(vocabulary), classes, vectors, examples, tuning_examples, settings, seed, progress)
+    schemes = {
+        "multitask": course.multitask,
+        "single-task": course.single_task,
+        "coarse-to-fine": course.coarse_to_fine,
+    }
     with seeded_torch(seed):
-        network = new_network(len(vocabulary), classes, settings).to("cuda" if torch.cuda.is_available() else "cpu")
-        history = _fit(Learner(network, examples, settings, seed), tuning_examples, progress)
-    return Trained(Classifier(vocabulary, (network.cpu().eval(),), classes), history)
+        networks, history = schemes[settings.scheme]()
+    classifier = Classifier(vocabulary, tuple(network.cpu().eval() for network in networks), classes)
+    return Trained(classifier, history.sort_values("epoch", kind="stable", ignore_index=True), tuple(notes))
+
+
+def _check_complete_reports(labels: pd.DataFrame) -> str:
+    """Refuse too few reports for the coarse stage, or else say what that stage will see."""
+    known = labels != ""
+    complete = labels[known.all(axis=1)]
+    share = f"{len(complete):,} of the {len(labels):,} training reports"
+    if len(complete) < FEWEST_COMPLETE_REPORTS:
+        sparsest = known.sum().idxmin()
+        advice = f"Leave out a task such as {sparsest}, or choose" if len(complete) < len(labels) else "Choose"
+        raise InputError(
+            f"Coarse-to-fine training starts on the reports that have all the labels. It needs "
+            f"{FEWEST_COMPLETE_REPORTS}, and there are {share}. {advice} the multitask scheme."
+        )
+    lacking = labels.where(known).nunique() - complete.nunique()
+    gaps = ", ".join(f"{count} of {task}" for task, count in lacking.items() if count)
+    note = f"The coarse stage learnt from the {share} that have all the labels."
+    return f"{note} Classes that only the fine stage saw: {gaps}." if gaps else note
 
 
 def _counted(texts: Collection[str], progress: Progress) -> Iterator[str]:
@@ -84,91 +118,61 @@ def seeded_torch(seed: int) -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-def new_network(vocabulary_size: int, classes: Mapping[str, Sequence[str]], settings: Settings) -> Network:
-    trunk = Trunk(
-        vocabulary_size=vocabulary_size,
-        embedding_width=settings.embedding_width,
-        widths=settings.widths,
-        filters=settings.filters,
-    )
-    # Small, so that a rare word's random start doesn't drown what is learnt about it.
-    torch.nn.init.normal_(trunk.embedding.weight, std=0.2)
-    return Network(trunk, {task: len(names) for task, names in classes.items()}, dropout=settings.dropout)
+@dataclass(frozen=True)
+class _Course:
+    """What the schemes share. Each returns its networks and their history."""
 
+    vocabulary_size: int
+    classes: Mapping[str, Sequence[str]]
+    vectors: WordVectors | None
+    examples: Examples
+    tuning: Examples
+    settings: Settings
+    seed: int
+    progress: Progress
 
-class Learner:
-    """A network with its optimizer, for one cycle of the learning rate over ``settings.epochs``."""
+    def multitask(self) -> _Fitted:
+        network = self._new_network(list(self.classes))
+        return [network], self._fit(network, self.examples, self.tuning, self.settings, "Training")
 
-    def __init__(self, network: Network, examples: Examples, settings: Settings, seed: int) -> None:
-        self.network, self.examples, self.settings = network, examples, settings
-        self.device = network.trunk.embedding.weight.device
-        self.features: Callable[[Trunk, Batch], Tensor] = fast_features if self.device.type == "cpu" else plain_features
-        self.steps = examples.steps(settings.batch_size)
-        self.random = np.random.default_rng(seed)
-        self.optimizer = torch.optim.AdamW(network.parameters(), weight_decay=settings.weight_decay, fused=True)
-        self.schedule = torch.optim.lr_scheduler.OneCycleLR(
-            self.optimizer, settings.learning_rate, total_steps=self.steps * settings.epochs, pct_start=0.2
+    def single_task(self) -> _Fitted:
+        return self._fit_each([self._new_network([task]) for task in self.classes], self.settings)
+
+    def coarse_to_fine(self) -> _Fitted:
+        """The coarse stage is one long warm-up: it may lack whole sites, so alpha can't be steered on it."""
+        settings, tasks = self.settings, list(self.classes)
+        coarse = self._new_network(tasks)
+        plain = replace(settings, abstain=False, warmup_epochs=settings.epochs - 1)
+        first = self._fit(coarse, self.examples.labelled_for(tasks), self.tuning, plain, "Training on all tasks")
+        networks = [coarse.copy_for(task) for task in tasks]
+        for network in networks:
+            network.reset_abstention()
+        warmup = settings.fine_epochs * settings.warmup_epochs // settings.epochs
+        _, second = self._fit_each(networks, replace(settings, epochs=settings.fine_epochs, warmup_epochs=warmup))
+        return networks, pd.concat([first.assign(kept=False), second.assign(epoch=second["epoch"] + settings.epochs)])
+
+    def _fit_each(self, networks: list[Network], settings: Settings) -> _Fitted:
+        histories = []
+        for network in networks:
+            examples, tuning = (part.labelled_for(network.tasks) for part in (self.examples, self.tuning))
+            histories.append(self._fit(network, examples, tuning, settings, f"Training on {network.tasks[0]}"))
+        return networks, pd.concat(histories)
+
+    def _fit(
+        self, network: Network, examples: Examples, tuning: Examples, settings: Settings, stage: str
+    ) -> pd.DataFrame:
+        return fit(Learner(network, examples, settings, self.seed), tuning, partial(self.progress, stage))
+
+    def _new_network(self, tasks: Sequence[str]) -> Network:
+        settings, vectors = self.settings, self.vectors
+        trunk = Trunk(
+            vocabulary_size=self.vocabulary_size,
+            embedding_width=vectors.values.shape[1] if vectors else settings.embedding_width,
+            widths=settings.widths,
+            filters=settings.filters,
         )
-
-    def shuffled_batches(self) -> list[NDArray[np.intp]]:
-        return np.array_split(self.random.permutation(len(self.examples)), self.steps)
-
-    def step(self, rows: NDArray[np.intp], alphas: Alphas) -> Tensor:
-        """Learn from these examples, and return each task's summed loss. A task without an alpha doesn't abstain."""
-        batch, labels = self.examples.draw(rows, self.settings.word_dropout, self.random)
-        logits = self.network.train().classify(self.features(self.network.trunk, batch))
-        losses = torch.stack(
-            [abstention_loss(logits[task], labels[task].to(self.device), alphas.get(task)).sum() for task in logits]
-        )
-        self.optimizer.zero_grad()
-        (losses.sum() / len(rows)).backward()
-        self.optimizer.step()
-        self.schedule.step()
-        return losses.detach().cpu()
-
-    @torch.no_grad()
-    def measure(self, examples: Examples) -> dict[str, Outcome]:
-        size = 2048 if self.device.type == "cpu" else self.settings.batch_size
-        batches = (Batch.of(examples.reports[first : first + size]) for first in range(0, max(len(examples), 1), size))
-        parts = [self.network.eval().classify(self.features(self.network.trunk, batch)) for batch in batches]
-        return {
-            task: Outcome.measure(torch.cat([part[task] for part in parts]).cpu(), labels)
-            for task, labels in examples.labels.items()
-        }
-
-
-def _fit(learner: Learner, tuning: Examples, progress: Progress) -> pd.DataFrame:
-    """Run all epochs, leave the network at its best checkpoint, and return the history."""
-    settings, network = learner.settings, learner.network
-    alphas: Alphas = {}
-    rows = []
-    least_shortfall, kept_epoch, kept_state = math.inf, settings.epochs, network.state_dict()
-    for epoch in range(1, settings.epochs + 1):
-        if epoch == settings.warmup_epochs + 1:
-            alphas = dict.fromkeys(network.tasks, settings.initial_alpha)
-        losses = _run_epoch(learner, epoch, alphas, progress)
-        outcomes = learner.measure(tuning)
-        rows += [
-            {"epoch": epoch, "task": task, "alpha": alphas.get(task, math.nan), "loss": losses[task], **asdict(outcome)}
-            for task, outcome in outcomes.items()
-        ]
-        total = sum(shortfall(outcome, settings) for outcome in outcomes.values())
-        if alphas and total <= least_shortfall:
-            least_shortfall, kept_epoch, kept_state = total, epoch, copy.deepcopy(network.state_dict())
-        alphas = {task: next_alpha(alpha, outcomes[task], settings) for task, alpha in alphas.items()}
-    network.zero_grad()
-    network.load_state_dict(kept_state)
-    history = pd.DataFrame(rows)
-    return history.assign(kept=history["epoch"] == kept_epoch)
-
-
-def _run_epoch(learner: Learner, epoch: int, alphas: Alphas, progress: Progress) -> dict[str, float]:
-    """Each task's mean loss over its labelled reports."""
-    totals = torch.zeros(len(learner.network.tasks))
-    for done, rows in enumerate(learner.shuffled_batches(), start=(epoch - 1) * learner.steps + 1):
-        totals += learner.step(rows, alphas)
-        progress("Training", done, learner.settings.epochs * learner.steps)
-    return {
-        task: float(total / (learner.examples.labels[task] != MISSING).sum())
-        for task, total in zip(learner.network.tasks, totals, strict=True)
-    }
+        torch.nn.init.normal_(trunk.embedding.weight, std=_EMBEDDING_SPREAD)
+        if vectors:
+            trunk.embedding.weight.detach().numpy()[vectors.ids] = _EMBEDDING_SPREAD * vectors.values
+        network = Network(trunk, {task: len(self.classes[task]) for task in tasks}, dropout=settings.dropout)
+        return network.to("cuda" if torch.cuda.is_available() else "cpu")

@@ -4,7 +4,6 @@ import shutil
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
 
 import pandas as pd
@@ -51,7 +50,7 @@ def create_study(
         trained = train_classifier(train, tuning, tasks=tasks, settings=settings, seed=seed, progress=progress)
         vocabulary = trained.classifier.vocabulary
         word_counts = pd.Series(vocabulary.encode(reports["text"].tolist()).word_counts)
-        account = [*account, *truncation_lines(word_counts, vocabulary.max_words), *notes]
+        account = [*account, *truncation_lines(word_counts, vocabulary.max_words), *notes, *trained.notes]
         batch = write_reports(draft, TRAINING_BATCH, reports, title="Held-out reports", account=account)
         model = _write_model(draft, trained, train, preset=preset, settings=settings, seed=seed, data=batch.sha256)
         untrained_on = reports[reports["role"] != "train"]
@@ -110,7 +109,7 @@ def _write_model(
     return ModelRecord(
         name=preset,
         preset=preset,
-        settings=asdict(settings),
+        settings=settings.as_record(),
         seed=seed,
         sha256=model_hash(folder),
         data_sha256=data,

@@ -2,10 +2,11 @@
 import sys
 
 import numpy as np
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from dac_core.model.tokens import UNKNOWN, Vocabulary, split_words, word_spans
+from dac_core.model.tokens import STOP_WORDS, UNKNOWN, Vocabulary, split_words, word_spans
 
 AWKWARD = "aAbB12٣²..._ -\n\0ΣσςİıßéÉ\u0301µ\ud800漢😀𝟑"
 TEXTS = st.lists(st.text(AWKWARD, max_size=12) | st.text("aB12. ", max_size=20) | st.text(max_size=8), max_size=8)
@@ -57,3 +58,16 @@ def test_a_capped_vocabulary_keeps_the_words_of_most_reports():
     texts = ["a b c d d d", "a b c", "c b", "c"]
     assert Vocabulary.fit(texts).words == ("c", "b", "a")
     assert Vocabulary.fit(texts, max_size=2).words == ("c", "b")
+
+
+@pytest.mark.parametrize("ending", ["", " 漢"])  # The second takes the plain path.
+def test_stop_words_are_passed_over_but_count_toward_the_limit(ending):
+    text = "There is NO tumor in the left lobe, and grade I is not of 2 kinds" + ending
+    vocabulary = Vocabulary.fit([text, text], max_words=15, stop_words=STOP_WORDS)
+    tokens, read = vocabulary.tokenize(text), ["NO", "tumor", "in", "left", "lobe", "grade", "I", "not", "2"]
+    assert [text[start:end] for start, end in tokens.spans] == read
+    assert [vocabulary.words[token - 1] for token in tokens.ids] == [word.lower() for word in read]
+    assert (
+        vocabulary.encode([text]).ids[0].tolist() == vocabulary.ids(split_words(text)).tolist() == tokens.ids.tolist()
+    )
+    assert tokens.unread_from == text.index("kinds")

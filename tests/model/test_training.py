@@ -2,27 +2,18 @@ from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
-import pandas as pd
 import pytest
 import torch
 
 from dac_core.errors import InputError
-from dac_core.model import training
+from dac_core.model import learner as learning
 from dac_core.model.convolution import plain_features
 from dac_core.model.settings import PRESETS, Settings
 from dac_core.model.training import train_classifier
 
+from .toy_corpus import corpus
+
 TINY = Settings(embedding_width=8, filters=8, epochs=3, warmup_epochs=1)
-
-
-def corpus(count, seed):
-    """Every fifth report names no organ, so its site can't be known."""
-    random = np.random.default_rng(seed)
-    sites, sides = random.choice(["lung", "breast", "kidney"], count), random.choice(["left", "right"], count)
-    organs = np.where(np.arange(count) % 5, sites, "unspecified")
-    filler = [" ".join(random.choice(["tumor", "margin", "tissue", "seen"], 3)) for _ in range(count)]
-    texts = [f"{side} {organ} {words} {organ} {side}" for side, organ, words in zip(sides, organs, filler, strict=True)]
-    return pd.DataFrame({"text": texts, "site": sites, "side": sides})
 
 
 def train_tiny(train=None, tuning=None, *, tasks=("site", "side"), seed=0, **options):
@@ -65,15 +56,15 @@ def test_the_kept_row_of_the_history_describes_the_classifier(trained):
 
 def test_the_best_checkpoint_is_restored(monkeypatch):
     costs, biases = iter([0, 1, 2]), []
-    measure = training.Learner.measure
+    measure = learning.Learner.measure
 
     def measure_and_note(learner, examples):
         biases.append(learner.network.heads[0].bias.tolist())
         return measure(learner, examples)
 
-    monkeypatch.setattr(training, "shortfall", lambda *_: next(costs))
-    monkeypatch.setattr(training.Learner, "measure", measure_and_note)
-    classifier, history = train_tiny(tasks=["site"])
+    monkeypatch.setattr(learning, "shortfall", lambda *_: next(costs))
+    monkeypatch.setattr(learning.Learner, "measure", measure_and_note)
+    classifier, history, _ = train_tiny(tasks=["site"])
     assert history["kept"].tolist() == [False, True, False]  # The warm-up can't be chosen.
     assert classifier.heads["site"].bias.tolist() == biases[1] != biases[2]
 
@@ -90,12 +81,12 @@ def test_a_seed_fixes_the_model_and_leaves_torch_as_it_was(monkeypatch):
 
 def test_training_on_the_plain_form_takes_the_same_course(monkeypatch):
     fast = train_tiny().history
-    monkeypatch.setattr(training, "fast_features", plain_features)
+    monkeypatch.setattr(learning, "fast_features", plain_features)
     np.testing.assert_allclose(train_tiny().history["loss"], fast["loss"], rtol=1e-3)
 
 
 def test_the_vocabulary_and_classes_come_from_training_alone():
-    classifier, history = train_tiny(tuning=corpus(10, 1).assign(text="thymus", site="thymus"))
+    classifier, history, _ = train_tiny(tuning=corpus(10, 1).assign(text="thymus", site="thymus"))
     assert "thymus" not in classifier.vocabulary.words + classifier.classes["site"]
     assert (history.loc[history["task"] == "site", "accuracy"] == 0).all()
 
