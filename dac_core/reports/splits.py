@@ -29,7 +29,7 @@ def assign_roles(reports: pd.DataFrame, *, seed: int, external: "pd.Series[bool]
     """
     if seed < 0:
         raise InputError(f"The seed must be 0 or more, not {seed}.")
-    groups = _linked_groups(reports)
+    groups = linked_groups(reports)
     splits = np.full(groups.max(initial=-1) + 1, _BLANK)
     np.maximum.at(splits, groups, _given_splits(reports, external))
     random = np.random.default_rng(seed)
@@ -43,7 +43,7 @@ def assign_roles(reports: pd.DataFrame, *, seed: int, external: "pd.Series[bool]
 def moved_reports(reports: pd.DataFrame, *, external: "pd.Series[bool] | None" = None) -> "pd.Series[bool]":
     """The reports that ``assign_roles`` takes out of their given split, because a linked report is in another."""
     given = _given_splits(reports, external)
-    taken = pd.Series(given).groupby(_linked_groups(reports)).transform("max").to_numpy()
+    taken = pd.Series(given).groupby(linked_groups(reports)).transform("max").to_numpy()
     within_validation = (given == _VALIDATION) & np.isin(taken, (_TUNING, _CALIBRATION))
     return pd.Series((given != _BLANK) & (taken != given) & ~within_validation, index=reports.index, name="moved")
 
@@ -68,7 +68,7 @@ def _fingerprint(text: str) -> str:
     return plain and hashlib.blake2b(plain.encode(errors="surrogatepass"), digest_size=16).hexdigest()
 
 
-def _linked_groups(reports: pd.DataFrame) -> Numbers:
+def linked_groups(reports: pd.DataFrame) -> Numbers:
     """A number for each report, shared by all that a chain of patients and texts connects."""
     keys = pd.DataFrame(
         {"text": [_fingerprint(text) for text in reports["text"]], "patient": _column(reports, "patient_id").to_numpy()}
