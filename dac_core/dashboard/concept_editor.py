@@ -29,7 +29,7 @@ def _edit(study: StudyFolder) -> None:
         "name": st.column_config.TextColumn("Reason"),
         "words": st.column_config.TextColumn("Words", width="large"),
         "several_organs": st.column_config.CheckboxColumn(
-            "Two organs", help="Organs' names count too, where an explanation has two different ones."
+            "Two organs", help="Organs' names count too, where an explanation rests on two different ones."
         ),
         "shorter_than": st.column_config.NumberColumn(
             "Shorter than", min_value=0, step=1, help="Also takes reports with fewer words than this."

@@ -26,7 +26,7 @@ class Concept:
 
     name: str
     words: tuple[str, ...] = ()  # lower case; "metast*" stands for any ending
-    several_organs: bool = False  # organs' names count too, where an explanation has two different ones
+    several_organs: bool = False  # organs' names count too, where an explanation rests on two different ones
     shorter_than: int = 0  # in words: such a report belongs here if no concept's words claim it
 
     def matches(self, spellings: pd.Index) -> NDArray[np.bool_]:

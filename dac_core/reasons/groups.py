@@ -16,6 +16,8 @@ LEAST_STRENGTH = 0.5
 MOST_FOUND = 12
 FEWEST_IN_A_GROUP = 5
 
+# Reports name neighbouring organs in passing, as lung reports do the pleura.
+_LEAST_ORGAN_STRENGTH = 0.25
 _FUNCTION_WORDS = (
     "a",
     "an",
@@ -59,9 +61,8 @@ def group_reports(
 
     The strongest concept comes first, then shortness, and then groups are found among the reports that are left.
     """
-    stable = words[words["stable"] & words["row"].isin(word_counts.index)]
-    pushing = _with_strength(stable[stable["weight"] > 0])
-    claims = [_claims(concept, pushing, stable, organs).assign(reason=concept.name) for concept in concepts]
+    pushing = _with_strength(words[words["stable"] & (words["weight"] > 0) & words["row"].isin(word_counts.index)])
+    claims = [_claims(concept, pushing, organs).assign(reason=concept.name) for concept in concepts]
     evidence = _strongest_claims(pd.concat([pushing.iloc[:0].assign(reason=""), *claims], ignore_index=True))
     reasons = evidence.groupby("row")["reason"].first().astype(object).reindex(word_counts.index)
     for concept in concepts:
@@ -83,13 +84,13 @@ def _with_strength(pushing: pd.DataFrame) -> pd.DataFrame:
     return pushing.assign(strength=pushing["weight"] / by_word.groupby(pushing["row"]).transform("max"))
 
 
-def _claims(concept: Concept, pushing: pd.DataFrame, stable: pd.DataFrame, organs: Sequence[str]) -> pd.DataFrame:
+def _claims(concept: Concept, pushing: pd.DataFrame, organs: Sequence[str]) -> pd.DataFrame:
     spellings, codes = pushing["word"].cat.categories, pushing["word"].cat.codes.to_numpy()
     claimed = concept.matches(spellings)[codes]
     if concept.several_organs:
         organ = np.array([next((name for name in organs if word.startswith(name)), "") for word in spellings], str)
-        named = pd.Series(organ[stable["word"].cat.codes.to_numpy()], index=stable["row"])
-        counts = named[named != ""].groupby("row").nunique()
+        named = pushing.assign(organ=organ[codes])[organ[codes] != ""]
+        counts = (named.groupby(["row", "organ"])["strength"].sum() >= _LEAST_ORGAN_STRENGTH).groupby("row").sum()
         claimed |= (organ[codes] != "") & pushing["row"].isin(counts.index[counts > 1]).to_numpy()
     return pushing[claimed]
 
