@@ -16,7 +16,7 @@ from dac_core.study.review.export import statuses
 from dac_core.study.review.log import Histories
 from dac_core.study.review.review import Review
 from dac_core.study.review.sampling import CONFIDENT
-from dac_core.views.review import audit_sentence, audit_table, disagreement_table, policy_title, standing_table
+from dac_core.views.review import audit_sentence, audit_table, disagreement_table, standing_table
 from dac_core.views.words import counted
 
 
@@ -35,10 +35,8 @@ def queue_tab(review: Review, reviewer: str) -> str:
     if has_name(reviewer):
         list_desk(review, reviewer, "queue", list(review.items))
     conflicts = len(review.conflicts(review.log.histories()))
-    return (
-        f"**{count_open(review):,} of {counted(len(review.items), 'report')}** are left to review, under "
-        f"{plain(policy_title(review.queue.policy))}."
-    ) + (f" :red[{counted(conflicts, 'conflict')} to settle.]" if conflicts else "")
+    to_settle = f" :red[{counted(conflicts, 'conflict')} to settle.]" if conflicts else ""
+    return f"Left to review: **{count_open(review):,} of {counted(len(review.items), 'report')}**.{to_settle}"
 
 
 def labels_tab(review: Review, reviewer: str) -> str:
@@ -53,7 +51,7 @@ def labels_tab(review: Review, reviewer: str) -> str:
     download(table, "likely-label-errors")
     return (
         f"On **{counted(len(table), 'report')}** the model is at least {CONFIDENT:.0%} sure of a code other than the "
-        "given label. The surest come first."
+        "given label."
     )
 
 
@@ -87,7 +85,7 @@ def accuracy_tab(review: Review, reviewer: str) -> str:
     download(audit_table(audit), "audit")
     if audit.unresolved:
         st.warning(
-            f"Unresolved reports may be the hard ones, so the interval counts all {audit.unresolved:,} as wrong at its "
+            "Unresolved reports may be the hard ones, so the interval counts them as wrong at its "
             "lower end, and as right at its upper end. Deciding them narrows it."
         )
     st.caption(
@@ -100,7 +98,7 @@ def accuracy_tab(review: Review, reviewer: str) -> str:
 
 def worksheets_tab(review: Review, reviewer: str) -> str:
     worksheet_panel(review, count_open(review))
-    return f"Open reports: **{count_open(review):,}**. Hand some to a registrar at another desk, as an Excel file."
+    return f"Left to review: **{count_open(review):,}**. Hand some to a registrar at another desk, as an Excel file."
 
 
 def export_tab(review: Review, reviewer: str) -> str:

@@ -96,11 +96,11 @@ def _context(review: Review, sitting: Sitting) -> None:
         st.markdown(f":orange-badge[Held because] {plain(reason)}")
     if row in review.disagreements:
         st.markdown(f":red-badge[Label in doubt] {plain(disagreement_text(review, row))}")
-        st.button(
-            "Use the given codes", key=sitting.key("given"), on_click=sitting.use, args=(review.given_codes(row),)
-        )
-    if described := " · ".join(f"{name} {plain(value)}" for name, value in keys.items() if value):
-        st.caption(described)
+    described = [f"{name}: {plain(value)}" for name, value in keys.items() if value]
+    if others := len(review.of_same_tumors([row])) - 1:
+        described.append(f"**{counted(others, 'related report')} below**")
+    if described:
+        st.caption(" · ".join(described))
 
 
 def _texts(review: Review, sitting: Sitting) -> None:
@@ -168,6 +168,9 @@ def _decision_panel(review: Review, sitting: Sitting) -> None:
             _action(sitting, "Skip", log.SKIPPED, "Alt+S")
             for title, action, shortcut in _OTHER_ACTIONS:
                 _action(sitting, title, action, shortcut)
+        if sitting.row in review.disagreements:
+            given = review.given_codes(sitting.row)
+            st.button("Use the given codes", key=sitting.key("given"), on_click=sitting.use, args=(given,))
     code_pickers(review, sitting)
     # Live, or a shortcut would leave behind a note that is still being typed.
     st.text_input("Note :gray[optional]", key=sitting.key("note"), max_chars=2000, live="0ms", on_change="ignore")

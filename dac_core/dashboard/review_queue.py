@@ -47,6 +47,7 @@ def queue_menu(view: View, review: Review) -> None:
             queue.id: f"{len(queues) - place}. {local_time(queue.created)}, {policy_title(queue.policy)}"
             for place, queue in enumerate(queues)
         }
+        st.markdown(f"This queue was made under {plain(policy_title(review.queue.policy))}.")
         selection.choose("Queues of these reports", "queue", titles)
         st.markdown(f"**A new queue**, under {plain(policy_title(view.saved_policy.name))}")
         st.caption("Decisions that were made so far carry over. The audit starts again.")

@@ -102,7 +102,7 @@ def test_undo_returns_to_the_report_with_the_codes_that_were_chosen(review, rows
         ("Likely label errors", "is given as"),
         ("Set aside", "ask the lab"),
         ("Accuracy", "**0 of 1** audit reports"),
-        ("Worksheets", "Open reports"),
+        ("Worksheets", "Hand some to a registrar"),
     ],
 )
 def test_each_tab_gives_its_answer(review, rows, open_page, tab, expected):
