@@ -13,7 +13,7 @@ from dac_core.reasons.concepts import UNEXPLAINED, Concept
 
 # A reason's words must together weigh this much of the report's strongest word.
 LEAST_STRENGTH = 0.5
-MOST_FOUND = 12
+MOST_FOUND = 18
 FEWEST_IN_A_GROUP = 5
 
 # Reports name neighbouring organs in passing, as lung reports do the pleura.

@@ -35,17 +35,12 @@ def tested_terms(discovery: Discovery, direction: Direction) -> pd.DataFrame:
 
 def effects_chart(terms: pd.DataFrame, direction: Direction) -> alt.LayerChart:
     """``terms`` are some of ``tested_terms``. The selection "picked" gives the term that is clicked."""
-    # The interval of a term with few patients would otherwise squeeze all the others.
-    effects = terms["effect"]
-    ends = [min(0, effects.min()), 1.5 * max(effects.max(), terms["control_range"].max())]
     data = terms.assign(
         label=[
             f"{term}  ·  {changed} of {of}" for term, changed, of in terms[["term", "changed", "patients"]].to_numpy()
         ],
         opacity=np.where(terms["confirmed"], 1.0, 0.35),
         verdict=np.where(terms["confirmed"], "confirmed", "not confirmed"),
-        left=terms["low"].clip(*ends),
-        right=terms["high"].clip(*ends),
     )
     axis = alt.Axis(labelOverlap=False, labelLimit=260)
     base = alt.Chart(data).encode(alt.Y("label:N", sort=list(data["label"]), title=None, axis=axis))
@@ -54,7 +49,7 @@ def effects_chart(terms: pd.DataFrame, direction: Direction) -> alt.LayerChart:
         alt.X("control_range:Q", title=title, axis=alt.Axis(tickCount=6))
     )
     faded = alt.Opacity("opacity:Q", scale=None)
-    intervals = base.mark_rule(color=_COLOURS[direction], strokeWidth=2).encode(faded, x="left:Q", x2="right:Q")
+    intervals = base.mark_rule(color=_COLOURS[direction], strokeWidth=2).encode(faded, x="low:Q", x2="high:Q")
     numbers = [alt.Tooltip(f"{name}:Q", format=".2f") for name in ("effect", "low", "high")]
     points = base.mark_circle(color=_COLOURS[direction], size=130, cursor="pointer").encode(
         faded, x="effect:Q", tooltip=["term", "verdict", *numbers, "patients"]
