@@ -1,0 +1,1 @@
+"""Training several models on the same reports, and judging them side by side."""
