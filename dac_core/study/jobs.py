@@ -1,4 +1,4 @@
-"""Training and explaining in a process of their own, which outlives the page that asked for them."""
+"""Training, explaining and comparing in a process of their own, which outlives the page that asked for them."""
 
 import glob
 import hashlib
@@ -38,8 +38,17 @@ class TrainingRequest(BaseModel):
     keep_automatic: bool = False
 
 
+class ComparisonRequest(BaseModel):
+    """The options of ``compare_study``."""
+
+    study: Path
+    study_model: str
+    models: tuple[str, ...]
+
+
 class Request(BaseModel):
     study: Path
+    comparison: ComparisonRequest | None = None  # with it, the job only compares
     training: TrainingRequest | None = None  # without it, the job only explains
 
 
@@ -96,11 +105,17 @@ class Job:
 
     def start(self, training: TrainingRequest | None = None, reports: pd.DataFrame | None = None) -> None:
         """Train on ``reports`` if asked to, then explain whatever is left to explain."""
+        self._start(Request(study=self.study.absolute(), training=training), reports)
+
+    def start_comparing(self, comparison: ComparisonRequest) -> None:
+        """For a job named by the comparison's folder, which can run beside the study's own job."""
+        self._start(Request(study=self.study.absolute(), comparison=comparison), None)
+
+    def _start(self, request: Request, reports: pd.DataFrame | None) -> None:
         with self._start_lock():
             if self.active:
                 raise StudyError(f"A job is already running for {self.study.name}. Wait for it, or cancel it.")
             self._cancel_file.unlink(missing_ok=True)
-            request = Request(study=self.study.absolute(), training=training)
             write_text(self.folder / "request.json", request.model_dump_json())
             if reports is not None:
                 write_table(self.reports_file, reports)
@@ -185,9 +200,11 @@ class Job:
 
 
 def all_jobs() -> list[Job]:
-    """Newest first."""
+    """Those that train or explain, newest first."""
     found = []
     for file in (home() / "jobs").glob("*/request.json"):
         with suppress(FileNotFoundError, ValidationError):  # Just forgotten, or of another version.
-            found.append((file.stat().st_mtime_ns, Request.model_validate_json(file.read_bytes()).study))
+            request = Request.model_validate_json(file.read_bytes())
+            if request.comparison is None:
+                found.append((file.stat().st_mtime_ns, request.study))
     return [Job(study) for _, study in sorted(found, reverse=True)]

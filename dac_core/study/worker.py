@@ -10,7 +10,7 @@ import pandas as pd
 from dac_core.errors import DacError
 from dac_core.progress import Pace
 from dac_core.study.folder import StudyFolder
-from dac_core.study.jobs import Job, Status, TrainingRequest
+from dac_core.study.jobs import ComparisonRequest, Job, Status, TrainingRequest
 
 _SECONDS_BETWEEN_REPORTS = 0.3
 
@@ -70,6 +70,9 @@ def _work(job: Job, progress: _StatusWriter) -> None:
     # Torch takes seconds to import, and until the lock is held a slow start would look like a dead job.
     from dac_core.study.explaining import explain_study
 
+    if comparison := job.request().comparison:
+        _compare(comparison, progress)
+        return
     if training := job.request().training:
         _train(job, training, progress)
     # A batch may be added while this runs.
@@ -83,6 +86,12 @@ def _train(job: Job, training: TrainingRequest, progress: _StatusWriter) -> None
     reports = pd.read_parquet(job.reports_file)
     job.reports_file.unlink()
     create_study(reports, job.study, progress=progress, **dict(training))
+
+
+def _compare(comparison: ComparisonRequest, progress: _StatusWriter) -> None:
+    from dac_core.study.comparison.running import compare_study
+
+    compare_study(StudyFolder(comparison.study, comparison.study_model), comparison.models, progress=progress)
 
 
 if __name__ == "__main__":

@@ -1,0 +1,119 @@
+"""F-scores and coverage of several models on the same reports, with intervals from resampling patients."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from dac_core.selective.answers import Answers
+
+Measure = Literal["micro_f", "macro_f", "rare_f", "coverage", "retained_accuracy", "risk_area"]
+MEASURES: tuple[Measure, ...] = get_args(Measure)
+RESAMPLES = 1000
+
+Floats = NDArray[np.float64]
+
+_CELLS_AT_ONCE = 500_000
+
+
+class Estimate(NamedTuple):
+    """A value with its 95% interval. All are NaN where nothing could be measured."""
+
+    value: float
+    low: float
+    high: float
+
+    @property
+    def sign(self) -> int:
+        """Of a difference: 1 or -1 when the interval is clear of zero, and else 0."""
+        return int(self.low > 0) - int(self.high < 0)
+
+
+@dataclass(frozen=True)
+class Resampled:
+    """For each model, shape (measures, 1 + resamples): the reports as they are, then each resample."""
+
+    draws: Mapping[str, Floats]
+
+    def estimate(self, model: str, measure: Measure) -> Estimate:
+        return _estimate(self.draws[model][MEASURES.index(measure)], lowest=0)
+
+    def difference(self, model: str, other: str, measure: Measure) -> Estimate:
+        """Paired: each resample is the same patients for both."""
+        return _estimate((self.draws[model] - self.draws[other])[MEASURES.index(measure)], lowest=-1)
+
+
+def resample(
+    answers: Mapping[str, Answers], patients: pd.Series, *, rare: Collection[str] = (), resamples: int = RESAMPLES
+) -> Resampled:
+    """All answers are to the same reports, in the order of ``patients``. ``rare`` names the classes of "rare_f".
+
+    A macro average is over the classes that occur among the true labels, which are the same for every model.
+    """
+    tallies = {model: _Tally(given, rare) for model, given in answers.items()}
+    parts = [[tally.measure(copies) for tally in tallies.values()] for copies in _copies(patients, resamples)]
+    return Resampled(dict(zip(tallies, np.concatenate(parts, axis=2), strict=True)))
+
+
+def _copies(patients: pd.Series, resamples: int) -> Iterator[Floats]:
+    """How often each report counts, shape (reports, some resamples)."""
+    numbers, distinct = pd.factorize(patients)
+    random, count = np.random.default_rng(0), len(distinct)
+    yield np.ones((len(numbers), 1))
+    step = max(_CELLS_AT_ONCE // len(numbers), 1)
+    for done in range(0, resamples, step):
+        draws = [random.integers(count, size=count) for _ in range(min(step, resamples - done))]
+        yield np.stack([np.bincount(drawn, minlength=count) for drawn in draws], axis=1, dtype=np.float64)[numbers]
+
+
+class _Tally:
+    def __init__(self, answers: Answers, rare: Collection[str]) -> None:
+        truth, classes = pd.factorize(answers.truth)
+        self.correct, self.retained = answers.correct, answers.retained.to_numpy(dtype=bool)
+        self.rare = classes.isin(rare)
+        self.true = _membership(truth, len(classes))
+        self.predicted = _membership(classes.get_indexer(pd.Index(answers.predicted)), len(classes))
+        self.right = _membership(np.where(self.correct, truth, -1), len(classes))
+        confidence = answers.confidence.to_numpy()
+        self.order = np.argsort(-confidence)
+        self.ends = np.flatnonzero(np.diff(confidence[self.order], append=-np.inf))
+
+    def measure(self, copies: Floats) -> Floats:
+        total, retained = copies.sum(axis=0), copies[self.retained].sum(axis=0)
+        true, right = self.true @ copies, self.right @ copies
+        f, present = 2 * right / np.maximum(true + self.predicted @ copies, 1), true > 0
+        with np.errstate(invalid="ignore"):  # With no rare class or no retained report, NaN is the answer.
+            measured = {
+                "micro_f": right.sum(axis=0) / total,
+                "macro_f": f.sum(axis=0) / present.sum(axis=0),
+                "rare_f": f[self.rare].sum(axis=0) / present[self.rare].sum(axis=0),
+                "coverage": retained / total,
+                "retained_accuracy": copies[self.retained & self.correct].sum(axis=0) / retained,
+                "risk_area": self._summed_risk(copies[self.order]) / total,
+            }
+        return np.array([measured[measure] for measure in MEASURES])
+
+    def _summed_risk(self, ranked: Floats) -> Floats:
+        coded = np.cumsum(ranked, axis=0)[self.ends]
+        errors = np.cumsum(ranked * ~self.correct[self.order, None], axis=0)[self.ends]
+        return np.asarray((np.diff(coded, axis=0, prepend=0) * errors / np.maximum(coded, 1)).sum(axis=0))
+
+
+def _membership(classes: NDArray[np.intp], count: int) -> csr_array:
+    """Shape (classes, reports). A report of class -1 belongs to none."""
+    reports = np.flatnonzero(classes >= 0)
+    return csr_array((np.ones(len(reports)), (classes[reports], reports)), shape=(count, len(classes)))
+
+
+def _estimate(draws: Floats, *, lowest: float) -> Estimate:
+    value, others = draws[0], draws[1:][~np.isnan(draws[1:])]
+    if not len(others):
+        return Estimate(float(value), np.nan, np.nan)
+    low, high = np.quantile(others, [0.025, 0.975])
+    # A resample loses some of the rarest classes, which lifts a macro average: stretch the interval by that bias.
+    bias = others.mean() - value
+    return Estimate(float(value), float(max(low - max(bias, 0), lowest)), float(min(high - min(bias, 0), 1)))
