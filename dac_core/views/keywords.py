@@ -89,7 +89,7 @@ def _diverging_bars(
         .encode(
             alt.X("x:Q", title=title, axis=axis, scale=scale or alt.Scale()),
             alt.Y("word:N", sort=None, title=None, axis=_EVERY_LABEL),
-            alt.Color("side:N", title=None, scale=colour).legend(orient="top"),
+            alt.Color("side:N", title="side", scale=colour).legend(orient="top", title=None),
             tooltip=["word", "side", "reports"],
         )
         .add_params(alt.selection_point("picked", fields=["word"]))
