@@ -141,4 +141,4 @@ if review := chosen_review(view):
 else:
     first_queue(view)
 
-lead_on("data", "How do I use my own reports?")
+lead_on("models", "Is this model better than the simple alternatives?")

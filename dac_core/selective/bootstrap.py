@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from dac_core.selective.answers import Answers
+from dac_core.selective.rates import Rate
 
 Measure = Literal["micro_f", "macro_f", "rare_f", "coverage", "retained_accuracy", "risk_area"]
 MEASURES: tuple[Measure, ...] = get_args(Measure)
@@ -38,9 +39,15 @@ class Resampled:
     """For each model, shape (measures, 1 + resamples): the reports as they are, then each resample."""
 
     draws: Mapping[str, Floats]
+    rates: Mapping[str, Mapping[Measure, Rate]]  # of the measures that are shares of reports
 
     def estimate(self, model: str, measure: Measure) -> Estimate:
-        return _estimate(self.draws[model][MEASURES.index(measure)], lowest=0)
+        value, low, high = _estimate(self.draws[model][MEASURES.index(measure)], lowest=0)
+        rate = self.rates[model].get(measure)
+        if rate and rate.total:
+            # Every resample of five right answers is all right, which would pass for certainty.
+            low, high = min(rate.interval[0], low), max(rate.interval[1], high)
+        return Estimate(value, low, high)
 
     def difference(self, model: str, other: str, measure: Measure) -> Estimate:
         """Paired: each resample is the same patients for both."""
@@ -56,7 +63,8 @@ def resample(
     """
     tallies = {model: _Tally(given, rare) for model, given in answers.items()}
     parts = [[tally.measure(copies) for tally in tallies.values()] for copies in _copies(patients, resamples)]
-    return Resampled(dict(zip(tallies, np.concatenate(parts, axis=2), strict=True)))
+    draws = dict(zip(tallies, np.concatenate(parts, axis=2), strict=True))
+    return Resampled(draws, {model: tally.rates() for model, tally in tallies.items()})
 
 
 def _copies(patients: pd.Series, resamples: int) -> Iterator[Floats]:
@@ -81,6 +89,13 @@ class _Tally:
         confidence = answers.confidence.to_numpy()
         self.order = np.argsort(-confidence)
         self.ends = np.flatnonzero(np.diff(confidence[self.order], append=-np.inf))
+
+    def rates(self) -> dict[Measure, Rate]:
+        return {
+            "micro_f": Rate.of(self.correct),
+            "coverage": Rate.of(self.retained),
+            "retained_accuracy": Rate.of(self.correct[self.retained]),
+        }
 
     def measure(self, copies: Floats) -> Floats:
         total, retained = copies.sum(axis=0), copies[self.retained].sum(axis=0)

@@ -101,14 +101,8 @@ def _header_groups(standings: Standings) -> dict[str, list[str]]:
 
 
 def _score_cell(standings: Standings, model: str, measure: Measure) -> Markup:
-    answers = standings.answers[model]
-    counts = {
-        "micro_f": fraction(Rate.of(answers.correct)),
-        "macro_f": _classes(len(standings.training)),
-        "rare_f": _classes(len(standings.rare)),
-        "coverage": fraction(Rate.of(answers.retained)),
-        "retained_accuracy": fraction(Rate.of(answers.correct[answers.retained])),
-    }
+    counts = {name: fraction(rate) for name, rate in standings.resampled.rates[model].items()}
+    counts |= {"macro_f": _classes(len(standings.training)), "rare_f": _classes(len(standings.rare))}
     value, interval = value_text(standings.resampled.estimate(model, measure))
     return html.with_note(Markup("<b>{}</b>").format(value), interval, counts.get(measure, ""))
 

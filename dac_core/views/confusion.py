@@ -30,7 +30,9 @@ def shown_cells(cells: pd.DataFrame, classes: Sequence[str]) -> pd.DataFrame:
     return rows.groupby(["true", "predicted", "total"], as_index=False)[["reports", "share"]].sum()
 
 
-def confusion_chart(cells: pd.DataFrame, classes: Sequence[str], label: Callable[[str], str]) -> alt.LayerChart:
+def confusion_chart(
+    cells: pd.DataFrame, classes: Sequence[str], label: Callable[[str], str], ink: str
+) -> alt.LayerChart:
     """A click picks a cell's ``true`` and ``predicted``. In code order, related classes lie side by side."""
     shown, roomy = shown_cells(cells, classes), len(classes) <= FEW
     columns = {code: label(code) for code in classes}
@@ -61,9 +63,6 @@ def confusion_chart(cells: pd.DataFrame, classes: Sequence[str], label: Callable
         alt.Color("right:N", legend=None).scale(domain=[True, False], range=[colours.ANSWER, colours.WRONG]),
         alt.Opacity("share:Q", legend=None).scale(domain=[0, 1], range=[0.14, 0.85]),
     )
-    # The numbers lie under the translucent squares, which so take every click.
-    numbers = base.mark_text(fontSize=12, color=colours.NEUTRAL, fontWeight="bold").encode(
-        alt.Text("share:Q", format=".0%")
-    )
+    numbers = base.mark_text(fontSize=12, color=ink, cursor="pointer").encode(alt.Text("share:Q", format=".0%"))
     picked = squares.add_params(alt.selection_point("picked", fields=["true", "predicted"]))
-    return alt.LayerChart(layer=[numbers, picked] if roomy else [picked], height=step * len(classes) + 190)
+    return alt.LayerChart(layer=[picked, numbers] if roomy else [picked], height=step * len(classes) + 190)

@@ -1,0 +1,69 @@
+"""Running a comparison on the open study, as a background job."""
+
+from collections.abc import Sequence
+
+import streamlit as st
+
+from dac_core.dashboard.job_status import job_progress
+from dac_core.dashboard.pieces import plain, showing_errors
+from dac_core.study.comparison.contenders import CONTENDERS, PLAIN_NETWORK, TRAINABLE
+from dac_core.study.comparison.running import study_comparison_path
+from dac_core.study.folder import StudyFolder
+from dac_core.study.jobs import ComparisonRequest, Job
+
+_USUAL = ("svm", "linear", PLAIN_NETWORK)
+_COSTS = {
+    "svm": "Quick.",
+    "linear": "Quick.",
+    PLAIN_NETWORK: "Takes about as long as this study's training.",
+    "dac": "Takes about as long as this study's training.",
+    "single-task": "Slow: a training for each task.",
+    "coarse-to-fine": "Slow: a training for each task.",
+}
+
+
+def job_notice(study: StudyFolder) -> bool:
+    """Show the progress of the study's comparison, or why it stopped. True while it runs."""
+    job = Job(study_comparison_path(study))
+    status = job.status()
+    if status is None or status.state == "done":
+        return False
+    if status.active:
+        with st.container(border=True):
+            st.markdown("Training the alternatives. You can leave this page or close the tab: the work goes on.")
+            job_progress(job, "comparison")
+    elif status.state == "failed":
+        st.error(f"The comparison failed. {plain(status.message)}", icon=":material/error:")
+    else:
+        st.info("The comparison was cancelled. The models that were finished are kept.")
+    return status.active
+
+
+def left_to_train(study: StudyFolder, finished: Sequence[str]) -> list[str]:
+    """A network that would only repeat the study's own is not offered."""
+    settings = study.model.settings
+    scheme, abstains = settings.get("scheme", "multitask"), settings.get("abstain", True)
+    repeat = ("dac" if scheme == "multitask" else None) if abstains else scheme
+    return [model for model in TRAINABLE if model not in finished and model != repeat]
+
+
+def start_form(study: StudyFolder, offered: Sequence[str], button: str) -> None:
+    with st.form("compare", border=False):
+        chosen = [
+            model
+            for model in offered
+            if st.checkbox(
+                f"**{CONTENDERS[model].title}.** {CONTENDERS[model].description} :gray[{_COSTS[model]}]",
+                value=model in _USUAL,
+                key=f"compare-{model}",
+            )
+        ]
+        if not st.form_submit_button(button, type="primary", icon=":material/play_arrow:"):
+            return
+        if not chosen:
+            st.warning("Tick at least one model.")
+            return
+        with showing_errors():
+            request = ComparisonRequest(study=study.path, study_model=study.model.name, models=tuple(chosen))
+            Job(study_comparison_path(study)).start_comparing(request)
+            st.rerun()
