@@ -63,8 +63,13 @@ def _curves(view: View, tasks: list[str]) -> None:
     if view.policy is not view.saved_policy:
         policies[SLIDERS_POINT] = view.policy
     points = {title: performance(decide(view.scored, policy), tasks) for title, policy in policies.items()}
-    curves = {title: coverage_curve(view.scored, tasks, score) for score, title in SCORE_TITLES.items()}
+    curves = _curve_tables(view.key, tasks, view)
     figure(curves_figure(curves, points), "curves")
     if view.batch == TRAINING_BATCH:
         st.caption("On the tuning, test and external reports together. The bands are exact 95% intervals.")
     download(lambda: pd.concat(curves, names=["score"]).reset_index(level=0), "curves", "Download the curves")
+
+
+@st.cache_resource(max_entries=16, show_spinner=False)
+def _curve_tables(key: tuple[str, ...], tasks: list[str], _view: View) -> dict[str, pd.DataFrame]:
+    return {title: coverage_curve(_view.scored, tasks, score) for score, title in SCORE_TITLES.items()}

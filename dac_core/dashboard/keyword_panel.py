@@ -8,7 +8,7 @@ import streamlit as st
 from dac_core.dashboard import selection
 from dac_core.dashboard.pieces import clickable, download, go_to, plain
 from dac_core.dashboard.view import View
-from dac_core.reasons.highlights import leading_words, tally
+from dac_core.reasons.highlights import leading_words
 from dac_core.reasons.keywords import GROUPS, default_keywords, parse_keywords
 from dac_core.study.abstentions import FEWEST_TO_TEST, Comparison, abstentions_by_site, compare, fullest_view
 from dac_core.views.keywords import (
@@ -36,12 +36,22 @@ def choose_comparison(view: View, task: str, site: str) -> Comparison:
         stable_only = selection.toggle("Stable words only", "stable", help="Leave out weights within sampling noise.")
         capped = selection.toggle(f"At most {_PAPERS_CAP} a group", "cap", help="A random sample, as in the paper.")
     cap = _PAPERS_CAP if capped else None
-    explained = view.explained.index
-    return compare(view.decisions, view.top_words, explained, task=task, site=site, cap=cap, stable_only=stable_only)
+    return comparison_of(view, task, site, cap=cap, stable_only=stable_only)
+
+
+def comparison_of(view: View, task: str, site: str, *, cap: int | None = None, stable_only: bool = False) -> Comparison:
+    return _comparison(
+        (*view.stored_key, repr(view.policy)), view, task=task, site=site, cap=cap, stable_only=stable_only
+    )
+
+
+@st.cache_resource(max_entries=4, show_spinner=False)
+def _comparison(key: tuple[str, ...], _view: View, **options: Any) -> Comparison:
+    return compare(_view.decisions, _view.top_words, _view.explained.index, **options)
 
 
 def leading_sentence(comparison: Comparison) -> str:
-    leading = leading_words(tally(comparison.abstained.words), 3)
+    leading = leading_words(comparison.abstained.tally, 3)
     culprits = [f"**“{plain(word)}”**" for word in leading["word"][leading["for"] > leading["against"]]]
     return f"It is most often pushed by {listed(culprits)}." if culprits and comparison.testable else ""
 
@@ -74,7 +84,7 @@ def _show_sites(view: View, task: str, site: str) -> None:
 
 def _show_leading_words(comparison: Comparison, task: str, site: str) -> None:
     st.header("Words for and against abstaining", anchor=False)
-    tallied = tally(comparison.abstained.words)
+    tallied = comparison.abstained.tally
     if tallied.empty:
         st.info("There are no explained abstentions here to take words from.")
         return

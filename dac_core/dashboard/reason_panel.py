@@ -7,12 +7,12 @@ import pandas as pd
 import streamlit as st
 
 from dac_core.dashboard import selection
-from dac_core.dashboard.keyword_panel import list_reports, offer_fuller_view, show_keyword_table
+from dac_core.dashboard.keyword_panel import comparison_of, list_reports, offer_fuller_view, show_keyword_table
 from dac_core.dashboard.pieces import clickable, download, plain
 from dac_core.dashboard.view import View
 from dac_core.reasons.concepts import UNEXPLAINED, Concept
 from dac_core.reasons.groups import Grouping
-from dac_core.study.abstentions import ALL_SITES, Subject, compare
+from dac_core.study.abstentions import ALL_SITES, Subject
 from dac_core.study.concept_store import load_concepts
 from dac_core.study.grouping import (
     find_reasons,
@@ -103,7 +103,7 @@ def show_reasons(view: View, grouping: Grouping, task: str, site: str, subject: 
         _show_reason(view, grouping, reason, task, site, subject)
     words = list(reason_words(grouping, reason).index[:6])
     if subject == "abstained" and words:
-        comparison = compare(view.decisions, view.top_words, view.explained.index, task=task, site=site)
+        comparison = comparison_of(view, task, site)
         if comparison.testable:
             st.header("Keyword tests of this reason's words", anchor=False)
             show_keyword_table(comparison.keyword_table(words, view.containing(words)))

@@ -17,6 +17,8 @@ from dac_core.study.manifest import MANIFEST
 from dac_core.study.word_search import containing
 from dac_core.views.words import task_title
 
+_SEARCHES_KEPT = 200
+
 
 def open_folder(path: Path) -> StudyFolder:
     """Shared by all sessions, and opened anew when its manifest or its code names change."""
@@ -48,9 +50,9 @@ class View:
     def site_label(self, site: str) -> str:
         return "All sites" if site in (ALL_SITES, "") else self.study.names.label("site", site)
 
-    @cached_property
+    @property
     def scored(self) -> ScoredReports:
-        return _explorable(self.key, self)
+        return self.study.explorable(self.batch)
 
     @cached_property
     def decisions(self) -> Decisions:
@@ -74,7 +76,16 @@ class View:
         return _top_words(self.stored_key, task, kind, self)
 
     def containing(self, phrases: list[str], *, unread_too: bool = False) -> pd.DataFrame:
-        return _containing(self.key, phrases, unread_too, self)
+        """Only the phrases that were not searched for lately cost a pass over the reports."""
+        known = _searches(self.key, unread_too)
+        found = {phrase: flags for phrase in phrases if (flags := known.get(phrase)) is not None}
+        if new := [phrase for phrase in phrases if phrase not in found]:
+            searched = containing(self.study, self.batch, new, unread_too=unread_too)
+            found |= {phrase: searched[phrase] for phrase in new}
+            if len(known) > _SEARCHES_KEPT:
+                known.clear()
+            known.update(found)
+        return pd.DataFrame(found, columns=phrases)
 
     def text(self, row: int) -> str:
         return str(self.study.texts(self.batch, [row]).iloc[0])
@@ -88,11 +99,6 @@ class View:
 
 
 @st.cache_resource(max_entries=8, show_spinner=False)
-def _explorable(key: tuple[str, ...], _view: View) -> ScoredReports:
-    return _view.study.explorable(_view.batch)
-
-
-@st.cache_resource(max_entries=8, show_spinner=False)
 def _samples_by_row(key: tuple[str, ...], _view: View) -> pd.Series:
     return _view.store.samples_by_row()
 
@@ -102,6 +108,6 @@ def _top_words(key: tuple[str, ...], task: str, kind: str, _view: View) -> pd.Da
     return _view.store.top_words(task, kind)
 
 
-@st.cache_resource(max_entries=32, show_spinner=False)
-def _containing(key: tuple[str, ...], phrases: list[str], unread_too: bool, _view: View) -> pd.DataFrame:
-    return containing(_view.study, _view.batch, phrases, unread_too=unread_too)
+@st.cache_resource(max_entries=8, show_spinner=False)
+def _searches(key: tuple[str, ...], unread_too: bool) -> dict[str, pd.Series]:
+    return {}

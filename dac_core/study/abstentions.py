@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import pandas as pd
 
-from dac_core.reasons.highlights import count_keyword
+from dac_core.reasons.highlights import count_keyword, tally
 from dac_core.reasons.keywords import keyword_table
 from dac_core.selective.policy import Decisions
 from dac_core.selective.rates import exact_interval
-from dac_core.selective.scores import ScoredReports, sites_of
+from dac_core.selective.scores import ScoredReports
 
 ALL_SITES = "all"
 FEWEST_TO_TEST = 10
@@ -21,7 +22,7 @@ Subject = Literal["abstained", "wrong"]  # the outcome whose reasons are sought
 
 def browsing_sites(scored: ScoredReports) -> pd.Series:
     """Each report's true site or, where it has no label, the predicted one."""
-    return scored.true_sites.where(scored.true_sites != "", sites_of(scored.scores.predicted))
+    return scored.true_sites.where(scored.true_sites != "", scored.predicted_sites)
 
 
 def outcomes_at(decisions: Decisions, task: str, site: str) -> pd.Series:
@@ -72,6 +73,10 @@ def driving_words(top_words: TopWords, decisions: Decisions, task: str, subject:
 class Group:
     rows: pd.Index
     words: pd.DataFrame
+
+    @cached_property
+    def tally(self) -> pd.DataFrame:
+        return tally(self.words)
 
 
 @dataclass(frozen=True)

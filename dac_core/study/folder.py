@@ -69,7 +69,7 @@ class StudyFolder:
         self._loading = threading.Lock()
         self._classifier: Classifier | None = None
         self._score_tables: dict[str, pd.DataFrame] = {}
-        self._scored: dict[str, ScoredReports] = {}
+        self._scored: dict[tuple[str, ...], ScoredReports] = {}
 
     @property
     def tasks(self) -> tuple[str, ...]:
@@ -124,11 +124,16 @@ class StudyFolder:
         return self._score_tables[batch]
 
     def scored(self, batch: str = TRAINING_BATCH, roles: Sequence[str] | None = None) -> ScoredReports:
-        if batch not in self._scored:
-            table = self.score_table(batch)
-            self._scored[batch] = as_scored(self.model, self.reports(batch).loc[table.index], table)
-        scored = self._scored[batch]
-        return scored if roles is None else scored.take(scored.reports["role"].isin(roles))
+        """The batch's scored reports, or those with some roles. Kept, since each remembers what is derived from it."""
+        key = (batch, *(roles or ()))
+        if key not in self._scored:
+            if roles:
+                whole = self.scored(batch)
+                self._scored[key] = whole.take(whole.reports["role"].isin(roles))
+            else:
+                table = self.score_table(batch)
+                self._scored[key] = as_scored(self.model, self.reports(batch).loc[table.index], table)
+        return self._scored[key]
 
     def explorable(self, batch: str = TRAINING_BATCH) -> ScoredReports:
         """The reports that pages may show: never those that trained the model, or that only certification reads."""

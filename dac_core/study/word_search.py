@@ -6,19 +6,17 @@ import pandas as pd
 
 from dac_core.model.tokens import split_words
 from dac_core.study.explanation_store import connect
-from dac_core.study.folder import StudyFolder
+from dac_core.study.folder import WORD_COLUMNS, StudyFolder
 
 
 def containing(
     study: StudyFolder, batch: str, phrases: Sequence[str], *, unread_too: bool = False, whole: bool = False
 ) -> pd.DataFrame:
     """A row a report and a column a phrase: do its words stand in the report, the last as a prefix unless ``whole``?"""
-    words = "read_words || unread_words" if unread_too else "read_words"
-    tests = "".join(f", contains(words, ?) AS found_{index}" for index in range(len(phrases)))
+    columns = [f"{column} || ' '" if whole else column for column in WORD_COLUMNS[: 1 + unread_too]]
+    tests = [" OR ".join(f"contains({column}, ${place})" for column in columns) for place in range(1, len(phrases) + 1)]
     needles = [" " + " ".join(split_words(phrase)) + " " * whole for phrase in phrases]
     with connect() as connection:
         connection.read_parquet(str(study.predictions_file(batch)), hive_partitioning=False).create_view("predictions")
-        found = connection.execute(
-            f"SELECT row{tests} FROM (SELECT row, {words} || ' ' AS words FROM predictions)", needles
-        )
+        found = connection.execute(f"SELECT {', '.join(['row', *tests])} FROM predictions", needles)
         return found.df().set_index("row").set_axis(list(phrases), axis="columns")
