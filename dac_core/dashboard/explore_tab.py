@@ -48,10 +48,11 @@ def explore_tab(view: View) -> str:
     by_task = {"At these thresholds": [performance(view.decisions, [task]) for task in view.study.tasks]}
     st.html(performance_table(by_task))
     download(performance_frame(by_task), "tasks")
+    reports = "held-out reports" if view.batch == TRAINING_BATCH else "labelled reports"
     certified = view.policy.certified and set(tasks) == set(view.policy.tasks)
     return (
         f"At these {'certified' if certified else 'uncertified'} thresholds, the model answers "
-        f"{plain(listed(tasks))} for **{percent(now.coverage.value)}** of reports ({fraction(now.coverage)}), with "
+        f"{plain(listed(tasks))} for **{percent(now.coverage.value)}** of {reports} ({fraction(now.coverage)}), with "
         f"**{percent(now.retained_accuracy.value)}** accuracy."
     )
 

@@ -65,7 +65,7 @@ def test_the_analysis_follows_a_slider_until_it_is_put_back(page, url):
     page.goto(f"{url}/reports?task=site&outcome=abstained")
     before = abstained()
     page.get_by_role("link", name="Thresholds").click()
-    page.get_by_role("slider", name="Site", exact=True).press("PageDown")
+    page.get_by_role("group", name="Site", exact=True).get_by_role("slider").press("PageDown")
     expect(page.get_by_test_id("stSidebar")).to_contain_text("uncertified")
     assert abstained() > before
     page.get_by_test_id("stSidebar").get_by_role("button", name="Return to the saved policy").click()
