@@ -6,11 +6,16 @@ It resumes, and leaves a comparison for each experiment in the folder, which the
 import sys
 from pathlib import Path
 
+import pandas as pd
+
 from dac_core.cli.output import showing_progress
 from dac_core.model.settings import Settings
 from dac_core.reports.read import read_reports
 from dac_core.study.comparison.designs import Design, cross_validation, own_split
+from dac_core.study.comparison.folder import Comparison
 from dac_core.study.comparison.running import run_comparison
+from dac_core.study.comparison.standings import Standings, standings
+from dac_core.views.comparison import difference_text
 
 # The paper's filters, dropout, class weights and stop-word removal. Its 300-wide embeddings are narrowed to save time.
 SETTINGS = Settings(
@@ -43,10 +48,40 @@ def designs(file: Path) -> dict[str, Design]:
     }
 
 
+def summary(comparison: Comparison) -> pd.DataFrame:
+    """Each model's scores in percent, then coarse-to-fine's gain over each of the other networks."""
+    return pd.DataFrame(
+        row
+        for split, tasks in comparison.splits.items()
+        for task in tasks
+        for row in _rows(split, standings(comparison, task, split))
+    )
+
+
+def _rows(split: str, result: Standings) -> list[dict[str, str]]:
+    resampled = result.resampled
+    return [
+        {
+            "split": split,
+            "task": f"{result.task} ({len(result.reports)}; {len(result.rare)} of {len(result.training)} rare)",
+            "measure": measure,
+            **{model: f"{resampled.estimate(model, measure).value * 100:.1f}" for model in MODELS},
+            **{
+                f"gain over {model}": "{} ({})".format(
+                    *difference_text(resampled.difference("coarse-to-fine", model, measure))
+                )
+                for model in ("single-task", "multitask")
+            },
+        }
+        for measure in ("micro_f", "macro_f", "rare_f")
+    ]
+
+
 def run(file: Path, folder: Path) -> None:
     for name, design in designs(file).items():
         with showing_progress() as progress:
-            run_comparison(design, folder / name, models=MODELS, settings=SETTINGS, progress=progress)
+            comparison = run_comparison(design, folder / name, models=MODELS, settings=SETTINGS, progress=progress)
+        print(name, summary(comparison).to_string(index=False), sep="\n")
 
 
 if __name__ == "__main__":

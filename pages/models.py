@@ -7,7 +7,7 @@ from dac_core.dashboard.models.results import choose_focus, headline, show_makin
 from dac_core.dashboard.models.starting import job_notice, left_to_train, start_form
 from dac_core.dashboard.pieces import answer, lead_on, plain
 from dac_core.dashboard.shell import current_view
-from dac_core.study.comparison.folder import PLAN
+from dac_core.study.comparison.folder import PLAN, Comparison
 from dac_core.study.comparison.running import study_comparison_path
 from dac_core.study.measuring import unseen_splits
 from dac_core.views.comparison import in_sentence
@@ -20,6 +20,7 @@ top, beside = st.columns([4, 1], vertical_alignment="center")
 with beside.container(horizontal_alignment="right"):
     typed = ask_for_folder()
 
+comparison: Comparison | None
 if typed:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"Showing the folder {plain(typed)}", width="content")

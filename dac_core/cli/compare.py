@@ -55,7 +55,8 @@ def compare(
         raise InputError("Give --folds or --own-split, not both.")
     chosen = TRAINABLE if models is None else comma_list(models.lower())
     check_models(chosen)
-    settings = replace(PRESETS[preset], target_accuracy=accuracy, class_weights=class_weights)
+    recipe = PRESETS[preset]
+    settings = replace(recipe, target_accuracy=accuracy, class_weights=class_weights or recipe.class_weights)
 
     from dac_core.reports.read import read_reports
     from dac_core.study.comparison import designs

@@ -1,10 +1,13 @@
 """One model's answers to one task, class by class."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
@@ -14,19 +17,35 @@ class Answers:
     truth: pd.Series
     predicted: pd.Series
     confidence: pd.Series
-    retained: pd.Series  # the confidence reaches a threshold that was taken from other reports
+    fold: pd.Series
+    tuning: pd.DataFrame  # confidence, correct and fold of the other reports, which set each fold's threshold
+    accuracy: float  # that a threshold has to reach on those
 
-    @property
+    @cached_property
     def correct(self) -> NDArray[np.bool_]:
         return (self.truth == self.predicted).to_numpy(dtype=bool)
 
+    @cached_property
+    def retained(self) -> NDArray[np.bool_]:
+        return self.retained_under(np.ones((len(self.tuning), 1)))[:, 0]
 
-def loosest_threshold(confidence: NDArray[np.float64], correct: NDArray[np.bool_], accuracy: float) -> float:
-    """The lowest confidence from which up these reports reach the accuracy; infinite if there is none."""
+    def retained_under(self, copies: Floats) -> NDArray[np.bool_]:
+        """Shape (reports, columns), when each tuning report counts as often as a column of ``copies`` says."""
+        confidence, correct, fold = (self.tuning[name].to_numpy() for name in ("confidence", "correct", "fold"))
+        thresholds = [
+            loosest_thresholds(confidence[fold == one], correct[fold == one], copies[fold == one], self.accuracy)
+            for one in range(self.fold.max() + 1)
+        ]
+        return np.asarray(self.confidence.to_numpy()[:, None] >= np.array(thresholds)[self.fold.to_numpy()])
+
+
+def loosest_thresholds(confidence: Floats, correct: NDArray[np.bool_], copies: Floats, accuracy: float) -> Floats:
+    """For each column of ``copies``, the lowest confidence from which up the accuracy is reached; else infinity."""
     order = np.argsort(-confidence)
     ends = np.flatnonzero(np.diff(confidence[order], append=-np.inf))  # A threshold can't part equal scores.
-    reached = ends[np.cumsum(correct[order])[ends] / (ends + 1) >= accuracy]
-    return float(confidence[order[reached[-1]]]) if len(reached) else np.inf
+    kept, right = (np.cumsum(counts[order], axis=0)[ends] for counts in (copies, copies * correct[:, None]))
+    reached = (right / np.maximum(kept, 1) >= accuracy) & (np.diff(kept, axis=0, prepend=0) > 0)
+    return np.asarray(np.where(reached, confidence[order][ends, None], np.inf).min(axis=0, initial=np.inf))
 
 
 def class_scores(answers: Answers) -> pd.DataFrame:

@@ -9,14 +9,12 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from dac_core.selective.answers import Answers
+from dac_core.selective.answers import Answers, Floats
 from dac_core.selective.rates import Rate
 
 Measure = Literal["micro_f", "macro_f", "rare_f", "coverage", "retained_accuracy", "risk_area"]
 MEASURES: tuple[Measure, ...] = get_args(Measure)
 RESAMPLES = 1000
-
-Floats = NDArray[np.float64]
 
 _CELLS_AT_ONCE = 500_000
 
@@ -55,24 +53,31 @@ class Resampled:
 
 
 def resample(
-    answers: Mapping[str, Answers], patients: pd.Series, *, rare: Collection[str] = (), resamples: int = RESAMPLES
+    answers: Mapping[str, Answers],
+    patients: pd.Series,
+    tuning_patients: pd.Series,
+    *,
+    rare: Collection[str] = (),
+    resamples: int = RESAMPLES,
 ) -> Resampled:
-    """All answers are to the same reports, in the order of ``patients``. ``rare`` names the classes of "rare_f".
+    """All models have the same reports, in the order of the patients. ``rare`` names the classes of "rare_f".
 
-    A macro average is over the classes that occur among the true labels, which are the same for every model.
+    A macro average is over the classes that occur among the true labels, which are the same for every model. Each
+    resample sets its thresholds anew on resampled tuning patients, since much of a coverage is luck in that choice.
     """
     tallies = {model: _Tally(given, rare) for model, given in answers.items()}
-    parts = [[tally.measure(copies) for tally in tallies.values()] for copies in _copies(patients, resamples)]
+    step = max(_CELLS_AT_ONCE // max(len(patients), len(tuning_patients)), 1)
+    batches = zip(_copies(patients, resamples, step, 0), _copies(tuning_patients, resamples, step, 1), strict=True)
+    parts = [[tally.measure(*copies) for tally in tallies.values()] for copies in batches]
     draws = dict(zip(tallies, np.concatenate(parts, axis=2), strict=True))
     return Resampled(draws, {model: tally.rates() for model, tally in tallies.items()})
 
 
-def _copies(patients: pd.Series, resamples: int) -> Iterator[Floats]:
-    """How often each report counts, shape (reports, some resamples)."""
+def _copies(patients: pd.Series, resamples: int, step: int, seed: int) -> Iterator[Floats]:
+    """How often each report counts, shape (reports, some resamples). First of all, once each."""
     numbers, distinct = pd.factorize(patients)
-    random, count = np.random.default_rng(0), len(distinct)
+    random, count = np.random.default_rng(seed), len(distinct)
     yield np.ones((len(numbers), 1))
-    step = max(_CELLS_AT_ONCE // len(numbers), 1)
     for done in range(0, resamples, step):
         draws = [random.integers(count, size=count) for _ in range(min(step, resamples - done))]
         yield np.stack([np.bincount(drawn, minlength=count) for drawn in draws], axis=1, dtype=np.float64)[numbers]
@@ -81,7 +86,7 @@ def _copies(patients: pd.Series, resamples: int) -> Iterator[Floats]:
 class _Tally:
     def __init__(self, answers: Answers, rare: Collection[str]) -> None:
         truth, classes = pd.factorize(answers.truth)
-        self.correct, self.retained = answers.correct, answers.retained.to_numpy(dtype=bool)
+        self.answers, self.correct = answers, answers.correct
         self.rare = classes.isin(rare)
         self.true = _membership(truth, len(classes))
         self.predicted = _membership(classes.get_indexer(pd.Index(answers.predicted)), len(classes))
@@ -93,12 +98,12 @@ class _Tally:
     def rates(self) -> dict[Measure, Rate]:
         return {
             "micro_f": Rate.of(self.correct),
-            "coverage": Rate.of(self.retained),
-            "retained_accuracy": Rate.of(self.correct[self.retained]),
+            "coverage": Rate.of(self.answers.retained),
+            "retained_accuracy": Rate.of(self.correct[self.answers.retained]),
         }
 
-    def measure(self, copies: Floats) -> Floats:
-        total, retained = copies.sum(axis=0), copies[self.retained].sum(axis=0)
+    def measure(self, copies: Floats, tuning_copies: Floats) -> Floats:
+        total, retained = copies.sum(axis=0), copies * self.answers.retained_under(tuning_copies)
         true, right = self.true @ copies, self.right @ copies
         f, present = 2 * right / np.maximum(true + self.predicted @ copies, 1), true > 0
         with np.errstate(invalid="ignore"):  # With no rare class or no retained report, NaN is the answer.
@@ -106,8 +111,8 @@ class _Tally:
                 "micro_f": right.sum(axis=0) / total,
                 "macro_f": f.sum(axis=0) / present.sum(axis=0),
                 "rare_f": f[self.rare].sum(axis=0) / present[self.rare].sum(axis=0),
-                "coverage": retained / total,
-                "retained_accuracy": copies[self.retained & self.correct].sum(axis=0) / retained,
+                "coverage": retained.sum(axis=0) / total,
+                "retained_accuracy": retained[self.correct].sum(axis=0) / retained.sum(axis=0),
                 "risk_area": self._summed_risk(copies[self.order]) / total,
             }
         return np.array([measured[measure] for measure in MEASURES])

@@ -1,11 +1,13 @@
 """A confusion matrix whose rows each add up to one."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import altair as alt
 import pandas as pd
 
 from dac_core.views import colours
+from dac_core.views.words import percent
 
 ELSEWHERE = ""  # stands for the predicted classes that have no column; no class is blank
 FEW = 16  # classes, up to which every cell has room for its number
@@ -38,24 +40,33 @@ def confusion_chart(
     columns = {code: label(code) for code in classes}
     if (shown["predicted"] == ELSEWHERE).any():
         columns[ELSEWHERE] = _ELSEWHERE_TITLE
+    totals = shown.groupby("true")["total"].first()
+    rows = {code: f"{label(code)} ({totals.get(code, 0):,})" for code in classes}
     data = shown.assign(
-        row=shown["true"].map(columns),
+        percent=shown["share"].map(lambda share: percent(share, digits=0)),
+        row=shown["true"].map(rows),
         column=shown["predicted"].map(columns),
         right=shown["true"] == shown["predicted"],
     )
     font, step = (12, 30) if roomy else (10, 12)
-    names = {"labelFontSize": font, "labelOverlap": False, "grid": True, "tickBand": "extent", "ticks": False}
+    names: dict[str, Any] = {
+        "labelFontSize": font,
+        "labelOverlap": False,
+        "labelFlush": False,
+        "grid": True,
+        "tickBand": "extent",
+        "ticks": False,
+    }
     across = alt.Axis(orient="top", labelAngle=-40 if roomy else -90, labelLimit=190 if roomy else 70, **names)
     base = alt.Chart(data).encode(
         alt.X("column:N", title="Coded as", axis=across, scale=alt.Scale(domain=list(columns.values()))),
-        alt.Y("row:N", title="True code", scale=alt.Scale(domain=[columns[code] for code in classes])).axis(
-            labelLimit=280, titlePadding=12, maxExtent=300, **names
+        alt.Y("row:N", title="True code (reports)", scale=alt.Scale(domain=list(rows.values()))).axis(
+            labelLimit=320, titlePadding=12, maxExtent=340, **names
         ),
         tooltip=[
             alt.Tooltip("row:N", title="True code"),
             alt.Tooltip("column:N", title="Coded as"),
             alt.Tooltip("reports:Q", title="Reports"),
-            alt.Tooltip("total:Q", title="Of"),
             alt.Tooltip("share:Q", title="Share", format=".1%"),
         ],
     )
@@ -63,6 +74,6 @@ def confusion_chart(
         alt.Color("right:N", legend=None).scale(domain=[True, False], range=[colours.ANSWER, colours.WRONG]),
         alt.Opacity("share:Q", legend=None).scale(domain=[0, 1], range=[0.14, 0.85]),
     )
-    numbers = base.mark_text(fontSize=12, color=ink, cursor="pointer").encode(alt.Text("share:Q", format=".0%"))
+    numbers = base.mark_text(fontSize=12, color=ink, cursor="pointer").encode(alt.Text("percent:N"))
     picked = squares.add_params(alt.selection_point("picked", fields=["true", "predicted"]))
     return alt.LayerChart(layer=[picked, numbers] if roomy else [picked], height=step * len(classes) + 190)

@@ -27,7 +27,7 @@ def confusion_tab(focus: Focus) -> None:
         ways = {"confused": f"The {FEW} most confused classes", "all": f"All {len(classes):,} classes"}
         if selection.switch("Classes", "classes", ways, label_visibility="collapsed") == "confused":
             classes = most_confused(cells)
-    ink = "#fafafa" if st.context.theme.type == "dark" else "#1c2128"
+    ink = "#fafafa" if st.context.theme.type == "dark" else "#31333f"
     clickable(confusion_chart(cells, classes, focus.label, ink), "confusion", _open_cell)
     st.caption(
         "Each row adds up to 100% of a true code's reports: blue is right, pink wrong. Click a cell to read them."
@@ -49,6 +49,8 @@ def _commonest_error(focus: Focus, errors: pd.DataFrame) -> str:
 
 
 def _open_cell(cell: dict[str, Any]) -> None:
+    # They may lie off the screen, where a click would seem to do nothing.
+    st.toast("That cell's reports are listed below the matrix.", icon=":material/arrow_downward:")
     selection.remember(true=cell["true"], coded=_ANY_WRONG if cell["predicted"] == ELSEWHERE else cell["predicted"])
 
 

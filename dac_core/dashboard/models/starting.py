@@ -6,6 +6,7 @@ import streamlit as st
 
 from dac_core.dashboard.job_status import job_progress
 from dac_core.dashboard.pieces import plain, showing_errors
+from dac_core.model.settings import Settings
 from dac_core.study.comparison.contenders import CONTENDERS, PLAIN_NETWORK, TRAINABLE
 from dac_core.study.comparison.running import study_comparison_path
 from dac_core.study.folder import StudyFolder
@@ -14,7 +15,7 @@ from dac_core.study.jobs import ComparisonRequest, Job
 _USUAL = ("svm", "linear", PLAIN_NETWORK)
 _COSTS = {
     "svm": "Quick.",
-    "linear": "Quick.",
+    "linear": "Usually quicker than a network.",
     PLAIN_NETWORK: "Takes about as long as this study's training.",
     "dac": "Takes about as long as this study's training.",
     "single-task": "Slow: a training for each task.",
@@ -40,11 +41,10 @@ def job_notice(study: StudyFolder) -> bool:
 
 
 def left_to_train(study: StudyFolder, finished: Sequence[str]) -> list[str]:
-    """A network that would only repeat the study's own is not offered."""
-    settings = study.model.settings
-    scheme, abstains = settings.get("scheme", "multitask"), settings.get("abstain", True)
-    repeat = ("dac" if scheme == "multitask" else None) if abstains else scheme
-    return [model for model in TRAINABLE if model not in finished and model != repeat]
+    """An abstaining network is not offered where it would only repeat the study's own."""
+    settings = Settings(**study.model.settings)
+    repeated = ["dac"] if settings.scheme == "multitask" and settings.abstain else []
+    return [model for model in TRAINABLE if model not in (*finished, *repeated)]
 
 
 def start_form(study: StudyFolder, offered: Sequence[str], button: str) -> None:

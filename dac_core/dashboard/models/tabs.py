@@ -24,9 +24,9 @@ def scores_tab(focus: Focus) -> None:
     standings = focus.standings
     st.html(scores_table(standings))
     st.caption(
-        "**Micro F** is the share of reports coded rightly. **Macro F** gives every class the same weight, and **rare** "
+        "**Micro F** is the share of reports coded rightly. **Macro F** weighs every class the same, and **rare** "
         f"classes have fewer than {RARE_BELOW} training reports. **Coverage** is the share that a model is sure enough "
-        "of, at the confidence that reached the target on the tuning reports. **Mean risk** is the error rate among the "
+        "of, at the confidence that met the target on the tuning reports. **Mean risk** is the error rate among the "
         "retained, averaged over all coverages: lower is better. Each has its 95% interval, from resampling patients."
     )
     if len(standings.answers) > 1:
@@ -50,7 +50,7 @@ def coverage_tab(focus: Focus) -> None:
     st.markdown(f"Aiming at {standings.accuracy * 100:g}% accuracy, coverage is {', and '.join(sentences)}.")
     figure(curves_figure(standings), "model-curves")
     st.caption(
-        "Each model keeps its most confident reports first, so higher is better. A dot marks the threshold that reached "
+        "Each model keeps its most confident reports first, so higher is better. A dot marks the threshold that met "
         "the target on the tuning reports: on these it may fall short. Click a name to hide its curve."
     )
     download(lambda: curves_frame(standings), "model-curves", "Download the curves")
@@ -98,9 +98,9 @@ def abstention_tab(focus: Focus) -> None:
     st.markdown(_abstention_sentence(rows[focus.task], focus.task, dac))
     st.html(first_table(rows, dac))
     st.caption(
-        "The deep abstaining classifier (DAC) follows its own rule here, whatever policy is saved. If the plain network "
-        "does as well on the retained reports, the DAC's gain comes from setting hard reports aside. If it does as well "
-        "on its own surest, a threshold on confidence sets them aside as well. Intervals are exact, at 95%."
+        "The deep abstaining classifier (DAC) follows its own rule here, not a saved policy. If the plain network "
+        "does as well on the retained reports, the DAC's gain comes from setting hard reports aside. If it does as "
+        "well on its own surest, a threshold on confidence sets them aside as well. Intervals are exact, at 95%."
     )
     download(first_table_frame(rows), "abstention")
 
@@ -110,7 +110,7 @@ def _abstention_sentence(rates: dict[str, Rate], task: str, dac: str) -> str:
     if not retained.total:
         return f"On {plain(task)}, {in_sentence(dac)} abstains on every report."
     return (
-        f"On {plain(task)}, {in_sentence(dac)} retains {retained.total:,} of {rates['accuracy'].total:,} reports and is "
-        f"right on **{percent(retained.value)}** of them. On those same reports, the plain network is right on "
+        f"On {plain(task)}, {in_sentence(dac)} retains {retained.total:,} of {rates['accuracy'].total:,} reports and "
+        f"is right on **{percent(retained.value)}** of them. On those same reports, the plain network is right on "
         f"**{percent(rates['plain_on_retained'].value)}**."
     )

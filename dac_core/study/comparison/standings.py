@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from dac_core.selective.answers import Answers, class_scores, loosest_threshold
+from dac_core.selective.answers import Answers, class_scores
 from dac_core.selective.bootstrap import MEASURES, Resampled, resample
 from dac_core.selective.curves import coverage_curve
 from dac_core.selective.rates import Rate
@@ -24,6 +24,7 @@ class Standings:
     task: str
     accuracy: float  # the target, at which coverage is measured
     reports: pd.DataFrame  # those that are judged
+    patients: pd.Series  # of those and of the tuning reports
     answers: Mapping[str, Answers]
     training: pd.Series  # the training reports of each true class
 
@@ -33,7 +34,8 @@ class Standings:
 
     @cached_property
     def resampled(self) -> Resampled:
-        return resample(self.answers, self.reports["patient_id"], rare=self.rare)
+        tuning = next(iter(self.answers.values())).tuning.index
+        return resample(self.answers, self.reports["patient_id"], self.patients.loc[tuning], rare=self.rare)
 
     @cached_property
     def classes(self) -> pd.DataFrame:
@@ -48,25 +50,19 @@ class Standings:
 
     def table(self, reference: str) -> pd.DataFrame:
         """A row for each model and measure, with its difference from the reference model."""
-        return pd.DataFrame(
-            {
-                "task": self.task,
-                "reports": len(self.reports),
-                "model": model,
-                "measure": measure,
-                **self.resampled.estimate(model, measure)._asdict(),
-                "reference": reference,
-                **dict(
-                    zip(
-                        ("difference", "difference_low", "difference_high"),
-                        self.resampled.difference(model, reference, measure),
-                        strict=True,
-                    )
-                ),
-            }
+        rows = [
+            (
+                model,
+                measure,
+                *self.resampled.estimate(model, measure),
+                *self.resampled.difference(model, reference, measure),
+            )
             for model in self.answers
             for measure in MEASURES
-        )
+        ]
+        columns = ["model", "measure", "value", "low", "high", "difference", "difference_low", "difference_high"]
+        table = pd.DataFrame(rows, columns=columns)
+        return table.assign(reference=reference, task=self.task, reports=len(self.reports), target=self.accuracy)
 
 
 def standings(
@@ -81,21 +77,14 @@ def standings(
         for model in models or comparison.models
     }
     training = comparison.class_sizes(task).reindex(sorted(reports[task].unique()), fill_value=0)
-    return Standings(task, accuracy, reports, answers, training)
+    return Standings(task, accuracy, reports, comparison.reports["patient_id"], answers, training)
 
 
 def _answers(scores: pd.DataFrame, labels: pd.Series, rows: pd.Index, accuracy: float) -> Answers:
-    """Each fold has its own threshold, from its own tuning reports."""
     tuning = scores[scores["tuning"]].join(labels.rename("truth")).query("truth != ''")
-    thresholds = {
-        fold: loosest_threshold(
-            part["confidence"].to_numpy(), (part["predicted"] == part["truth"]).to_numpy(), accuracy
-        )
-        for fold, part in tuning.groupby("fold")
-    }
+    tuning = tuning.assign(correct=tuning["predicted"] == tuning["truth"])
     judged = scores[~scores["tuning"]].loc[rows]
-    retained = judged["confidence"] >= judged["fold"].map(thresholds).astype(float).fillna(np.inf)
-    return Answers(labels.loc[rows], judged["predicted"], judged["confidence"], retained)
+    return Answers(labels.loc[rows], judged["predicted"], judged["confidence"], judged["fold"], tuning, accuracy)
 
 
 def _curve(answers: Answers) -> pd.DataFrame:

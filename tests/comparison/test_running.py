@@ -1,0 +1,205 @@
+import json
+import os
+from dataclasses import replace
+
+import pandas as pd
+import pytest
+from filelock import FileLock
+
+from dac_core.errors import InputError, StudyError
+from dac_core.selective.evaluation import performance
+from dac_core.selective.policy import Policy, decide
+from dac_core.study.comparison import fitting
+from dac_core.study.comparison.contenders import TRAINABLE
+from dac_core.study.comparison.designs import cross_validation, own_split
+from dac_core.study.comparison.folder import PLAN, Comparison, scores_file
+from dac_core.study.comparison.running import compare_study, run_comparison
+from dac_core.study.comparison.standings import first_table_row, standings
+from dac_core.study.folder import StudyFolder
+
+TASKS = ["site", "laterality"]
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "comparison"
+
+
+@pytest.fixture
+def run(reports, toy, out):
+    def ran(*, data=reports, tasks=TASKS, folds=3, seed=0, out=out, models=("svm",), settings=toy, **options):
+        design = cross_validation(data, tasks, folds=folds, seed=seed)
+        return run_comparison(design, out, models=models, settings=settings, seed=seed, **options)
+
+    return ran
+
+
+@pytest.fixture
+def csv(reports, tmp_path):
+    reports.to_csv(tmp_path / "reports.csv", index=False)
+    return tmp_path / "reports.csv"
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and path.suffix != ".lock"}
+
+
+def test_each_network_trains_by_its_own_scheme_and_only_the_dac_abstains(reports, toy, out, monkeypatch):
+    asked, train = [], fitting.train_classifier
+
+    def noting(*parts, settings, **options):
+        asked.append((settings.scheme, settings.abstain))
+        return train(*parts, settings=settings, **options)
+
+    monkeypatch.setattr(fitting, "train_classifier", noting)
+    comparison = run_comparison(own_split(reports, TASKS, seed=0), out, models=TRAINABLE, settings=toy)
+    assert asked == [("multitask", False), ("multitask", True), ("single-task", False), ("coarse-to-fine", False)]
+    assert tuple(standings(comparison, "site", "test").answers) == TRAINABLE
+
+
+def test_a_class_that_training_lacks_counts_as_an_error(run, reports):
+    reports.loc[:1, "site"] = "C73"
+    result = standings(run(models=["linear"]), "site", "folds")
+    assert result.resampled.estimate("linear", "micro_f").value == pytest.approx(118 / 120)
+    assert result.classes.set_index("code").loc["C73", ["reports", "f"]].tolist() == [2, 0]
+
+
+def test_each_folds_threshold_comes_from_its_tuning_reports_alone(run, out):
+    run()
+    for fold, on_tuning in enumerate([0.9, 0.6, 0.7]):
+        table = pd.read_parquet(file := scores_file(out, "svm", fold))
+        table["confidence1:site"] = table["tuning"].map({True: on_tuning, False: 0.7})
+        table.loc[~table["tuning"], "class1:site"] = "C99"
+        table.to_parquet(file)
+    comparison = Comparison(out)
+    judged = comparison.scores("svm", "site").query("not tuning").sort_index()
+    assert standings(comparison, "site", "folds").answers["svm"].retained.tolist() == (judged["fold"] > 0).tolist()
+
+
+def test_a_stopped_run_carries_on_and_ends_as_an_unbroken_one(run, out, tmp_path):
+    def stop(stage, done, total):
+        if stage.startswith("Plain") and done == 1:
+            raise KeyboardInterrupt
+
+    models, steps = ["svm", "multitask"], set()
+    with pytest.raises(KeyboardInterrupt):
+        run(models=models, progress=stop)
+    assert (Comparison(out).models, Comparison(out).unfinished) == (("svm",), ("multitask",))
+    draft = out / "scores" / "multitask" / ".fold-2.parquet.0123abcd.tmp"
+    draft.write_text("half")
+    resumed = run(models=models, progress=lambda stage, done, total: steps.add((stage[:3], done)))
+    assert steps == {("SVM", 3), ("Pla", 1), ("Pla", 2), ("Pla", 3)}
+    assert not draft.exists()
+    unbroken = run(models=models, out=tmp_path / "unbroken")
+    pd.testing.assert_frame_equal(resumed.scores("multitask", "site"), unbroken.scores("multitask", "site"))
+
+
+def test_a_later_run_adds_its_models(run):
+    run(models=["linear"])
+    assert run(models=["svm"]).models == ("svm", "linear")
+
+
+def test_a_folder_of_other_data_or_settings_is_refused_and_left_alone(run, out, reports, toy):
+    run()
+    before = contents(out)
+    for options, message in [
+        ({"folds": 4}, "folds: 3, now 4"),
+        ({"seed": 1}, "seed: 0, now 1"),
+        ({"tasks": ["site"]}, "tasks: site, laterality, now site"),
+        ({"settings": replace(toy, filters=9)}, "filters: 8, now 9"),
+        ({"data": reports.assign(text=reports["text"] + " x")}, "other data"),
+        ({"data": reports.replace({"site": {"C61": "C62"}})}, "other data"),
+    ]:
+        with pytest.raises(StudyError, match=message):
+            run(**options)
+    assert contents(out) == before
+
+
+def test_a_folder_of_something_else_or_in_use_is_refused(run, out, csv):
+    for taken in (csv, csv.parent):
+        with pytest.raises(StudyError, match="not a comparison"):
+            run(out=taken)
+    run()
+    with FileLock(out / ".comparison.lock"), pytest.raises(StudyError, match="Another comparison is running"):
+        run()
+
+
+def test_coarse_to_fine_without_complete_reports_is_refused_before_any_work(run, out, reports):
+    reports.loc[:59, "site"], reports.loc[60:, "laterality"] = "", ""
+    with pytest.raises(InputError, match="label for every task"):
+        run(models=["svm", "coarse-to-fine"])
+    assert not out.exists()
+
+
+def test_the_folder_is_private_and_holds_only_json_and_parquet(run, out):
+    out.mkdir(mode=0o755)
+    run()
+    assert {path.suffix for path in contents(out)} == {".json", ".parquet"}
+    assert os.name == "nt" or not any(path.stat().st_mode & 0o077 for path in [out, *out.rglob("*")])
+
+
+def test_a_newer_or_damaged_folder_says_so(run, out):
+    run()
+    scores_file(out, "svm", 0).write_text("half")
+    with pytest.raises(StudyError, match="damaged"):
+        standings(Comparison(out), "site", "folds")
+    for text, message in [('{"format_version": 2}', "newer DAC Explorer"), ("[", "damaged")]:
+        (out / PLAN).write_text(text)
+        with pytest.raises(StudyError, match=message):
+            Comparison(out)
+
+
+def test_a_studys_comparison_agrees_with_its_overview_and_leaves_calibration_out(study_copy, toy, monkeypatch):
+    study, seen, fit = StudyFolder(study_copy), set(), fitting.fit_and_score
+
+    def cheaply(model, design, fold, settings, seed, progress):
+        seen.update(design.reports.index)
+        return fit(model, design, fold, replace(toy, max_words=40), seed, progress)
+
+    monkeypatch.setattr(fitting, "fit_and_score", cheaply)
+    comparison = compare_study(study, ["multitask"])
+    roles = study.reports()["role"]
+    assert seen == set(roles.index[roles != "calibration"])
+    assert set(roles[comparison.reports.index]) == {"tuning", "test", "external"}
+    for task in ("histology", "grade"):
+        decisions = decide(study.scored(roles=["test"]), Policy.own(study.tasks))
+        overview, row = performance(decisions, [task]), first_table_row(comparison, "study", task, "test")
+        assert (row["accuracy"], row["abstention"]) == (overview.accuracy, overview.abstention)
+        assert row["retained_accuracy"] == overview.retained_accuracy
+        kept = decisions.scored.labels[task][decisions.answered([task]) & decisions.scored.labelled[task]]
+        assert (
+            row["plain_on_retained"].count
+            == (comparison.scores("multitask", task)["predicted"][kept.index] == kept).sum()
+        )
+        assert row["plain_on_retained"].total == row["plain_on_its_surest"].total == len(kept)
+
+
+def test_the_command_makes_ten_folds_and_prints_a_table_for_each_task(dac, csv, out):
+    status, printed, said = dac("compare", csv, "--out", out, "--models", "svm")
+    assert (status, Comparison(out).plan.folds) == (0, 10)
+    assert "SVM on 400 terms, folds done: 10 of 10" in said
+    assert all(f"Cross-validation: {task}, 120 reports" in printed for task in TASKS)
+
+
+def test_the_command_writes_json_for_the_own_split(dac, csv, out):
+    options = ("--own-split", "--models", "svm, Linear", "--tasks", "site", "--json")
+    rows = json.loads(dac("compare", csv, "--out", out, *options)[1])["splits"]["test"]
+    accuracy = {row["model"]: (row["value"], row["difference"]) for row in rows if row["measure"] == "micro_f"}
+    assert accuracy == {"svm": (1, 0), "linear": (1, 0)}
+    assert {row["task"] for row in rows} == {"site"}
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--models", "bert"], "no model 'bert'"),
+        (["--models", ","], "No model is chosen"),
+        (["--folds", "0"], "from 2 to 100"),
+        (["--folds", "3", "--own-split"], "not both"),
+        (["--accuracy", "97"], "at most 1"),
+    ],
+)
+def test_a_mistake_gets_a_message_and_makes_no_folder(dac, csv, out, options, message):
+    status, printed, said = dac("compare", csv, "--out", out, *options)
+    assert (status, printed, out.exists()) == (1, "", False)
+    assert message in said
