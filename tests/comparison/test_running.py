@@ -44,7 +44,7 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file() and path.suffix != ".lock"}
 
 
-def test_each_network_trains_by_its_own_scheme_and_only_the_dac_abstains(reports, toy, out, monkeypatch):
+def test_each_network_trains_by_its_own_scheme_and_the_dac_by_that_of_the_settings(reports, toy, out, monkeypatch):
     asked, train = [], fitting.train_classifier
 
     def noting(*parts, settings, **options):
@@ -52,8 +52,10 @@ def test_each_network_trains_by_its_own_scheme_and_only_the_dac_abstains(reports
         return train(*parts, settings=settings, **options)
 
     monkeypatch.setattr(fitting, "train_classifier", noting)
-    comparison = run_comparison(own_split(reports, TASKS, seed=0), out, models=TRAINABLE, settings=toy)
-    assert asked == [("multitask", False), ("multitask", True), ("single-task", False), ("coarse-to-fine", False)]
+    comparison = run_comparison(
+        own_split(reports, TASKS, seed=0), out, models=TRAINABLE, settings=replace(toy, scheme="single-task")
+    )
+    assert asked == [("multitask", False), ("single-task", True), ("single-task", False), ("coarse-to-fine", False)]
     assert tuple(standings(comparison, "site", "test").answers) == TRAINABLE
 
 

@@ -6,7 +6,6 @@ import streamlit as st
 
 from dac_core.dashboard.job_status import job_progress
 from dac_core.dashboard.pieces import plain, showing_errors
-from dac_core.model.settings import Settings
 from dac_core.study.comparison.contenders import CONTENDERS, PLAIN_NETWORK, TRAINABLE
 from dac_core.study.comparison.running import study_comparison_path
 from dac_core.study.folder import StudyFolder
@@ -16,8 +15,8 @@ _USUAL = ("svm", "linear", PLAIN_NETWORK)
 _COSTS = {
     "svm": "Quick.",
     "linear": "Usually quicker than a network.",
-    PLAIN_NETWORK: "Takes about as long as this study's training.",
-    "dac": "Takes about as long as this study's training.",
+    PLAIN_NETWORK: "One training.",
+    "dac": "Takes as long as this study's training did.",
     "single-task": "Slow: a training for each task.",
     "coarse-to-fine": "Slow: a training for each task.",
 }
@@ -42,8 +41,7 @@ def job_notice(study: StudyFolder) -> bool:
 
 def left_to_train(study: StudyFolder, finished: Sequence[str]) -> list[str]:
     """An abstaining network is not offered where it would only repeat the study's own."""
-    settings = Settings(**study.model.settings)
-    repeated = ["dac"] if settings.scheme == "multitask" and settings.abstain else []
+    repeated = ["dac"] if study.model.settings.get("abstain", True) else []
     return [model for model in TRAINABLE if model not in (*finished, *repeated)]
 
 

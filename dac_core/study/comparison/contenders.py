@@ -20,7 +20,7 @@ CONTENDERS = {
     "svm": Contender("SVM on 400 terms", "Weighs the 400 commonest words and word pairs."),
     "linear": Contender("Linear model", "Weighs all words and word pairs. The simple model to beat."),
     PLAIN_NETWORK: Contender("Plain multitask network", "One network for all tasks, which never abstains."),
-    "dac": Contender("Abstaining network", "One network for all tasks, which learns when to abstain."),
+    "dac": Contender("Abstaining network", "The kind of model that a study has, which learns when to abstain."),
     "single-task": Contender("Single-task networks", "A separate network for each task."),
     "coarse-to-fine": Contender("Coarse-to-fine networks", "One network for all tasks, then a refined copy for each."),
 }

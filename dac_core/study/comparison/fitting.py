@@ -16,7 +16,11 @@ from dac_core.selective.scores import Scores
 from dac_core.study.comparison.designs import Design, Fold
 
 _BASELINES: dict[str, BaselineName] = {"svm": "svm", "linear": "linear"}
-_SCHEMES: dict[str, Scheme] = {"single-task": "single-task", "coarse-to-fine": "coarse-to-fine"}
+_SCHEMES: dict[str, Scheme] = {
+    "multitask": "multitask",
+    "single-task": "single-task",
+    "coarse-to-fine": "coarse-to-fine",
+}
 
 
 def check_coarse_stage(design: Design) -> None:
@@ -35,7 +39,7 @@ def fit_and_score(model: str, design: Design, fold: Fold, settings: Settings, se
     if model in _BASELINES:
         name = _BASELINES[model]
         return train_baseline(train, tuning, name=name, tasks=design.tasks, seed=seed, progress=progress).score(texts)
-    settings = replace(settings, scheme=_SCHEMES.get(model, "multitask"), abstain=model == "dac")
+    settings = replace(settings, scheme=_SCHEMES.get(model, settings.scheme), abstain=model == "dac")
     trained = train_classifier(train, tuning, tasks=design.tasks, settings=settings, seed=seed, progress=progress)
     return _network_scores(trained.classifier, texts)
 
