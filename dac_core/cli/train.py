@@ -26,11 +26,9 @@ def train(
     accuracy: Annotated[float, typer.Option(help="The aim on retained reports.")] = Settings.target_accuracy,
     max_abstention: Annotated[float, typer.Option(help="The most to abstain on.")] = Settings.max_abstention,
     scheme: Annotated[
-        Scheme,
-        typer.Option(
-            help="One network for all tasks, one for each, or one and then a copy for each.", rich_help_panel=_NETWORK
-        ),
-    ] = "multitask",
+        Scheme | None,
+        typer.Option(help="How tasks share networks, in place of the preset's way.", rich_help_panel=_NETWORK),
+    ] = None,
     abstain: Annotated[bool, typer.Option(help="Learn when to abstain.", rich_help_panel=_NETWORK)] = True,
     class_weights: Annotated[
         bool,
@@ -70,7 +68,7 @@ def train(
         PRESETS[preset],
         target_accuracy=accuracy,
         max_abstention=max_abstention,
-        scheme=scheme,
+        scheme=scheme or PRESETS[preset].scheme,
         abstain=abstain,
         class_weights=class_weights,
         remove_stop_words=remove_stop_words,

@@ -13,10 +13,12 @@ from torch import Tensor
 from dac_core.errors import InputError
 from dac_core.model.abstention import MISSING, UNSEEN
 from dac_core.model.batches import Batch
+from dac_core.model.settings import Settings
 from dac_core.model.tokens import UNKNOWN, TokenIds, Vocabulary
 
 _MIN_STEPS = 30  # in an epoch, so that a small corpus still learns
 _MIN_BATCH = 4
+_PASSAGE_WORDS = 20
 
 
 def find_classes(train: pd.DataFrame, tasks: Sequence[str]) -> dict[str, tuple[str, ...]]:
@@ -61,10 +63,18 @@ class Examples:
         return max(math.ceil(len(self) / batch_size), min(_MIN_STEPS, math.ceil(len(self) / _MIN_BATCH)))
 
     def draw(
-        self, rows: NDArray[np.intp], word_dropout: float, random: np.random.Generator
+        self, rows: NDArray[np.intp], settings: Settings, random: np.random.Generator
     ) -> tuple[Batch, dict[str, Tensor]]:
-        """These reports, with a share of their words made unknown, and their labels."""
-        batch = Batch.of([self.reports[row] for row in rows])
-        batch.ids[random.random(len(batch.ids), dtype=np.float32) < word_dropout] = UNKNOWN
+        """These reports, with some passages left out and some words made unknown, and their labels."""
+        reports = [self.reports[row] for row in rows]
+        if settings.passage_dropout:
+            reports = [_without_passages(ids, settings.passage_dropout, random) for ids in reports]
+        batch = Batch.of(reports)
+        batch.ids[random.random(len(batch.ids), dtype=np.float32) < settings.word_dropout] = UNKNOWN
         picked = torch.from_numpy(rows)
         return batch, {task: labels[picked] for task, labels in self.labels.items()}
+
+
+def _without_passages(ids: TokenIds, share: float, random: np.random.Generator) -> TokenIds:
+    kept = np.repeat(random.random(len(ids) // _PASSAGE_WORDS + 2) >= share, _PASSAGE_WORDS)
+    return ids[kept[random.integers(_PASSAGE_WORDS) :][: len(ids)]]

@@ -21,20 +21,37 @@ from dac_core.model.settings import Settings
 Alphas = Mapping[str, float]
 Steps = Callable[[int, int], None]  # told the steps done, and their total
 
+_SHORTEST_CYCLE = 6  # steps; torch divides by zero when the rise is exactly one step long
+
 
 class Learner:
     """A network with its optimizer, for one cycle of the learning rate over ``settings.epochs``."""
 
-    def __init__(self, network: Network, examples: Examples, settings: Settings, seed: int) -> None:
+    def __init__(
+        self,
+        network: Network,
+        examples: Examples,
+        settings: Settings,
+        seed: int,
+        *,
+        emphasis: Mapping[str, float] | None = None,
+    ) -> None:
+        """``emphasis`` weighs the tasks' losses, which otherwise count equally."""
         self.network, self.examples, self.settings = network, examples, settings
         self.device = network.trunk.embedding.weight.device
         self.features: Callable[[Trunk, Batch], Tensor] = fast_features if self.device.type == "cpu" else plain_features
         self.steps = examples.steps(settings.batch_size)
         self.weights = {task: examples.class_weights(task) for task in network.tasks if settings.class_weights}
+        self.emphasis = torch.tensor(
+            [emphasis[task] if emphasis else 1.0 for task in network.tasks], device=self.device
+        )
         self.random = np.random.default_rng(seed)
         self.optimizer = torch.optim.AdamW(network.parameters(), weight_decay=settings.weight_decay, fused=True)
         self.schedule = torch.optim.lr_scheduler.OneCycleLR(
-            self.optimizer, settings.learning_rate, total_steps=self.steps * settings.epochs, pct_start=0.2
+            self.optimizer,
+            settings.learning_rate,
+            total_steps=max(self.steps * settings.epochs, _SHORTEST_CYCLE),
+            pct_start=0.2,
         )
 
     def shuffled_batches(self) -> list[NDArray[np.intp]]:
@@ -42,7 +59,7 @@ class Learner:
 
     def step(self, rows: NDArray[np.intp], alphas: Alphas) -> Tensor:
         """Learn from these examples, and return each task's summed loss. A task without an alpha doesn't abstain."""
-        batch, labels = self.examples.draw(rows, self.settings.word_dropout, self.random)
+        batch, labels = self.examples.draw(rows, self.settings, self.random)
         logits = self.network.train().classify(self.features(self.network.trunk, batch))
         each = {task: abstention_loss(logits[task], labels[task].to(self.device), alphas.get(task)) for task in logits}
         each |= {
@@ -50,7 +67,7 @@ class Learner:
         }
         losses = torch.stack([loss.sum() for loss in each.values()])
         self.optimizer.zero_grad()
-        (losses.sum() / len(rows)).backward()
+        ((losses * self.emphasis).sum() / len(rows)).backward()
         self.optimizer.step()
         self.schedule.step()
         return losses.detach().cpu()

@@ -6,10 +6,19 @@ from typing import Any, Literal, get_args
 
 from dac_core.errors import InputError
 
-Scheme = Literal["multitask", "single-task", "coarse-to-fine"]
+Scheme = Literal["multitask", "single-task", "coarse-to-fine", "specialists"]
 SCHEMES: tuple[Scheme, ...] = get_args(Scheme)
 
-_COUNTS = ("max_words", "max_vocabulary", "embedding_width", "filters", "epochs", "fine_epochs", "batch_size")
+_COUNTS = (
+    "max_words",
+    "max_vocabulary",
+    "embedding_width",
+    "filters",
+    "epochs",
+    "fine_epochs",
+    "specialists",
+    "batch_size",
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +30,7 @@ class Settings:
     remove_stop_words: bool = False
     embeddings: str | None = None  # a word2vec or GloVe file to start from, whose width then counts
     embedding_width: int = 300
+    embedding_spread: float = 0.2  # small, so that a rare word's random start doesn't drown what is learnt about it
     widths: tuple[int, ...] = (3, 4, 5)
     filters: int = 300  # of each width
     dropout: float = 0.5
@@ -31,10 +41,12 @@ class Settings:
     epochs: int = 18
     warmup_epochs: int = 6  # the first epochs, which train without abstention
     fine_epochs: int = 12  # of coarse-to-fine's second stage, with the same share of warm-up
+    specialists: int = 6  # the networks of that scheme
     batch_size: int = 64  # a small corpus gets smaller batches
     learning_rate: float = 4e-3  # the peak of one cycle
     weight_decay: float = 0.01
     word_dropout: float = 0.2  # the share of training words replaced by the unknown token
+    passage_dropout: float = 0.0  # the share of a training report left out, in runs of words
     initial_alpha: float = 0.15
 
     target_accuracy: float = 0.97  # on the retained reports
@@ -44,11 +56,15 @@ class Settings:
         object.__setattr__(self, "widths", tuple(self.widths))  # JSON gives a list.
         rules = [
             *((name, getattr(self, name) >= 1, "at least 1") for name in _COUNTS),
-            *((name, getattr(self, name) > 0, "above 0") for name in ("learning_rate", "initial_alpha")),
+            *(
+                (name, getattr(self, name) > 0, "above 0")
+                for name in ("learning_rate", "initial_alpha", "embedding_spread")
+            ),
             *(
                 (name, 0 <= getattr(self, name) < 1, "at least 0 and below 1")
-                for name in ("dropout", "word_dropout", "weight_decay", "max_abstention")
+                for name in ("dropout", "word_dropout", "passage_dropout", "max_abstention")
             ),
+            ("weight_decay", self.weight_decay >= 0, "at least 0"),
             ("scheme", self.scheme in SCHEMES, f"one of {', '.join(SCHEMES)}"),
             ("widths", min(self.widths, default=0) >= 1, "one or more widths of at least 1"),
             ("warmup_epochs", 0 <= self.warmup_epochs < self.epochs, "at least 0 and below epochs"),
@@ -74,4 +90,19 @@ PRESETS = {
         initial_alpha=0.3,
     ),
     "paper": Settings(),
+    "best": Settings(
+        scheme="specialists",
+        max_words=3000,
+        embedding_width=64,
+        embedding_spread=0.05,
+        widths=(2, 3, 5),
+        filters=128,
+        dropout=0.3,
+        epochs=16,
+        warmup_epochs=4,
+        learning_rate=3e-3,
+        weight_decay=1.0,
+        word_dropout=0.15,
+        passage_dropout=0.15,
+    ),
 }

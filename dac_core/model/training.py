@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -13,17 +13,17 @@ import torch
 from dac_core.errors import InputError
 from dac_core.model.classifier import Classifier
 from dac_core.model.examples import Examples, find_classes
+from dac_core.model.finishing import finish
 from dac_core.model.learner import Learner, fit
 from dac_core.model.network import Network, Trunk
 from dac_core.model.settings import Settings
+from dac_core.model.specialists import Specialist, fit_specialists
+from dac_core.model.spelling import spelling_pieces
 from dac_core.model.tokens import STOP_WORDS, Vocabulary
 from dac_core.model.word_vectors import WordVectors, read_word_vectors
 from dac_core.progress import Progress, silent
 
 FEWEST_COMPLETE_REPORTS = 10
-
-# Small, so that a rare word's random start doesn't drown what is learnt about it.
-_EMBEDDING_SPREAD = 0.2
 
 _Fitted = tuple[list[Network], pd.DataFrame]
 
@@ -68,11 +68,12 @@ def train_classifier(
         vectors = read_word_vectors(Path(settings.embeddings), vocabulary.words)
         notes.append(f"The embeddings file has {len(vectors.ids):,} of the model's {len(vocabulary.words):,} words.")
     examples, tuning_examples = (Examples.encode(part, vocabulary, classes) for part in (train, tuning))
-    course = _Course(len(vocabulary), classes, vectors, examples, tuning_examples, settings, seed, progress)
+    course = _Course(vocabulary, classes, vectors, examples, tuning_examples, settings, seed, progress)
     schemes = {
         "multitask": course.multitask,
         "single-task": course.single_task,
         "coarse-to-fine": course.coarse_to_fine,
+        "specialists": course.specialists,
     }
     with seeded_torch(seed):
         networks, history = schemes[settings.scheme]()
@@ -122,8 +123,8 @@ def seeded_torch(seed: int) -> Iterator[None]:
 class _Course:
     """What the schemes share. Each returns its networks and their history."""
 
-    vocabulary_size: int
-    classes: Mapping[str, Sequence[str]]
+    vocabulary: Vocabulary
+    classes: Mapping[str, tuple[str, ...]]
     vectors: WordVectors | None
     examples: Examples
     tuning: Examples
@@ -151,6 +152,18 @@ class _Course:
         _, second = self._fit_each(networks, replace(settings, epochs=settings.fine_epochs, warmup_epochs=warmup))
         return networks, pd.concat([first.assign(kept=False), second.assign(epoch=second["epoch"] + settings.epochs)])
 
+    def specialists(self) -> _Fitted:
+        """The history ends with one more epoch, which is the finished model."""
+        settings, pieces = self.settings, spelling_pieces(self.vocabulary.words)
+        starts = [Specialist(self._new_network(list(self.classes)), pieces) for _ in range(settings.specialists)]
+        given = self.examples, self.tuning, settings, self.seed
+        networks, history = fit_specialists(starts, *given, partial(self.progress, "Training"))
+        self.progress("Finishing the model", 0, 1)
+        outcomes = finish(Classifier(self.vocabulary, tuple(networks), self.classes), *given)
+        self.progress("Finishing the model", 1, 1)
+        last = [{"epoch": settings.epochs + 1, "task": task, **asdict(outcome)} for task, outcome in outcomes.items()]
+        return networks, pd.concat([history.assign(kept=False), pd.DataFrame(last).assign(kept=True)])
+
     def _fit_each(self, networks: list[Network], settings: Settings) -> _Fitted:
         histories = []
         for network in networks:
@@ -166,13 +179,13 @@ class _Course:
     def _new_network(self, tasks: Sequence[str]) -> Network:
         settings, vectors = self.settings, self.vectors
         trunk = Trunk(
-            vocabulary_size=self.vocabulary_size,
+            vocabulary_size=len(self.vocabulary),
             embedding_width=vectors.values.shape[1] if vectors else settings.embedding_width,
             widths=settings.widths,
             filters=settings.filters,
         )
-        torch.nn.init.normal_(trunk.embedding.weight, std=_EMBEDDING_SPREAD)
+        torch.nn.init.normal_(trunk.embedding.weight, std=settings.embedding_spread)
         if vectors:
-            trunk.embedding.weight.detach().numpy()[vectors.ids] = _EMBEDDING_SPREAD * vectors.values
+            trunk.embedding.weight.detach().numpy()[vectors.ids] = settings.embedding_spread * vectors.values
         network = Network(trunk, {task: len(self.classes[task]) for task in tasks}, dropout=settings.dropout)
         return network.to("cuda" if torch.cuda.is_available() else "cpu")

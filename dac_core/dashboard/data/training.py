@@ -20,6 +20,7 @@ _STARTED = "training-started"
 _PRESET_NOTES = {
     "quick": "A small network, for a first look",
     "paper": "The published network: slower to train and explain",
+    "best": "Six networks together: codes the most, and is the slowest",
 }
 
 
