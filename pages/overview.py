@@ -7,12 +7,13 @@ from dac_core.dashboard.pieces import answer, download, lead_on, plain
 from dac_core.dashboard.shell import current_view
 from dac_core.selective.evaluation import performance
 from dac_core.selective.policy import decide
+from dac_core.selective.rates import Rate
 from dac_core.study.measuring import headline_tasks, measure, unseen_splits
 from dac_core.views.performance import SPLIT_TITLES, history_chart, performance_frame, performance_table
 from dac_core.views.words import fraction, interval_text, listed, percent
 
 view = current_view()
-decisions = {split: decide(scored, view.policy) for split, scored in unseen_splits(view.study).items()}
+decisions = {split: decide(scored, view.policy) for split, scored in unseen_splits(view.study, view.policy).items()}
 
 top, beside = st.columns([4, 1], vertical_alignment="center")
 with beside.container(horizontal_alignment="right"):
@@ -28,6 +29,11 @@ if decisions:
             f"**{percent(headline.coverage.value)}** of reports, "
             f"and **{percent(headline.retained_accuracy.value)}** of those are entirely right."
         )
+        if set(tasks) != set(view.policy.tasks):
+            st.caption(
+                f"Until you certify the fields that you need on Thresholds, a report is coded automatically only if "
+                f"all {len(view.policy.tasks)} tasks are answered: {fraction(Rate.of(decisions[split].auto_coded))}."
+            )
     with st.container(horizontal=True):
         for split, row in headlines.items():
             for title, rate in (("answered", row.coverage), ("right when answered", row.retained_accuracy)):
@@ -61,8 +67,14 @@ if decisions:
             download(performance_frame(part), name)
 else:
     with top:
-        answer("This study has no test or external reports, so its accuracy is unknown.")
-    st.info("Train it again with some reports marked as test, or without a split column.")
+        answer("This study has no test or external reports that can measure its policy.")
+    if view.policy.scope and view.policy.scope.registry:
+        st.info(
+            f"The policy is for {plain(view.policy.scope.registry)} alone, whose labelled reports went into certifying "
+            "it. Thresholds shows that evidence, and the review queue's audit measures it afresh."
+        )
+    else:
+        st.info("Train it again with some reports marked as test, or without a split column.")
 
 st.header("Training history", anchor=False)
 st.caption(

@@ -6,6 +6,7 @@ import streamlit as st
 
 from dac_core.dashboard import selection
 from dac_core.dashboard.controls import open_tab
+from dac_core.dashboard.drift_tab import warn_of_drift
 from dac_core.dashboard.pieces import answer, download, lead_on, plain
 from dac_core.dashboard.review_desk import list_desk, revisiting_desk
 from dac_core.dashboard.review_files import export_panel, log_panel, worksheet_panel
@@ -125,6 +126,7 @@ TABS = {
 }
 
 view = current_view()
+warn_of_drift(view)
 if review := chosen_review(view):
     with st.container(horizontal=True, vertical_alignment="center"):
         top = st.container()

@@ -71,6 +71,8 @@ def calibrate(
     folder = StudyFolder(study) if batches else folder
     if left_out := calibrating.count_left_out(folder, registry=registry, batches=batches):
         say(left_out_sentence(left_out))
+    if unlabelled := calibrating.count_unlabelled(folder, goal, batches=batches):
+        say(f"Reports left out of calibration for lack of a given label: {unlabelled:,}.")
     result = calibrating.calibrate(folder, goal, batches=batches)
     if isinstance(result, Shortfall):
         say(*shortfall_lines(result), f"The active policy is still {policies.active_name(folder)!r}.")
@@ -84,11 +86,11 @@ def calibrate(
 
 def _keep(folder: StudyFolder, files: list[Path], options: dict[str, Any], tasks: tuple[str, ...]) -> str:
     """The name of the study's batch of these reports, which are added unless they are there already."""
-    from dac_core.reports.read import read_reports
     from dac_core.study.batches import add_batch
     from dac_core.study.calibrating import stored_batch
+    from dac_core.study.labelled_files import read_labelled
 
-    read = read_reports(files, **options)
+    read = read_labelled(folder, files, **options)
     say(*read.account.lines())
     if missing := [task for task in tasks if task not in read.reports]:
         raise InputError(f"These reports have no labels for {', '.join(missing)}. Join a file of them with --labels.")

@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from rich.console import Console
 from rich.table import Table
 
 from dac_core.cli.options import Columns, Labels, On, StudyPath, reading_options
+from dac_core.cli.output import say
 from dac_core.errors import InputError
 
 if TYPE_CHECKING:
     from dac_core.selective.evaluation import Performance
+    from dac_core.selective.scores import ScoredReports
+    from dac_core.study.folder import StudyFolder
 
 
 def evaluate(
@@ -27,7 +30,6 @@ def evaluate(
     on: On = None,
 ) -> None:
     """Measure accuracy and abstention on labelled reports, or on the study's test and external splits."""
-    from dac_core.cli.scoring_files import score_files
     from dac_core.selective.policy import decide
     from dac_core.study.folder import StudyFolder
     from dac_core.study.measuring import measure, unseen_splits
@@ -35,13 +37,12 @@ def evaluate(
 
     folder = StudyFolder(study)
     chosen = find_policy(folder, policy)
-    splits = (
-        {"files": score_files(folder, files, reading_options(column, labels, on))} if files else unseen_splits(folder)
-    )
+    options = reading_options(column, labels, on)
+    splits = {"files": _score(folder, files, options)} if files else unseen_splits(folder, chosen)
     if not any(scored.labelled.any(axis=None) for scored in splits.values()):
         raise InputError(
             f"There are no held-out labels to compare with, for any of: {', '.join(folder.tasks)}. "
-            "Automatic and reviewed labels don't count."
+            "Automatic and reviewed labels don't count, nor do the reports that certified the policy."
         )
     results = {name: measure(decide(scored, chosen)) for name, scored in splits.items()}
     if as_json:
@@ -51,6 +52,19 @@ def evaluate(
     console = Console(markup=False, highlight=False, emoji=False)
     for name, measured in results.items():
         console.print(_as_table(f"{name}: {len(splits[name]):,} reports, policy {chosen.name}", measured))
+
+
+def _score(study: StudyFolder, files: list[Path], options: dict[str, Any]) -> ScoredReports:
+    from dac_core.study.batches import truncation_lines
+    from dac_core.study.labelled_files import count_learnt_from, read_labelled
+    from dac_core.study.predicting import score_new
+
+    read = read_labelled(study, files, **options)
+    scored = score_new(study, [read.reports])
+    say(*read.account.lines(), *truncation_lines(scored.reports["word_count"], study.model.max_words))
+    if met := count_learnt_from(study, read.reports):
+        say(f"Warning: the model learnt from the patient or text of {met:,} of these reports, which flatters it.")
+    return scored
 
 
 def _as_json(row: Performance) -> dict[str, object]:

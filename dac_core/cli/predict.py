@@ -8,6 +8,7 @@ import typer
 
 from dac_core.cli.options import Columns, Files, Scheduler, StudyPath, reading_options
 from dac_core.cli.output import check_output_file, say
+from dac_core.errors import InputError
 
 
 def predict(
@@ -33,6 +34,8 @@ def predict(
     chosen = find_policy(folder, policy)
     if out:
         check_output_file(out, files)
+        if out.suffix.lower() not in (".csv", ".xlsx"):
+            raise InputError(f"--out must end in .csv or .xlsx, and {out.name} doesn't.")
     scored = score_files(folder, files, reading_options(column), scheduler=scheduler)
     table = prediction_table(decide(scored, chosen))
     if out:

@@ -29,7 +29,7 @@ def serve(study: Path | None, port: int | None) -> None:
 
 def forgo_address_lookups() -> None:
     """When a foreign page knocks, Streamlit asks an outside service for this machine's address. It has no setting."""
-    net_util.get_external_ip = net_util.get_internal_ip = lambda: None
+    net_util.get_external_ip = net_util.get_internal_ip = lambda: None  # type: ignore[assignment]
 
 
 def _private_flags() -> list[str]:

@@ -36,7 +36,11 @@ def use_study(path: Path) -> None:
 
 def pick_study() -> Path:
     studies = _studies()
-    name = selection.recall("study") if selection.recall("study") in studies else next(iter(studies))
+    name = selection.recall("study", next(iter(studies)))
+    if name not in studies:
+        st.sidebar.warning(f"There is no study named {plain(name)} here. Open it on the Data page.")
+        selection.forget_all()
+        name = next(iter(studies))
     selection.remember(study=name)
     st.session_state["study-picker"] = name
     st.sidebar.selectbox(

@@ -47,7 +47,7 @@ def workload_panel(view: View, tasks: Sequence[str]) -> None:
             notes.append(f"If people must still code {listed(remaining)}, they open every report, and save less.")
         if any(row.retained_accuracy.value < (promised or 0) for row in measured.values()):
             notes.append("Pink: more errors than the target allows.")
-        if registry:
+        if registry and view.batch != TRAINING_BATCH:
             notes.append("Some of these reports may have certified the policy, and so flatter it a little.")
         st.caption(plain(" ".join(notes)))
         download(workload_frame(measured, minutes), "workload")
@@ -57,7 +57,7 @@ def workload_panel(view: View, tasks: Sequence[str]) -> None:
 def _report_sets(key: tuple[str, ...], registry: str | None, _view: View) -> dict[str, ScoredReports]:
     """By title: the batch, or the splits that no choice has seen; of one registry, if the policy is for one."""
     if _view.batch == TRAINING_BATCH:
-        sets = {SPLIT_TITLES[split]: scored for split, scored in unseen_splits(_view.study).items()}
+        sets = {SPLIT_TITLES[split]: scored for split, scored in unseen_splits(_view.study, _view.policy).items()}
     else:
         sets = {_view.study.batch(_view.batch).title: _view.scored}
     if registry is None:

@@ -116,6 +116,11 @@ def normalise(task: str, written: str) -> str | None:
     return None if stated is None else dict(stated).get(task, "")
 
 
+def is_placeholder(key: str) -> bool:
+    """Whether a cell that should identify something only says that it is unknown."""
+    return key.strip().casefold() in _MISSING or key.strip().casefold() in ("unknown", "unk", "none")
+
+
 def normalise_split(written: str) -> str | None:
     value = _plain(written)
     return "" if value in _MISSING else _SPLITS.get(value)

@@ -8,13 +8,22 @@ from dac_core.errors import InputError
 
 STANDARD_TASKS = ("site", "subsite", "histology", "laterality", "behavior", "grade")
 RECOGNISED_TASKS = (*STANDARD_TASKS, "grade_clinical", "grade_pathological")
+TUMOR_TASKS = ("site", "subsite", "histology", "laterality", "behavior")  # every reportable tumor has them all
 KEY_COLUMNS = ("report_id", "patient_id", "tumor_id", "accession")
 METADATA_COLUMNS = ("registry", "year", "split")
 REVIEW_STATUS = "review_status"  # in the export of a review, on every row
 RESERVED_CLASSES = ("abstain", "confidence")
 
 _RESERVED_NAMES = {*KEY_COLUMNS, "text", "auto_coded", "held_reason", "policy", "role", "row", "batch"}
-_RESERVED_NAMES |= {"unreadable", "split", REVIEW_STATUS}
+_RESERVED_NAMES |= {
+    "unreadable",
+    "split",
+    REVIEW_STATUS,
+    "uncertified_fields",
+    "word_count",
+    "unknown_share",
+    "unusable",
+}
 _RESERVED_ENDINGS = ("_confidence", "_abstained", "_source")
 
 # Patterns over header_key(header), the most telling first: of two candidates, the earlier pattern wins.
@@ -123,6 +132,8 @@ def check_task_name(task: str) -> None:
     """Refuse a name that the prediction table uses for something else."""
     if not task.strip():
         raise InputError("A task needs a name.")
+    if "|" in task:
+        raise InputError(f"A task can't have '|' in its name, as '{task}' has. Rename the column.")
     if task.casefold() in _RESERVED_NAMES or task.casefold().endswith(_RESERVED_ENDINGS):
         raise InputError(
             f"A task can't be called '{task}': the prediction table uses that name for something else. "

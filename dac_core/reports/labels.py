@@ -6,13 +6,21 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from dac_core.errors import InputError
 from dac_core.reports.account import Account, JoinCounts, quoted
-from dac_core.reports.codes import normalise_split, normalise_year, read_label
-from dac_core.reports.columns import KEY_COLUMNS, METADATA_COLUMNS, RECOGNISED_TASKS, RESERVED_CLASSES, REVIEW_STATUS
+from dac_core.reports.codes import NOT_REPORTABLE, is_placeholder, normalise_split, normalise_year, read_label
+from dac_core.reports.columns import (
+    KEY_COLUMNS,
+    METADATA_COLUMNS,
+    RECOGNISED_TASKS,
+    RESERVED_CLASSES,
+    REVIEW_STATUS,
+    TUMOR_TASKS,
+)
 from dac_core.reports.formats.table import Record
 
 Keys = tuple[str, ...]
 
 _USUAL_KEYS: tuple[Keys, ...] = (("report_id",), ("accession",), ("patient_id", "tumor_id"), ("patient_id",))
+_STUDY_COLUMNS = {"row", "role"}  # a study adds its own
 _FURTHER_ACCESSIONS = tuple(f"pathReportNumber{number}" for number in range(2, 6))
 
 
@@ -29,6 +37,7 @@ def normalise_record(record: Record, own_tasks: Iterable[str], account: Account)
         if record[task].casefold() in RESERVED_CLASSES:
             raise InputError(f"The task '{task}' has a class '{written}', a name that the model keeps for itself.")
         implied += [(*pair, record.get(f"{task}_source", "")) for pair in stated or () if pair[0] != task]
+    implied += _not_reportable_throughout(record)
     for task, code, source in implied:
         if not record.get(task):
             record[task] = code
@@ -36,12 +45,27 @@ def normalise_record(record: Record, own_tasks: Iterable[str], account: Account)
                 record[f"{task}_source"] = source
         elif record[task] != code:
             account.conflicts[task] += 1
+    for key in KEY_COLUMNS[1:]:
+        if record.get(key) and is_placeholder(record[key]):
+            record[key] = ""
+            account.note(f"A {key} such as 'N/A' or 'unknown' was taken as missing.")
+    for name in _STUDY_COLUMNS.intersection(record):
+        record[f"{name} (as given)"] = record.pop(name)
     for column, normalise in (("year", normalise_year), ("split", normalise_split)):
         if written := record.get(column):
             value = normalise(written)
             record[column] = value or ""
             if value is None:
                 account.not_understood.setdefault(column, Counter())[written] += 1
+
+
+def _not_reportable_throughout(record: Record) -> list[tuple[str, str, str]]:
+    """Registries write it in one column and leave the rest blank, which would keep the report out of every test."""
+    stated = [task for task in TUMOR_TASKS if record.get(task)]
+    if not stated or any(record[task] != NOT_REPORTABLE for task in stated):
+        return []
+    source = record.get(f"{stated[0]}_source", "")
+    return [(task, NOT_REPORTABLE, source) for task in TUMOR_TASKS if task in record]
 
 
 class LabelJoin:

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from dac_core.reports.codes import is_paired
+from dac_core.reports.codes import NOT_REPORTABLE, is_paired
+from dac_core.reports.columns import TUMOR_TASKS
 
 # NAACCR 410: right, left, one side, both, midline.
 _SIDES = ("1", "2", "3", "4", "5")
@@ -15,6 +16,7 @@ _SIDES = ("1", "2", "3", "4", "5")
 class Contradictions:
     subsite_outside_site: pd.Series
     side_on_unpaired_organ: pd.Series
+    partly_reportable: pd.Series
     tumor_disagrees: pd.DataFrame  # for each task: the reports of this report's tumor got different codes
 
 
@@ -28,9 +30,12 @@ def find_contradictions(codes: pd.DataFrame, answerable: pd.DataFrame, reports: 
         unpaired = [code for code in codes[organ].unique() if is_paired(code) is False]
         sided = codes[organ].isin(unpaired) & codes["laterality"].isin(_SIDES)
         sided &= answerable[organ] & answerable["laterality"]
+    tasks = [task for task in TUMOR_TASKS if task in codes]
+    benign, counted = (codes[tasks] == NOT_REPORTABLE).to_numpy(dtype=bool), answerable[tasks].to_numpy(dtype=bool)
+    partly = pd.Series((benign & counted).any(axis=1) & (~benign & counted).any(axis=1), index=codes.index)
     tumors = _tumors(reports)
     disagrees = {task: _disagree(codes[task], tumors.where(answerable[task], -1)) for task in codes.columns}
-    return Contradictions(outside, sided, pd.DataFrame(disagrees))
+    return Contradictions(outside, sided, partly, pd.DataFrame(disagrees))
 
 
 def site_of_subsite(subsites: pd.Series) -> pd.Series:

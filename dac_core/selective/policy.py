@@ -83,8 +83,9 @@ class Decisions:
         return all_of(~self.abstained, self.policy.tasks) & ~self.held_by_rule
 
     def answered(self, tasks: Sequence[str]) -> pd.Series:
-        """Whether none of these tasks abstains; for the policy's own tasks, whether the report is coded."""
-        return self.auto_coded if set(tasks) == set(self.policy.tasks) else all_of(~self.abstained, tasks)
+        """Whether none of these tasks abstains; where they include the policy's own, nor does any rule."""
+        answered = all_of(~self.abstained, tasks)
+        return answered & self.auto_coded if set(tasks) >= set(self.policy.tasks) else answered
 
     def outcomes(self, task: str) -> pd.Series:
         """One of ``OUTCOMES`` for each report."""
@@ -156,6 +157,7 @@ def _broken_rules(scored: ScoredReports, policy: Policy) -> dict[str, pd.Series]
         **_scope_rules(scored, policy.scope),
         "contradiction: the subsite lies outside the site": found.subsite_outside_site,
         "contradiction: a side on an unpaired organ": found.side_on_unpaired_organ,
+        "contradiction: not reportable in some fields only": found.partly_reportable,
         **{
             f"contradiction: the tumor's reports disagree on {task}": found.tumor_disagrees[task]
             for task in policy.tasks

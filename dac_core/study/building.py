@@ -16,14 +16,29 @@ from dac_core.model.training import Trained, train_classifier
 from dac_core.progress import Progress, silent
 from dac_core.selective.scores import sites_of
 from dac_core.study.batches import truncation_lines, write_predictions, write_reports
+from dac_core.study.concept_store import CONCEPTS
+from dac_core.study.database import DATABASE, reading
 from dac_core.study.familiarity import fit_familiarity
 from dac_core.study.files import OWNER_ONLY_FILE, make_private_folder, write_table
-from dac_core.study.folder import StudyFolder, model_folder, model_hash, write_manifest
+from dac_core.study.folder import CODE_NAMES, StudyFolder, model_folder, model_hash, write_manifest
 from dac_core.study.manifest import MANIFEST, TRAINING_BATCH, Manifest, ModelRecord
 from dac_core.study.retraining import prepare_reports
+from dac_core.study.review.schema import SCHEMA
 from dac_core.study.scoring import score_reports
 
 _FAMILIARITY_SAMPLE = 2000
+_MADE_BY_A_STUDY = {
+    MANIFEST,
+    DATABASE,
+    CODE_NAMES,
+    CONCEPTS,
+    "models",
+    "reports",
+    "predictions",
+    "explanations",
+    "comparisons",
+    "cache",
+}
 
 
 def create_study(
@@ -45,6 +60,11 @@ def create_study(
     reports, notes = prepare_reports(reports, tasks, seed=seed, keep_automatic=keep_automatic)
     train = reports[(reports["role"] == "train") & (reports["text"] != "")]
     tuning = reports[(reports["role"] == "tuning") & (reports["text"] != "")]
+    if tasks and (train.empty or tuning.empty):
+        raise InputError(
+            f"No report is left to {'train' if train.empty else 'tune'} on. {notes[0]} Add reports of more patients, "
+            "and check the patient ids and the split column."
+        )
     _check_labels(train, tasks)
     with _drafting(out) as draft:
         trained = train_classifier(train, tuning, tasks=tasks, settings=settings, seed=seed, progress=progress)
@@ -67,6 +87,13 @@ def check_destination(out: Path, *, overwrite: bool) -> None:
         raise StudyError(f"{out} already exists and is not a study. Choose another name.")
     if not overwrite:
         raise StudyError(f"There is already a study at {out}. Choose another name, or replace it with --overwrite.")
+    if others := sorted(path.name for path in out.glob("[!.]*") if path.name not in _MADE_BY_A_STUDY):
+        raise StudyError(
+            f"Replacing {out} would delete {', '.join(others[:5])}. Move that out, or choose another name."
+        )
+    with reading(out, SCHEMA) as database:
+        if database.execute("SELECT 1 FROM review_log").fetchone():
+            raise StudyError(f"Replacing {out} would delete its log of review decisions. Choose another name.")
 
 
 def _check_labels(train: pd.DataFrame, tasks: Sequence[str]) -> None:

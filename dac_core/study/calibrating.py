@@ -6,12 +6,13 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from dac_core.errors import InputError
-from dac_core.selective.certification import Certificate, Goal, Shortfall, certify
+from dac_core.selective.certification import Certificate, Goal, Shortfall, certify, given_labels
 from dac_core.selective.drift import Drift, measure_drift
 from dac_core.selective.evaluation import REGISTRY_FIELDS
 from dac_core.selective.policy import Policy
 from dac_core.selective.scores import ScoredReports
 from dac_core.study.folder import StudyFolder
+from dac_core.study.labelled_files import stored_identities
 from dac_core.study.manifest import TRAINING_BATCH
 from dac_core.study.measuring import unseen_splits
 from dac_core.study.policies import SavedPolicy, log_try
@@ -84,6 +85,11 @@ def count_left_out(study: StudyFolder, *, registry: str | None = None, batches: 
     return sum(study.batch(name).rows for name in set(batches)) - len(_unseen(study, batches, registry))
 
 
+def count_unlabelled(study: StudyFolder, goal: Goal, *, batches: Sequence[str] = ()) -> int:
+    """How many calibration reports lack a given label for one of the goal's tasks."""
+    return int((~given_labels(calibration_reports(study, registry=goal.registry, batches=batches), goal.tasks)).sum())
+
+
 def registries(study: StudyFolder, batches: Sequence[str] = ()) -> pd.Series:
     """How many reports each registry could be recalibrated on. A batch's title stands in where it names none."""
     held_out = study.scored(roles=("calibration", "external")).column("registry")
@@ -148,15 +154,10 @@ def _unseen(study: StudyFolder, batches: Sequence[str], registry: str | None) ->
     added = {name: study.reports(study.batch(name).name) for name in sorted(set(batches))}
     training = study.reports()
     pooled = training["role"].isin(_roles(registry))
-    old = _identities(study, TRAINING_BATCH, training)
-    new = pd.concat([_identities(study, name, reports) for name, reports in added.items()])
+    old = stored_identities(study, TRAINING_BATCH, training)
+    new = pd.concat([stored_identities(study, name, reports) for name, reports in added.items()])
     used = new["patient"].isin(set(old["patient"][~pooled]) - {""}) | new["text"].isin(old["text"])
     return pd.concat(added.values())[~used & ~new["text"].duplicated()]
-
-
-def _identities(study: StudyFolder, batch: str, reports: pd.DataFrame) -> pd.DataFrame:
-    texts = study.texts(batch, reports.index.tolist()).str.lower().str.replace(r"\s+", "", regex=True)
-    return pd.DataFrame({"patient": reports.get("patient_id", ""), "text": texts})
 
 
 def _choices(known: list[str]) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from dac_core.errors import StudyError
 from dac_core.study.files import OWNER_ONLY_FILE
 
 DATABASE = "study.sqlite"
@@ -17,7 +18,7 @@ def reading(study: Path, schema: str) -> Iterator[sqlite3.Connection]:
     ``schema`` creates the caller's tables, each ``IF NOT EXISTS``. Tables that the file lacks read as empty.
     """
     path = study / DATABASE
-    with closing(sqlite3.connect(":memory:", uri=True, timeout=30)) as connection:
+    with _plain_errors(path), closing(sqlite3.connect(":memory:", uri=True, timeout=30)) as connection:
         connection.row_factory = sqlite3.Row
         if path.exists():
             connection.execute("ATTACH ? AS stored", [str(path)])
@@ -35,8 +36,18 @@ def writing(study: Path, schema: str) -> Iterator[sqlite3.Connection]:
     path = study / DATABASE
     if not path.exists():
         path.touch(mode=OWNER_ONLY_FILE)
-    with closing(sqlite3.connect(path, timeout=30, isolation_level=None)) as connection:
+    with _plain_errors(path), closing(sqlite3.connect(path, timeout=30, isolation_level=None)) as connection:
         connection.row_factory = sqlite3.Row
         connection.executescript(f"BEGIN IMMEDIATE; {schema};")
         with connection:
             yield connection
+
+
+@contextmanager
+def _plain_errors(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
+        raise  # These are faults of the program, not of the file.
+    except sqlite3.DatabaseError as error:
+        raise StudyError(f"Can't use {path}: {error}. It may be read-only, in use or damaged.") from error

@@ -46,7 +46,7 @@ def explain_study(
 
 def fair_order(rows: pd.Index) -> list[int]:
     """One fixed random order, so that any part of the job is a fair sample of the whole."""
-    order: list[int] = np.random.default_rng(0).permutation(rows.to_numpy()).tolist()
+    order: list[int] = np.random.default_rng(0).permutation(rows.to_numpy(copy=True)).tolist()
     return order
 
 

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from dac_core.errors import StudyError
 from dac_core.explain.explanation import Explanation, Target
 from dac_core.study.files import make_private_folder, replacing
 from dac_core.study.folder import StudyFolder
@@ -66,8 +67,9 @@ def as_table(explained: Sequence[tuple[int, Explanation]]) -> pa.Table:
 
 def connect() -> duckdb.DuckDBPyConnection:
     """A query engine that fetches nothing from the network and spills no patient text to disk."""
-    config = {"autoinstall_known_extensions": False, "autoload_known_extensions": False, "temp_directory": ""}
-    connection = duckdb.connect(config=dict(config))
+    connection = duckdb.connect(
+        config={"autoinstall_known_extensions": False, "autoload_known_extensions": False, "temp_directory": ""}
+    )
     connection.execute("SET enable_progress_bar = false")
     return connection
 
@@ -84,7 +86,7 @@ class ExplanationStore:
         return self.study.path / "explanations" / self.study.model.name / self.batch
 
     def files(self) -> list[Path]:
-        return sorted(self.folder.glob("*.parquet"))
+        return sorted(self.folder.glob("[!.]*.parquet"))
 
     def add(self, table: pa.Table) -> None:
         make_private_folder(self.folder)
@@ -105,12 +107,17 @@ class ExplanationStore:
 
     def _query(self, sql: str, **parameters: object) -> pa.Table:
         """Run ``sql`` on the table ``stored``."""
-        with connect() as connection:
-            if files := self.files():
-                connection.read_parquet([str(path) for path in files], hive_partitioning=False).create_view("stored")
-            else:
-                connection.register("stored", _SCHEMA.empty_table())
-            return connection.sql(sql, params=parameters).to_arrow_table()
+        try:
+            with connect() as connection:
+                if files := self.files():
+                    connection.read_parquet([str(path) for path in files], hive_partitioning=False).create_view(
+                        "stored"
+                    )
+                else:
+                    connection.register("stored", _SCHEMA.empty_table())
+                return connection.sql(sql, params=parameters).to_arrow_table()
+        except duckdb.Error as error:
+            raise StudyError(f"An explanation file can't be read. Delete it, and explain again. {error}") from error
 
     def samples_by_row(self) -> pd.Series:
         """For each report that is explained for every task, the fewest samples that any of its explanations has."""

@@ -35,7 +35,7 @@ def familiar_shares(
     common = content.copy()
     common[UNKNOWN] = False
     common[record.common_words + 1 :] = False
-    return np.array([np.count_nonzero(common[ids]) / max(np.count_nonzero(content[ids]), 1) for ids in reports])
+    return np.array([common[ids].sum() / (content[ids].sum() or 1) for ids in reports])
 
 
 def why_unusable(word_counts: NDArray[np.integer], shares: NDArray[np.float64], floor: float) -> NDArray[np.str_]:

@@ -49,7 +49,7 @@ def predictions_file(study: Path, model: str, batch: str) -> Path:
 
 
 def model_hash(folder: Path) -> str:
-    return sha256(*sorted(path for path in folder.iterdir() if path.suffix in (".json", ".safetensors")))
+    return sha256(*sorted(path for path in folder.glob("[!.]*") if path.suffix in (".json", ".safetensors")))
 
 
 class StudyFolder:

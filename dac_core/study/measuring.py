@@ -7,9 +7,14 @@ from dac_core.selective.scores import ScoredReports
 from dac_core.study.folder import StudyFolder
 
 
-def unseen_splits(study: StudyFolder) -> dict[str, ScoredReports]:
-    """The splits that played no part in training or in any choice, as far as the study has them."""
+def unseen_splits(study: StudyFolder, policy: Policy | None = None) -> dict[str, ScoredReports]:
+    """The splits that played no part in training or in any choice, as far as the study has them.
+
+    A policy for one registry has only that registry's test reports: its external ones certified the policy.
+    """
     splits = {role: study.scored(roles=[role]) for role in ("test", "external")}
+    if policy and policy.scope and policy.scope.registry:
+        splits = {"test": splits["test"].take(splits["test"].column("registry") == policy.scope.registry)}
     return {role: scored for role, scored in splits.items() if len(scored)}
 
 

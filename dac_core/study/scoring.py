@@ -81,7 +81,7 @@ def as_scored(model: ModelRecord, reports: pd.DataFrame, table: pd.DataFrame) ->
 def suggestions(table: pd.DataFrame, row: int, task: str) -> list[tuple[str, float]]:
     """The best classes of one scored report with their confidences, best first."""
     ranked = [
-        (table.at[row, score_column(task, f"class{rank}")], table.at[row, score_column(task, f"confidence{rank}")])
+        (table[score_column(task, f"class{rank}")].loc[row], table[score_column(task, f"confidence{rank}")].loc[row])
         for rank in range(1, SUGGESTIONS + 1)
     ]
     return [(str(code), float(confidence)) for code, confidence in ranked if code]

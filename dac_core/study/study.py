@@ -1,7 +1,7 @@
 """The public face of a study."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import pandas as pd
@@ -89,6 +89,8 @@ def open_study(path: str | os.PathLike[str]) -> Study:
 def _as_reports(texts: Texts) -> pd.DataFrame:
     if isinstance(texts, pd.DataFrame):
         reports = texts.reset_index(drop=True)
+    elif isinstance(texts, Mapping) or not isinstance(texts, Iterable):
+        raise InputError(f"Give a text, a list of texts or a table of reports, not {type(texts).__name__}.")
     else:
         reports = pd.DataFrame({"text": pd.Series([texts] if isinstance(texts, str) else list(texts), dtype=object)})
     if "text" not in reports:

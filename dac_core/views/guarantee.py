@@ -114,7 +114,5 @@ def drift_warning(drift: Drift, policy: Policy) -> str:
 
 
 def too_few_sentence(drift: Drift) -> str:
-    return (
-        f"Too few to check for drift: it takes {FEWEST_PATIENTS} patients in scope on each side, and these reports "
-        f"have {drift.patients:,}."
-    )
+    short = f"these reports have {drift.patients:,}" if drift.patients < FEWEST_PATIENTS else "calibration has fewer"
+    return f"Too few to check for drift: it takes {FEWEST_PATIENTS} patients in scope on each side, and {short}."

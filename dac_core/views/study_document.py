@@ -130,7 +130,7 @@ def _policy_table(study: StudyFolder, policy: Policy) -> Markup:
 
 
 def _accuracy(study: StudyFolder, policy: Policy, tasks: Sequence[str], promised: float | None) -> dict[str, Any]:
-    decided = {split: decide(scored, policy) for split, scored in unseen_splits(study).items()}
+    decided = {split: decide(scored, policy) for split, scored in unseen_splits(study, policy).items()}
     headlines = {SPLIT_TITLES[split]: performance(decisions, tasks) for split, decisions in decided.items()}
     headlines = {title: row for title, row in headlines.items() if row.coverage.total}
     measured, count = {split: measure(decisions) for split, decisions in decided.items()}, len(study.tasks)

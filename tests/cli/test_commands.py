@@ -30,6 +30,10 @@ def test_train_joins_labels_and_learns_a_column_of_the_users_own(dac, tmp_path, 
     assert "external" in messages
     _, output, _ = dac("predict", tmp_path / "study", EXAMPLE_REPORTS / "lung.txt", EXAMPLE_REPORTS / "breast.txt")
     assert table_of(output)["organ"].tolist() == ["lung", "breast"]
+    joined = ("--column", "text=Befund", "--labels", tmp_path / "labels.csv", "--json")
+    _, output, messages = dac("evaluate", tmp_path / "study", tmp_path / "r.csv", *joined)
+    assert json.loads(output)["splits"]["files"][0]["accuracy"]["total"] == 240
+    assert "flatters it" in messages
 
 
 def test_predict_gives_a_row_for_each_report_in_order(dac, trained_study, tmp_path):
@@ -71,6 +75,13 @@ def test_evaluate_defaults_to_the_test_and_external_splits(dac, trained_study):
     assert "Accuracy on" in dac("evaluate", trained_study)[1]
 
 
+def test_the_reports_that_certified_a_registrys_policy_never_measure_it(dac, study_copy):
+    assert dac("calibrate", study_copy, "--tasks", "site", "--accuracy", "0.7", "--registry", "Registry Island")[0] == 0
+    status, _, messages = dac("evaluate", study_copy)
+    assert status == 1
+    assert "certified the policy" in messages
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -86,6 +97,7 @@ def test_evaluate_defaults_to_the_test_and_external_splits(dac, trained_study):
         ("predict {tmp} {lung}", "not a study"),
         ("predict {study} {lung} --out {tmp}/none/codes.csv", "does not exist"),
         ("predict {study} {lung} --out {lung}", "also an input"),
+        ("predict {study} {lung} --out {tmp}/codes.parquet", ".csv or .xlsx"),
         ("evaluate {study} {lung}", "labels"),
         ("app {tmp}/none", "no study at"),
     ],

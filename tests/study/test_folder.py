@@ -1,16 +1,19 @@
 import json
 import os
+import shutil
 import stat
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 import dac_core
-from dac_core.errors import StudyError
+from dac_core.errors import InputError, StudyError
 from dac_core.model.settings import PRESETS
 from dac_core.reports.read import read_reports
 from dac_core.study.batches import add_batch
 from dac_core.study.building import create_study
+from dac_core.study.explanation_store import ExplanationStore
 from dac_core.study.files import write_text
 from dac_core.study.folder import StudyFolder
 from dac_core.study.word_search import containing
@@ -108,3 +111,32 @@ def test_a_batch_gets_new_row_ids_and_is_searched_as_the_model_reads_it(study_co
     phrases = ["metast", "Lymph node", "static", "'; DROP TABLE x"]
     assert containing(study, batch.name, phrases).to_numpy().tolist() == [[True, True, False, False], [False] * 4]
     assert containing(study, batch.name, ["metast"], unread_too=True)["metast"].tolist() == [True, True]
+
+
+def test_replacing_a_study_never_deletes_a_users_files_or_reviews(tmp_path, demo_read):
+    study = shutil.copytree(Path(__file__).parent / "formats" / "1", tmp_path / "study")
+    with pytest.raises(StudyError, match="review decisions"):
+        train(demo_read.reports, study, overwrite=True)
+    (study / "mine.csv").write_text("text")
+    with pytest.raises(StudyError, match=r"would delete mine\.csv"):
+        train(demo_read.reports, study, overwrite=True)
+
+
+def test_reports_of_a_single_patient_are_refused(tmp_path, demo_read):
+    with pytest.raises(InputError, match=r"left to tune on.*patient ids"):
+        train(demo_read.reports.head(40).assign(patient_id="7", split=""), tmp_path / "study")
+
+
+def test_hidden_files_are_passed_over_and_damaged_ones_named(tmp_path):
+    path = shutil.copytree(Path(__file__).parent / "formats" / "1", tmp_path / "study")
+    store = ExplanationStore(StudyFolder(path), "training")
+    for stray in (store.folder / "._part.parquet", path / "models" / "quick" / "._model.json"):
+        stray.write_bytes(b"left by macOS")
+    assert len(store.samples_by_row()) == 2
+    assert len(dac_core.open_study(path).predict("left breast biopsy")) == 1
+    for damaged in (store.files()[0], path / "study.sqlite"):
+        damaged.write_bytes(b"cut short" * 20)
+    with pytest.raises(StudyError, match="explanation file"):
+        store.samples_by_row()
+    with pytest.raises(StudyError, match=r"study\.sqlite"):
+        dac_core.open_study(path).predict("left breast biopsy")

@@ -109,6 +109,7 @@ def test_five_explanations_at_once_equal_five_in_turn(trained_study):
         (lambda study: study.predict(BREAST, policy="strict"), "no policy named 'strict'"),
         (lambda study: study.predict([b"bytes"]), "must be a string"),
         (lambda study: study.predict(pd.DataFrame({"body": ["x"]})), "no column named text"),
+        (lambda study: study.predict({"a": BREAST}), "not dict"),
         (lambda study: study.explain([BREAST]), "one text"),
         (lambda study: study.explain(BREAST, output="C99"), "C99"),
         (lambda study: study.explain(BREAST, samples=0), "samples"),
