@@ -86,3 +86,13 @@ def dac(monkeypatch, capfd):
         return stopped.value.code or 0, *capfd.readouterr()
 
     return run
+
+
+@pytest.fixture
+def app_around_pages(monkeypatch):
+    """A server runs app.py around each page once it has seen st.navigation. AppTest would forget that on every run."""
+    from streamlit.runtime.pages_manager import PagesManager
+    from streamlit.testing.v1 import app_test
+
+    monkeypatch.setattr(PagesManager, "uses_pages_directory", False)
+    monkeypatch.setattr(app_test, "PagesManager", type("Remembering", (PagesManager,), {}))

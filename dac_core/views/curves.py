@@ -53,11 +53,15 @@ def curves_figure(curves: Mapping[str, pd.DataFrame], points: Mapping[str, Perfo
             hovertemplate="%{x:.1%} retained, %{y:.1%} right",
         )
     lowest = min((curve["low"].iloc[-1] for curve in curves.values() if len(curve)), default=0)
+    return with_coverage_axes(figure, lowest, height=430)
+
+
+def with_coverage_axes(figure: go.Figure, lowest: float, *, height: int) -> go.Figure:
     figure.update_layout(
-        height=430,
+        height=height,
         margin={"l": 0, "r": 10, "t": 10, "b": 0},
         legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"},
         xaxis={"title": "Coverage: the share of reports retained", "tickformat": ".0%", "range": [0, 1.02]},
-        yaxis={"title": "Accuracy on retained", "tickformat": ".0%", "range": [max(lowest - 0.02, 0), 1.005]},
+        yaxis={"title": "Accuracy on retained", "tickformat": ".1~%", "range": [max(lowest - 0.02, 0), 1.005]},
     )
     return figure

@@ -1,6 +1,5 @@
 import pytest
-from streamlit.runtime.pages_manager import PagesManager
-from streamlit.testing.v1 import AppTest, app_test
+from streamlit.testing.v1 import AppTest
 
 from dac_core.locations import APP_ROOT
 from dac_core.study import worker
@@ -24,13 +23,10 @@ def study(reports, toy, tmp_path):
 
 
 @pytest.fixture
-def app(monkeypatch, study, tmp_path):
+def app(monkeypatch, study, tmp_path, app_around_pages):
     monkeypatch.setenv("DAC_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("DAC_STUDY", str(study.path))
     monkeypatch.setattr(Job, "_spawn", lambda job: None)  # A test runs the worker itself.
-    # AppTest would otherwise run the page without app.py around it.
-    monkeypatch.setattr(PagesManager, "uses_pages_directory", False)
-    monkeypatch.setattr(app_test, "PagesManager", type("Remembering", (PagesManager,), {}))
     opened = AppTest.from_file(str(APP_ROOT / "app.py"), default_timeout=60).run()
     return opened.switch_page("pages/models.py").run()
 

@@ -10,8 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from streamlit.runtime.pages_manager import PagesManager
-from streamlit.testing.v1 import AppTest, app_test
+from streamlit.testing.v1 import AppTest
 
 from dac_core.dashboard.data import reading
 from dac_core.dashboard.data.classes import class_counts
@@ -45,13 +44,10 @@ RECOGNISABLE = REPORTS.rename(columns={"Befund": "Report text", "Topo": "Topogra
 
 
 @pytest.fixture
-def open_page(tmp_path, monkeypatch, study_copy):
+def open_page(tmp_path, monkeypatch, study_copy, app_around_pages):
     monkeypatch.setenv("DAC_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("DAC_STUDY", str(study_copy))
     monkeypatch.setattr(Job, "_spawn", lambda job: None)
-    # A server runs app.py around each page once it has seen st.navigation. AppTest would forget that on every run.
-    monkeypatch.setattr(PagesManager, "uses_pages_directory", False)
-    monkeypatch.setattr(app_test, "PagesManager", type("Remembering", (PagesManager,), {}))
 
     def open_page():
         app = AppTest.from_file(ROOT / "app.py", default_timeout=120)

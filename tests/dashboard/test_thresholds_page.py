@@ -1,6 +1,5 @@
 import pytest
-from streamlit.runtime.pages_manager import PagesManager
-from streamlit.testing.v1 import AppTest, app_test
+from streamlit.testing.v1 import AppTest
 
 from dac_core import read_reports
 from dac_core.locations import APP_ROOT
@@ -12,11 +11,8 @@ TABS = ("Explore", "Certify", "Where it fails", "Drift")
 
 
 @pytest.fixture
-def open_page(monkeypatch, study_copy):
+def open_page(monkeypatch, study_copy, app_around_pages):
     monkeypatch.setenv("DAC_STUDY", str(study_copy))
-    # AppTest would otherwise run the page without app.py around it.
-    monkeypatch.setattr(PagesManager, "uses_pages_directory", False)
-    monkeypatch.setattr(app_test, "PagesManager", type("Remembering", (PagesManager,), {}))
 
     def opened(**choices):
         app = AppTest.from_file(str(APP_ROOT / "app.py"), default_timeout=60).run()

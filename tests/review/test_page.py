@@ -3,8 +3,7 @@
 from pathlib import Path
 
 import pytest
-from streamlit.runtime.pages_manager import PagesManager
-from streamlit.testing.v1 import AppTest, app_test
+from streamlit.testing.v1 import AppTest
 
 from dac_core.dashboard.pieces import plain
 from dac_core.study.review.export import log_table
@@ -15,11 +14,8 @@ APP = Path(__file__).parents[2] / "app.py"
 
 
 @pytest.fixture
-def open_page(study, monkeypatch):
+def open_page(study, monkeypatch, app_around_pages):
     monkeypatch.setenv("DAC_STUDY", str(study.path))
-    # A server runs app.py around each page once it has seen st.navigation. AppTest would forget that on every run.
-    monkeypatch.setattr(PagesManager, "uses_pages_directory", False)
-    monkeypatch.setattr(app_test, "PagesManager", type("Remembering", (PagesManager,), {}))
 
     def open_page(**choices):
         app = AppTest.from_file(APP, default_timeout=120)
