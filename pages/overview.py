@@ -9,7 +9,13 @@ from dac_core.selective.evaluation import performance
 from dac_core.selective.policy import decide
 from dac_core.selective.rates import Rate
 from dac_core.study.measuring import headline_tasks, measure, unseen_splits
-from dac_core.views.performance import SPLIT_TITLES, history_chart, performance_frame, performance_table
+from dac_core.views.performance import (
+    SPLIT_TITLES,
+    describe_history,
+    history_chart,
+    performance_frame,
+    performance_table,
+)
 from dac_core.views.words import fraction, interval_text, listed, percent
 
 view = current_view()
@@ -77,13 +83,9 @@ else:
         st.info("Train it again with some reports marked as test, or without a split column.")
 
 st.header("Training history", anchor=False)
-st.caption(
-    "Measured on the tuning reports after each epoch. Alpha is the price of abstaining, moved until the retained "
-    f"reports reach {view.study.model.settings['target_accuracy']:.0%} accuracy or abstention reaches "
-    f"{view.study.model.settings['max_abstention']:.0%}. Dots mark the epoch that was kept."
-)
-measures = {"alpha": "Alpha", "accuracy": "Accuracy without abstaining", "retained_accuracy": "Accuracy on retained"}
-for column, (name, title) in zip(st.columns(4), {**measures, "abstention": "Abstention rate"}.items(), strict=True):
+note, measures = describe_history(view.study.history, view.study.model.settings)
+st.caption(note)
+for column, (name, title) in zip(st.columns(len(measures)), measures.items(), strict=True):
     column.markdown(f"**{title}**")
     column.altair_chart(history_chart(view.study.history, name), width="stretch")
 download(view.study.history, "history")

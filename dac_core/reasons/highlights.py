@@ -16,7 +16,7 @@ _LEAST_TO_TALLY = 0.1
 def strongest(words: pd.DataFrame, keyword: str) -> pd.Series:
     """By row, the weight of the strongest highlighted word that starts with the keyword."""
     matching = np.asarray(words["word"].cat.categories.astype(str).str.startswith(keyword), dtype=bool)
-    found = words[matching[words["word"].cat.codes.to_numpy()]]
+    found = words[["row", "weight"]].take(np.flatnonzero(matching[words["word"].cat.codes.to_numpy()]))
     return found.drop_duplicates("row").set_index("row")["weight"]
 
 

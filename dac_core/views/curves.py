@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+import numpy as np
 import pandas as pd
 import plotly.graph_objects as go
 
@@ -23,8 +24,8 @@ def curves_figure(curves: Mapping[str, pd.DataFrame], points: Mapping[str, Perfo
     for (name, curve), colour in zip(curves.items(), colours.SERIES, strict=False):
         band = curve[curve["retained"] >= _FEWEST_FOR_A_BAND]
         figure.add_scatter(
-            x=[*band["coverage"], *band["coverage"][::-1]],
-            y=[*band["high"], *band["low"][::-1]],
+            x=np.concatenate([band["coverage"], band["coverage"][::-1]]),
+            y=np.concatenate([band["high"], band["low"][::-1]]),
             fill="toself",
             fillcolor=colours.translucent(colour, 0.1),
             mode="none",

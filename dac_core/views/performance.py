@@ -1,6 +1,7 @@
 """The paper's Tables 1 and 2, and the history of training."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import altair as alt
 import pandas as pd
@@ -34,6 +35,26 @@ def performance_frame(measured: BySplit) -> pd.DataFrame:
         for row in rows
         for name, rate in rates_of(row).items()
     )
+
+
+def training_aim(settings: Mapping[str, Any]) -> str:
+    # Studies made before a setting existed don't store it.
+    if not settings.get("abstain", True):
+        return "It was trained never to abstain."
+    return (
+        f"It aimed at {settings['target_accuracy']:.0%} accuracy on retained reports, abstaining on at most "
+        f"{settings['max_abstention']:.0%}."
+    )
+
+
+def describe_history(history: pd.DataFrame, settings: Mapping[str, Any]) -> tuple[str, dict[str, str]]:
+    """A caption, and the titles of the columns that are worth a chart."""
+    note = (
+        f"The model on the tuning reports, after each epoch; dots mark the one that was kept. {training_aim(settings)}"
+    )
+    if history["alpha"].notna().any():
+        return f"{note} Alpha is the price of abstaining, moved towards that aim.", {"alpha": "Alpha", **RATE_TITLES}
+    return note, RATE_TITLES if settings.get("abstain", True) else {"accuracy": RATE_TITLES["accuracy"]}
 
 
 def history_chart(history: pd.DataFrame, measure: str) -> alt.LayerChart:

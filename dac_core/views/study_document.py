@@ -28,7 +28,7 @@ from dac_core.views.document import plotted, render
 from dac_core.views.failures import groups_figure
 from dac_core.views.findings import findings_part
 from dac_core.views.keywords import NO_PROOF_OF_CAUSE
-from dac_core.views.performance import SPLIT_TITLES, performance_table
+from dac_core.views.performance import SPLIT_TITLES, performance_table, training_aim
 from dac_core.views.policies import facts_table, workload_table
 from dac_core.views.words import counted, listed
 
@@ -102,9 +102,8 @@ def _model_table(study: StudyFolder) -> Markup:
         {
             "Kind": "A convolutional network that reads a report's words, and gives a code or abstains on each task.",
             "Tasks": f"{listed(tasks)}.",
-            "Training": f"The preset {model.preset} with seed {model.seed}, on {model.created:%Y-%m-%d}. It aimed at "
-            f"{model.settings['target_accuracy']:.0%} accuracy on retained reports, abstaining on at most "
-            f"{model.settings['max_abstention']:.0%}.",
+            "Training": f"The preset {model.preset} with seed {model.seed}, on {model.created:%Y-%m-%d}. "
+            + training_aim(model.settings),
             "Fingerprints": f"Model {model.sha256[:12]}, data {model.data_sha256[:12]}.",
         }
     )

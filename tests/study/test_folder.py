@@ -110,6 +110,7 @@ def test_a_batch_gets_new_row_ids_and_is_searched_as_the_model_reads_it(study_co
     assert study.explorable(batch.name).reports["report_id"].tolist() == ["A", "A"]
     phrases = ["metast", "Lymph node", "static", "'; DROP TABLE x"]
     assert containing(study, batch.name, phrases).to_numpy().tolist() == [[True, True, False, False], [False] * 4]
+    assert containing(study, batch.name, ["metast", "node"], whole=True).iloc[0].tolist() == [False, True]
     assert containing(study, batch.name, ["metast"], unread_too=True)["metast"].tolist() == [True, True]
 
 
