@@ -1,4 +1,4 @@
-"""How far explanations repeat under another seed: ``python -m benchmarks.stability MODEL REPORTS``."""
+"""How far explanations repeat under another seed: ``python -m benchmarks.stability MODEL REPORTS [CHART.svg]``."""
 
 import sys
 from collections.abc import Sequence
@@ -6,6 +6,7 @@ from itertools import permutations
 from pathlib import Path
 from typing import Any
 
+import altair as alt
 import numpy as np
 import pandas as pd
 
@@ -80,5 +81,18 @@ def run(model_folder: Path, reports_path: Path) -> pd.DataFrame:
     )
 
 
+def save_chart(table: pd.DataFrame, path: Path) -> None:
+    titles = {"stable_words_returning": "stable words", "top_words_returning": "all top 40 words"}
+    curves = table.rename(columns=titles).melt("samples", list(titles.values()), "words", "share")
+    alt.Chart(curves, width=460, height=220).mark_line(point=True).encode(
+        alt.X("samples:Q", title="Samples").scale(type="log", nice=False).axis(values=list(SAMPLE_COUNTS)),
+        alt.Y("share:Q", title="Return under another seed").axis(format=".0%"),
+        alt.Color("words:N", title=None),
+    ).save(path)
+
+
 if __name__ == "__main__":
-    print(run(*map(Path, sys.argv[1:])).to_string(index=False, float_format="{:.3f}".format))
+    measured = run(*map(Path, sys.argv[1:3]))
+    print(measured.to_string(index=False, float_format="{:.3f}".format))
+    if len(sys.argv) > 3:
+        save_chart(measured, Path(sys.argv[3]))
