@@ -3,9 +3,9 @@
 import json
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field
 
 from dac_core.errors import StudyError
 
@@ -15,6 +15,8 @@ MANIFEST = "manifest.json"
 TRAINING_BATCH = "training"
 HELD_OUT_ROLES = ("tuning", "test", "external")
 NEW_ROLE = "new"  # of every report that is added after training
+
+Stored = TypeVar("Stored", bound=BaseModel)
 
 
 def now() -> datetime:
@@ -78,13 +80,18 @@ def read_manifest(folder: Path) -> Manifest:
         raise StudyError(f"There is no study at {folder}. Make one with `dac train FILE --out {folder}`.")
     if not path.is_file():
         raise StudyError(f"{folder} is not a study: it has no {MANIFEST}.")
+    return read_versioned(path, Manifest, kind="study", newest=FORMAT_VERSION)
+
+
+def read_versioned(path: Path, schema: type[Stored], *, kind: str, newest: int) -> Stored:
+    """The file that describes a folder. A newer format is refused before its fields are looked at."""
     try:
         stored = json.loads(path.read_bytes())
-        if stored["format_version"] > FORMAT_VERSION:
+        if stored["format_version"] > newest:
             raise StudyError(
-                f"{folder} was made by a newer DAC Explorer (study format {stored['format_version']}; this one reads "
-                f"up to {FORMAT_VERSION}). Upgrade to open it."
+                f"{path.parent} was made by a newer DAC Explorer ({kind} format {stored['format_version']}; this one "
+                f"reads up to {newest}). Upgrade to open it."
             )
-        return Manifest.model_validate(stored)
-    except (ValidationError, ValueError, KeyError, TypeError) as error:
-        raise StudyError(f"{path} is damaged, or is not the manifest of a study.") from error
+        return schema.model_validate(stored)
+    except (ValueError, KeyError, TypeError) as error:
+        raise StudyError(f"{path} is damaged, or is not the {schema.__name__.lower()} of a {kind}.") from error

@@ -1,6 +1,5 @@
 """A comparison on disk: its plan, the reports that tune and judge, and each model's scores in each fold."""
 
-import json
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -13,7 +12,7 @@ from dac_core.errors import StudyError
 from dac_core.selective.scores import Scores
 from dac_core.study.comparison.contenders import in_order
 from dac_core.study.files import write_table
-from dac_core.study.manifest import now
+from dac_core.study.manifest import now, read_versioned
 from dac_core.study.scoring import score_column
 
 FORMAT_VERSION = 1
@@ -42,16 +41,7 @@ def read_plan(folder: Path) -> Plan:
     path = folder / PLAN
     if not path.is_file():
         raise StudyError(f"There is no comparison in {folder}. Make one with `dac compare FILE --out FOLDER`.")
-    try:
-        stored = json.loads(path.read_bytes())
-        if stored["format_version"] > FORMAT_VERSION:
-            raise StudyError(
-                f"{folder} was made by a newer DAC Explorer (comparison format {stored['format_version']}; this one "
-                f"reads up to {FORMAT_VERSION}). Upgrade to open it."
-            )
-        return Plan.model_validate(stored)
-    except (ValueError, KeyError, TypeError) as error:
-        raise StudyError(f"{path} is damaged, or is not the plan of a comparison.") from error
+    return read_versioned(path, Plan, kind="comparison", newest=FORMAT_VERSION)
 
 
 def scores_file(folder: Path, model: str, fold: int) -> Path:
