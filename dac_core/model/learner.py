@@ -40,6 +40,8 @@ class Learner:
         self.network, self.examples, self.settings = network, examples, settings
         self.device = network.trunk.embedding.weight.device
         self.features: Callable[[Trunk, Batch], Tensor] = fast_features if self.device.type == "cpu" else plain_features
+        if self.device.type == "cpu":
+            _keep_embedding_gradient(network.trunk)
         self.steps = examples.steps(settings.batch_size)
         self.weights = {task: examples.class_weights(task) for task in network.tasks if settings.class_weights}
         self.emphasis = torch.tensor(
@@ -66,7 +68,7 @@ class Learner:
             task: each[task] * weights[torch.from_numpy(rows)].to(self.device) for task, weights in self.weights.items()
         }
         losses = torch.stack([loss.sum() for loss in each.values()])
-        self.optimizer.zero_grad()
+        self.optimizer.zero_grad(set_to_none=False)
         ((losses * self.emphasis).sum() / len(rows)).backward()
         self.optimizer.step()
         self.schedule.step()
@@ -81,6 +83,12 @@ class Learner:
             task: Outcome.measure(torch.cat([part[task] for part in parts]).cpu(), labels)
             for task, labels in examples.labels.items()
         }
+
+
+def _keep_embedding_gradient(trunk: Trunk) -> None:
+    """Let each step add its few rows to one lasting table: a large vocabulary makes a new one costly."""
+    trunk.embedding.sparse = True
+    trunk.embedding.weight.grad = torch.zeros_like(trunk.embedding.weight)
 
 
 def fit(learner: Learner, tuning: Examples, progress: Steps) -> pd.DataFrame:
