@@ -7,10 +7,9 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from dac_core.cli.train import train
 from dac_core.model.settings import PRESETS
 from dac_core.reports.columns import STANDARD_TASKS
-from dac_core.reports.read import read_reports
-from dac_core.study.building import create_study
 from dac_core.study.explaining import explain_reports, fair_order
 from dac_core.study.explanation_store import ExplanationStore
 from dac_core.study.folder import StudyFolder
@@ -42,9 +41,8 @@ def write_corpus(source: Path, size: int, out: Path) -> None:
 
 def train_one_epoch(corpus: Path, out: Path) -> None:
     """All that ``dac train`` does with the paper's network, for one epoch of its eighteen."""
-    read = read_reports(corpus)
-    settings = replace(PRESETS["paper"], epochs=1, warmup_epochs=0)
-    create_study(read.reports, out, tasks=read.tasks, preset="paper", settings=settings, overwrite=True)
+    PRESETS["paper"] = replace(PRESETS["paper"], epochs=1, warmup_epochs=0)
+    train([corpus], out, overwrite=True)
 
 
 def fill_explanations(path: Path) -> None:

@@ -7,12 +7,13 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
 
 SIZES = (32_000, 320_000)
+DAC = ("-m", "dac_core")
 
 
 def measured(*arguments: object) -> dict[str, float]:
@@ -35,20 +36,25 @@ def step(function: str, *arguments: object) -> dict[str, float]:
     )
 
 
+def one_size(source: Path, folder: Path, size: int) -> Iterator[tuple[str, dict[str, float]]]:
+    corpus, study = folder / f"reports-{size}.csv", folder / f"study-{size}"
+    step("write_corpus", source, size, corpus)
+    yield "dac train, one epoch of paper", step("train_one_epoch", corpus, study)
+    yield "dac predict", measured(*DAC, "predict", study, corpus, "--out", folder / "predictions.csv")
+    step("fill_explanations", study)
+    quick = ("--preset", "quick", "--out", folder / f"quick-{size}", "--overwrite")
+    yield "dac train, all of quick", measured(*DAC, "train", corpus, *quick)
+
+
 def run(source: Path, folder: Path, sizes: Sequence[int] = SIZES) -> pd.DataFrame:
     folder.mkdir(parents=True, exist_ok=True)
     rows = []
     for size in sizes:
-        corpus, study = folder / f"reports-{size}.csv", folder / f"study-{size}"
-        step("write_corpus", source, size, corpus)
-        rows.append({"work": "train, one epoch", "reports": size, **step("train_one_epoch", corpus, study)})
-        predict = ("-m", "dac_core", "predict", study, corpus, "--out", folder / "predictions.csv")
-        rows.append({"work": "dac predict", "reports": size, **measured(*predict)})
-        step("fill_explanations", study)
+        for work, figures in one_size(source, folder, size):
+            rows.append({"work": work, "reports": size, **figures})
+            print(rows[-1], file=sys.stderr)
     table = pd.DataFrame(rows).sort_values(["work", "reports"], ascending=[False, True])
-    return table.assign(
-        cpu_times_smallest=table["cpu_seconds"] / table.groupby("work")["cpu_seconds"].transform("first")
-    )
+    return table.assign(times_smallest=table["seconds"] / table.groupby("work")["seconds"].transform("first"))
 
 
 if __name__ == "__main__":

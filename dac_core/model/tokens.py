@@ -134,3 +134,7 @@ class Vocabulary:
     def _encode_plainly(self, text: str) -> tuple[TokenIds, int]:
         words = split_words(text)
         return self.ids(words), len(words)
+
+
+def count_words(texts: Iterable[str]) -> NDArray[np.int64]:
+    return Vocabulary((), max_words=0).encode(texts).word_counts

@@ -20,8 +20,9 @@ def training_warnings(reports: pd.DataFrame, tasks: Sequence[str]) -> list[str]:
     """Plain sentences on what would weaken a model, or flatter its figures."""
     if not tasks:
         return ["The reports have no labels, so there is nothing to train on."]
-    readable = reports[reports["text"] != ""]
-    labelled = readable[(readable[list(tasks)] != "").any(axis=1)]
+    # Without the text, which every selection of rows would copy.
+    labels = reports[list(tasks)].reset_index(drop=True)
+    labelled = labels[(reports["text"] != "").to_numpy() & (labels != "").any(axis=1)]
     warnings = []
     if len(labelled) < FEW_REPORTS:
         warnings.append(
@@ -30,8 +31,8 @@ def training_warnings(reports: pd.DataFrame, tasks: Sequence[str]) -> list[str]:
         )
     for task in tasks:
         warnings += _class_warnings(task, labelled[task])
-        warnings += _written_codes(task, labelled)
-    if not (labelled[list(tasks)] == NOT_REPORTABLE).to_numpy().any():
+        warnings += _written_codes(task, labelled[task], reports["text"])
+    if not (labelled == NOT_REPORTABLE).to_numpy().any():
         warnings.append(
             f"No report is labelled '{NOT_REPORTABLE}'. A model that has never seen a benign report may give one a "
             "cancer code with confidence, so screen such reports out before they reach it."
@@ -59,13 +60,14 @@ def _class_warnings(task: str, labels: "pd.Series[str]") -> Iterator[str]:
         yield f"The task {task} has classes that differ only in case, and count as different: {quoted(alike)}."
 
 
-def _written_codes(task: str, reports: pd.DataFrame) -> Iterator[str]:
+def _written_codes(task: str, labels: "pd.Series[str]", texts: "pd.Series[str]") -> Iterator[str]:
+    """``labels`` is indexed by position in ``texts``."""
     if task not in ("site", "subsite", "histology"):
         return
-    coded = reports[~reports[task].isin(["", NOT_REPORTABLE])]
+    coded = labels[~labels.isin(["", NOT_REPORTABLE])]
     if len(coded) > _WRITTEN_CODES_SAMPLE:
         coded = coded.sample(_WRITTEN_CODES_SAMPLE, random_state=0)
-    written = sum(_states_code(text, code) for text, code in zip(coded["text"], coded[task], strict=True))
+    written = sum(_states_code(texts.iloc[place], code) for place, code in zip(coded.index, coded, strict=True))
     if written and written >= _WRITTEN_CODES_SHARE * len(coded):
         yield (
             f"The {task} code is written in the text of {written:,} of {count(len(coded), 'report')} checked. If it "

@@ -5,14 +5,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from dac_core.model.tokens import split_words
 from dac_core.progress import Progress, silent
 from dac_core.reports.read import Read
 from dac_core.study.files import sha256, write_table
-from dac_core.study.folder import WORD_COLUMNS, StudyFolder, predictions_file, reports_file, write_manifest
+from dac_core.study.folder import StudyFolder, predictions_file, reports_file, write_manifest
 from dac_core.study.label_sources import with_sources
 from dac_core.study.manifest import NEW_ROLE, BatchRecord, ModelRecord
 from dac_core.study.scoring import score_reports
+from dac_core.study.word_search import word_index
 
 
 def add_batch(study: StudyFolder, read: Read, *, title: str, progress: Progress = silent) -> BatchRecord:
@@ -25,8 +25,9 @@ def add_batch(study: StudyFolder, read: Read, *, title: str, progress: Progress 
         reports = with_sources(read.reports, study.tasks).assign(role=NEW_ROLE).set_axis(rows)
         account = [*read.account.lines(), *truncation_lines(table["word_count"], study.model.max_words)]
         batch = write_reports(study.path, name, reports, title=title, account=account)
-        write_predictions(study.path, study.model, name, reports, table.set_axis(rows))
+        write_predictions(study.path, study.model, name, table.set_axis(rows))
         write_manifest(study.path, manifest.model_copy(update={"batches": (*manifest.batches, batch)}))
+    word_index(StudyFolder(study.path, study.model.name), name, progress)
     return batch
 
 
@@ -45,10 +46,5 @@ def write_reports(study: Path, name: str, reports: pd.DataFrame, *, title: str, 
     )
 
 
-def write_predictions(study: Path, model: ModelRecord, batch: str, reports: pd.DataFrame, table: pd.DataFrame) -> None:
-    def searchable(text: str) -> tuple[str, str]:
-        words = split_words(text)
-        return " ".join(["", *words[: model.max_words]]), " ".join(["", *words[model.max_words :]])
-
-    words = pd.DataFrame(map(searchable, reports["text"]), index=reports.index, columns=list(WORD_COLUMNS), dtype=str)
-    write_table(predictions_file(study, model.name, batch), table.join(words).assign(row=table.index))
+def write_predictions(study: Path, model: ModelRecord, batch: str, table: pd.DataFrame) -> None:
+    write_table(predictions_file(study, model.name, batch), table.assign(row=table.index))

@@ -11,7 +11,7 @@ import pandas as pd
 from dac_core.errors import InputError, StudyError
 from dac_core.model.settings import Settings
 from dac_core.model.storage import save_classifier
-from dac_core.model.tokens import TOKENIZER_VERSION
+from dac_core.model.tokens import TOKENIZER_VERSION, count_words
 from dac_core.model.training import Trained, train_classifier
 from dac_core.progress import Progress, silent
 from dac_core.selective.scores import sites_of
@@ -25,6 +25,7 @@ from dac_core.study.manifest import MANIFEST, TRAINING_BATCH, Manifest, ModelRec
 from dac_core.study.retraining import prepare_reports
 from dac_core.study.review.schema import SCHEMA
 from dac_core.study.scoring import score_reports
+from dac_core.study.word_search import word_index
 
 _FAMILIARITY_SAMPLE = 2000
 _MADE_BY_A_STUDY = {
@@ -58,25 +59,28 @@ def create_study(
     """The study appears at ``out`` only once it is whole. ``account`` says how the reports were read."""
     check_destination(out, overwrite=overwrite)
     reports, notes = prepare_reports(reports, tasks, seed=seed, keep_automatic=keep_automatic)
-    train = reports[(reports["role"] == "train") & (reports["text"] != "")]
-    tuning = reports[(reports["role"] == "tuning") & (reports["text"] != "")]
-    if tasks and (train.empty or tuning.empty):
+    # Flags, since a selection of rows copies their text, and such copies should not outlive their use.
+    train, tuning = ((reports["role"] == role) & (reports["text"] != "") for role in ("train", "tuning"))
+    if tasks and not (train.any() and tuning.any()):
         raise InputError(
-            f"No report is left to {'train' if train.empty else 'tune'} on. {notes[0]} Add reports of more patients, "
+            f"No report is left to {'tune' if train.any() else 'train'} on. {notes[0]} Add reports of more patients, "
             "and check the patient ids and the split column."
         )
-    _check_labels(train, tasks)
+    _check_labels(reports[list(tasks)][train], tasks)
     with _drafting(out) as draft:
-        trained = train_classifier(train, tuning, tasks=tasks, settings=settings, seed=seed, progress=progress)
-        vocabulary = trained.classifier.vocabulary
-        word_counts = pd.Series(vocabulary.encode(reports["text"].tolist()).word_counts)
-        account = [*account, *truncation_lines(word_counts, vocabulary.max_words), *notes, *trained.notes]
+        trained = train_classifier(
+            reports[train], reports[tuning], tasks=tasks, settings=settings, seed=seed, progress=progress
+        )
+        truncated = truncation_lines(pd.Series(count_words(reports["text"])), settings.max_words)
+        account = [*account, *truncated, *notes, *trained.notes]
         batch = write_reports(draft, TRAINING_BATCH, reports, title="Held-out reports", account=account)
-        model = _write_model(draft, trained, train, preset=preset, settings=settings, seed=seed, data=batch.sha256)
-        untrained_on = reports[reports["role"] != "train"]
-        table = score_reports(trained.classifier, model, untrained_on, progress)
-        write_predictions(draft, model, TRAINING_BATCH, untrained_on, table)
+        model = _write_model(
+            draft, trained, reports[train], preset=preset, settings=settings, seed=seed, data=batch.sha256
+        )
+        table = score_reports(trained.classifier, model, reports[reports["role"] != "train"], progress)
+        write_predictions(draft, model, TRAINING_BATCH, table)
         write_manifest(draft, Manifest(synthetic=synthetic, active_model=model.name, models=(model,), batches=(batch,)))
+        word_index(StudyFolder(draft), TRAINING_BATCH, progress)
     return StudyFolder(out)
 
 

@@ -9,9 +9,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 from filelock import FileLock
+from numpy.typing import NDArray
 
 from dac_core.errors import StudyError
 from dac_core.reports.names import CodeNames
@@ -32,8 +34,6 @@ if TYPE_CHECKING:
     from dac_core.model.classifier import Classifier
 
 CODE_NAMES = "code_names.csv"
-# Lower-case words with a space before each, so that a search for a word or a phrase is a search for a substring.
-WORD_COLUMNS = ("read_words", "unread_words")
 
 
 def model_folder(study: Path, model: str) -> Path:
@@ -102,12 +102,9 @@ class StudyFolder:
                 return batch
         raise StudyError(f"The study has no batch named {name!r}.")
 
-    def predictions_file(self, batch: str) -> Path:
-        return predictions_file(self.path, self.model.name, batch)
-
     def reports(self, batch: str = TRAINING_BATCH) -> pd.DataFrame:
         """A batch's reports with all their columns but the text."""
-        return _read_without(reports_file(self.path, batch), ["text"])
+        return _read_rows(reports_file(self.path, batch))
 
     def texts(self, batch: str, rows: Sequence[int]) -> pd.Series:
         """The texts of some rows, in the order asked for."""
@@ -117,10 +114,17 @@ class StudyFolder:
         texts: pd.Series = table.to_pandas().set_index("row")["text"].loc[list(rows)]
         return texts
 
+    def texts_in_parts(self, batch: str, rows: NDArray[np.int64], size: int) -> Iterator[pd.Series]:
+        """In the order of the file and at most ``size`` at a time, so that they are never all in memory."""
+        with pq.ParquetFile(reports_file(self.path, batch)) as file:
+            for part in file.iter_batches(size, columns=["row", "text"]):
+                if len(wanted := part.filter(np.isin(part["row"].to_numpy(), rows))):
+                    yield wanted.to_pandas().set_index("row")["text"]
+
     def score_table(self, batch: str = TRAINING_BATCH) -> pd.DataFrame:
         """The stored rows of ``score_reports``. Reports that the model trained on have none."""
         if batch not in self._score_tables:
-            self._score_tables[batch] = _read_without(self.predictions_file(batch), WORD_COLUMNS)
+            self._score_tables[batch] = _read_rows(predictions_file(self.path, self.model.name, batch))
         return self._score_tables[batch]
 
     def scored(self, batch: str = TRAINING_BATCH, roles: Sequence[str] | None = None) -> ScoredReports:
@@ -150,9 +154,9 @@ def write_manifest(study: Path, manifest: Manifest) -> None:
     write_text(study / MANIFEST, manifest.model_dump_json(indent=1))
 
 
-def _read_without(path: Path, left_out: Sequence[str]) -> pd.DataFrame:
+def _read_rows(path: Path) -> pd.DataFrame:
     try:
-        columns = [name for name in pq.read_schema(path).names if name not in left_out]
+        columns = [name for name in pq.read_schema(path).names if name != "text"]
         return pd.read_parquet(path, columns=columns).set_index("row")
     except (OSError, ValueError) as error:
         raise StudyError(f"The study is damaged: {path} is missing or can't be read.") from error

@@ -1,14 +1,13 @@
 """The training reports that look most like a text to the model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.parquet as pq
 from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
@@ -78,28 +77,21 @@ def _build(study: StudyFolder, progress: Progress) -> TrainingIndex:
     progress(stage, 0, len(rows))
     # Evenly spread, since a file may be sorted by site or by year.
     sample = rows[:: -(-len(rows) // _FITTED_ON)]
-    features = _features(study, [text for texts in _texts(study, sample) for text in texts])
+    features = _features(study, chain.from_iterable(study.texts_in_parts(TRAINING_BATCH, sample, _REPORTS_AT_ONCE)))
     centre = features.mean(axis=0)
     centred = features - centre
     axes = np.ascontiguousarray(np.linalg.eigh(centred.T @ centred).eigenvectors.T[::-1][:COMPONENTS])
     if len(sample) == len(rows):
         return TrainingIndex(rows, centre, axes, _placed(features, centre, axes))
     points, done = np.empty((len(rows), len(axes)), dtype=np.float32), 0
-    for texts in _texts(study, rows):
+    for texts in study.texts_in_parts(TRAINING_BATCH, rows, _REPORTS_AT_ONCE):
         points[done : done + len(texts)] = _placed(_features(study, texts), centre, axes)
         done += len(texts)
         progress(stage, done, len(rows))
     return TrainingIndex(rows, centre, axes, points)
 
 
-def _texts(study: StudyFolder, rows: NDArray[np.int64]) -> Iterator[list[str]]:
-    """In the order of the file, a part at a time, so that the texts are never all in memory."""
-    with pq.ParquetFile(reports_file(study.path, TRAINING_BATCH)) as file:
-        for part in file.iter_batches(_REPORTS_AT_ONCE, columns=["row", "text"]):
-            yield part["text"].filter(pa.array(np.isin(part["row"].to_numpy(), rows))).to_pylist()
-
-
-def _features(study: StudyFolder, texts: Sequence[str]) -> Floats:
+def _features(study: StudyFolder, texts: Iterable[str]) -> Floats:
     return study.classifier.features(study.classifier.vocabulary.encode(texts).ids)
 
 

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from dac_core.model.tokens import STOP_WORDS, UNKNOWN, Vocabulary, split_words, word_spans
+from dac_core.model.tokens import STOP_WORDS, UNKNOWN, Vocabulary, count_words, split_words, word_spans
 
 AWKWARD = "aAbB12٣²..._ -\n\0ΣσςİıßéÉ\u0301µ\ud800漢😀𝟑"
 TEXTS = st.lists(st.text(AWKWARD, max_size=12) | st.text("aB12. ", max_size=20) | st.text(max_size=8), max_size=8)
@@ -71,3 +71,7 @@ def test_stop_words_are_passed_over_but_count_toward_the_limit(ending):
         vocabulary.encode([text]).ids[0].tolist() == vocabulary.ids(split_words(text)).tolist() == tokens.ids.tolist()
     )
     assert tokens.unread_from == text.index("kinds")
+
+
+def test_words_are_counted_without_a_vocabulary():
+    assert count_words(["Grade 2, 2.5 cm", "", "?", "İki 細胞 " * 2000]).tolist() == [4, 0, 0, 4000]

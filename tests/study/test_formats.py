@@ -14,6 +14,7 @@ from dac_core.study.policies import distinct_tries, find_policy
 from dac_core.study.review.export import final_codes
 from dac_core.study.review.queues import queues_of
 from dac_core.study.review.review import Review
+from dac_core.study.word_search import containing
 
 
 @pytest.fixture(params=range(1, FORMAT_VERSION + 1))
@@ -38,6 +39,12 @@ def test_its_reports_history_and_explanations_are_there(study):
     words, text = store.get(row, "site", "abstain").words, study.texts("batch-1", [row]).iloc[0]
     assert len(words) == 40
     assert [text[start:end] for start, end in words[["start", "end"]].to_numpy()] == words["word"].tolist()
+
+
+def test_its_reports_can_be_searched(study):
+    found = containing(study, "training", ["breast"])["breast"]
+    assert found.any()
+    assert found.tolist() == study.texts("training", found.index.tolist()).str.contains(r"(?i)\bbreast").tolist()
 
 
 def test_its_policy_reviews_and_concepts_are_there(study):
