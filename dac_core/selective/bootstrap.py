@@ -15,6 +15,7 @@ from dac_core.selective.rates import Rate
 Measure = Literal["micro_f", "macro_f", "rare_f", "coverage", "retained_accuracy", "risk_area"]
 MEASURES: tuple[Measure, ...] = get_args(Measure)
 RESAMPLES = 1000
+METHOD_VERSION = 1  # Draws are cached on disk, so any change to their values must raise this.
 
 _CELLS_AT_ONCE = 500_000
 
@@ -37,7 +38,7 @@ class Resampled:
     """For each model, shape (measures, 1 + resamples): the reports as they are, then each resample."""
 
     draws: Mapping[str, Floats]
-    rates: Mapping[str, Mapping[Measure, Rate]]  # of the measures that are shares of reports
+    rates: Mapping[str, Mapping[Measure, Rate]]  # ``rates_of`` each model
 
     def estimate(self, model: str, measure: Measure) -> Estimate:
         value, low, high = _estimate(self.draws[model][MEASURES.index(measure)], lowest=0)
@@ -48,8 +49,21 @@ class Resampled:
         return Estimate(value, low, high)
 
     def difference(self, model: str, other: str, measure: Measure) -> Estimate:
-        """Paired: each resample is the same patients for both."""
-        return _estimate((self.draws[model] - self.draws[other])[MEASURES.index(measure)], lowest=-1)
+        return difference(self.draws[model], self.draws[other], measure)
+
+
+def difference(draws: Floats, other: Floats, measure: Measure) -> Estimate:
+    """Paired: each resample is the same patients for both, also where they were drawn in separate calls."""
+    return _estimate((draws - other)[MEASURES.index(measure)], lowest=-1)
+
+
+def rates_of(answers: Answers) -> dict[Measure, Rate]:
+    """The measures that are shares of reports."""
+    return {
+        "micro_f": Rate.of(answers.correct),
+        "coverage": Rate.of(answers.retained),
+        "retained_accuracy": Rate.of(answers.correct[answers.retained]),
+    }
 
 
 def resample(
@@ -70,7 +84,7 @@ def resample(
     batches = zip(_copies(patients, resamples, step, 0), _copies(tuning_patients, resamples, step, 1), strict=True)
     parts = [[tally.measure(*copies) for tally in tallies.values()] for copies in batches]
     draws = dict(zip(tallies, np.concatenate(parts, axis=2), strict=True))
-    return Resampled(draws, {model: tally.rates() for model, tally in tallies.items()})
+    return Resampled(draws, {model: rates_of(given) for model, given in answers.items()})
 
 
 def _copies(patients: pd.Series, resamples: int, step: int, seed: int) -> Iterator[Floats]:
@@ -94,13 +108,6 @@ class _Tally:
         confidence = answers.confidence.to_numpy()
         self.order = np.argsort(-confidence)
         self.ends = np.flatnonzero(np.diff(confidence[self.order], append=-np.inf))
-
-    def rates(self) -> dict[Measure, Rate]:
-        return {
-            "micro_f": Rate.of(self.correct),
-            "coverage": Rate.of(self.answers.retained),
-            "retained_accuracy": Rate.of(self.correct[self.answers.retained]),
-        }
 
     def measure(self, copies: Floats, tuning_copies: Floats) -> Floats:
         total, retained = copies.sum(axis=0), copies * self.answers.retained_under(tuning_copies)

@@ -144,7 +144,7 @@ def test_a_newer_or_damaged_folder_says_so(run, out):
     run()
     scores_file(out, "svm", 0).write_text("half")
     with pytest.raises(StudyError, match="damaged"):
-        standings(Comparison(out), "site", "folds")
+        _ = standings(Comparison(out), "site", "folds").resampled
     for text, message in [('{"format_version": 2}', "newer DAC Explorer"), ("[", "damaged")]:
         (out / PLAN).write_text(text)
         with pytest.raises(StudyError, match=message):

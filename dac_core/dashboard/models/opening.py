@@ -7,6 +7,7 @@ import streamlit as st
 
 from dac_core.dashboard.data.sources import typed_path
 from dac_core.dashboard.view import View
+from dac_core.selective.bootstrap import difference
 from dac_core.study.comparison.folder import PLAN, Comparison
 from dac_core.study.comparison.standings import Standings, standings
 
@@ -71,7 +72,8 @@ class Focus:
         """For each task, whether the subject is clearly more accurate than the reference, or clearly less."""
         each = {task: self._standings(task, None, self.pair) for task in self.comparison.splits[self.split]}
         return {
-            task: one.resampled.difference(self.subject, self.reference, "micro_f").sign for task, one in each.items()
+            task: difference(one.draws[self.subject], one.draws[self.reference], "micro_f").sign
+            for task, one in each.items()
         }
 
     def label(self, code: str) -> str:

@@ -51,7 +51,7 @@ def headline(focus: Focus) -> str:
 
 def show_tabs(focus: Focus) -> None:
     title, tab = open_tab("look", list(_TABS))
-    with tab:
+    with tab, st.spinner("Resampling patients"):
         _TABS[title](focus)
 
 

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from dac_core.errors import StudyError
 from dac_core.selective.scores import Scores
 from dac_core.study.comparison.contenders import in_order
-from dac_core.study.files import write_table
+from dac_core.study.files import sha256, write_table
 from dac_core.study.manifest import now, read_versioned
 from dac_core.study.scoring import score_column
 
@@ -62,9 +62,15 @@ class Comparison:
         self.plan = read_plan(self.path)
         self.models = tuple(model for model in in_order(self.plan.models) if all(map(Path.exists, self._files(model))))
         self._scores: dict[str, pd.DataFrame] = {}
+        self._hashes: dict[str, str] = {}
 
     def _files(self, model: str) -> list[Path]:
         return [scores_file(self.path, model, fold) for fold in range(self.plan.folds)]
+
+    def scores_sha256(self, model: str) -> str:
+        if model not in self._hashes:
+            self._hashes[model] = sha256(*self._files(model))
+        return self._hashes[model]
 
     @property
     def unfinished(self) -> tuple[str, ...]:

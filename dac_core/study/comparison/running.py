@@ -26,6 +26,7 @@ from dac_core.study.comparison.folder import (
     scores_file,
     write_scores,
 )
+from dac_core.study.comparison.standings import resample_ahead
 from dac_core.study.files import (
     OWNER_ONLY_FILE,
     OWNER_ONLY_FOLDER,
@@ -51,7 +52,7 @@ def compare_study(study: StudyFolder, models: Sequence[str], *, progress: Progre
     settings, notes = Settings(**study.model.settings), []
     if settings.embeddings is not None:
         notes.append("A study keeps no copy of its embeddings file, so the other networks start without it.")
-    return run_comparison(
+    comparison = run_comparison(
         by_role(reports, study.tasks, notes),
         study_comparison_path(study),
         models=models,
@@ -60,6 +61,8 @@ def compare_study(study: StudyFolder, models: Sequence[str], *, progress: Progre
         study=study,
         progress=progress,
     )
+    resample_ahead(comparison, progress)
+    return comparison
 
 
 def run_comparison(

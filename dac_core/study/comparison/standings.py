@@ -1,18 +1,20 @@
 """How the models of a comparison stand on one task, judged on one split."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from dac_core.selective.answers import Answers, class_scores
-from dac_core.selective.bootstrap import MEASURES, Resampled, resample
+from dac_core.progress import Progress, silent
+from dac_core.selective.answers import Answers, Floats, class_scores
+from dac_core.selective.bootstrap import MEASURES, Resampled, rates_of, resample
 from dac_core.selective.curves import coverage_curve
 from dac_core.selective.rates import Rate
 from dac_core.selective.scores import ScoredReports, Scores
 from dac_core.study.comparison.contenders import PLAIN_NETWORK, STUDY_MODEL
+from dac_core.study.comparison.draw_cache import draws_file, keep_draws, read_draws
 from dac_core.study.comparison.folder import Comparison
 
 RARE_BELOW = 50  # training reports; the second paper draws its line at the same number
@@ -21,21 +23,53 @@ _DACS = (STUDY_MODEL, "dac")
 
 @dataclass(frozen=True)
 class Standings:
+    """Each part is worked out when it is first asked for."""
+
+    comparison: Comparison
     task: str
+    split: str
     accuracy: float  # the target, at which coverage is measured
-    reports: pd.DataFrame  # those that are judged
-    patients: pd.Series  # of those and of the tuning reports
-    answers: Mapping[str, Answers]
-    training: pd.Series  # the training reports of each true class
+    models: tuple[str, ...]
+
+    @cached_property
+    def reports(self) -> pd.DataFrame:
+        """Those that are judged."""
+        reports = self.comparison.reports
+        return reports[(reports["split"] == self.split) & (reports[self.task] != "")]
+
+    @cached_property
+    def answers(self) -> dict[str, Answers]:
+        labels, rows = self.comparison.reports[self.task], self.reports.index
+        return {
+            model: _answers(self.comparison.scores(model, self.task), labels, rows, self.accuracy)
+            for model in self.models
+        }
+
+    @cached_property
+    def training(self) -> pd.Series:
+        """The training reports of each true class."""
+        return self.comparison.class_sizes(self.task).reindex(sorted(self.reports[self.task].unique()), fill_value=0)
 
     @cached_property
     def rare(self) -> pd.Index:
         return self.training.index[self.training < RARE_BELOW]
 
     @cached_property
+    def draws(self) -> dict[str, Floats]:
+        """As in ``Resampled``. Those that are cached need no look at the reports."""
+        files = {name: draws_file(self.comparison, name, self.task, self.split, self.accuracy) for name in self.models}
+        draws = {model: kept for model, file in files.items() if (kept := read_draws(file)) is not None}
+        if lacking := {model: self.answers[model] for model in self.models if model not in draws}:
+            patients = self.comparison.reports["patient_id"]
+            tuning = patients.loc[next(iter(lacking.values())).tuning.index]
+            draws |= resample(lacking, self.reports["patient_id"], tuning, rare=self.rare).draws
+            for model in lacking:
+                keep_draws(files[model], draws[model])
+        return draws
+
+    @cached_property
     def resampled(self) -> Resampled:
-        tuning = next(iter(self.answers.values())).tuning.index
-        return resample(self.answers, self.reports["patient_id"], self.patients.loc[tuning], rare=self.rare)
+        return Resampled(self.draws, {model: rates_of(given) for model, given in self.answers.items()})
 
     @cached_property
     def classes(self) -> pd.DataFrame:
@@ -70,19 +104,21 @@ def standings(
 ) -> Standings:
     """By default of all finished models, at the target accuracy of the comparison's settings."""
     accuracy = comparison.plan.settings["target_accuracy"] if accuracy is None else accuracy
-    labels = comparison.reports[task]
-    reports = comparison.reports[(comparison.reports["split"] == split) & (labels != "")]
-    answers = {
-        model: _answers(comparison.scores(model, task), labels, reports.index, accuracy)
-        for model in models or comparison.models
-    }
-    training = comparison.class_sizes(task).reindex(sorted(reports[task].unique()), fill_value=0)
-    return Standings(task, accuracy, reports, comparison.reports["patient_id"], answers, training)
+    return Standings(comparison, task, split, accuracy, tuple(models or comparison.models))
+
+
+def resample_ahead(comparison: Comparison, progress: Progress = silent) -> None:
+    """Fill the cache, so that the Models page need not wait."""
+    views = [(task, split) for split, tasks in comparison.splits.items() for task in tasks]
+    for done, (task, split) in enumerate(views):
+        progress("Resampling patients", done, len(views))
+        _ = standings(comparison, task, split).draws
+    progress("Resampling patients", len(views), len(views))
 
 
 def _answers(scores: pd.DataFrame, labels: pd.Series, rows: pd.Index, accuracy: float) -> Answers:
-    tuning = scores[scores["tuning"]].join(labels.rename("truth")).query("truth != ''")
-    tuning = tuning.assign(correct=tuning["predicted"] == tuning["truth"])
+    tuning = scores[scores["tuning"]].join(labels.rename("truth"))
+    tuning = tuning.assign(correct=tuning["predicted"] == tuning["truth"])[tuning["truth"] != ""]
     judged = scores[~scores["tuning"]].loc[rows]
     return Answers(labels.loc[rows], judged["predicted"], judged["confidence"], judged["fold"], tuning, accuracy)
 
