@@ -1,12 +1,14 @@
 """What is left for a person?"""
 
 from collections.abc import Callable
+from functools import partial
 
 import streamlit as st
 
 from dac_core.dashboard import selection
 from dac_core.dashboard.controls import open_tab
 from dac_core.dashboard.drift_tab import warn_of_drift
+from dac_core.dashboard.paging import paged_table
 from dac_core.dashboard.pieces import answer, download, lead_on, plain
 from dac_core.dashboard.review_desk import list_desk, revisiting_desk
 from dac_core.dashboard.review_files import export_panel, log_panel, worksheet_panel
@@ -47,11 +49,10 @@ def labels_tab(review: Review, reviewer: str) -> str:
     if has_name(reviewer):
         list_desk(review, reviewer, "labels", list(review.disagreements))
     st.header("The whole list", anchor=False)
-    table = disagreement_table(review, review.log.histories())
-    st.dataframe(table, hide_index=True)
-    download(table, "likely-label-errors")
+    rows = list(review.disagreements)
+    paged_table(rows, partial(disagreement_table, review, histories=review.log.histories()), "likely-label-errors")
     return (
-        f"On **{counted(len(table), 'report')}** the model is at least {CONFIDENT:.0%} sure of a code other than the "
+        f"On **{counted(len(rows), 'report')}** the model is at least {CONFIDENT:.0%} sure of a code other than the "
         "given label."
     )
 
@@ -62,9 +63,7 @@ def revisit(review: Review, reviewer: str, name: str, rows_of: Callable[[Histori
     histories = review.log.histories()
     if rows := rows_of(histories):
         st.header("The whole list", anchor=False)
-        table = standing_table(review, rows, histories)
-        st.dataframe(table, hide_index=True)
-        download(table, name)
+        paged_table(rows, partial(standing_table, review, histories=histories), name)
     return len(rows)
 
 

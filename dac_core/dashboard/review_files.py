@@ -7,10 +7,11 @@ import pandas as pd
 import streamlit as st
 
 from dac_core.dashboard import selection
+from dac_core.dashboard.paging import paged_table
 from dac_core.dashboard.pieces import download, plain, showing_errors
 from dac_core.dashboard.report_input import as_uploads
 from dac_core.reports.export import to_csv_bytes, to_xlsx_bytes
-from dac_core.study.review.export import final_codes, fitted_to_cells, log_table
+from dac_core.study.review.export import final_codes, fitted_to_cells, log_table, newest_first
 from dac_core.study.review.review import Review
 from dac_core.study.review.worksheet_file import worksheet_bytes
 from dac_core.study.review.worksheet_import import Imported, import_worksheet
@@ -19,7 +20,6 @@ from dac_core.views.review import import_sentence, local_time
 from dac_core.views.words import counted
 
 _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
-_LOG_ROWS = 1_000
 
 
 def worksheet_panel(review: Review, open_reports: int) -> None:
@@ -105,10 +105,8 @@ def export_panel(review: Review, statuses: pd.Series) -> None:
 
 
 def log_panel(review: Review) -> None:
-    table = log_table(review)
-    if table.empty:
+    if entries := newest_first(review.log.histories()):
+        paged_table(entries, partial(log_table, review), "review-log")
+        st.caption("Times are in UTC.")
+    else:
         st.info("The log is empty. Each decision in the queue adds an entry.")
-        return
-    st.dataframe(table.head(_LOG_ROWS), hide_index=True)
-    st.caption(f"The latest {min(len(table), _LOG_ROWS):,} of {len(table):,} entries. Times are in UTC.")
-    download(table, "review-log", "Download the whole log")

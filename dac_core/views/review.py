@@ -75,10 +75,10 @@ def disagreement_text(review: Review, row: int) -> str:
     )
 
 
-def disagreement_table(review: Review, histories: Histories) -> pd.DataFrame:
+def disagreement_table(review: Review, listed_rows: Sequence[int], histories: Histories) -> pd.DataFrame:
     rows = [
         (review.key(row), disagreement_text(review, row), _decided(review, review.standing(row, histories)))
-        for row in review.disagreements
+        for row in listed_rows
     ]
     return pd.DataFrame(rows, columns=["Report", "Disagreement", "Decision"])
 

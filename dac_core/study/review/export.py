@@ -1,13 +1,14 @@
 """A batch's final codes and its log, as tables."""
 
 import textwrap
+from collections.abc import Sequence
 
 import pandas as pd
 
 from dac_core.reports.codes import NOT_REPORTABLE, naaccr_spelling
 from dac_core.reports.columns import KEY_COLUMNS, REVIEW_STATUS
 from dac_core.study.label_sources import AUTOMATIC, REVIEWED
-from dac_core.study.review.log import CODED, CONFLICT, NEEDS_RECORDS, SEVERAL_PRIMARIES, Histories
+from dac_core.study.review.log import CODED, CONFLICT, NEEDS_RECORDS, SEVERAL_PRIMARIES, Entry, Histories
 from dac_core.study.review.review import Review
 from dac_core.study.review.sampling import HELD
 
@@ -60,9 +61,13 @@ def fitted_to_cells(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(text=table["text"].mask(long, parts[0])).join(further).fillna("")
 
 
-def log_table(review: Review) -> pd.DataFrame:
-    """Every entry for the batch, newest first."""
-    histories = review.log.histories().values()
+def newest_first(histories: Histories) -> list[Entry]:
+    return sorted((entry for history in histories.values() for entry in history.entries), key=lambda entry: -entry.id)
+
+
+def log_table(review: Review, entries: Sequence[Entry] | None = None) -> pd.DataFrame:
+    """By default every entry for the batch, newest first."""
+    histories = review.log.histories()
     rows = [
         {
             "entry": entry.id,
@@ -72,7 +77,7 @@ def log_table(review: Review) -> pd.DataFrame:
             "action": entry.decision.action,
             **{task: entry.decision.codes.get(task, "") for task in review.study.tasks},
             "entry_note": entry.decision.note,
-            "stands": entry in history.standing,
+            "stands": entry in histories[entry.row].standing,
             "blind": entry.decision.blind,
             "undoes": str(entry.decision.undoes or ""),
             "replaces": " ".join(map(str, entry.decision.replaces)),
@@ -80,10 +85,9 @@ def log_table(review: Review) -> pd.DataFrame:
             "policy": entry.policy,
             "model_sha256": entry.model_sha256,
         }
-        for history in histories
-        for entry in history.entries
+        for entry in (newest_first(histories) if entries is None else entries)
     ]
-    return pd.DataFrame(sorted(rows, key=lambda row: -row["entry"]))  # type: ignore[operator]
+    return pd.DataFrame(rows)
 
 
 def _reviewed_codes(review: Review, histories: Histories) -> pd.DataFrame:
