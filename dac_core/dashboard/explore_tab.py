@@ -4,7 +4,7 @@ import pandas as pd
 import streamlit as st
 
 from dac_core.dashboard import selection
-from dac_core.dashboard.pieces import download, figure, plain
+from dac_core.dashboard.pieces import download, plain
 from dac_core.dashboard.thresholds import sliders
 from dac_core.dashboard.view import View
 from dac_core.dashboard.workload_panel import workload_panel
@@ -15,7 +15,7 @@ from dac_core.selective.rates import Rate
 from dac_core.selective.scores import SCORE_TITLES
 from dac_core.study.manifest import TRAINING_BATCH
 from dac_core.study.measuring import headline_tasks
-from dac_core.views.curves import CERTIFIED_POINT, OWN_POINT, SLIDERS_POINT, curves_figure
+from dac_core.views.curves import CERTIFIED_POINT, OWN_POINT, SLIDERS_POINT, curves_chart
 from dac_core.views.performance import performance_frame, performance_table
 from dac_core.views.words import fraction, listed, percent
 
@@ -27,7 +27,7 @@ def choose_tasks(view: View) -> list[str]:
 
 def explore_tab(view: View) -> str:
     """Draw the tab, and give the sentence for the top of the page."""
-    left, right = st.columns([2, 1], gap="large")
+    left, right = st.columns([7, 4], gap="large")
     with right:
         sliders(view.saved_policy, view.study.tasks)
     with left:
@@ -65,7 +65,7 @@ def _curves(view: View, tasks: list[str]) -> None:
         policies[SLIDERS_POINT] = view.policy
     points = {title: performance(decide(view.scored, policy), tasks) for title, policy in policies.items()}
     curves = _curve_tables(view.key, tasks, view)
-    figure(curves_figure(curves, points), "curves")
+    st.vega_lite_chart(curves_chart(curves, points), width="stretch")
     if view.batch == TRAINING_BATCH:
         st.caption("On the tuning, test and external reports together. The bands are exact 95% intervals.")
     download(lambda: pd.concat(curves, names=["score"]).reset_index(level=0), "curves", "Download the curves")

@@ -12,7 +12,7 @@ from dac_core.study.comparison.contenders import STUDY_MODEL
 from dac_core.study.comparison.standings import RARE_BELOW, Standings
 from dac_core.views import colours, html
 from dac_core.views.comparison import model_title
-from dac_core.views.curves import with_coverage_axes
+from dac_core.views.curves import ACCURACY_TITLE, COVERAGE_TITLE
 from dac_core.views.words import counted, percent
 
 _TRAINED = ("linear", "multitask", "coarse-to-fine", "dac", "single-task", "svm")
@@ -56,7 +56,14 @@ def curves_figure(standings: Standings) -> go.Figure:
     target = {"line": {"color": colours.NEUTRAL, "width": 1}, "annotation_position": "bottom left"}
     figure.add_hline(standings.accuracy, annotation_text=f"Target: {standings.accuracy * 100:g}%", **target)
     lowest = min(standings.accuracy, *(curve["accuracy"].iloc[-1] for curve in standings.curves.values()))
-    return with_coverage_axes(figure, lowest, height=480)
+    figure.update_layout(
+        height=480,
+        margin={"l": 0, "r": 10, "t": 10, "b": 0},
+        legend={"orientation": "h", "y": 1.02, "yanchor": "bottom"},
+        xaxis={"title": COVERAGE_TITLE, "tickformat": ".0%", "range": [0, 1.02]},
+        yaxis={"title": ACCURACY_TITLE, "tickformat": ".1~%", "range": [max(lowest - 0.02, 0), 1.005]},
+    )
+    return figure
 
 
 def curves_frame(standings: Standings) -> pd.DataFrame:

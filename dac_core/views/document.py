@@ -41,14 +41,18 @@ def render(template: str, study: StudyFolder, **content: Any) -> str:
     )
 
 
-def drawn(chart: alt.Chart | alt.LayerChart, width: int = PAGE_WIDTH) -> Markup:
-    """An Altair chart as SVG, labels and all within ``width``."""
+def drawn(chart: alt.Chart | alt.LayerChart | dict[str, Any], width: int = PAGE_WIDTH) -> Markup:
+    """An Altair chart, or a spec whose datasets are tables, as SVG, labels and all within ``width``."""
     import vl_convert
 
-    spec = chart.to_dict()
+    spec = _with_records(chart) if isinstance(chart, dict) else chart.to_dict()
     spec |= {"width": width, "autosize": {"type": "fit-x", "contains": "padding"}, "padding": _CHART_PADDING}
     spec["config"] = {**spec.get("config", {}), **_CHART_STYLE}
     return Markup("<figure>{}</figure>").format(Markup(vl_convert.vegalite_to_svg(spec, allowed_base_urls=[])))
+
+
+def _with_records(spec: dict[str, Any]) -> dict[str, Any]:
+    return {**spec, "datasets": {name: alt.to_values(table)["values"] for name, table in spec["datasets"].items()}}
 
 
 def plotted(figure: go.Figure, width: int = PAGE_WIDTH) -> Markup:

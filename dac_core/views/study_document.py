@@ -22,9 +22,9 @@ from dac_core.study.measuring import headline_tasks, measure, unseen_splits
 from dac_core.study.policies import distinct_tries, find_policy, find_saved
 from dac_core.study.rare_words import FEWEST_PATIENTS_TO_SHARE
 from dac_core.views import guarantee, html
-from dac_core.views.curves import CERTIFIED_POINT, OWN_POINT, SLIDERS_POINT, curves_figure
+from dac_core.views.curves import CERTIFIED_POINT, OWN_POINT, SLIDERS_POINT, curves_chart
 from dac_core.views.discovery import METHOD
-from dac_core.views.document import plotted, render
+from dac_core.views.document import drawn, plotted, render
 from dac_core.views.failures import groups_figure
 from dac_core.views.findings import findings_part
 from dac_core.views.keywords import NO_PROOF_OF_CAUSE
@@ -158,7 +158,7 @@ def _curves(decisions: Decisions, tasks: Sequence[str]) -> Markup | None:
     if policy.name != OWN_POLICY:
         points[CERTIFIED_POINT if policy.certified else SLIDERS_POINT] = performance(decisions, tasks)
     curves = {title: coverage_curve(scored, tasks, score) for score, title in SCORE_TITLES.items()}
-    return plotted(curves_figure(curves, points).update_layout(height=380))
+    return drawn(curves_chart(curves, points, height=300))
 
 
 def _failures(
