@@ -14,7 +14,7 @@ OWNER_ONLY_FOLDER = 0o700
 OWNER_ONLY_FILE = 0o600
 
 # Small enough that fetching one report's text reads little else.
-_ROWS_PER_GROUP = 2048
+_TEXTS_PER_GROUP = 512
 
 
 def make_private_folder(folder: Path) -> None:
@@ -57,8 +57,9 @@ def write_text(path: Path, text: str) -> None:
 
 def write_table(path: Path, table: pd.DataFrame) -> None:
     make_private_folder(path.parent)
+    group_rows = _TEXTS_PER_GROUP if "text" in table else None
     with replacing(path) as draft:
-        table.to_parquet(draft, index=False, compression="zstd", row_group_size=_ROWS_PER_GROUP)
+        table.to_parquet(draft, index=False, compression="zstd", row_group_size=group_rows, write_statistics=["row"])
 
 
 def sha256(*paths: Path) -> str:

@@ -102,9 +102,9 @@ class StudyFolder:
                 return batch
         raise StudyError(f"The study has no batch named {name!r}.")
 
-    def reports(self, batch: str = TRAINING_BATCH) -> pd.DataFrame:
-        """A batch's reports with all their columns but the text."""
-        return _read_rows(reports_file(self.path, batch))
+    def reports(self, batch: str = TRAINING_BATCH, only: Sequence[str] | None = None) -> pd.DataFrame:
+        """A batch's reports with all their columns but the text, or with those of ``only`` that they have."""
+        return _read_rows(reports_file(self.path, batch), only)
 
     def texts(self, batch: str, rows: Sequence[int]) -> pd.Series:
         """The texts of some rows, in the order asked for."""
@@ -154,9 +154,11 @@ def write_manifest(study: Path, manifest: Manifest) -> None:
     write_text(study / MANIFEST, manifest.model_dump_json(indent=1))
 
 
-def _read_rows(path: Path) -> pd.DataFrame:
+def _read_rows(path: Path, only: Sequence[str] | None = None) -> pd.DataFrame:
     try:
-        columns = [name for name in pq.read_schema(path).names if name != "text"]
-        return pd.read_parquet(path, columns=columns).set_index("row")
+        with pq.ParquetFile(path) as file:
+            wanted = [name for name in file.schema_arrow.names if only is None or name in ("row", *only)]
+            table: pd.DataFrame = file.read([name for name in wanted if name != "text"]).combine_chunks().to_pandas()
+        return table.set_index("row")
     except (OSError, ValueError) as error:
         raise StudyError(f"The study is damaged: {path} is missing or can't be read.") from error

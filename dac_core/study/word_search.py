@@ -4,10 +4,10 @@ The index is a Parquet file in the study's cache, with a row for each word of ea
 sorted, so a search reads only the few row groups that can hold its word.
 """
 
-import math
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -27,7 +27,7 @@ from dac_core.study.folder import StudyFolder
 # A word's place is its report's row times this, plus the number of words before it.
 _PLACES_A_REPORT = 2 ** REPORT_CHARACTERS.bit_length()
 _REPORTS_A_PART = 8192
-_GROUPS_A_PART = 48
+_PLACES_A_GROUP = 2**17
 _SCHEMA = pa.schema({"word": pa.string(), "place_list": pa.list_(pa.int64())})
 
 
@@ -75,7 +75,11 @@ def _write(path: Path, parts: Iterator[pa.Table]) -> None:
     packing = {"use_dictionary": False, "column_encoding": {"place_list.list.element": "DELTA_BINARY_PACKED"}}
     with replacing(path) as draft, pq.ParquetWriter(draft, _SCHEMA, compression="zstd", **packing) as writer:
         for part in parts:
-            writer.write_table(part, row_group_size=math.ceil(len(part) / _GROUPS_A_PART) or None)
+            # Groups hold about as many places each, so that a rare word isn't read along with the commonest ones.
+            places = pc.list_value_length(part["place_list"]).to_numpy().cumsum()
+            starts = np.unique(places // _PLACES_A_GROUP, return_index=True)[1]
+            for start, end in pairwise([*starts, len(part)]):
+                writer.write_table(part[start:end])
 
 
 def _parts(study: StudyFolder, batch: str, progress: Progress) -> Iterator[pa.Table]:

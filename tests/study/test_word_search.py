@@ -36,6 +36,7 @@ def with_batch(study, texts):
 @pytest.mark.parametrize("unread_too", [False, True])
 def test_the_index_finds_what_a_plain_search_finds(study, monkeypatch, whole, unread_too):
     monkeypatch.setattr(word_search, "_REPORTS_A_PART", 7)
+    monkeypatch.setattr(word_search, "_PLACES_A_GROUP", 5)
     dice, limit = random.Random(0), study.model.max_words
     texts = [" ".join(dice.choices(WORDS, k=dice.randrange(9))) for _ in range(60)] + ["?"] * 14
     texts += [f"{'benign ' * (limit - before)}x lymph node" for before in range(5)]

@@ -50,7 +50,7 @@ def describe_study(view: View) -> None:
 
 @st.cache_data(max_entries=8, show_spinner=False)
 def _splits(key: str, _study: StudyFolder) -> pd.DataFrame:
-    reports = _study.reports()
+    reports = _study.reports(only=["role", "patient_id"])
     table = pd.DataFrame({"Reports": reports["role"].value_counts()})
     if "patient_id" in reports:
         table["Patients"] = reports[reports["patient_id"] != ""].groupby("role")["patient_id"].nunique()
