@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from dac_core.reasons.concepts import UNEXPLAINED, Concept
+from dac_core.reasons.highlights import of_reports
 
 # A reason's words must together weigh this much of the report's strongest word.
 LEAST_STRENGTH = 0.5
@@ -61,13 +62,13 @@ def group_reports(
 
     The strongest concept comes first, then shortness, and then groups are found among the reports that are left.
     """
-    pushing = _with_strength(words[words["stable"] & (words["weight"] > 0) & words["row"].isin(word_counts.index)])
+    pushing = _with_strength(words[words["stable"] & (words["weight"] > 0) & of_reports(words, word_counts.index)])
     claims = [_claims(concept, pushing, organs).assign(reason=concept.name) for concept in concepts]
     evidence = _strongest_claims(pd.concat([pushing.iloc[:0].assign(reason=""), *claims], ignore_index=True))
     reasons = evidence.groupby("row")["reason"].first().astype(object).reindex(word_counts.index)
     for concept in concepts:
         reasons = reasons.mask(reasons.isna() & (word_counts < concept.shorter_than), concept.name)
-    groups = dict(_found_groups(pushing[pushing["row"].isin(reasons.index[reasons.isna()])]))
+    groups = dict(_found_groups(pushing[of_reports(pushing, reasons.index[reasons.isna()])]))
     for name, members in groups.items():
         reasons.loc[members["row"].unique()] = name
     names = [*(concept.name for concept in concepts), *groups, UNEXPLAINED]
@@ -105,12 +106,14 @@ def _found_groups(pushing: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
     """Again and again, the word that leads most of the remaining explanations takes its reports."""
     by_word = pushing.groupby(["row", "word"], observed=True, as_index=False)[["strength"]].sum()
     leading = by_word[(by_word["strength"] >= LEAST_STRENGTH) & ~by_word["word"].isin(_FUNCTION_WORDS)]
+    rows, codes, strengths = leading["row"].to_numpy(), leading["word"].cat.codes.to_numpy(), leading["strength"]
+    candidates = pushing.merge(leading[["row", "word"]])
+    left = np.ones(len(leading), dtype=bool)
     for _ in range(MOST_FOUND):
-        support = leading.groupby("word", observed=True)["strength"].agg(["size", "sum"])
-        support = support[support["size"] >= FEWEST_IN_A_GROUP]
-        if support.empty:
+        support = np.bincount(codes[left], strengths[left]) * (np.bincount(codes[left]) >= FEWEST_IN_A_GROUP)
+        if not support.any():
             return
-        head = support["sum"].idxmax()
-        members = leading["row"].isin(leading["row"][leading["word"] == head])
-        yield f"“{head}”", pushing.merge(leading.loc[members, ["row", "word"]])
-        leading = leading[~members]
+        head = int(support.argmax())
+        members = rows[left & (codes == head)]
+        yield f"“{leading['word'].cat.categories[head]}”", candidates[candidates["row"].isin(members)]
+        left &= ~np.isin(rows, members)

@@ -4,8 +4,11 @@
 first. A report counts once for a word, by its strongest occurrence.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from dac_core.reasons.exact_tests import KeywordCounts
 
@@ -13,11 +16,21 @@ from dac_core.reasons.exact_tests import KeywordCounts
 _LEAST_TO_TALLY = 0.1
 
 
+def of_reports(words: pd.DataFrame, rows: pd.Index) -> NDArray[np.bool_]:
+    """Which words are from these reports. A lookup by row id, many times as fast as ``isin``."""
+    own_rows = words["row"].to_numpy()
+    wanted: NDArray[np.bool_] = np.bincount(rows.to_numpy(dtype=np.intp), minlength=own_rows.max(initial=0) + 1) > 0
+    return wanted[own_rows]
+
+
+def starting_with(words: pd.DataFrame, keywords: Sequence[str]) -> pd.DataFrame:
+    matching = np.asarray(words["word"].cat.categories.astype(str).str.startswith(tuple(keywords)), dtype=bool)
+    return words.take(np.flatnonzero(matching[words["word"].cat.codes.to_numpy()]))
+
+
 def strongest(words: pd.DataFrame, keyword: str) -> pd.Series:
     """By row, the weight of the strongest highlighted word that starts with the keyword."""
-    matching = np.asarray(words["word"].cat.categories.astype(str).str.startswith(keyword), dtype=bool)
-    found = words[["row", "weight"]].take(np.flatnonzero(matching[words["word"].cat.codes.to_numpy()]))
-    return found.drop_duplicates("row").set_index("row")["weight"]
+    return starting_with(words, [keyword]).drop_duplicates("row").set_index("row")["weight"]
 
 
 def count_keyword(words: pd.DataFrame, contains: pd.Series, keyword: str) -> KeywordCounts:

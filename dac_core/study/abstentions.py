@@ -7,7 +7,8 @@ from typing import Literal
 
 import pandas as pd
 
-from dac_core.reasons.highlights import count_keyword, tally
+from dac_core.reasons.exact_tests import KeywordCounts
+from dac_core.reasons.highlights import count_keyword, of_reports, starting_with, tally
 from dac_core.reasons.keywords import keyword_table
 from dac_core.selective.policy import Decisions
 from dac_core.selective.rates import exact_interval
@@ -72,11 +73,20 @@ def driving_words(top_words: TopWords, decisions: Decisions, task: str, subject:
 @dataclass(frozen=True)
 class Group:
     rows: pd.Index
-    words: pd.DataFrame
+    all_words: pd.DataFrame  # of the whole batch: millions of rows, so a group keeps no copy of its own
+    stable_only: bool
 
     @cached_property
     def tally(self) -> pd.DataFrame:
-        return tally(self.words)
+        return tally(self._own(self.all_words))
+
+    def count(self, keywords: Sequence[str], contains: pd.DataFrame) -> list[KeywordCounts]:
+        words, contains = self._own(starting_with(self.all_words, keywords)), contains.loc[self.rows]
+        return [count_keyword(words, contains[keyword], keyword) for keyword in keywords]
+
+    def _own(self, words: pd.DataFrame) -> pd.DataFrame:
+        kept = of_reports(words, self.rows)
+        return words[kept & words["stable"] if self.stable_only else kept]
 
 
 @dataclass(frozen=True)
@@ -93,15 +103,8 @@ class Comparison:
 
     def keyword_table(self, keywords: Sequence[str], contains: pd.DataFrame) -> pd.DataFrame:
         """``contains`` has a row a report and a column a keyword."""
-        correct, abstained = contains.loc[self.correct.rows], contains.loc[self.abstained.rows]
-        counts = {
-            keyword: (
-                count_keyword(self.correct.words, correct[keyword], keyword),
-                count_keyword(self.abstained.words, abstained[keyword], keyword),
-            )
-            for keyword in keywords
-        }
-        return keyword_table(counts)
+        counts = zip(self.correct.count(keywords, contains), self.abstained.count(keywords, contains), strict=True)
+        return keyword_table(dict(zip(keywords, counts, strict=True)))
 
 
 def compare(
@@ -121,8 +124,7 @@ def compare(
         members = outcomes[(outcomes == outcome) & outcomes.index.isin(explained)]
         if cap is not None and len(members) > cap:
             members = members.sample(cap, random_state=0)
-        kept = words["row"].isin(members.index)
-        return Group(members.index, words[kept & words["stable"] if stable_only else kept])
+        return Group(members.index, words, stable_only)
 
     return Comparison(
         group("correct", top_words(task, "class")),

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
 from dac_core.errors import StudyError
@@ -42,6 +43,10 @@ _SCHEMA = pa.schema(
         **{name: pa.list_(value_type) for name, value_type in _WORD_TYPES.items()},
     }
 )
+_CODED_SCHEMA = _SCHEMA.set(
+    _SCHEMA.get_field_index("word"), pa.field("word", pa.list_(pa.dictionary(pa.int32(), pa.string())))
+)
+_UNREADABLE = "An explanation file can't be read. Delete it, and explain again."
 
 
 def kind_of(output: str) -> str:
@@ -117,7 +122,16 @@ class ExplanationStore:
                     connection.register("stored", _SCHEMA.empty_table())
                 return connection.sql(sql, params=parameters).to_arrow_table()
         except duckdb.Error as error:
-            raise StudyError(f"An explanation file can't be read. Delete it, and explain again. {error}") from error
+            raise StudyError(f"{_UNREADABLE} {error}") from error
+
+    def _scan(self, task: str, kind: str, columns: list[str]) -> pa.Table:
+        """The words stay dictionary-coded, as they are on disk: a query would spell out millions of them."""
+        coded = ds.ParquetFileFormat(dictionary_columns=["word.list.element"])
+        try:
+            stored = ds.dataset(self.files(), _CODED_SCHEMA, format=coded)
+            return stored.to_table(columns, filter=(pc.field("task") == task) & (pc.field("kind") == kind))
+        except (OSError, pa.ArrowInvalid) as error:
+            raise StudyError(f"{_UNREADABLE} {error}") from error
 
     def samples_by_row(self) -> pd.Series:
         """For each report that is explained for every task, the fewest samples that any of its explanations has."""
@@ -144,20 +158,14 @@ class ExplanationStore:
 
     def top_words(self, task: str, kind: str) -> pd.DataFrame:
         """A row for each highlighted word of every report: row, start, end, word (lower case), weight and stable."""
-        table = self._query(
-            """FROM stored SELECT row, samples, seed, start, "end", word, weight, stable
-               WHERE task = $task AND kind = $kind""",
-            task=task,
-            kind=kind,
-        )
+        table = self._scan(task, kind, ["row", "samples", "seed", "start", "end", "word", "weight", "stable"])
         keys = table.select(["row", "samples", "seed"]).to_pandas()
         best = keys.sort_values(["samples", "seed"], ascending=[False, True]).drop_duplicates("row")
         if len(best) < len(keys):
             table = table.take(best.index.to_numpy())
-        words = {name: pc.list_flatten(table[name]) for name in ("start", "end", "weight", "stable")}
-        spellings = pc.list_flatten(table["word"]).combine_chunks().dictionary_encode()
+        words = {name: pc.list_flatten(table[name]).to_numpy() for name in ("start", "end", "weight", "stable")}
+        spellings = pc.list_flatten(table["word"]).combine_chunks()
         # Python's lower case, as in the tokenizer: Arrow's differs on a few letters.
         lowered = pd.Categorical([word.lower() for word in spellings.dictionary.to_pylist()])
-        rows = table["row"].take(pc.list_parent_indices(table["word"]))
-        top_words: pd.DataFrame = pa.table({"row": rows, **words}).to_pandas()
-        return top_words.assign(word=lowered.take(spellings.indices.to_numpy()))
+        rows = np.repeat(table["row"].to_numpy(), pc.list_value_length(table["word"]).to_numpy())
+        return pd.DataFrame({"row": rows, **words, "word": lowered.take(spellings.indices.to_numpy())}, copy=False)

@@ -61,6 +61,33 @@ def test_more_samples_take_the_place_of_fewer(study_copy):
     assert store.top_words("site", "abstain").groupby("row").size().max() == 40
 
 
+def test_the_top_words_of_many_files_are_those_of_each_reports_best_explanation(study_copy):
+    store = store_of(study_copy)
+    for samples, limit in ((200, 5), (400, 2), (200, 9)):
+        explain_study(store.study, samples=samples, limit=limit)
+    words = store.top_words("site", "confidence")
+    assert sorted(words["row"].unique()) == sorted(store.samples_by_row().index)
+    for row, own in words.groupby("row"):
+        stored = store.get(row, "site", "confidence").columns
+        assert own["word"].tolist() == [word.lower() for word in stored["word"]]
+        assert all((own[name] == stored[name]).all() for name in ("start", "end", "weight", "stable"))
+
+
+def test_an_unexplained_study_has_no_top_words(study_copy):
+    words = store_of(study_copy).top_words("site", "class")
+    assert (len(words), words["word"].dtype) == (0, "category")
+
+
+@pytest.mark.parametrize("damage", [lambda data: data[: len(data) // 2], lambda data: bytes(4000) + data[4000:]])
+def test_a_damaged_file_is_reported(study_copy, damage):
+    store = store_of(study_copy)
+    explain_study(store.study, samples=200, limit=2)
+    file = store.files()[0]
+    file.write_bytes(damage(file.read_bytes()))
+    with pytest.raises(StudyError, match="Delete it, and explain again"):
+        [store.top_words(task, kind) for task in store.study.tasks for kind in KINDS]
+
+
 def test_two_jobs_do_not_explain_one_study(study_copy):
     study = StudyFolder(study_copy)
     with pytest.raises(StudyError, match="Another job"):
