@@ -7,9 +7,9 @@ from dac_core.dashboard.concept_editor import offer_editing
 from dac_core.dashboard.discovery_panel import discovery_of, show_discovery
 from dac_core.dashboard.keyword_panel import choose_comparison, leading_sentence, show_keywords
 from dac_core.dashboard.pieces import answer, lead_on, plain
-from dac_core.dashboard.reason_panel import grouping_of, note_missing, show_heat_map, show_reasons
+from dac_core.dashboard.reason_panel import first_task, grouping_of, note_missing, show_heat_map, show_reasons
 from dac_core.dashboard.shell import current_view
-from dac_core.study.abstentions import ALL_SITES, Subject, browsing_sites, fullest_view, outcomes_at
+from dac_core.study.abstentions import ALL_SITES, Subject, browsing_sites, outcomes_at
 from dac_core.study.grouping import at_site, reason_shares
 from dac_core.views.discovery import discovery_summary
 from dac_core.views.reasons import reasons_summary
@@ -19,8 +19,8 @@ VIEWS = {"map": "Reasons by site", "reason": "One reason", "discover": "Discover
 SUBJECTS = {"abstained": "Abstentions", "wrong": "Retained errors"}
 
 view = current_view()
-if not selection.recall("task") and (fullest := fullest_view(view.decisions)):
-    selection.remember(task=fullest[0])
+if not selection.recall("task"):
+    selection.remember(task=first_task(view))
 
 top = st.container()
 with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):

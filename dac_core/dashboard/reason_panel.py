@@ -12,7 +12,7 @@ from dac_core.dashboard.pieces import clickable, download, plain
 from dac_core.dashboard.view import View
 from dac_core.reasons.concepts import UNEXPLAINED, Concept
 from dac_core.reasons.groups import Grouping
-from dac_core.study.abstentions import ALL_SITES, Subject
+from dac_core.study.abstentions import ALL_SITES, Subject, fullest_view
 from dac_core.study.concept_store import load_concepts
 from dac_core.study.grouping import (
     find_reasons,
@@ -28,6 +28,17 @@ from dac_core.views.words import counted
 ANY_REASON = "*"
 
 _SITES_AT_FIRST = 16
+
+
+def first_task(view: View) -> str:
+    """The task that the page opens on: the one with most to test."""
+    return _first_task(view.key, repr(view.policy), view)
+
+
+@st.cache_resource(max_entries=8, show_spinner=False)
+def _first_task(key: tuple[str, ...], policy: str, _view: View) -> str:
+    fullest = fullest_view(_view.decisions)
+    return fullest[0] if fullest else _view.study.tasks[0]
 
 
 def grouping_of(view: View, task: str, subject: Subject) -> Grouping:

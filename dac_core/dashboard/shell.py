@@ -8,6 +8,7 @@ import streamlit as st
 from dac_core.dashboard import selection
 from dac_core.dashboard.job_status import job_progress
 from dac_core.dashboard.pieces import plain, showing_errors
+from dac_core.dashboard.reading_ahead import read_ahead
 from dac_core.dashboard.server import forgo_address_lookups
 from dac_core.dashboard.sidebar import pick_study, pick_view
 from dac_core.dashboard.view import View
@@ -46,6 +47,7 @@ def run(pages: list[st.Page]) -> None:
             if view.study.manifest.synthetic:
                 st.badge("Synthetic demo data: its figures say nothing of real reports", color="violet")
         page.run()
+        read_ahead(view)
     selection.publish_url()
 
 
