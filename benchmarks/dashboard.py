@@ -20,9 +20,26 @@ import pandas as pd
 import psutil
 from playwright.sync_api import Page, sync_playwright
 
-from dac_core.locations import EXAMPLE_REPORTS
+from dac_core.study.folder import StudyFolder
+from dac_core.study.manifest import TRAINING_BATCH
 
-PAGES = ("Thresholds", "Abstention reasons", "Report explorer", "Explain a report", "Review queue", "Overview")
+# Each page with its other tabs.
+PAGES = {
+    "Thresholds": ("Certify", "Where it fails", "Drift"),
+    "Abstention reasons": ("One reason", "Keyword tests"),
+    "Report explorer": (),
+    "Explain a report": (),
+    "Review queue": ("Likely label errors", "Set aside", "Conflicts", "Accuracy", "Worksheets", "Export", "Log"),
+    "Models": ("Coverage", "Confusions", "Rare classes", "Does abstaining help?"),
+    "Data": (),
+    "Overview": (),
+}
+FIRST_TABS = {
+    "Thresholds": "Explore",
+    "Abstention reasons": "Reasons by site",
+    "Review queue": "Review",
+    "Models": "Scores",
+}
 NEW_WORDS = ("margin", "necro", "invas", "capsul", "node")
 EXPLANATIONS = 200
 
@@ -85,27 +102,45 @@ def typing(page: Page, box: str, text: str) -> float:
     return seconds(page, partial(page.keyboard.press, "Enter"))
 
 
+def open_tab(page: Page, title: str) -> float:
+    tab = page.get_by_role("tab", name=title, exact=True).or_(page.get_by_role("radio", name=title, exact=True))
+    return seconds(page, partial(tab.element_handle().evaluate, "tab => tab.click()"))
+
+
+def tour(page: Page) -> Iterator[tuple[str, float]]:
+    for title, tabs in PAGES.items():
+        yield title, open_page(page, title)
+        yield from ((f"{title}: {tab}", open_tab(page, tab)) for tab in tabs)
+        if tabs:
+            open_tab(page, FIRST_TABS[title])
+
+
 def timings(page: Page) -> Iterator[tuple[str, float]]:
-    for title in PAGES:
-        yield f"open {title}, the first time", open_page(page, title)
-    rounds = [[open_page(page, title) for title in PAGES] for _ in range(3)]
-    yield from ((f"open {title}", median(times)) for title, *times in zip(PAGES, *rounds, strict=True))
+    yield from ((f"first open {view}", time) for view, time in tour(page))
+    again = pd.DataFrame(dict(tour(page)) for _ in range(3)).median()
+    yield from ((f"open {view}", time) for view, time in again.items())
     open_page(page, "Report explorer")
     yield "search the text", median(typing(page, "Words", word) for word in NEW_WORDS)
     open_page(page, "Abstention reasons")
-    yield "open the keyword tests", seconds(page, page.get_by_text("Keyword tests").first.click)
+    open_tab(page, "Keyword tests")
     yield "test a new keyword", median(typing(page, "Keywords", f"metast lymph {word}") for word in NEW_WORDS)
+    yield "discover words", open_tab(page, "Discover words")
+    open_page(page, "Review queue")
+    yield "start reviewing", typing(page, "Your name", "B")
+    yield "decide a report", median(seconds(page, partial(page.keyboard.press, "Alt+n")) for _ in range(5))
     open_page(page, "Thresholds")
     page.get_by_role("slider", name="Histology").focus()
-    yield "move a slider", median(seconds(page, partial(page.keyboard.press, "ArrowRight")) for _ in range(7))
+    yield "move a slider", median(seconds(page, partial(page.keyboard.press, "ArrowRight")) for _ in range(11))
 
 
-def memory_while_explaining(page: Page, server: psutil.Process) -> Iterator[tuple[str, float]]:
+def memory_while_explaining(page: Page, server: psutil.Process, study: Path) -> Iterator[tuple[str, float]]:
+    """Of different reports from the study, pasted as a user would."""
     yield "GB after browsing", server.memory_info().rss / 1e9
     open_page(page, "Explain a report")
-    text = (EXAMPLE_REPORTS / "breast.txt").read_text(encoding="utf-8")
-    for count in range(1, EXPLANATIONS + 1):
-        page.get_by_role("textbox", name="Report text").fill(f"{text} Block {count}.")
+    folder = StudyFolder(study)
+    rows = folder.explorable().reports.sample(EXPLANATIONS, random_state=0).index.tolist()
+    for count, text in enumerate(folder.texts(TRAINING_BATCH, rows), start=1):
+        page.get_by_role("textbox", name="Report text").fill(text)
         seconds(page, partial(page.keyboard.press, "Control+Enter"), pause=0)
         if count in (20, EXPLANATIONS // 2, EXPLANATIONS):
             yield f"GB after {count} explanations", server.memory_info().rss / 1e9
@@ -116,7 +151,7 @@ def run(study: Path, *, explanations: bool) -> pd.Series:
         page.goto(url)
         page.get_by_text("Training history").wait_for()
         results = dict(timings(page))
-        return pd.Series(results | dict(memory_while_explaining(page, server) if explanations else ()))
+        return pd.Series(results | dict(memory_while_explaining(page, server, study) if explanations else ()))
 
 
 if __name__ == "__main__":

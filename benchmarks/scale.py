@@ -29,19 +29,19 @@ def measured(*arguments: object) -> dict[str, float]:
     }
 
 
-def step(function: str, *arguments: object) -> dict[str, float]:
+def step(module: str, function: str, *arguments: object) -> dict[str, float]:
     given = ", ".join(f"Path({str(value)!r})" if isinstance(value, Path) else repr(value) for value in arguments)
-    return measured(
-        "-c", f"from pathlib import Path; from benchmarks import large_study; large_study.{function}({given})"
-    )
+    return measured("-c", f"from pathlib import Path; from benchmarks.{module} import {function}; {function}({given})")
 
 
 def one_size(source: Path, folder: Path, size: int) -> Iterator[tuple[str, dict[str, float]]]:
     corpus, study = folder / f"reports-{size}.csv", folder / f"study-{size}"
-    step("write_corpus", source, size, corpus)
-    yield "dac train, one epoch of paper", step("train_one_epoch", corpus, study)
+    step("large_study", "write_corpus", source, size, corpus)
+    yield "dac train, one epoch of paper", step("large_study", "train_one_epoch", corpus, study)
     yield "dac predict", measured(*DAC, "predict", study, corpus, "--out", folder / "predictions.csv")
-    step("fill_explanations", study)
+    step("large_study", "fill_explanations", study)
+    step("busy_study", "start_review", study)
+    step("busy_study", "add_comparison", study)
     quick = ("--preset", "quick", "--out", folder / f"quick-{size}", "--overwrite")
     yield "dac train, all of quick", measured(*DAC, "train", corpus, *quick)
 

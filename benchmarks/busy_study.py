@@ -1,0 +1,42 @@
+"""Giving a large study what its Review and Models pages show when it is in use."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+
+from dac_core.model.settings import PRESETS
+from dac_core.study.comparison.designs import by_role
+from dac_core.study.comparison.running import run_comparison, study_comparison_path
+from dac_core.study.comparison.standings import resample_ahead
+from dac_core.study.database import writing
+from dac_core.study.folder import StudyFolder, reports_file
+from dac_core.study.manifest import TRAINING_BATCH
+from dac_core.study.review import log
+from dac_core.study.review.queues import make_queue
+from dac_core.study.review.review import Review
+from dac_core.study.review.schema import SCHEMA
+
+DECIDED_SHARE = 0.2
+RIVALS_TRAIN_ON = 1000
+
+
+def start_review(path: Path) -> None:
+    """A queue of the held-out reports, with synthetic decisions on a fifth of it."""
+    study = StudyFolder(path)
+    review = Review(study, make_queue(study, TRAINING_BATCH, seed=0))
+    with writing(path, SCHEMA) as database:
+        for place, row in enumerate(list(review.items)[: round(DECIDED_SHARE * len(review.items))]):
+            coded = log.Decision(log.CODED, review.given_codes(row))
+            log.append(database, review.queue, row, "A", coded if place % 20 else log.Decision(log.NEEDS_RECORDS))
+
+
+def add_comparison(path: Path) -> None:
+    """The usual three rivals, judged on all the test reports. They train on a few, which the page can't tell."""
+    study = StudyFolder(path)
+    reports = pd.read_parquet(reports_file(path, TRAINING_BATCH)).set_index("row")
+    unused = reports.index[reports["role"] == "train"][RIVALS_TRAIN_ON:]
+    design, out = by_role(reports.drop(unused), study.tasks), study_comparison_path(study)
+    shutil.rmtree(out, ignore_errors=True)
+    models = ("svm", "linear", "multitask")
+    resample_ahead(run_comparison(design, out, models=models, settings=PRESETS["quick"], study=study))
