@@ -41,6 +41,7 @@ FIRST_TABS = {
     "Models": "Scores",
 }
 NEW_WORDS = ("margin", "necro", "invas", "capsul", "node")
+NEW_TASKS = ("Laterality", "Grade", "Site")
 EXPLANATIONS = 200
 
 # Counts the script runs that have ended, so that even a very short one is seen.
@@ -102,6 +103,12 @@ def typing(page: Page, box: str, text: str) -> float:
     return seconds(page, partial(page.keyboard.press, "Enter"))
 
 
+def choosing(page: Page, box: str, option: str) -> float:
+    page.get_by_role("combobox", name=box).click()
+    chosen = page.get_by_role("option", name=option, exact=True).element_handle()
+    return seconds(page, partial(chosen.evaluate, "option => option.click()"))
+
+
 def open_tab(page: Page, title: str) -> float:
     tab = page.get_by_role("tab", name=title, exact=True).or_(page.get_by_role("radio", name=title, exact=True))
     return seconds(page, partial(tab.element_handle().evaluate, "tab => tab.click()"))
@@ -125,12 +132,15 @@ def timings(page: Page) -> Iterator[tuple[str, float]]:
     open_tab(page, "Keyword tests")
     yield "test a new keyword", median(typing(page, "Keywords", f"metast lymph {word}") for word in NEW_WORDS)
     yield "discover words", open_tab(page, "Discover words")
+    open_tab(page, "Reasons by site")
     open_page(page, "Review queue")
     yield "start reviewing", typing(page, "Your name", "B")
     yield "decide a report", median(seconds(page, partial(page.keyboard.press, "Alt+n")) for _ in range(5))
     open_page(page, "Thresholds")
     page.get_by_role("slider", name="Histology").focus()
     yield "move a slider", median(seconds(page, partial(page.keyboard.press, "ArrowRight")) for _ in range(11))
+    yield "reasons at the new threshold", open_page(page, "Abstention reasons")
+    yield "reasons of a new task", median(choosing(page, "Task", task) for task in NEW_TASKS)
 
 
 def memory_while_explaining(page: Page, server: psutil.Process, study: Path) -> Iterator[tuple[str, float]]:
