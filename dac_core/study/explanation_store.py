@@ -1,11 +1,12 @@
 """Stored explanations: Parquet files that are only ever added, with a row an explanation."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
-import duckdb
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -43,10 +44,10 @@ _SCHEMA = pa.schema(
         **{name: pa.list_(value_type) for name, value_type in _WORD_TYPES.items()},
     }
 )
-_CODED_SCHEMA = _SCHEMA.set(
-    _SCHEMA.get_field_index("word"), pa.field("word", pa.list_(pa.dictionary(pa.int32(), pa.string())))
-)
-_UNREADABLE = "An explanation file can't be read. Delete it, and explain again."
+_CODED = pa.dictionary(pa.int32(), pa.string())
+_CODED_SCHEMA = _SCHEMA.set(_SCHEMA.get_field_index("word"), pa.field("word", pa.list_(_CODED)))
+_KEYS = pa.schema({"row": pa.int64(), "task": _CODED, "kind": _CODED, "samples": pa.int64()})
+_FILES_REMEMBERED = 1024
 
 
 def kind_of(output: str) -> str:
@@ -70,15 +71,6 @@ def as_table(explained: Sequence[tuple[int, Explanation]]) -> pa.Table:
     return pa.table(columns, schema=_SCHEMA)
 
 
-def connect() -> duckdb.DuckDBPyConnection:
-    """A query engine that fetches nothing from the network and spills no patient text to disk."""
-    connection = duckdb.connect(
-        config={"autoinstall_known_extensions": False, "autoload_known_extensions": False, "temp_directory": ""}
-    )
-    connection.execute("SET enable_progress_bar = false")
-    return connection
-
-
 @dataclass(frozen=True)
 class ExplanationStore:
     """The explanations of one model and batch. Of several for one output, the one with most samples counts."""
@@ -99,9 +91,7 @@ class ExplanationStore:
         with replacing(path) as draft, pq.ParquetWriter(draft, _SCHEMA, compression="zstd") as writer:
             # A row group for each task and kind, so that a query reads only its own.
             for group in table.group_by(["task", "kind"]).aggregate([]).to_pylist():
-                writer.write_table(
-                    table.filter((pc.field("task") == group["task"]) & (pc.field("kind") == group["kind"]))
-                )
+                writer.write_table(table.filter(_of_output(group["task"], group["kind"])))
 
     def rerun(self, row: int, target: Target, *, samples: int) -> None:
         """Explain one output of one report again, and keep the result beside the earlier ones."""
@@ -110,55 +100,30 @@ class ExplanationStore:
         text = self.study.texts(self.batch, [row]).iloc[0]
         self.add(as_table([(row, explain_text(self.study.classifier, text, [target], samples=samples)[0])]))
 
-    def _query(self, sql: str, **parameters: object) -> pa.Table:
-        """Run ``sql`` on the table ``stored``."""
-        try:
-            with connect() as connection:
-                if files := self.files():
-                    connection.read_parquet([str(path) for path in files], hive_partitioning=False).create_view(
-                        "stored"
-                    )
-                else:
-                    connection.register("stored", _SCHEMA.empty_table())
-                return connection.sql(sql, params=parameters).to_arrow_table()
-        except duckdb.Error as error:
-            raise StudyError(f"{_UNREADABLE} {error}") from error
-
-    def _scan(self, task: str, kind: str, columns: list[str]) -> pa.Table:
-        """The words stay dictionary-coded, as they are on disk: a query would spell out millions of them."""
-        coded = ds.ParquetFileFormat(dictionary_columns=["word.list.element"])
-        try:
-            stored = ds.dataset(self.files(), _CODED_SCHEMA, format=coded)
-            return stored.to_table(columns, filter=(pc.field("task") == task) & (pc.field("kind") == kind))
-        except (OSError, pa.ArrowInvalid) as error:
-            raise StudyError(f"{_UNREADABLE} {error}") from error
-
     def samples_by_row(self) -> pd.Series:
         """For each report that is explained for every task, the fewest samples that any of its explanations has."""
-        table = self._query(
-            """SELECT row, min(samples) AS samples
-               FROM (SELECT row, task, kind, max(samples) AS samples FROM stored GROUP BY ALL)
-               GROUP BY row HAVING count(*) = $outputs""",
-            outputs=len(self.study.tasks) * len(KINDS),
-        )
-        return pd.Series(table["samples"].to_numpy(), index=table["row"].to_numpy())
+        keys = pa.concat_tables([_KEYS.empty_table(), *map(_keys_in, self.files())])
+        reports, rows = pd.factorize(keys["row"].to_numpy())
+        tasks, kinds = (keys[name].combine_chunks().indices.to_numpy() for name in ("task", "kind"))
+        most = np.zeros((len(rows), len(self.study.tasks), len(KINDS)), dtype=np.int64)
+        np.maximum.at(most, (reports, tasks, kinds), keys["samples"].to_numpy())
+        fewest = pd.Series(most.min(axis=(1, 2)), index=rows)
+        return fewest[fewest > 0]
 
     def get(self, row: int, task: str, kind: str) -> Explanation | None:
-        found = self._query(
-            "FROM stored WHERE row = $row AND task = $task AND kind = $kind ORDER BY samples DESC, seed LIMIT 1",
-            row=int(row),
-            task=task,
-            kind=kind,
-        ).to_pylist()
+        files = [path for path in self.files() if row in _keys_in(path)["row"].to_numpy()]
+        found = _scan(files, _of_output(task, kind) & (pc.field("row") == row)).to_pylist()
         if not found:
             return None
-        fields = {name: value for name, value in found[0].items() if name not in ("row", "kind", *_WORD_TYPES)}
-        columns = {name: np.array(found[0][name], dtype=type_.to_pandas_dtype()) for name, type_ in _WORD_TYPES.items()}
+        best = max(found, key=lambda stored: (stored["samples"], -stored["seed"]))
+        fields = {name: value for name, value in best.items() if name not in ("row", "kind", *_WORD_TYPES)}
+        columns = {name: np.array(best[name], dtype=type_.to_pandas_dtype()) for name, type_ in _WORD_TYPES.items()}
         return Explanation(**fields, engine="exact", columns=columns)
 
     def top_words(self, task: str, kind: str) -> pd.DataFrame:
         """A row for each highlighted word of every report: row, start, end, word (lower case), weight and stable."""
-        table = self._scan(task, kind, ["row", "samples", "seed", "start", "end", "word", "weight", "stable"])
+        columns = ["row", "samples", "seed", "start", "end", "word", "weight", "stable"]
+        table = _scan(self.files(), _of_output(task, kind), columns)
         keys = table.select(["row", "samples", "seed"]).to_pandas()
         best = keys.sort_values(["samples", "seed"], ascending=[False, True]).drop_duplicates("row")
         if len(best) < len(keys):
@@ -169,3 +134,35 @@ class ExplanationStore:
         lowered = pd.Categorical([word.lower() for word in spellings.dictionary.to_pylist()])
         rows = np.repeat(table["row"].to_numpy(), pc.list_value_length(table["word"]).to_numpy())
         return pd.DataFrame({"row": rows, **words, "word": lowered.take(spellings.indices.to_numpy())}, copy=False)
+
+
+def _of_output(task: str, kind: str) -> pc.Expression:
+    return (pc.field("task") == task) & (pc.field("kind") == kind)
+
+
+def _scan(files: list[Path], wanted: pc.Expression, columns: list[str] | None = None) -> pa.Table:
+    """The words stay dictionary-coded, as they are on disk, so that millions of them aren't spelt out."""
+    coded = ds.ParquetFileFormat(dictionary_columns=["word.list.element"])
+    with _reading():
+        return ds.dataset(files, _CODED_SCHEMA, format=coded).to_table(columns, filter=wanted)
+
+
+def _keys_in(path: Path) -> pa.Table:
+    """Which explanations a file holds. Kept, so that finding one opens only its own file."""
+    with _reading():
+        status = path.stat()
+        return _read_keys(path, status.st_mtime_ns, status.st_size)
+
+
+@lru_cache(maxsize=_FILES_REMEMBERED)
+def _read_keys(path: Path, changed: int, size: int) -> pa.Table:
+    with pq.ParquetFile(path, read_dictionary=["task", "kind"]) as file:
+        return file.read(_KEYS.names).select(_KEYS.names).combine_chunks()
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, KeyError, pa.ArrowInvalid) as error:
+        raise StudyError(f"An explanation file can't be read. Delete it, and explain again. {error}") from error

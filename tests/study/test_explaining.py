@@ -8,6 +8,7 @@ import pytest
 
 import dac_core
 from dac_core.errors import StudyError
+from dac_core.explain.explanation import Target
 from dac_core.study.explaining import explain_study, fair_order
 from dac_core.study.explanation_store import KINDS, ExplanationStore
 from dac_core.study.folder import StudyFolder
@@ -71,6 +72,21 @@ def test_the_top_words_of_many_files_are_those_of_each_reports_best_explanation(
         stored = store.get(row, "site", "confidence").columns
         assert own["word"].tolist() == [word.lower() for word in stored["word"]]
         assert all((own[name] == stored[name]).all() for name in ("start", "end", "weight", "stable"))
+
+
+def test_a_report_is_explained_only_as_well_as_its_poorest_output(study_copy):
+    store = store_of(study_copy)
+    done, begun = fair_order(store.study.explorable().reports.index)[:2]
+    explain_study(store.study, samples=200, limit=1)
+    whole = store.files()[0]
+    for row in (done, begun):
+        store.rerun(row, Target("grade", "confidence"), samples=400)
+    assert store.samples_by_row().to_dict() == {done: 200}
+    assert [store.get(done, task, "confidence").samples for task in ("grade", "site")] == [400, 200]
+    assert store.get(begun, "site", "confidence") is None
+    whole.unlink()
+    assert store.samples_by_row().empty
+    assert store.get(done, "site", "confidence") is None
 
 
 def test_an_unexplained_study_has_no_top_words(study_copy):
