@@ -96,6 +96,6 @@ def _scores(view: View, tasks: tuple[str, ...]) -> None:
         download(bins, "reliability")
 
 
-@st.cache_data(max_entries=32, show_spinner=False)
+@st.cache_data(max_entries=32, show_spinner="Resampling patients")
 def _areas(key: tuple[str, ...], tasks: tuple[str, ...], _view: View) -> pd.DataFrame:
     return risk_areas(_view.scored, tasks)

@@ -6,6 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from dac_core.dashboard import selection
+from dac_core.dashboard.controls import recall_number
 from dac_core.dashboard.pieces import download
 
 _PAGE = 50
@@ -13,8 +14,7 @@ _PAGE = 50
 
 def choose_report(rows: pd.Index, listing: Callable[[pd.Index], pd.DataFrame], *, name: str = "report") -> int:
     """The row id of the chosen report, which is the first until another is clicked or stepped to."""
-    recalled = selection.recall(name)
-    position = max(int(rows.astype(str).get_indexer(pd.Index([recalled]))[0]), 0)
+    position = int((rows == recall_number(name)).argmax())
     start = position - position % _PAGE
     page = rows[start : start + _PAGE]
 

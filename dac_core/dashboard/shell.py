@@ -4,6 +4,7 @@ import runpy
 from pathlib import Path
 
 import streamlit as st
+from altair.utils.schemapi import disable_debug_mode
 
 from dac_core.dashboard import selection
 from dac_core.dashboard.job_status import job_progress
@@ -30,6 +31,7 @@ _PAGE_STYLE = """
 
 def run(pages: list[st.Page]) -> None:
     forgo_address_lookups()
+    disable_debug_mode()  # Altair checks a chart when it is drawn, and need not check each part as well.
     st.set_page_config(layout="wide", page_icon=_ICON)
     st.logo(_LOGO, icon_image=_ICON, size="large")
     page = st.navigation(pages)

@@ -52,7 +52,7 @@ def measure_drift(reference: ScoredReports, new: ScoredReports, policy: Policy) 
     outside = int((_readable(new) & ~in_scope(new, policy.scope)).sum()) if policy.scope else 0
     if min(len(before), len(after)) < FEWEST_PATIENTS:
         return Drift(len(after), outside, ())
-    old_values, new_values = _signals(before, policy), _signals(after, policy)
+    old_values, new_values = _signals(reference, before, policy), _signals(new, after, policy)
     checks = []
     for (signal, task), old in old_values.items():
         compare: Callable[[pd.Series, pd.Series], tuple[float, float]] = _compare_classes if task else _compare_numbers
@@ -66,12 +66,12 @@ def _readable(scored: ScoredReports) -> pd.Series:
     return scored.reports["unusable"] == ""
 
 
-def _comparable(scored: ScoredReports, policy: Policy) -> ScoredReports:
+def _comparable(scored: ScoredReports, policy: Policy) -> pd.Index:
     among = _readable(scored) & in_scope(scored, policy.scope) if policy.scope else _readable(scored)
-    return scored.take(draw_one_a_patient(scored, among))
+    return draw_one_a_patient(scored, among)
 
 
-def _signals(scored: ScoredReports, policy: Policy) -> dict[tuple[Signal, str], pd.Series]:
+def _signals(scored: ScoredReports, rows: pd.Index, policy: Policy) -> dict[tuple[Signal, str], pd.Series]:
     signals: dict[tuple[Signal, str], pd.Series] = {
         ("score", ""): scored.scores.joint(policy.score, policy.tasks),
         ("unknown words", ""): scored.reports["unknown_share"],
@@ -79,7 +79,8 @@ def _signals(scored: ScoredReports, policy: Policy) -> dict[tuple[Signal, str], 
     }
     for task in policy.tasks:
         signals["class mix", task] = scored.scores.predicted[task]
-    return signals
+    places = scored.reports.index.get_indexer(rows)
+    return {name: values.iloc[places] for name, values in signals.items()}
 
 
 def _compare_numbers(old: pd.Series, new: pd.Series) -> tuple[float, float]:

@@ -61,8 +61,8 @@ def reason_shares(grouping: Grouping) -> pd.DataFrame:
 def reasons_by_site(grouping: Grouping, scored: ScoredReports) -> pd.DataFrame:
     """A row for each site and reason: reports, the site's total, and the share. All sites, then the fullest, first."""
     sites = browsing_sites(scored).loc[grouping.reasons.index]
-    counts = pd.crosstab(sites, grouping.reasons.astype(str)).drop(index="", errors="ignore")
-    counts = counts.reindex(columns=grouping.reasons.cat.categories, fill_value=0)
+    counts = grouping.reasons.groupby([sites, grouping.reasons], observed=True).size().unstack(fill_value=0)
+    counts = counts.drop(index="", errors="ignore").reindex(columns=grouping.reasons.cat.categories, fill_value=0)
     counts = counts.loc[counts.sum(axis=1).sort_values(ascending=False, kind="stable").index]
     overall = grouping.reasons.value_counts(sort=False).to_numpy()
     values = np.vstack([overall, counts.to_numpy(dtype=int)])
