@@ -42,8 +42,6 @@ def one_size(source: Path, folder: Path, size: int) -> Iterator[tuple[str, dict[
     step("large_study", "fill_explanations", study)
     step("busy_study", "start_review", study)
     step("busy_study", "add_comparison", study)
-    quick = ("--preset", "quick", "--out", folder / f"quick-{size}", "--overwrite")
-    yield "dac train, all of quick", measured(*DAC, "train", corpus, *quick)
 
 
 def run(source: Path, folder: Path, sizes: Sequence[int] = SIZES) -> pd.DataFrame:
