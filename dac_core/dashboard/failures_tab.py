@@ -81,8 +81,8 @@ def _scores(view: View, tasks: tuple[str, ...]) -> None:
         st.html(areas_table(areas))
         st.caption(
             "The area under the risk-coverage curve is the error rate among coded reports, averaged over every "
-            f"threshold: lower is better. On {counted(bins['reports'].sum(), 'report')}; the intervals come from "
-            "resampling patients."
+            f"threshold: lower is better. On {counted(bins['reports'].sum(), 'report')}; the intervals allow "
+            "for patients who have several."
         )
         download(areas.reset_index(names="score"), "areas")
     with right:

@@ -6,12 +6,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.special import ndtri
 
 from dac_core.selective.patients import patient_numbers
 from dac_core.selective.rates import exact_interval
 from dac_core.selective.scores import SCORE_TITLES, ScoredReports, all_of, sureness
 
 _BINS = 10
+_TAILS = (0.025, 0.975)
+# With this many patients among the errors, and as many among the rest, resampled areas are as good as normal.
+_ENOUGH_FOR_NORMAL = 1000
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,15 @@ class _Ranked:
         coded, errors = np.cumsum(copies)[self.ends], np.cumsum(copies * self.wrong)[self.ends]
         return float((np.diff(coded, prepend=0) * errors / np.maximum(coded, 1)).sum() / coded[-1])
 
+    def standard_error(self, patients: NDArray[np.intp]) -> float:
+        """By the delta method, from how the area changes as each patient counts for more."""
+        coded = self.ends + 1
+        sizes, risks = np.diff(coded, prepend=0), np.cumsum(self.wrong)[self.ends] / coded
+        # A report adds its own run's risk, and moves the risk of every run from there on.
+        reach, dilution = (np.cumsum(steps[::-1])[::-1] for steps in (sizes / coded, sizes * risks / coded))
+        slopes = np.repeat(risks - dilution, sizes) + self.wrong * np.repeat(reach, sizes)
+        return float(np.linalg.norm(np.bincount(patients[self.order], slopes - slopes.mean())) / len(slopes))
+
 
 def risk_area(sure: NDArray[np.float64], wrong: NDArray[np.bool_]) -> float:
     """The area under the risk-coverage curve: the error rate among the coded, averaged over all coverages."""
@@ -38,22 +51,32 @@ def risk_area(sure: NDArray[np.float64], wrong: NDArray[np.bool_]) -> float:
 
 
 def risk_areas(scored: ScoredReports, tasks: Sequence[str], *, resamples: int = 400, seed: int = 0) -> pd.DataFrame:
-    """A row a score: area, and low and high of its 95% interval from resampling patients. Empty without labels."""
+    """A row a score: area, and low and high of its 95% interval over patients. Empty without labels."""
     judged = _judged(scored, tasks)
     if not judged.any():
         return pd.DataFrame(columns=["area", "low", "high"], dtype=float)
     wrong = ~all_of(scored.correct, tasks).to_numpy()[judged]
     sure = {score: sureness(score, scored.scores.joint(score, tasks).to_numpy()[judged]) for score in SCORE_TITLES}
     rankings = [_Ranked.of(values, wrong) for values in sure.values()]
-    patients, distinct = pd.factorize(patient_numbers(scored)[judged])
-    random, count = np.random.default_rng(seed), len(distinct)
+    patients = pd.factorize(patient_numbers(scored)[judged])[0]
+    whole = np.array([ranked.area(np.ones(len(wrong), dtype=np.intp)) for ranked in rankings])
+    if min(len(pd.unique(patients[side])) for side in (wrong, ~wrong)) >= _ENOUGH_FOR_NORMAL:
+        errors = [ranked.standard_error(patients) for ranked in rankings]
+        low, high = np.clip(whole + np.outer(ndtri(_TAILS), errors), 0, 1)
+    else:
+        low, high = np.quantile(_resampled_areas(rankings, patients, resamples, seed), _TAILS, axis=0)
+    return pd.DataFrame({"area": whole, "low": low, "high": high}, index=list(sure))
+
+
+def _resampled_areas(
+    rankings: Sequence[_Ranked], patients: NDArray[np.intp], resamples: int, seed: int
+) -> list[list[float]]:
+    random, count = np.random.default_rng(seed), patients.max() + 1
     areas = []
     for _ in range(resamples):
         copies = np.bincount(random.integers(count, size=count), minlength=count)[patients]
         areas.append([ranked.area(copies) for ranked in rankings])
-    low, high = np.quantile(areas, [0.025, 0.975], axis=0)
-    whole = [ranked.area(np.ones(len(wrong), dtype=np.intp)) for ranked in rankings]
-    return pd.DataFrame({"area": whole, "low": low, "high": high}, index=list(sure))
+    return areas
 
 
 def reliability(scored: ScoredReports, tasks: Sequence[str]) -> pd.DataFrame:

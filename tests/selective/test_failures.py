@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest, ks_2samp
 
+from dac_core.selective import ranking
 from dac_core.selective.breakdown import breakdown, groupings, pool_small_groups
 from dac_core.selective.drift import measure_drift
 from dac_core.selective.policy import Policy, Scope, decide
@@ -58,6 +59,16 @@ def test_the_areas_interval_holds_the_truth_and_resamples_patients(simulate):
     single = areas(None)
     assert single["low"] < 0.1 < single["high"]
     assert areas(lambda wrong: 5).tolist() == pytest.approx(single.tolist())
+
+
+@pytest.mark.parametrize("copies", [None, lambda wrong: np.where(wrong, 3, 1)])
+def test_on_many_patients_the_areas_interval_is_that_of_resampling(simulate, monkeypatch, copies):
+    scored = simulate(np.random.default_rng(0), 5500, lambda confidence: 0.4 * (1 - confidence), copies)
+    at_once = risk_areas(scored, ["site"], resamples=1)  # All margins tie, and no two confidences do.
+    monkeypatch.setattr(ranking, "_ENOUGH_FOR_NORMAL", np.inf)
+    resampled = risk_areas(scored, ["site"], resamples=2000)
+    widths = resampled["high"] - resampled["low"]
+    assert (at_once - resampled).abs().div(widths, axis=0).to_numpy().max() < 0.05
 
 
 def test_reliability_shows_overconfidence(simulate):
