@@ -51,7 +51,7 @@ def test_an_upload_becomes_a_study_with_an_explained_report_and_a_new_batch(
         expect(page.get_by_role("heading", name="Overview")).to_be_visible()
         page.get_by_role("link", name="Report explorer").click()
         expect(page.locator(".dac-report mark").first).to_be_visible()
-        assert "study=My+registry" in page.url
+        expect(page).to_have_url(re.compile(r"study=My\+registry"))  # Set when the page has been drawn.
 
         page.get_by_role("link", name="Data").click()
         page.get_by_role("tab", name="Add a batch").click()
