@@ -2,7 +2,7 @@
 
 import streamlit as st
 
-from dac_core.dashboard.shell import run
+from dac_core.dashboard.common.shell import run
 
 run(
     [

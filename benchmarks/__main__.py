@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 from benchmarks import explanation, prediction, training
-from dac_core.study.folder import StudyFolder, model_folder
+from dac_core.store.study import StudyFolder, model_folder
 
 study, reports = StudyFolder(sys.argv[1]), Path(sys.argv[2])
 for benchmark in (explanation, training, prediction):

@@ -11,12 +11,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from dac_core.model.baselines import train_baseline
+from dac_core.models.linear.baselines import train_baseline
 from dac_core.selective.answers import Answers, Floats
 from dac_core.selective.bootstrap import MEASURES, Measure, Resampled, resample
 from dac_core.selective.scores import Scores, all_of
-from dac_core.study.folder import StudyFolder
-from dac_core.study.manifest import TRAINING_BATCH
+from dac_core.store.manifest import TRAINING_BATCH
+from dac_core.store.study import StudyFolder
 
 TOGETHER = ("site", "behavior", "histology")
 TARGET = 0.95

@@ -5,17 +5,17 @@ from pathlib import Path
 
 import pandas as pd
 
-from dac_core.model.settings import PRESETS
-from dac_core.study.comparison.designs import by_role
-from dac_core.study.comparison.running import run_comparison, study_comparison_path
-from dac_core.study.comparison.standings import resample_ahead
-from dac_core.study.database import writing
-from dac_core.study.folder import StudyFolder, reports_file
-from dac_core.study.manifest import TRAINING_BATCH
-from dac_core.study.review import log
-from dac_core.study.review.queues import make_queue
-from dac_core.study.review.review import Review
-from dac_core.study.review.schema import SCHEMA
+from dac_core.models.cnn.settings import PRESETS
+from dac_core.review import log
+from dac_core.review.queues import make_queue
+from dac_core.review.review import Review
+from dac_core.store.database import writing
+from dac_core.store.manifest import TRAINING_BATCH
+from dac_core.store.review_tables import SCHEMA
+from dac_core.store.study import StudyFolder, reports_file
+from dac_core.workflows.compare.designs import by_role
+from dac_core.workflows.compare.running import run_comparison, study_comparison_path
+from dac_core.workflows.compare.standings import resample_ahead
 
 DECIDED_SHARE = 0.2
 RIVALS_TRAIN_ON = 1000

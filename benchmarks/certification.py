@@ -19,7 +19,7 @@ from dac_core.selective.policy import Policy, decide
 from dac_core.selective.rates import Rate
 from dac_core.selective.scores import ScoredReports
 from dac_core.selective.sequence import Floats, Ladder, Sample, best_accuracy, loosest_passing
-from dac_core.study.folder import StudyFolder
+from dac_core.store.study import StudyFolder
 from dac_core.views.guarantee import check_title, target
 from dac_core.views.words import fraction, percent
 

@@ -20,8 +20,8 @@ import pandas as pd
 import psutil
 from playwright.sync_api import Page, sync_playwright
 
-from dac_core.study.folder import StudyFolder
-from dac_core.study.manifest import TRAINING_BATCH
+from dac_core.store.manifest import TRAINING_BATCH
+from dac_core.store.study import StudyFolder
 
 # Each page with its other tabs.
 PAGES = {

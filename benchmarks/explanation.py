@@ -15,10 +15,10 @@ from dac_core.explain.engines import explain_text
 from dac_core.explain.explanation import CONFIDENCE, Target
 from dac_core.explain.reference import PlainNetwork, run_lime
 from dac_core.explain.windows import list_pairs
-from dac_core.kernels import WORKERS, run_parallel
-from dac_core.model.classifier import ABSTAIN, Classifier
-from dac_core.model.network import Network
-from dac_core.model.storage import load_classifier
+from dac_core.kernels.pool import WORKERS, run_parallel
+from dac_core.models.cnn.classifier import ABSTAIN, Classifier
+from dac_core.models.cnn.network import Network
+from dac_core.models.cnn.storage import load_classifier
 from dac_core.reports.splits import assign_roles
 
 SAMPLES = 100_000

@@ -15,9 +15,9 @@ from dac_core.explain.engines import explain_text
 from dac_core.explain.exact import MaskedNetwork
 from dac_core.explain.explanation import BULK_SAMPLES, Target
 from dac_core.explain.masks import Doubles, Masks
-from dac_core.model.classifier import ABSTAIN, Classifier
-from dac_core.model.storage import load_classifier
-from dac_core.model.tokens import UNKNOWN, TokenIds
+from dac_core.models.cnn.classifier import ABSTAIN, Classifier
+from dac_core.models.cnn.storage import load_classifier
+from dac_core.models.tokens import UNKNOWN, TokenIds
 from dac_core.reports.splits import assign_roles
 
 REPORTS = 150

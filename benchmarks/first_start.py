@@ -11,8 +11,8 @@ from pathlib import Path
 from playwright.sync_api import Page
 
 from benchmarks.dashboard import new_page, serving
-from dac_core.study.jobs import Job
-from dac_core.study.library import demo_path
+from dac_core.jobs.job import Job
+from dac_core.workflows.library import demo_path
 
 
 def start(page: Page, home: str) -> float:

@@ -8,12 +8,12 @@ import pandas as pd
 import pyarrow as pa
 
 from dac_core.cli.train import train
-from dac_core.model.settings import PRESETS
+from dac_core.models.cnn.settings import PRESETS
 from dac_core.reports.columns import STANDARD_TASKS
-from dac_core.study.explaining import explain_reports, fair_order
-from dac_core.study.explanation_store import ExplanationStore
-from dac_core.study.folder import StudyFolder
-from dac_core.study.manifest import TRAINING_BATCH
+from dac_core.store.explanations import ExplanationStore
+from dac_core.store.manifest import TRAINING_BATCH
+from dac_core.store.study import StudyFolder
+from dac_core.workflows.explain import explain_reports, fair_order
 
 # A fifth is held out for the pages: the test split and the tuning half of validation.
 SPLITS = {"train": 0.7, "validation": 0.2, "test": 0.1}

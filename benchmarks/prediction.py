@@ -10,10 +10,10 @@ import pandas as pd
 import torch
 from numpy.typing import NDArray
 
-from dac_core.kernels import WORKERS
-from dac_core.model.batches import Batch
-from dac_core.model.storage import load_classifier
-from dac_core.model.tokens import TokenIds, split_words
+from dac_core.kernels.pool import WORKERS
+from dac_core.models.cnn.batches import Batch
+from dac_core.models.cnn.storage import load_classifier
+from dac_core.models.tokens import TokenIds, split_words
 
 Rows = NDArray[np.intp]
 

@@ -9,13 +9,13 @@ from pathlib import Path
 import pandas as pd
 
 from dac_core.cli.output import showing_progress
-from dac_core.model.settings import Settings
+from dac_core.models.cnn.settings import Settings
 from dac_core.reports.read import read_reports
-from dac_core.study.comparison.designs import Design, cross_validation, own_split
-from dac_core.study.comparison.folder import Comparison
-from dac_core.study.comparison.running import run_comparison
-from dac_core.study.comparison.standings import Standings, standings
+from dac_core.store.comparisons import Comparison
 from dac_core.views.comparison import difference_text
+from dac_core.workflows.compare.designs import Design, cross_validation, own_split
+from dac_core.workflows.compare.running import run_comparison
+from dac_core.workflows.compare.standings import Standings, standings
 
 # The paper's filters, dropout, class weights and stop-word removal. Its 300-wide embeddings are narrowed to save time.
 SETTINGS = Settings(

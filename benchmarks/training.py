@@ -9,13 +9,13 @@ import pandas as pd
 import torch
 
 from benchmarks.prediction import baseline_seconds, seconds, side_by_side
-from dac_core.kernels import WORKERS
-from dac_core.model.convolution import plain_features
-from dac_core.model.examples import Examples
-from dac_core.model.learner import Learner
-from dac_core.model.settings import PRESETS
-from dac_core.model.storage import load_classifier
-from dac_core.model.training import seeded_torch
+from dac_core.kernels.pool import WORKERS
+from dac_core.models.cnn.convolution import plain_features
+from dac_core.models.cnn.examples import Examples
+from dac_core.models.cnn.learner import Learner
+from dac_core.models.cnn.settings import PRESETS
+from dac_core.models.cnn.storage import load_classifier
+from dac_core.models.cnn.training import seeded_torch
 from dac_core.reports.splits import assign_roles
 
 BATCH_SIZES = (8, 16, 32, 64)

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 from dac_core.errors import DacError
 
 if TYPE_CHECKING:
+    from dac_core.api import open_study
     from dac_core.reasons.exact_tests import KeywordCounts, keyword_tests
     from dac_core.reports.read import read_reports
-    from dac_core.study.study import open_study
 
 __all__ = ["DacError", "KeywordCounts", "keyword_tests", "open_study", "read_reports"]
 
@@ -19,7 +19,7 @@ __all__ = ["DacError", "KeywordCounts", "keyword_tests", "open_study", "read_rep
 _HOMES = {
     "KeywordCounts": "reasons.exact_tests",
     "keyword_tests": "reasons.exact_tests",
-    "open_study": "study.study",
+    "open_study": "api",
     "read_reports": "reports.read",
 }
 

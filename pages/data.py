@@ -2,12 +2,12 @@
 
 import streamlit as st
 
+from dac_core.dashboard.common.pieces import answer, showing_errors
+from dac_core.dashboard.common.shell import current_view
 from dac_core.dashboard.data.batches import add_a_batch
 from dac_core.dashboard.data.facts import describe_study, open_another_study
 from dac_core.dashboard.data.job_cards import job_card, show_jobs
 from dac_core.dashboard.data.training import train_a_study
-from dac_core.dashboard.pieces import answer, showing_errors
-from dac_core.dashboard.shell import current_view
 
 view = current_view()
 answer(

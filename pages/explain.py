@@ -2,20 +2,20 @@
 
 import streamlit as st
 
-from dac_core.dashboard import selection
-from dac_core.dashboard.exports import export_report
-from dac_core.dashboard.pieces import answer, download, plain
-from dac_core.dashboard.report_input import own_reports
-from dac_core.dashboard.report_list import choose_report
-from dac_core.dashboard.report_panel import choose_target, output_name, show_explanation, verdict
-from dac_core.dashboard.shell import current_view
-from dac_core.dashboard.what_if_panel import what_if
+from dac_core.dashboard.common import selection
+from dac_core.dashboard.common.pieces import answer, download, plain
+from dac_core.dashboard.common.shell import current_view
+from dac_core.dashboard.explain.report_input import own_reports
+from dac_core.dashboard.explorer.report_list import choose_report
+from dac_core.dashboard.explorer.report_panel import choose_target, output_name, show_explanation, verdict
+from dac_core.dashboard.explorer.what_if_panel import what_if
+from dac_core.dashboard.overview.exports import export_report
+from dac_core.explain.what_if import Case
 from dac_core.selective.policy import decide
-from dac_core.study.browsing import coding_list
-from dac_core.study.predicting import prediction_table
-from dac_core.study.what_if import Case
 from dac_core.views.decisions import decision_table
 from dac_core.views.highlights import highlighted_text
+from dac_core.workflows.browsing import coding_list
+from dac_core.workflows.predict import prediction_table
 
 SAMPLES = 100_000
 

@@ -2,16 +2,16 @@
 
 import streamlit as st
 
+from dac_core.dashboard.common.pieces import answer, lead_on, plain
+from dac_core.dashboard.common.shell import current_view
 from dac_core.dashboard.models.opening import ask_for_folder, close_folder_button, open_comparison, open_typed
 from dac_core.dashboard.models.results import choose_focus, headline, show_making, show_tabs
 from dac_core.dashboard.models.starting import job_notice, left_to_train, start_form
-from dac_core.dashboard.pieces import answer, lead_on, plain
-from dac_core.dashboard.shell import current_view
-from dac_core.study.comparison.folder import PLAN, Comparison
-from dac_core.study.comparison.running import study_comparison_path
-from dac_core.study.measuring import unseen_splits
+from dac_core.store.comparisons import PLAN, Comparison
 from dac_core.views.comparison import in_sentence
 from dac_core.views.words import listed
+from dac_core.workflows.compare.running import study_comparison_path
+from dac_core.workflows.evaluate import unseen_splits
 
 view = current_view()
 study = view.study

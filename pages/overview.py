@@ -2,13 +2,12 @@
 
 import streamlit as st
 
-from dac_core.dashboard.exports import export_study
-from dac_core.dashboard.pieces import answer, download, lead_on, plain
-from dac_core.dashboard.shell import current_view
+from dac_core.dashboard.common.pieces import answer, download, lead_on, plain
+from dac_core.dashboard.common.shell import current_view
+from dac_core.dashboard.overview.exports import export_study
 from dac_core.selective.evaluation import performance
 from dac_core.selective.policy import decide
 from dac_core.selective.rates import Rate
-from dac_core.study.measuring import headline_tasks, measure, unseen_splits
 from dac_core.views.performance import (
     SPLIT_TITLES,
     describe_history,
@@ -17,6 +16,7 @@ from dac_core.views.performance import (
     performance_table,
 )
 from dac_core.views.words import fraction, interval_text, listed, percent
+from dac_core.workflows.evaluate import headline_tasks, measure, unseen_splits
 
 view = current_view()
 decisions = {split: decide(scored, view.policy) for split, scored in unseen_splits(view.study, view.policy).items()}

@@ -2,15 +2,15 @@
 
 import streamlit as st
 
-from dac_core.dashboard import selection
-from dac_core.dashboard.concept_editor import offer_editing
-from dac_core.dashboard.discovery_panel import discovery_of, show_discovery
-from dac_core.dashboard.keyword_panel import choose_comparison, leading_sentence, show_keywords
-from dac_core.dashboard.pieces import answer, lead_on, plain
-from dac_core.dashboard.reason_panel import first_task, grouping_of, note_missing, show_heat_map, show_reasons
-from dac_core.dashboard.shell import current_view
-from dac_core.study.abstentions import ALL_SITES, Subject, browsing_sites, outcomes_at
-from dac_core.study.grouping import at_site, reason_shares
+from dac_core.dashboard.common import selection
+from dac_core.dashboard.common.pieces import answer, lead_on, plain
+from dac_core.dashboard.common.shell import current_view
+from dac_core.dashboard.reasons.concept_editor import offer_editing
+from dac_core.dashboard.reasons.discovery_panel import discovery_of, show_discovery
+from dac_core.dashboard.reasons.keyword_panel import choose_comparison, leading_sentence, show_keywords
+from dac_core.dashboard.reasons.reason_panel import first_task, grouping_of, note_missing, show_heat_map, show_reasons
+from dac_core.reasons.abstentions import ALL_SITES, Subject, browsing_sites, outcomes_at
+from dac_core.reasons.grouping import at_site, reason_shares
 from dac_core.views.discovery import discovery_summary
 from dac_core.views.reasons import reasons_summary
 from dac_core.views.words import counted

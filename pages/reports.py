@@ -2,24 +2,24 @@
 
 import streamlit as st
 
-from dac_core.dashboard import selection
-from dac_core.dashboard.exports import export_report
-from dac_core.dashboard.pieces import answer, lead_on, plain
-from dac_core.dashboard.reason_panel import filter_by_reason
-from dac_core.dashboard.report_list import choose_report
-from dac_core.dashboard.report_panel import choose_target, output_name, rerun_button, show_explanation, verdict
-from dac_core.dashboard.shell import current_view
-from dac_core.dashboard.what_if_panel import what_if
+from dac_core.dashboard.common import selection
+from dac_core.dashboard.common.pieces import answer, lead_on, plain
+from dac_core.dashboard.common.shell import current_view
+from dac_core.dashboard.explorer.report_list import choose_report
+from dac_core.dashboard.explorer.report_panel import choose_target, output_name, rerun_button, show_explanation, verdict
+from dac_core.dashboard.explorer.what_if_panel import what_if
+from dac_core.dashboard.overview.exports import export_report
+from dac_core.dashboard.reasons.reason_panel import filter_by_reason
 from dac_core.explain.explanation import BULK_SAMPLES
+from dac_core.explain.what_if import Case
+from dac_core.reasons.abstentions import ALL_SITES, browsing_sites
 from dac_core.reasons.keywords import parse_keywords
 from dac_core.selective.policy import OUTCOMES
-from dac_core.study.abstentions import ALL_SITES, browsing_sites
-from dac_core.study.browsing import ANY, matching_rows, registries, report_list
-from dac_core.study.explanation_store import kind_of
-from dac_core.study.what_if import Case
+from dac_core.store.explanations import kind_of
 from dac_core.views.decisions import decision_table
 from dac_core.views.highlights import summary
 from dac_core.views.words import counted
+from dac_core.workflows.browsing import ANY, matching_rows, registries, report_list
 
 view = current_view()
 decisions = view.decisions

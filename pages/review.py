@@ -5,20 +5,20 @@ from functools import partial
 
 import streamlit as st
 
-from dac_core.dashboard import selection
-from dac_core.dashboard.controls import open_tab
-from dac_core.dashboard.drift_tab import warn_of_drift
-from dac_core.dashboard.paging import paged_table
-from dac_core.dashboard.pieces import answer, download, lead_on, plain
-from dac_core.dashboard.review_desk import list_desk, revisiting_desk
-from dac_core.dashboard.review_files import export_panel, log_panel, worksheet_panel
-from dac_core.dashboard.review_queue import chosen_review, first_queue, queue_menu
-from dac_core.dashboard.shell import current_view
-from dac_core.study.review.audit import audit_of
-from dac_core.study.review.export import statuses
-from dac_core.study.review.log import Histories
-from dac_core.study.review.review import Review
-from dac_core.study.review.sampling import CONFIDENT
+from dac_core.dashboard.common import selection
+from dac_core.dashboard.common.controls import open_tab
+from dac_core.dashboard.common.paging import paged_table
+from dac_core.dashboard.common.pieces import answer, download, lead_on, plain
+from dac_core.dashboard.common.shell import current_view
+from dac_core.dashboard.review.desk import list_desk, revisiting_desk
+from dac_core.dashboard.review.files import export_panel, log_panel, worksheet_panel
+from dac_core.dashboard.review.queue import chosen_review, first_queue, queue_menu
+from dac_core.dashboard.thresholds.drift_tab import warn_of_drift
+from dac_core.review.audit import audit_of
+from dac_core.review.export import statuses
+from dac_core.review.log import Histories
+from dac_core.review.review import Review
+from dac_core.review.sampling import CONFIDENT
 from dac_core.views.review import audit_sentence, audit_table, disagreement_table, standing_table
 from dac_core.views.words import counted
 

@@ -2,13 +2,13 @@
 
 import streamlit as st
 
-from dac_core.dashboard.certify_tab import certify_tab
-from dac_core.dashboard.controls import open_tab
-from dac_core.dashboard.drift_tab import drift_tab, warn_of_drift
-from dac_core.dashboard.explore_tab import explore_tab
-from dac_core.dashboard.failures_tab import failures_tab
-from dac_core.dashboard.pieces import answer, lead_on
-from dac_core.dashboard.shell import current_view
+from dac_core.dashboard.common.controls import open_tab
+from dac_core.dashboard.common.pieces import answer, lead_on
+from dac_core.dashboard.common.shell import current_view
+from dac_core.dashboard.thresholds.certify_tab import certify_tab
+from dac_core.dashboard.thresholds.drift_tab import drift_tab, warn_of_drift
+from dac_core.dashboard.thresholds.explore_tab import explore_tab
+from dac_core.dashboard.thresholds.failures_tab import failures_tab
 
 TABS = {"Explore": explore_tab, "Certify": certify_tab, "Where it fails": failures_tab, "Drift": drift_tab}
 

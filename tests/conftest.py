@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 ROOT = Path(__file__).parents[1]
@@ -46,25 +47,51 @@ def demo_read():
 
 
 @pytest.fixture(scope="session")
-def trained_study(tmp_path_factory, demo_read):
-    """The path of the demo study, without explanations. Don't change it: ask for ``study_copy``."""
-    from dac_core.model.settings import PRESETS
-    from dac_core.study.building import create_study
+def made_once(tmp_path_factory):
+    """``made_once(name, make)`` gives a study that one process of the run makes, and all of them share.
 
-    out = tmp_path_factory.mktemp("trained") / "synthetic"
-    options = {"tasks": demo_read.tasks, "preset": "quick", "settings": PRESETS["quick"], "synthetic": True}
-    return create_study(demo_read.reports, out, **options).path
+    With DAC_TEST_STUDIES set to a folder, the studies are kept there for the next run.
+    """
+    base = tmp_path_factory.getbasetemp()
+    root = Path(os.environ.get("DAC_TEST_STUDIES") or (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base))
+
+    def study(name, make):
+        path, whole = root / name / "synthetic", root / name / "whole"
+        with FileLock(root / f"{name}.lock"):
+            if not whole.exists():
+                shutil.rmtree(path, ignore_errors=True)
+                make(path)
+                whole.touch()
+        return path
+
+    return study
 
 
 @pytest.fixture(scope="session")
-def explained_study(tmp_path_factory, trained_study):
-    """The path of the demo study, explained at few samples. Copy it before changing it."""
-    from dac_core.study.explaining import explain_study
-    from dac_core.study.folder import StudyFolder
+def trained_study(made_once, demo_read):
+    """The path of the demo study, without explanations. Don't change it: ask for ``study_copy``."""
 
-    path = shutil.copytree(trained_study, tmp_path_factory.mktemp("explained") / "synthetic")
-    explain_study(StudyFolder(path), samples=2000)
-    return path
+    def train(path):
+        from dac_core.models.cnn.settings import PRESETS
+        from dac_core.workflows.train import create_study
+
+        options = {"tasks": demo_read.tasks, "preset": "quick", "settings": PRESETS["quick"], "synthetic": True}
+        create_study(demo_read.reports, path, **options)
+
+    return made_once("trained", train)
+
+
+@pytest.fixture(scope="session")
+def explained_study(made_once, trained_study):
+    """The path of the demo study, explained at few samples. Copy it before changing it."""
+
+    def explain(path):
+        from dac_core.store.study import StudyFolder
+        from dac_core.workflows.explain import explain_study
+
+        explain_study(StudyFolder(shutil.copytree(trained_study, path)), samples=2000)
+
+    return made_once("explained", explain)
 
 
 @pytest.fixture

@@ -13,8 +13,8 @@ from dac_core.cli.output import say, showing_progress
 from dac_core.errors import InputError
 
 if TYPE_CHECKING:
-    from dac_core.study.folder import StudyFolder
-    from dac_core.study.policies import SavedPolicy
+    from dac_core.store.policies import SavedPolicy
+    from dac_core.store.study import StudyFolder
 
 
 def calibrate(
@@ -48,9 +48,10 @@ def calibrate(
     If the accuracy is out of reach, the active policy stays as it was and the exit status is 1.
     """
     from dac_core.selective.certification import Goal, Shortfall
-    from dac_core.study import calibrating, policies
-    from dac_core.study.folder import StudyFolder
+    from dac_core.store import policies
+    from dac_core.store.study import StudyFolder
     from dac_core.views.guarantee import left_out_sentence, shortfall_lines, tries_sentence
+    from dac_core.workflows import certify as calibrating
 
     folder = StudyFolder(study)
     if not 0 < review_minutes < math.inf:
@@ -86,9 +87,9 @@ def calibrate(
 
 def _keep(folder: StudyFolder, files: list[Path], options: dict[str, Any], tasks: tuple[str, ...]) -> str:
     """The name of the study's batch of these reports, which are added unless they are there already."""
-    from dac_core.study.batches import add_batch
-    from dac_core.study.calibrating import stored_batch
-    from dac_core.study.labelled_files import read_labelled
+    from dac_core.workflows.batches import add_batch
+    from dac_core.workflows.certify import stored_batch
+    from dac_core.workflows.labelled_files import read_labelled
 
     read = read_labelled(folder, files, **options)
     say(*read.account.lines())

@@ -14,12 +14,12 @@ from rich.table import Table
 from dac_core.cli.options import Columns, Files, Labels, On, comma_list, reading_options
 from dac_core.cli.output import say, showing_progress
 from dac_core.errors import InputError
-from dac_core.model.settings import PRESETS, Settings
-from dac_core.study.comparison.contenders import TRAINABLE, check_models
+from dac_core.models.cnn.settings import PRESETS, Settings
+from dac_core.models.contenders import TRAINABLE, check_models
 
 if TYPE_CHECKING:
-    from dac_core.study.comparison.folder import Comparison
-    from dac_core.study.comparison.standings import Standings
+    from dac_core.store.comparisons import Comparison
+    from dac_core.workflows.compare.standings import Standings
 
 _FOLDS = 10
 
@@ -59,8 +59,8 @@ def compare(
     settings = replace(recipe, target_accuracy=accuracy, class_weights=class_weights or recipe.class_weights)
 
     from dac_core.reports.read import read_reports
-    from dac_core.study.comparison import designs
-    from dac_core.study.comparison.running import check_destination, run_comparison
+    from dac_core.workflows.compare import designs
+    from dac_core.workflows.compare.running import check_destination, run_comparison
 
     check_destination(out)
     read = read_reports(files, tasks=comma_list(tasks) or None, **reading_options(column, labels, on))
@@ -80,7 +80,7 @@ def compare(
 
 
 def _write_results(comparison: Comparison, *, as_json: bool) -> None:
-    from dac_core.study.comparison.standings import default_pair, standings
+    from dac_core.workflows.compare.standings import default_pair, standings
 
     reference = default_pair(comparison.models)[1]
     results = {

@@ -15,9 +15,9 @@ def open_dashboard(
     ] = None,
 ) -> None:
     """Open the dashboard, on this machine only."""
-    from dac_core.dashboard.server import serve
-    from dac_core.study.library import note_use
-    from dac_core.study.manifest import read_manifest
+    from dac_core.dashboard.common.server import serve
+    from dac_core.store.manifest import read_manifest
+    from dac_core.workflows.library import note_use
 
     if study is not None:
         read_manifest(study)

@@ -17,7 +17,7 @@ from dac_core.errors import InputError
 if TYPE_CHECKING:
     from dac_core.selective.evaluation import Performance
     from dac_core.selective.scores import ScoredReports
-    from dac_core.study.folder import StudyFolder
+    from dac_core.store.study import StudyFolder
 
 
 def evaluate(
@@ -31,9 +31,9 @@ def evaluate(
 ) -> None:
     """Measure accuracy and abstention on labelled reports, or on the study's test and external splits."""
     from dac_core.selective.policy import decide
-    from dac_core.study.folder import StudyFolder
-    from dac_core.study.measuring import measure, unseen_splits
-    from dac_core.study.policies import find_policy
+    from dac_core.store.policies import find_policy
+    from dac_core.store.study import StudyFolder
+    from dac_core.workflows.evaluate import measure, unseen_splits
 
     folder = StudyFolder(study)
     chosen = find_policy(folder, policy)
@@ -55,9 +55,9 @@ def evaluate(
 
 
 def _score(study: StudyFolder, files: list[Path], options: dict[str, Any]) -> ScoredReports:
-    from dac_core.study.batches import truncation_lines
-    from dac_core.study.labelled_files import count_learnt_from, read_labelled
-    from dac_core.study.predicting import score_new
+    from dac_core.workflows.batches import truncation_lines
+    from dac_core.workflows.labelled_files import count_learnt_from, read_labelled
+    from dac_core.workflows.predict import score_new
 
     read = read_labelled(study, files, **options)
     scored = score_new(study, [read.reports])
@@ -68,14 +68,14 @@ def _score(study: StudyFolder, files: list[Path], options: dict[str, Any]) -> Sc
 
 
 def _as_json(row: Performance) -> dict[str, object]:
-    from dac_core.study.measuring import rates_of
+    from dac_core.workflows.evaluate import rates_of
 
     return {"tasks": row.tasks, **{name: rate.as_json() for name, rate in rates_of(row).items()}}
 
 
 def _as_table(title: str, measured: list[Performance]) -> Table:
-    from dac_core.study.measuring import rates_of
     from dac_core.views.words import RATE_TITLES, interval_text, percent
+    from dac_core.workflows.evaluate import rates_of
 
     table = Table("Tasks", *RATE_TITLES.values(), title=title, caption="Exact 95% intervals.")
     for row in measured:

@@ -16,12 +16,12 @@ def explain(
 ) -> None:
     """Explain every held-out report for every task. Run it again to resume."""
     from dac_core.explain.explanation import BULK_SAMPLES
-    from dac_core.study.folder import StudyFolder
+    from dac_core.store.study import StudyFolder
 
     folder = StudyFolder(study)
     samples = BULK_SAMPLES if samples is None else samples
 
-    from dac_core.study.explaining import explain_study
+    from dac_core.workflows.explain import explain_study
 
     with showing_progress() as progress:
         count = explain_study(folder, samples=samples, limit=limit, scheduler=scheduler, progress=progress)

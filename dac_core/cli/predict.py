@@ -23,12 +23,12 @@ def predict(
     from dac_core.cli.scoring_files import score_files
     from dac_core.reports.export import to_csv_bytes, to_xlsx_bytes, write_csv
     from dac_core.selective.policy import decide
-    from dac_core.study.calibrating import drift_from_calibration
-    from dac_core.study.files import replacing
-    from dac_core.study.folder import StudyFolder
-    from dac_core.study.policies import find_policy, find_saved
-    from dac_core.study.predicting import prediction_table
+    from dac_core.store.files import replacing
+    from dac_core.store.policies import find_policy, find_saved
+    from dac_core.store.study import StudyFolder
     from dac_core.views.guarantee import drift_warning, too_few_sentence
+    from dac_core.workflows.certify import drift_from_calibration
+    from dac_core.workflows.predict import prediction_table
 
     folder = StudyFolder(study)
     chosen = find_policy(folder, policy)

@@ -18,17 +18,17 @@ def report(
     ] = False,
 ) -> None:
     """Write one HTML file for a quality meeting: data, model, policy, accuracy, reasons and limits."""
-    from dac_core.study.files import replacing
-    from dac_core.study.folder import StudyFolder
-    from dac_core.study.policies import find_policy
-    from dac_core.study.rare_words import FEWEST_PATIENTS_TO_SHARE
+    from dac_core.store.files import replacing
+    from dac_core.store.policies import find_policy
+    from dac_core.store.study import StudyFolder
+    from dac_core.workflows.rare_words import FEWEST_PATIENTS_TO_SHARE
 
     folder = StudyFolder(study)
     check_output_file(out)
     if out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"The report is an HTML file, so {out} must end in .html. For a PDF, print it from a browser.")
 
-    from dac_core.views.study_document import study_document
+    from dac_core.workflows.meeting_report import study_document
 
     with showing_progress() as progress:
         document = study_document(folder, find_policy(folder), include_text=include_text, progress=progress)

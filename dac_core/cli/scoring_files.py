@@ -9,9 +9,9 @@ import pandas as pd
 from dac_core.cli.output import say
 from dac_core.reports.read import iter_reports
 from dac_core.selective.scores import ScoredReports
-from dac_core.study.batches import truncation_lines
-from dac_core.study.folder import StudyFolder
-from dac_core.study.predicting import score_new
+from dac_core.store.study import StudyFolder
+from dac_core.workflows.batches import truncation_lines
+from dac_core.workflows.predict import score_new
 
 
 def score_files(

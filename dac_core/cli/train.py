@@ -9,7 +9,7 @@ import typer
 from dac_core.cli.options import Columns, Files, Labels, On, comma_list, reading_options
 from dac_core.cli.output import say, showing_progress
 from dac_core.errors import InputError
-from dac_core.model.settings import PRESETS, Scheme, Settings
+from dac_core.models.cnn.settings import PRESETS, Scheme, Settings
 
 _NETWORK = "The network"
 
@@ -78,9 +78,9 @@ def train(
     )
 
     from dac_core.reports.checks import training_warnings
+    from dac_core.reports.holding_out import hold_out
     from dac_core.reports.read import read_reports
-    from dac_core.study.building import check_destination, create_study
-    from dac_core.study.holding_out import hold_out
+    from dac_core.workflows.train import check_destination, create_study
 
     check_destination(out, overwrite=overwrite)
     read = read_reports(files, tasks=comma_list(tasks) or None, **reading_options(column, labels, on))

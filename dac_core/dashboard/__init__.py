@@ -1,1 +1,1 @@
-"""Streamlit pieces that the pages share."""
+"""The Streamlit pieces: a folder a page, and those that all pages share."""

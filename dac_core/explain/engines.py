@@ -14,8 +14,8 @@ from dac_core.explain.masks import CHUNK, Doubles, Masks
 from dac_core.explain.reference import PlainNetwork, lime_surrogates
 from dac_core.explain.sampling import draw_masks
 from dac_core.explain.surrogate import Surrogate, fit_surrogates
-from dac_core.model.classifier import ABSTAIN, Classifier
-from dac_core.model.tokens import TokenIds
+from dac_core.models.cnn.classifier import ABSTAIN, Classifier
+from dac_core.models.tokens import TokenIds
 
 _NO_WORDS = Surrogate(np.empty(0, dtype=np.intp), np.empty(0), 0.0, np.empty(0), np.empty(0, dtype=bool))
 

@@ -9,10 +9,10 @@ from dac_core.explain.masks import CHUNK, Doubles, Masks
 from dac_core.explain.outputs import Outputs
 from dac_core.explain.pooling import empty_features, pool_chunk
 from dac_core.explain.windows import list_pairs
-from dac_core.kernels import run_parallel
-from dac_core.model.classifier import Classifier
-from dac_core.model.products import Floats, multiply
-from dac_core.model.tokens import TokenIds
+from dac_core.kernels.pool import run_parallel
+from dac_core.kernels.products import Floats, multiply
+from dac_core.models.cnn.classifier import Classifier
+from dac_core.models.tokens import TokenIds
 
 
 class MaskedNetwork:

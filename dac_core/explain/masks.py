@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from dac_core.kernels import kernel
-from dac_core.model.vectors import count_ones, full, load, store
+from dac_core.kernels.pool import kernel
+from dac_core.kernels.vectors import count_ones, full, load, store
 
 KERNEL_WIDTH = 25
 # Samples are pooled a chunk at a time, and handed to a thread a part at a time.

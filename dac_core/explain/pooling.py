@@ -5,9 +5,9 @@ from numpy.typing import NDArray
 
 from dac_core.explain.masks import CHUNK, Bits, Masks
 from dac_core.explain.windows import Pairs
-from dac_core.kernels import kernel
-from dac_core.model.products import Floats, aligned
-from dac_core.model.vectors import LANES, any_nonzero, fill_where, full, load, lowest_one, store, where_nonzero
+from dac_core.kernels.pool import kernel
+from dac_core.kernels.products import Floats, aligned
+from dac_core.kernels.vectors import LANES, any_nonzero, fill_where, full, load, lowest_one, store, where_nonzero
 
 _GROUPS = CHUNK // 64
 

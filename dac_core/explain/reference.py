@@ -12,9 +12,9 @@ from dac_core.explain.explanation import Target
 from dac_core.explain.masks import KERNEL_WIDTH, Doubles, Masks
 from dac_core.explain.outputs import Outputs
 from dac_core.explain.surrogate import Surrogate, fit_surrogates
-from dac_core.model.classifier import Classifier
-from dac_core.model.products import Floats
-from dac_core.model.tokens import UNKNOWN, TokenIds
+from dac_core.kernels.products import Floats
+from dac_core.models.cnn.classifier import Classifier
+from dac_core.models.tokens import UNKNOWN, TokenIds
 
 _KEPT, _MASKED = "k", "m"
 

@@ -10,7 +10,7 @@ Sums use ``einsum`` and not ``@``, which would wake BLAS's threads.
 import numpy as np
 
 from dac_core.explain.masks import Doubles, Masks
-from dac_core.kernels import run_parallel
+from dac_core.kernels.pool import run_parallel
 
 # Relative errors at which conjugate gradients stop: the rough one is enough once the top words are certain.
 _ROUGH, _FINE = 1e-3, 1e-9

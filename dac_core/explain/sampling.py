@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dac_core.explain.masks import CHUNK, PART, Bits, Masks, padded_to, sample_weights, transposed
-from dac_core.kernels import kernel, run_parallel
-from dac_core.model.vectors import count_ones
+from dac_core.kernels.pool import kernel, run_parallel
+from dac_core.kernels.vectors import count_ones
 
 _DENSITY_BITS = 6
 _STEP = np.uint64(0x9E3779B97F4A7C15)

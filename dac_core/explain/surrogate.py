@@ -8,7 +8,7 @@ from scipy.special import ndtri
 
 from dac_core.explain.masks import Doubles, Masks
 from dac_core.explain.ridge import Ridge, weighted_sums
-from dac_core.kernels import run_parallel
+from dac_core.kernels.pool import run_parallel
 
 SELECTION_PENALTY = 0.01
 WEIGHT_PENALTY = 1.0

@@ -12,10 +12,10 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
-from dac_core.kernels import kernel, run_parallel
-from dac_core.model.network import Trunk
-from dac_core.model.products import Floats, as_panels, multiply
-from dac_core.model.tokens import UNKNOWN, TokenIds
+from dac_core.kernels.pool import kernel, run_parallel
+from dac_core.kernels.products import Floats, as_panels, multiply
+from dac_core.models.cnn.network import Trunk
+from dac_core.models.tokens import UNKNOWN, TokenIds
 
 _BANK_FILTERS = 60  # handed to a thread at a time
 _VALUE_BITS = 0x7FFFFFFF

@@ -6,13 +6,13 @@ from collections.abc import Mapping
 import pandas as pd
 from markupsafe import Markup
 
+from dac_core.models.contenders import CONTENDERS, STUDY_MODEL
 from dac_core.selective.bootstrap import Estimate, Measure
 from dac_core.selective.rates import Rate
-from dac_core.study.comparison.contenders import CONTENDERS, STUDY_MODEL
-from dac_core.study.comparison.designs import ALL_FOLDS
-from dac_core.study.comparison.standings import Standings
 from dac_core.views import colours, html
 from dac_core.views.words import RATE_TITLES, fraction, listed, percent, task_title
+from dac_core.workflows.compare.designs import ALL_FOLDS
+from dac_core.workflows.compare.standings import Standings
 
 SPLIT_TITLES = {"test": "Test split", "external": "External split", ALL_FOLDS: "Cross-validation"}
 MEASURE_TITLES: dict[Measure, str] = {

@@ -8,12 +8,12 @@ import pandas as pd
 import plotly.graph_objects as go
 from markupsafe import Markup
 
-from dac_core.study.comparison.contenders import STUDY_MODEL
-from dac_core.study.comparison.standings import RARE_BELOW, Standings
+from dac_core.models.contenders import STUDY_MODEL
 from dac_core.views import colours, html
 from dac_core.views.comparison import model_title
 from dac_core.views.curves import ACCURACY_TITLE, COVERAGE_TITLE
 from dac_core.views.words import counted, percent
+from dac_core.workflows.compare.standings import RARE_BELOW, Standings
 
 _TRAINED = ("linear", "multitask", "coarse-to-fine", "dac", "single-task", "svm")
 MODEL_COLOURS = {STUDY_MODEL: colours.ANSWER, **dict(zip(_TRAINED, colours.SERIES, strict=True))}

@@ -8,7 +8,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from dac_core.reasons.confirmation import FALSE_DISCOVERY_RATE
-from dac_core.study.discovery import Direction, Discovery
+from dac_core.reasons.discovery import Direction, Discovery
 from dac_core.views import colours, html
 from dac_core.views.words import listed
 

@@ -9,8 +9,8 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from plotly.offline import get_plotlyjs
 
-from dac_core.study.folder import StudyFolder
-from dac_core.study.manifest import now
+from dac_core.store.manifest import now
+from dac_core.store.study import StudyFolder
 from dac_core.views import html, words
 
 # What fits between the margins of A4 and of Letter paper.

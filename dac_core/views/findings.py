@@ -5,18 +5,18 @@ from typing import Any
 
 from markupsafe import Markup
 
+from dac_core.reasons.abstentions import ALL_SITES
+from dac_core.reasons.grouping import reason_shares, reasons_by_site, rival_codes
 from dac_core.selective.rates import Rate
 from dac_core.selective.scores import ScoredReports
-from dac_core.study.abstentions import ALL_SITES
-from dac_core.study.findings import Findings, KeywordTests
-from dac_core.study.folder import StudyFolder
-from dac_core.study.grouping import reason_shares, reasons_by_site, rival_codes
-from dac_core.study.manifest import TRAINING_BATCH
+from dac_core.store.manifest import TRAINING_BATCH
+from dac_core.store.study import StudyFolder
 from dac_core.views import html
 from dac_core.views.discovery import DIRECTION_TITLES, discovery_summary, effects_chart, tested_terms
 from dac_core.views.document import drawn
 from dac_core.views.keywords import evidence_chart, evidence_summary, keyword_statistics
 from dac_core.views.reasons import passages_html, reasons_heat_map, reasons_summary
+from dac_core.workflows.findings import Findings, KeywordTests
 
 _SITES_SHOWN = 11
 _TERMS_SHOWN = 8

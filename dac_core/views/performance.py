@@ -8,9 +8,9 @@ import pandas as pd
 from markupsafe import Markup
 
 from dac_core.selective.evaluation import Performance
-from dac_core.study.measuring import rates_of
 from dac_core.views import colours, html
 from dac_core.views.words import RATE_TITLES, task_title
+from dac_core.workflows.evaluate import rates_of
 
 SPLIT_TITLES = {"test": "Test split", "external": "External split"}
 

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 from markupsafe import Markup, escape
 
+from dac_core.reasons.abstentions import Subject
 from dac_core.reasons.concepts import UNEXPLAINED
+from dac_core.reasons.grouping import Passage
 from dac_core.selective.rates import Rate
-from dac_core.study.abstentions import Subject
-from dac_core.study.grouping import Passage
 from dac_core.views import colours, html
 from dac_core.views.words import fraction, listed, percent
 

@@ -1,7 +1,7 @@
 """One explained report as a file. It holds the report's whole text."""
 
 from dac_core.explain.explanation import Explanation
-from dac_core.study.what_if import Case
+from dac_core.explain.what_if import Case
 from dac_core.views.decisions import decision_table, verdict_sentence
 from dac_core.views.document import drawn, render
 from dac_core.views.highlights import highlighted_text, legend, summary, weights_chart

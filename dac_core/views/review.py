@@ -6,11 +6,11 @@ from datetime import datetime
 import pandas as pd
 
 from dac_core.reports.names import CodeNames
+from dac_core.review.audit import Audit
+from dac_core.review.log import Entry, Histories, Outcome
+from dac_core.review.review import Review
+from dac_core.review.worksheet_import import Imported
 from dac_core.selective.policy import OWN_POLICY
-from dac_core.study.review.audit import Audit
-from dac_core.study.review.log import Entry, Histories, Outcome
-from dac_core.study.review.review import Review
-from dac_core.study.review.worksheet_import import Imported
 from dac_core.views.words import counted, fraction, listed, percent
 
 

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 
 import pandas as pd
 
+from dac_core.explain.doubt_words import MOST_WORDS, Freeing
+from dac_core.explain.similarity import Neighbours
+from dac_core.explain.what_if import Case
 from dac_core.reports.names import CodeNames
 from dac_core.selective.policy import Decisions
-from dac_core.study.freeing import MOST_WORDS, Freeing
-from dac_core.study.predicting import prediction_table
-from dac_core.study.similarity import Neighbours
-from dac_core.study.what_if import Case
 from dac_core.views.decisions import named_code
 from dac_core.views.words import counted, listed, task_title
+from dac_core.workflows.predict import prediction_table
 
 
 def comparison_frame(sides: Mapping[str, Decisions], row: int) -> pd.DataFrame:

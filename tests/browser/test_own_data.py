@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from dac_core.study.explanation_store import ExplanationStore
-from dac_core.study.folder import StudyFolder
-from dac_core.study.jobs import all_jobs
+from dac_core.jobs.job import all_jobs
+from dac_core.store.explanations import ExplanationStore
+from dac_core.store.study import StudyFolder
 
 
 @pytest.fixture

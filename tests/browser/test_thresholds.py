@@ -2,8 +2,8 @@ import re
 
 from playwright.sync_api import expect
 
-from dac_core.study.folder import StudyFolder
-from dac_core.study.policies import active_name
+from dac_core.store.policies import active_name
+from dac_core.store.study import StudyFolder
 
 
 def test_certify_move_the_slider_return_and_see_where_it_fails(serving, page, study_copy):

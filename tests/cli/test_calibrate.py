@@ -4,8 +4,8 @@ import re
 import pandas as pd
 import pytest
 
-from dac_core.study.folder import StudyFolder
-from dac_core.study.policies import active_name, distinct_tries
+from dac_core.store.policies import active_name, distinct_tries
+from dac_core.store.study import StudyFolder
 
 EASY = ("--tasks", "site", "--accuracy", "0.85")
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dac_core.model.settings import PRESETS
+from dac_core.models.cnn.settings import PRESETS
 
 ORGANS = {"C50": "breast", "C34": "lung", "C61": "prostate"}
 SIDES = {"1": "right", "2": "left"}

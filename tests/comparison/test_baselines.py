@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from dac_core.errors import InputError
-from dac_core.model import baselines
-from dac_core.model.baselines import train_baseline
+from dac_core.models.linear import baselines
+from dac_core.models.linear.baselines import train_baseline
 
 TASKS = ["site", "laterality"]
 

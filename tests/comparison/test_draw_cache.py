@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dac_core.study.comparison import standings as standings_module
-from dac_core.study.comparison.designs import cross_validation
-from dac_core.study.comparison.folder import Comparison, scores_file
-from dac_core.study.comparison.running import run_comparison
-from dac_core.study.comparison.standings import resample_ahead, standings
+from dac_core.store.comparisons import Comparison, scores_file
+from dac_core.workflows.compare import standings as standings_module
+from dac_core.workflows.compare.designs import cross_validation
+from dac_core.workflows.compare.running import run_comparison
+from dac_core.workflows.compare.standings import resample_ahead, standings
 
 MODELS = ("svm", "linear")
 

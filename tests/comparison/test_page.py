@@ -1,12 +1,12 @@
 import pytest
 from streamlit.testing.v1 import AppTest
 
+from dac_core.jobs.job import Job, all_jobs
 from dac_core.locations import APP_ROOT
-from dac_core.study import worker
-from dac_core.study.building import create_study
-from dac_core.study.comparison.designs import cross_validation
-from dac_core.study.comparison.running import run_comparison, study_comparison_path
-from dac_core.study.jobs import Job, all_jobs
+from dac_core.workflows import worker
+from dac_core.workflows.compare.designs import cross_validation
+from dac_core.workflows.compare.running import run_comparison, study_comparison_path
+from dac_core.workflows.train import create_study
 
 TABS = {
     "Scores": "Micro F",

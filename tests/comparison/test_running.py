@@ -7,15 +7,15 @@ import pytest
 from filelock import FileLock
 
 from dac_core.errors import InputError, StudyError
+from dac_core.models.contenders import TRAINABLE
 from dac_core.selective.evaluation import performance
 from dac_core.selective.policy import Policy, decide
-from dac_core.study.comparison import fitting
-from dac_core.study.comparison.contenders import TRAINABLE
-from dac_core.study.comparison.designs import cross_validation, own_split
-from dac_core.study.comparison.folder import PLAN, Comparison, scores_file
-from dac_core.study.comparison.running import compare_study, run_comparison
-from dac_core.study.comparison.standings import first_table_row, standings
-from dac_core.study.folder import StudyFolder
+from dac_core.store.comparisons import PLAN, Comparison, scores_file
+from dac_core.store.study import StudyFolder
+from dac_core.workflows.compare import fitting
+from dac_core.workflows.compare.designs import cross_validation, own_split
+from dac_core.workflows.compare.running import compare_study, run_comparison
+from dac_core.workflows.compare.standings import first_table_row, standings
 
 TASKS = ["site", "laterality"]
 

@@ -17,15 +17,15 @@ from dac_core.dashboard.data.classes import class_counts
 from dac_core.dashboard.data.code_names import names_table, replace_names
 from dac_core.dashboard.data.public_data import TCGA
 from dac_core.dashboard.data.sources import PATH
-from dac_core.model.settings import PRESETS
+from dac_core.jobs.job import Job, Status, all_jobs
+from dac_core.models.cnn.settings import PRESETS
 from dac_core.reports import tcga
 from dac_core.reports.export import to_csv_bytes
 from dac_core.reports.names import CodeNames
 from dac_core.reports.read import Upload
-from dac_core.study.building import create_study
-from dac_core.study.folder import StudyFolder
-from dac_core.study.jobs import Job, Status, all_jobs
-from dac_core.study.library import recently_used, studies_folder
+from dac_core.store.study import StudyFolder
+from dac_core.workflows.library import recently_used, studies_folder
+from dac_core.workflows.train import create_study
 
 ROOT = Path(__file__).parents[2]
 SAMPLES = ROOT / "data_samples" / "formats"

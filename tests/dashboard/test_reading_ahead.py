@@ -3,9 +3,9 @@ import shutil
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from dac_core.dashboard import reading_ahead
+from dac_core.dashboard.reasons import reading_ahead
 from dac_core.locations import APP_ROOT
-from dac_core.study.explanation_store import ExplanationStore
+from dac_core.store.explanations import ExplanationStore
 
 
 @pytest.fixture

@@ -3,9 +3,9 @@ from streamlit.testing.v1 import AppTest
 
 from dac_core import read_reports
 from dac_core.locations import APP_ROOT
-from dac_core.study.batches import add_batch
-from dac_core.study.folder import StudyFolder
-from dac_core.study.policies import find_saved
+from dac_core.store.policies import find_saved
+from dac_core.store.study import StudyFolder
+from dac_core.workflows.batches import add_batch
 
 TABS = ("Explore", "Certify", "Where it fails", "Drift")
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 import torch
 
-from dac_core.model.classifier import Classifier
-from dac_core.model.network import Network, Trunk
-from dac_core.model.tokens import Vocabulary
+from dac_core.models.cnn.classifier import Classifier
+from dac_core.models.cnn.network import Network, Trunk
+from dac_core.models.tokens import Vocabulary
 
 WORDS = tuple(f"w{index}" for index in range(60))
 CLASSES = {"site": tuple("abcdefg"), "grade": ("1", "2")}

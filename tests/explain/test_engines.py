@@ -13,7 +13,7 @@ from scipy.special import softmax
 from dac_core.errors import InputError
 from dac_core.explain.engines import explain_text
 from dac_core.explain.explanation import Target
-from dac_core.kernels import run_parallel
+from dac_core.kernels.pool import run_parallel
 
 TARGETS = [
     Target(task, output)

@@ -6,7 +6,7 @@ from dac_core.explain.exact import MaskedNetwork
 from dac_core.explain.explanation import Target
 from dac_core.explain.reference import PlainNetwork
 from dac_core.explain.sampling import draw_masks
-from dac_core.model.tokens import UNKNOWN
+from dac_core.models.tokens import UNKNOWN
 
 TARGETS = [Target("site", "c"), Target("grade", "abstain"), Target("site", "confidence"), Target("grade", "2")]
 

@@ -4,8 +4,8 @@ from scipy.special import softmax
 
 from benchmarks import faithfulness
 from dac_core.locations import EXAMPLE_REPORTS
-from dac_core.model.tokens import UNKNOWN
-from dac_core.study.folder import StudyFolder
+from dac_core.models.tokens import UNKNOWN
+from dac_core.store.study import StudyFolder
 
 TEXT = (EXAMPLE_REPORTS / "lung.txt").read_text(encoding="utf-8")
 

@@ -3,13 +3,13 @@ from dataclasses import replace
 
 import pytest
 
+from dac_core.review.queues import make_queue
+from dac_core.review.review import Review
 from dac_core.selective.certification import Goal
-from dac_core.study.calibrating import calibrate
-from dac_core.study.folder import StudyFolder
-from dac_core.study.manifest import TRAINING_BATCH
-from dac_core.study.policies import save_policy
-from dac_core.study.review.queues import make_queue
-from dac_core.study.review.review import Review
+from dac_core.store.manifest import TRAINING_BATCH
+from dac_core.store.policies import save_policy
+from dac_core.store.study import StudyFolder
+from dac_core.workflows.certify import calibrate
 
 
 @pytest.fixture(scope="session")

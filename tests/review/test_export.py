@@ -6,14 +6,14 @@ import pytest
 from dac_core.errors import InputError
 from dac_core.reports.export import to_csv_bytes, to_xlsx_bytes
 from dac_core.reports.read import Upload, read_reports
+from dac_core.reports.roles import prepare_reports
+from dac_core.review.export import final_codes
+from dac_core.review.queues import make_queue
+from dac_core.review.review import Review
 from dac_core.selective.policy import OWN_POLICY
-from dac_core.study.batches import add_batch
-from dac_core.study.folder import StudyFolder
-from dac_core.study.policies import activate
-from dac_core.study.retraining import prepare_reports
-from dac_core.study.review.export import final_codes
-from dac_core.study.review.queues import make_queue
-from dac_core.study.review.review import Review
+from dac_core.store.policies import activate
+from dac_core.store.study import StudyFolder
+from dac_core.workflows.batches import add_batch
 
 HELD_OUT = ["calibration", "test", "external"]
 

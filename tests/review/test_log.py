@@ -8,13 +8,13 @@ from datetime import timedelta
 import pytest
 
 from dac_core.errors import InputError
-from dac_core.study.review import steering
-from dac_core.study.review.coding import code_choices, code_named, read_codes, with_code
-from dac_core.study.review.export import log_table
-from dac_core.study.review.review import Review
-from dac_core.study.review.schema import APPEND_ONLY
-from dac_core.study.review.steering import take_next
-from dac_core.study.review.worksheets import issue_worksheet, take_back
+from dac_core.review import steering
+from dac_core.review.coding import code_choices, code_named, read_codes, with_code
+from dac_core.review.export import log_table
+from dac_core.review.review import Review
+from dac_core.review.steering import take_next
+from dac_core.review.worksheets import issue_worksheet, take_back
+from dac_core.store.review_tables import APPEND_ONLY
 
 BREAST = {"site": "C50", "histology": "8500"}
 LUNG = {"site": "C34", "histology": "8140"}

@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from dac_core.dashboard.pieces import plain
-from dac_core.study.review.export import log_table
-from dac_core.study.review.queues import queues_of
-from dac_core.study.review.review import Review
+from dac_core.dashboard.common.pieces import plain
+from dac_core.review.export import log_table
+from dac_core.review.queues import queues_of
+from dac_core.review.review import Review
 
 APP = Path(__file__).parents[2] / "app.py"
 

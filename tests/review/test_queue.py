@@ -4,15 +4,15 @@ import pytest
 
 from dac_core.errors import InputError
 from dac_core.reports.read import Upload, read_reports
+from dac_core.review.audit import Audit, audit_of
+from dac_core.review.export import final_codes
+from dac_core.review.queues import make_queue, queues_of
+from dac_core.review.review import Review
+from dac_core.review.sampling import choose_items
 from dac_core.selective.policy import OWN_POLICY
-from dac_core.study.batches import add_batch
-from dac_core.study.folder import StudyFolder
-from dac_core.study.policies import activate
-from dac_core.study.review.audit import Audit, audit_of
-from dac_core.study.review.export import final_codes
-from dac_core.study.review.queues import make_queue, queues_of
-from dac_core.study.review.review import Review
-from dac_core.study.review.sampling import choose_items
+from dac_core.store.policies import activate
+from dac_core.store.study import StudyFolder
+from dac_core.workflows.batches import add_batch
 
 
 def test_the_queue_holds_what_the_policy_held_and_outlives_a_change_of_policy(study, review):

@@ -7,16 +7,16 @@ import pytest
 from dac_core.errors import InputError
 from dac_core.reports.export import to_xlsx_bytes
 from dac_core.reports.read import Upload, read_reports
-from dac_core.study.batches import add_batch
-from dac_core.study.folder import StudyFolder
-from dac_core.study.review.audit import audit_of
-from dac_core.study.review.export import final_codes, fitted_to_cells, log_table
-from dac_core.study.review.queues import make_queue
-from dac_core.study.review.review import Review
-from dac_core.study.review.steering import take_next
-from dac_core.study.review.worksheet_file import DECISION, ITEM, NOTE, REPORT, REVIEWER, worksheet_bytes
-from dac_core.study.review.worksheet_import import import_worksheet
-from dac_core.study.review.worksheets import issue_worksheet, rows_out, take_back
+from dac_core.review.audit import audit_of
+from dac_core.review.export import final_codes, fitted_to_cells, log_table
+from dac_core.review.queues import make_queue
+from dac_core.review.review import Review
+from dac_core.review.steering import take_next
+from dac_core.review.worksheet_file import DECISION, ITEM, NOTE, REPORT, REVIEWER, worksheet_bytes
+from dac_core.review.worksheet_import import import_worksheet
+from dac_core.review.worksheets import issue_worksheet, rows_out, take_back
+from dac_core.store.study import StudyFolder
+from dac_core.workflows.batches import add_batch
 
 
 @pytest.fixture

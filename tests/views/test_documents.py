@@ -7,24 +7,24 @@ from lxml import html
 
 from dac_core.explain.engines import explain_text
 from dac_core.explain.explanation import Target
-from dac_core.model.settings import PRESETS
-from dac_core.model.tokens import split_words
+from dac_core.explain.what_if import Case
+from dac_core.models.cnn.settings import PRESETS
+from dac_core.models.tokens import split_words
 from dac_core.selective.certification import Goal
 from dac_core.selective.evaluation import performance
 from dac_core.selective.policy import HAND_MOVED, Policy, decide
-from dac_core.study.building import create_study
-from dac_core.study.calibrating import calibrate
-from dac_core.study.explaining import explain_study
-from dac_core.study.findings import RARE_WORDS
-from dac_core.study.folder import StudyFolder
-from dac_core.study.manifest import TRAINING_BATCH
-from dac_core.study.policies import save_policy
-from dac_core.study.predicting import score_new
-from dac_core.study.rare_words import FEWEST_PATIENTS_TO_SHARE, common_terms
-from dac_core.study.what_if import Case
+from dac_core.store.manifest import TRAINING_BATCH
+from dac_core.store.policies import save_policy
+from dac_core.store.study import StudyFolder
 from dac_core.views.report_document import report_document
-from dac_core.views.study_document import study_document
 from dac_core.views.words import fraction
+from dac_core.workflows.certify import calibrate
+from dac_core.workflows.explain import explain_study
+from dac_core.workflows.findings import RARE_WORDS
+from dac_core.workflows.meeting_report import study_document
+from dac_core.workflows.predict import score_new
+from dac_core.workflows.rare_words import FEWEST_PATIENTS_TO_SHARE, common_terms
+from dac_core.workflows.train import create_study
 
 RARE, COMMON, JUST_ENOUGH = "zyxwood", "quibbleton", "borderhampton"
 TAG = '<img src="x">'

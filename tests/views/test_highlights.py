@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from lxml import html as lxml_html
 
 from dac_core.explain.explanation import Explanation
-from dac_core.model.tokens import word_spans
+from dac_core.models.tokens import word_spans
 from dac_core.views import colours, html
 from dac_core.views.highlights import highlighted_text, section_starts, sign_colours
 from dac_core.views.words import listed, percent

@@ -5,17 +5,17 @@ from contextlib import suppress
 import pandas as pd
 import streamlit as st
 
-from dac_core.dashboard import selection
+from dac_core.dashboard.common import selection
+from dac_core.dashboard.common.job_status import progress_bar
+from dac_core.dashboard.common.pieces import download, plain
+from dac_core.dashboard.common.view import View
 from dac_core.dashboard.data.reading import Checked, ask_for_reports
-from dac_core.dashboard.job_status import progress_bar
-from dac_core.dashboard.pieces import download, plain
-from dac_core.dashboard.view import View
 from dac_core.errors import InputError, StudyError
+from dac_core.jobs.job import Job
 from dac_core.selective.policy import decide
-from dac_core.study.batches import add_batch
-from dac_core.study.jobs import Job
-from dac_core.study.predicting import prediction_table
 from dac_core.views.words import counted, listed
+from dac_core.workflows.batches import add_batch
+from dac_core.workflows.predict import prediction_table
 
 _ADDED = "batch-added"
 _LONGEST_TITLE = 60

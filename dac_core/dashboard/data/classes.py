@@ -3,9 +3,9 @@
 import pandas as pd
 import streamlit as st
 
+from dac_core.dashboard.common.pieces import download, plain
 from dac_core.dashboard.data.reading import Checked
 from dac_core.dashboard.data.sources import kept
-from dac_core.dashboard.pieces import download, plain
 from dac_core.reports.checks import training_warnings
 from dac_core.reports.names import CodeNames
 from dac_core.views.words import task_title

@@ -3,12 +3,12 @@
 import pandas as pd
 import streamlit as st
 
-from dac_core.dashboard.pieces import download
+from dac_core.dashboard.common.pieces import download
 from dac_core.errors import InputError
 from dac_core.reports.names import CodeNames
 from dac_core.reports.read import Upload
-from dac_core.study.files import replacing
-from dac_core.study.folder import CODE_NAMES, StudyFolder
+from dac_core.store.files import replacing
+from dac_core.store.study import CODE_NAMES, StudyFolder
 
 
 def choose_code_names(study: StudyFolder) -> None:

@@ -8,7 +8,7 @@ from itertools import islice
 import pandas as pd
 import streamlit as st
 
-from dac_core.dashboard.pieces import plain
+from dac_core.dashboard.common.pieces import plain
 from dac_core.errors import InputError
 from dac_core.reports.account import Account
 from dac_core.reports.columns import RECOGNISED_TASKS, check_task_name, find_header, lay_out, recognise

@@ -3,18 +3,18 @@
 import pandas as pd
 import streamlit as st
 
+from dac_core.dashboard.common.pieces import download, plain
+from dac_core.dashboard.common.view import View, open_folder
 from dac_core.dashboard.data.batches import download_predictions
 from dac_core.dashboard.data.code_names import choose_code_names
 from dac_core.dashboard.data.job_cards import open_study
 from dac_core.dashboard.data.sources import typed_path
-from dac_core.dashboard.pieces import download, plain
-from dac_core.dashboard.view import View, open_folder
 from dac_core.errors import StudyError
-from dac_core.study.folder import StudyFolder
-from dac_core.study.library import is_study, studies_folder
-from dac_core.study.manifest import MANIFEST, TRAINING_BATCH
-from dac_core.study.policies import find_policy
+from dac_core.store.manifest import MANIFEST, TRAINING_BATCH
+from dac_core.store.policies import find_policy
+from dac_core.store.study import StudyFolder
 from dac_core.views.words import counted, listed
+from dac_core.workflows.library import is_study, studies_folder
 
 _USES = {
     "train": "The model learnt from these",

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import streamlit as st
 
+from dac_core.dashboard.common.job_status import job_progress
+from dac_core.dashboard.common.pieces import go_to, plain, showing_errors
+from dac_core.dashboard.common.sidebar import use_study
 from dac_core.dashboard.data.sources import forget_kept
-from dac_core.dashboard.job_status import job_progress
-from dac_core.dashboard.pieces import go_to, plain, showing_errors
-from dac_core.dashboard.sidebar import use_study
-from dac_core.study.jobs import Job, Status, all_jobs
-from dac_core.study.library import demo_path, is_study, recently_used
+from dac_core.jobs.job import Job, Status, all_jobs
+from dac_core.workflows.library import demo_path, is_study, recently_used
 
 
 def show_jobs(current: Path, *, besides: Job | None) -> None:

@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from dac_core.dashboard.pieces import showing_errors
-from dac_core.dashboard.report_input import as_uploads
+from dac_core.dashboard.common.pieces import showing_errors
+from dac_core.dashboard.explain.report_input import as_uploads
 from dac_core.errors import InputError
 from dac_core.reports.files import as_sources
 from dac_core.reports.read import Source

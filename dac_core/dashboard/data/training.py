@@ -5,16 +5,16 @@ from dataclasses import replace
 import pandas as pd
 import streamlit as st
 
+from dac_core.dashboard.common.pieces import plain
 from dac_core.dashboard.data.classes import choose_tasks
 from dac_core.dashboard.data.reading import Checked, ask_for_reports
-from dac_core.dashboard.pieces import plain
 from dac_core.errors import InputError
-from dac_core.model.settings import PRESETS, Settings
-from dac_core.study.holding_out import held_out, hold_out
-from dac_core.study.jobs import Job, TrainingRequest
-from dac_core.study.label_sources import AUTOMATIC, source_of
-from dac_core.study.library import LONGEST_NAME, new_study_path, suggest_name
+from dac_core.jobs.job import Job, TrainingRequest
+from dac_core.models.cnn.settings import PRESETS, Settings
+from dac_core.reports.holding_out import held_out, hold_out
+from dac_core.reports.label_sources import AUTOMATIC, source_of
 from dac_core.views.words import counted
+from dac_core.workflows.library import LONGEST_NAME, new_study_path, suggest_name
 
 _STARTED = "training-started"
 _PRESET_NOTES = {

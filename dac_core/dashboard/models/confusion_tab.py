@@ -5,10 +5,10 @@ from typing import Any
 import pandas as pd
 import streamlit as st
 
-from dac_core.dashboard import selection
+from dac_core.dashboard.common import selection
+from dac_core.dashboard.common.pieces import clickable, download, go_to, plain
+from dac_core.dashboard.explorer.report_list import choose_report
 from dac_core.dashboard.models.opening import Focus
-from dac_core.dashboard.pieces import clickable, download, go_to, plain
-from dac_core.dashboard.report_list import choose_report
 from dac_core.selective.answers import confusions
 from dac_core.views.comparison import in_sentence, model_title
 from dac_core.views.confusion import ELSEWHERE, FEW, all_classes, confusion_chart, most_confused

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import streamlit as st
 
+from dac_core.dashboard.common.view import View
 from dac_core.dashboard.data.sources import typed_path
-from dac_core.dashboard.view import View
 from dac_core.selective.bootstrap import difference
-from dac_core.study.comparison.folder import PLAN, Comparison
-from dac_core.study.comparison.standings import Standings, standings
+from dac_core.store.comparisons import PLAN, Comparison
+from dac_core.workflows.compare.standings import Standings, standings
 
 
 def ask_for_folder() -> str:

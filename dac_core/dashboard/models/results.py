@@ -2,17 +2,17 @@
 
 import streamlit as st
 
-from dac_core.dashboard import selection
-from dac_core.dashboard.controls import choose_number, open_tab
+from dac_core.dashboard.common import selection
+from dac_core.dashboard.common.controls import choose_number, open_tab
+from dac_core.dashboard.common.pieces import plain
+from dac_core.dashboard.common.view import View
 from dac_core.dashboard.models.confusion_tab import confusion_tab
 from dac_core.dashboard.models.opening import Focus
 from dac_core.dashboard.models.tabs import abstention_tab, class_size_tab, coverage_tab, scores_tab
-from dac_core.dashboard.pieces import plain
-from dac_core.dashboard.view import View
-from dac_core.study.comparison.folder import Comparison
-from dac_core.study.comparison.standings import default_pair
+from dac_core.store.comparisons import Comparison
 from dac_core.views.comparison import SPLIT_TITLES, in_sentence, model_title, verdict
 from dac_core.views.words import task_title
+from dac_core.workflows.compare.standings import default_pair
 
 _TABS = {
     "Scores": scores_tab,

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from dac_core.dashboard.job_status import job_progress
-from dac_core.dashboard.pieces import plain, showing_errors
-from dac_core.study.comparison.contenders import CONTENDERS, PLAIN_NETWORK, TRAINABLE
-from dac_core.study.comparison.running import study_comparison_path
-from dac_core.study.folder import StudyFolder
-from dac_core.study.jobs import ComparisonRequest, Job
+from dac_core.dashboard.common.job_status import job_progress
+from dac_core.dashboard.common.pieces import plain, showing_errors
+from dac_core.jobs.job import ComparisonRequest, Job
+from dac_core.models.contenders import CONTENDERS, PLAIN_NETWORK, TRAINABLE
+from dac_core.store.study import StudyFolder
+from dac_core.workflows.compare.running import study_comparison_path
 
 _USUAL = ("svm", "linear", PLAIN_NETWORK)
 _COSTS = {

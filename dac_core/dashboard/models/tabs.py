@@ -2,12 +2,11 @@
 
 import streamlit as st
 
+from dac_core.dashboard.common.pieces import download, figure, plain
 from dac_core.dashboard.models.opening import Focus
-from dac_core.dashboard.pieces import download, figure, plain
+from dac_core.models.contenders import PLAIN_NETWORK
 from dac_core.selective.bootstrap import Measure
 from dac_core.selective.rates import Rate
-from dac_core.study.comparison.contenders import PLAIN_NETWORK
-from dac_core.study.comparison.standings import RARE_BELOW, abstaining_model, first_table_row
 from dac_core.views.comparison import (
     difference_text,
     differences_table,
@@ -18,6 +17,7 @@ from dac_core.views.comparison import (
 )
 from dac_core.views.comparison_charts import class_size_chart, curves_figure, curves_frame, size_bands_table
 from dac_core.views.words import fraction, percent
+from dac_core.workflows.compare.standings import RARE_BELOW, abstaining_model, first_table_row
 
 
 def scores_tab(focus: Focus) -> None:

@@ -1,0 +1,102 @@
+"""The public face of a study."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import pandas as pd
+from scipy.special import softmax
+
+from dac_core.errors import InputError
+from dac_core.explain.engines import explain_text
+from dac_core.explain.explanation import Explanation, Target
+from dac_core.models.cnn.classifier import ABSTAIN
+from dac_core.selective.policy import decide
+from dac_core.store.policies import find_policy
+from dac_core.store.study import StudyFolder
+from dac_core.workflows.predict import prediction_table, score_new
+
+Texts = str | Iterable[str] | pd.DataFrame
+
+
+class Study:
+    """A trained study. Get one from ``open_study``; several threads may use it at once.
+
+    ``texts`` is one text, several, or a table with a ``text`` column such as ``read_reports(...).reports``.
+    """
+
+    def __init__(self, folder: StudyFolder) -> None:
+        self._folder = folder
+
+    def __repr__(self) -> str:
+        return f"<Study {str(self.path)!r}: {', '.join(self.tasks)}>"
+
+    @property
+    def path(self) -> Path:
+        return self._folder.path
+
+    @property
+    def tasks(self) -> tuple[str, ...]:
+        return self._folder.tasks
+
+    def predict(self, texts: Texts, policy: str | None = None) -> pd.DataFrame:
+        """The prediction table, a row a text and in order, under a saved policy's name or the active one."""
+        chosen = find_policy(self._folder, policy)
+        return prediction_table(decide(score_new(self._folder, [_as_reports(texts)]), chosen))
+
+    def predict_proba(self, texts: Texts, task: str = "site") -> pd.DataFrame:
+        """The full softmax: a row a text, a column a class, and last "abstain"."""
+        self._check_task(task)
+        classifier = self._folder.classifier
+        logits = classifier.logits(classifier.vocabulary.encode(_as_reports(texts)["text"].tolist()).ids)[task]
+        return pd.DataFrame(softmax(logits.astype(float), axis=1), columns=[*classifier.classes[task], ABSTAIN])
+
+    def explain(
+        self,
+        text: str,
+        task: str = "site",
+        output: str | None = None,
+        samples: int = 100_000,
+        top: int = 40,
+        seed: int = 0,
+        engine: str = "exact",
+    ) -> Explanation:
+        """The ``top`` words that most move one output, by positional LIME on ``samples`` masked copies of the text.
+
+        ``output`` is a column of ``predict_proba``, or "confidence"; by default the largest column. ``engine`` is
+        "exact", or "lime" for the far slower ``lime`` package.
+        """
+        self._check_task(task)
+        if not isinstance(text, str):
+            raise InputError(f"explain takes one text as a string, not {type(text).__name__}.")
+        if output is None:
+            output = str(self.predict_proba(text, task).iloc[0].idxmax())
+        targets = [Target(task, output)]
+        return explain_text(self._folder.classifier, text, targets, samples=samples, top=top, seed=seed, engine=engine)[
+            0
+        ]
+
+    def _check_task(self, task: str) -> None:
+        if task not in self.tasks:
+            raise InputError(f"The study has no task {task!r}. It has: {', '.join(self.tasks)}.")
+
+
+def open_study(path: str | os.PathLike[str]) -> Study:
+    """Open the folder that ``dac train`` made."""
+    return Study(StudyFolder(Path(path)))
+
+
+def _as_reports(texts: Texts) -> pd.DataFrame:
+    if isinstance(texts, pd.DataFrame):
+        reports = texts.reset_index(drop=True)
+    elif isinstance(texts, Mapping) or not isinstance(texts, Iterable):
+        raise InputError(f"Give a text, a list of texts or a table of reports, not {type(texts).__name__}.")
+    else:
+        reports = pd.DataFrame({"text": pd.Series([texts] if isinstance(texts, str) else list(texts), dtype=object)})
+    if "text" not in reports:
+        raise InputError("The table has no column named text.")
+    if wrong := {type(text).__name__ for text in reports["text"].dropna() if not isinstance(text, str)}:
+        raise InputError(f"Each text must be a string, not {', '.join(sorted(wrong))}.")
+    if "report_id" not in reports:
+        reports = reports.assign(report_id=reports.index + 1)
+    return reports.astype(str).fillna("")

@@ -1,0 +1,1 @@
+"""What every page draws or stands on."""

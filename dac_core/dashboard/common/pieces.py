@@ -1,0 +1,84 @@
+"""Small things that every page draws."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import altair as alt
+import pandas as pd
+import plotly.graph_objects as go
+import streamlit as st
+
+from dac_core.dashboard.common.selection import remember
+from dac_core.errors import DacError
+from dac_core.reports.export import to_csv_bytes
+
+# Every ASCII punctuation mark: with Streamlit's extensions, nearly each means something.
+_MARKDOWN = re.compile(r"[!-/:-@\[-`{-~]")
+# Streamlit finds links, emoji codes and arrows after it has undone escapes. A word joiner hides them.
+_FOUND_LATER = re.compile(r"(?<=[:@<>~-])(?=\S)|(?<=www)(?=\.)", re.IGNORECASE)
+
+
+def plain(text: object) -> str:
+    """Text from a user's data, made safe to put in Markdown, which most of Streamlit's labels and messages are."""
+    return _MARKDOWN.sub(r"\\\g<0>", _FOUND_LATER.sub("\u2060", " ".join(str(text).split())))
+
+
+def answer(markdown: str) -> None:
+    """The sentence at the top of a page."""
+    with st.container(key="answer"):
+        st.markdown(markdown)
+
+
+@contextmanager
+def showing_errors() -> Iterator[None]:
+    """A user's mistake becomes a message, and the page goes on after the block."""
+    try:
+        yield
+    except (DacError, OSError) as error:
+        st.error(plain(error), icon=":material/error:")
+
+
+def download(table: pd.DataFrame | Callable[[], pd.DataFrame], name: str, label: str = "Download this table") -> None:
+    """The file is made only on a click. ``name`` must be unique on the page."""
+    st.download_button(
+        label,
+        lambda: to_csv_bytes(table if isinstance(table, pd.DataFrame) else table()),
+        file_name=f"{name}.csv",
+        mime="text/csv",
+        key=f"download-{name}",
+        on_click="ignore",
+        type="tertiary",
+        icon=":material/download:",
+    )
+
+
+def figure(plot: go.Figure, key: str, **options: Any) -> Any:
+    return st.plotly_chart(plot, key=key, config={"displayModeBar": False}, **options)
+
+
+def clickable(chart: alt.Chart | alt.LayerChart, key: str, on_click: Callable[[dict[str, Any]], None]) -> None:
+    """Draw a chart with a selection named "picked", and pass on the fields of the mark that is clicked."""
+    # A new key after each click clears the chart's selection, so that the same mark can be clicked again.
+    clicks = f"clicks-{key}"
+    widget = f"{key}-{st.session_state.get(clicks, 0)}"
+
+    def clicked() -> None:
+        st.session_state[clicks] = st.session_state.get(clicks, 0) + 1
+        if picked := st.session_state[widget].selection.get("picked"):
+            on_click(picked[0])
+
+    with st.container(key=key):
+        st.altair_chart(chart, key=widget, on_select=clicked, selection_mode="picked", width="stretch")
+
+
+def go_to(page: str, **choices: str | None) -> None:
+    """Open a page, such as "reports", with some choices made."""
+    remember(**choices)
+    st.switch_page(f"pages/{page}.py")
+
+
+def lead_on(page: str, question: str) -> None:
+    st.divider()
+    st.page_link(f"pages/{page}.py", label=f"Next: {question}", icon=":material/arrow_forward:")

@@ -1,0 +1,113 @@
+"""What a page looks at: a study, one batch of its reports, and the policy on screen."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+import streamlit as st
+
+from dac_core.explain.explanation import Explanation, Target
+from dac_core.reasons.abstentions import ALL_SITES
+from dac_core.selective.policy import Decisions, Policy, decide
+from dac_core.selective.scores import ScoredReports
+from dac_core.store.explanations import ExplanationStore
+from dac_core.store.manifest import MANIFEST
+from dac_core.store.study import CODE_NAMES, StudyFolder
+from dac_core.store.word_index import containing
+from dac_core.views.words import task_title
+
+_SEARCHES_KEPT = 200
+
+
+def open_folder(path: Path) -> StudyFolder:
+    """Shared by all sessions, and opened anew when its manifest or its code names change."""
+    files = [path / MANIFEST, path / CODE_NAMES]
+    return _open_folder(path, tuple(file.stat().st_mtime_ns for file in files if file.exists()))
+
+
+@st.cache_resource(max_entries=4, show_spinner=False)
+def _open_folder(path: Path, changed: tuple[int, ...]) -> StudyFolder:
+    return StudyFolder(path)
+
+
+@dataclass(frozen=True)
+class View:
+    study: StudyFolder
+    batch: str
+    saved_policy: Policy
+    policy: Policy  # follows the sliders
+
+    @property
+    def key(self) -> tuple[str, ...]:
+        """For caches: the same key means the same reports and scores."""
+        return str(self.study.path), self.study.model.sha256, self.batch, self.study.batch(self.batch).sha256
+
+    @property
+    def task_titles(self) -> dict[str, str]:
+        return {task: task_title(task) for task in self.study.tasks}
+
+    def site_label(self, site: str) -> str:
+        return "All sites" if site in (ALL_SITES, "") else self.study.names.label("site", site)
+
+    @property
+    def scored(self) -> ScoredReports:
+        return self.study.explorable(self.batch)
+
+    @cached_property
+    def decisions(self) -> Decisions:
+        return decide(self.scored, self.policy)
+
+    @property
+    def store(self) -> ExplanationStore:
+        return ExplanationStore(self.study, self.batch)
+
+    @cached_property
+    def stored_key(self) -> tuple[str, ...]:
+        """Like ``key``, and changes as explanations are added."""
+        return *self.key, str(len(self.store.files()))
+
+    @cached_property
+    def explained(self) -> pd.Series:
+        """The sample count of each report that is explained."""
+        return _samples_by_row(self.stored_key, self)
+
+    def top_words(self, task: str, kind: str) -> pd.DataFrame:
+        return _top_words(self.stored_key, task, kind, self)
+
+    def containing(self, phrases: list[str], *, unread_too: bool = False) -> pd.DataFrame:
+        """Only the phrases that were not searched for lately cost a pass over the reports."""
+        known = _searches(self.key, unread_too)
+        found = {phrase: flags for phrase in phrases if (flags := known.get(phrase)) is not None}
+        if new := [phrase for phrase in phrases if phrase not in found]:
+            searched = containing(self.study, self.batch, new, unread_too=unread_too)
+            found |= {phrase: searched[phrase] for phrase in new}
+            if len(known) > _SEARCHES_KEPT:
+                known.clear()
+            known.update(found)
+        return pd.DataFrame(found, columns=phrases)
+
+    def text(self, row: int) -> str:
+        return str(self.study.texts(self.batch, [row]).iloc[0])
+
+    def explain(self, text: str, target: Target, samples: int) -> Explanation:
+        """Explain now, and keep nothing."""
+        with st.spinner(f"Explaining at {samples:,} samples"):
+            from dac_core.explain.engines import explain_text
+
+            return explain_text(self.study.classifier, text, [target], samples=samples)[0]
+
+
+@st.cache_resource(max_entries=8, show_spinner=False)
+def _samples_by_row(key: tuple[str, ...], _view: View) -> pd.Series:
+    return _view.store.samples_by_row()
+
+
+@st.cache_resource(max_entries=12, show_spinner=False)
+def _top_words(key: tuple[str, ...], task: str, kind: str, _view: View) -> pd.DataFrame:
+    return _view.store.top_words(task, kind)
+
+
+@st.cache_resource(max_entries=8, show_spinner=False)
+def _searches(key: tuple[str, ...], unread_too: bool) -> dict[str, pd.Series]:
+    return {}

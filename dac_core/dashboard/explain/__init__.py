@@ -1,0 +1,1 @@
+"""The Explain a report page."""

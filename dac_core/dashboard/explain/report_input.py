@@ -1,0 +1,76 @@
+"""A user's own reports: pasted, uploaded, or one of the examples. They live in the session's memory alone."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
+
+from dac_core.dashboard.common import selection
+from dac_core.dashboard.common.pieces import plain
+from dac_core.dashboard.common.view import View
+from dac_core.locations import EXAMPLE_REPORTS
+from dac_core.reports.limits import REPORT_CHARACTERS
+from dac_core.reports.read import Read, Upload, read_reports
+from dac_core.selective.scores import ScoredReports
+from dac_core.workflows.batches import truncation_lines
+from dac_core.workflows.predict import score_new
+
+FORMATS = "Text, PDF, Word, RTF, CSV, Excel, Parquet, JSON Lines, HL7, NAACCR XML, FHIR, or a zip of them."
+
+
+def as_uploads(files: Sequence[UploadedFile]) -> list[Upload]:
+    return [Upload(file.name, file.getvalue()) for file in files]
+
+
+def show_account(lines: Sequence[str], *, expanded: bool = False) -> None:
+    with st.expander(plain(lines[0]), expanded=expanded, icon=":material/fact_check:"):
+        st.markdown("\n".join(f"- {plain(line)}" for line in lines[1:]) or "Nothing was skipped.")
+
+
+def own_reports(view: View) -> tuple[pd.Series, ScoredReports] | None:
+    """The texts and their scores, or None until there is something to explain."""
+    source = selection.switch("Source", "source", {"paste": "Paste", "upload": "Upload"}, label_visibility="collapsed")
+    return _pasted(view) if source == "paste" else _uploaded(view)
+
+
+def _pasted(view: View) -> tuple[pd.Series, ScoredReports] | None:
+    text = st.text_area("Report text", key="pasted", height=150, persist_state="page", placeholder="Paste a report")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        asked = st.button("Explain", type="primary")
+        st.caption("or try a synthetic example:", width="content")
+        for path in sorted(EXAMPLE_REPORTS.glob("*.txt")):
+            example = {"pasted": path.read_text(encoding="utf-8")}
+            title = path.stem.replace("_", " ").capitalize()
+            st.button(title, on_click=st.session_state.update, args=(example,), type="tertiary")
+    if len(text) > REPORT_CHARACTERS:
+        st.error(f"That is over the limit of {REPORT_CHARACTERS:,} characters for one report.")
+    elif text.strip():
+        reports = pd.DataFrame({"report_id": ["pasted text"], "text": [text]}, dtype=str)
+        with st.spinner("Loading the model"):
+            return reports["text"], score_new(view.study, [reports])
+    elif asked:
+        st.info("The box is empty. Paste the text of a report first.")
+    return None
+
+
+def _uploaded(view: View) -> tuple[pd.Series, ScoredReports] | None:
+    files = st.file_uploader("Reports", accept_multiple_files=True, help=FORMATS)
+    key = (view.study.model.sha256, *(file.file_id for file in files))
+    if st.session_state.get("uploaded-key") != key:
+        forget_uploads()
+    if not files:
+        st.caption(FORMATS)
+        return None
+    if "uploaded" not in st.session_state:
+        with st.spinner("Reading and scoring"):
+            read = read_reports(as_uploads(files))
+            st.session_state.update({"uploaded": (read, score_new(view.study, [read.reports])), "uploaded-key": key})
+    kept: tuple[Read, ScoredReports] = st.session_state["uploaded"]
+    read, scored = kept
+    show_account([*read.account.lines(), *truncation_lines(scored.reports["word_count"], view.study.model.max_words)])
+    return read.reports["text"], scored
+
+
+def forget_uploads() -> None:
+    st.session_state.pop("uploaded", None)

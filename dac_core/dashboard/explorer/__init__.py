@@ -1,0 +1,1 @@
+"""The Report explorer page."""

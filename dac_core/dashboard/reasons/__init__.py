@@ -1,0 +1,1 @@
+"""The Abstention reasons page."""

@@ -1,0 +1,61 @@
+"""Editing the named reasons of a study."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+import streamlit as st
+
+from dac_core.dashboard.common.pieces import download, showing_errors
+from dac_core.reasons.concepts import Concept, parse_words
+from dac_core.store.concepts import load_concepts, reset_concepts, save_concepts
+from dac_core.store.study import StudyFolder
+
+_BLANKS = {"name": "", "words": "", "several_organs": False, "shorter_than": 0}
+
+
+def offer_editing(study: StudyFolder) -> None:
+    if st.button("Edit the reasons", icon=":material/edit:", type="tertiary"):
+        _edit(study)
+
+
+@st.dialog("Edit the reasons", width="large")
+def _edit(study: StudyFolder) -> None:
+    st.caption(
+        r"A report gets a reason when its explanation rests on the reason's words. A star stands for any ending, as in "
+        r"metast\*. Add a reason in the last row. Changes are kept with the study, for everyone who opens it."
+    )
+    table = _as_table(load_concepts(study))
+    columns = {
+        "name": st.column_config.TextColumn("Reason"),
+        "words": st.column_config.TextColumn("Words", width="large"),
+        "several_organs": st.column_config.CheckboxColumn(
+            "Two organs", help="Organs' names count too, where an explanation rests on two different ones."
+        ),
+        "shorter_than": st.column_config.NumberColumn(
+            "Shorter than", min_value=0, step=1, help="Also takes reports with fewer words than this."
+        ),
+    }
+    edited = st.data_editor(table, column_config=columns, num_rows="dynamic", hide_index=True)
+    with st.container(horizontal=True):
+        save, reset = st.button("Save", type="primary"), st.button("Return to the built-in reasons")
+        download(table, "named-reasons")
+    if save or reset:
+        with showing_errors():
+            if save:
+                save_concepts(study, _as_concepts(edited))
+            else:
+                reset_concepts(study)
+            st.rerun()
+
+
+def _as_table(concepts: Sequence[Concept]) -> pd.DataFrame:
+    rows = [(each.name, " ".join(each.words), each.several_organs, each.shorter_than) for each in concepts]
+    return pd.DataFrame(rows, columns=list(_BLANKS)).astype({name: type(blank) for name, blank in _BLANKS.items()})
+
+
+def _as_concepts(table: pd.DataFrame) -> list[Concept]:
+    concepts = [
+        Concept(" ".join(name.split()), parse_words(words), bool(organs), int(shorter))
+        for name, words, organs, shorter in table.fillna(_BLANKS).to_numpy()
+    ]
+    return [concept for concept in concepts if concept != Concept("")]

@@ -1,0 +1,93 @@
+"""Thresholds: whether other reports look like the calibration reports."""
+
+from functools import partial
+
+import streamlit as st
+
+from dac_core.dashboard.common import selection
+from dac_core.dashboard.common.pieces import download, figure, plain
+from dac_core.dashboard.common.view import View
+from dac_core.selective.drift import FALSE_ALARM_RATE, FEWEST_PATIENTS, SMALLEST_SHIFT, Drift
+from dac_core.store.manifest import TRAINING_BATCH
+from dac_core.store.policies import find_saved
+from dac_core.views.failures import drift_figure, drift_frame, drift_table
+from dac_core.views.guarantee import check_title, drift_warning, too_few_sentence
+from dac_core.views.words import counted, task_title
+from dac_core.workflows.certify import Source, drift_from_calibration, drift_sources
+
+
+def warn_of_drift(view: View) -> None:
+    """For any page that shows an added batch."""
+    if view.batch != TRAINING_BATCH and (warning := drift_warning(_drift(view, Source(view.batch)), view.saved_policy)):
+        st.warning(plain(warning), icon=":material/warning:")
+
+
+def drift_tab(view: View) -> str:
+    """Draw the tab, and give the sentence for the top of the page."""
+    sources = drift_sources(view.study, fewest=FEWEST_PATIENTS)
+    if not sources:
+        return "There are no reports to compare with the calibration reports. Add a batch on the Data page."
+    by_key = {source.key: source for source in sources}
+    left, right = st.columns([2, 3], gap="large")
+    with left:
+        titles = {source.key: title for source, title in sources.items()}
+        default = view.batch if view.batch in by_key else None
+        source = by_key[selection.choose("Compare with the calibration reports", "compare", titles, default=default)]
+        drift = _drift(view, source)
+        if drift.checks:
+            _checks(view, drift)
+        if drift.outside_scope:
+            st.caption(
+                f"Held as outside the policy's scope, and not compared: {counted(drift.outside_scope, 'report')}."
+            )
+    name = plain(sources[source])
+    if not drift.checks:
+        return f"**{name}**. {too_few_sentence(drift)}"
+    with right:
+        _detail(view, drift)
+    if not drift.alarms:
+        return f"**{name}**: no sign of drift from the calibration reports. Only labels can show that accuracy holds."
+    with left:
+        if source.registry or source.batch != TRAINING_BATCH:
+            st.button("Recalibrate on these reports", on_click=_prepare_recalibration, args=(view, source))
+    return f"**{name}**. {plain(drift_warning(drift, view.saved_policy))}"
+
+
+def _checks(view: View, drift: Drift) -> None:
+    st.html(drift_table(drift.checks, view.saved_policy))
+    st.caption(
+        f"On one report each of {counted(drift.patients, 'patient')}, without labels. The shift is the share of "
+        f"reports that would have to change for the two sets to match. An alarm takes a shift of {SMALLEST_SHIFT:.0%}, "
+        f"and a p-value under {FALSE_ALARM_RATE:g} over the number of checks."
+    )
+    download(drift_frame(drift.checks, view.saved_policy), "drift")
+
+
+def _detail(view: View, drift: Drift) -> None:
+    checks = {check_title(check, view.saved_policy): check for check in drift.checks}
+    worst = max(checks, key=lambda title: (checks[title].alarm, checks[title].shift))
+    title = selection.choose("Look at", "signal", {title: task_title(title) for title in checks}, default=worst)
+    axis = {"length": "Words in a report", "unknown words": "Share of words that the model doesn't know"}
+    name_class = partial(view.study.names.label, checks[title].task)
+    figure(drift_figure(checks[title], axis.get(title, task_title(title)), name_class), "drift")
+
+
+def _prepare_recalibration(view: View, source: Source) -> None:
+    choices = {
+        "certify": "|".join(view.saved_policy.tasks) if view.saved_policy.certified else None,
+        "certify-for": source.own_registry(view.study),
+        "certify-on": None if source.batch == TRAINING_BATCH else source.batch,
+    }
+    selection.remember(tab="Certify", **choices)
+
+
+def _drift(view: View, source: Source) -> Drift:
+    return _measured(
+        (*view.key, view.study.batch(source.batch).sha256, source.key, repr(view.saved_policy)), view, source
+    )
+
+
+@st.cache_resource(max_entries=32, show_spinner=False)
+def _measured(key: tuple[str, ...], _view: View, _source: Source) -> Drift:
+    saved = find_saved(_view.study, _view.saved_policy.name)
+    return drift_from_calibration(_view.study, saved, _source.reports(_view.study))

@@ -1,0 +1,1 @@
+"""Compiled loops and the thread pool that runs them."""

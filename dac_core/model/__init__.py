@@ -1,1 +1,0 @@
-"""The deep abstaining classifier: tokens, network, kernels and training."""

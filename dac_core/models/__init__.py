@@ -1,0 +1,1 @@
+"""What turns a report's text into scores: one protocol, and the models that follow it."""

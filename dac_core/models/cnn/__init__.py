@@ -1,0 +1,1 @@
+"""The deep abstaining classifier: a convolutional network, its fast forms and its training."""

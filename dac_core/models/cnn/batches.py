@@ -1,0 +1,41 @@
+"""Reports laid end to end, without padding."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from dac_core.models.tokens import TokenIds
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Report ``i`` is ``ids[starts[i] : starts[i + 1]]``."""
+
+    ids: TokenIds
+    starts: NDArray[np.int64]
+
+    @classmethod
+    def of(cls, reports: Sequence[TokenIds]) -> "Batch":
+        ids = np.concatenate([np.empty(0, dtype=np.int32), *reports], dtype=np.int32)
+        return cls(ids, np.cumsum([0, *map(len, reports)], dtype=np.int64))
+
+    def __len__(self) -> int:
+        return len(self.starts) - 1
+
+    def distinct(self) -> tuple[NDArray[np.intp], "Batch"]:
+        """The ids that occur, and this batch with each id replaced by its place among them."""
+        occurs = np.bincount(self.ids) > 0
+        places = np.cumsum(occurs, dtype=np.int32) - np.int32(1)
+        return np.flatnonzero(occurs), Batch(places[self.ids], self.starts)
+
+    def padded(self, device: torch.device) -> tuple[Tensor, Tensor]:
+        """The ids (reports, longest) and the lengths that the plain network takes."""
+        lengths = np.diff(self.starts)
+        inside = np.arange(lengths.max(initial=0)) < lengths[:, None]
+        ids = np.zeros(inside.shape, dtype=np.int64)
+        ids[inside] = self.ids
+        return torch.from_numpy(ids).to(device), torch.from_numpy(lengths).to(device)

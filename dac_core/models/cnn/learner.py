@@ -1,0 +1,130 @@
+"""One network's course of training: its steps, its epochs and the choice of its checkpoint."""
+
+import copy
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+
+from dac_core.models.cnn.abstention import MISSING, Outcome, abstention_loss, next_alpha, shortfall
+from dac_core.models.cnn.batches import Batch
+from dac_core.models.cnn.convolution import fast_features, plain_features
+from dac_core.models.cnn.examples import Examples
+from dac_core.models.cnn.network import Network, Trunk
+from dac_core.models.cnn.settings import Settings
+
+Alphas = Mapping[str, float]
+Steps = Callable[[int, int], None]  # told the steps done, and their total
+
+_SHORTEST_CYCLE = 6  # steps; torch divides by zero when the rise is exactly one step long
+
+
+class Learner:
+    """A network with its optimizer, for one cycle of the learning rate over ``settings.epochs``."""
+
+    def __init__(
+        self,
+        network: Network,
+        examples: Examples,
+        settings: Settings,
+        seed: int,
+        *,
+        emphasis: Mapping[str, float] | None = None,
+    ) -> None:
+        """``emphasis`` weighs the tasks' losses, which otherwise count equally."""
+        self.network, self.examples, self.settings = network, examples, settings
+        self.device = network.trunk.embedding.weight.device
+        self.features: Callable[[Trunk, Batch], Tensor] = fast_features if self.device.type == "cpu" else plain_features
+        if self.device.type == "cpu":
+            _keep_embedding_gradient(network.trunk)
+        self.steps = examples.steps(settings.batch_size)
+        self.weights = {task: examples.class_weights(task) for task in network.tasks if settings.class_weights}
+        self.emphasis = torch.tensor(
+            [emphasis[task] if emphasis else 1.0 for task in network.tasks], device=self.device
+        )
+        self.random = np.random.default_rng(seed)
+        self.optimizer = torch.optim.AdamW(network.parameters(), weight_decay=settings.weight_decay, fused=True)
+        self.schedule = torch.optim.lr_scheduler.OneCycleLR(
+            self.optimizer,
+            settings.learning_rate,
+            total_steps=max(self.steps * settings.epochs, _SHORTEST_CYCLE),
+            pct_start=0.2,
+        )
+
+    def shuffled_batches(self) -> list[NDArray[np.intp]]:
+        return np.array_split(self.random.permutation(len(self.examples)), self.steps)
+
+    def step(self, rows: NDArray[np.intp], alphas: Alphas) -> Tensor:
+        """Learn from these examples, and return each task's summed loss. A task without an alpha doesn't abstain."""
+        batch, labels = self.examples.draw(rows, self.settings, self.random)
+        logits = self.network.train().classify(self.features(self.network.trunk, batch))
+        each = {task: abstention_loss(logits[task], labels[task].to(self.device), alphas.get(task)) for task in logits}
+        each |= {
+            task: each[task] * weights[torch.from_numpy(rows)].to(self.device) for task, weights in self.weights.items()
+        }
+        losses = torch.stack([loss.sum() for loss in each.values()])
+        self.optimizer.zero_grad(set_to_none=False)
+        ((losses * self.emphasis).sum() / len(rows)).backward()
+        self.optimizer.step()
+        self.schedule.step()
+        return losses.detach().cpu()
+
+    @torch.no_grad()
+    def measure(self, examples: Examples) -> dict[str, Outcome]:
+        size = 2048 if self.device.type == "cpu" else self.settings.batch_size
+        batches = (Batch.of(examples.reports[first : first + size]) for first in range(0, max(len(examples), 1), size))
+        parts = [self.network.eval().classify(self.features(self.network.trunk, batch)) for batch in batches]
+        return {
+            task: Outcome.measure(torch.cat([part[task] for part in parts]).cpu(), labels)
+            for task, labels in examples.labels.items()
+        }
+
+
+def _keep_embedding_gradient(trunk: Trunk) -> None:
+    """Let each step add its few rows to one lasting table: a large vocabulary makes a new one costly."""
+    trunk.embedding.sparse = True
+    trunk.embedding.weight.grad = torch.zeros_like(trunk.embedding.weight)
+
+
+def fit(learner: Learner, tuning: Examples, progress: Steps) -> pd.DataFrame:
+    """Run all epochs, leave the network at its best checkpoint, and return the history."""
+    settings, network = learner.settings, learner.network
+    alphas: Alphas = {}
+    rows = []
+    least_shortfall, kept_epoch, kept_state = math.inf, settings.epochs, network.state_dict()
+    for epoch in range(1, settings.epochs + 1):
+        if settings.abstain and epoch == settings.warmup_epochs + 1:
+            alphas = dict.fromkeys(network.tasks, settings.initial_alpha)
+        losses = _run_epoch(learner, epoch, alphas, progress)
+        if not settings.abstain:
+            network.forbid_abstention()
+        outcomes = learner.measure(tuning)
+        rows += [
+            {"epoch": epoch, "task": task, "alpha": alphas.get(task, math.nan), "loss": losses[task], **asdict(outcome)}
+            for task, outcome in outcomes.items()
+        ]
+        total = sum(shortfall(outcome, settings) for outcome in outcomes.values())
+        if epoch > settings.warmup_epochs and total <= least_shortfall:
+            least_shortfall, kept_epoch, kept_state = total, epoch, copy.deepcopy(network.state_dict())
+        alphas = {task: next_alpha(alpha, outcomes[task], settings) for task, alpha in alphas.items()}
+    network.zero_grad()
+    network.load_state_dict(kept_state)
+    history = pd.DataFrame(rows)
+    return history.assign(kept=history["epoch"] == kept_epoch)
+
+
+def _run_epoch(learner: Learner, epoch: int, alphas: Alphas, progress: Steps) -> dict[str, float]:
+    """Each task's mean loss over its labelled reports."""
+    totals = torch.zeros(len(learner.network.tasks))
+    for done, rows in enumerate(learner.shuffled_batches(), start=(epoch - 1) * learner.steps + 1):
+        totals += learner.step(rows, alphas)
+        progress(done, learner.settings.epochs * learner.steps)
+    return {
+        task: float(total / (learner.examples.labels[task] != MISSING).sum())
+        for task, total in zip(learner.network.tasks, totals, strict=True)
+    }

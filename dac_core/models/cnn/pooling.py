@@ -1,0 +1,88 @@
+"""Convolution and max-pooling as table look-ups.
+
+A table holds what each token adds to each filter at each place (tap) of a window, so a window's value is the sum of a
+few of its rows. Filters go in tiles of ``LANES``: a tile's table stays in cache, and each tile is a parallel job.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dac_core.kernels.pool import kernel, run_parallel
+from dac_core.kernels.products import Floats, aligned, multiply
+from dac_core.kernels.vectors import LANES, full, load, store, where_greater
+from dac_core.models.cnn.batches import Batch
+from dac_core.models.tokens import TokenIds
+
+
+@dataclass(frozen=True)
+class Tile:
+    """Up to ``LANES`` filters of one convolution."""
+
+    weight: Floats  # (filters, embedding width, taps)
+    bias: Floats  # (filters,)
+
+    def table(self, embeddings: Floats) -> Floats:
+        """Shape (tokens, taps × LANES)."""
+        filters, depth, taps = self.weight.shape
+        panels = aligned(taps, depth, LANES)
+        panels[..., :filters] = self.weight.T
+        panels[..., filters:] = 0
+        return multiply(embeddings, panels)
+
+
+def split_into_tiles(weights: Sequence[Floats], biases: Sequence[Floats]) -> list[Tile]:
+    """The tiles of several convolutions, in the order of their features."""
+    return [
+        Tile(weight[first : first + LANES], bias[first : first + LANES])
+        for weight, bias in zip(weights, biases, strict=True)
+        for first in range(0, len(weight), LANES)
+    ]
+
+
+def pool(tiles: Sequence[Tile], table_of: Callable[[int], Floats], batch: Batch) -> tuple[Floats, Floats]:
+    """Each report's features, and where in the report each one's best window starts; both (reports, features).
+
+    ``table_of`` gives the table of the tile at an index. It must have a row for every id in the batch.
+    """
+    edges = np.cumsum([0, *(len(tile.bias) for tile in tiles)])
+    features, winners = np.empty((2, len(batch), edges[-1]), dtype=np.float32)
+
+    def pool_tile(index: int) -> None:
+        _pool(table_of(index), tiles[index].bias, batch.ids, batch.starts, edges[index], features, winners)
+
+    run_parallel(pool_tile, range(len(tiles)))
+    return features, winners
+
+
+@kernel
+def _pool(
+    table: Floats,
+    bias: Floats,
+    ids: TokenIds,
+    starts: NDArray[np.int64],
+    column: int,
+    features: Floats,
+    winners: Floats,
+) -> None:
+    stride = table.shape[1]
+    found = np.empty((2, LANES), dtype=np.float32)
+    for report in range(len(starts) - 1):
+        start, length = starts[report], starts[report + 1] - starts[report]
+        taps = min(stride // LANES, length)
+        windows = length - taps + 1 if length else 0
+        # Positions are floats, so that one comparison selects both. They are exact up to 16 million.
+        best, winner = full(LANES, np.float32(-np.inf)), full(LANES, np.float32(0.0))
+        for window in range(windows):
+            value = load(table, ids[np.uintp(start + window)] * stride, LANES)
+            for tap in range(1, taps):
+                value = value + load(table, ids[np.uintp(start + window + tap)] * stride + tap * LANES, LANES)
+            winner = where_greater(value, best, full(LANES, np.float32(window)), winner)
+            best = where_greater(value, best, value, best)
+        store(found, 0, best)
+        store(found, LANES, winner)
+        for lane in range(len(bias)):
+            features[report, column + lane] = max(found[0, lane] + bias[lane], np.float32(0))
+            winners[report, column + lane] = found[1, lane]

@@ -1,0 +1,118 @@
+"""Several networks that each favour one task, trained side by side and then folded into plain ones."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict
+
+import pandas as pd
+import torch
+from scipy import sparse
+from torch import Tensor
+from torch.nn import functional
+
+from dac_core.kernels.pool import run_parallel
+from dac_core.models.cnn.abstention import MISSING
+from dac_core.models.cnn.examples import Examples
+from dac_core.models.cnn.learner import Learner, Steps
+from dac_core.models.cnn.network import Network
+from dac_core.models.cnn.settings import Settings
+from dac_core.models.cnn.spelling import SpelledEmbedding
+
+_OTHER_TASKS = 0.02  # their weight in a specialist's loss
+
+_VARIANCE_FLOOR = 0.01
+# In standard deviations below a feature's mean. Weaker windows are cut off, so an explanation need not list them.
+_CUT_OFF = 1.0
+
+
+class Specialist(Network):
+    """A network in training, with spelled embeddings and standardized features. Both fold away."""
+
+    mean: Tensor
+    variance: Tensor
+
+    def __init__(self, start: Network, pieces: sparse.csr_array) -> None:
+        super().__init__(start.trunk, {}, dropout=start.dropout.p)
+        self.tasks, self.heads = start.tasks, start.heads
+        self._spelled = self.trunk.embedding = SpelledEmbedding(start.trunk.embedding.weight.detach(), pieces)
+        device = self._spelled.weight.device
+        self.register_buffer("mean", torch.zeros(self.trunk.feature_count, device=device))
+        self.register_buffer("variance", torch.ones(self.trunk.feature_count, device=device))
+        # Its own, because threads would draw from torch's shared one in any order.
+        self._random = torch.Generator(device).manual_seed(int(torch.randint(2**62, ())))
+
+    def classify(self, features: Tensor) -> dict[str, Tensor]:
+        from_batch, kept = self.training and len(features) > 1, 1 - self.dropout.p
+        features = functional.batch_norm(features, self.mean, self.variance, training=from_batch, eps=_VARIANCE_FLOOR)
+        features = features.clamp(min=-_CUT_OFF)
+        if self.training:
+            features = features * torch.empty_like(features).bernoulli_(kept, generator=self._random) / kept
+        return {task: head(features) for task, head in zip(self.tasks, self.heads, strict=True)}
+
+    @torch.no_grad()
+    def folded(self) -> Network:
+        """The plain network with the same logits. It takes over this one's parts."""
+        spread = (self.variance + _VARIANCE_FLOOR).sqrt()
+        cut = (self.mean - _CUT_OFF * spread).relu()
+        for convolution, part in zip(self.trunk.convolutions, cut.split(self.trunk.filters), strict=True):
+            convolution.get_parameter("bias").sub_(part)
+        for head in self.heads:
+            weight, bias = head.parameters()
+            weight.div_(spread)
+            bias.add_(weight @ (cut - self.mean))
+        self.trunk.embedding = self._spelled.as_table()
+        plain = Network(self.trunk, {}, dropout=self.dropout.p)
+        plain.tasks, plain.heads = self.tasks, self.heads
+        plain.zero_grad()
+        return plain.cpu().eval()
+
+
+def specialties(tasks: Sequence[str], networks: int) -> list[Sequence[str]]:
+    """Each network's tasks, dealt out in turn until every network has one and every task has a network."""
+    return [tasks[index % len(tasks) :: networks] for index in range(networks)]
+
+
+def fit_specialists(
+    specialists: Sequence[Specialist],
+    examples: Examples,
+    tuning: Examples,
+    settings: Settings,
+    seed: int,
+    progress: Steps,
+) -> tuple[list[Network], pd.DataFrame]:
+    """Plain networks, and the history of each task's first specialist."""
+    tasks = specialists[0].tasks
+    favoured = specialties(tasks, len(specialists))
+    learners = [
+        Learner(
+            network,
+            examples,
+            settings,
+            seed * len(specialists) + index,
+            emphasis={task: 1.0 if task in own else _OTHER_TASKS for task in tasks},
+        )
+        for index, (network, own) in enumerate(zip(specialists, favoured, strict=True))
+    ]
+    rows = []
+    for epoch in range(1, settings.epochs + 1):
+        losses = _run_epoch(learners, epoch, progress)
+        for specialist in specialists:
+            specialist.forbid_abstention()
+        outcomes = run_parallel(lambda learner: learner.measure(tuning), learners[: len(tasks)])
+        for index, task in enumerate(tasks):
+            first = index % len(learners)
+            loss = float(losses[first, index] / (examples.labels[task] != MISSING).sum())
+            rows.append(
+                {"epoch": epoch, "task": task, "alpha": math.nan, "loss": loss, **asdict(outcomes[first][task])}
+            )
+    return [specialist.folded() for specialist in specialists], pd.DataFrame(rows)
+
+
+def _run_epoch(learners: Sequence[Learner], epoch: int, progress: Steps) -> Tensor:
+    """Summed losses, shape (learners, tasks). A network to a core is quicker than all cores on each small network."""
+    steps, losses = learners[0].steps, []
+    batches = zip(*(learner.shuffled_batches() for learner in learners), strict=True)
+    for done, rows in enumerate(batches, start=(epoch - 1) * steps + 1):
+        losses.append(torch.stack(run_parallel(lambda job: job[0].step(job[1], {}), zip(learners, rows, strict=True))))
+        progress(done, learners[0].settings.epochs * steps)
+    return torch.stack(losses).sum(dim=0)

@@ -1,0 +1,191 @@
+"""Training a deep abstaining classifier, by any of the schemes."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import pandas as pd
+import torch
+
+from dac_core.errors import InputError
+from dac_core.models.cnn.classifier import Classifier
+from dac_core.models.cnn.examples import Examples, find_classes
+from dac_core.models.cnn.finishing import finish
+from dac_core.models.cnn.learner import Learner, fit
+from dac_core.models.cnn.network import Network, Trunk
+from dac_core.models.cnn.settings import Settings
+from dac_core.models.cnn.specialists import Specialist, fit_specialists
+from dac_core.models.cnn.spelling import spelling_pieces
+from dac_core.models.cnn.word_vectors import WordVectors, read_word_vectors
+from dac_core.models.tokens import STOP_WORDS, Vocabulary
+from dac_core.progress import Progress, silent
+
+FEWEST_COMPLETE_REPORTS = 10
+
+_Fitted = tuple[list[Network], pd.DataFrame]
+
+
+class Trained(NamedTuple):
+    """``history`` has a row for each epoch (from 1) and task, and ``notes`` are sentences for the user.
+
+    Its columns are ``epoch``, ``task``, ``alpha`` (NaN in the warm-up), the mean training ``loss``, then ``accuracy``,
+    ``abstention`` and ``retained_accuracy`` on the task's labelled tuning reports, and ``kept`` for the chosen epoch.
+    """
+
+    classifier: Classifier
+    history: pd.DataFrame
+    notes: tuple[str, ...] = ()
+
+
+def train_classifier(
+    train: pd.DataFrame,
+    tuning: pd.DataFrame,
+    *,
+    tasks: Sequence[str],
+    settings: Settings,
+    seed: int,
+    progress: Progress = silent,
+) -> Trained:
+    """Learn from ``train``; steer alpha and choose the checkpoint on ``tuning``.
+
+    Both have ``text`` and a column for each task, with "" for a missing label.
+    """
+    if not 0 <= seed < 2**63:
+        raise InputError(f"The seed must be a whole number from 0 to {2**63 - 1}, not {seed}.")
+    classes = find_classes(train, tasks)
+    notes = [_check_complete_reports(train[list(classes)])] if settings.scheme == "coarse-to-fine" else []
+    vocabulary = Vocabulary.fit(
+        _counted(train["text"], progress),
+        max_words=settings.max_words,
+        max_size=settings.max_vocabulary,
+        stop_words=STOP_WORDS if settings.remove_stop_words else (),
+    )
+    vectors = None
+    if settings.embeddings is not None:
+        vectors = read_word_vectors(Path(settings.embeddings), vocabulary.words)
+        notes.append(f"The embeddings file has {len(vectors.ids):,} of the model's {len(vocabulary.words):,} words.")
+    examples, tuning_examples = (Examples.encode(part, vocabulary, classes) for part in (train, tuning))
+    course = _Course(vocabulary, classes, vectors, examples, tuning_examples, settings, seed, progress)
+    schemes = {
+        "multitask": course.multitask,
+        "single-task": course.single_task,
+        "coarse-to-fine": course.coarse_to_fine,
+        "specialists": course.specialists,
+    }
+    with seeded_torch(seed):
+        networks, history = schemes[settings.scheme]()
+    classifier = Classifier(vocabulary, tuple(network.cpu().eval() for network in networks), classes)
+    return Trained(classifier, history.sort_values("epoch", kind="stable", ignore_index=True), tuple(notes))
+
+
+def _check_complete_reports(labels: pd.DataFrame) -> str:
+    """Refuse too few reports for the coarse stage, or else say what that stage will see."""
+    known = labels != ""
+    complete = labels[known.all(axis=1)]
+    share = f"{len(complete):,} of the {len(labels):,} training reports"
+    if len(complete) < FEWEST_COMPLETE_REPORTS:
+        sparsest = known.sum().idxmin()
+        advice = f"Leave out a task such as {sparsest}, or choose" if len(complete) < len(labels) else "Choose"
+        raise InputError(
+            f"Coarse-to-fine training starts on the reports that have all the labels. It needs "
+            f"{FEWEST_COMPLETE_REPORTS}, and there are {share}. {advice} the multitask scheme."
+        )
+    lacking = labels.where(known).nunique() - complete.nunique()
+    gaps = ", ".join(f"{count} of {task}" for task, count in lacking.items() if count)
+    note = f"The coarse stage learnt from the {share} that have all the labels."
+    return f"{note} Classes that only the fine stage saw: {gaps}." if gaps else note
+
+
+def _counted(texts: Collection[str], progress: Progress) -> Iterator[str]:
+    for done, text in enumerate(texts, start=1):
+        yield text
+        if done % 500 == 0 or done == len(texts):
+            progress("Collecting the vocabulary", done, len(texts))
+
+
+@contextmanager
+def seeded_torch(seed: int) -> Iterator[None]:
+    """Seed torch and hold it to one thread, whose idle fellows would otherwise spin on the kernels' cores."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with torch.random.fork_rng(range(torch.cuda.device_count())):
+            torch.manual_seed(seed)
+            yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+@dataclass(frozen=True)
+class _Course:
+    """What the schemes share. Each returns its networks and their history."""
+
+    vocabulary: Vocabulary
+    classes: Mapping[str, tuple[str, ...]]
+    vectors: WordVectors | None
+    examples: Examples
+    tuning: Examples
+    settings: Settings
+    seed: int
+    progress: Progress
+
+    def multitask(self) -> _Fitted:
+        network = self._new_network(list(self.classes))
+        return [network], self._fit(network, self.examples, self.tuning, self.settings, "Training")
+
+    def single_task(self) -> _Fitted:
+        return self._fit_each([self._new_network([task]) for task in self.classes], self.settings)
+
+    def coarse_to_fine(self) -> _Fitted:
+        """The coarse stage is one long warm-up: it may lack whole sites, so alpha can't be steered on it."""
+        settings, tasks = self.settings, list(self.classes)
+        coarse = self._new_network(tasks)
+        plain = replace(settings, abstain=False, warmup_epochs=settings.epochs - 1)
+        first = self._fit(coarse, self.examples.labelled_for(tasks), self.tuning, plain, "Training on all tasks")
+        networks = [coarse.copy_for(task) for task in tasks]
+        for network in networks:
+            network.reset_abstention()
+        warmup = settings.fine_epochs * settings.warmup_epochs // settings.epochs
+        _, second = self._fit_each(networks, replace(settings, epochs=settings.fine_epochs, warmup_epochs=warmup))
+        return networks, pd.concat([first.assign(kept=False), second.assign(epoch=second["epoch"] + settings.epochs)])
+
+    def specialists(self) -> _Fitted:
+        """The history ends with one more epoch, which is the finished model."""
+        settings, pieces = self.settings, spelling_pieces(self.vocabulary.words)
+        starts = [Specialist(self._new_network(list(self.classes)), pieces) for _ in range(settings.specialists)]
+        given = self.examples, self.tuning, settings, self.seed
+        networks, history = fit_specialists(starts, *given, partial(self.progress, "Training"))
+        self.progress("Finishing the model", 0, 1)
+        outcomes = finish(Classifier(self.vocabulary, tuple(networks), self.classes), *given)
+        self.progress("Finishing the model", 1, 1)
+        last = [{"epoch": settings.epochs + 1, "task": task, **asdict(outcome)} for task, outcome in outcomes.items()]
+        return networks, pd.concat([history.assign(kept=False), pd.DataFrame(last).assign(kept=True)])
+
+    def _fit_each(self, networks: list[Network], settings: Settings) -> _Fitted:
+        histories = []
+        for network in networks:
+            examples, tuning = (part.labelled_for(network.tasks) for part in (self.examples, self.tuning))
+            histories.append(self._fit(network, examples, tuning, settings, f"Training on {network.tasks[0]}"))
+        return networks, pd.concat(histories)
+
+    def _fit(
+        self, network: Network, examples: Examples, tuning: Examples, settings: Settings, stage: str
+    ) -> pd.DataFrame:
+        return fit(Learner(network, examples, settings, self.seed), tuning, partial(self.progress, stage))
+
+    def _new_network(self, tasks: Sequence[str]) -> Network:
+        settings, vectors = self.settings, self.vectors
+        trunk = Trunk(
+            vocabulary_size=len(self.vocabulary),
+            embedding_width=vectors.values.shape[1] if vectors else settings.embedding_width,
+            widths=settings.widths,
+            filters=settings.filters,
+        )
+        torch.nn.init.normal_(trunk.embedding.weight, std=settings.embedding_spread)
+        if vectors:
+            trunk.embedding.weight.detach().numpy()[vectors.ids] = settings.embedding_spread * vectors.values
+        network = Network(trunk, {task: len(self.classes[task]) for task in tasks}, dropout=settings.dropout)
+        return network.to("cuda" if torch.cuda.is_available() else "cpu")

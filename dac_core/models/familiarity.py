@@ -1,0 +1,47 @@
+"""Telling a report from other text.
+
+A network answers whatever it is given, and can be sure of a recipe. So a text is held when too few of its content
+words are among those that training met most often.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dac_core.models.tokens import UNKNOWN, TokenIds, Vocabulary
+from dac_core.store.manifest import FamiliarityRecord
+
+MIN_WORDS = 3
+_COMMON_WORDS = 1000
+_HIGHEST_FLOOR = 0.3
+
+
+def fit_familiarity(vocabulary: Vocabulary, training_reports: Sequence[TokenIds]) -> FamiliarityRecord:
+    from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+
+    stop_word_ids = tuple(i for i, word in enumerate(vocabulary.words, start=1) if word in ENGLISH_STOP_WORDS)
+    record = FamiliarityRecord(stop_word_ids=stop_word_ids, common_words=_COMMON_WORDS, floor=0)
+    typical = float(np.median(familiar_shares(vocabulary, record, training_reports)))
+    return record.model_copy(update={"floor": min(typical / 2, _HIGHEST_FLOOR)})
+
+
+def familiar_shares(
+    vocabulary: Vocabulary, record: FamiliarityRecord, reports: Sequence[TokenIds]
+) -> NDArray[np.float64]:
+    """For each report, the share of its content words that are common in training."""
+    content = np.array([True, *(len(word) > 2 and not word[0].isdigit() for word in vocabulary.words)])
+    content[list(record.stop_word_ids)] = False
+    common = content.copy()
+    common[UNKNOWN] = False
+    common[record.common_words + 1 :] = False
+    return np.array([common[ids].sum() / (content[ids].sum() or 1) for ids in reports])
+
+
+def why_unusable(word_counts: NDArray[np.integer], shares: NDArray[np.float64], floor: float) -> NDArray[np.str_]:
+    cases = {
+        "the report has no text": word_counts == 0,
+        "too little text to code": word_counts < MIN_WORDS,
+        "the text does not read like the reports that the model learned from": shares < floor,
+    }
+    return np.select(list(cases.values()), list(cases), "")

@@ -1,0 +1,1 @@
+"""The linear models that a network has to beat."""

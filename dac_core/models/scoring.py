@@ -1,0 +1,87 @@
+"""From text to the scores that a study stores, none of which depends on a threshold."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+from scipy.special import softmax
+
+from dac_core.progress import Progress, silent
+from dac_core.reports.label_sources import given_labels_only
+from dac_core.selective.scores import ScoredReports, Scores, sites_of
+from dac_core.store.manifest import ModelRecord
+
+if TYPE_CHECKING:
+    from dac_core.models.cnn.classifier import Classifier
+
+SUGGESTIONS = 3
+TEXT_FACTS = ("word_count", "unknown_share", "unusable")
+_REPORTS_AT_ONCE = 4096
+
+
+def score_column(task: str, part: str) -> str:
+    """``part`` is "margin", or "class" or "confidence" with a rank from 1 to ``SUGGESTIONS``."""
+    return f"{part}:{task}"
+
+
+def score_reports(
+    classifier: Classifier, model: ModelRecord, reports: pd.DataFrame, progress: Progress = silent
+) -> pd.DataFrame:
+    """A row for each report, under the same index: ``TEXT_FACTS``, and each task's margin and best classes."""
+    parts = []
+    for start in range(0, max(len(reports), 1), _REPORTS_AT_ONCE):
+        progress("Scoring", start, len(reports))
+        parts.append(_score_part(classifier, model, reports.iloc[start : start + _REPORTS_AT_ONCE]))
+    progress("Scoring", len(reports), len(reports))
+    return pd.concat(parts)
+
+
+def _score_part(classifier: Classifier, model: ModelRecord, reports: pd.DataFrame) -> pd.DataFrame:
+    from dac_core.models.familiarity import familiar_shares, why_unusable
+    from dac_core.models.tokens import UNKNOWN
+
+    encoded = classifier.vocabulary.encode(reports["text"].tolist())
+    word_counts = np.asarray(encoded.word_counts, dtype=np.int64)
+    shares = familiar_shares(classifier.vocabulary, model.familiarity, encoded.ids)
+    unusable = why_unusable(word_counts, shares, model.familiarity.floor)
+    if "unreadable" in reports:
+        unusable = np.where(reports["unreadable"] != "", reports["unreadable"], unusable)
+    columns: dict[str, object] = {
+        "word_count": word_counts,
+        "unknown_share": np.array([np.count_nonzero(ids == UNKNOWN) / max(len(ids), 1) for ids in encoded.ids]),
+        "unusable": pd.array(unusable.tolist(), dtype="str"),
+    }
+    for task, logits in classifier.logits(encoded.ids).items():
+        real = logits[:, :-1].astype(np.float64)
+        columns[score_column(task, "margin")] = logits[:, -1] - real.max(axis=1)
+        # Blank classes stand in for the suggestions that a task with few classes lacks.
+        confidence = np.pad(softmax(real, axis=1), ((0, 0), (0, SUGGESTIONS)))
+        classes = pd.array([*classifier.classes[task], *[""] * SUGGESTIONS], dtype="str")
+        for rank, index in enumerate(np.argsort(-confidence, axis=1, kind="stable").T[:SUGGESTIONS], start=1):
+            columns[score_column(task, f"class{rank}")] = classes.take(index)
+            columns[score_column(task, f"confidence{rank}")] = confidence[np.arange(len(index)), index]
+    return pd.DataFrame(columns, index=reports.index)
+
+
+def as_scored(model: ModelRecord, reports: pd.DataFrame, table: pd.DataFrame) -> ScoredReports:
+    """Join reports, whose text is left behind, to their rows of ``score_reports``. Only given labels are kept."""
+
+    def per_task(part: str) -> pd.DataFrame:
+        return pd.DataFrame({task: table[score_column(task, part)] for task in model.tasks})
+
+    scores = Scores(per_task("class1"), per_task("confidence1"), per_task("margin"))
+    sites = sites_of(scores.predicted)
+    untrained = pd.DataFrame({task: sites.isin(model.untrained_sites[task]) for task in model.tasks})
+    described = reports.drop(columns=["text", *TEXT_FACTS], errors="ignore").join(table[list(TEXT_FACTS)])
+    return ScoredReports(given_labels_only(described, model.tasks), scores, untrained)
+
+
+def suggestions(table: pd.DataFrame, row: int, task: str) -> list[tuple[str, float]]:
+    """The best classes of one scored report with their confidences, best first."""
+    ranked = [
+        (table[score_column(task, f"class{rank}")].loc[row], table[score_column(task, f"confidence{rank}")].loc[row])
+        for rank in range(1, SUGGESTIONS + 1)
+    ]
+    return [(str(code), float(confidence)) for code, confidence in ranked if code]

@@ -1,0 +1,140 @@
+"""The one tokenizer that training, explanation and highlighting share."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, islice
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dac_core.kernels.pool import WORKERS, run_parallel
+from dac_core.models.word_table import WordIndex
+
+# Stored with each model. Any change to how text becomes words needs a new version beside this one.
+TOKENIZER_VERSION = 1
+UNKNOWN = 0
+
+# Letters and digits. A decimal stays whole, so that "2.5 cm" doesn't read like "grade 2".
+_WORD = re.compile(r"[^\W_]+(?:(?<=\d)\.\d+)?")
+
+_TEXTS_A_JOB = 64
+
+# The usual lists won't do: they hold "no", "without", "well", "two", and parts of "grade I" and "HER-2".
+_FUNCTION_WORDS = (
+    "also an and are as at be been being but by for from had has have he his is it its of on onto or our she so "
+    "such that the their them then there these they this those to upon was we were when where which while who will "
+    "with would you your"
+)
+STOP_WORDS = tuple(_FUNCTION_WORDS.split())
+
+TokenIds = NDArray[np.int32]
+
+
+def word_spans(text: str) -> NDArray[np.int32]:
+    """The start and end of every word, shape (words, 2): ``text[start:end]`` is the word as written."""
+    return np.array([match.span() for match in _WORD.finditer(text)], dtype=np.int32).reshape(-1, 2)
+
+
+def split_words(text: str) -> list[str]:
+    """Every word of the text, in lower case."""
+    return [word.lower() for word in _WORD.findall(text)]
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """The words of one text that a model reads."""
+
+    ids: TokenIds  # (read,)
+    spans: NDArray[np.int32]  # (read, 2)
+    unread_from: int | None  # where the first word past the limit starts
+
+
+class Encoded(NamedTuple):
+    """Many texts as a model reads them."""
+
+    ids: list[TokenIds]
+    word_counts: NDArray[np.int64]  # of all words, also those past the limit
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    """The words that a model knows, and how many words of a report it reads. Word ``i`` has the id ``i + 1``.
+
+    Stop words count toward the limit and are then passed over, so that their neighbours meet.
+    """
+
+    words: tuple[str, ...]
+    max_words: int = 1500
+    stop_words: tuple[str, ...] = ()
+
+    @classmethod
+    def fit(
+        cls,
+        texts: Iterable[str],
+        *,
+        max_words: int = 1500,
+        min_reports: int = 2,
+        max_size: int | None = None,
+        stop_words: tuple[str, ...] = (),
+    ) -> "Vocabulary":
+        """Keep the words that stand in at least ``min_reports`` texts, commonest first, up to ``max_size`` of them."""
+        reports_with: Counter[str] = Counter()
+        for text in texts:
+            reports_with.update(set(split_words(text)[:max_words]))
+        kept = [word for word, count in reports_with.items() if count >= min_reports and word not in stop_words]
+        return cls(tuple(sorted(kept, key=lambda word: (-reports_with[word], word))[:max_size]), max_words, stop_words)
+
+    def __len__(self) -> int:
+        return len(self.words) + 1
+
+    @cached_property
+    def _ids(self) -> dict[str, int]:
+        """Stop words come after the last real id."""
+        return {word: index for index, word in enumerate(self.words + self.stop_words, start=1)}
+
+    def ids(self, words: Sequence[str]) -> TokenIds:
+        """The ids of the lower-case words that fall within the limit."""
+        return self._without_stop_words(self._look_up(words))
+
+    def _without_stop_words(self, ids: TokenIds) -> TokenIds:
+        return ids[ids < len(self)] if self.stop_words else ids
+
+    def _look_up(self, words: Sequence[str]) -> TokenIds:
+        lookup = self._ids.get
+        return np.array([lookup(word, UNKNOWN) for word in words[: self.max_words]], dtype=np.int32)
+
+    def tokenize(self, text: str) -> Tokens:
+        spans = word_spans(text)
+        unread_from = int(spans[self.max_words, 0]) if len(spans) > self.max_words else None
+        ids = self._look_up(split_words(text))
+        read = ids < len(self)
+        return Tokens(ids[read], spans[: self.max_words][read], unread_from)
+
+    @cached_property
+    def _index(self) -> WordIndex:
+        return WordIndex.of(self.words + self.stop_words)
+
+    def encode(self, texts: Iterable[str]) -> Encoded:
+        """``ids(split_words(text))`` for each text, compiled and on all cores."""
+        ids, counts = [], []
+        index, remaining = self._index, iter(texts)
+        while some := list(islice(remaining, 16 * WORKERS * _TEXTS_A_JOB)):
+            jobs = [some[first : first + _TEXTS_A_JOB] for first in range(0, len(some), _TEXTS_A_JOB)]
+            scanned = run_parallel(lambda job: index.scan(job, self.max_words), jobs)
+            for text, found in zip(some, chain.from_iterable(scanned), strict=True):
+                read, count = found or self._encode_plainly(text)
+                ids.append(self._without_stop_words(read))
+                counts.append(count)
+        return Encoded(ids, np.array(counts, dtype=np.int64))
+
+    def _encode_plainly(self, text: str) -> tuple[TokenIds, int]:
+        words = split_words(text)
+        return self.ids(words), len(words)
+
+
+def count_words(texts: Iterable[str]) -> NDArray[np.int64]:
+    return Vocabulary((), max_words=0).encode(texts).word_counts

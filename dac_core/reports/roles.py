@@ -1,0 +1,100 @@
+"""Which labels train a model, and in which role, when some of them come from the export of a review."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from dac_core.errors import InputError
+from dac_core.reports.columns import REVIEW_STATUS
+from dac_core.reports.label_sources import AUTOMATIC, GIVEN, REVIEWED, source_of, with_sources
+from dac_core.reports.splits import assign_roles, moved_reports
+
+_TRUST = {"": 0, AUTOMATIC: 1, GIVEN: 2, REVIEWED: 3}
+_LEAST_TUNING_SHARE = 0.05
+
+
+def prepare_reports(
+    reports: pd.DataFrame, tasks: Sequence[str], *, seed: int, keep_automatic: bool = False
+) -> tuple[pd.DataFrame, list[str]]:
+    """The reports with each label's source and each report's role, and sentences on what was done."""
+    exported = _from_review(reports)
+    if not exported.any():
+        roles = assign_roles(reports, seed=seed)
+        return with_sources(reports, tasks).assign(role=roles), _split_notes(roles, reports)
+    linked = assign_roles(reports.assign(split=""), seed=seed, external=exported) == "external"
+    reports, notes = _usable_labels(reports, tasks, exported, keep_automatic=keep_automatic)
+    labelled = (reports[list(tasks)] != "").any(axis=1)
+    if not labelled.any():
+        raise InputError(
+            "No label is left to learn from, since automatic labels are ignored. Add reviewed or given labels, or "
+            "train on the automatic ones with --keep-automatic."
+        )
+    kept = labelled | ~linked
+    if not kept.all():
+        notes.append(f"Reports of a review that are left out, having no label of their own: {(~kept).sum():,}.")
+    reports, linked = reports[kept].reset_index(drop=True), linked[kept].reset_index(drop=True)
+    roles = _roles(reports, linked, labelled[kept].reset_index(drop=True), seed)
+    notes += [*_split_notes(roles, reports[~linked]), *_review_notes(reports, roles, linked)]
+    return with_sources(reports, tasks).assign(role=roles), notes
+
+
+def _from_review(reports: pd.DataFrame) -> pd.Series:
+    """Open reports count too: a test that kept only what the last model held back, or only the rest, is biased."""
+    flags = reports.get(REVIEW_STATUS, pd.Series("", index=reports.index)) != ""
+    for column in reports.columns[reports.columns.str.endswith("_source")]:
+        flags |= source_of(reports, column.removesuffix("_source")).isin((REVIEWED, AUTOMATIC))
+    return flags
+
+
+def _usable_labels(
+    reports: pd.DataFrame, tasks: Sequence[str], exported: pd.Series, *, keep_automatic: bool
+) -> tuple[pd.DataFrame, list[str]]:
+    """Of a report that is both in an export and in another file, the label that is most to be trusted counts."""
+    copies = reports.groupby(["report_id", "text"], sort=False).ngroup()
+    has_exported_copy = exported.groupby(copies).transform("any")
+    labels, automatic, outranked = {}, 0, 0
+    for task in tasks:
+        source = source_of(reports, task)
+        trust = source.map(_TRUST)
+        ignored = (source == AUTOMATIC) & (not keep_automatic)
+        lesser = has_exported_copy & (source != "") & ~ignored & (trust < trust.groupby(copies).transform("max"))
+        labels[task] = reports[task].mask(ignored | lesser, "")
+        automatic += int(((source == AUTOMATIC) & ~lesser).sum())
+        outranked += int(lesser.sum())
+    notes = []
+    if automatic:
+        fate = "kept" if keep_automatic else "ignored (--keep-automatic keeps them)"
+        notes.append(f"Automatic labels {fate}: {automatic:,}.")
+    if outranked:
+        notes.append(f"Labels that gave way to a reviewed or given label of the same report: {outranked:,}.")
+    return reports.assign(**labels), notes
+
+
+def _roles(reports: pd.DataFrame, linked: pd.Series, labelled: pd.Series, seed: int) -> pd.Series:
+    roles = pd.Series("train", index=reports.index, dtype=str, name="role")
+    if not linked.all():
+        roles[~linked] = assign_roles(reports[~linked], seed=seed)
+    if linked.any() and (roles[labelled] == "tuning").mean() < _LEAST_TUNING_SHARE:
+        dealt = assign_roles(reports[linked].assign(split=""), seed=seed)
+        roles[dealt.index[dealt.isin(("tuning", "calibration"))]] = "tuning"
+    return roles
+
+
+def _split_notes(roles: pd.Series, split_as_given: pd.DataFrame) -> list[str]:
+    counts = ", ".join(f"{count:,} {role}" for role, count in roles.value_counts().items())
+    notes = [f"Split by patient into {counts}."]
+    if len(split_as_given) and (moved := int(moved_reports(split_as_given).sum())):
+        notes.append(f"Reports moved out of their given split, to join the same patient or text: {moved:,}.")
+    return notes
+
+
+def _review_notes(reports: pd.DataFrame, roles: pd.Series, linked: pd.Series) -> list[str]:
+    notes = [f"Reports that only train or tune, because their patient or text went through a review: {linked.sum():,}."]
+    if "split" in reports and (moved := (linked & reports["split"].isin(("calibration", "test", "external"))).sum()):
+        notes.append(f"Of those, marked for calibration, test or external: {moved:,}.")
+    if lacking := [role for role in ("calibration", "test") if role not in set(roles)]:
+        notes.append(
+            f"That leaves no {' and no '.join(lacking)} reports. To certify and measure this model, add reports "
+            "that were labelled apart from any review queue."
+        )
+    return notes

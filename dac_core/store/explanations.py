@@ -1,0 +1,168 @@
+"""Stored explanations: Parquet files that are only ever added, with a row an explanation."""
+
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.dataset as ds
+import pyarrow.parquet as pq
+
+from dac_core.errors import StudyError
+from dac_core.explain.explanation import Explanation, Target
+from dac_core.store.files import make_private_folder, replacing
+from dac_core.store.study import StudyFolder
+
+# What is explained for each task: the best real class, the abstain output, and the confidence.
+KINDS = ("class", "abstain", "confidence")
+
+_WORD_TYPES = {
+    "start": pa.int32(),
+    "end": pa.int32(),
+    "word": pa.string(),
+    "weight": pa.float32(),
+    "std_error": pa.float32(),
+    "stable": pa.bool_(),
+}
+_SCHEMA = pa.schema(
+    {
+        "row": pa.int64(),
+        "task": pa.string(),
+        "kind": pa.string(),
+        "output": pa.string(),
+        "samples": pa.int64(),
+        "seed": pa.int64(),
+        "probability": pa.float64(),
+        "fit": pa.float64(),
+        "unread_from": pa.int64(),
+        **{name: pa.list_(value_type) for name, value_type in _WORD_TYPES.items()},
+    }
+)
+_CODED = pa.dictionary(pa.int32(), pa.string())
+_CODED_SCHEMA = _SCHEMA.set(_SCHEMA.get_field_index("word"), pa.field("word", pa.list_(_CODED)))
+_KEYS = pa.schema({"row": pa.int64(), "task": _CODED, "kind": _CODED, "samples": pa.int64()})
+_FILES_REMEMBERED = 1024
+
+
+def kind_of(output: str) -> str:
+    return output if output in KINDS[1:] else "class"
+
+
+def as_table(explained: Sequence[tuple[int, Explanation]]) -> pa.Table:
+    """Explanations with their row ids, in the stored form."""
+    explanations = [explanation for _, explanation in explained]
+    offsets = np.cumsum([0, *(len(explanation.columns["word"]) for explanation in explanations)], dtype=np.int32)
+    columns: dict[str, object] = {
+        "row": [row for row, _ in explained],
+        "kind": [kind_of(explanation.output) for explanation in explanations],
+    }
+    for name in _SCHEMA.names:
+        if name in _WORD_TYPES:
+            values = np.concatenate([explanation.columns[name] for explanation in explanations]).tolist()
+            columns[name] = pa.ListArray.from_arrays(offsets, pa.array(values, _WORD_TYPES[name]))
+        elif name not in columns:
+            columns[name] = [getattr(explanation, name) for explanation in explanations]
+    return pa.table(columns, schema=_SCHEMA)
+
+
+@dataclass(frozen=True)
+class ExplanationStore:
+    """The explanations of one model and batch. Of several for one output, the one with most samples counts."""
+
+    study: StudyFolder
+    batch: str
+
+    @property
+    def folder(self) -> Path:
+        return self.study.path / "explanations" / self.study.model.name / self.batch
+
+    def files(self) -> list[Path]:
+        return sorted(self.folder.glob("[!.]*.parquet"))
+
+    def add(self, table: pa.Table) -> None:
+        make_private_folder(self.folder)
+        path = self.folder / f"{uuid.uuid4().hex}.parquet"
+        with replacing(path) as draft, pq.ParquetWriter(draft, _SCHEMA, compression="zstd") as writer:
+            # A row group for each task and kind, so that a query reads only its own.
+            for group in table.group_by(["task", "kind"]).aggregate([]).to_pylist():
+                writer.write_table(table.filter(_of_output(group["task"], group["kind"])))
+
+    def rerun(self, row: int, target: Target, *, samples: int) -> None:
+        """Explain one output of one report again, and keep the result beside the earlier ones."""
+        from dac_core.explain.engines import explain_text
+
+        text = self.study.texts(self.batch, [row]).iloc[0]
+        self.add(as_table([(row, explain_text(self.study.classifier, text, [target], samples=samples)[0])]))
+
+    def samples_by_row(self) -> pd.Series:
+        """For each report that is explained for every task, the fewest samples that any of its explanations has."""
+        keys = pa.concat_tables([_KEYS.empty_table(), *map(_keys_in, self.files())])
+        reports, rows = pd.factorize(keys["row"].to_numpy())
+        tasks, kinds = (keys[name].combine_chunks().indices.to_numpy() for name in ("task", "kind"))
+        most = np.zeros((len(rows), len(self.study.tasks), len(KINDS)), dtype=np.int64)
+        np.maximum.at(most, (reports, tasks, kinds), keys["samples"].to_numpy())
+        fewest = pd.Series(most.min(axis=(1, 2)), index=rows)
+        return fewest[fewest > 0]
+
+    def get(self, row: int, task: str, kind: str) -> Explanation | None:
+        files = [path for path in self.files() if row in _keys_in(path)["row"].to_numpy()]
+        found = _scan(files, _of_output(task, kind) & (pc.field("row") == row)).to_pylist()
+        if not found:
+            return None
+        best = max(found, key=lambda stored: (stored["samples"], -stored["seed"]))
+        fields = {name: value for name, value in best.items() if name not in ("row", "kind", *_WORD_TYPES)}
+        columns = {name: np.array(best[name], dtype=type_.to_pandas_dtype()) for name, type_ in _WORD_TYPES.items()}
+        return Explanation(**fields, engine="exact", columns=columns)
+
+    def top_words(self, task: str, kind: str) -> pd.DataFrame:
+        """A row for each highlighted word of every report: row, start, end, word (lower case), weight and stable."""
+        columns = ["row", "samples", "seed", "start", "end", "word", "weight", "stable"]
+        table = _scan(self.files(), _of_output(task, kind), columns)
+        keys = table.select(["row", "samples", "seed"]).to_pandas()
+        best = keys.sort_values(["samples", "seed"], ascending=[False, True]).drop_duplicates("row")
+        if len(best) < len(keys):
+            table = table.take(best.index.to_numpy())
+        words = {name: pc.list_flatten(table[name]).to_numpy() for name in ("start", "end", "weight", "stable")}
+        spellings = pc.list_flatten(table["word"]).combine_chunks()
+        # Python's lower case, as in the tokenizer: Arrow's differs on a few letters.
+        lowered = pd.Categorical([word.lower() for word in spellings.dictionary.to_pylist()])
+        rows = np.repeat(table["row"].to_numpy(), pc.list_value_length(table["word"]).to_numpy())
+        return pd.DataFrame({"row": rows, **words, "word": lowered.take(spellings.indices.to_numpy())}, copy=False)
+
+
+def _of_output(task: str, kind: str) -> pc.Expression:
+    return (pc.field("task") == task) & (pc.field("kind") == kind)
+
+
+def _scan(files: list[Path], wanted: pc.Expression, columns: list[str] | None = None) -> pa.Table:
+    """The words stay dictionary-coded, as they are on disk, so that millions of them aren't spelt out."""
+    coded = ds.ParquetFileFormat(dictionary_columns=["word.list.element"])
+    with _reading():
+        return ds.dataset(files, _CODED_SCHEMA, format=coded).to_table(columns, filter=wanted)
+
+
+def _keys_in(path: Path) -> pa.Table:
+    """Which explanations a file holds. Kept, so that finding one opens only its own file."""
+    with _reading():
+        status = path.stat()
+        return _read_keys(path, status.st_mtime_ns, status.st_size)
+
+
+@lru_cache(maxsize=_FILES_REMEMBERED)
+def _read_keys(path: Path, changed: int, size: int) -> pa.Table:
+    with pq.ParquetFile(path, read_dictionary=["task", "kind"]) as file:
+        return file.read(_KEYS.names).select(_KEYS.names).combine_chunks()
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except (OSError, KeyError, pa.ArrowInvalid) as error:
+        raise StudyError(f"An explanation file can't be read. Delete it, and explain again. {error}") from error

@@ -1,1 +1,0 @@
-"""The folder on disk, and the jobs that fill it."""

@@ -1,1 +1,0 @@
-"""The review of a batch: its frozen queue, the log of decisions, worksheets and the final codes."""

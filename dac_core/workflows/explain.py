@@ -1,0 +1,112 @@
+"""The job that explains a batch's reports for every task."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from filelock import FileLock, Timeout
+
+from dac_core.errors import StudyError
+from dac_core.explain.engines import check_options, explain_text
+from dac_core.explain.explanation import BULK_SAMPLES, Explanation, Target
+from dac_core.jobs.runners import Runner, open_runner
+from dac_core.kernels.pool import run_parallel
+from dac_core.models.cnn.classifier import Classifier
+from dac_core.progress import Progress, silent
+from dac_core.store.explanations import KINDS, ExplanationStore, as_table
+from dac_core.store.files import OWNER_ONLY_FILE
+from dac_core.store.study import StudyFolder
+
+# A kill loses the file being made, and queries slow down with the number of files.
+_FILES_PER_BATCH = 64
+_FEWEST_REPORTS_PER_FILE = 32
+_REPORTS_PER_STEP = 16
+
+
+def explain_study(
+    study: StudyFolder,
+    *,
+    samples: int | None = None,
+    limit: int | None = None,
+    scheduler: str | None = None,
+    progress: Progress = silent,
+) -> int:
+    """Explain what is left of each batch, or of its first ``limit`` reports, and say how many reports that was.
+
+    Given ``samples``, it also redoes the reports that were explained with fewer.
+    """
+    if samples is not None:
+        check_options(samples=samples)
+    with _only_job(study), open_runner(study, scheduler) as run:
+        stores = [ExplanationStore(study, batch.name) for batch in study.manifest.batches]
+        return sum(_explain_batch(store, run, samples, limit, progress) for store in stores)
+
+
+def fair_order(rows: pd.Index) -> list[int]:
+    """One fixed random order, so that any part of the job is a fair sample of the whole."""
+    order: list[int] = np.random.default_rng(0).permutation(rows.to_numpy(copy=True)).tolist()
+    return order
+
+
+def targets_for(predicted: pd.Series) -> list[Target]:
+    """The stored outputs of a report, from its best class for each task."""
+    return [Target(str(task), best if kind == "class" else kind) for task, best in predicted.items() for kind in KINDS]
+
+
+def explain_reports(classifier: Classifier, texts: pd.Series, predicted: pd.DataFrame, samples: int) -> pa.Table:
+    """All stored outputs of some reports, a report to a core."""
+
+    def explain(report: tuple[int, str, list[Target]]) -> list[tuple[int, Explanation]]:
+        row, text, targets = report
+        return [(row, explanation) for explanation in explain_text(classifier, text, targets, samples=samples)]
+
+    reports = [(row, text, targets_for(predicted.loc[row])) for row, text in zip(texts.index, texts, strict=True)]
+    return as_table([pair for pairs in run_parallel(explain, reports) for pair in pairs])
+
+
+def _explain_batch(
+    store: ExplanationStore, run: Runner, samples: int | None, limit: int | None, progress: Progress
+) -> int:
+    study, count = store.study, samples or BULK_SAMPLES
+    predicted = study.explorable(store.batch).scores.predicted
+    wanted = fair_order(predicted.index)[:limit]
+    stored = store.samples_by_row()
+    finished = set(stored.index[stored >= (samples or 0)])
+    left = [row for row in wanted if row not in finished]
+    files = _chunks(left, max(len(predicted) // _FILES_PER_BATCH, _FEWEST_REPORTS_PER_FILE))
+
+    def steps() -> Iterator[tuple[pd.Series, pd.DataFrame, int]]:
+        for rows in files:
+            texts = study.texts(store.batch, rows)
+            yield from ((texts.loc[step], predicted.loc[step], count) for step in _chunks(rows, _REPORTS_PER_STEP))
+
+    explained = run(explain_reports, steps())
+    stage, done = f"Explaining {study.batch(store.batch).title}", len(wanted) - len(left)
+    for rows in files:
+        tables = []
+        for step in _chunks(rows, _REPORTS_PER_STEP):
+            progress(stage, done, len(wanted))
+            tables.append(next(explained))
+            done += len(step)
+        store.add(pa.concat_tables(tables))
+    progress(stage, done, len(wanted))
+    return len(left)
+
+
+def _chunks(rows: list[int], size: int) -> list[list[int]]:
+    return [rows[start : start + size] for start in range(0, len(rows), size)]
+
+
+@contextmanager
+def _only_job(study: StudyFolder) -> Iterator[None]:
+    lock = FileLock(study.path / ".explain.lock", mode=OWNER_ONLY_FILE)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise StudyError(f"Another job is already explaining {study.path}. Wait for it, or stop it.") from None
+    try:
+        yield
+    finally:
+        lock.release()

@@ -1,0 +1,158 @@
+"""Training a model on labelled reports, and making a study of the two."""
+
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import pandas as pd
+
+from dac_core.errors import InputError, StudyError
+from dac_core.models.cnn.settings import Settings
+from dac_core.models.cnn.storage import save_classifier
+from dac_core.models.cnn.training import Trained, train_classifier
+from dac_core.models.familiarity import fit_familiarity
+from dac_core.models.scoring import score_reports
+from dac_core.models.tokens import TOKENIZER_VERSION, count_words
+from dac_core.progress import Progress, silent
+from dac_core.reports.roles import prepare_reports
+from dac_core.selective.scores import sites_of
+from dac_core.store.concepts import CONCEPTS
+from dac_core.store.database import DATABASE, reading
+from dac_core.store.files import OWNER_ONLY_FILE, make_private_folder, write_table
+from dac_core.store.manifest import MANIFEST, TRAINING_BATCH, Manifest, ModelRecord
+from dac_core.store.review_tables import SCHEMA
+from dac_core.store.study import CODE_NAMES, StudyFolder, model_folder, model_hash, write_manifest
+from dac_core.store.word_index import word_index
+from dac_core.workflows.batches import truncation_lines, write_predictions, write_reports
+
+_FAMILIARITY_SAMPLE = 2000
+_MADE_BY_A_STUDY = {
+    MANIFEST,
+    DATABASE,
+    CODE_NAMES,
+    CONCEPTS,
+    "models",
+    "reports",
+    "predictions",
+    "explanations",
+    "comparisons",
+    "cache",
+}
+
+
+def create_study(
+    reports: pd.DataFrame,
+    out: Path,
+    *,
+    tasks: Sequence[str],
+    account: Sequence[str] = (),
+    preset: str,
+    settings: Settings,
+    seed: int = 0,
+    overwrite: bool = False,
+    synthetic: bool = False,
+    keep_automatic: bool = False,
+    progress: Progress = silent,
+) -> StudyFolder:
+    """The study appears at ``out`` only once it is whole. ``account`` says how the reports were read."""
+    check_destination(out, overwrite=overwrite)
+    reports, notes = prepare_reports(reports, tasks, seed=seed, keep_automatic=keep_automatic)
+    # Flags, since a selection of rows copies their text, and such copies should not outlive their use.
+    train, tuning = ((reports["role"] == role) & (reports["text"] != "") for role in ("train", "tuning"))
+    if tasks and not (train.any() and tuning.any()):
+        raise InputError(
+            f"No report is left to {'tune' if train.any() else 'train'} on. {notes[0]} Add reports of more patients, "
+            "and check the patient ids and the split column."
+        )
+    _check_labels(reports[list(tasks)][train], tasks)
+    with _drafting(out) as draft:
+        trained = train_classifier(
+            reports[train], reports[tuning], tasks=tasks, settings=settings, seed=seed, progress=progress
+        )
+        truncated = truncation_lines(pd.Series(count_words(reports["text"])), settings.max_words)
+        account = [*account, *truncated, *notes, *trained.notes]
+        batch = write_reports(draft, TRAINING_BATCH, reports, title="Held-out reports", account=account)
+        model = _write_model(
+            draft, trained, reports[train], preset=preset, settings=settings, seed=seed, data=batch.sha256
+        )
+        table = score_reports(trained.classifier, model, reports[reports["role"] != "train"], progress)
+        write_predictions(draft, model, TRAINING_BATCH, table)
+        write_manifest(draft, Manifest(synthetic=synthetic, active_model=model.name, models=(model,), batches=(batch,)))
+        word_index(StudyFolder(draft), TRAINING_BATCH, progress)
+    return StudyFolder(out)
+
+
+def check_destination(out: Path, *, overwrite: bool) -> None:
+    if not out.exists() or (out.is_dir() and not any(out.iterdir())):
+        return
+    if not (out / MANIFEST).is_file() or not (out / "models").is_dir():
+        raise StudyError(f"{out} already exists and is not a study. Choose another name.")
+    if not overwrite:
+        raise StudyError(f"There is already a study at {out}. Choose another name, or replace it with --overwrite.")
+    if others := sorted(path.name for path in out.glob("[!.]*") if path.name not in _MADE_BY_A_STUDY):
+        raise StudyError(
+            f"Replacing {out} would delete {', '.join(others[:5])}. Move that out, or choose another name."
+        )
+    with reading(out, SCHEMA) as database:
+        if database.execute("SELECT 1 FROM review_log").fetchone():
+            raise StudyError(f"Replacing {out} would delete its log of review decisions. Choose another name.")
+
+
+def _check_labels(train: pd.DataFrame, tasks: Sequence[str]) -> None:
+    if not tasks:
+        raise InputError(
+            "The reports have no labels to learn from. Add a column such as site or histology, name one with --tasks, "
+            "or join a file of labels with --labels."
+        )
+    if unlabelled := [task for task in tasks if (train[task] == "").all()]:
+        raise InputError(f"No training report has a label for {', '.join(unlabelled)}. Choose tasks with --tasks.")
+
+
+@contextmanager
+def _drafting(out: Path) -> Iterator[Path]:
+    """A private folder beside ``out`` that takes its place on success, and is removed on failure."""
+    out = out.resolve()
+    make_private_folder(out.parent)
+    workshop = Path(tempfile.mkdtemp(prefix=f".{out.name}.", suffix=".tmp", dir=out.parent))
+    try:
+        make_private_folder(workshop / "new")
+        yield workshop / "new"
+        if out.exists():
+            out.rename(workshop / "old")
+        (workshop / "new").rename(out)
+    finally:
+        shutil.rmtree(workshop)
+
+
+def _write_model(
+    study: Path, trained: Trained, train: pd.DataFrame, *, preset: str, settings: Settings, seed: int, data: str
+) -> ModelRecord:
+    classifier = trained.classifier
+    folder = model_folder(study, preset)
+    make_private_folder(folder)
+    save_classifier(classifier, folder)
+    for path in folder.iterdir():
+        path.chmod(OWNER_ONLY_FILE)
+    write_table(folder / "history.parquet", trained.history)
+    sample = train["text"].sample(min(len(train), _FAMILIARITY_SAMPLE), random_state=0).tolist()
+    return ModelRecord(
+        name=preset,
+        preset=preset,
+        settings=settings.as_record(),
+        seed=seed,
+        sha256=model_hash(folder),
+        data_sha256=data,
+        tokenizer_version=TOKENIZER_VERSION,
+        max_words=classifier.vocabulary.max_words,
+        classes=dict(classifier.classes),
+        untrained_sites=_untrained_sites(train[list(classifier.tasks)]),
+        familiarity=fit_familiarity(classifier.vocabulary, classifier.vocabulary.encode(sample).ids),
+    )
+
+
+def _untrained_sites(labels: pd.DataFrame) -> dict[str, tuple[str, ...]]:
+    sites = sites_of(labels)
+    known = set(sites) - {""}
+    return {task: tuple(sorted(known - set(sites[labels[task] != ""]))) for task in labels.columns}

@@ -1,0 +1,98 @@
+"""The process behind a background job: ``python -m dac_core.workflows.worker STUDY``."""
+
+import sys
+import time
+import traceback
+from pathlib import Path
+
+import pandas as pd
+
+from dac_core.errors import DacError
+from dac_core.jobs.job import ComparisonRequest, Job, Status, TrainingRequest
+from dac_core.progress import Pace
+from dac_core.store.study import StudyFolder
+
+_SECONDS_BETWEEN_REPORTS = 0.3
+
+
+class _Cancelled(Exception):
+    pass
+
+
+class _StatusWriter:
+    """Progress that goes to the job's status file, and raises once the job is cancelled."""
+
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._pace = Pace()
+        self._stage = ""
+        self._last_written = 0.0
+
+    def __call__(self, stage: str, done: int, total: int, /) -> None:
+        left = self._pace.seconds_left(stage, done, total)
+        now = time.monotonic()
+        if stage == self._stage and now - self._last_written < _SECONDS_BETWEEN_REPORTS:
+            return
+        if self._job.cancelling:
+            raise _Cancelled
+        self._job.report(Status(state="running", stage=stage, done=done, total=total, seconds_left=left))
+        self._stage, self._last_written = stage, now
+
+
+def run(job: Job) -> None:
+    with job.worker_lock():
+        status = job.last_reported()
+        if status is None or status.state != "starting":
+            return  # It took so long to start that it was given up.
+        outcome = _outcome(job)
+        # Before the last word, after which a new job may put its own reports there.
+        job.reports_file.unlink(missing_ok=True)
+        job.report(outcome)
+
+
+def _outcome(job: Job) -> Status:
+    try:
+        _work(job, _StatusWriter(job))
+    except _Cancelled:
+        return Status(state="cancelled")
+    except (DacError, OSError) as error:
+        return Status(state="failed", message=str(error))
+    except MemoryError:
+        return Status(state="failed", message="The computer ran out of memory. Try the quick preset, or fewer reports.")
+    except Exception:
+        traceback.print_exc()
+        return Status(state="failed", message=f"An unexpected error. Its details are in {job.log_file}.")
+    return Status(state="done")
+
+
+def _work(job: Job, progress: _StatusWriter) -> None:
+    progress("Starting", 0, 0)
+    # Torch takes seconds to import, and until the lock is held a slow start would look like a dead job.
+    from dac_core.workflows.explain import explain_study
+
+    if comparison := job.request().comparison:
+        _compare(comparison, progress)
+        return
+    if training := job.request().training:
+        _train(job, training, progress)
+    # A batch may be added while this runs.
+    while explain_study(StudyFolder(job.study), progress=progress):
+        pass
+
+
+def _train(job: Job, training: TrainingRequest, progress: _StatusWriter) -> None:
+    from dac_core.workflows.train import create_study
+
+    reports = pd.read_parquet(job.reports_file)
+    job.reports_file.unlink()
+    create_study(reports, job.study, progress=progress, **dict(training))
+
+
+def _compare(comparison: ComparisonRequest, progress: _StatusWriter) -> None:
+    from dac_core.workflows.compare.running import compare_study
+
+    compare_study(StudyFolder(comparison.study, comparison.study_model), comparison.models, progress=progress)
+
+
+if __name__ == "__main__":
+    run(Job(Path(sys.argv[1])))

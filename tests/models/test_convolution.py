@@ -1,0 +1,75 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numba
+import numpy as np
+import pytest
+import torch
+
+from dac_core.kernels.products import as_panels, multiply
+from dac_core.kernels.vectors import load, store
+from dac_core.models.cnn import convolution
+from dac_core.models.cnn.batches import Batch
+from dac_core.models.cnn.convolution import fast_features, plain_features
+
+
+def values_and_gradients(features_of, trunk, batch):
+    trunk.zero_grad()
+    features = features_of(trunk, batch)
+    features.backward(torch.randn(features.shape, generator=torch.Generator().manual_seed(0)))
+    return [features.detach(), *(parameter.grad for parameter in trunk.parameters())]
+
+
+@pytest.mark.parametrize(("widths", "filters"), [((3, 4, 5), 21), ((1, 7), 16), ((2,), 1)])
+@pytest.mark.parametrize("lengths", [[0, 1, 2, 3, 4, 5], [5, 4, 3, 2, 1, 0], [0], [1], [4500, 17], [40] * 13])
+def test_values_and_gradients_equal_conv1d(make_trunk, make_reports, widths, filters, lengths):
+    trunk, batch = make_trunk(widths=widths, filters=filters), Batch.of(make_reports(lengths))
+    fast, plain = (values_and_gradients(form, trunk, batch) for form in (fast_features, plain_features))
+    torch.testing.assert_close(fast, plain, atol=2e-5, rtol=1e-5)
+
+
+def test_tied_windows_count_once(make_trunk):
+    trunk, batch = make_trunk(), Batch.of([np.full(30, 7, dtype=np.int32)])
+    fast, plain = (values_and_gradients(form, trunk, batch) for form in (fast_features, plain_features))
+    torch.testing.assert_close(fast, plain, atol=2e-5, rtol=1e-5)
+
+
+def test_gradients_do_not_depend_on_the_number_of_cores(make_trunk, make_reports, monkeypatch):
+    trunk, batch = make_trunk(), Batch.of(make_reports([40] * 13))
+    results = []
+    for workers in (1, 5):
+        monkeypatch.setattr(convolution, "WORKERS", workers)
+        results.append(values_and_gradients(fast_features, trunk, batch))
+    torch.testing.assert_close(*results, atol=0, rtol=0)
+
+
+@pytest.mark.parametrize("count", [0, 1, 5, 6, 7, 13])
+@pytest.mark.parametrize("outputs", [1, 16, 37])
+def test_the_product_equals_numpy(count, outputs):
+    rows, weight = np.split(np.random.default_rng(0).standard_normal((count + outputs, 9), dtype=np.float32), [count])
+    np.testing.assert_allclose(multiply(rows, as_panels(weight))[:, :outputs], rows @ weight.T, atol=1e-5)
+
+
+def test_bounds_checks_cover_whole_vectors():
+    copy_lanes = numba.njit(boundscheck=True)(
+        lambda array, source, target: store(array, target, load(array, source, 16))
+    )
+    array = np.arange(20, dtype=np.float32)
+    copy_lanes(array, 4, 0)
+    assert array[:16].tolist() == list(range(4, 20))
+    for source, target in [(5, 0), (0, 5), (-1, 0)]:
+        with pytest.raises(IndexError):
+            copy_lanes(array, source, target)
+
+
+def test_no_kernel_leaves_its_arrays(tmp_path):
+    here = Path(__file__)
+    run = subprocess.run(
+        [sys.executable, "-m", "pytest", "-q", here, here.with_name("test_tokens.py"), "-k", "not leaves_its_arrays"],
+        env=os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)},
+        capture_output=True,
+        text=True,
+    )
+    assert run.returncode == 0, run.stdout + run.stderr

@@ -1,0 +1,61 @@
+"""A study of every released format still opens, whole. The stored studies are synthetic, and never regenerated."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+import dac_core
+from dac_core.review.export import final_codes
+from dac_core.review.queues import queues_of
+from dac_core.review.review import Review
+from dac_core.store.concepts import load_concepts
+from dac_core.store.explanations import ExplanationStore
+from dac_core.store.manifest import FORMAT_VERSION
+from dac_core.store.policies import distinct_tries, find_policy
+from dac_core.store.study import StudyFolder
+from dac_core.store.word_index import containing
+
+
+@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+def study(request, tmp_path):
+    return StudyFolder(shutil.copytree(Path(__file__).parent / "formats" / str(request.param), tmp_path / "study"))
+
+
+def test_its_model_still_gives_the_stored_scores(study):
+    stored = study.explorable().scores
+    table = dac_core.open_study(study.path).predict(study.texts("training", stored.predicted.index.tolist()))
+    assert len(table) == 64
+    for task in ("site", "laterality"):
+        assert table[task].tolist() == stored.predicted[task].tolist()
+        assert table[f"{task}_confidence"].tolist() == pytest.approx(stored.confidence[task].tolist(), abs=1e-5)
+
+
+def test_its_reports_history_and_explanations_are_there(study):
+    assert [len(study.reports(batch.name)) for batch in study.manifest.batches] == [160, 5]
+    assert study.history["epoch"].max() == 8
+    store = ExplanationStore(study, "batch-1")
+    row = store.samples_by_row().index[0]
+    words, text = store.get(row, "site", "abstain").words, study.texts("batch-1", [row]).iloc[0]
+    assert len(words) == 40
+    assert [text[start:end] for start, end in words[["start", "end"]].to_numpy()] == words["word"].tolist()
+
+
+def test_its_reports_can_be_searched(study):
+    found = containing(study, "training", ["breast"])["breast"]
+    assert found.any()
+    assert found.tolist() == study.texts("training", found.index.tolist()).str.contains(r"(?i)\bbreast").tolist()
+
+
+def test_its_policy_reviews_and_concepts_are_there(study):
+    policy = find_policy(study)
+    assert (policy.name, policy.tasks, policy.joint_threshold) == (
+        "signed",
+        ("site",),
+        pytest.approx(-5.0629, abs=1e-4),
+    )
+    assert len(distinct_tries(study)) == 1
+    [queue] = queues_of(study, "batch-1")
+    reviewed = final_codes(Review(study, queue)).query("site_source == 'reviewed'")
+    assert reviewed[["report_id", "site", "reviewed_by"]].to_numpy().tolist() == [["breast", "C50", "Reviewer A"]]
+    assert [concept.name for concept in load_concepts(study)] == ["Metastasis", "Lymph-node specimen"]
