@@ -11,6 +11,8 @@ RECOGNISED_TASKS = (*STANDARD_TASKS, "grade_clinical", "grade_pathological")
 TUMOR_TASKS = ("site", "subsite", "histology", "laterality", "behavior")  # every reportable tumor has them all
 KEY_COLUMNS = ("report_id", "patient_id", "tumor_id", "accession")
 METADATA_COLUMNS = ("registry", "year", "split")
+# Two values of patient_id_type: a hospital's number for a patient, and a cancer registry's.
+MRN, REGISTRY_NUMBER = "MRN", "registry number"
 REVIEW_STATUS = "review_status"  # in the export of a review, on every row
 RESERVED_CLASSES = ("abstain", "confidence")
 

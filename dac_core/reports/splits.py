@@ -1,14 +1,10 @@
 """Which reports train a model, tune it, certify it and test it."""
 
-import hashlib
-
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from dac_core.errors import InputError
+from dac_core.reports.identity import Numbers, column, linked_groups
 
 ROLES = ("train", "tuning", "calibration", "test", "external")
 
@@ -16,8 +12,6 @@ ROLES = ("train", "tuning", "calibration", "test", "external")
 _SPLITS = ("", "train", "validation", "tuning", "calibration", "test", "external")
 _BLANK, _TRAIN, _VALIDATION, _TUNING, _CALIBRATION, _TEST, _EXTERNAL = range(len(_SPLITS))
 _SPELLINGS = {"training": "train", "val": "validation", "valid": "validation", "dev": "validation", "testing": "test"}
-
-Numbers = NDArray[np.intp]
 
 
 def assign_roles(reports: pd.DataFrame, *, seed: int, external: "pd.Series[bool] | None" = None) -> "pd.Series[str]":
@@ -49,38 +43,13 @@ def moved_reports(reports: pd.DataFrame, *, external: "pd.Series[bool] | None" =
 
 
 def _given_splits(reports: pd.DataFrame, external: "pd.Series[bool] | None") -> Numbers:
-    names = _column(reports, "split").str.lower().replace(_SPELLINGS)
+    names = column(reports, "split").str.lower().replace(_SPELLINGS)
     if unknown := sorted(set(names.unique()) - set(_SPLITS)):
         raise InputError(
             f"The split column holds {', '.join(map(repr, unknown[:5]))}. Use {', '.join(_SPLITS[1:])} or a blank."
         )
     given = pd.Index(_SPLITS).get_indexer(pd.Index(names))
     return given if external is None else np.where(external, _EXTERNAL, given)
-
-
-def _column(reports: pd.DataFrame, name: str) -> "pd.Series[str]":
-    return reports[name].str.strip() if name in reports else pd.Series("", index=reports.index, dtype=str)
-
-
-def _fingerprint(text: str) -> str:
-    """The same for texts that differ only in case and spacing, and blank for a blank text."""
-    plain = " ".join(text.lower().split())
-    return plain and hashlib.blake2b(plain.encode(errors="surrogatepass"), digest_size=16).hexdigest()
-
-
-def linked_groups(reports: pd.DataFrame) -> Numbers:
-    """A number for each report, shared by all that a chain of patients and texts connects."""
-    keys = pd.DataFrame(
-        {"text": [_fingerprint(text) for text in reports["text"]], "patient": _column(reports, "patient_id").to_numpy()}
-    )
-    # Groups are numbered in sorted order, so that shuffling a file changes no role.
-    keys = keys.sort_values(["text", "patient"])
-    places = pd.Series(np.arange(len(keys)), index=keys.index)
-    firsts = [places.groupby(keys[key]).transform("first").where(keys[key] != "", places) for key in keys]
-    links = coo_array((np.ones(2 * len(keys)), (np.tile(places, 2), np.concatenate(firsts))), shape=(len(keys),) * 2)
-    groups = np.empty(len(keys), dtype=np.intp)
-    groups[keys.index] = connected_components(links, directed=False)[1]
-    return groups
 
 
 def _deal(splits: Numbers, source: int, shares: dict[int, float], random: np.random.Generator) -> None:

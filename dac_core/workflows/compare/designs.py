@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from dac_core.errors import InputError
+from dac_core.reports.identity import linked_groups
 from dac_core.reports.roles import prepare_reports
-from dac_core.reports.splits import linked_groups
 
 ALL_FOLDS = "folds"  # the split of every report that a cross-validation judges
 MOST_FOLDS = 100
