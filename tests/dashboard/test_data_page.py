@@ -80,7 +80,7 @@ def upload(page, key, table, name="export.csv"):
 
 
 def said(elements):
-    return " ".join(element.value for element in elements).replace("\\", "").replace("\u2060", "")
+    return " ".join(element.value for element in elements).replace("\\", "").replace(":red[]", "")
 
 
 def requested():

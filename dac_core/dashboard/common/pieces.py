@@ -16,13 +16,15 @@ from dac_core.reports.export import to_csv_bytes
 
 # Every ASCII punctuation mark: with Streamlit's extensions, nearly each means something.
 _MARKDOWN = re.compile(r"[!-/:-@\[-`{-~]")
-# Streamlit finds links, emoji codes and arrows after it has undone escapes. A word joiner hides them.
-_FOUND_LATER = re.compile(r"(?<=[:@<>~-])(?=\S)|(?<=www)(?=\.)", re.IGNORECASE)
+# Streamlit finds links, emoji codes and arrows after it has undone escapes, but only within one run of text.
+_FOUND_LATER = re.compile(r"(?<=:)(?=//|[\w+-]+:)|(?<=@)(?=\S)|(?<=www)(?=\.)|(?<=[<>~-])(?=[-=>])", re.IGNORECASE)
+_EMPTY_SPAN = ":red[]"  # ends a run of text, and adds no character to what is copied
 
 
 def plain(text: object) -> str:
     """Text from a user's data, made safe to put in Markdown, which most of Streamlit's labels and messages are."""
-    return _MARKDOWN.sub(r"\\\g<0>", _FOUND_LATER.sub("\u2060", " ".join(str(text).split())))
+    runs = _FOUND_LATER.split(" ".join(str(text).split()))
+    return _EMPTY_SPAN.join(_MARKDOWN.sub(r"\\\g<0>", run) for run in runs)
 
 
 def answer(markdown: str) -> None:

@@ -9,6 +9,14 @@ from typing import Any
 import streamlit as st
 
 _CHOICES, _PUBLISHED = "selection", "selection-in-url"
+# On a change of page, Streamlit puts addresses without choices into the history, and Back would stop at each of them.
+_SKIP_BARE_ADDRESSES = """
+<style>[data-testid="stElementContainer"]:has(#history-steps) { display: none; }</style>
+<span id="history-steps"></span>
+<script>
+history.pushState = (...step) => History.prototype[location.search ? "pushState" : "replaceState"].apply(history, step);
+</script>
+"""
 
 
 def _choices() -> dict[str, str]:
@@ -35,6 +43,7 @@ def forget_all() -> None:
 
 def adopt_url() -> None:
     """Take the URL's choices when it was opened, or reached with the back button. A change of page empties it."""
+    st.html(_SKIP_BARE_ADDRESSES, unsafe_allow_javascript=True)
     in_url = st.query_params.to_dict()
     if in_url and in_url != st.session_state.get(_PUBLISHED):
         st.session_state[_CHOICES], st.session_state[_PUBLISHED] = in_url, dict(in_url)
