@@ -16,9 +16,10 @@ from dac_core.explain.explanation import CONFIDENCE, Target
 from dac_core.explain.reference import PlainNetwork, run_lime
 from dac_core.explain.windows import list_pairs
 from dac_core.kernels.pool import WORKERS, run_parallel
-from dac_core.models.cnn.classifier import ABSTAIN, Classifier
-from dac_core.models.cnn.network import Network
+from dac_core.models.cnn.classifier import Classifier
+from dac_core.models.cnn.network import Network, Trunk
 from dac_core.models.cnn.storage import load_classifier
+from dac_core.models.protocol import ABSTAIN
 from dac_core.reports.splits import assign_roles
 
 SAMPLES = 100_000
@@ -59,7 +60,9 @@ def with_paper_classes(classifier: Classifier) -> Classifier:
     """The trained trunk under untrained heads of the paper's sizes. A head's cost doesn't depend on its weights."""
     torch.manual_seed(0)
     classes = {task: tuple(map(str, range(count))) for task, count in PAPER_CLASSES.items()}
-    return Classifier(classifier.vocabulary, (Network(classifier.trunks[0], PAPER_CLASSES).eval(),), classes)
+    return Classifier(
+        classifier.vocabulary, (Network(Trunk.from_frozen(classifier.trunks[0]), PAPER_CLASSES).frozen(),), classes
+    )
 
 
 def peak_flops() -> float:

@@ -15,8 +15,10 @@ from dac_core.explain.engines import explain_text
 from dac_core.explain.exact import MaskedNetwork
 from dac_core.explain.explanation import BULK_SAMPLES, Target
 from dac_core.explain.masks import Doubles, Masks
-from dac_core.models.cnn.classifier import ABSTAIN, Classifier
+from dac_core.models.cnn.classifier import Classifier
+from dac_core.models.cnn.network import Trunk
 from dac_core.models.cnn.storage import load_classifier
+from dac_core.models.protocol import ABSTAIN
 from dac_core.models.tokens import UNKNOWN, TokenIds
 from dac_core.reports.splits import assign_roles
 
@@ -68,7 +70,7 @@ def gradient_scores(classifier: Classifier, ids: TokenIds, targets: Sequence[Tar
         return embedded[-1]
 
     pooled = []
-    for trunk in classifier.trunks:
+    for trunk in map(Trunk.from_frozen, classifier.trunks):
         with trunk.embedding.register_forward_hook(watch):
             pooled.append(trunk(torch.from_numpy(ids).long()[None], torch.tensor([len(ids)]))[0])
     scores = []

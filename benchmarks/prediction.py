@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from dac_core.kernels.pool import WORKERS
 from dac_core.models.cnn.batches import Batch
+from dac_core.models.cnn.network import Network, plain_features
 from dac_core.models.cnn.storage import load_classifier
 from dac_core.models.tokens import TokenIds, split_words
 
@@ -61,10 +62,11 @@ def run(study_model: Path, reports: Path) -> pd.DataFrame:
     texts = pd.read_csv(reports, dtype=str, keep_default_na=False)["text"].tolist()
     encoded = vocabulary.encode(texts).ids
     classifier.logits(encoded)  # Compiles the kernels and builds the table.
+    networks = [Network.from_frozen(network) for network in classifier.networks]
 
     def plain(rows: Rows) -> list[dict[str, torch.Tensor]]:
         batch = Batch.of([vocabulary.ids(split_words(texts[row])) for row in rows])
-        return [network(*batch.padded(torch.device("cpu"))) for network in classifier.networks]
+        return [network.classify(plain_features(network.trunk, batch)) for network in networks]
 
     ours = float(np.median([seconds(lambda: classifier.logits(vocabulary.encode(texts).ids)) for _ in range(3)]))
     baselines = {size: baseline_seconds(plain, encoded, size) for size in BATCH_SIZES}

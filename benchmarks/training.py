@@ -1,6 +1,5 @@
 """A training epoch, beside plain ``conv1d``: ``python -m benchmarks.training MODEL REPORTS.csv``."""
 
-import copy
 import sys
 from pathlib import Path
 
@@ -10,9 +9,9 @@ import torch
 
 from benchmarks.prediction import baseline_seconds, seconds, side_by_side
 from dac_core.kernels.pool import WORKERS
-from dac_core.models.cnn.convolution import plain_features
 from dac_core.models.cnn.examples import Examples
 from dac_core.models.cnn.learner import Learner
+from dac_core.models.cnn.network import Network, plain_features
 from dac_core.models.cnn.settings import PRESETS
 from dac_core.models.cnn.storage import load_classifier
 from dac_core.models.cnn.training import seeded_torch
@@ -31,7 +30,7 @@ def run(study_model: Path, reports: Path) -> pd.DataFrame:
     train = frame[assign_roles(frame, seed=0) == "train"]
     examples = Examples.encode(train, classifier.vocabulary, classifier.classes)
     alphas = dict.fromkeys(classifier.tasks, settings.initial_alpha)
-    fast, plain = (Learner(copy.deepcopy(classifier.networks[0]), examples, settings, seed=0) for _ in range(2))
+    fast, plain = (Learner(Network.from_frozen(classifier.networks[0]), examples, settings, seed=0) for _ in range(2))
     plain.features = plain_features
 
     with seeded_torch(0):

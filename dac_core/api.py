@@ -10,7 +10,7 @@ from scipy.special import softmax
 from dac_core.errors import InputError
 from dac_core.explain.engines import explain_text
 from dac_core.explain.explanation import Explanation, Target
-from dac_core.models.cnn.classifier import ABSTAIN
+from dac_core.models.protocol import ABSTAIN
 from dac_core.selective.policy import decide
 from dac_core.store.policies import find_policy
 from dac_core.store.study import StudyFolder

@@ -11,10 +11,11 @@ from dac_core.errors import InputError
 from dac_core.explain.exact import MaskedNetwork
 from dac_core.explain.explanation import CONFIDENCE, ENGINES, MAX_SAMPLES, MAX_SEED, MIN_SAMPLES, Explanation, Target
 from dac_core.explain.masks import CHUNK, Doubles, Masks
-from dac_core.explain.reference import PlainNetwork, lime_surrogates
+from dac_core.explain.outputs import Outputs
 from dac_core.explain.sampling import draw_masks
 from dac_core.explain.surrogate import Surrogate, fit_surrogates
-from dac_core.models.cnn.classifier import ABSTAIN, Classifier
+from dac_core.models.cnn.classifier import Classifier
+from dac_core.models.protocol import ABSTAIN
 from dac_core.models.tokens import TokenIds
 
 _NO_WORDS = Surrogate(np.empty(0, dtype=np.intp), np.empty(0), 0.0, np.empty(0), np.empty(0, dtype=bool))
@@ -91,7 +92,9 @@ def _explain_ids(
 ) -> list[tuple[Surrogate, float, float]]:
     """For each target: its surrogate, its value on the unmasked text, and the surrogate's fit on fresh samples."""
     if len(ids) == 0:
-        unmasked = PlainNetwork(classifier, ids, targets).outputs(np.ones((1, 0), dtype=bool))[:, 0]
+        logits = classifier.logits([ids])
+        outputs_of = Outputs(targets, classifier.classes, {task: values[0] for task, values in logits.items()})
+        unmasked = outputs_of({task: values.T for task, values in logits.items()})[:, 0]
         return [(_NO_WORDS, probability, np.nan) for probability in unmasked]
 
     random = np.random.default_rng(seed)
@@ -102,6 +105,8 @@ def _explain_ids(
         outputs = network(masks)
         surrogates, unmasked = fit_surrogates(masks, outputs, top=top), outputs[:, 0]
     else:
+        from dac_core.explain.reference import PlainNetwork, lime_surrogates  # only this engine needs torch
+
         network = PlainNetwork(classifier, ids, targets)
         surrogates, unmasked = lime_surrogates(network, samples=samples, top=top, seed=seed)
 

@@ -8,7 +8,7 @@ from scipy.special import expit
 from dac_core.explain.explanation import CONFIDENCE, Target
 from dac_core.explain.masks import Doubles
 from dac_core.kernels.products import Floats
-from dac_core.models.cnn.classifier import ABSTAIN
+from dac_core.models.protocol import ABSTAIN
 
 # Below this a float32 exponential is subnormal, which is slow and adds nothing to a sum of at least one.
 _LOWEST_EXPONENT = np.float32(-80)

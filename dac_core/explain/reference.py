@@ -14,6 +14,7 @@ from dac_core.explain.outputs import Outputs
 from dac_core.explain.surrogate import Surrogate, fit_surrogates
 from dac_core.kernels.products import Floats
 from dac_core.models.cnn.classifier import Classifier
+from dac_core.models.cnn.network import Trunk
 from dac_core.models.tokens import UNKNOWN, TokenIds
 
 _KEPT, _MASKED = "k", "m"
@@ -26,7 +27,7 @@ class PlainNetwork:
         self, classifier: Classifier, ids: TokenIds, targets: Sequence[Target], *, batch_size: int = 8
     ) -> None:
         self.ids = ids
-        self._trunks = classifier.trunks
+        self._trunks = [Trunk.from_frozen(trunk) for trunk in classifier.trunks]
         self._heads = {target.task: classifier.heads[target.task] for target in targets}
         self._batch = batch_size
         self._targets = targets

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from dac_core.kernels.pool import kernel, run_parallel
 from dac_core.kernels.products import Floats, as_panels, multiply
-from dac_core.models.cnn.network import Trunk
+from dac_core.models.cnn.frozen import FrozenTrunk
 from dac_core.models.tokens import UNKNOWN, TokenIds
 
 _BANK_FILTERS = 60  # handed to a thread at a time
@@ -43,27 +43,25 @@ class _Bank:
     taps: Floats  # a row for each filter and place in the window
 
 
-_banks_of: WeakKeyDictionary[Trunk, list[_Bank]] = WeakKeyDictionary()
+_banks_of: WeakKeyDictionary[FrozenTrunk, list[_Bank]] = WeakKeyDictionary()
 
 
-def list_pairs(trunks: Sequence[Trunk], ids: TokenIds) -> Pairs:
+def list_pairs(trunks: Sequence[FrozenTrunk], ids: TokenIds) -> Pairs:
     """The pairs of all filters of ``trunks``, on a report of at least one word."""
     distinct, tokens = np.unique(np.append(UNKNOWN, ids), return_inverse=True)
     jobs, first_feature = [], 0
     for trunk in trunks:
-        embedded = as_panels(trunk.embedding.weight.detach().cpu().numpy()[distinct])
+        embedded = as_panels(trunk.embeddings[distinct])
         jobs += [(bank, embedded, first_feature) for bank in _banks(trunk)]
         first_feature += trunk.feature_count
     found = run_parallel(lambda job: _bank_pairs(*job, tokens[1:]), jobs)
     return Pairs(**{name: np.concatenate([vars(pairs)[name] for pairs in found]) for name in vars(found[0])})
 
 
-def _banks(trunk: Trunk) -> list[_Bank]:
+def _banks(trunk: FrozenTrunk) -> list[_Bank]:
     if trunk not in _banks_of:
         banks = []
-        for index, (width, convolution) in enumerate(zip(trunk.widths, trunk.convolutions, strict=True)):
-            state = convolution.state_dict()
-            weight, biases = state["weight"].cpu().numpy(), state["bias"].cpu().numpy()
+        for index, (width, weight, biases) in enumerate(zip(trunk.widths, trunk.weights, trunk.biases, strict=True)):
             for first in range(0, trunk.filters, _BANK_FILTERS):
                 chosen = slice(first, first + _BANK_FILTERS)
                 taps = weight[chosen].transpose(0, 2, 1).reshape(-1, weight.shape[1])

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from dac_core.models.record import FamiliarityRecord
 from dac_core.models.tokens import UNKNOWN, TokenIds, Vocabulary
-from dac_core.store.manifest import FamiliarityRecord
 
 MIN_WORDS = 3
 _COMMON_WORDS = 1000

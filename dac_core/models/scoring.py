@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
-from scipy.special import softmax
 
+from dac_core.models.protocol import class_probabilities, scores_from_logits
+from dac_core.models.record import ModelRecord
 from dac_core.progress import Progress, silent
 from dac_core.reports.label_sources import given_labels_only
 from dac_core.selective.scores import ScoredReports, Scores, sites_of
-from dac_core.store.manifest import ModelRecord
 
 if TYPE_CHECKING:
     from dac_core.models.cnn.classifier import Classifier
@@ -53,15 +53,19 @@ def _score_part(classifier: Classifier, model: ModelRecord, reports: pd.DataFram
         "unknown_share": np.array([np.count_nonzero(ids == UNKNOWN) / max(len(ids), 1) for ids in encoded.ids]),
         "unusable": pd.array(unusable.tolist(), dtype="str"),
     }
-    for task, logits in classifier.logits(encoded.ids).items():
-        real = logits[:, :-1].astype(np.float64)
-        columns[score_column(task, "margin")] = logits[:, -1] - real.max(axis=1)
+    logits = classifier.logits(encoded.ids)
+    scores = scores_from_logits(logits, classifier.classes)
+    for task in scores.tasks:
+        columns[score_column(task, "margin")] = scores.margin[task].to_numpy()
         # Blank classes stand in for the suggestions that a task with few classes lacks.
-        confidence = np.pad(softmax(real, axis=1), ((0, 0), (0, SUGGESTIONS)))
+        confidence = np.pad(class_probabilities(logits[task]), ((0, 0), (0, SUGGESTIONS)))
         classes = pd.array([*classifier.classes[task], *[""] * SUGGESTIONS], dtype="str")
-        for rank, index in enumerate(np.argsort(-confidence, axis=1, kind="stable").T[:SUGGESTIONS], start=1):
-            columns[score_column(task, f"class{rank}")] = classes.take(index)
-            columns[score_column(task, f"confidence{rank}")] = confidence[np.arange(len(index)), index]
+        each = np.arange(len(reports))
+        for rank in range(1, SUGGESTIONS + 1):
+            best = confidence.argmax(axis=1)
+            columns[score_column(task, f"class{rank}")] = classes.take(best)
+            columns[score_column(task, f"confidence{rank}")] = confidence[each, best]
+            confidence[each, best] = -1
     return pd.DataFrame(columns, index=reports.index)
 
 

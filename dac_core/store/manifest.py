@@ -3,11 +3,12 @@
 import json
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from dac_core.errors import StudyError
+from dac_core.models.record import ModelRecord
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -25,33 +26,6 @@ def now() -> datetime:
 
 class _Record(BaseModel):
     model_config = ConfigDict(frozen=True)
-
-
-class FamiliarityRecord(_Record):
-    """What tells a report from other text: see ``familiarity.py``."""
-
-    stop_word_ids: tuple[int, ...]
-    common_words: int
-    floor: float
-
-
-class ModelRecord(_Record):
-    name: str
-    preset: str
-    settings: dict[str, Any]
-    seed: int
-    sha256: str
-    data_sha256: str
-    tokenizer_version: int
-    max_words: int
-    classes: dict[str, tuple[str, ...]]
-    untrained_sites: dict[str, tuple[str, ...]]  # for each task, the sites where training had no label for it
-    familiarity: FamiliarityRecord
-    created: datetime = Field(default_factory=now)
-
-    @property
-    def tasks(self) -> tuple[str, ...]:
-        return tuple(self.classes)
 
 
 class BatchRecord(_Record):

@@ -16,19 +16,12 @@ from filelock import FileLock
 from numpy.typing import NDArray
 
 from dac_core.errors import StudyError
+from dac_core.models.record import ModelRecord
 from dac_core.models.scoring import as_scored
 from dac_core.reports.names import CodeNames
 from dac_core.selective.scores import ScoredReports
 from dac_core.store.files import OWNER_ONLY_FILE, sha256, write_text
-from dac_core.store.manifest import (
-    HELD_OUT_ROLES,
-    MANIFEST,
-    TRAINING_BATCH,
-    BatchRecord,
-    Manifest,
-    ModelRecord,
-    read_manifest,
-)
+from dac_core.store.manifest import HELD_OUT_ROLES, MANIFEST, TRAINING_BATCH, BatchRecord, Manifest, read_manifest
 
 if TYPE_CHECKING:
     from dac_core.models.cnn.classifier import Classifier

@@ -5,12 +5,13 @@ from pathlib import Path
 
 import pandas as pd
 
+from dac_core.models.record import ModelRecord
 from dac_core.models.scoring import score_reports
 from dac_core.progress import Progress, silent
 from dac_core.reports.label_sources import with_sources
 from dac_core.reports.read import Read
 from dac_core.store.files import sha256, write_table
-from dac_core.store.manifest import NEW_ROLE, BatchRecord, ModelRecord
+from dac_core.store.manifest import NEW_ROLE, BatchRecord
 from dac_core.store.study import StudyFolder, predictions_file, reports_file, write_manifest
 from dac_core.store.word_index import word_index
 

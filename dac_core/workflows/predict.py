@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 import pandas as pd
 
 from dac_core.jobs.runners import open_runner
+from dac_core.models.record import ModelRecord
 from dac_core.models.scoring import as_scored, score_reports
 from dac_core.reports.columns import KEY_COLUMNS
 from dac_core.selective.policy import Decisions
 from dac_core.selective.scores import ScoredReports
-from dac_core.store.manifest import ModelRecord
 from dac_core.store.study import StudyFolder
 
 

@@ -13,6 +13,7 @@ from dac_core.models.cnn.settings import Settings
 from dac_core.models.cnn.storage import save_classifier
 from dac_core.models.cnn.training import Trained, train_classifier
 from dac_core.models.familiarity import fit_familiarity
+from dac_core.models.record import ModelRecord
 from dac_core.models.scoring import score_reports
 from dac_core.models.tokens import TOKENIZER_VERSION, count_words
 from dac_core.progress import Progress, silent
@@ -21,7 +22,7 @@ from dac_core.selective.scores import sites_of
 from dac_core.store.concepts import CONCEPTS
 from dac_core.store.database import DATABASE, reading
 from dac_core.store.files import OWNER_ONLY_FILE, make_private_folder, write_table
-from dac_core.store.manifest import MANIFEST, TRAINING_BATCH, Manifest, ModelRecord
+from dac_core.store.manifest import MANIFEST, TRAINING_BATCH, Manifest
 from dac_core.store.review_tables import SCHEMA
 from dac_core.store.study import CODE_NAMES, StudyFolder, model_folder, model_hash, write_manifest
 from dac_core.store.word_index import word_index

@@ -21,7 +21,7 @@ def _classifier(tasks_of_networks=(("site", "grade"),), *, widths=(3, 4, 5), fil
             convolution.bias += bias
         for head in network.heads:
             head.weight *= 4
-        networks.append(network)
+        networks.append(network.frozen())
     return Classifier(Vocabulary(WORDS, max_words), tuple(networks), CLASSES)
 
 

@@ -6,6 +6,7 @@ from dac_core.explain.exact import MaskedNetwork
 from dac_core.explain.explanation import Target
 from dac_core.explain.reference import PlainNetwork
 from dac_core.explain.sampling import draw_masks
+from dac_core.models.cnn.network import Network
 from dac_core.models.tokens import UNKNOWN
 
 TARGETS = [Target("site", "c"), Target("grade", "abstain"), Target("site", "confidence"), Target("grade", "2")]
@@ -14,7 +15,9 @@ TARGETS = [Target("site", "c"), Target("grade", "abstain"), Target("site", "conf
 def network_outputs(classifier, ids, keeps, targets):
     """The targets straight from the torch modules, sharing no code with either engine."""
     masked, lengths = torch.from_numpy(np.where(keeps, ids, UNKNOWN)).long(), torch.full((len(keeps),), len(ids))
-    by_network = [network(masked, lengths) for network in classifier.networks]
+    by_network = [
+        Network.from_frozen(network).requires_grad_(False)(masked, lengths) for network in classifier.networks
+    ]
     rows = []
     for target in targets:
         logits = torch.stack([found[target.task] for found in by_network if target.task in found]).mean(dim=0).double()

@@ -25,7 +25,7 @@ def make_trunk():
 def classifier(make_trunk):
     """Two unlike networks, of which the second knows one task only."""
     networks = Network(make_trunk(), {"site": 20, "côté": 2}), Network(make_trunk(1, (2,), 5), {"côté": 2})
-    return Classifier(VOCABULARY, tuple(network.eval() for network in networks), CLASSES)
+    return Classifier(VOCABULARY, tuple(network.frozen() for network in networks), CLASSES)
 
 
 @pytest.fixture

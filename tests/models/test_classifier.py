@@ -1,5 +1,8 @@
 import json
+import os
 import pickle
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -8,7 +11,8 @@ import torch
 
 from dac_core.errors import StudyError
 from dac_core.models.cnn.batches import Batch
-from dac_core.models.cnn.inference import BIG_BATCH, device_features
+from dac_core.models.cnn.frozen import BIG_BATCH
+from dac_core.models.cnn.network import Network, device_features, plain_features
 from dac_core.models.cnn.storage import DESCRIPTION_FILE, WEIGHTS_FILE, load_classifier, save_classifier
 
 LENGTHS = [0, 1, 2, 3, 4, 5, 4500, 33]
@@ -17,7 +21,8 @@ LENGTHS = [0, 1, 2, 3, 4, 5, 4500, 33]
 @torch.no_grad()
 def test_logits_are_the_mean_of_the_plain_networks(classifier, make_reports):
     reports = make_reports(LENGTHS)
-    first, second = (network(*Batch.of(reports).padded(torch.device("cpu"))) for network in classifier.networks)
+    networks = map(Network.from_frozen, classifier.networks)
+    first, second = (network.classify(plain_features(network.trunk, Batch.of(reports))) for network in networks)
     logits = classifier.logits(reports)
     np.testing.assert_allclose(logits["site"], first["site"], atol=1e-5)
     np.testing.assert_allclose(logits["côté"], (first["côté"] + second["côté"]) / 2, atol=1e-5)
@@ -68,7 +73,6 @@ def test_a_saved_classifier_predicts_the_same(classifier, make_reports, tmp_path
     save_classifier(classifier, tmp_path / "model")
     loaded, reports = load_classifier(tmp_path / "model"), make_reports(LENGTHS)
     assert (loaded.vocabulary, loaded.classes) == (classifier.vocabulary, classifier.classes)
-    assert not any(network.training for network in loaded.networks)
     np.testing.assert_equal(loaded.logits(reports), classifier.logits(reports))
 
 
@@ -81,6 +85,25 @@ def test_a_cut_or_missing_file_gives_a_plain_error(classifier, tmp_path, name):
     (tmp_path / name).unlink()
     with pytest.raises(StudyError, match="missing"):
         load_classifier(tmp_path)
+
+
+def test_weights_that_do_not_fit_the_vocabulary_are_refused(classifier, tmp_path):
+    save_classifier(classifier, tmp_path)
+    path = tmp_path / DESCRIPTION_FILE
+    path.write_text(json.dumps(json.loads(path.read_text()) | {"vocabulary": ["w"] * 99}))
+    with pytest.raises(StudyError, match="damaged"):
+        load_classifier(tmp_path)
+
+
+def test_predicting_and_explaining_import_no_torch(trained_study):
+    script = (
+        "import sys, dac_core; study = dac_core.open_study(sys.argv[1]); text = 'Left lung: adenocarcinoma.';"
+        "study.predict([text] * 300); study.explain(text, task='site', samples=100); sys.exit('torch' in sys.modules)"
+    )
+    run = subprocess.run(
+        [sys.executable, "-c", script, trained_study], capture_output=True, env=os.environ | {"PATH": ""}
+    )
+    assert run.returncode == 0, run.stderr
 
 
 def test_a_model_of_a_later_tokenizer_is_refused(classifier, tmp_path):

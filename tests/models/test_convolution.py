@@ -12,7 +12,8 @@ from dac_core.kernels.products import as_panels, multiply
 from dac_core.kernels.vectors import load, store
 from dac_core.models.cnn import convolution
 from dac_core.models.cnn.batches import Batch
-from dac_core.models.cnn.convolution import fast_features, plain_features
+from dac_core.models.cnn.convolution import fast_features
+from dac_core.models.cnn.network import plain_features
 
 
 def values_and_gradients(features_of, trunk, batch):

@@ -10,6 +10,7 @@ from dac_core.explain.explanation import Target
 from dac_core.explain.sampling import draw_masks
 from dac_core.models.cnn.abstention import MISSING
 from dac_core.models.cnn.examples import Examples
+from dac_core.models.cnn.network import Network
 from dac_core.models.cnn.settings import SCHEMES, Settings
 from dac_core.models.cnn.storage import load_classifier, save_classifier
 from dac_core.models.cnn.training import train_classifier
@@ -62,8 +63,8 @@ def test_the_fine_stage_learns_a_site_that_the_coarse_stage_never_saw(coarse_to_
 def test_each_task_starts_from_its_own_copy_of_the_coarse_network(fit):
     first, second = fit(scheme="coarse-to-fine", fine_epochs=1).classifier.networks
     assert (first.tasks, second.tasks) == (("site",), ("side",))
-    embeddings = torch.stack([network.trunk.embedding.weight.flatten() for network in (first, second)])
-    assert 0.5 < torch.corrcoef(embeddings)[0, 1] < 0.9999
+    embeddings = [network.trunk.embeddings.flatten() for network in (first, second)]
+    assert 0.5 < np.corrcoef(embeddings)[0, 1] < 0.9999
 
 
 def test_the_history_runs_through_both_stages_and_keeps_a_fine_epoch(coarse_to_fine):
@@ -91,7 +92,9 @@ def test_a_saved_model_of_several_trunks_is_explained_exactly(coarse_to_fine, tm
     masks = draw_masks(len(ids), 64, np.random.default_rng(0))
     masked = torch.from_numpy(np.where(masks.to_array(), ids, UNKNOWN)).long()
     with torch.no_grad():
-        site, side = (network(masked, torch.full((64,), 5)) for network in coarse_to_fine.classifier.networks)
+        site, side = (
+            Network.from_frozen(network)(masked, torch.full((64,), 5)) for network in coarse_to_fine.classifier.networks
+        )
     expected = [site["site"].softmax(dim=1)[:, -1], side["side"].softmax(dim=1)[:, 0]]
     found = MaskedNetwork(classifier, ids, [Target("site", "abstain"), Target("side", "left")])(masks)
     np.testing.assert_allclose(found[:, :64], torch.stack(expected), atol=1e-5)
@@ -104,7 +107,7 @@ def test_single_task_networks_share_nothing(fit):
         for frame in (train, train.assign(side=train["side"].to_numpy()[::-1]))
     )
     assert [network.tasks for network in first.networks] == [("site",), ("side",)]
-    assert torch.equal(first.trunks[0].embedding.weight, other.trunks[0].embedding.weight)
+    assert np.array_equal(first.trunks[0].embeddings, other.trunks[0].embeddings)
 
 
 @pytest.mark.parametrize("scheme", SCHEMES)
@@ -138,7 +141,7 @@ def test_training_starts_from_the_embeddings_file_and_keeps_only_its_name(fit, t
     path = tmp_path / "glove.txt"
     path.write_text("lung 1 -1 1\nleft -1 -1 1\nthymus 5 5 5\n")
     classifier, _, notes = fit(corpus(20, 0), embeddings=str(path), learning_rate=1e-9)
-    rows = classifier.trunks[0].embedding.weight.detach().numpy()[classifier.vocabulary.ids(["lung", "left"])]
+    rows = classifier.trunks[0].embeddings[classifier.vocabulary.ids(["lung", "left"])]
     np.testing.assert_allclose(rows, 0.2 * np.array([[1, -1, 1], [-1, -1, 1]]), atol=1e-5)
     assert notes == ("The embeddings file has 2 of the model's 10 words.",)
     assert replace(SMALL, embeddings=str(path)).as_record()["embeddings"] == "glove.txt"

@@ -10,10 +10,10 @@ from dac_core.explain.sampling import draw_masks
 from dac_core.models.cnn import specialists
 from dac_core.models.cnn.abstention import MISSING, UNSEEN
 from dac_core.models.cnn.batches import Batch
-from dac_core.models.cnn.convolution import fast_features, plain_features
+from dac_core.models.cnn.convolution import fast_features
 from dac_core.models.cnn.examples import Examples
 from dac_core.models.cnn.finishing import fit_shares, own_threshold
-from dac_core.models.cnn.network import Network
+from dac_core.models.cnn.network import Network, plain_features
 from dac_core.models.cnn.settings import PRESETS, Settings
 from dac_core.models.cnn.specialists import Specialist, specialties
 from dac_core.models.cnn.spelling import spelling_pieces
@@ -64,7 +64,9 @@ def test_saved_specialists_are_explained_exactly(trained, tmp_path):
     ids = classifier.vocabulary.tokenize("left lung tumor margin unspecified kidney seen right").ids
     masks = draw_masks(len(ids), 64, np.random.default_rng(0))
     masked = torch.from_numpy(np.where(masks.to_array(), ids, UNKNOWN)).long(), torch.full((64,), len(ids))
-    logits = torch.stack([network(*masked)["site"] for network in trained.classifier.networks]).mean(dim=0)
+    logits = torch.stack(
+        [Network.from_frozen(network)(*masked)["site"] for network in trained.classifier.networks]
+    ).mean(dim=0)
     found = MaskedNetwork(classifier, ids, [Target("site", "breast"), Target("site", "abstain")])(masks)
     np.testing.assert_allclose(found[:, :64], logits.softmax(dim=1)[:, [0, -1]].T, atol=1e-5)
 
@@ -96,7 +98,8 @@ def test_folding_changes_no_logit(make_trunk, make_reports, features_of):
         specialist.classify(features_of(specialist.trunk, Batch.of(make_reports([30] * 8))))
     batch = Batch.of(make_reports([1, 2, 5, 30, 200]))
     before = specialist.eval().classify(features_of(specialist.trunk, batch))["site"]
-    after = specialist.folded()(*batch.padded(torch.device("cpu")))["site"]
+    folded = specialist.folded()
+    after = folded.classify(plain_features(folded.trunk, batch))["site"]
     np.testing.assert_allclose(after, before, atol=1e-4)
 
 

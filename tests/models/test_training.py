@@ -7,7 +7,7 @@ import torch
 
 from dac_core.errors import InputError
 from dac_core.models.cnn import learner as learning
-from dac_core.models.cnn.convolution import plain_features
+from dac_core.models.cnn.network import plain_features
 from dac_core.models.cnn.settings import PRESETS, Settings
 from dac_core.models.cnn.training import train_classifier
 

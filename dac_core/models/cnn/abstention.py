@@ -2,23 +2,54 @@
 
 import math
 from dataclasses import dataclass
+from numbers import Real
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from dac_core.errors import InputError
 from dac_core.models.cnn.settings import Settings
 
 MISSING = -1  # no label
 UNSEEN = -2  # a class that training lacks, so any answer is an error
 
 
-def abstention_loss(logits: Tensor, labels: Tensor, alpha: float | None) -> Tensor:
-    """Each report's ``(1 - p) * CE - alpha * log(1 - p)``, or 0 where its label is ``MISSING``.
+def abstention_loss(logits: Tensor, labels: Tensor, alpha: float = 0.3) -> Tensor:
+    """The loss of a deep abstaining classifier on one task: a scalar, the mean over the labelled reports.
 
-    ``p`` is the abstain probability, and ``CE`` the cross-entropy over the real classes alone. With no ``alpha`` the
-    loss is ``CE``.
+    ``logits`` has the shape (reports, classes + 1), with abstain last. ``labels`` has each report's class, counted from
+    0, or -1 where it has none. A report costs ``(1 - p) * CE - alpha * log(1 - p)``, where ``p`` is the abstain
+    probability and ``CE`` the cross-entropy over the real classes. A lower ``alpha`` means more abstention.
     """
+    try:
+        logits = torch.as_tensor(logits)
+        labels = torch.as_tensor(labels, device=logits.device)
+    except (TypeError, ValueError, RuntimeError) as error:
+        raise InputError(f"The logits and labels must be tensors of numbers. ({error})") from error
+    if logits.ndim != 2 or logits.shape[1] < 2 or not logits.is_floating_point():
+        raise InputError(
+            "The logits must be floats with a row for each report, a column for each class and a last one for abstain, "
+            f"not {logits.dtype} of shape {tuple(logits.shape)}."
+        )
+    if labels.shape != logits.shape[:1] or labels.is_floating_point():
+        raise InputError(
+            f"The labels must be {len(logits)} whole numbers, one for each row of the logits, "
+            f"not {labels.dtype} of shape {tuple(labels.shape)}."
+        )
+    labels, last_class = labels.long(), logits.shape[1] - 2
+    if len(outside := labels[(labels < MISSING) | (labels > last_class)]):
+        raise InputError(
+            f"A label must be from 0 to {last_class}, or {MISSING} for none, not {int(outside[0])}. "
+            "The last column of the logits is abstain, which is no class."
+        )
+    if not isinstance(alpha, Real | Tensor) or not 0 <= float(alpha) < math.inf:
+        raise InputError(f"alpha must be a number of at least 0, not {alpha!r}.")
+    return report_losses(logits, labels, alpha).sum() / (labels != MISSING).sum().clamp(min=1)
+
+
+def report_losses(logits: Tensor, labels: Tensor, alpha: float | None) -> Tensor:
+    """Each report's loss, or 0 where its label is ``MISSING``. With no ``alpha`` it is the cross-entropy alone."""
     real, abstain = logits[:, :-1], logits[:, -1]
     cross_entropy = functional.cross_entropy(real, labels, ignore_index=MISSING, reduction="none")
     if alpha is None:

@@ -4,9 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from dac_core.models.tokens import TokenIds
 
@@ -31,11 +29,3 @@ class Batch:
         occurs = np.bincount(self.ids) > 0
         places = np.cumsum(occurs, dtype=np.int32) - np.int32(1)
         return np.flatnonzero(occurs), Batch(places[self.ids], self.starts)
-
-    def padded(self, device: torch.device) -> tuple[Tensor, Tensor]:
-        """The ids (reports, longest) and the lengths that the plain network takes."""
-        lengths = np.diff(self.starts)
-        inside = np.arange(lengths.max(initial=0)) < lengths[:, None]
-        ids = np.zeros(inside.shape, dtype=np.int64)
-        ids[inside] = self.ids
-        return torch.from_numpy(ids).to(device), torch.from_numpy(lengths).to(device)

@@ -5,29 +5,15 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dac_core.kernels.pool import run_parallel
-from dac_core.kernels.products import as_panels, multiply
+from dac_core.kernels.products import Floats, as_panels, multiply
 from dac_core.models.cnn.batches import Batch
-from dac_core.models.cnn.inference import FrozenTrunk
-from dac_core.models.cnn.network import Network, Trunk
+from dac_core.models.cnn.frozen import FrozenNetwork, FrozenTrunk, Head
 from dac_core.models.tokens import TokenIds, Vocabulary
-
-ABSTAIN = "abstain"
-
-Floats = NDArray[np.float32]
 
 _BATCH = 2048
 _HEAD_BLOCK = 96
-
-
-@dataclass(frozen=True)
-class Head:
-    """A task's logits as a linear function of all trunks' features, trunk after trunk. Abstain comes last."""
-
-    weight: Floats  # (classes + 1, features)
-    bias: Floats  # (classes + 1,)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +24,7 @@ class Classifier:
     """
 
     vocabulary: Vocabulary
-    networks: tuple[Network, ...]
+    networks: tuple[FrozenNetwork, ...]
     classes: Mapping[str, tuple[str, ...]]
 
     @property
@@ -46,35 +32,31 @@ class Classifier:
         return tuple(self.classes)
 
     @property
-    def trunks(self) -> tuple[Trunk, ...]:
+    def trunks(self) -> tuple[FrozenTrunk, ...]:
         return tuple(network.trunk for network in self.networks)
 
     @cached_property
     def heads(self) -> dict[str, Head]:
+        """Each task's head on the features of all trunks, trunk after trunk."""
         return {task: self._merged_head(task) for task in self.tasks}
 
     def _merged_head(self, task: str) -> Head:
         outputs = len(self.classes[task]) + 1
         weights, biases = [], []
         for network in self.networks:
-            if task in network.tasks:
-                state = network.heads[network.tasks.index(task)].state_dict()
-                weights.append(state["weight"].cpu().numpy())
-                biases.append(state["bias"].cpu().numpy())
+            if task in network.heads:
+                weights.append(network.heads[task].weight)
+                biases.append(network.heads[task].bias)
             else:
                 weights.append(np.zeros((outputs, network.trunk.feature_count), dtype=np.float32))
         return Head(np.hstack(weights) / np.float32(len(biases)), np.mean(biases, axis=0))
-
-    @cached_property
-    def _frozen_trunks(self) -> tuple[FrozenTrunk, ...]:
-        return tuple(FrozenTrunk(trunk) for trunk in self.trunks)
 
     @cached_property
     def _head_panels(self) -> dict[str, Floats]:
         return {task: as_panels(head.weight) for task, head in self.heads.items()}
 
     def __reduce__(self) -> tuple[type["Classifier"], tuple[object, ...]]:
-        """A copy for another process leaves the large tables behind."""
+        """A copy for another process leaves what is derived behind."""
         return Classifier, (self.vocabulary, self.networks, self.classes)
 
     def features(self, reports: Sequence[TokenIds]) -> Floats:
@@ -89,11 +71,14 @@ class Classifier:
             parts += run_parallel(self._apply_heads, blocks)
         return {task: np.vstack([part[task] for part in parts]) for task in self.tasks}
 
+    def text_logits(self, texts: Sequence[str]) -> dict[str, Floats]:
+        return self.logits(self.vocabulary.encode(texts).ids)
+
     def _features(self, batch: Batch) -> Floats:
         # The kernels check no index.
         if len(batch.ids) and not 0 <= batch.ids.min() <= batch.ids.max() < len(self.vocabulary):
             raise IndexError("A token id lies outside the model's vocabulary.")
-        return np.hstack([trunk.features(batch) for trunk in self._frozen_trunks])
+        return np.hstack([trunk.features(batch) for trunk in self.trunks])
 
     def _apply_heads(self, features: Floats) -> dict[str, Floats]:
         return {

@@ -1,4 +1,4 @@
-"""A trunk's features with gradients: from tables on a CPU, and from ``conv1d`` on a GPU."""
+"""A trunk's features with gradients, from tables."""
 
 from functools import partial
 from typing import Any
@@ -14,12 +14,6 @@ from dac_core.models.cnn.batches import Batch
 from dac_core.models.cnn.network import Trunk
 from dac_core.models.cnn.pooling import pool, split_into_tiles
 from dac_core.models.tokens import TokenIds
-
-
-def plain_features(trunk: Trunk, batch: Batch) -> Tensor:
-    """The reference form, on the device that holds the trunk."""
-    features: Tensor = trunk(*batch.padded(trunk.embedding.weight.device))
-    return features
 
 
 def fast_features(trunk: Trunk, batch: Batch) -> Tensor:

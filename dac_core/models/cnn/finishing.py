@@ -1,6 +1,6 @@
 """What is fitted once networks have learnt their classes: each one's say in a task, and the abstain outputs."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 import torch
@@ -13,7 +13,7 @@ from dac_core.models.cnn.examples import Examples
 from dac_core.models.cnn.network import Network
 from dac_core.models.cnn.settings import Settings
 from dac_core.models.cnn.specialists import specialties
-from dac_core.models.tokens import UNKNOWN
+from dac_core.models.tokens import UNKNOWN, Vocabulary
 
 _OWN_SHARE = 0.5  # of a task's logits, which its specialists supply until the tuning reports say otherwise
 _MOST_REPORTS = 4000  # that teach the abstain output
@@ -24,9 +24,16 @@ _LEAST_DOUBT = 1e-4
 
 
 def finish(
-    draft: Classifier, examples: Examples, tuning: Examples, settings: Settings, seed: int
+    networks: Sequence[Network],
+    vocabulary: Vocabulary,
+    classes: Mapping[str, tuple[str, ...]],
+    examples: Examples,
+    tuning: Examples,
+    settings: Settings,
+    seed: int,
 ) -> dict[str, Outcome]:
-    """Change the heads of the draft's networks, which all have every task, and say how each task then fares."""
+    """Change the heads of the networks, which all have every task, and say how each task then fares."""
+    draft = Classifier(vocabulary, tuple(network.frozen() for network in networks), classes)
     shown = torch.from_numpy(_masked_features(draft, examples, seed))
     held_out = torch.from_numpy(draft.features(tuning.reports))
     outcomes = {}
@@ -35,9 +42,9 @@ def finish(
         if settings.abstain:
             weight[-1], bias[-1] = _fit_doubt(shown, weight[:-1], bias[:-1])
             bias[-1] -= own_threshold(functional.linear(held_out, weight, bias), labels, settings)
-        _share_out(draft.networks, task, weight, bias)
+        _share_out(networks, task, weight, bias)
         outcomes[task] = Outcome.measure(functional.linear(held_out, weight, bias), labels)
-    for network in () if settings.abstain else draft.networks:
+    for network in () if settings.abstain else networks:
         network.forbid_abstention()
     return outcomes
 
@@ -54,13 +61,13 @@ def _masked_features(draft: Classifier, examples: Examples, seed: int) -> np.nda
 @torch.no_grad()
 def _weighted_head(draft: Classifier, task: str, held_out: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
     """One head on all the networks' features."""
-    heads = [network.heads[network.tasks.index(task)].state_dict() for network in draft.networks]
-    parts = zip(held_out.chunk(len(heads), dim=1), heads, strict=True)
-    real = torch.stack([functional.linear(part, head["weight"], head["bias"])[:, :-1] for part, head in parts], dim=2)
-    own = torch.tensor([task in tasks for tasks in specialties(draft.tasks, len(heads))])
-    shares = fit_shares(real, labels, _OWN_SHARE * own / own.sum() + (1 - _OWN_SHARE) / len(heads))
-    weight = torch.hstack([share * head["weight"] for share, head in zip(shares, heads, strict=True)])
-    return weight, shares @ torch.stack([head["bias"] for head in heads])
+    weights = [torch.from_numpy(network.heads[task].weight) for network in draft.networks]
+    biases = torch.stack([torch.from_numpy(network.heads[task].bias) for network in draft.networks])
+    parts = zip(held_out.chunk(len(weights), dim=1), weights, biases, strict=True)
+    real = torch.stack([functional.linear(*part)[:, :-1] for part in parts], dim=2)
+    own = torch.tensor([task in tasks for tasks in specialties(draft.tasks, len(weights))])
+    shares = fit_shares(real, labels, _OWN_SHARE * own / own.sum() + (1 - _OWN_SHARE) / len(weights))
+    return torch.hstack([share * weight for share, weight in zip(shares, weights, strict=True)]), shares @ biases
 
 
 def fit_shares(real: Tensor, labels: Tensor, usual: Tensor) -> Tensor:

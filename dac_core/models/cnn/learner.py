@@ -1,4 +1,4 @@
-"""One network's course of training: its steps, its epochs and the choice of its checkpoint."""
+"""One network in training: its steps, its epochs and the choice of its checkpoint."""
 
 import copy
 import math
@@ -11,11 +11,11 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from dac_core.models.cnn.abstention import MISSING, Outcome, abstention_loss, next_alpha, shortfall
+from dac_core.models.cnn.abstention import MISSING, Outcome, next_alpha, report_losses, shortfall
 from dac_core.models.cnn.batches import Batch
-from dac_core.models.cnn.convolution import fast_features, plain_features
+from dac_core.models.cnn.convolution import fast_features
 from dac_core.models.cnn.examples import Examples
-from dac_core.models.cnn.network import Network, Trunk
+from dac_core.models.cnn.network import Network, Trunk, plain_features
 from dac_core.models.cnn.settings import Settings
 
 Alphas = Mapping[str, float]
@@ -63,7 +63,7 @@ class Learner:
         """Learn from these examples, and return each task's summed loss. A task without an alpha doesn't abstain."""
         batch, labels = self.examples.draw(rows, self.settings, self.random)
         logits = self.network.train().classify(self.features(self.network.trunk, batch))
-        each = {task: abstention_loss(logits[task], labels[task].to(self.device), alphas.get(task)) for task in logits}
+        each = {task: report_losses(logits[task], labels[task].to(self.device), alphas.get(task)) for task in logits}
         each |= {
             task: each[task] * weights[torch.from_numpy(rows)].to(self.device) for task, weights in self.weights.items()
         }

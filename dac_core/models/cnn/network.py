@@ -3,11 +3,17 @@
 import copy
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-_NEVER = 20.0  # logits, which leave an abstain probability of at most 2e-9
+from dac_core.kernels.products import Floats
+from dac_core.models.cnn.batches import Batch
+from dac_core.models.cnn.frozen import FrozenNetwork, FrozenTrunk, Head
+from dac_core.models.protocol import NEVER
+
+_GPU_BATCH = 64
 
 
 class Trunk(nn.Module):
@@ -23,6 +29,19 @@ class Trunk(nn.Module):
         self.filters = filters
         self.embedding = nn.Embedding(vocabulary_size, embedding_width)
         self.convolutions = nn.ModuleList(nn.Conv1d(embedding_width, filters, width) for width in widths)
+
+    @classmethod
+    def from_frozen(cls, frozen: FrozenTrunk) -> "Trunk":
+        tokens, depth = frozen.embeddings.shape
+        trunk = cls(vocabulary_size=tokens, embedding_width=depth, widths=frozen.widths, filters=frozen.filters)
+        _fill(trunk.embedding, frozen.embeddings)
+        for convolution, weight, bias in zip(trunk.convolutions, frozen.weights, frozen.biases, strict=True):
+            _fill(convolution, weight, bias)
+        return trunk
+
+    def frozen(self) -> FrozenTrunk:
+        embeddings, *arrays = _arrays(self)
+        return FrozenTrunk(embeddings, arrays[::2], arrays[1::2])
 
     @property
     def feature_count(self) -> int:
@@ -53,6 +72,19 @@ class Network(nn.Module):
         # A list, because a task may be named anything, and a module may not.
         self.heads = nn.ModuleList(nn.Linear(trunk.feature_count, count + 1) for count in class_counts.values())
 
+    @classmethod
+    def from_frozen(cls, frozen: FrozenNetwork) -> "Network":
+        network = cls(
+            Trunk.from_frozen(frozen.trunk), {task: len(head.bias) - 1 for task, head in frozen.heads.items()}
+        )
+        for layer, head in zip(network.heads, frozen.heads.values(), strict=True):
+            _fill(layer, head.weight, head.bias)
+        return network.eval()
+
+    def frozen(self) -> FrozenNetwork:
+        heads = {task: Head(*_arrays(head)) for task, head in zip(self.tasks, self.heads, strict=True)}
+        return FrozenNetwork(self.trunk.frozen(), heads)
+
     def copy_for(self, task: str) -> "Network":
         """An independent copy with this task's head alone."""
         single = copy.deepcopy(self)
@@ -64,7 +96,7 @@ class Network(nn.Module):
         """Hold abstain far below the mean class. It never wins, and its margin still falls as one class stands out."""
         for head in self.heads:
             weight, bias = head.parameters()
-            weight[-1], bias[-1] = weight[:-1].mean(dim=0), bias[:-1].mean() - _NEVER
+            weight[-1], bias[-1] = weight[:-1].mean(dim=0), bias[:-1].mean() - NEVER
 
     @torch.no_grad()
     def reset_abstention(self) -> None:
@@ -78,3 +110,38 @@ class Network(nn.Module):
 
     def forward(self, ids: Tensor, lengths: Tensor) -> dict[str, Tensor]:
         return self.classify(self.trunk(ids, lengths))
+
+
+def _arrays(module: nn.Module) -> list[Floats]:
+    return [parameter.detach().cpu().numpy().copy() for parameter in module.parameters()]
+
+
+def _fill(module: nn.Module, *arrays: Floats) -> None:
+    for parameter, array in zip(module.parameters(), arrays, strict=True):
+        parameter.detach().numpy()[...] = array
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def plain_features(trunk: Trunk, batch: Batch) -> Tensor:
+    """The reference form, on the device that holds the trunk."""
+    lengths = np.diff(batch.starts)
+    inside = np.arange(lengths.max(initial=0)) < lengths[:, None]
+    ids = np.zeros(inside.shape, dtype=np.int64)
+    ids[inside] = batch.ids
+    features: Tensor = trunk(*(torch.from_numpy(array).to(trunk.embedding.weight.device) for array in (ids, lengths)))
+    return features
+
+
+@torch.no_grad()
+def device_features(frozen: FrozenTrunk, batch: Batch, device: torch.device) -> Floats:
+    """The plain form, in groups of like length."""
+    # Doubles, because a GPU rounds a float convolution's inputs to ten bits, and decisions must match the CPU's.
+    trunk = Trunk.from_frozen(frozen).to(device, torch.float64)
+    reports = np.split(batch.ids, batch.starts[1:-1])
+    features = np.empty((len(batch), trunk.feature_count), dtype=np.float32)
+    for rows in np.split(np.argsort(np.diff(batch.starts)), range(_GPU_BATCH, len(batch), _GPU_BATCH)):
+        features[rows] = plain_features(trunk, Batch.of([reports[row] for row in rows])).cpu().numpy()
+    return features

@@ -1,16 +1,19 @@
 """A classifier on disk: its weights as safetensors, and the rest as JSON."""
 
 import json
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import safetensors.torch
+import numpy as np
+import safetensors.numpy
 from safetensors import SafetensorError
-from torch import nn
 
 from dac_core.errors import StudyError
+from dac_core.kernels.products import Floats
 from dac_core.models.cnn.classifier import Classifier
-from dac_core.models.cnn.network import Network, Trunk
+from dac_core.models.cnn.frozen import FrozenNetwork, FrozenTrunk, Head
+from dac_core.models.protocol import Classes
 from dac_core.models.tokens import TOKENIZER_VERSION, Vocabulary
 
 DESCRIPTION_FILE = "model.json"
@@ -27,8 +30,13 @@ def save_classifier(classifier: Classifier, folder: Path) -> None:
         "networks": [_describe(network) for network in classifier.networks],
         "vocabulary": classifier.vocabulary.words,
     }
+    arrays = {
+        f"{number}.{name}": np.ascontiguousarray(array)
+        for number, network in enumerate(classifier.networks)
+        for name, array in _named_arrays(network).items()
+    }
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    (folder / WEIGHTS_FILE).write_bytes(safetensors.torch.save(nn.ModuleList(classifier.networks).state_dict()))
+    (folder / WEIGHTS_FILE).write_bytes(safetensors.numpy.save(arrays))
     (folder / DESCRIPTION_FILE).write_text(json.dumps(description), encoding="utf-8")
 
 
@@ -40,31 +48,56 @@ def load_classifier(folder: Path) -> Classifier:
         stop_words = tuple(description.get("stop_words", ()))
         vocabulary = Vocabulary(tuple(description["vocabulary"]), description["max_words"], stop_words)
         classes = {task: tuple(names) for task, names in description["classes"].items()}
-        networks = tuple(_build(network, len(vocabulary), classes) for network in description["networks"])
         # Read, not mapped: Windows can't replace a mapped file.
-        nn.ModuleList(networks).eval().load_state_dict(safetensors.torch.load((folder / WEIGHTS_FILE).read_bytes()))
-    except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
+        arrays = safetensors.numpy.load((folder / WEIGHTS_FILE).read_bytes())
+        networks = tuple(
+            _build(network, arrays, number, len(vocabulary), classes)
+            for number, network in enumerate(description["networks"])
+        )
+    except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
         raise StudyError(
             f"The model in {folder} is missing or damaged. Restore it or train again. ({error})"
         ) from error
     return Classifier(vocabulary, networks, classes)
 
 
-def _describe(network: Network) -> dict[str, Any]:
+def _describe(network: FrozenNetwork) -> dict[str, Any]:
     return {
         "tasks": network.tasks,
-        "embedding_width": network.trunk.embedding.embedding_dim,
+        "embedding_width": network.trunk.embeddings.shape[1],
         "widths": network.trunk.widths,
         "filters": network.trunk.filters,
-        "dropout": network.dropout.p,
     }
 
 
-def _build(description: dict[str, Any], vocabulary_size: int, classes: dict[str, tuple[str, ...]]) -> Network:
-    trunk = Trunk(
-        vocabulary_size=vocabulary_size,
-        embedding_width=description["embedding_width"],
-        widths=description["widths"],
-        filters=description["filters"],
+def _named_arrays(network: FrozenNetwork) -> dict[str, Floats]:
+    """Under the names that torch gives the parameters of a ``Network``."""
+    arrays = {"trunk.embedding.weight": network.trunk.embeddings}
+    for index, (weight, bias) in enumerate(zip(network.trunk.weights, network.trunk.biases, strict=True)):
+        arrays |= {f"trunk.convolutions.{index}.weight": weight, f"trunk.convolutions.{index}.bias": bias}
+    for index, head in enumerate(network.heads.values()):
+        arrays |= {f"heads.{index}.weight": head.weight, f"heads.{index}.bias": head.bias}
+    return arrays
+
+
+def _build(
+    description: dict[str, Any], arrays: Mapping[str, Floats], number: int, token_count: int, classes: Classes
+) -> FrozenNetwork:
+    def array(name: str, *shape: int) -> Floats:
+        found = arrays[f"{number}.{name}"]
+        if found.shape != shape or found.dtype != np.float32:  # The kernels check no index.
+            raise ValueError(f"{name} doesn't fit {DESCRIPTION_FILE}")
+        return found
+
+    depth, widths, filters = description["embedding_width"], description["widths"], description["filters"]
+    trunk = FrozenTrunk(
+        array("trunk.embedding.weight", token_count, depth),
+        [array(f"trunk.convolutions.{index}.weight", filters, depth, width) for index, width in enumerate(widths)],
+        [array(f"trunk.convolutions.{index}.bias", filters) for index in range(len(widths))],
     )
-    return Network(trunk, {task: len(classes[task]) for task in description["tasks"]}, dropout=description["dropout"])
+    heads = {}
+    for index, task in enumerate(description["tasks"]):
+        outputs = len(classes[task]) + 1
+        weight = array(f"heads.{index}.weight", outputs, trunk.feature_count)
+        heads[task] = Head(weight, array(f"heads.{index}.bias", outputs))
+    return FrozenNetwork(trunk, heads)

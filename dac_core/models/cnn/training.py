@@ -15,7 +15,7 @@ from dac_core.models.cnn.classifier import Classifier
 from dac_core.models.cnn.examples import Examples, find_classes
 from dac_core.models.cnn.finishing import finish
 from dac_core.models.cnn.learner import Learner, fit
-from dac_core.models.cnn.network import Network, Trunk
+from dac_core.models.cnn.network import Network, Trunk, best_device
 from dac_core.models.cnn.settings import Settings
 from dac_core.models.cnn.specialists import Specialist, fit_specialists
 from dac_core.models.cnn.spelling import spelling_pieces
@@ -68,16 +68,16 @@ def train_classifier(
         vectors = read_word_vectors(Path(settings.embeddings), vocabulary.words)
         notes.append(f"The embeddings file has {len(vectors.ids):,} of the model's {len(vocabulary.words):,} words.")
     examples, tuning_examples = (Examples.encode(part, vocabulary, classes) for part in (train, tuning))
-    course = _Course(vocabulary, classes, vectors, examples, tuning_examples, settings, seed, progress)
-    schemes = {
-        "multitask": course.multitask,
-        "single-task": course.single_task,
-        "coarse-to-fine": course.coarse_to_fine,
-        "specialists": course.specialists,
+    schemes = _Schemes(vocabulary, classes, vectors, examples, tuning_examples, settings, seed, progress)
+    fit_by = {
+        "multitask": schemes.multitask,
+        "single-task": schemes.single_task,
+        "coarse-to-fine": schemes.coarse_to_fine,
+        "specialists": schemes.specialists,
     }
     with seeded_torch(seed):
-        networks, history = schemes[settings.scheme]()
-    classifier = Classifier(vocabulary, tuple(network.cpu().eval() for network in networks), classes)
+        networks, history = fit_by[settings.scheme]()
+    classifier = Classifier(vocabulary, tuple(network.frozen() for network in networks), classes)
     return Trained(classifier, history.sort_values("epoch", kind="stable", ignore_index=True), tuple(notes))
 
 
@@ -120,8 +120,8 @@ def seeded_torch(seed: int) -> Iterator[None]:
 
 
 @dataclass(frozen=True)
-class _Course:
-    """What the schemes share. Each returns its networks and their history."""
+class _Schemes:
+    """A method for each scheme, and what they share. Each returns its networks and their history."""
 
     vocabulary: Vocabulary
     classes: Mapping[str, tuple[str, ...]]
@@ -159,7 +159,7 @@ class _Course:
         given = self.examples, self.tuning, settings, self.seed
         networks, history = fit_specialists(starts, *given, partial(self.progress, "Training"))
         self.progress("Finishing the model", 0, 1)
-        outcomes = finish(Classifier(self.vocabulary, tuple(networks), self.classes), *given)
+        outcomes = finish(networks, self.vocabulary, self.classes, *given)
         self.progress("Finishing the model", 1, 1)
         last = [{"epoch": settings.epochs + 1, "task": task, **asdict(outcome)} for task, outcome in outcomes.items()]
         return networks, pd.concat([history.assign(kept=False), pd.DataFrame(last).assign(kept=True)])
@@ -188,4 +188,4 @@ class _Course:
         if vectors:
             trunk.embedding.weight.detach().numpy()[vectors.ids] = settings.embedding_spread * vectors.values
         network = Network(trunk, {task: len(self.classes[task]) for task in tasks}, dropout=settings.dropout)
-        return network.to("cuda" if torch.cuda.is_available() else "cpu")
+        return network.to(best_device())

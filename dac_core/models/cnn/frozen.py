@@ -1,0 +1,73 @@
+"""A network that has finished learning: NumPy arrays alone, so that using it needs no torch."""
+
+import shutil
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from dac_core.kernels.pool import run_parallel
+from dac_core.kernels.products import Floats
+from dac_core.models.cnn.batches import Batch
+from dac_core.models.cnn.pooling import pool, split_into_tiles
+
+# From this many reports on, a table of the whole vocabulary costs only a few times that of the batch's own tokens.
+BIG_BATCH = 256
+
+
+class FrozenTrunk:
+    """Embeddings and a convolution of each width. Safe to call from several threads."""
+
+    def __init__(self, embeddings: Floats, weights: Sequence[Floats], biases: Sequence[Floats]) -> None:
+        self.embeddings = embeddings  # (token ids, embedding width)
+        self.weights = tuple(weights)  # each (filters, embedding width, width)
+        self.biases = tuple(biases)  # each (filters,)
+        self._tiles = split_into_tiles(weights, biases)
+        self._tables: list[Floats] | None = None
+
+    @property
+    def widths(self) -> tuple[int, ...]:
+        return tuple(weight.shape[2] for weight in self.weights)
+
+    @property
+    def filters(self) -> int:
+        return len(self.biases[0])
+
+    @property
+    def feature_count(self) -> int:
+        return len(self.biases) * self.filters
+
+    def __reduce__(self) -> tuple[type["FrozenTrunk"], tuple[object, ...]]:
+        """A copy for another process leaves the large tables behind."""
+        return FrozenTrunk, (self.embeddings, self.weights, self.biases)
+
+    def features(self, batch: Batch) -> Floats:
+        # Torch takes seconds to import, so it is asked about a GPU only where NVIDIA's driver is installed.
+        if len(batch) >= BIG_BATCH and shutil.which("nvidia-smi"):
+            from dac_core.models.cnn.network import best_device, device_features
+
+            if (device := best_device()).type != "cpu":
+                return device_features(self, batch, device)
+        if len(batch) >= BIG_BATCH and self._tables is None:
+            self._tables = run_parallel(lambda tile: tile.table(self.embeddings), self._tiles)
+        if self._tables is not None:
+            return pool(self._tiles, self._tables.__getitem__, batch)[0]
+        tokens, renumbered = batch.distinct()
+        embeddings = self.embeddings[tokens]
+        return pool(self._tiles, lambda index: self._tiles[index].table(embeddings), renumbered)[0]
+
+
+@dataclass(frozen=True)
+class Head:
+    """A task's logits as a linear function of features. Abstain comes last."""
+
+    weight: Floats  # (classes + 1, features)
+    bias: Floats  # (classes + 1,)
+
+
+@dataclass(frozen=True)
+class FrozenNetwork:
+    trunk: FrozenTrunk
+    heads: Mapping[str, Head]
+
+    @property
+    def tasks(self) -> tuple[str, ...]:
+        return tuple(self.heads)
