@@ -14,7 +14,7 @@ from dac_core.kernels.pool import WORKERS
 from dac_core.models.cnn.batches import Batch
 from dac_core.models.cnn.network import Network, plain_features
 from dac_core.models.cnn.storage import load_classifier
-from dac_core.models.tokens import TokenIds, split_words
+from dac_core.models.tokens import TokenIds
 
 Rows = NDArray[np.intp]
 
@@ -65,7 +65,7 @@ def run(study_model: Path, reports: Path) -> pd.DataFrame:
     networks = [Network.from_frozen(network) for network in classifier.networks]
 
     def plain(rows: Rows) -> list[dict[str, torch.Tensor]]:
-        batch = Batch.of([vocabulary.ids(split_words(texts[row])) for row in rows])
+        batch = Batch.of([vocabulary.ids(vocabulary.split(texts[row])) for row in rows])
         return [network.classify(plain_features(network.trunk, batch)) for network in networks]
 
     ours = float(np.median([seconds(lambda: classifier.logits(vocabulary.encode(texts).ids)) for _ in range(3)]))

@@ -1,5 +1,6 @@
 """The one tokenizer that training, explanation and highlighting share."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -12,10 +13,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dac_core.kernels.pool import WORKERS, run_parallel
+from dac_core.models.respelling import origins, respell
 from dac_core.models.word_table import WordIndex
 
-# Stored with each model. Any change to how text becomes words needs a new version beside this one.
-TOKENIZER_VERSION = 1
+# Stored with each model, which keeps its results for good: any change to how text becomes words is a new version.
+# Version 1 reads the text as written, and version 2 respells it first.
+TOKENIZER_VERSION = 2
 UNKNOWN = 0
 
 # Letters and digits. A decimal stays whole, so that "2.5 cm" doesn't read like "grade 2".
@@ -32,16 +35,6 @@ _FUNCTION_WORDS = (
 STOP_WORDS = tuple(_FUNCTION_WORDS.split())
 
 TokenIds = NDArray[np.int32]
-
-
-def word_spans(text: str) -> NDArray[np.int32]:
-    """The start and end of every word, shape (words, 2): ``text[start:end]`` is the word as written."""
-    return np.array([match.span() for match in _WORD.finditer(text)], dtype=np.int32).reshape(-1, 2)
-
-
-def split_words(text: str) -> list[str]:
-    """Every word of the text, in lower case."""
-    return [word.lower() for word in _WORD.findall(text)]
 
 
 @dataclass(frozen=True)
@@ -70,6 +63,7 @@ class Vocabulary:
     words: tuple[str, ...]
     max_words: int = 1500
     stop_words: tuple[str, ...] = ()
+    tokenizer_version: int = TOKENIZER_VERSION
 
     @classmethod
     def fit(
@@ -96,6 +90,25 @@ class Vocabulary:
         """Stop words come after the last real id."""
         return {word: index for index, word in enumerate(self.words + self.stop_words, start=1)}
 
+    def split(self, text: str) -> list[str]:
+        """Every word of the text as this model spells it, in lower case."""
+        return _split(self._respell(text))
+
+    def spans(self, text: str) -> NDArray[np.int32]:
+        """The start and end of every word, shape (words, 2): ``text[start:end]`` is the word as written."""
+        plain = self._respell(text)
+        spans = np.array([match.span() for match in _WORD.finditer(plain)], dtype=np.int32).reshape(-1, 2)
+        return spans if plain == text else origins(text, self._is_one_word)[spans]
+
+    def _respell(self, text: str) -> str:
+        return text if self.tokenizer_version == 1 else respell(text, self._is_one_word)
+
+    def _is_one_word(self, before: str, after: str) -> bool:
+        """At a line's end "carci-noma" is one word and "non-small" two: is the whole as common as its rarer part?"""
+        whole, *parts = (self._ids.get(word, math.inf) for word in (before + after, before, after))
+        all_unknown = bool(self.words) and min(parts) == math.inf
+        return whole < max(parts) or all_unknown
+
     def ids(self, words: Sequence[str]) -> TokenIds:
         """The ids of the lower-case words that fall within the limit."""
         return self._without_stop_words(self._look_up(words))
@@ -108,9 +121,9 @@ class Vocabulary:
         return np.array([lookup(word, UNKNOWN) for word in words[: self.max_words]], dtype=np.int32)
 
     def tokenize(self, text: str) -> Tokens:
-        spans = word_spans(text)
+        spans = self.spans(text)
         unread_from = int(spans[self.max_words, 0]) if len(spans) > self.max_words else None
-        ids = self._look_up(split_words(text))
+        ids = self._look_up(self.split(text))
         read = ids < len(self)
         return Tokens(ids[read], spans[: self.max_words][read], unread_from)
 
@@ -119,9 +132,9 @@ class Vocabulary:
         return WordIndex.of(self.words + self.stop_words)
 
     def encode(self, texts: Iterable[str]) -> Encoded:
-        """``ids(split_words(text))`` for each text, compiled and on all cores."""
+        """``ids(split(text))`` for each text, compiled and on all cores."""
         ids, counts = [], []
-        index, remaining = self._index, iter(texts)
+        index, remaining = self._index, map(self._respell, texts)
         while some := list(islice(remaining, 16 * WORKERS * _TEXTS_A_JOB)):
             jobs = [some[first : first + _TEXTS_A_JOB] for first in range(0, len(some), _TEXTS_A_JOB)]
             scanned = run_parallel(lambda job: index.scan(job, self.max_words), jobs)
@@ -131,10 +144,19 @@ class Vocabulary:
                 counts.append(count)
         return Encoded(ids, np.array(counts, dtype=np.int64))
 
-    def _encode_plainly(self, text: str) -> tuple[TokenIds, int]:
-        words = split_words(text)
+    def _encode_plainly(self, respelled: str) -> tuple[TokenIds, int]:
+        words = _split(respelled)
         return self.ids(words), len(words)
 
 
+def _split(text: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(text)]
+
+
+# For text that no model reads. A model's own reading is that of its vocabulary.
+_ANY_WORDS = Vocabulary((), max_words=0)
+split_words, word_spans = _ANY_WORDS.split, _ANY_WORDS.spans
+
+
 def count_words(texts: Iterable[str]) -> NDArray[np.int64]:
-    return Vocabulary((), max_words=0).encode(texts).word_counts
+    return _ANY_WORDS.encode(texts).word_counts

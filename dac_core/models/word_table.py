@@ -1,4 +1,4 @@
-"""Text to token ids in one compiled pass: the fast form of ``Vocabulary.ids(split_words(text))``."""
+"""Text to token ids in one compiled pass: the fast form of ``Vocabulary.ids(Vocabulary.split(text))``."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -81,7 +81,7 @@ def _fill_slots(spellings: Codes, edges: Offsets, slots: Ints) -> None:
         slots[slot & (len(slots) - 1)] = word
 
 
-@kernel
+@kernel(inline="always")
 def _end_of_word(codes: Codes, place: int, end: int, lower: Ints, is_digit: NDArray[np.bool_]) -> int:
     while place < end and lower[min(codes[place], _TABLED)] > _SEPARATOR:
         place += 1
@@ -94,7 +94,7 @@ def _end_of_word(codes: Codes, place: int, end: int, lower: Ints, is_digit: NDAr
     return place
 
 
-@kernel
+@kernel(inline="always")
 def _look_up(codes: Codes, first: int, stop: int, lower: Ints, spellings: Codes, edges: Offsets, slots: Ints) -> int:
     slot = 0
     for place in range(first, stop):

@@ -23,7 +23,7 @@ WEIGHTS_FILE = "weights.safetensors"
 def save_classifier(classifier: Classifier, folder: Path) -> None:
     """Write the two files. The vocabulary holds words of the reports, so the folder is made for its owner alone."""
     description = {
-        "tokenizer_version": TOKENIZER_VERSION,
+        "tokenizer_version": classifier.vocabulary.tokenizer_version,
         "max_words": classifier.vocabulary.max_words,
         "stop_words": classifier.vocabulary.stop_words,
         "classes": dict(classifier.classes),
@@ -43,10 +43,11 @@ def save_classifier(classifier: Classifier, folder: Path) -> None:
 def load_classifier(folder: Path) -> Classifier:
     try:
         description = json.loads((folder / DESCRIPTION_FILE).read_text(encoding="utf-8"))
-        if description["tokenizer_version"] != TOKENIZER_VERSION:
+        version = description["tokenizer_version"]
+        if version > TOKENIZER_VERSION:
             raise StudyError(f"The model in {folder} was made by a newer DAC Explorer. Upgrade to use it.")
         stop_words = tuple(description.get("stop_words", ()))
-        vocabulary = Vocabulary(tuple(description["vocabulary"]), description["max_words"], stop_words)
+        vocabulary = Vocabulary(tuple(description["vocabulary"]), description["max_words"], stop_words, version)
         classes = {task: tuple(names) for task, names in description["classes"].items()}
         # Read, not mapped: Windows can't replace a mapped file.
         arrays = safetensors.numpy.load((folder / WEIGHTS_FILE).read_bytes())
