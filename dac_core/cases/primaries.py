@@ -1,0 +1,121 @@
+"""One primary or two, by IARC's International Rules for Multiple Primary Cancers (ICD-O-3, 2004).
+
+These are not SEER's Solid Tumor Rules: neither the side nor the time between two reports plays a part.
+"""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Literal
+
+Codes = Mapping[str, str]  # by task; a task without a code is absent
+Relation = Literal["same", "doubtful", "different"]
+
+# Table 1: sites that count as one organ.
+_ORGANS = (
+    "C01 C02",
+    "C00 C03 C04 C05 C06",
+    "C09 C10 C12 C13 C14",
+    "C19 C20",
+    "C23 C24",
+    "C33 C34",
+    "C40 C41",
+    "C65 C66 C67 C68",
+)
+# Table 2: histologies that count as one, under the table's own numbers.
+_GROUPS = {
+    1: "8051-8084 8120-8131",  # squamous and transitional cell
+    2: "8090-8110",  # basal cell
+    3: "8140-8149 8160-8162 8190-8221 8260-8337 8350-8551 8570-8576 8940-8941",  # adenocarcinomas
+    4: "8030-8046 8150-8157 8170-8180 8230-8255 8340-8347 8560-8562 8580-8671",  # other specific carcinomas
+    5: "8010-8015 8020-8022 8050",  # unspecified carcinomas
+    6: "8680-8713 8800-8921 8990-8991 9040-9044 9120-9125 9130-9136 9141-9252 9370-9373 9540-9582",  # sarcomas
+    7: "9050-9055",  # mesothelioma
+    8: "9840 9861-9931 9945-9946 9950 9961-9964 9980-9987",  # myeloid
+    9: "9670-9699 9728 9731-9734 9761-9767 9769 9823-9826 9833 9836 9940",  # B-cell
+    10: "9700-9719 9729 9768 9827-9831 9834 9837 9948",  # T-cell and NK-cell
+    11: "9650-9667",  # Hodgkin lymphoma
+    12: "9740-9742",  # mast cell
+    13: "9750-9758",  # histiocytes and accessory lymphoid cells
+    14: "9590-9591 9596 9727 9760 9800-9801 9805 9820 9832 9835 9860 9960 9970 9975 9989",  # unspecified, of the blood
+    15: "9140",  # Kaposi sarcoma
+    16: "8720-8790 8930-8936 8950-8983 9000-9030 9060-9110 9260-9365 9380-9539",  # other specified types
+    17: "8000-8005",  # unspecified types
+}
+# An unspecified group, and those that it can't be told from.
+_UNSPECIFIED = {5: range(1, 5), 14: range(8, 14), 17: range(1, 17)}
+# The table sets non-small cell carcinoma apart from the two groups that it usually turns out to be in.
+_NON_SMALL_CELL, _NON_SMALL_CELL_GROUPS = "8046", (1, 3)
+_KAPOSI, _FIRST_OF_THE_BLOOD = "9140", "9590"
+
+_UNKNOWN_SITES = ("", "C76", "C77", "C80")
+_ILL_DEFINED_SITES = {
+    "C26": "C15 C16 C17 C18 C19 C20 C21 C22 C23 C24 C25",
+    "C39": "C30 C31 C32 C33 C34",
+    "C55": "C53 C54",
+}
+_NOT_MALIGNANT = ("0", "1")
+
+
+def relation(one: Codes, other: Codes) -> Relation:
+    """Whether two sets of one patient's codes are the same primary. It is doubtful where the rules can't tell."""
+    histologies = one.get("histology", ""), other.get("histology", "")
+    by_histology = _histology_relation(*histologies)
+    if by_histology == "same" and all(map(_is_systemic, histologies)):
+        return "same"
+    by_site = _site_relation(site_of(one), site_of(other))
+    if by_site == "different" and any(map(_is_systemic, histologies)):
+        by_site = "doubtful"  # The other's histology may yet prove to be the systemic one.
+    if "different" in (by_site, by_histology):
+        return "different"
+    alike = (one.get("behavior") in _NOT_MALIGNANT) == (other.get("behavior") in _NOT_MALIGNANT)
+    return "same" if alike and by_site == by_histology == "same" else "doubtful"
+
+
+def site_of(codes: Codes) -> str:
+    return codes.get("site") or codes.get("subsite", "")[:3]
+
+
+@cache
+def histology_group(histology: str) -> int | None:
+    """None for a code that the table lacks, as it does those added since 2004."""
+    for group, spans in _GROUPS.items():
+        if histology.isdigit() and any(int(span[:4]) <= int(histology) <= int(span[-4:]) for span in spans.split()):
+            return group
+    return None
+
+
+def histology_may_be(vague: str, specific: str) -> bool:
+    """Whether the first is an unspecified type that takes in the second's group."""
+    groups = _NON_SMALL_CELL_GROUPS if vague == _NON_SMALL_CELL else _UNSPECIFIED.get(histology_group(vague) or 0, ())
+    return histology_group(specific) in groups
+
+
+def site_may_be(vague: str, specific: str) -> bool:
+    """Whether the first is an unknown or ill-defined site that takes in the second."""
+    if vague in _UNKNOWN_SITES:
+        return specific not in _UNKNOWN_SITES
+    return specific in _ILL_DEFINED_SITES.get(vague, "").split()
+
+
+def _histology_relation(one: str, other: str) -> Relation:
+    groups = histology_group(one), histology_group(other)
+    if None in groups:
+        if one and other and (one >= _FIRST_OF_THE_BLOOD) != (other >= _FIRST_OF_THE_BLOOD) and 17 not in groups:
+            return "different"
+        return "same" if one and one == other else "doubtful"
+    if groups[0] == groups[1]:
+        return "same"
+    if histology_may_be(one, other) or histology_may_be(other, one):
+        return "doubtful" if _NON_SMALL_CELL in (one, other) else "same"
+    return "different"
+
+
+def _site_relation(one: str, other: str) -> Relation:
+    if one in _UNKNOWN_SITES or other in _UNKNOWN_SITES or site_may_be(one, other) or site_may_be(other, one):
+        return "doubtful"
+    return "same" if one == other or any({one, other} <= set(organ.split()) for organ in _ORGANS) else "different"
+
+
+def _is_systemic(histology: str) -> bool:
+    """Counted once in a patient, whatever the site."""
+    return histology.isdigit() and (histology == _KAPOSI or histology >= _FIRST_OF_THE_BLOOD)
