@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 from typing import IO, Any
+
+from pydantic import TypeAdapter, ValidationError
 
 from dac_core.errors import InputError
 from dac_core.reports import limits
@@ -12,6 +15,8 @@ from dac_core.reports.columns import ColumnChoices, as_headers
 from dac_core.reports.damage import reading
 from dac_core.reports.files import File
 from dac_core.reports.formats.table import Record
+
+OUR_REMARKS = "Coded with DAC Explorer: "  # and then, as JSON, the tumor's record in our own columns
 
 # Of two items for one column, the first that a tumor has is taken.
 _ITEMS = {
@@ -29,6 +34,7 @@ _ITEMS = {
     "grade_clinical": ("gradeClinical",),
     "grade_pathological": ("gradePathological",),
 }
+_RECORD = TypeAdapter(Record)
 _PATHOLOGY_TEXT = re.compile(r"textPath.+|textDxProcPath|textStagingParams")
 _ABSTRACT_TEXT = re.compile(r"textDxProc.+|textStaging|textRemarks|textHistologyTitle|textPrimarySiteTitle")
 _PERSONAL = re.compile(
@@ -40,7 +46,8 @@ _PERSONAL = re.compile(
 def read(file: File, choices: ColumnChoices, account: Account) -> Iterator[Record]:
     with file.open() as stream, reading("XML"):
         for items in _tumors(stream, account):
-            yield _record(items, choices, account)
+            remarks = items.get("textRemarks", "")
+            yield _with_our_remarks(_record(items, choices, account), remarks)
 
 
 def _tumors(stream: IO[bytes], account: Account) -> Iterator[dict[str, str]]:
@@ -119,3 +126,14 @@ def _record(items: dict[str, str], choices: ColumnChoices, account: Account) -> 
     if not texts:
         record["unreadable"] = "the NAACCR record has no report text (it can still serve as labels)"
     return {name: value for name, value in items.items() if name not in _ITEMS} | record
+
+
+def _with_our_remarks(record: Record, remarks: str) -> Record:
+    """What our export had no item for. Items win, since a registry may have corrected them."""
+    if remarks.startswith(OUR_REMARKS):
+        with suppress(ValidationError):
+            ours = _RECORD.validate_json(remarks.removeprefix(OUR_REMARKS))
+            if "subsite" in record:
+                ours.pop("site", None)
+            return ours | record | {name: ours[name] for name in ("tumor_id", "registry") if name in ours}
+    return record
