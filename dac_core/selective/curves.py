@@ -4,36 +4,47 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from dac_core.selective.ranking import Ranking
 from dac_core.selective.rates import exact_interval
 from dac_core.selective.scores import ScoredReports, ScoreName, all_of, sureness
 
+_MOST_POINTS = 200
 
-def coverage_curve(scored: ScoredReports, tasks: Sequence[str], score: ScoreName, *, points: int = 200) -> pd.DataFrame:
-    """At most ``points`` rows of threshold, retained, total, coverage, accuracy, low and high, strictest first.
 
-    It counts the reports with a label for each task. Those that no threshold would answer are never retained.
+def accuracy_curve(sure: NDArray[np.float64], correct: NDArray[np.bool_], total: int | None = None) -> pd.DataFrame:
+    """Rows of threshold, retained, total, coverage, accuracy, low and high, strictest first. Higher is surer.
+
+    ``total`` also counts reports that no threshold would retain.
     """
-    labelled = all_of(scored.labelled, tasks)
-    open_to_answer = labelled & all_of(scored.answerable, tasks)
-    sure = sureness(score, scored.scores.joint(score, tasks)[open_to_answer].to_numpy())
-    order = np.argsort(-sure)
-    right = np.cumsum(all_of(scored.correct, tasks)[open_to_answer].to_numpy()[order])
-    sure = sure[order]
-    # A threshold can't part reports with equal scores.
-    last = np.flatnonzero(np.diff(sure, append=-np.inf))
-    if len(last) > points:
-        last = last[np.linspace(0, len(last) - 1, points).round().astype(int)]
-    retained, total = last + 1, int(labelled.sum())
-    low, high = exact_interval(right[last], retained)
+    ranking = Ranking.of(sure, ~correct)
+    last = ranking.ends
+    if len(last) > _MOST_POINTS:
+        last = last[np.linspace(0, len(last) - 1, _MOST_POINTS).round().astype(int)]
+    retained, right, total = last + 1, np.cumsum(~ranking.wrong)[last], total or len(sure)
+    low, high = exact_interval(right, retained)
     return pd.DataFrame(
         {
-            "threshold": sureness(score, sure[last]),
+            "threshold": sure[ranking.order[last]],
             "retained": retained,
             "total": total,
             "coverage": retained / max(total, 1),
-            "accuracy": right[last] / retained,
+            "accuracy": right / retained,
             "low": low,
             "high": high,
         }
     )
+
+
+def coverage_curve(
+    scored: ScoredReports, tasks: Sequence[str], score: ScoreName, *, held: pd.Series | None = None
+) -> pd.DataFrame:
+    """The ``accuracy_curve`` of the reports with a label for each task. Those ``held`` are never retained."""
+    labelled = all_of(scored.labelled, tasks)
+    retainable = labelled & all_of(scored.answerable, tasks)
+    if held is not None:
+        retainable &= ~held
+    sure = sureness(score, scored.scores.joint(score, tasks)[retainable].to_numpy())
+    curve = accuracy_curve(sure, all_of(scored.correct, tasks)[retainable].to_numpy(), int(labelled.sum()))
+    return curve.assign(threshold=sureness(score, curve["threshold"]))

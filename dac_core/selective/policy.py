@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from dac_core.selective.scores import ScoredReports, ScoreName, all_of, sureness
+from dac_core.selective.scores import ScoredReports, ScoreName, Scores, all_of, sureness
 
 OWN_POLICY = "model"
 HAND_MOVED = "hand-moved"
@@ -27,8 +27,9 @@ class Policy:
     """A report is coded automatically when all of ``tasks`` are answered and no rule holds it.
 
     A task is answered at a margin up to its threshold, or a probability of at least its threshold. A task without a
-    threshold follows the model's own rule, a margin up to zero. The rules come with a ``scope``, as a saved
-    policy has: they hold the reports outside it, and those whose codes contradict each other.
+    threshold follows the model's own rule, a margin up to zero. Beside a joint threshold, a task's own can only hold
+    back more. The rules come with a ``scope``, as a saved policy has: they hold the reports outside it, and those
+    whose codes contradict each other.
     """
 
     name: str
@@ -118,22 +119,32 @@ class Decisions:
 
 
 def decide(scored: ScoredReports, policy: Policy) -> Decisions:
-    scores, index = scored.scores, scored.reports.index
+    rules = pd.DataFrame(_broken_rules(scored, policy), index=scored.reports.index)
+    return Decisions(scored, policy, unsure_tasks(scored.scores, policy), _short_together(scored.scores, policy), rules)
+
+
+def unsure_tasks(scores: Scores, policy: Policy) -> pd.DataFrame:
+    """Where each task's score falls short. A stricter threshold never answers more, and moves no other task."""
     values = scores.values(policy.score)
     sure = {task: sureness(policy.score, values[task].to_numpy()) for task in {*policy.tasks, *policy.thresholds}}
     unsure = {task: scores.margin[task].to_numpy() > 0 for task in scores.tasks}
-    for task, threshold in policy.thresholds.items():
-        unsure[task] = sure[task] < sureness(policy.score, threshold)
-    short = np.zeros(len(index), dtype=bool)
     if policy.joint_threshold is not None:
-        limit = sureness(policy.score, policy.joint_threshold)
-        short = sureness(policy.score, scores.joint(policy.score, policy.tasks).to_numpy()) < limit
+        limit, short = sureness(policy.score, policy.joint_threshold), _short_together(scores, policy).to_numpy()
         # The weakest task answers for a joint shortfall, so that every held report has a task to explain.
         weakest = np.minimum.reduce([sure[task] for task in policy.tasks])
         for task in policy.tasks:
             unsure[task] = (sure[task] < limit) | (short & (sure[task] == weakest))
-    rules = pd.DataFrame(_broken_rules(scored, policy), index=index)
-    return Decisions(scored, policy, pd.DataFrame(unsure, index=index), pd.Series(short, index=index), rules)
+    for task, threshold in policy.thresholds.items():
+        below = sure[task] < sureness(policy.score, threshold)
+        unsure[task] = below if policy.joint_threshold is None else below | unsure[task]
+    return pd.DataFrame(unsure, index=values.index)
+
+
+def _short_together(scores: Scores, policy: Policy) -> pd.Series:
+    if policy.joint_threshold is None:
+        return pd.Series(False, index=scores.margin.index)
+    sure: pd.Series = sureness(policy.score, scores.joint(policy.score, policy.tasks))
+    return sure < float(sureness(policy.score, policy.joint_threshold))
 
 
 def in_scope(scored: ScoredReports, scope: Scope) -> pd.Series:

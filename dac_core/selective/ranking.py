@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -19,21 +20,28 @@ _ENOUGH_FOR_NORMAL = 1000
 
 
 @dataclass(frozen=True)
-class _Ranked:
+class Ranking:
+    """Reports in the order of a score, surest first."""
+
     order: NDArray[np.intp]
-    wrong: NDArray[np.bool_]
+    wrong: NDArray[np.bool_]  # in that order
     ends: NDArray[np.intp]  # the last place of each run of equal scores, which no threshold can part
 
     @classmethod
-    def of(cls, sure: NDArray[np.float64], wrong: NDArray[np.bool_]) -> "_Ranked":
+    def of(cls, sure: NDArray[np.float64], wrong: NDArray[np.bool_]) -> "Ranking":
         order = np.argsort(-sure)
         return cls(order, wrong[order], np.flatnonzero(np.diff(sure[order], append=-np.inf)))
 
-    def area(self, copies: NDArray[np.intp]) -> float:
-        """With each report counted ``copies`` times."""
-        copies = copies[self.order]
-        coded, errors = np.cumsum(copies)[self.ends], np.cumsum(copies * self.wrong)[self.ends]
-        return float((np.diff(coded, prepend=0) * errors / np.maximum(coded, 1)).sum() / coded[-1])
+    @property
+    def area(self) -> float:
+        """The area under the risk-coverage curve: the error rate among the coded, averaged over all coverages."""
+        return float(self.areas(np.ones((len(self.order), 1)))[0])
+
+    def areas(self, copies: NDArray[Any]) -> NDArray[np.float64]:
+        """The area for each column of ``copies``, which says how often each report counts: (reports, resamples)."""
+        ranked = copies[self.order]
+        coded, errors = (np.cumsum(counts, axis=0)[self.ends] for counts in (ranked, ranked * self.wrong[:, None]))
+        return np.asarray((np.diff(coded, axis=0, prepend=0) * errors / np.maximum(coded, 1)).sum(axis=0) / coded[-1])
 
     def standard_error(self, patients: NDArray[np.intp]) -> float:
         """By the delta method, from how the area changes as each patient counts for more."""
@@ -46,8 +54,7 @@ class _Ranked:
 
 
 def risk_area(sure: NDArray[np.float64], wrong: NDArray[np.bool_]) -> float:
-    """The area under the risk-coverage curve: the error rate among the coded, averaged over all coverages."""
-    return _Ranked.of(sure, wrong).area(np.ones(len(sure), dtype=np.intp))
+    return Ranking.of(sure, wrong).area
 
 
 def risk_areas(scored: ScoredReports, tasks: Sequence[str], *, resamples: int = 400, seed: int = 0) -> pd.DataFrame:
@@ -57,9 +64,9 @@ def risk_areas(scored: ScoredReports, tasks: Sequence[str], *, resamples: int = 
         return pd.DataFrame(columns=["area", "low", "high"], dtype=float)
     wrong = ~all_of(scored.correct, tasks).to_numpy()[judged]
     sure = {score: sureness(score, scored.scores.joint(score, tasks).to_numpy()[judged]) for score in SCORE_TITLES}
-    rankings = [_Ranked.of(values, wrong) for values in sure.values()]
+    rankings = [Ranking.of(values, wrong) for values in sure.values()]
     patients = pd.factorize(patient_numbers(scored)[judged])[0]
-    whole = np.array([ranked.area(np.ones(len(wrong), dtype=np.intp)) for ranked in rankings])
+    whole = np.array([ranked.area for ranked in rankings])
     if min(len(pd.unique(patients[side])) for side in (wrong, ~wrong)) >= _ENOUGH_FOR_NORMAL:
         errors = [ranked.standard_error(patients) for ranked in rankings]
         low, high = np.clip(whole + np.outer(ndtri(_TAILS), errors), 0, 1)
@@ -69,13 +76,13 @@ def risk_areas(scored: ScoredReports, tasks: Sequence[str], *, resamples: int = 
 
 
 def _resampled_areas(
-    rankings: Sequence[_Ranked], patients: NDArray[np.intp], resamples: int, seed: int
+    rankings: Sequence[Ranking], patients: NDArray[np.intp], resamples: int, seed: int
 ) -> list[list[float]]:
     random, count = np.random.default_rng(seed), patients.max() + 1
     areas = []
     for _ in range(resamples):
         copies = np.bincount(random.integers(count, size=count), minlength=count)[patients]
-        areas.append([ranked.area(copies) for ranked in rankings])
+        areas.append([ranked.areas(copies[:, None])[0] for ranked in rankings])
     return areas
 
 

@@ -1,78 +1,111 @@
 """Accuracy against coverage."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import altair as alt
 import pandas as pd
 
-from dac_core.selective.evaluation import Performance
+from dac_core.selective.evaluation import performance
+from dac_core.selective.policy import OWN_POLICY, Decisions
 from dac_core.views import colours
 
-OWN_POINT, CERTIFIED_POINT, SLIDERS_POINT = "The model's own rule", "The certified policy", "The sliders"
-COVERAGE_TITLE, ACCURACY_TITLE = "Coverage: the share of reports retained", "Accuracy on retained"
+COVERAGE_TITLE, ACCURACY_TITLE = "Coverage: the share of reports answered", "Right when answered"
 
 _FEWEST_FOR_A_BAND = 30
-_MARKERS = {
-    OWN_POINT: ("diamond", colours.NEUTRAL),
-    CERTIFIED_POINT: ("circle", colours.ANSWER),
-    SLIDERS_POINT: ("square", colours.ABSTAIN),
-}
+_MOST_CURVES_WITH_BANDS = 3
+_SHAPES = ("circle", "diamond", "square")
+_DASHES = ((1, 0), (1, 0), (1, 0), (6, 3), (2, 3), (8, 3, 2, 3), (1, 0))
+
+
+class Point(NamedTuple):
+    """Where a threshold lands. It has the colour of its ``curve``, if it lies on one, and a shape for its name."""
+
+    name: str
+    coverage: float
+    accuracy: float
+    curve: str = ""
+
+
+def policy_point(decisions: Decisions, tasks: Sequence[str], curve: str = "") -> Point:
+    policy, measured = decisions.policy, performance(decisions, tasks)
+    uncertified = "The model's own rule" if policy.name == OWN_POLICY else "The sliders"
+    name = "The certified policy" if policy.certified else uncertified
+    return Point(name, measured.coverage.value, measured.retained_accuracy.value, curve)
 
 
 def curves_chart(
-    curves: Mapping[str, pd.DataFrame], points: Mapping[str, Performance], *, height: int = 430
+    curves: Mapping[str, pd.DataFrame],
+    points: Sequence[Point] = (),
+    *,
+    palette: Sequence[str] = colours.SERIES,
+    target: float | None = None,
+    height: int = 430,
 ) -> dict[str, Any]:
-    """A Vega-Lite spec of named ``coverage_curve``s with their 95% bands, and of operating points named as above.
+    """A Vega-Lite spec of named ``accuracy_curve``s, in the palette's colours; a few get their 95% bands.
 
-    The data stands apart under fixed names, so that a page can move a point without building the chart again. A Plotly
-    figure is built anew on each change, which a slider has no time for.
+    The data stands apart under fixed names, so that a slider can move a point without building the chart again.
     """
-    lowest = min((curve["low"].iloc[-1] for curve in curves.values() if len(curve)), default=0)
-    placed = [(name, point.coverage.value, point.retained_accuracy.value) for name, point in points.items()]
+    ends = [curve["low"].iloc[-1] for curve in curves.values() if len(curve)]
+    placed = pd.DataFrame(points, columns=Point._fields).dropna()
+    lowest = max(min([*ends, *placed["accuracy"], target or 1]) - 0.02, 0)
     datasets = {
-        "curves": pd.concat(curves, names=["name"]).reset_index(level=0).reset_index(drop=True),
-        "points": pd.DataFrame(placed, columns=["name", "coverage", "accuracy"]),
+        "curves": pd.concat(curves, names=["curve"]).reset_index(level=0).reset_index(drop=True),
+        "points": placed,
     }
-    return deepcopy(_layers(tuple(curves), tuple(points), max(lowest - 0.02, 0), height)) | {"datasets": datasets}
+    layers = _layers(tuple(curves), tuple(placed["name"].unique()), tuple(palette), target, lowest, height)
+    return deepcopy(layers) | {"datasets": datasets}
 
 
 @lru_cache(maxsize=32)
-def _layers(curves: tuple[str, ...], points: tuple[str, ...], lowest: float, height: int) -> dict[str, Any]:
-    shapes, point_colours = zip(*(_MARKERS[name] for name in points), strict=True)
+def _layers(
+    curves: tuple[str, ...],
+    points: tuple[str, ...],
+    palette: tuple[str, ...],
+    target: float | None,
+    lowest: float,
+    height: int,
+) -> dict[str, Any]:
     coverage = alt.X("coverage:Q", title=COVERAGE_TITLE).scale(domain=[0, 1.02], nice=False)
     accuracy = alt.Y(title=ACCURACY_TITLE, type="quantitative").scale(domain=[lowest, 1.005], nice=False, zero=False)
     accuracy = accuracy.axis(format=".1~%", tickCount=6)
     place = (coverage.axis(format=".0%", tickCount=5), accuracy.field("accuracy"))
-    told = [
-        alt.Tooltip("name:N", title="Showing"),
-        alt.Tooltip("coverage:Q", title="Retained", format=".1%"),
+    rates = [
+        alt.Tooltip("coverage:Q", title="Answered", format=".1%"),
         alt.Tooltip("accuracy:Q", title="Right", format=".1%"),
     ]
-    on_a_curve = [
+    counts = [
         alt.Tooltip("threshold:Q", title="Threshold", format=".3~g"),
-        alt.Tooltip("retained:Q", title="Reports retained", format=","),
+        alt.Tooltip("retained:Q", title="Reports answered", format=","),
         alt.Tooltip("total:Q", title="Of", format=","),
     ]
-    series = alt.Color("name:N", title=None).scale(domain=list(curves), range=list(colours.SERIES[: len(curves)]))
-    key = series.legend(orient="top", symbolType="stroke", symbolOpacity=1, symbolSize=300)
+    series = alt.Color("curve:N", title=None).scale(domain=list(curves), range=list(palette[: len(curves)]))
+    key = {"orient": "top", "columns": 3, "labelLimit": 220, "symbolType": "stroke", "symbolSize": 300}
+    dashes = alt.StrokeDash("curve:N", title=None).scale(domain=list(curves), range=_DASHES[: len(curves)])
     curve = alt.Chart(alt.NamedData("curves")).encode(*place)
-    band = curve.transform_filter(alt.datum.retained >= _FEWEST_FOR_A_BAND).mark_area(opacity=0.1, clip=True)
     markers = alt.Chart(alt.NamedData("points")).encode(
         *place,
-        alt.Color("name:N", title=None)
-        .scale(domain=list(points), range=list(point_colours))
-        .legend(orient="bottom-left", symbolStrokeWidth=0, symbolSize=150),
-        alt.Shape("name:N", title=None).scale(domain=list(points), range=list(shapes)),
-        tooltip=told,
+        alt.Shape("name:N", title=None)
+        .scale(domain=list(points), range=list(_SHAPES))
+        .legend(orient="bottom-left", symbolStrokeWidth=0, symbolSize=150, symbolFillColor=colours.NEUTRAL),
+        color=alt.when(alt.datum.curve != "").then(series.legend(None)).otherwise(alt.value(colours.NEUTRAL)),
+        tooltip=[alt.Tooltip("name:N", title="Showing"), *rates],
     )
     layers = [
-        band.encode(series.legend(None), accuracy.field("low"), y2="high:Q"),
-        curve.mark_line(strokeWidth=2.5, clip=True).encode(key),
-        curve.mark_point(size=150, opacity=0, clip=True).encode(tooltip=[*told, *on_a_curve]),
+        curve.mark_line(strokeWidth=2.5, clip=True).encode(series.legend(**key), dashes.legend(**key)),
+        curve.mark_point(size=150, opacity=0, clip=True).encode(
+            tooltip=[alt.Tooltip("curve:N", title="Showing"), *rates, *counts]
+        ),
         markers.mark_point(size=200, filled=True, clip=True, opacity=1, stroke="white", strokeWidth=1.5),
     ]
-    chart = alt.LayerChart(layer=layers, height=height).resolve_scale(color="independent", shape="independent")
-    return dict(chart.to_dict())
+    if len(curves) <= _MOST_CURVES_WITH_BANDS:
+        band = curve.transform_filter(alt.datum.retained >= _FEWEST_FOR_A_BAND).mark_area(opacity=0.1, clip=True)
+        layers.insert(0, band.encode(series.legend(None), accuracy.field("low"), y2="high:Q"))
+    if target:
+        aim = alt.Chart(alt.sequence(target, target + 0.5, as_="accuracy")).encode(accuracy.field("accuracy"))
+        label = {"text": f"Target: {target * 100:.10g}%", "x": 6, "dy": 9, "align": "left", "color": colours.NEUTRAL}
+        layers[:0] = [aim.mark_rule(color=colours.NEUTRAL, strokeDash=[3, 3]), aim.mark_text(**label)]
+    chart = alt.LayerChart(layer=layers, height=height)
+    return dict(chart.resolve_scale(color="independent", strokeDash="independent").to_dict())

@@ -19,7 +19,7 @@ from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.policies import distinct_tries, find_policy, find_saved
 from dac_core.store.study import StudyFolder
 from dac_core.views import guarantee, html
-from dac_core.views.curves import CERTIFIED_POINT, OWN_POINT, SLIDERS_POINT, curves_chart
+from dac_core.views.curves import curves_chart, policy_point
 from dac_core.views.discovery import METHOD
 from dac_core.views.document import drawn, plotted, render
 from dac_core.views.failures import groups_figure
@@ -151,12 +151,10 @@ def _accuracy(study: StudyFolder, policy: Policy, tasks: Sequence[str], promised
 
 
 def _curves(decisions: Decisions, tasks: Sequence[str]) -> Markup | None:
-    scored, policy = decisions.scored, decisions.policy
+    scored = decisions.scored
     if not all_of(scored.labelled, tasks).any():
         return None
-    points = {OWN_POINT: performance(decide(scored, Policy.own(scored.tasks)), tasks)}
-    if policy.name != OWN_POLICY:
-        points[CERTIFIED_POINT if policy.certified else SLIDERS_POINT] = performance(decisions, tasks)
+    points = [policy_point(decisions, tasks)]
     curves = {title: coverage_curve(scored, tasks, score) for score, title in SCORE_TITLES.items()}
     return drawn(curves_chart(curves, points, height=300))
 

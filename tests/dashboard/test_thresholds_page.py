@@ -72,5 +72,5 @@ def test_a_slider_for_one_task_leaves_the_certified_policy_as_saved(open_page, s
 
 
 def test_nonsense_in_the_url_falls_back_to_the_defaults(open_page):
-    app = open_page(tab="Certify", accuracy="nan", confidence="400", certify_for="nowhere", certify_on="lost")
+    app = open_page(tab="Certify", accuracy="nan", confidence="sure", certify_for="nowhere", certify_on="lost")
     assert [number.value for number in app.number_input] == [95, 95]

@@ -1,13 +1,17 @@
-"""Numbers and tabs that keep their choice in the selection."""
+"""Number fields that give only what they show, and tabs that keep their choice in the selection."""
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from dac_core.dashboard.common import selection
+
+Number = TypeVar("Number", int, float)
+
+_EMPTY = str(None)
 
 
 def recall_number(name: str) -> float | None:
@@ -18,12 +22,37 @@ def recall_number(name: str) -> float | None:
     return value if math.isfinite(value) else None
 
 
-def choose_number(label: str, name: str, default: float, lowest: float, highest: float, **options: Any) -> float:
+def ask_number(label: str, default: Number, lowest: Number, highest: Number, **options: Any) -> Number | None:
+    """The number on screen; or None, with a message, while the field is empty or out of range.
+
+    Use this for every number. Given limits, Streamlit's own field shows what was typed but returns its last value
+    within them, and a button would act on that.
+    """
+    key = options.setdefault("key", f"number-{label}-{default}")
+    st.session_state.setdefault(key, default)
+    return _within(label, st.number_input(label, **_field(default, options)), lowest, highest)
+
+
+def choose_number(label: str, name: str, default: float, lowest: float, highest: float, **options: Any) -> float | None:
+    """``ask_number``, remembered in the selection under ``name``."""
     value = recall_number(name)
-    if value is None or not lowest <= value <= highest:
+    if value is None and selection.recall(name) != _EMPTY:
         value = default
-    selection.bound(st.number_input, label, name, value, min_value=lowest, max_value=highest, format="%g", **options)
-    return value
+    selection.bound(st.number_input, label, name, value, **_field(default, options))
+    return _within(label, value, lowest, highest)
+
+
+def _field(default: Number, options: dict[str, Any]) -> dict[str, Any]:
+    # Without a value of its own, a field that is emptied stays empty.
+    whole = isinstance(default, int)
+    return {"value": None, "step": 1 if whole else 1.0, "format": "%d" if whole else "%g", **options}
+
+
+def _within(label: str, value: Number | None, lowest: Number, highest: Number) -> Number | None:
+    if value is not None and lowest <= value <= highest:
+        return value
+    st.error(f"{label}: enter a number from {lowest:,g} to {highest:,g}.")
+    return None
 
 
 def open_tab(name: str, titles: Sequence[str]) -> tuple[str, DeltaGenerator]:

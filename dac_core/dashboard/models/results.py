@@ -38,7 +38,7 @@ def choose_focus(view: View, comparison: Comparison) -> Focus:
         task = selection.choose("Task", "task", {task: task_title(task) for task in comparison.splits[split]})
         aim = round(100.0 * comparison.plan.settings["target_accuracy"], 6)
         target = choose_number("Target accuracy, %", "target", aim, min(aim, 50.0), 100.0, step=0.5, width=150)
-    return Focus(view, comparison, task, split, subject, reference, round(target / 100, 8))
+    return Focus(view, comparison, task, split, subject, reference, round((target or aim) / 100, 8))
 
 
 def headline(focus: Focus) -> str:

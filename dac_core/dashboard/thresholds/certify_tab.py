@@ -73,7 +73,7 @@ def _ask(view: View) -> _Request | None:
         batches = _choose_batches(view)
         registry = _choose_registry(view, batches)
         name = st.text_input("Save as", placeholder="A name made of the tasks and the target", key="policy-name")
-    if not tasks:
+    if not tasks or accuracy is None or confidence is None:
         return None
     score = next((score for score in SCORE_TITLES if score == chosen), None)
     goal = Goal(tuple(tasks), round(accuracy / 100, 8), round(confidence / 100, 8), score, registry)

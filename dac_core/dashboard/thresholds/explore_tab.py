@@ -10,11 +10,11 @@ from dac_core.dashboard.common.view import View
 from dac_core.dashboard.thresholds.workload_panel import workload_panel
 from dac_core.selective.curves import coverage_curve
 from dac_core.selective.evaluation import performance
-from dac_core.selective.policy import OWN_POLICY, Policy, decide
+from dac_core.selective.policy import Policy, decide
 from dac_core.selective.rates import Rate
 from dac_core.selective.scores import SCORE_TITLES
 from dac_core.store.manifest import TRAINING_BATCH
-from dac_core.views.curves import CERTIFIED_POINT, OWN_POINT, SLIDERS_POINT, curves_chart
+from dac_core.views.curves import curves_chart, policy_point
 from dac_core.views.performance import performance_frame, performance_table
 from dac_core.views.words import fraction, listed, percent
 from dac_core.workflows.evaluate import headline_tasks
@@ -58,12 +58,8 @@ def explore_tab(view: View) -> str:
 
 
 def _curves(view: View, tasks: list[str]) -> None:
-    policies = {OWN_POINT: Policy.own(view.study.tasks)}
-    if view.saved_policy.name != OWN_POLICY:
-        policies[CERTIFIED_POINT] = view.saved_policy
-    if view.policy is not view.saved_policy:
-        policies[SLIDERS_POINT] = view.policy
-    points = {title: performance(decide(view.scored, policy), tasks) for title, policy in policies.items()}
+    policies = {policy.name: policy for policy in (view.policy, view.saved_policy, Policy.own(view.study.tasks))}
+    points = [policy_point(decide(view.scored, policy), tasks) for policy in policies.values()]
     curves = _curve_tables(view.key, tasks, view)
     st.vega_lite_chart(curves_chart(curves, points), width="stretch")
     if view.batch == TRAINING_BATCH:

@@ -38,7 +38,7 @@ def workload_panel(view: View, tasks: Sequence[str]) -> None:
     st.subheader("What it means for the workload", anchor=False)
     left, right = st.columns([5, 1], gap="large")
     with right:
-        minutes = choose_number("Minutes a review", "minutes", REVIEW_MINUTES, 0.5, 240.0, step=0.5)
+        minutes = choose_number("Minutes a review", "minutes", REVIEW_MINUTES, 0.5, 240.0, step=0.5) or REVIEW_MINUTES
     with left:
         promised = promised_accuracy(view, tasks)
         st.html(workload_table(measured, minutes, promised))
