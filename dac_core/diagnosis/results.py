@@ -1,0 +1,93 @@
+"""What reading a diagnosis gives. Offsets are into the text as written, and a code that isn't stated is ""."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Reportable = Literal["yes", "no", "unsure"]
+Status = Literal["affirmed", "negated", "hedged", "history", "metastatic", "replaced"]
+
+
+@dataclass(frozen=True, slots=True)
+class Section:
+    """A part of a report, with its heading.
+
+    Its kind is diagnosis, synoptic, addendum, comment, microscopic, frozen, gross, specimen, history or unlabelled.
+    """
+
+    kind: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True)
+class Specimen:
+    """A heading such as "A. Left breast, core biopsy", and what the report says under it."""
+
+    heading: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """One tumor term in a report, and what the report says of it."""
+
+    term: str
+    """As written: ``text[start:end]``."""
+    start: int
+    end: int
+    name: str
+    """The listed term that it matched."""
+    histology: str
+    behavior: str
+    subsite: str
+    side: str
+    """"right", "left", "bilateral" or ""."""
+    status: Status
+    counts: bool
+    """Whether the tumor is there now: affirmed, metastatic, or hedged in words that SEER takes as a diagnosis."""
+    cue: tuple[int, int] | None
+    """The start and end of the words that gave the status, such as "negative for"."""
+    section: str
+    specimen: int | None
+    """Its place in ``Diagnosis.specimens``."""
+    mended: str
+    """The term spelled right, if it was matched through a slip of OCR or typing."""
+
+    @property
+    def site(self) -> str:
+        return self.subsite[:3]
+
+
+@dataclass(frozen=True, slots=True)
+class Tumor:
+    """One primary tumor that a report states, with the codes that its words suggest."""
+
+    name: str
+    subsite: str
+    histology: str
+    behavior: str
+    laterality: str
+    reportable: Reportable
+    metastatic: bool
+    """Whether the report shows only a metastasis of it."""
+    findings: tuple[Finding, ...]
+    other_sites: tuple[str, ...]
+    """Further sites that the report leaves open as its origin."""
+
+    @property
+    def site(self) -> str:
+        return self.subsite[:3]
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnosis:
+    reportable: Reportable
+    why: str
+    findings: tuple[Finding, ...]
+    tumors: tuple[Tumor, ...]
+    """The main tumor comes first. Benign tumors are here only if they are reportable."""
+    sections: tuple[Section, ...]
+    specimens: tuple[Specimen, ...]
+    amended: bool
+    """Whether an addendum changes the diagnosis."""

@@ -1,0 +1,105 @@
+"""A diagnosis as one flat row, to be stored beside its report. It depends on no model."""
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import pandas as pd
+
+from dac_core.diagnosis.families import covers
+from dac_core.diagnosis.layout import CONCLUDING
+from dac_core.diagnosis.reader import read_diagnosis
+from dac_core.diagnosis.results import Diagnosis, Tumor
+from dac_core.diagnosis.terms import TumorTerm
+from dac_core.diagnosis.words import count_words
+
+READER_VERSION = 1
+"""Store it with the summaries. It rises when the reader changes, and they must then be made anew."""
+
+_ENGLISH = re.compile(
+    r"\b(?:the|of|and|with|for|is|are|not|left|right|biopsy|excision|resection|tissue|cells?|negative|lymph|skin)\b"
+)
+_FOREIGN = re.compile(r"\b(?:de|del|la|el|y|con|und|der|die|mit|les?|des|du|avec|di|della|da|com|van|het|och|og)\b")
+_LANGUAGE_SAMPLE = 2000
+
+
+class Summary(NamedTuple):
+    """Codes that the text doesn't state are "". A column in the plural lists codes with spaces."""
+
+    reportable: str
+    reportable_why: str
+    # The main tumor: the suggestion for a registrar.
+    stated_term: str
+    stated_site: str
+    stated_subsite: str
+    stated_histology: str
+    stated_behavior: str
+    stated_laterality: str
+    # Every code that the text gives grounds for. A prediction is contradicted only if it fits none.
+    stated_sites: str
+    stated_histologies: str
+    other_tumors: str
+    """Further reportable tumors, in words."""
+    only_metastasis: bool
+    only_history: bool
+    amended: bool
+    addendum_word: int
+    """How many words a model must read to reach what the last addendum says; 0 without one."""
+    english: bool
+
+
+SUMMARY_COLUMNS = Summary._fields
+
+
+def summarize(texts: Iterable[str], *, terms: tuple[TumorTerm, ...] = ()) -> pd.DataFrame:
+    """A row for each text. A Series keeps its index."""
+    rows = [summary_of(read_diagnosis(text, terms=terms), text) for text in texts]
+    table = pd.DataFrame(rows, columns=SUMMARY_COLUMNS, index=texts.index if isinstance(texts, pd.Series) else None)
+    return table.astype(Summary.__annotations__)
+
+
+def summary_of(diagnosis: Diagnosis, text: str) -> Summary:
+    main, *others = diagnosis.tumors or [_NO_TUMOR]
+    cancers = {finding.status for finding in diagnosis.findings if finding.behavior in ("2", "3")}
+    sample = text[:_LANGUAGE_SAMPLE].lower()
+    return Summary(
+        reportable=diagnosis.reportable,
+        reportable_why=diagnosis.why,
+        stated_term=main.name,
+        stated_site=main.site,
+        stated_subsite=main.subsite,
+        stated_histology=main.histology,
+        stated_behavior=main.behavior,
+        stated_laterality=main.laterality,
+        stated_sites=" ".join([main.site, *main.other_sites]).strip(),
+        stated_histologies=" ".join(_histologies(main)).strip(),
+        other_tumors="; ".join(_described(tumor) for tumor in others if tumor.reportable == "yes"),
+        only_metastasis=main.metastatic,
+        only_history="history" in cancers and cancers <= {"history", "negated"} and not diagnosis.tumors,
+        amended=diagnosis.amended,
+        addendum_word=_addendum_word(diagnosis, text),
+        english=len(_ENGLISH.findall(sample)) >= len(_FOREIGN.findall(sample)),
+    )
+
+
+_NO_TUMOR = Tumor("", "", "", "", "", "no", False, (), ())
+
+
+def _histologies(tumor: Tumor) -> list[str]:
+    """The tumor's code, and any other that the diagnosis gives it and that isn't merely less specific."""
+    findings = [finding for finding in tumor.findings if finding.behavior == tumor.behavior]
+    concluded = [finding for finding in findings if finding.section in CONCLUDING] or findings
+    codes = dict.fromkeys([tumor.histology, *(finding.histology for finding in concluded)])
+    return [code for code in codes if not covers(code, tumor.histology, tumor.site)]
+
+
+def _described(tumor: Tumor) -> str:
+    side = {"1": "right", "2": "left"}.get(tumor.laterality, "")
+    codes = ", ".join(filter(None, (f"{tumor.histology}/{tumor.behavior}", tumor.subsite, side)))
+    return f"{tumor.name} ({codes})"
+
+
+def _addendum_word(diagnosis: Diagnosis, text: str) -> int:
+    starts = [section.start + 1 for section in diagnosis.sections if section.kind == "addendum"]
+    ends = [finding.end for finding in diagnosis.findings if finding.section == "addendum"]
+    return count_words(text[: max(starts + ends)]) if starts else 0

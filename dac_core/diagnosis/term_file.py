@@ -1,0 +1,54 @@
+"""A registry's own tumor terms, from a CSV file with the columns ``term``, ``code`` and, if wanted, ``site``."""
+
+import re
+from os import PathLike
+from pathlib import Path
+
+from dac_core.diagnosis.terms import TumorTerm
+from dac_core.errors import InputError
+from dac_core.reports.account import Account
+from dac_core.reports.codes import read_label
+from dac_core.reports.columns import find_header
+from dac_core.reports.files import as_sources, list_files
+from dac_core.reports.formats import delimited
+
+_COLUMNS = ("term", "code", "site")
+_MOST_WORDS = 10
+
+
+def read_terms(path: str | PathLike[str]) -> tuple[TumorTerm, ...]:
+    """The terms of a file. Read it once, and pass them to ``read_diagnosis`` for each report."""
+    terms: dict[tuple[str, tuple[str, ...]], TumorTerm] = {}
+    try:
+        for file in list_files(as_sources(Path(path)), Account()):
+            with delimited.open_table(file, {column: column for column in _COLUMNS}, Account()) as table:
+                positions = [find_header(column, table.headers) for column in _COLUMNS]
+                if None in positions[:2]:
+                    raise InputError("it needs the columns term and code")
+                for row in table.rows:
+                    if any(row[len(table.headers) :]):
+                        raise InputError(f"the row '{','.join(row)}' has too many cells; quote a term with a comma")
+                    if any(cells := [row[at].strip() if at is not None and at < len(row) else "" for at in positions]):
+                        term = _term(*cells)
+                        if terms.setdefault((term.text.casefold(), term.where), term)[1:] != term[1:]:
+                            raise InputError(f"'{term.text}' has two different codes")
+    except InputError as error:
+        raise InputError(f"Can't read the terms in {path}: {str(error).rstrip('.')}.") from error
+    return tuple(terms.values())
+
+
+def _term(text: str, code: str, sites: str) -> TumorTerm:
+    if not re.search(r"[^\W\d_]", text):
+        raise InputError(f"the code '{code}' has no term")
+    if len(text.split()) > _MOST_WORDS:
+        raise InputError(f"'{text[:80]}' is over the limit of {_MOST_WORDS} words")
+    morphology = dict(read_label("histology", code) or ())
+    if morphology.get("behavior") not in ("0", "1", "2", "3"):
+        raise InputError(f"'{text}' needs a histology and a behavior from 0 to 3, such as 8500/3, and has '{code}'")
+    where = []
+    for site in re.findall(r"[^\s,;]+", sites):
+        codes = dict(read_label("site", site) or ())
+        if not codes:
+            raise InputError(f"'{text}' has the site '{site}', which is not a code such as C50")
+        where.append(codes.get("subsite", codes["site"]))
+    return TumorTerm(text, morphology["histology"], morphology["behavior"], tuple(where))
