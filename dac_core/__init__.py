@@ -10,16 +10,18 @@ from dac_core.errors import DacError
 
 if TYPE_CHECKING:
     from dac_core.api import open_study
+    from dac_core.diagnosis.reader import read_diagnosis
     from dac_core.reasons.exact_tests import KeywordCounts, keyword_tests
     from dac_core.reports.read import read_reports
 
-__all__ = ["DacError", "KeywordCounts", "keyword_tests", "open_study", "read_reports"]
+__all__ = ["DacError", "KeywordCounts", "keyword_tests", "open_study", "read_diagnosis", "read_reports"]
 
 # Imported on first use, so that `dac --help` and the dashboard's first page don't wait for torch.
 _HOMES = {
     "KeywordCounts": "reasons.exact_tests",
     "keyword_tests": "reasons.exact_tests",
     "open_study": "api",
+    "read_diagnosis": "diagnosis.reader",
     "read_reports": "reports.read",
 }
 
