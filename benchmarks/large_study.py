@@ -10,7 +10,6 @@ import pyarrow as pa
 from dac_core.cli.train import train
 from dac_core.models.cnn.settings import PRESETS
 from dac_core.reports.columns import STANDARD_TASKS
-from dac_core.store.explanations import ExplanationStore
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.explain import explain_reports, fair_order
@@ -54,7 +53,7 @@ def fill_explanations(path: Path) -> None:
     texts = study.texts(TRAINING_BATCH, firsts.index.tolist())
     explained = explain_reports(study.classifier, texts, scored.scores.predicted.loc[firsts.index], 4000)
     outputs = len(explained) // len(firsts)
-    store = ExplanationStore(study, TRAINING_BATCH)
+    store = study.explanations(TRAINING_BATCH)
     for rows in np.array_split(fair_order(originals.index), FILES):
         starts = pd.Index(firsts).get_indexer(pd.Index(originals.loc[rows])) * outputs
         copies = explained.take((starts[:, None] + np.arange(outputs)).ravel())

@@ -12,7 +12,6 @@ from dac_core.explain.engines import explain_text
 from dac_core.explain.explanation import Explanation, Target
 from dac_core.models.protocol import ABSTAIN
 from dac_core.selective.policy import decide
-from dac_core.store.policies import find_policy
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.predict import prediction_table, score_new
 
@@ -41,7 +40,7 @@ class Study:
 
     def predict(self, texts: Texts, policy: str | None = None) -> pd.DataFrame:
         """The prediction table, a row a text and in order, under a saved policy's name or the active one."""
-        chosen = find_policy(self._folder, policy)
+        chosen = self._folder.policies.find(policy)
         return prediction_table(decide(score_new(self._folder, [_as_reports(texts)]), chosen))
 
     def predict_proba(self, texts: Texts, task: str = "site") -> pd.DataFrame:

@@ -11,3 +11,7 @@ class InputError(DacError, ValueError):
 
 class StudyError(DacError):
     """A study can't be opened, or can't be changed as asked."""
+
+
+class WriteError(DacError, OSError):
+    """A file can't be written. The message names it."""

@@ -13,7 +13,7 @@ from dac_core.cli.output import say, showing_progress
 from dac_core.errors import InputError
 
 if TYPE_CHECKING:
-    from dac_core.store.policies import SavedPolicy
+    from dac_core.selective.saved import SavedPolicy
     from dac_core.store.study import StudyFolder
 
 
@@ -48,7 +48,7 @@ def calibrate(
     If the accuracy is out of reach, the active policy stays as it was and the exit status is 1.
     """
     from dac_core.selective.certification import Goal, Shortfall
-    from dac_core.store import policies
+    from dac_core.selective.saved import check_name
     from dac_core.store.study import StudyFolder
     from dac_core.views.guarantee import left_out_sentence, shortfall_lines, tries_sentence
     from dac_core.workflows import certify as calibrating
@@ -59,15 +59,15 @@ def calibrate(
     if use is not None:
         if files or any(option is not None for option in (tasks, score, registry, name)):
             raise InputError("--use only switches to a saved policy. Leave it out to certify a new one.")
-        policies.activate(folder, use)
+        folder.policies.activate(use)
         say(f"The active policy is now {use!r}.")
-        if saved := policies.find_saved(folder, use):
+        if saved := folder.policies.saved(use):
             _describe(folder, saved, review_minutes)
         return
     chosen = calibrating.required_tasks(folder) if tasks is None else comma_list(tasks)
     goal = Goal(calibrating.in_study_order(folder, chosen), accuracy, confidence, score, registry)
     if name is not None:
-        policies.check_name(name)
+        check_name(name)
     batches = (_keep(folder, files, reading_options(column, labels, on), goal.tasks),) if files else ()
     folder = StudyFolder(study) if batches else folder
     if left_out := calibrating.count_left_out(folder, registry=registry, batches=batches):
@@ -76,12 +76,12 @@ def calibrate(
         say(f"Reports left out of calibration for lack of a given label: {unlabelled:,}.")
     result = calibrating.calibrate(folder, goal, batches=batches)
     if isinstance(result, Shortfall):
-        say(*shortfall_lines(result), f"The active policy is still {policies.active_name(folder)!r}.")
+        say(*shortfall_lines(result), f"The active policy is still {folder.policies.active_name()!r}.")
     else:
-        saved = policies.save_policy(folder, result, name=name, batches=batches)
+        saved = folder.policies.save(result, name=name, batches=batches)
         typer.echo(f"Certified, and now the active policy: {saved.name}")
         _describe(folder, saved, review_minutes)
-    say(tries_sentence(policies.distinct_tries(folder)))
+    say(tries_sentence(folder.policies.distinct_tries()))
     raise typer.Exit(1 if isinstance(result, Shortfall) else 0)
 
 

@@ -31,12 +31,11 @@ def evaluate(
 ) -> None:
     """Measure accuracy and abstention on labelled reports, or on the study's test and external splits."""
     from dac_core.selective.policy import decide
-    from dac_core.store.policies import find_policy
     from dac_core.store.study import StudyFolder
     from dac_core.workflows.evaluate import measure, unseen_splits
 
     folder = StudyFolder(study)
-    chosen = find_policy(folder, policy)
+    chosen = folder.policies.find(policy)
     options = reading_options(column, labels, on)
     splits = {"files": _score(folder, files, options)} if files else unseen_splits(folder, chosen)
     if not any(scored.labelled.any(axis=None) for scored in splits.values()):

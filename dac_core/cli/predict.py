@@ -21,17 +21,16 @@ def predict(
 ) -> None:
     """Code reports: a row for each, in order, saying whether it is held for review and why."""
     from dac_core.cli.scoring_files import score_files
+    from dac_core.files import replacing
     from dac_core.reports.export import to_csv_bytes, to_xlsx_bytes, write_csv
     from dac_core.selective.policy import decide
-    from dac_core.store.files import replacing
-    from dac_core.store.policies import find_policy, find_saved
     from dac_core.store.study import StudyFolder
     from dac_core.views.guarantee import drift_warning, too_few_sentence
     from dac_core.workflows.certify import drift_from_calibration
     from dac_core.workflows.predict import prediction_table
 
     folder = StudyFolder(study)
-    chosen = find_policy(folder, policy)
+    chosen = folder.policies.find(policy)
     if out:
         check_output_file(out, files)
         if out.suffix.lower() not in (".csv", ".xlsx"):
@@ -44,7 +43,7 @@ def predict(
     else:
         write_csv(table, sys.stdout.buffer)
     say(f"Coded automatically under the policy {chosen.name!r}: {table['auto_coded'].sum():,} of {len(table):,}.")
-    drift = drift_from_calibration(folder, find_saved(folder, chosen.name), scored)
+    drift = drift_from_calibration(folder, folder.policies.saved(chosen.name), scored)
     if drift.outside_scope:
         say(f"Held as outside the policy's scope: {drift.outside_scope:,}.")
     if chosen.scope and chosen.scope.registry and (scored.column("registry") == "").any():

@@ -18,8 +18,7 @@ def report(
     ] = False,
 ) -> None:
     """Write one HTML file for a quality meeting: data, model, policy, accuracy, reasons and limits."""
-    from dac_core.store.files import replacing
-    from dac_core.store.policies import find_policy
+    from dac_core.files import replacing
     from dac_core.store.study import StudyFolder
     from dac_core.workflows.rare_words import FEWEST_PATIENTS_TO_SHARE
 
@@ -31,7 +30,7 @@ def report(
     from dac_core.workflows.meeting_report import study_document
 
     with showing_progress() as progress:
-        document = study_document(folder, find_policy(folder), include_text=include_text, progress=progress)
+        document = study_document(folder, folder.policies.find(), include_text=include_text, progress=progress)
     with replacing(out) as draft:
         draft.write_text(document, encoding="utf-8")
     if include_text:

@@ -80,7 +80,8 @@ def train(
     from dac_core.reports.checks import training_warnings
     from dac_core.reports.holding_out import hold_out
     from dac_core.reports.read import read_reports
-    from dac_core.workflows.train import check_destination, create_study
+    from dac_core.store.lifecycle import check_destination
+    from dac_core.workflows.train import create_study
 
     check_destination(out, overwrite=overwrite)
     read = read_reports(files, tasks=comma_list(tasks) or None, **reading_options(column, labels, on))

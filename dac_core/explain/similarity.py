@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
+from dac_core.files import make_private_folder, replacing
 from dac_core.progress import Progress, silent
-from dac_core.store.files import make_private_folder, replacing
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder, reports_file
 

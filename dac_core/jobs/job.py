@@ -1,6 +1,5 @@
 """Training, explaining and comparing in a process of their own, which outlives the page that asked for them."""
 
-import glob
 import hashlib
 import os
 import shutil
@@ -18,9 +17,10 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from dac_core.errors import StudyError
+from dac_core.files import OWNER_ONLY_FILE, make_private_folder, write_table, write_text
 from dac_core.locations import home
 from dac_core.models.cnn.settings import Settings
-from dac_core.store.files import OWNER_ONLY_FILE, make_private_folder, write_table, write_text
+from dac_core.store.lifecycle import clear_abandoned_studies
 
 SECONDS_TO_START = 60
 _KILLED = "The job was stopped before it finished. The computer may have been shut down, or run out of memory."
@@ -194,9 +194,7 @@ class Job:
         if self.request().training is None:
             return
         self.reports_file.unlink(missing_ok=True)
-        study = self.study.resolve()
-        for draft in study.parent.glob(f".{glob.escape(study.name)}.{'?' * 8}.tmp"):
-            shutil.rmtree(draft, ignore_errors=True)
+        clear_abandoned_studies(self.study)
 
 
 def all_jobs() -> list[Job]:

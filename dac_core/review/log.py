@@ -12,8 +12,8 @@ from pydantic import TypeAdapter
 from dac_core.errors import InputError
 from dac_core.reports.codes import NOT_REPORTABLE
 from dac_core.review.queues import Queue
-from dac_core.store.database import reading
 from dac_core.store.manifest import now
+from dac_core.store.plain_sqlite import reading
 from dac_core.store.review_tables import SCHEMA
 
 # Actions. A report that is coded blind can't be said to be accepted or corrected.

@@ -9,9 +9,8 @@ from pydantic import TypeAdapter
 from dac_core.errors import InputError
 from dac_core.review.sampling import Item, choose_disagreements, choose_items
 from dac_core.selective.policy import decide
-from dac_core.store.database import reading, writing
 from dac_core.store.manifest import now
-from dac_core.store.policies import find_policy
+from dac_core.store.plain_sqlite import reading, writing
 from dac_core.store.review_tables import SCHEMA
 from dac_core.store.study import StudyFolder
 
@@ -42,7 +41,7 @@ def make_queue(
     """Freeze what the active policy holds back, and draw the audit. Without a ``seed``, each queue has a new draw."""
     if not 0 <= audit_share <= 1:
         raise InputError("The share to audit must lie between 0 and 100%.")
-    policy = find_policy(study)
+    policy = study.policies.find()
     decisions = decide(study.explorable(study.batch(batch).name), policy)
     seed = secrets.randbits(32) if seed is None else seed
     model = study.model

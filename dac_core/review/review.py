@@ -17,9 +17,7 @@ from dac_core.review.queues import DISAGREEMENT_LIST, MAIN_LIST, Queue, read_ite
 from dac_core.review.sampling import disputed_labels, tumor_numbers
 from dac_core.selective.policy import Decisions, decide
 from dac_core.selective.scores import ScoredReports
-from dac_core.store.database import writing
-from dac_core.store.explanations import ExplanationStore
-from dac_core.store.policies import find_policy
+from dac_core.store.plain_sqlite import writing
 from dac_core.store.review_tables import SCHEMA
 from dac_core.store.study import StudyFolder
 
@@ -32,7 +30,7 @@ class Review:
         if self.study.model.sha256 != queue.model_sha256:
             raise StudyError("The model that made this queue is no longer in the study.")
         self.queue = queue
-        self.policy = find_policy(self.study, queue.policy)
+        self.policy = self.study.policies.find(queue.policy)
         self.items = read_items(study, queue, MAIN_LIST)
         self.disagreements = read_items(study, queue, DISAGREEMENT_LIST)
         self.log = Log(study.path, queue.batch)
@@ -90,7 +88,7 @@ class Review:
         """Only a stored one: a reviewer never waits for it."""
         if task not in self.suggestions(row):
             return None
-        return ExplanationStore(self.study, self.queue.batch).get(row, task, kind)
+        return self.study.explanations(self.queue.batch).get(row, task, kind)
 
     def standing(self, row: int, histories: Histories) -> tuple[Entry, ...]:
         """The decisions that close an item. A blind one is coded afresh, whatever an earlier queue decided."""

@@ -7,8 +7,8 @@ from dac_core.review.claims import claim, claimed_rows
 from dac_core.review.log import SKIPPED, UNTOUCHED, History, reviewer_name, same_reviewer
 from dac_core.review.review import Review
 from dac_core.review.worksheets import rows_out
-from dac_core.store.database import writing
 from dac_core.store.manifest import now
+from dac_core.store.plain_sqlite import writing
 from dac_core.store.review_tables import SCHEMA
 
 CLAIM_LASTS = timedelta(minutes=30)

@@ -16,7 +16,7 @@ from dac_core.review.log import UNTOUCHED, Decision, Histories
 from dac_core.review.review import Review
 from dac_core.review.worksheet_file import ACCEPT, CORRECT, DECISION, ITEM, NOTE, REPORT, REVIEWER
 from dac_core.review.worksheets import Worksheet, find_worksheet, note_return, worksheets_of
-from dac_core.store.database import writing
+from dac_core.store.plain_sqlite import writing
 from dac_core.store.review_tables import SCHEMA
 
 Cells = dict[str, str]

@@ -11,8 +11,8 @@ from dac_core.errors import InputError
 from dac_core.review.claims import claimed_rows
 from dac_core.review.log import reviewer_name
 from dac_core.review.review import Review
-from dac_core.store.database import reading, writing
 from dac_core.store.manifest import now
+from dac_core.store.plain_sqlite import reading, writing
 from dac_core.store.review_tables import SCHEMA
 
 MOST_REPORTS = 5_000

@@ -9,10 +9,10 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict, Field
 
 from dac_core.errors import StudyError
+from dac_core.files import sha256, write_table
 from dac_core.models.contenders import in_order
 from dac_core.models.scoring import score_column
 from dac_core.selective.scores import Scores
-from dac_core.store.files import sha256, write_table
 from dac_core.store.manifest import now, read_versioned
 
 FORMAT_VERSION = 1

@@ -1,53 +1,127 @@
 """A study's SQLite file, which holds its policies and reviews."""
 
 import sqlite3
-from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, closing, contextmanager
+from functools import lru_cache
 from pathlib import Path
 
+from sqlalchemy import Connection, NullPool, StaticPool, create_engine, exc
+
 from dac_core.errors import StudyError
-from dac_core.store.files import OWNER_ONLY_FILE
+from dac_core.files import replacing
+from dac_core.store.manifest import FORMAT_VERSION
+from dac_core.store.migrations import upgrade
 
 DATABASE = "study.sqlite"
 
+Changing = Callable[[], AbstractContextManager[object]]  # ``StudyFolder.changing``
 
-@contextmanager
-def reading(study: Path, schema: str) -> Iterator[sqlite3.Connection]:
-    """A connection that changes nothing, so that a read-only study opens too.
-
-    ``schema`` creates the caller's tables, each ``IF NOT EXISTS``. Tables that the file lacks read as empty.
-    """
-    path = study / DATABASE
-    with _plain_errors(path), closing(sqlite3.connect(":memory:", uri=True, timeout=30)) as connection:
-        connection.row_factory = sqlite3.Row
-        if path.exists():
-            connection.execute("ATTACH ? AS stored", [str(path)])
-        connection.execute("ATTACH ':memory:' AS blank")
-        with closing(sqlite3.connect(":memory:")) as blank:
-            blank.executescript(schema)
-            connection.deserialize(blank.serialize(), name="blank")
-        connection.execute("PRAGMA query_only = ON")
-        yield connection
+_SECONDS_TO_WAIT = 30
 
 
-@contextmanager
-def writing(study: Path, schema: str) -> Iterator[sqlite3.Connection]:
-    """One transaction, on disk when the block ends. Other writers wait their turn."""
-    path = study / DATABASE
-    if not path.exists():
-        path.touch(mode=OWNER_ONLY_FILE)
-    with _plain_errors(path), closing(sqlite3.connect(path, timeout=30, isolation_level=None)) as connection:
-        connection.row_factory = sqlite3.Row
-        connection.executescript(f"BEGIN IMMEDIATE; {schema};")
-        with connection:
+class Database:
+    """Safe to share between threads: each use has a connection of its own."""
+
+    def __init__(self, study: Path, format_version: int, changing: Changing) -> None:
+        self.path = study / DATABASE
+        self._made_on_first_use = format_version == 1
+        self._changing = changing
+        self._reader = create_engine("sqlite://", creator=self._connect_to_read, poolclass=NullPool)
+        self._writer = create_engine("sqlite://", creator=lambda: _connect(self.path), poolclass=NullPool)
+
+    @contextmanager
+    def reading(self) -> Iterator[Connection]:
+        """A connection that changes nothing, so that a read-only study opens too. An older format reads as today's."""
+        with self._plain_errors(), self._reader.connect() as connection:
             yield connection
 
+    @contextmanager
+    def writing(self) -> Iterator[Connection]:
+        """One transaction, on disk when the block ends. Other writers wait their turn."""
+        with self._changing(), self._transaction() as connection:
+            yield connection
 
-@contextmanager
-def _plain_errors(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
-        raise  # These are faults of the program, not of the file.
-    except sqlite3.DatabaseError as error:
-        raise StudyError(f"Can't use {path}: {error}. It may be read-only, in use or damaged.") from error
+    def migrate(self) -> None:
+        """Bring the file to today's format, or make it for a study that never had one."""
+        if self._made_on_first_use and not self.path.exists():
+            create_database(self.path.parent)
+        with self._transaction() as connection:
+            upgrade(connection)
+
+    @contextmanager
+    def _transaction(self) -> Iterator[Connection]:
+        self._check_not_lost()
+        with self._plain_errors(), self._writer.begin() as connection:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def _connect_to_read(self) -> sqlite3.Connection:
+        if self._made_on_first_use and not self.path.exists() and self.path.parent.exists():
+            connection = _copy_of(_migrated(None))
+        else:
+            self._check_not_lost()
+            connection = _connect(self.path)
+            if _revision(connection) < FORMAT_VERSION:
+                connection.close()
+                if not self._made_on_first_use:
+                    raise self._lost("empty")
+                connection = _copy_of(_migrated(self.path, self.path.stat().st_mtime_ns))
+        connection.execute("PRAGMA query_only = ON")
+        return connection
+
+    def _check_not_lost(self) -> None:
+        if not self.path.parent.exists():
+            raise StudyError(f"The study {self.path.parent} is gone. If it was moved, open it at its new place.")
+        if not self.path.exists() or not self.path.stat().st_size:
+            raise self._lost("empty" if self.path.exists() else "missing")
+
+    def _lost(self, state: str) -> StudyError:
+        return StudyError(
+            f"{self.path} is {state}. It holds the study's certified policies and review decisions, so nothing is "
+            "coded without it. Restore it from a backup, or train the study again."
+        )
+
+    @contextmanager
+    def _plain_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (exc.IntegrityError, exc.ProgrammingError):
+            raise  # These are faults of the program, not of the file.
+        except (exc.DatabaseError, sqlite3.DatabaseError) as error:
+            cause = getattr(error, "orig", error)
+            raise StudyError(f"Can't use {self.path}: {cause}. It may be read-only, in use or damaged.") from error
+
+
+def create_database(study: Path) -> None:
+    with replacing(study / DATABASE) as draft:
+        connection = _connect(draft)
+        _migrated(None).backup(connection)
+        connection.close()
+
+
+def _connect(path: Path | str) -> sqlite3.Connection:
+    # Transactions are begun by hand, since the driver would leave changes to the schema outside them.
+    return sqlite3.connect(path, timeout=_SECONDS_TO_WAIT, isolation_level=None, check_same_thread=False)
+
+
+def _revision(connection: sqlite3.Connection) -> int:
+    if not connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'alembic_version'").fetchone():
+        return 1
+    return int(connection.execute("SELECT version_num FROM alembic_version").fetchone()[0])
+
+
+def _copy_of(source: sqlite3.Connection) -> sqlite3.Connection:
+    copy = _connect(":memory:")
+    source.backup(copy)
+    return copy
+
+
+@lru_cache(maxsize=4)
+def _migrated(path: Path | None, changed: int = 0) -> sqlite3.Connection:
+    """A copy in memory of an older file, or of an empty one, in today's format."""
+    with closing(_connect(path or ":memory:")) as stored:
+        copy = _copy_of(stored)
+    with create_engine("sqlite://", creator=lambda: copy, poolclass=StaticPool).begin() as connection:
+        upgrade(connection)
+    return copy

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
+from dac_core.files import write_table
 from dac_core.selective.answers import Floats
 from dac_core.selective.bootstrap import MEASURES, METHOD_VERSION, RESAMPLES
 from dac_core.store.comparisons import Comparison
-from dac_core.store.files import write_table
 
 
 def draws_file(comparison: Comparison, model: str, task: str, split: str, accuracy: float) -> Path:

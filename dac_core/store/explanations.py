@@ -15,9 +15,9 @@ import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 
 from dac_core.errors import StudyError
-from dac_core.explain.explanation import Explanation, Target
-from dac_core.store.files import make_private_folder, replacing
-from dac_core.store.study import StudyFolder
+from dac_core.explain.explanation import Explanation
+from dac_core.files import make_private_folder, replacing
+from dac_core.store.database import Changing
 
 # What is explained for each task: the best real class, the abstain output, and the confidence.
 KINDS = ("class", "abstain", "confidence")
@@ -48,6 +48,7 @@ _CODED = pa.dictionary(pa.int32(), pa.string())
 _CODED_SCHEMA = _SCHEMA.set(_SCHEMA.get_field_index("word"), pa.field("word", pa.list_(_CODED)))
 _KEYS = pa.schema({"row": pa.int64(), "task": _CODED, "kind": _CODED, "samples": pa.int64()})
 _FILES_REMEMBERED = 1024
+_DAMAGE = (OSError, KeyError, pa.ArrowException)
 
 
 def kind_of(output: str) -> str:
@@ -75,37 +76,28 @@ def as_table(explained: Sequence[tuple[int, Explanation]]) -> pa.Table:
 class ExplanationStore:
     """The explanations of one model and batch. Of several for one output, the one with most samples counts."""
 
-    study: StudyFolder
-    batch: str
-
-    @property
-    def folder(self) -> Path:
-        return self.study.path / "explanations" / self.study.model.name / self.batch
+    folder: Path
+    tasks: tuple[str, ...]
+    changing: Changing
 
     def files(self) -> list[Path]:
         return sorted(self.folder.glob("[!.]*.parquet"))
 
     def add(self, table: pa.Table) -> None:
-        make_private_folder(self.folder)
         path = self.folder / f"{uuid.uuid4().hex}.parquet"
-        with replacing(path) as draft, pq.ParquetWriter(draft, _SCHEMA, compression="zstd") as writer:
-            # A row group for each task and kind, so that a query reads only its own.
-            for group in table.group_by(["task", "kind"]).aggregate([]).to_pylist():
-                writer.write_table(table.filter(_of_output(group["task"], group["kind"])))
-
-    def rerun(self, row: int, target: Target, *, samples: int) -> None:
-        """Explain one output of one report again, and keep the result beside the earlier ones."""
-        from dac_core.explain.engines import explain_text
-
-        text = self.study.texts(self.batch, [row]).iloc[0]
-        self.add(as_table([(row, explain_text(self.study.classifier, text, [target], samples=samples)[0])]))
+        with self.changing():
+            make_private_folder(self.folder)
+            with replacing(path) as draft, pq.ParquetWriter(draft, _SCHEMA, compression="zstd") as writer:
+                # A row group for each task and kind, so that a query reads only its own.
+                for group in table.group_by(["task", "kind"]).aggregate([]).to_pylist():
+                    writer.write_table(table.filter(_of_output(group["task"], group["kind"])))
 
     def samples_by_row(self) -> pd.Series:
         """For each report that is explained for every task, the fewest samples that any of its explanations has."""
         keys = pa.concat_tables([_KEYS.empty_table(), *map(_keys_in, self.files())])
         reports, rows = pd.factorize(keys["row"].to_numpy())
         tasks, kinds = (keys[name].combine_chunks().indices.to_numpy() for name in ("task", "kind"))
-        most = np.zeros((len(rows), len(self.study.tasks), len(KINDS)), dtype=np.int64)
+        most = np.zeros((len(rows), len(self.tasks), len(KINDS)), dtype=np.int64)
         np.maximum.at(most, (reports, tasks, kinds), keys["samples"].to_numpy())
         fewest = pd.Series(most.min(axis=(1, 2)), index=rows)
         return fewest[fewest > 0]
@@ -143,13 +135,18 @@ def _of_output(task: str, kind: str) -> pc.Expression:
 def _scan(files: list[Path], wanted: pc.Expression, columns: list[str] | None = None) -> pa.Table:
     """The words stay dictionary-coded, as they are on disk, so that millions of them aren't spelt out."""
     coded = ds.ParquetFileFormat(dictionary_columns=["word.list.element"])
-    with _reading():
+    try:
         return ds.dataset(files, _CODED_SCHEMA, format=coded).to_table(columns, filter=wanted)
+    except _DAMAGE:
+        for path in files:  # Arrow doesn't always say which file it was.
+            with _reading(path):
+                pq.read_table(path, schema=_SCHEMA)
+        raise
 
 
 def _keys_in(path: Path) -> pa.Table:
     """Which explanations a file holds. Kept, so that finding one opens only its own file."""
-    with _reading():
+    with _reading(path):
         status = path.stat()
         return _read_keys(path, status.st_mtime_ns, status.st_size)
 
@@ -161,8 +158,8 @@ def _read_keys(path: Path, changed: int, size: int) -> pa.Table:
 
 
 @contextmanager
-def _reading() -> Iterator[None]:
+def _reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except (OSError, KeyError, pa.ArrowInvalid) as error:
-        raise StudyError(f"An explanation file can't be read. Delete it, and explain again. {error}") from error
+    except _DAMAGE as error:
+        raise StudyError(f"The explanation file {path} can't be read. Delete it, and explain again.") from error

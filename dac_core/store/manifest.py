@@ -8,9 +8,10 @@ from typing import TypeVar
 from pydantic import BaseModel, ConfigDict, Field
 
 from dac_core.errors import StudyError
+from dac_core.files import write_text
 from dac_core.models.record import ModelRecord
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 
 TRAINING_BATCH = "training"
@@ -51,10 +52,14 @@ class Manifest(_Record):
 def read_manifest(folder: Path) -> Manifest:
     path = folder / MANIFEST
     if not folder.exists():
-        raise StudyError(f"There is no study at {folder}. Make one with `dac train FILE --out {folder}`.")
+        raise StudyError(f"There is no study at {folder}. If it was moved, give its new place.")
     if not path.is_file():
         raise StudyError(f"{folder} is not a study: it has no {MANIFEST}.")
     return read_versioned(path, Manifest, kind="study", newest=FORMAT_VERSION)
+
+
+def write_manifest(folder: Path, manifest: Manifest) -> None:
+    write_text(folder / MANIFEST, manifest.model_dump_json(indent=1))
 
 
 def read_versioned(path: Path, schema: type[Stored], *, kind: str, newest: int) -> Stored:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,18 +15,30 @@ import pyarrow.parquet as pq
 from filelock import FileLock
 from numpy.typing import NDArray
 
-from dac_core.errors import StudyError
+from dac_core.errors import StudyError, WriteError
+from dac_core.files import OWNER_ONLY_FILE, clear_abandoned_drafts, sha256
 from dac_core.models.record import ModelRecord
 from dac_core.models.scoring import as_scored
 from dac_core.reports.names import CodeNames
 from dac_core.selective.scores import ScoredReports
-from dac_core.store.files import OWNER_ONLY_FILE, sha256, write_text
-from dac_core.store.manifest import HELD_OUT_ROLES, MANIFEST, TRAINING_BATCH, BatchRecord, Manifest, read_manifest
+from dac_core.store.code_names import CODE_NAMES, CodeNameStore
+from dac_core.store.concepts import CONCEPTS, ConceptStore
+from dac_core.store.database import Database
+from dac_core.store.explanations import ExplanationStore
+from dac_core.store.manifest import (
+    FORMAT_VERSION,
+    HELD_OUT_ROLES,
+    MANIFEST,
+    TRAINING_BATCH,
+    BatchRecord,
+    Manifest,
+    read_manifest,
+    write_manifest,
+)
+from dac_core.store.policies import PolicyStore
 
 if TYPE_CHECKING:
     from dac_core.models.cnn.classifier import Classifier
-
-CODE_NAMES = "code_names.csv"
 
 
 def model_folder(study: Path, model: str) -> Path:
@@ -45,6 +57,12 @@ def model_hash(folder: Path) -> str:
     return sha256(*sorted(path for path in folder.glob("[!.]*") if path.suffix in (".json", ".safetensors")))
 
 
+def stamp_of(study: Path) -> tuple[int, ...]:
+    """Changes when a study has to be opened anew to be seen as it is."""
+    files = (study / MANIFEST, study / CODE_NAMES)
+    return tuple(file.stat().st_mtime_ns for file in files if file.exists())
+
+
 class StudyFolder:
     """One model of a study, as the manifest stood when it was opened. Safe to share between threads.
 
@@ -53,12 +71,18 @@ class StudyFolder:
 
     def __init__(self, path: Path | str, model: str | None = None) -> None:
         self.path = Path(path).expanduser().absolute()
+        self.stamp = stamp_of(self.path)
         self.manifest = read_manifest(Path(path).expanduser())
         models = {record.name: record for record in self.manifest.models}
         name = model or self.manifest.active_model
         if name not in models:
             raise StudyError(f"The study has no model named {name!r}. It has: {', '.join(models)}.")
         self.model: ModelRecord = models[name]
+        self.database = Database(self.path, self.manifest.format_version, self.changing)
+        self.policies = PolicyStore(self.database, self.model)
+        self.concepts = ConceptStore(self.path / CONCEPTS, self.changing)
+        self.code_names = CodeNameStore(self.path / CODE_NAMES, self.changing)
+        self._cleared_drafts = False
         self._loading = threading.Lock()
         self._classifier: Classifier | None = None
         self._score_tables: dict[str, pd.DataFrame] = {}
@@ -76,18 +100,22 @@ class StudyFolder:
             if self._classifier is None:
                 folder = model_folder(self.path, self.model.name)
                 if not folder.is_dir() or model_hash(folder) != self.model.sha256:
+                    self._check_in_place()
                     raise StudyError(f"The model in {folder} is damaged: it doesn't match the study's manifest.")
                 self._classifier = load_classifier(folder)
             return self._classifier
 
     @cached_property
     def names(self) -> CodeNames:
-        replacement = self.path / CODE_NAMES
-        return CodeNames.load(replacement if replacement.exists() else None)
+        return self.code_names.load()
+
+    def explanations(self, batch: str = TRAINING_BATCH) -> ExplanationStore:
+        return ExplanationStore(self.path / "explanations" / self.model.name / batch, self.tasks, self.changing)
 
     @cached_property
     def history(self) -> pd.DataFrame:
-        return pd.read_parquet(model_folder(self.path, self.model.name) / "history.parquet")
+        with self._reading(model_folder(self.path, self.model.name) / "history.parquet") as path:
+            return pd.read_parquet(path)
 
     def batch(self, name: str) -> BatchRecord:
         for batch in self.manifest.batches:
@@ -97,19 +125,20 @@ class StudyFolder:
 
     def reports(self, batch: str = TRAINING_BATCH, only: Sequence[str] | None = None) -> pd.DataFrame:
         """A batch's reports with all their columns but the text, or with those of ``only`` that they have."""
-        return _read_rows(reports_file(self.path, batch), only)
+        return self._read_rows(reports_file(self.path, batch), only)
 
     def texts(self, batch: str, rows: Sequence[int]) -> pd.Series:
         """The texts of some rows, in the order asked for."""
         if not len(rows):
             return pd.Series([], dtype=str)
-        table = pq.read_table(reports_file(self.path, batch), columns=["row", "text"], filters=[("row", "in", rows)])
+        with self._reading(reports_file(self.path, batch)) as path:
+            table = pq.read_table(path, columns=["row", "text"], filters=[("row", "in", rows)])
         texts: pd.Series = table.to_pandas().set_index("row")["text"].loc[list(rows)]
         return texts
 
     def texts_in_parts(self, batch: str, rows: NDArray[np.int64], size: int) -> Iterator[pd.Series]:
         """In the order of the file and at most ``size`` at a time, so that they are never all in memory."""
-        with pq.ParquetFile(reports_file(self.path, batch)) as file:
+        with self._reading(reports_file(self.path, batch)) as path, pq.ParquetFile(path) as file:
             for part in file.iter_batches(size, columns=["row", "text"]):
                 if len(wanted := part.filter(np.isin(part["row"].to_numpy(), rows))):
                     yield wanted.to_pandas().set_index("row")["text"]
@@ -117,7 +146,7 @@ class StudyFolder:
     def score_table(self, batch: str = TRAINING_BATCH) -> pd.DataFrame:
         """The stored rows of ``score_reports``. Reports that the model trained on have none."""
         if batch not in self._score_tables:
-            self._score_tables[batch] = _read_rows(predictions_file(self.path, self.model.name, batch))
+            self._score_tables[batch] = self._read_rows(predictions_file(self.path, self.model.name, batch))
         return self._score_tables[batch]
 
     def scored(self, batch: str = TRAINING_BATCH, roles: Sequence[str] | None = None) -> ScoredReports:
@@ -137,21 +166,45 @@ class StudyFolder:
         return self.scored(batch, HELD_OUT_ROLES if batch == TRAINING_BATCH else None)
 
     @contextmanager
-    def locked(self) -> Iterator[Manifest]:
-        """Hold off other changes to the manifest, and give it as it stands now."""
-        with FileLock(self.path / ".manifest.lock", mode=OWNER_ONLY_FILE):
-            yield read_manifest(self.path)
+    def changing(self) -> Iterator[Manifest]:
+        """Stands around every change: it holds off the others, and gives the manifest as it is now. It can be nested.
 
+        The first change migrates an older study. The manifest's new version is written last, so a kill leaves a whole
+        study of one format or the other.
+        """
+        self._check_in_place()  # Before the lock, which would make the folder anew.
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(FileLock(self.path / ".manifest.lock", mode=OWNER_ONLY_FILE, is_singleton=True))
+            except OSError as error:
+                raise WriteError(f"Can't change the study {self.path}: {error.strerror}.") from error
+            manifest = self._check_in_place()
+            if not self._cleared_drafts:
+                clear_abandoned_drafts(self.path, "**/.*.tmp")
+                self._cleared_drafts = True
+            if manifest.format_version < FORMAT_VERSION:
+                self.database.migrate()
+                manifest = manifest.model_copy(update={"format_version": FORMAT_VERSION})
+                write_manifest(self.path, manifest)
+            yield manifest
 
-def write_manifest(study: Path, manifest: Manifest) -> None:
-    write_text(study / MANIFEST, manifest.model_dump_json(indent=1))
+    def _check_in_place(self) -> Manifest:
+        manifest = read_manifest(self.path)
+        same_model = any(model.sha256 == self.model.sha256 for model in manifest.models)
+        if not same_model or manifest.batches[0].sha256 != self.manifest.batches[0].sha256:
+            raise StudyError(f"The study {self.path} was replaced by another while it was open. Start again.")
+        return manifest
 
+    @contextmanager
+    def _reading(self, path: Path) -> Iterator[Path]:
+        try:
+            yield path
+        except (OSError, ValueError) as error:
+            self._check_in_place()
+            raise StudyError(f"The study is damaged: {path} is missing or can't be read.") from error
 
-def _read_rows(path: Path, only: Sequence[str] | None = None) -> pd.DataFrame:
-    try:
-        with pq.ParquetFile(path) as file:
+    def _read_rows(self, path: Path, only: Sequence[str] | None = None) -> pd.DataFrame:
+        with self._reading(path), pq.ParquetFile(path) as file:
             wanted = [name for name in file.schema_arrow.names if only is None or name in ("row", *only)]
             table: pd.DataFrame = file.read([name for name in wanted if name != "text"]).combine_chunks().to_pandas()
         return table.set_index("row")
-    except (OSError, ValueError) as error:
-        raise StudyError(f"The study is damaged: {path} is missing or can't be read.") from error

@@ -18,10 +18,10 @@ import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
+from dac_core.files import make_private_folder, replacing
 from dac_core.models.tokens import split_words
 from dac_core.progress import Progress, silent
 from dac_core.reports.limits import REPORT_CHARACTERS
-from dac_core.store.files import make_private_folder, replacing
 from dac_core.store.study import StudyFolder
 
 # A word's place is its report's row times this, plus the number of words before it.

@@ -3,10 +3,10 @@
 from dac_core.selective.certification import Certificate, Goal, Shortfall
 from dac_core.selective.drift import FEWEST_PATIENTS, Check, Drift
 from dac_core.selective.policy import Policy
+from dac_core.selective.saved import SavedPolicy, Try, joint_confidence
 from dac_core.selective.scores import SCORE_TITLES
 from dac_core.selective.sequence import fewest_reports
 from dac_core.selective.workload import REPORTS, Workload
-from dac_core.store.policies import SavedPolicy, Try, joint_confidence
 from dac_core.views.words import counted, fraction, listed, percent
 
 

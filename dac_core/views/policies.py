@@ -7,8 +7,8 @@ import pandas as pd
 from markupsafe import Markup
 
 from dac_core.selective.evaluation import Performance
+from dac_core.selective.saved import Try
 from dac_core.selective.workload import REPORTS, workload
-from dac_core.store.policies import Try
 from dac_core.views import colours, html
 from dac_core.views.guarantee import target
 from dac_core.views.words import fraction, interval_text, percent

@@ -5,21 +5,21 @@ from pathlib import Path
 
 import pandas as pd
 
+from dac_core.files import sha256, write_table
 from dac_core.models.record import ModelRecord
 from dac_core.models.scoring import score_reports
 from dac_core.progress import Progress, silent
 from dac_core.reports.label_sources import with_sources
 from dac_core.reports.read import Read
-from dac_core.store.files import sha256, write_table
-from dac_core.store.manifest import NEW_ROLE, BatchRecord
-from dac_core.store.study import StudyFolder, predictions_file, reports_file, write_manifest
+from dac_core.store.manifest import NEW_ROLE, BatchRecord, write_manifest
+from dac_core.store.study import StudyFolder, predictions_file, reports_file
 from dac_core.store.word_index import word_index
 
 
 def add_batch(study: StudyFolder, read: Read, *, title: str, progress: Progress = silent) -> BatchRecord:
     """Score new reports, labelled or not, and keep them in the study."""
     table = score_reports(study.classifier, study.model, read.reports, progress)
-    with study.locked() as manifest:
+    with study.changing() as manifest:
         name = f"batch-{len(manifest.batches)}"
         first_row = max(batch.first_row + batch.rows for batch in manifest.batches)
         rows = pd.RangeIndex(first_row, first_row + len(table))

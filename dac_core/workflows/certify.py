@@ -11,9 +11,9 @@ from dac_core.selective.certification import Certificate, Goal, Shortfall, certi
 from dac_core.selective.drift import Drift, measure_drift
 from dac_core.selective.evaluation import REGISTRY_FIELDS
 from dac_core.selective.policy import Policy
+from dac_core.selective.saved import SavedPolicy
 from dac_core.selective.scores import ScoredReports
 from dac_core.store.manifest import TRAINING_BATCH
-from dac_core.store.policies import SavedPolicy, log_try
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.evaluate import unseen_splits
 from dac_core.workflows.labelled_files import stored_identities
@@ -52,7 +52,7 @@ def calibrate(study: StudyFolder, goal: Goal, *, batches: Sequence[str] = ()) ->
     goal = replace(goal, tasks=in_study_order(study, goal.tasks))
     calibration = calibration_reports(study, registry=goal.registry, batches=batches)
     result = certify(study.scored(roles=["tuning"]), calibration, goal, seed=study.model.seed)
-    log_try(study, goal, tuple(sorted(batches)), certified=isinstance(result, Certificate))
+    study.policies.log_try(goal, tuple(sorted(batches)), certified=isinstance(result, Certificate))
     return result
 
 

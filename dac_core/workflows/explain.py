@@ -1,22 +1,19 @@
 """The job that explains a batch's reports for every task."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from filelock import FileLock, Timeout
 
-from dac_core.errors import StudyError
 from dac_core.explain.engines import check_options, explain_text
 from dac_core.explain.explanation import BULK_SAMPLES, Explanation, Target
 from dac_core.jobs.runners import Runner, open_runner
 from dac_core.kernels.pool import run_parallel
 from dac_core.models.cnn.classifier import Classifier
 from dac_core.progress import Progress, silent
-from dac_core.store.explanations import KINDS, ExplanationStore, as_table
-from dac_core.store.files import OWNER_ONLY_FILE
+from dac_core.store.explanations import KINDS, as_table
+from dac_core.store.lifecycle import explaining_alone
 from dac_core.store.study import StudyFolder
 
 # A kill loses the file being made, and queries slow down with the number of files.
@@ -39,9 +36,14 @@ def explain_study(
     """
     if samples is not None:
         check_options(samples=samples)
-    with _only_job(study), open_runner(study, scheduler) as run:
-        stores = [ExplanationStore(study, batch.name) for batch in study.manifest.batches]
-        return sum(_explain_batch(store, run, samples, limit, progress) for store in stores)
+    with explaining_alone(study.path), open_runner(study, scheduler) as run:
+        return sum(_explain_batch(study, batch.name, run, samples, limit, progress) for batch in study.manifest.batches)
+
+
+def explain_again(study: StudyFolder, batch: str, row: int, target: Target, *, samples: int) -> None:
+    """Explain one output of one report, and keep the result beside the earlier ones."""
+    [explanation] = explain_text(study.classifier, study.texts(batch, [row]).iloc[0], [target], samples=samples)
+    study.explanations(batch).add(as_table([(row, explanation)]))
 
 
 def fair_order(rows: pd.Index) -> list[int]:
@@ -67,10 +69,10 @@ def explain_reports(classifier: Classifier, texts: pd.Series, predicted: pd.Data
 
 
 def _explain_batch(
-    store: ExplanationStore, run: Runner, samples: int | None, limit: int | None, progress: Progress
+    study: StudyFolder, batch: str, run: Runner, samples: int | None, limit: int | None, progress: Progress
 ) -> int:
-    study, count = store.study, samples or BULK_SAMPLES
-    predicted = study.explorable(store.batch).scores.predicted
+    store, count = study.explanations(batch), samples or BULK_SAMPLES
+    predicted = study.explorable(batch).scores.predicted
     wanted = fair_order(predicted.index)[:limit]
     stored = store.samples_by_row()
     finished = set(stored.index[stored >= (samples or 0)])
@@ -79,11 +81,11 @@ def _explain_batch(
 
     def steps() -> Iterator[tuple[pd.Series, pd.DataFrame, int]]:
         for rows in files:
-            texts = study.texts(store.batch, rows)
+            texts = study.texts(batch, rows)
             yield from ((texts.loc[step], predicted.loc[step], count) for step in _chunks(rows, _REPORTS_PER_STEP))
 
     explained = run(explain_reports, steps())
-    stage, done = f"Explaining {study.batch(store.batch).title}", len(wanted) - len(left)
+    stage, done = f"Explaining {study.batch(batch).title}", len(wanted) - len(left)
     for rows in files:
         tables = []
         for step in _chunks(rows, _REPORTS_PER_STEP):
@@ -97,16 +99,3 @@ def _explain_batch(
 
 def _chunks(rows: list[int], size: int) -> list[list[int]]:
     return [rows[start : start + size] for start in range(0, len(rows), size)]
-
-
-@contextmanager
-def _only_job(study: StudyFolder) -> Iterator[None]:
-    lock = FileLock(study.path / ".explain.lock", mode=OWNER_ONLY_FILE)
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        raise StudyError(f"Another job is already explaining {study.path}. Wait for it, or stop it.") from None
-    try:
-        yield
-    finally:
-        lock.release()

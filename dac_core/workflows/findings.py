@@ -12,8 +12,6 @@ from dac_core.reasons.grouping import Passage, find_reasons, reason_words, typic
 from dac_core.reasons.groups import Grouping
 from dac_core.reasons.keywords import default_keywords
 from dac_core.selective.policy import Decisions
-from dac_core.store.concepts import load_concepts
-from dac_core.store.explanations import ExplanationStore
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
 from dac_core.store.word_index import containing
@@ -49,9 +47,9 @@ def task_findings(
     """None if too few abstentions are explained. ``decisions`` are those on the held-out reports."""
     if ((decisions.outcomes(task) == "abstained") & decisions.unsure.index.isin(explained)).sum() < FEWEST_TO_TEST:
         return None
-    top_words = cache(ExplanationStore(study, TRAINING_BATCH).top_words)
+    top_words = cache(study.explanations(TRAINING_BATCH).top_words)
     shareable = partial(_shareable, study, include_text=include_text)
-    grouping = find_reasons(study, decisions, top_words, explained, load_concepts(study), task=task)
+    grouping = find_reasons(study, decisions, top_words, explained, study.concepts.load(), task=task)
     grouping = _naming_only(grouping, shareable(map(_head_word, grouping.found)))
     words = {reason: reason_words(grouping, reason).head(_WORDS_A_REASON) for reason in grouping.reasons.unique()}
     discovery = discover(study, TRAINING_BATCH, decisions, top_words, task=task)

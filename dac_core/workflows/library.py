@@ -9,9 +9,9 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from dac_core.errors import InputError
+from dac_core.files import write_text
 from dac_core.jobs.job import all_jobs
 from dac_core.locations import home
-from dac_core.store.files import write_text
 from dac_core.store.manifest import MANIFEST
 
 LONGEST_NAME = 50  # Windows allows a whole path 260 characters.

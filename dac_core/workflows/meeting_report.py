@@ -14,9 +14,7 @@ from dac_core.selective.evaluation import performance
 from dac_core.selective.policy import OWN_POLICY, Decisions, Policy, decide
 from dac_core.selective.scores import SCORE_TITLES, all_of
 from dac_core.selective.workload import REVIEW_MINUTES
-from dac_core.store.explanations import ExplanationStore
 from dac_core.store.manifest import TRAINING_BATCH
-from dac_core.store.policies import distinct_tries, find_policy, find_saved
 from dac_core.store.study import StudyFolder
 from dac_core.views import guarantee, html
 from dac_core.views.curves import curves_chart, policy_point
@@ -53,9 +51,9 @@ def study_document(
     study: StudyFolder, policy: Policy, *, include_text: bool = False, progress: Progress = silent
 ) -> str:
     """Without ``include_text`` it has no passage, no report or patient id, and no rare word."""
-    tasks = headline_tasks(policy if policy.certified else find_policy(study))
+    tasks = headline_tasks(policy if policy.certified else study.policies.find())
     held_out = decide(study.explorable(), policy)
-    saved = find_saved(study, policy.name) if policy.certified else None
+    saved = study.policies.saved(policy.name) if policy.certified else None
     goal = saved.certificate.goal if saved else None
     return render(
         "study.html",
@@ -110,12 +108,12 @@ def _model_table(study: StudyFolder) -> Markup:
 
 
 def _policy_table(study: StudyFolder, policy: Policy) -> Markup:
-    saved = find_saved(study, policy.name) if policy.certified else None
+    saved = study.policies.saved(policy.name) if policy.certified else None
     if saved:
         facts = {
             "Name": f"{saved.name}, saved on {saved.created:%Y-%m-%d}.",
             **guarantee.certificate_facts(saved.certificate, study.tasks),
-            "Tries": guarantee.tries_sentence(distinct_tries(study)),
+            "Tries": guarantee.tries_sentence(study.policies.distinct_tries()),
         }
         sites = [study.names.label("site", site) for site in saved.certificate.scope.sites if site]
         return facts_table(facts | ({"Sites in scope": " · ".join(sites)} if sites else {}))
@@ -183,7 +181,7 @@ def _failures(
 def _reasons(
     study: StudyFolder, decisions: Decisions, tasks: Sequence[str], include_text: bool, progress: Progress
 ) -> dict[str, Any]:
-    samples = ExplanationStore(study, TRAINING_BATCH).samples_by_row()
+    samples = study.explanations(TRAINING_BATCH).samples_by_row()
     parts, stage = [], "Finding the reasons of each task"
     for done, task in enumerate(tasks):
         progress(stage, done, len(tasks))

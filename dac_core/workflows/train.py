@@ -1,14 +1,12 @@
 """Training a model on labelled reports, and making a study of the two."""
 
-import shutil
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 import pandas as pd
 
-from dac_core.errors import InputError, StudyError
+from dac_core.errors import InputError
+from dac_core.files import OWNER_ONLY_FILE, make_private_folder, write_table
 from dac_core.models.cnn.settings import Settings
 from dac_core.models.cnn.storage import save_classifier
 from dac_core.models.cnn.training import Trained, train_classifier
@@ -19,28 +17,13 @@ from dac_core.models.tokens import TOKENIZER_VERSION, count_words
 from dac_core.progress import Progress, silent
 from dac_core.reports.roles import prepare_reports
 from dac_core.selective.scores import sites_of
-from dac_core.store.concepts import CONCEPTS
-from dac_core.store.database import DATABASE, reading
-from dac_core.store.files import OWNER_ONLY_FILE, make_private_folder, write_table
-from dac_core.store.manifest import MANIFEST, TRAINING_BATCH, Manifest
-from dac_core.store.review_tables import SCHEMA
-from dac_core.store.study import CODE_NAMES, StudyFolder, model_folder, model_hash, write_manifest
+from dac_core.store.lifecycle import check_destination, new_study
+from dac_core.store.manifest import TRAINING_BATCH, Manifest, write_manifest
+from dac_core.store.study import StudyFolder, model_folder, model_hash
 from dac_core.store.word_index import word_index
 from dac_core.workflows.batches import truncation_lines, write_predictions, write_reports
 
 _FAMILIARITY_SAMPLE = 2000
-_MADE_BY_A_STUDY = {
-    MANIFEST,
-    DATABASE,
-    CODE_NAMES,
-    CONCEPTS,
-    "models",
-    "reports",
-    "predictions",
-    "explanations",
-    "comparisons",
-    "cache",
-}
 
 
 def create_study(
@@ -68,7 +51,7 @@ def create_study(
             "and check the patient ids and the split column."
         )
     _check_labels(reports[list(tasks)][train], tasks)
-    with _drafting(out) as draft:
+    with new_study(out, overwrite=overwrite) as draft:
         trained = train_classifier(
             reports[train], reports[tuning], tasks=tasks, settings=settings, seed=seed, progress=progress
         )
@@ -85,22 +68,6 @@ def create_study(
     return StudyFolder(out)
 
 
-def check_destination(out: Path, *, overwrite: bool) -> None:
-    if not out.exists() or (out.is_dir() and not any(out.iterdir())):
-        return
-    if not (out / MANIFEST).is_file() or not (out / "models").is_dir():
-        raise StudyError(f"{out} already exists and is not a study. Choose another name.")
-    if not overwrite:
-        raise StudyError(f"There is already a study at {out}. Choose another name, or replace it with --overwrite.")
-    if others := sorted(path.name for path in out.glob("[!.]*") if path.name not in _MADE_BY_A_STUDY):
-        raise StudyError(
-            f"Replacing {out} would delete {', '.join(others[:5])}. Move that out, or choose another name."
-        )
-    with reading(out, SCHEMA) as database:
-        if database.execute("SELECT 1 FROM review_log").fetchone():
-            raise StudyError(f"Replacing {out} would delete its log of review decisions. Choose another name.")
-
-
 def _check_labels(train: pd.DataFrame, tasks: Sequence[str]) -> None:
     if not tasks:
         raise InputError(
@@ -109,22 +76,6 @@ def _check_labels(train: pd.DataFrame, tasks: Sequence[str]) -> None:
         )
     if unlabelled := [task for task in tasks if (train[task] == "").all()]:
         raise InputError(f"No training report has a label for {', '.join(unlabelled)}. Choose tasks with --tasks.")
-
-
-@contextmanager
-def _drafting(out: Path) -> Iterator[Path]:
-    """A private folder beside ``out`` that takes its place on success, and is removed on failure."""
-    out = out.resolve()
-    make_private_folder(out.parent)
-    workshop = Path(tempfile.mkdtemp(prefix=f".{out.name}.", suffix=".tmp", dir=out.parent))
-    try:
-        make_private_folder(workshop / "new")
-        yield workshop / "new"
-        if out.exists():
-            out.rename(workshop / "old")
-        (workshop / "new").rename(out)
-    finally:
-        shutil.rmtree(workshop)
 
 
 def _write_model(

@@ -1,3 +1,4 @@
+import json
 import os
 import shutil
 import socket
@@ -57,6 +58,19 @@ def serving(tmp_path_factory):
                 server.kill()
 
     return serve
+
+
+@pytest.fixture(scope="session")
+def dashboard(serving, tmp_path_factory):
+    """``dashboard(study)`` gives the address of the one shared server, where new tabs now open on that study."""
+    home = tmp_path_factory.mktemp("home")
+
+    def open_study(study):
+        (home / "recent.json").write_text(json.dumps([str(study)]), encoding="utf-8")
+        return url
+
+    with serving(home=home) as url:
+        yield open_study
 
 
 def _wait_for(port, server):

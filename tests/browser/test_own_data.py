@@ -5,7 +5,6 @@ import pytest
 from playwright.sync_api import expect
 
 from dac_core.jobs.job import all_jobs
-from dac_core.store.explanations import ExplanationStore
 from dac_core.store.study import StudyFolder
 
 
@@ -69,4 +68,4 @@ def test_an_upload_becomes_a_study_with_an_explained_report_and_a_new_batch(
     assert predictions["report_id"].tolist() == batch["report_id"].tolist()
     assert set(predictions["site"]) <= set(study.model.classes["site"])
     for name in ("training", "batch-1"):
-        assert len(ExplanationStore(study, name).samples_by_row()) == len(study.explorable(name))
+        assert len(study.explanations(name).samples_by_row()) == len(study.explorable(name))

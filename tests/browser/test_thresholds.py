@@ -2,7 +2,6 @@ import re
 
 from playwright.sync_api import expect
 
-from dac_core.store.policies import active_name
 from dac_core.store.study import StudyFolder
 
 
@@ -13,13 +12,13 @@ def test_certify_move_the_slider_return_and_see_where_it_fails(serving, page, st
         page.get_by_role("tab", name="Certify").click()
         page.get_by_role("button", name=re.compile("Certify$")).click()
         expect(page.get_by_text("subsite, histology, laterality and behavior is out of reach")).to_be_visible()
-        assert active_name(StudyFolder(study_copy)) == "model"
+        assert StudyFolder(study_copy).policies.active_name() == "model"
 
         page.get_by_role("button", name="Settle for").click()
         expect(answer).to_contain_text("With 95% confidence, at least")
         expect(page.get_by_text("2 different goals have been tried")).to_be_visible()
         expect(page.get_by_text("Review hours saved")).to_be_visible()
-        assert active_name(StudyFolder(study_copy)).startswith("subsite+histology")
+        assert StudyFolder(study_copy).policies.active_name().startswith("subsite+histology")
 
         page.get_by_role("tab", name="Explore").click()
         expect(answer).to_contain_text("At these certified thresholds")

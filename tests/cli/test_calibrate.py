@@ -4,7 +4,6 @@ import re
 import pandas as pd
 import pytest
 
-from dac_core.store.policies import active_name, distinct_tries
 from dac_core.store.study import StudyFolder
 
 EASY = ("--tasks", "site", "--accuracy", "0.85")
@@ -41,11 +40,11 @@ def test_a_target_out_of_reach_changes_nothing_and_offers_one_that_works(dac, st
     assert "subsite, histology, laterality and behavior is out of reach" in err
     assert "labelled reports" in err
     assert "as low as 90%" in err
-    assert active_name(StudyFolder(study_copy)) == "site-85"
+    assert StudyFolder(study_copy).policies.active_name() == "site-85"
     best = float(re.search(r"can be certified is ([\d.]+)%", err)[1]) / 100
     assert dac("calibrate", study_copy, "--accuracy", f"{best:.3f}")[0] == 0
     assert dac("calibrate", study_copy, "--use", "model")[0] == 0
-    assert active_name(StudyFolder(study_copy)) == "model"
+    assert StudyFolder(study_copy).policies.active_name() == "model"
 
 
 def test_predict_warns_of_drift_and_still_codes(dac, study_copy, split_file):
@@ -65,7 +64,7 @@ def test_a_registry_recalibrates_on_a_file_of_its_own(dac, study_copy, split_fil
     for _ in range(2):
         assert dac("calibrate", study_copy, file, "--tasks", "site", "--accuracy", "0.7", "--registry", "Ours")[0] == 0
     study = StudyFolder(study_copy)
-    assert (len(study.manifest.batches), len(distinct_tries(study))) == (2, 1)
+    assert (len(study.manifest.batches), len(study.policies.distinct_tries())) == (2, 1)
     _, out, err = dac("predict", study_copy, file)
     assert "taken to be from Ours" in err
     assert pd.read_csv(io.StringIO(out))["auto_coded"].mean() > 0.5
@@ -91,4 +90,4 @@ def test_a_mistake_gives_a_message_and_costs_no_try(dac, study_copy, arguments, 
     status, _, err = dac("calibrate", study_copy, *arguments)
     assert status == 1
     assert message in err
-    assert distinct_tries(StudyFolder(study_copy)) == []
+    assert StudyFolder(study_copy).policies.distinct_tries() == []

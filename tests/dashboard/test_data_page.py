@@ -14,7 +14,7 @@ from streamlit.testing.v1 import AppTest
 
 from dac_core.dashboard.data import reading
 from dac_core.dashboard.data.classes import class_counts
-from dac_core.dashboard.data.code_names import names_table, replace_names
+from dac_core.dashboard.data.code_names import names_table
 from dac_core.dashboard.data.public_data import TCGA
 from dac_core.dashboard.data.sources import PATH
 from dac_core.jobs.job import Job, Status, all_jobs
@@ -202,7 +202,7 @@ def test_a_batch_and_the_code_names_follow_a_study_with_tasks_of_its_own(open_pa
     press(upload(open_page(), "batch", RECOGNISABLE.assign(SITE=["Breast", "Lung"] * 2)), "Add 4 reports")
     assert StudyFolder(study.path).reports("batch-1")["Site as written"].tolist() == ["Breast", "Lung"] * 2
 
-    replace_names(study, Upload("names.csv", to_csv_bytes(names_table(study).assign(name="Mine"))))
+    study.code_names.replace(Upload("names.csv", to_csv_bytes(names_table(study).assign(name="Mine"))))
     names = StudyFolder(study.path).names
     assert {names.name(task, code) for task, codes in own.items() for code in codes} == {"Mine"}
 

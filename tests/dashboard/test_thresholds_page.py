@@ -3,7 +3,6 @@ from streamlit.testing.v1 import AppTest
 
 from dac_core import read_reports
 from dac_core.locations import APP_ROOT
-from dac_core.store.policies import find_saved
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.batches import add_batch
 
@@ -57,7 +56,7 @@ def test_a_drifted_batch_leads_to_a_policy_of_its_own(open_page, add, study_copy
     click(app, "Recalibrate on these reports")
     app.multiselect(key="choice-certify").set_value(["site"]).run()
     click(app, "Certify")
-    saved = find_saved(StudyFolder(study_copy))
+    saved = StudyFolder(study_copy).policies.saved()
     assert (saved.batches, saved.certificate.scope.registry) == ((batch,), "Lakeside")
     assert "reports from Lakeside have site right" in said(app)
     assert "may not carry over" not in said(app)
@@ -65,10 +64,10 @@ def test_a_drifted_batch_leads_to_a_policy_of_its_own(open_page, add, study_copy
 
 def test_a_slider_for_one_task_leaves_the_certified_policy_as_saved(open_page, study_copy):
     click(open_page(tab="Certify", certify="site", accuracy="85"), "Certify")
-    saved = find_saved(StudyFolder(study_copy))
+    saved = StudyFolder(study_copy).policies.saved()
     assert "At these certified thresholds" in said(open_page())
     assert "At these uncertified thresholds" in said(open_page(at_site="0.999"))
-    assert find_saved(StudyFolder(study_copy)) == saved
+    assert StudyFolder(study_copy).policies.saved() == saved
 
 
 def test_nonsense_in_the_url_falls_back_to_the_defaults(open_page):

@@ -15,12 +15,12 @@ from dac_core.explain.what_if import Case
 from dac_core.models.tokens import UNKNOWN, split_words
 from dac_core.reports.limits import REPORT_CHARACTERS
 from dac_core.selective.policy import Policy, Scope, decide
-from dac_core.store.explanations import ExplanationStore
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
 from dac_core.views.decisions import comparison_table
 from dac_core.views.highlights import highlighted_text
 from dac_core.views.what_if import comparison_frame, freeing_sentence, neighbour_sentence, neighbour_table
+from dac_core.workflows.explain import explain_again
 from dac_core.workflows.predict import score_new
 
 
@@ -179,11 +179,12 @@ def test_the_index_is_kept_and_rebuilt_when_damaged(study_copy, abstained):
 
 
 def test_the_rerun_with_most_samples_counts(explained_study, tmp_path):
-    store = ExplanationStore(StudyFolder(shutil.copytree(explained_study, tmp_path / "study")), TRAINING_BATCH)
+    study = StudyFolder(shutil.copytree(explained_study, tmp_path / "study"))
+    store = study.explanations()
     explained = store.samples_by_row().sort_index()
     row = explained.index[0]
     for samples in (9000, 3000):
-        store.rerun(row, Target("site", "abstain"), samples=samples)
+        explain_again(study, TRAINING_BATCH, row, Target("site", "abstain"), samples=samples)
     counted = store.get(row, "site", "abstain")
     assert (counted.samples, store.get(row, "site", "class").samples) == (9000, 2000)
     words = store.top_words("site", "abstain")

@@ -15,7 +15,6 @@ from distributed import Client
 
 from dac_core.jobs import runners
 from dac_core.locations import DEMO_REPORTS
-from dac_core.store.explanations import ExplanationStore
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.explain import explain_study
 
@@ -51,7 +50,7 @@ def cluster(tmp_path_factory):
 
 
 def stored(path):
-    files = ExplanationStore(StudyFolder(path), "training").files()
+    files = StudyFolder(path).explanations("training").files()
     return pq.read_table(files).sort_by([(key, "ascending") for key in ("row", "task", "kind")]).to_pandas()
 
 
@@ -64,7 +63,7 @@ def test_predictions_on_a_cluster_equal_local_ones(dac, trained_study, cluster):
 
 def test_killing_a_worker_and_then_the_client_loses_and_repeats_nothing(study_copy, tmp_path, cluster):
     local = shutil.copytree(study_copy, tmp_path / "local")
-    store = ExplanationStore(StudyFolder(study_copy), "training")
+    store = StudyFolder(study_copy).explanations("training")
     options = {"samples": 500, "limit": 320}
     with start(
         "dac_core", "explain", study_copy, "--samples=500", "--limit=320", "--scheduler", cluster.address
@@ -75,7 +74,7 @@ def test_killing_a_worker_and_then_the_client_loses_and_repeats_nothing(study_co
             wait_until(lambda: len(store.files()) >= 5)
         finally:
             job.kill()
-    assert 0 < explain_study(store.study, scheduler=cluster.address, **options) <= 320 - 5 * 32
+    assert 0 < explain_study(StudyFolder(study_copy), scheduler=cluster.address, **options) <= 320 - 5 * 32
     explain_study(StudyFolder(local), **options)
     pd.testing.assert_frame_equal(stored(study_copy), stored(local))
 

@@ -41,7 +41,7 @@ def job(tmp_path, monkeypatch):
 
 def explained(study, batch="training"):
     folder = StudyFolder(study)
-    return len(ExplanationStore(folder, batch).samples_by_row()), len(folder.explorable(batch))
+    return len(folder.explanations(batch).samples_by_row()), len(folder.explorable(batch))
 
 
 def wait_until(condition):

@@ -24,8 +24,7 @@ from dac_core.reasons.grouping import (
 )
 from dac_core.reasons.masking import masked, masking_effects
 from dac_core.selective.policy import Policy, decide
-from dac_core.store.concepts import CONCEPTS, load_concepts, reset_concepts, save_concepts
-from dac_core.store.explanations import ExplanationStore
+from dac_core.store.concepts import CONCEPTS
 from dac_core.store.study import StudyFolder
 from dac_core.views.discovery import discovery_summary, surest_terms
 from dac_core.views.reasons import passages_html, reasons_summary
@@ -46,7 +45,7 @@ def study(explained_study):
 
 @pytest.fixture(scope="module")
 def top_words(study):
-    return cache(ExplanationStore(study, "training").top_words)
+    return cache(study.explanations("training").top_words)
 
 
 @pytest.fixture(scope="module")
@@ -189,11 +188,11 @@ def test_passages_stay_text():
 
 def test_edited_concepts_are_kept_with_the_study(study_copy):
     edited = (Concept("Mixed type", ("mixed", "lobul*"), shorter_than=9),)
-    save_concepts(StudyFolder(study_copy), edited)
+    StudyFolder(study_copy).concepts.save(edited, edited_from=DEFAULT_CONCEPTS)
     study = StudyFolder(study_copy)
-    assert load_concepts(study) == edited
+    assert study.concepts.load() == edited
     (study_copy / CONCEPTS).write_text("{", encoding="utf-8")
     with pytest.raises(StudyError, match="Delete it"):
-        load_concepts(study)
-    reset_concepts(study)
-    assert load_concepts(study) == DEFAULT_CONCEPTS
+        study.concepts.load()
+    study.concepts.reset()
+    assert study.concepts.load() == DEFAULT_CONCEPTS

@@ -7,7 +7,6 @@ from dac_core.review.queues import make_queue
 from dac_core.review.review import Review
 from dac_core.selective.certification import Goal
 from dac_core.store.manifest import TRAINING_BATCH
-from dac_core.store.policies import save_policy
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.certify import calibrate
 
@@ -24,7 +23,7 @@ def certificate(trained_study, tmp_path_factory):
 @pytest.fixture
 def study(study_copy, certificate):
     folder = StudyFolder(study_copy)
-    save_policy(folder, certificate, name="signed")
+    folder.policies.save(certificate, name="signed")
     return folder
 
 

@@ -11,7 +11,6 @@ from dac_core.review.export import final_codes
 from dac_core.review.queues import make_queue
 from dac_core.review.review import Review
 from dac_core.selective.policy import OWN_POLICY
-from dac_core.store.policies import activate
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.batches import add_batch
 
@@ -47,7 +46,7 @@ def test_the_export_tells_automatic_reviewed_and_open_reports_apart(review, rows
 
 
 def test_without_a_certified_policy_every_automatic_field_is_marked(study):
-    activate(study, OWN_POLICY)
+    study.policies.activate(OWN_POLICY)
     table = final_codes(Review(study, make_queue(study, "training")))
     assert set(table["uncertified_fields"][table["review_status"] == "automatic"]) == {", ".join(study.tasks)}
 

@@ -10,7 +10,6 @@ from dac_core.review.queues import make_queue, queues_of
 from dac_core.review.review import Review
 from dac_core.review.sampling import choose_items
 from dac_core.selective.policy import OWN_POLICY
-from dac_core.store.policies import activate
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.batches import add_batch
 
@@ -22,7 +21,7 @@ def test_the_queue_holds_what_the_policy_held_and_outlives_a_change_of_policy(st
     assert all(held.values())
     before = final_codes(review)
 
-    activate(study, OWN_POLICY)
+    study.policies.activate(OWN_POLICY)
     reopened = StudyFolder(study.path)
     again = Review(reopened, queues_of(reopened, "training")[0])
     assert (again.items, again.policy.name) == (review.items, "signed")

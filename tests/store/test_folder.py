@@ -9,10 +9,9 @@ import pytest
 
 import dac_core
 from dac_core.errors import InputError, StudyError
+from dac_core.files import write_text
 from dac_core.models.cnn.settings import PRESETS
 from dac_core.reports.read import read_reports
-from dac_core.store.explanations import ExplanationStore
-from dac_core.store.files import write_text
 from dac_core.store.study import StudyFolder
 from dac_core.store.word_index import containing
 from dac_core.workflows.batches import add_batch
@@ -33,7 +32,7 @@ def test_only_the_owner_can_read_a_study(explained_study):
 
 def test_a_study_holds_no_pickles(explained_study):
     suffixes = {path.suffix for path in explained_study.rglob("[!.]*") if path.is_file()}
-    assert suffixes == {".json", ".parquet", ".safetensors"}
+    assert suffixes == {".json", ".parquet", ".safetensors", ".sqlite"}
 
 
 def test_pages_never_see_training_or_calibration_reports(trained_study):
@@ -44,7 +43,7 @@ def test_pages_never_see_training_or_calibration_reports(trained_study):
 
 def test_a_newer_format_is_refused(study_copy):
     manifest = study_copy / "manifest.json"
-    manifest.write_text(json.dumps({"format_version": 2, "layout": "unknown"}))
+    manifest.write_text(json.dumps({"format_version": 3, "layout": "unknown"}))
     with pytest.raises(StudyError, match="newer DAC Explorer"):
         dac_core.open_study(study_copy)
 
@@ -130,7 +129,7 @@ def test_reports_of_a_single_patient_are_refused(tmp_path, demo_read):
 
 def test_hidden_files_are_passed_over_and_damaged_ones_named(tmp_path):
     path = shutil.copytree(Path(__file__).parent / "formats" / "1", tmp_path / "study")
-    store = ExplanationStore(StudyFolder(path), "training")
+    store = StudyFolder(path).explanations("training")
     for stray in (store.folder / "._part.parquet", path / "models" / "quick" / "._model.json"):
         stray.write_bytes(b"left by macOS")
     assert len(store.samples_by_row()) == 2

@@ -9,10 +9,7 @@ import dac_core
 from dac_core.review.export import final_codes
 from dac_core.review.queues import queues_of
 from dac_core.review.review import Review
-from dac_core.store.concepts import load_concepts
-from dac_core.store.explanations import ExplanationStore
 from dac_core.store.manifest import FORMAT_VERSION
-from dac_core.store.policies import distinct_tries, find_policy
 from dac_core.store.study import StudyFolder
 from dac_core.store.word_index import containing
 
@@ -34,7 +31,7 @@ def test_its_model_still_gives_the_stored_scores(study):
 def test_its_reports_history_and_explanations_are_there(study):
     assert [len(study.reports(batch.name)) for batch in study.manifest.batches] == [160, 5]
     assert study.history["epoch"].max() == 8
-    store = ExplanationStore(study, "batch-1")
+    store = study.explanations("batch-1")
     row = store.samples_by_row().index[0]
     words, text = store.get(row, "site", "abstain").words, study.texts("batch-1", [row]).iloc[0]
     assert len(words) == 40
@@ -48,14 +45,14 @@ def test_its_reports_can_be_searched(study):
 
 
 def test_its_policy_reviews_and_concepts_are_there(study):
-    policy = find_policy(study)
+    policy = study.policies.find()
     assert (policy.name, policy.tasks, policy.joint_threshold) == (
         "signed",
         ("site",),
         pytest.approx(-5.0629, abs=1e-4),
     )
-    assert len(distinct_tries(study)) == 1
+    assert len(study.policies.distinct_tries()) == 1
     [queue] = queues_of(study, "batch-1")
     reviewed = final_codes(Review(study, queue)).query("site_source == 'reviewed'")
     assert reviewed[["report_id", "site", "reviewed_by"]].to_numpy().tolist() == [["breast", "C50", "Reviewer A"]]
-    assert [concept.name for concept in load_concepts(study)] == ["Metastasis", "Lymph-node specimen"]
+    assert [concept.name for concept in study.concepts.load()] == ["Metastasis", "Lymph-node specimen"]

@@ -8,7 +8,7 @@ from dac_core import open_study, read_reports
 from dac_core.errors import InputError, StudyError
 from dac_core.selective.certification import Goal
 from dac_core.selective.policy import Policy, decide
-from dac_core.store import policies
+from dac_core.selective.saved import check_name, joint_confidence
 from dac_core.store.study import StudyFolder
 from dac_core.workflows import certify as calibrating
 from dac_core.workflows.batches import add_batch
@@ -22,7 +22,7 @@ def study(study_copy):
 
 
 def certified(study, goal=EASY, **options):
-    return policies.save_policy(study, calibrating.calibrate(study, goal), **options)
+    return study.policies.save(calibrating.calibrate(study, goal), **options)
 
 
 def with_batch(study, reports, tmp_path):
@@ -37,20 +37,20 @@ def stored_reports(study, role):
 
 
 def test_a_saved_policy_is_active_and_reads_back_exactly(study):
-    assert policies.find_policy(study) == Policy.own(study.tasks)
+    assert study.policies.find() == Policy.own(study.tasks)
     saved = certified(study)
     assert saved.name == "site-85"
-    assert policies.find_saved(StudyFolder(study.path)) == saved
-    policies.activate(study, "model")
-    assert policies.find_policy(study) == Policy.own(study.tasks)
-    assert policies.find_policy(study, "site-85") == saved.policy
+    assert StudyFolder(study.path).policies.saved() == saved
+    study.policies.activate("model")
+    assert study.policies.find() == Policy.own(study.tasks)
+    assert study.policies.find("site-85") == saved.policy
 
 
 def test_only_the_calibration_half_is_tested_and_the_policy_codes_what_was_counted(study):
     saved = certified(study)
     evidence, half = saved.certificate.evidence, study.scored(roles=["calibration"])
     assert evidence.patients == half.reports["patient_id"].nunique() < len(half)
-    assert decide(half, policies.find_policy(study)).auto_coded.loc[list(evidence.rows)].sum() == evidence.coded
+    assert decide(half, study.policies.find()).auto_coded.loc[list(evidence.rows)].sum() == evidence.coded
 
 
 def test_a_name_never_comes_to_mean_another_policy(study):
@@ -58,14 +58,14 @@ def test_a_name_never_comes_to_mean_another_policy(study):
     assert certified(study, name="Signed") == first
     with pytest.raises(StudyError, match="already another policy named 'Signed'"):
         certified(study, replace(EASY, accuracy=0.8), name="Signed")
-    assert policies.find_saved(study) == first
+    assert study.policies.saved() == first
     assert [certified(study, replace(EASY, confidence=c)).name for c in (0.95, 0.9)] == ["site-85", "site-85-2"]
 
 
 @pytest.mark.parametrize("name", ["model", "Hand-moved", "", "=1+1", "a" * 81, "two\nlines"])
 def test_a_confusing_name_is_refused(name):
     with pytest.raises(InputError):
-        policies.check_name(name)
+        check_name(name)
 
 
 def test_a_policy_of_another_model_is_refused(study):
@@ -76,18 +76,18 @@ def test_a_policy_of_another_model_is_refused(study):
     other = StudyFolder(study.path)
     for name in (None, "site-85"):
         with pytest.raises(StudyError, match="certified for another model"):
-            policies.find_policy(other, name)
-    assert policies.saved_policies(other) == policies.distinct_tries(other) == []
-    policies.activate(other, "model")
-    assert policies.find_saved(other) is None
+            other.policies.find(name)
+    assert other.policies.all_saved() == other.policies.distinct_tries() == []
+    other.policies.activate("model")
+    assert other.policies.saved() is None
 
 
 def test_different_tries_lower_the_confidence_and_a_repeat_does_not(study):
     for goal in (Goal(("site", "histology")), Goal(("histology", "site")), replace(EASY, accuracy=0.999), EASY):
         calibrating.calibrate(study, goal)
-    tries = policies.distinct_tries(study)
+    tries = study.policies.distinct_tries()
     assert [attempt.certified for attempt in tries[1:]] == [False, True]
-    assert policies.joint_confidence(tries) == pytest.approx(0.85)
+    assert joint_confidence(tries) == pytest.approx(0.85)
 
 
 def test_exports_name_the_policy_and_the_fields_that_it_does_not_certify(study, demo_read):

@@ -14,7 +14,6 @@ from dac_core.selective.certification import Goal
 from dac_core.selective.evaluation import performance
 from dac_core.selective.policy import HAND_MOVED, Policy, decide
 from dac_core.store.manifest import TRAINING_BATCH
-from dac_core.store.policies import save_policy
 from dac_core.store.study import StudyFolder
 from dac_core.views.report_document import report_document
 from dac_core.views.words import fraction
@@ -103,7 +102,7 @@ def test_text_comes_only_when_asked_for_and_the_file_says_so(planted, dac, tmp_p
 
 def test_a_certified_policy_comes_with_its_evidence(study_copy, dac, tmp_path):
     study = StudyFolder(study_copy)
-    saved = save_policy(study, calibrate(study, Goal(("site",), 0.9, 0.95)))
+    saved = study.policies.save(calibrate(study, Goal(("site",), 0.9, 0.95)))
     assert dac("report", study_copy, "--out", tmp_path / "meeting.html")[0] == 0
     text = shown((tmp_path / "meeting.html").read_text(encoding="utf-8"))
     on_test = performance(decide(study.scored(roles=["test"]), saved.policy), ["site"])

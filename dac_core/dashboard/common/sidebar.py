@@ -15,7 +15,6 @@ from dac_core.dashboard.common.view import View, open_folder
 from dac_core.jobs.job import Job
 from dac_core.selective.policy import OWN_POLICY
 from dac_core.store.manifest import TRAINING_BATCH
-from dac_core.store.policies import find_policy
 from dac_core.workflows.library import demo_path, known_studies, note_use
 
 
@@ -54,7 +53,7 @@ def pick_study() -> Path:
 
 def pick_view(path: Path) -> View:
     study = open_folder(path)
-    saved = find_policy(study)
+    saved = study.policies.find()
     with st.sidebar:
         batches = {batch.name: batch.title for batch in study.manifest.batches}
         batch = selection.choose("Reports", "batch", batches) if len(batches) > 1 else TRAINING_BATCH

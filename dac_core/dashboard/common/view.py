@@ -7,13 +7,13 @@ from pathlib import Path
 import pandas as pd
 import streamlit as st
 
+from dac_core.dashboard.common.caching import cached
 from dac_core.explain.explanation import Explanation, Target
 from dac_core.reasons.abstentions import ALL_SITES
 from dac_core.selective.policy import Decisions, Policy, decide
 from dac_core.selective.scores import ScoredReports
 from dac_core.store.explanations import ExplanationStore
-from dac_core.store.manifest import MANIFEST
-from dac_core.store.study import CODE_NAMES, StudyFolder
+from dac_core.store.study import StudyFolder, stamp_of
 from dac_core.store.word_index import containing
 from dac_core.views.words import task_title
 
@@ -22,12 +22,11 @@ _SEARCHES_KEPT = 200
 
 def open_folder(path: Path) -> StudyFolder:
     """Shared by all sessions, and opened anew when its manifest or its code names change."""
-    files = [path / MANIFEST, path / CODE_NAMES]
-    return _open_folder(path, tuple(file.stat().st_mtime_ns for file in files if file.exists()))
+    return _open_folder(str(path), stamp_of(path))
 
 
-@st.cache_resource(max_entries=4, show_spinner=False)
-def _open_folder(path: Path, changed: tuple[int, ...]) -> StudyFolder:
+@cached(4)
+def _open_folder(path: str, stamp: tuple[int, ...]) -> StudyFolder:
     return StudyFolder(path)
 
 
@@ -60,24 +59,24 @@ class View:
 
     @property
     def store(self) -> ExplanationStore:
-        return ExplanationStore(self.study, self.batch)
+        return self.study.explanations(self.batch)
 
     @cached_property
     def stored_key(self) -> tuple[str, ...]:
         """Like ``key``, and changes as explanations are added."""
-        return *self.key, str(len(self.store.files()))
+        return *self.key, str(len(self.files()))
 
     @cached_property
     def explained(self) -> pd.Series:
         """The sample count of each report that is explained."""
-        return _samples_by_row(self.stored_key, self)
+        return _samples_by_row(self.store)
 
     def top_words(self, task: str, kind: str) -> pd.DataFrame:
-        return _top_words(self.stored_key, task, kind, self)
+        return _top_words(self.store, task, kind)
 
     def containing(self, phrases: list[str], *, unread_too: bool = False) -> pd.DataFrame:
         """Only the phrases that were not searched for lately cost a pass over the reports."""
-        known = _searches(self.key, unread_too)
+        known = _searches(self.study, self.batch, unread_too)
         found = {phrase: flags for phrase in phrases if (flags := known.get(phrase)) is not None}
         if new := [phrase for phrase in phrases if phrase not in found]:
             searched = containing(self.study, self.batch, new, unread_too=unread_too)
@@ -98,16 +97,16 @@ class View:
             return explain_text(self.study.classifier, text, [target], samples=samples)[0]
 
 
-@st.cache_resource(max_entries=8, show_spinner=False)
-def _samples_by_row(key: tuple[str, ...], _view: View) -> pd.Series:
-    return _view.store.samples_by_row()
+@cached(8)
+def _samples_by_row(store: ExplanationStore) -> pd.Series:
+    return store.samples_by_row()
 
 
-@st.cache_resource(max_entries=12, show_spinner=False)
-def _top_words(key: tuple[str, ...], task: str, kind: str, _view: View) -> pd.DataFrame:
-    return _view.store.top_words(task, kind)
+@cached(12)
+def _top_words(store: ExplanationStore, task: str, kind: str) -> pd.DataFrame:
+    return store.top_words(task, kind)
 
 
-@st.cache_resource(max_entries=8, show_spinner=False)
-def _searches(key: tuple[str, ...], unread_too: bool) -> dict[str, pd.Series]:
+@cached(8)
+def _searches(study: StudyFolder, batch: str, unread_too: bool) -> dict[str, pd.Series]:
     return {}

@@ -7,27 +7,26 @@ from dac_core.dashboard.common.pieces import download
 from dac_core.errors import InputError
 from dac_core.reports.names import CodeNames
 from dac_core.reports.read import Upload
-from dac_core.store.files import replacing
-from dac_core.store.study import CODE_NAMES, StudyFolder
+from dac_core.store.study import StudyFolder
 
 
 def choose_code_names(study: StudyFolder) -> None:
-    own = study.path / CODE_NAMES
+    own = study.code_names
     st.write(
-        f"This study shows codes with {'**your own** names, and else ' if own.exists() else ''}the built-in names. "
+        f"This study shows codes with {'**your own** names, and else ' if own.has_own else ''}the built-in names. "
         "To change some, download the table, edit it, and upload it as CSV."
     )
     with st.container(horizontal=True, vertical_alignment="center"):
         download(lambda: names_table(study), "code_names", "Download the names")
-        if own.exists():
-            st.button("Return to the built-in names", on_click=own.unlink, args=(True,), type="tertiary")
+        if own.has_own:
+            st.button("Return to the built-in names", on_click=own.reset, type="tertiary")
     with st.form("code-names", clear_on_submit=True, border=False):
         file = st.file_uploader("A CSV with the columns task, code and name", type="csv")
         pressed = st.form_submit_button("Use these names")
     if pressed:
         if file is None:
             raise InputError("Upload a file of names first.")
-        replace_names(study, Upload(file.name, file.getvalue()))
+        own.replace(Upload(file.name, file.getvalue()))
         st.rerun()
 
 
@@ -44,13 +43,3 @@ def names_table(study: StudyFolder) -> pd.DataFrame:
         for task, code in sorted(listed | unlisted | own)
     ]
     return pd.DataFrame(rows, columns=["task", "code", "name", "keyword"])
-
-
-def replace_names(study: StudyFolder, upload: Upload) -> None:
-    """A file that can't be read leaves the names as they were."""
-    with replacing(study.path / CODE_NAMES) as draft:
-        draft.write_bytes(upload.data)
-        try:
-            CodeNames.load(draft)
-        except InputError as error:
-            raise InputError(str(error).replace(str(draft), upload.name)) from error

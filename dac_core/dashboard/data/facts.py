@@ -3,6 +3,7 @@
 import pandas as pd
 import streamlit as st
 
+from dac_core.dashboard.common.caching import cached
 from dac_core.dashboard.common.pieces import download, plain
 from dac_core.dashboard.common.view import View, open_folder
 from dac_core.dashboard.data.batches import download_predictions
@@ -11,7 +12,6 @@ from dac_core.dashboard.data.job_cards import open_study
 from dac_core.dashboard.data.sources import typed_path
 from dac_core.errors import StudyError
 from dac_core.store.manifest import MANIFEST, TRAINING_BATCH
-from dac_core.store.policies import find_policy
 from dac_core.store.study import StudyFolder
 from dac_core.views.words import counted, listed
 from dac_core.workflows.library import is_study, studies_folder
@@ -38,7 +38,7 @@ def describe_study(view: View) -> None:
         icon=":material/lock:",
     )
     st.subheader("Splits", anchor=False)
-    splits = _splits(study.batch(TRAINING_BATCH).sha256, study)
+    splits = _splits(study)
     numbers = dict.fromkeys(("Reports", "Patients"), st.column_config.NumberColumn(format="localized"))
     st.dataframe(splits, hide_index=True, column_config=numbers, width="content")
     download(splits, "splits")
@@ -48,9 +48,9 @@ def describe_study(view: View) -> None:
     choose_code_names(study)
 
 
-@st.cache_data(max_entries=8, show_spinner=False)
-def _splits(key: str, _study: StudyFolder) -> pd.DataFrame:
-    reports = _study.reports(only=["role", "patient_id"])
+@cached(8)
+def _splits(study: StudyFolder) -> pd.DataFrame:
+    reports = study.reports(only=["role", "patient_id"])
     table = pd.DataFrame({"Reports": reports["role"].value_counts()})
     if "patient_id" in reports:
         table["Patients"] = reports[reports["patient_id"] != ""].groupby("role")["patient_id"].nunique()
@@ -81,5 +81,5 @@ def open_another_study() -> None:
         path = path.parent if path.name == MANIFEST else path
         if not is_study(path):
             raise StudyError(f"There is no study at {path}. A study's folder holds a file called {MANIFEST}.")
-        find_policy(open_folder(path))  # A damaged study is refused here, before it becomes the one that opens first.
+        open_folder(path).policies.find()  # A damaged study is refused before it becomes the one that opens first.
         open_study(path)

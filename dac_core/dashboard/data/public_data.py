@@ -8,9 +8,9 @@ from dac_core.dashboard.common.job_status import progress_bar
 from dac_core.dashboard.common.pieces import plain
 from dac_core.dashboard.data.sources import Given, on_disk, typed_path
 from dac_core.errors import InputError
+from dac_core.files import make_private_folder
 from dac_core.locations import home
 from dac_core.reports import tcga
-from dac_core.store.files import make_private_folder
 
 TCGA = "The public TCGA reports"
 

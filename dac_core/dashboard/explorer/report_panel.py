@@ -12,6 +12,7 @@ from dac_core.selective.policy import Decisions
 from dac_core.selective.scores import ScoredReports
 from dac_core.store.explanations import KINDS
 from dac_core.views.highlights import highlighted_text, legend, weights_chart
+from dac_core.workflows.explain import explain_again
 
 _RERUN_SAMPLES = (100_000, 300_000, MAX_SAMPLES)
 
@@ -61,7 +62,7 @@ def rerun_button(view: View, row: int, explanation: Explanation) -> None:
     note = "More samples narrow the intervals and make more words stable. The new explanation is kept in the study."
     if st.button(f"Rerun with {samples:,} samples", icon=":material/refresh:", help=note):
         with showing_errors(), st.spinner(f"Explaining at {samples:,} samples"):
-            view.store.rerun(row, Target(explanation.task, explanation.output), samples=samples)
+            explain_again(view.study, view.batch, row, Target(explanation.task, explanation.output), samples=samples)
             st.rerun()
 
 

@@ -7,7 +7,6 @@ import streamlit as st
 
 from dac_core.dashboard.common.pieces import download, showing_errors
 from dac_core.reasons.concepts import Concept, parse_words
-from dac_core.store.concepts import load_concepts, reset_concepts, save_concepts
 from dac_core.store.study import StudyFolder
 
 _BLANKS = {"name": "", "words": "", "several_organs": False, "shorter_than": 0}
@@ -24,7 +23,7 @@ def _edit(study: StudyFolder) -> None:
         r"A report gets a reason when its explanation rests on the reason's words. A star stands for any ending, as in "
         r"metast\*. Add a reason in the last row. Changes are kept with the study, for everyone who opens it."
     )
-    table = _as_table(load_concepts(study))
+    table = _as_table(study.concepts.load())
     columns = {
         "name": st.column_config.TextColumn("Reason"),
         "words": st.column_config.TextColumn("Words", width="large"),
@@ -42,9 +41,9 @@ def _edit(study: StudyFolder) -> None:
     if save or reset:
         with showing_errors():
             if save:
-                save_concepts(study, _as_concepts(edited))
+                study.concepts.save(_as_concepts(edited), edited_from=study.concepts.load())
             else:
-                reset_concepts(study)
+                study.concepts.reset()
             st.rerun()
 
 

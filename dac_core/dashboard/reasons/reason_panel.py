@@ -21,7 +21,6 @@ from dac_core.reasons.grouping import (
     typical_passages,
 )
 from dac_core.reasons.groups import Grouping
-from dac_core.store.concepts import load_concepts
 from dac_core.views.reasons import SUBJECT_NOUNS, passages_html, reasons_heat_map, rivals_table, shares_chart, word_tags
 from dac_core.views.words import counted
 
@@ -42,7 +41,7 @@ def _first_task(key: tuple[str, ...], policy: str, _view: View) -> str:
 
 
 def grouping_of(view: View, task: str, subject: Subject) -> Grouping:
-    return _grouping(view.stored_key, repr(view.policy), task, subject, load_concepts(view.study), view)
+    return _grouping(view.stored_key, repr(view.policy), task, subject, view.study.concepts.load(), view)
 
 
 @st.cache_resource(max_entries=16, show_spinner=False)

@@ -12,8 +12,8 @@ from dac_core.dashboard.common.view import View
 from dac_core.dashboard.thresholds.workload_panel import workload_panel
 from dac_core.selective.certification import Goal, Shortfall
 from dac_core.selective.policy import OWN_POLICY
+from dac_core.selective.saved import SavedPolicy, check_name
 from dac_core.selective.scores import SCORE_TITLES
-from dac_core.store import policies
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.views import guarantee
 from dac_core.views.policies import facts_table, tries_frame
@@ -39,7 +39,7 @@ class _Outcome:
 
 def certify_tab(view: View) -> str:
     """Draw the tab, and give the sentence for the top of the page."""
-    saved = policies.find_saved(view.study, view.saved_policy.name)
+    saved = view.study.policies.saved(view.saved_policy.name)
     left, right = st.columns([2, 3], gap="large")
     with left, st.container(border=True):
         request = _ask(view)
@@ -102,10 +102,10 @@ def _certify(view: View, request: _Request | None) -> None:
     study, batches = view.study, request.batches
     with showing_errors():
         if request.name:
-            policies.check_name(request.name)
+            check_name(request.name)
         result = calibrating.calibrate(study, request.goal, batches=batches)
         if not isinstance(result, Shortfall):
-            policies.save_policy(study, result, name=request.name, batches=batches)
+            study.policies.save(result, name=request.name, batches=batches)
             _follow_saved_policy(view)
         left_out = calibrating.count_left_out(study, registry=request.goal.registry, batches=batches)
         shortfall = result if isinstance(result, Shortfall) else None
@@ -135,15 +135,15 @@ def _last_outcome(view: View) -> None:
         _certify(view, replace(last.request, goal=replace(last.request.goal, accuracy=best)))
 
 
-def _active_policy(view: View, saved: policies.SavedPolicy | None) -> None:
+def _active_policy(view: View, saved: SavedPolicy | None) -> None:
     def switch() -> None:
         with showing_errors():
-            policies.activate(view.study, st.session_state["active-policy"])
+            view.study.policies.activate(st.session_state["active-policy"])
             st.session_state.pop(_LAST, None)
             _follow_saved_policy(view)
 
     titles = {OWN_POLICY: "The model's own abstention (uncertified)"}
-    titles |= {other.name: other.name for other in policies.saved_policies(view.study)}
+    titles |= {other.name: other.name for other in view.study.policies.all_saved()}
     st.session_state["active-policy"] = view.saved_policy.name
     hint = "The one that `dac predict`, the exports and these pages apply."
     st.selectbox(
@@ -161,7 +161,7 @@ def _active_policy(view: View, saved: policies.SavedPolicy | None) -> None:
 
 
 def _tries(view: View) -> None:
-    tries = policies.distinct_tries(view.study)
+    tries = view.study.policies.distinct_tries()
     st.caption(guarantee.tries_sentence(tries))
     if tries:
         with st.expander(f"Tries so far: {len(tries)}"):

@@ -9,7 +9,6 @@ from dac_core.dashboard.common.pieces import download, figure, plain
 from dac_core.dashboard.common.view import View
 from dac_core.selective.drift import FALSE_ALARM_RATE, FEWEST_PATIENTS, SMALLEST_SHIFT, Drift
 from dac_core.store.manifest import TRAINING_BATCH
-from dac_core.store.policies import find_saved
 from dac_core.views.failures import drift_figure, drift_frame, drift_table
 from dac_core.views.guarantee import check_title, drift_warning, too_few_sentence
 from dac_core.views.words import counted, task_title
@@ -89,5 +88,5 @@ def _drift(view: View, source: Source) -> Drift:
 
 @st.cache_resource(max_entries=32, show_spinner=False)
 def _measured(key: tuple[str, ...], _view: View, _source: Source) -> Drift:
-    saved = find_saved(_view.study, _view.saved_policy.name)
+    saved = _view.study.policies.saved(_view.saved_policy.name)
     return drift_from_calibration(_view.study, saved, _source.reports(_view.study))

@@ -12,7 +12,6 @@ from dac_core.selective.policy import decide
 from dac_core.selective.scores import ScoredReports
 from dac_core.selective.workload import REVIEW_MINUTES
 from dac_core.store.manifest import TRAINING_BATCH
-from dac_core.store.policies import find_saved
 from dac_core.views.performance import SPLIT_TITLES
 from dac_core.views.policies import workload_frame, workload_table
 from dac_core.views.words import listed
@@ -24,7 +23,7 @@ def promised_accuracy(view: View, tasks: Sequence[str]) -> float | None:
     """The accuracy that the policy on screen certifies for exactly these tasks, if it does."""
     if not view.policy.certified or set(tasks) != set(view.policy.tasks):
         return None
-    saved = find_saved(view.study, view.policy.name)
+    saved = view.study.policies.saved(view.policy.name)
     return saved.certificate.goal.accuracy if saved else None
 
 

@@ -12,6 +12,14 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from dac_core.errors import StudyError
+from dac_core.files import (
+    OWNER_ONLY_FILE,
+    OWNER_ONLY_FOLDER,
+    make_private_folder,
+    sha256,
+    write_table,
+    write_text,
+)
 from dac_core.models.cnn.settings import Settings
 from dac_core.models.contenders import CONTENDERS, STUDY_MODEL, check_models, in_order
 from dac_core.progress import Progress, silent
@@ -24,14 +32,6 @@ from dac_core.store.comparisons import (
     Plan,
     scores_file,
     write_scores,
-)
-from dac_core.store.files import (
-    OWNER_ONLY_FILE,
-    OWNER_ONLY_FOLDER,
-    make_private_folder,
-    sha256,
-    write_table,
-    write_text,
 )
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder, reports_file

@@ -1,0 +1,114 @@
+"""Putting a new study in its place, so that neither it nor the one that it replaces can be lost."""
+
+import glob
+import shutil
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+from sqlalchemy import select
+
+from dac_core.errors import StudyError
+from dac_core.files import OWNER_ONLY_FILE, clear_abandoned_drafts, drafting, make_private_folder, move
+from dac_core.store.code_names import CODE_NAMES
+from dac_core.store.concepts import CONCEPTS
+from dac_core.store.database import DATABASE, Database, create_database
+from dac_core.store.manifest import MANIFEST
+from dac_core.store.tables import review_log
+
+_FOLDERS = ("models", "reports", "predictions", "explanations", "comparisons", "cache")
+_MADE_BY_A_STUDY = {MANIFEST, DATABASE, CODE_NAMES, CONCEPTS, *_FOLDERS}
+
+
+def check_destination(out: Path, *, overwrite: bool) -> None:
+    if not out.exists() or (out.is_dir() and not any(out.iterdir())):
+        return
+    if not (out / MANIFEST).is_file() or not (out / "models").is_dir():
+        raise StudyError(f"{out} already exists and is not a study. Choose another name.")
+    if not overwrite:
+        raise StudyError(f"There is already a study at {out}. Choose another name, or replace it with --overwrite.")
+    if others := sorted(path.name for path in out.glob("[!.]*") if path.name not in _MADE_BY_A_STUDY):
+        raise StudyError(
+            f"Replacing {out} would delete {', '.join(others[:5])}. Move that out, or choose another name."
+        )
+    if _has_decisions(out):
+        raise StudyError(f"Replacing {out} would delete its log of review decisions. Choose another name.")
+    with explaining_alone(out):
+        pass
+
+
+def _has_decisions(study: Path) -> bool:
+    if not (study / DATABASE).exists() or not (study / DATABASE).stat().st_size:
+        return False
+    with Database(study, 1, ExitStack).reading() as connection:
+        return connection.scalar(select(review_log.c.id).limit(1)) is not None
+
+
+@contextmanager
+def explaining_alone(study: Path) -> Iterator[None]:
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(study / ".explain.lock", mode=OWNER_ONLY_FILE, blocking=False))
+        except Timeout:
+            raise StudyError(f"Another job is already explaining {study}. Wait for it, or stop it.") from None
+        yield
+
+
+def clear_abandoned_studies(out: Path) -> None:
+    """Those that a killed training left beside ``out``, also under the names that format 1 gave them."""
+    clear_abandoned_drafts(out.resolve().parent)
+    clear_abandoned_drafts(out.resolve().parent, f".{glob.escape(out.resolve().name)}.{'?' * 8}.tmp")
+
+
+@contextmanager
+def new_study(out: Path, *, overwrite: bool) -> Iterator[Path]:
+    """A private folder to fill, which takes the place of ``out`` once it is whole."""
+    out = out.resolve()
+    make_private_folder(out.parent)
+    clear_abandoned_studies(out)
+    with drafting(out) as draft:
+        make_private_folder(draft)
+        create_database(draft)
+        yield draft
+        try:
+            check_destination(out, overwrite=overwrite)  # Much can happen in a training's time.
+            old = _swap(draft, out)
+        except StudyError as error:
+            raise StudyError(f"{error} {_keep_apart(draft, out)}".strip()) from error
+    if old:
+        shutil.rmtree(old, ignore_errors=True)
+        if old.exists():
+            raise StudyError(f"The new study is at {out}, but the old one could not be deleted. Delete {old}.")
+
+
+def _swap(draft: Path, out: Path) -> Path | None:
+    """The old study waits under a plain name, where nothing clears it away, until the new one is in place."""
+    old = _beside(out, "old") if out.exists() else None
+    try:
+        if old:
+            move(out, old)
+        move(draft, out)
+    except OSError as error:
+        if old:
+            with suppress(OSError):
+                move(old, out)
+        fate = f" The old one is whole, at {old if old.exists() else out}." if old else ""
+        raise StudyError(f"Can't put the new study at {out}: {error.strerror or error}.{fate}") from error
+    return old
+
+
+def _keep_apart(draft: Path, out: Path) -> str:
+    kept = _beside(out, "new")
+    with suppress(OSError):
+        try:
+            move(draft, kept)
+        except PermissionError:
+            shutil.copytree(draft, kept)  # A scanner that blocks a rename still lets the files be read.
+        return f"The new study was kept at {kept}."
+    return ""
+
+
+def _beside(out: Path, age: str) -> Path:
+    return out.with_name(f"{out.name}-{age}-{uuid.uuid4().hex[:4]}")

@@ -1,0 +1,52 @@
+"""The tables of ``study.sqlite`` as they are now. A change here needs a revision in ``migrations/versions``.
+
+A ``record`` is JSON, to which fields may be added with a default. Triggers keep the review's tables append-only, but
+for the claims, which only say who has which report open.
+"""
+
+from sqlalchemy import Column, Index, Integer, MetaData, Table, Text
+
+metadata = MetaData()
+
+
+def _text(*names: str) -> list[Column[str]]:
+    return [Column(name, Text, nullable=False) for name in names]
+
+
+def _serial() -> Column[int]:
+    return Column("id", Integer, primary_key=True)
+
+
+def _key(name: str = "id") -> Column[str]:
+    return Column(name, Text, primary_key=True)
+
+
+def _row() -> Column[int]:
+    return Column("row", Integer, nullable=False)
+
+
+policies = Table("policies", metadata, _key("name"), *_text("record"))
+policy_activations = Table("policy_activations", metadata, _serial(), *_text("time", "model", "policy"))
+certification_tries = Table("certification_tries", metadata, _serial(), *_text("model_sha256", "record"))
+
+review_queues = Table("review_queues", metadata, _key(), *_text("batch", "record"))
+review_items = Table(
+    "review_items",
+    metadata,
+    _serial(),
+    *_text("queue", "list", "kind", "reason"),
+    _row(),
+    Column("blind", Integer, nullable=False),
+    Column("record", Text, nullable=False, server_default="{}"),
+    Index("review_items_by_queue", "queue"),
+)
+review_log = Table(
+    "review_log",
+    metadata,
+    _serial(),
+    *_text("time", "reviewer", "model", "model_sha256", "policy", "queue", "batch", "action", "record"),
+    _row(),
+)
+review_worksheets = Table("review_worksheets", metadata, _key(), *_text("queue", "record"))
+review_worksheet_returns = Table("review_worksheet_returns", metadata, _serial(), *_text("worksheet", "record"))
+review_claims = Table("review_claims", metadata, _key("queue"), _key("reviewer"), _row(), *_text("until"))
