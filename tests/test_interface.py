@@ -20,7 +20,14 @@ def study(trained_study):
 
 
 def test_the_public_names_are_these():
-    assert dac_core.__all__ == ["DacError", "KeywordCounts", "keyword_tests", "open_study", "read_reports"]
+    assert dac_core.__all__ == [
+        "DacError",
+        "KeywordCounts",
+        "keyword_tests",
+        "open_study",
+        "read_diagnosis",
+        "read_reports",
+    ]
     assert all(callable(getattr(dac_core, name)) for name in dac_core.__all__)
 
 
