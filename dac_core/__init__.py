@@ -11,14 +11,24 @@ from dac_core.errors import DacError
 if TYPE_CHECKING:
     from dac_core.api import open_study
     from dac_core.diagnosis.reader import read_diagnosis
+    from dac_core.explain.own_model import explain_model
     from dac_core.reasons.exact_tests import KeywordCounts, keyword_tests
     from dac_core.reports.read import read_reports
 
-__all__ = ["DacError", "KeywordCounts", "keyword_tests", "open_study", "read_diagnosis", "read_reports"]
+__all__ = [
+    "DacError",
+    "KeywordCounts",
+    "explain_model",
+    "keyword_tests",
+    "open_study",
+    "read_diagnosis",
+    "read_reports",
+]
 
 # Imported on first use, so that `dac --help` and the dashboard's first page don't wait for torch.
 _HOMES = {
     "KeywordCounts": "reasons.exact_tests",
+    "explain_model": "explain.own_model",
     "keyword_tests": "reasons.exact_tests",
     "open_study": "api",
     "read_diagnosis": "diagnosis.reader",

@@ -1,7 +1,7 @@
 """The public face of a study."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -74,6 +74,27 @@ class Study:
         return explain_text(self._folder.classifier, text, targets, samples=samples, top=top, seed=seed, engine=engine)[
             0
         ]
+
+    def keyword_table(
+        self,
+        task: str = "site",
+        site: str | None = None,
+        keywords: str | Sequence[str] | None = None,
+        *,
+        least_confident: bool = False,
+        policy: str | None = None,
+    ) -> pd.DataFrame:
+        """The paper's Table 3 for one site's held-out reports, or for all: a row a keyword, which is a word's start.
+
+        The keywords are by default the paper's. ``least_confident`` puts a site's least confident tenth in the place of
+        its abstentions. Reports that ``dac explain`` has not reached are explained now, which can take minutes.
+        """
+        from dac_core.workflows.keywords import keyword_table
+
+        self._check_task(task)
+        study = self._folder
+        decisions = decide(study.explorable(), study.policies.find(policy))
+        return keyword_table(study, decisions, task=task, site=site, keywords=keywords, least_confident=least_confident)
 
     def _check_task(self, task: str) -> None:
         if task not in self.tasks:

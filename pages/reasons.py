@@ -7,9 +7,16 @@ from dac_core.dashboard.common.pieces import answer, lead_on, plain
 from dac_core.dashboard.common.shell import current_view
 from dac_core.dashboard.reasons.concept_editor import offer_editing
 from dac_core.dashboard.reasons.discovery_panel import discovery_of, show_discovery
-from dac_core.dashboard.reasons.keyword_panel import choose_comparison, leading_sentence, show_keywords
-from dac_core.dashboard.reasons.reason_panel import first_task, grouping_of, note_missing, show_heat_map, show_reasons
-from dac_core.reasons.abstentions import ALL_SITES, Subject, browsing_sites, outcomes_at
+from dac_core.dashboard.reasons.keyword_panel import show_keywords
+from dac_core.dashboard.reasons.reason_panel import (
+    choose_task_and_site,
+    first_task,
+    grouping_of,
+    note_missing,
+    show_heat_map,
+    show_reasons,
+)
+from dac_core.reasons.abstentions import ALL_SITES, Subject, outcomes_at
 from dac_core.reasons.grouping import at_site, reason_shares
 from dac_core.views.discovery import discovery_summary
 from dac_core.views.reasons import reasons_summary
@@ -24,17 +31,14 @@ if not selection.recall("task"):
 
 top = st.container()
 with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
-    task = selection.choose("Task", "task", view.task_titles, width=200)
-    sites = [ALL_SITES, *sorted(set(browsing_sites(view.scored).unique()) - {""})]
-    labels = {site: view.site_label(site) for site in sites}
-    site = selection.choose("True site", "site", labels, width=320, help="The predicted site, where there is no label.")
+    task, site = choose_task_and_site(view)
     subject: Subject = "wrong" if selection.switch("Explain", "subject", SUBJECTS) == "wrong" else "abstained"
 # The paper's tests compare abstentions with correct answers, and have no place for errors.
 views = {name: title for name, title in VIEWS.items() if name != "keywords" or subject == "abstained"}
 shown = selection.switch("View", "view", views, label_visibility="collapsed", width="stretch")
 
 outcomes = outcomes_at(view.decisions, task, site)
-where = "all sites" if site == ALL_SITES else plain(labels[site])
+where = "all sites" if site == ALL_SITES else plain(view.site_label(site))
 if subject == "abstained":
     count = f"abstains on {plain(task)} for **{(outcomes == subject).sum():,} of {counted(len(outcomes), 'report')}**"
 else:
@@ -47,10 +51,9 @@ if shown != "keywords":
     note_missing(view, members, task, site, subject)
 
 if shown == "keywords":
-    comparison = choose_comparison(view, task, site)
+    sentence = show_keywords(view, task, site)
     with top:
-        answer(f"{fact} {leading_sentence(comparison)}")
-    show_keywords(view, comparison, task, site)
+        answer(f"{fact} {sentence}")
 elif shown == "discover":
     discovery = discovery_of(view, task, site, subject) if any_explained else None
     with top:

@@ -1,86 +1,52 @@
 """The search for a few words whose masking makes the model answer. A diagnosis: it changes nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-import numpy as np
 import pandas as pd
 
-from dac_core.explain.explanation import BULK_SAMPLES, CONFIDENCE, Target
-from dac_core.explain.what_if import Case
-from dac_core.selective.policy import Policy, decide
-from dac_core.selective.scores import ScoreName, all_of, sureness
+from dac_core.explain.explanation import Explanation
 
 MOST_WORDS = 10
 MOST_CANDIDATES = 30
 
+# Of some sets of words, the one whose masking leaves the model surest, and whether the model then answers.
+BestSet = Callable[[Sequence[list[str]]], tuple[list[str], bool]]
+
 
 @dataclass(frozen=True)
-class Freeing:
+class DoubtWords:
     """``words`` is empty unless the outcome is "found". No one of them can be left unmasked."""
 
     outcome: Literal["found", "not found", "already answered", "held by a rule"]
     tasks: tuple[str, ...]
     words: tuple[str, ...] = ()
+    places: int = 0  # where the words stand in the text
     candidates: int = 0
+    rule: str = ""
 
 
-def find_freeing_words(case: Case, task: str) -> Freeing:
-    """Greedy among the words that LIME blames, then pruned. Each step is scored by the network itself."""
-    decisions, row = case.decisions, case.row
-    tasks = _tasks_to_free(decisions.policy, task)
-    outcome = decisions.outcomes(task)[row]
-    if outcome == "held by a rule" or any(decisions.ruled_out.at[row, other] for other in tasks):
-        return Freeing("held by a rule", tasks)
-    if outcome not in ("abstained", "held by another task"):
-        return Freeing("already answered", tasks)
-    candidates = _blamed_words(case, [other for other in tasks if decisions.unsure.at[row, other]])
-    words = _pruned(case, tasks, _grown(case, tasks, candidates))
-    return Freeing("found" if words else "not found", tasks, tuple(words), len(candidates))
-
-
-def _tasks_to_free(policy: Policy, task: str) -> tuple[str, ...]:
-    """Under a joint threshold, freeing one task alone would only pass the blame to the next weakest."""
-    return policy.tasks if policy.joint_threshold is not None and task in policy.tasks else (task,)
-
-
-def _blamed_words(case: Case, tasks: Sequence[str]) -> list[str]:
-    """The words that raise abstention or lower confidence, most blamed first."""
-    from dac_core.explain.engines import explain_text
-
-    targets = [Target(task, output) for task in tasks for output in ("abstain", CONFIDENCE)]
+def blamed_words(explanations: Sequence[Explanation]) -> list[str]:
+    """From explanations of abstention and of confidence: the words that cast doubt, the most blamed first."""
     blames = []
-    for found in explain_text(case.study.classifier, case.text, targets, samples=BULK_SAMPLES):
+    for found in explanations:
         weights = pd.Series(found.columns["weight"], index=[word.lower() for word in found.columns["word"]])
         blame = weights if found.output == "abstain" else -weights
         blames.append(blame[blame > 0].groupby(level=0).sum() / weights.abs().max())
-    ranked = pd.concat(blames).sort_values(ascending=False, kind="stable").index.unique()
-    return [word for word in ranked if word in case.maskable_words][:MOST_CANDIDATES]
+    return list(pd.concat(blames).sort_values(ascending=False, kind="stable").index.unique())
 
 
-def _best_of(case: Case, tasks: Sequence[str], word_sets: Sequence[list[str]]) -> tuple[list[str], bool]:
-    """The set whose masking leaves the model surest, one that makes it answer first; and whether it does."""
-    policy = case.decisions.policy
-    scored = case.score([case.masked_text(words) for words in word_sets])
-    answered = all_of(~decide(scored, policy).abstained, tasks).to_numpy()
-    score: ScoreName = policy.score if policy.doubt_output(tasks[0]) == CONFIDENCE else "margin"
-    best = np.lexsort((sureness(score, scored.scores.joint(score, tasks).to_numpy()), answered))[-1]
-    return word_sets[best], bool(answered[best])
-
-
-def _grown(case: Case, tasks: Sequence[str], candidates: Sequence[str]) -> list[str]:
+def fewest_words(candidates: Sequence[str], best_set: BestSet) -> list[str]:
+    """Add the best candidate until the model answers, then drop the words that it can do without."""
     words: list[str] = []
-    for _ in range(min(MOST_WORDS, len(candidates))):
-        words, answered = _best_of(case, tasks, [[*words, word] for word in candidates if word not in words])
-        if answered:
-            return words
-    return []
-
-
-def _pruned(case: Case, tasks: Sequence[str], words: list[str]) -> list[str]:
+    answered = False
+    while not answered and len(words) < min(MOST_WORDS, len(candidates)):
+        words, answered = best_set([[*words, word] for word in candidates if word not in words])
+    if not answered:
+        return []
     while len(words) > 1:
-        fewer, answered = _best_of(case, tasks, [[word for word in words if word != spared] for spared in words])
+        fewer, answered = best_set([[word for word in words if word != spared] for spared in words])
         if not answered:
             break
         words = fewer

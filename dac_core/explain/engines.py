@@ -57,7 +57,7 @@ def explain_text(
             probability=float(probability),
             fit=fit,
             unread_from=tokens.unread_from,
-            columns=_columns(text, tokens.spans, surrogate),
+            columns=word_columns(text, tokens.spans, surrogate),
         )
         for target, (surrogate, probability, fit) in zip(targets, found, strict=True)
     ]
@@ -110,12 +110,17 @@ def _explain_ids(
         network = PlainNetwork(classifier, ids, targets)
         surrogates, unmasked = lime_surrogates(network, samples=samples, top=top, seed=seed)
 
-    fresh = draw_masks(len(ids), max(samples // 20, CHUNK), random, unmasked_first=False)
+    fresh = fresh_masks(len(ids), samples, random)
     fits = [surrogate.score(fresh, row) for surrogate, row in zip(surrogates, network(fresh), strict=True)]
     return list(zip(surrogates, unmasked, fits, strict=True))
 
 
-def _columns(text: str, spans: NDArray[np.int32], surrogate: Surrogate) -> dict[str, NDArray[Any]]:
+def fresh_masks(words: int, samples: int, random: np.random.Generator) -> Masks:
+    """To score a surrogate that was fitted to ``samples`` others."""
+    return draw_masks(words, max(samples // 20, CHUNK), random, unmasked_first=False)
+
+
+def word_columns(text: str, spans: NDArray[np.int32], surrogate: Surrogate) -> dict[str, NDArray[Any]]:
     chosen = spans[surrogate.positions]
     return {
         "start": chosen[:, 0],

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import torch
@@ -20,13 +20,25 @@ from dac_core.models.tokens import UNKNOWN, TokenIds
 _KEPT, _MASKED = "k", "m"
 
 
+class MaskedModel(Protocol):
+    """Some outputs of a model on one text, as a function of which words are kept."""
+
+    word_count: int
+
+    def __len__(self) -> int:
+        """The number of outputs."""
+
+    def outputs(self, keeps: NDArray[np.bool_]) -> Doubles:
+        """From a plain matrix (samples, words) to (outputs, samples)."""
+
+
 class PlainNetwork:
     """A classifier's targets as a function of the mask, by running its networks on each masked report."""
 
     def __init__(
         self, classifier: Classifier, ids: TokenIds, targets: Sequence[Target], *, batch_size: int = 8
     ) -> None:
-        self.ids = ids
+        self.ids, self.word_count = ids, len(ids)
         self._trunks = [Trunk.from_frozen(trunk) for trunk in classifier.trunks]
         self._heads = {target.task: classifier.heads[target.task] for target in targets}
         self._batch = batch_size
@@ -39,10 +51,9 @@ class PlainNetwork:
 
     def __call__(self, masks: Masks) -> Doubles:
         """Shape (targets, samples)."""
-        return _padded(self.outputs(masks.to_array()), masks)
+        return padded(self.outputs(masks.to_array()), masks)
 
     def outputs(self, keeps: NDArray[np.bool_]) -> Doubles:
-        """From a plain matrix (samples, words) to (targets, samples)."""
         starts = range(0, len(keeps), self._batch)
         return np.hstack([self._outputs(self._logits(keeps[start : start + self._batch])) for start in starts])
 
@@ -57,7 +68,7 @@ class PlainNetwork:
             }
 
 
-def run_lime(network: PlainNetwork, *, samples: int, top: int, seed: int) -> tuple[Any, NDArray[np.bool_], Doubles]:
+def run_lime(network: MaskedModel, *, samples: int, top: int, seed: int) -> tuple[Any, NDArray[np.bool_], Doubles]:
     """The package's own explanation, the masks that it drew (samples, words), and the outputs (targets, samples)."""
     from lime.lime_text import LimeTextExplainer  # slow to import, and rarely needed
 
@@ -76,21 +87,21 @@ def run_lime(network: PlainNetwork, *, samples: int, top: int, seed: int) -> tup
         random_state=seed,
     )
     # Positional LIME never looks at a word's spelling. A stand-in for each word makes it split the text as we do.
-    stand_in = " ".join([_KEPT] * len(network.ids))
+    stand_in = " ".join([_KEPT] * network.word_count)
     found = explainer.explain_instance(
         stand_in, predict, labels=range(len(network)), num_features=top, num_samples=samples
     )
     return found, seen[0], seen[1]
 
 
-def lime_surrogates(network: PlainNetwork, *, samples: int, top: int, seed: int) -> tuple[list[Surrogate], Doubles]:
+def lime_surrogates(network: MaskedModel, *, samples: int, top: int, seed: int) -> tuple[list[Surrogate], Doubles]:
     """The package's words and weights, with standard errors added from its samples; and the unmasked outputs."""
     found, keeps, outputs = run_lime(network, samples=samples, top=top, seed=seed)
     weights_of = [dict(found.local_exp[row]) for row in range(len(network))]
     order = np.argsort(-keeps.sum(axis=1), kind="stable")
     masks = Masks.from_array(keeps[order])
     chosen = [np.array(list(weights), dtype=np.intp) for weights in weights_of]
-    ours = fit_surrogates(masks, _padded(outputs[:, order], masks), top=top, chosen=chosen)
+    ours = fit_surrogates(masks, padded(outputs[:, order], masks), top=top, chosen=chosen)
     surrogates = [
         replace(fit, weights=np.array([weights_of[row][at] for at in fit.positions]), intercept=found.intercept[row])
         for row, fit in enumerate(ours)
@@ -98,5 +109,5 @@ def lime_surrogates(network: PlainNetwork, *, samples: int, top: int, seed: int)
     return surrogates, outputs[:, 0]
 
 
-def _padded(outputs: Doubles, masks: Masks) -> Doubles:
+def padded(outputs: Doubles, masks: Masks) -> Doubles:
     return np.pad(outputs, ((0, 0), (0, len(masks) - outputs.shape[1])))

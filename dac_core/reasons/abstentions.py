@@ -1,15 +1,10 @@
-"""Regrouping a batch's stored explanations under a policy, for the keyword statistics."""
+"""Where a policy abstains, by site, and the words that push it there."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable
 from typing import Literal
 
 import pandas as pd
 
-from dac_core.reasons.exact_tests import KeywordCounts
-from dac_core.reasons.highlights import count_keyword, of_reports, starting_with, tally
-from dac_core.reasons.keywords import keyword_table
 from dac_core.selective.policy import Decisions
 from dac_core.selective.rates import exact_interval
 from dac_core.selective.scores import ScoredReports
@@ -58,76 +53,14 @@ def fullest_view(decisions: Decisions, *, site: str | None = None) -> tuple[str,
     return (views["task"].iloc[0], views["site"].iloc[0] or ALL_SITES) if len(views) else None
 
 
-def doubt_words(top_words: TopWords, decisions: Decisions, task: str) -> pd.DataFrame:
-    """Every report's highlighted words, signed so that a positive weight pushes towards abstaining."""
-    output = decisions.policy.doubt_output(task)
+def doubt_words(top_words: TopWords, task: str, output: str) -> pd.DataFrame:
+    """Every report's highlighted words for "abstain" or "confidence", signed so that a positive weight casts doubt."""
     words = top_words(task, output)
     return words if output == "abstain" else words.assign(weight=-words["weight"])
 
 
 def driving_words(top_words: TopWords, decisions: Decisions, task: str, subject: Subject) -> pd.DataFrame:
     """Every report's highlighted words, positive for abstaining or, in errors, for the code given."""
-    return doubt_words(top_words, decisions, task) if subject == "abstained" else top_words(task, "class")
-
-
-@dataclass(frozen=True)
-class Group:
-    rows: pd.Index
-    all_words: pd.DataFrame  # of the whole batch: millions of rows, so a group keeps no copy of its own
-    stable_only: bool
-
-    @cached_property
-    def tally(self) -> pd.DataFrame:
-        return tally(self._own(self.all_words))
-
-    def count(self, keywords: Sequence[str], contains: pd.DataFrame) -> list[KeywordCounts]:
-        words, contains = self._own(starting_with(self.all_words, keywords)), contains.loc[self.rows]
-        return [count_keyword(words, contains[keyword], keyword) for keyword in keywords]
-
-    def _own(self, words: pd.DataFrame) -> pd.DataFrame:
-        kept = of_reports(words, self.rows)
-        return words[kept & words["stable"] if self.stable_only else kept]
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """The two groups of the paper's Table 3, as far as they are explained."""
-
-    correct: Group
-    abstained: Group
-    outcomes: pd.Series  # how many of the site's reports have each outcome, explained or not
-
-    @property
-    def testable(self) -> bool:
-        return min(len(self.correct.rows), len(self.abstained.rows)) >= FEWEST_TO_TEST
-
-    def keyword_table(self, keywords: Sequence[str], contains: pd.DataFrame) -> pd.DataFrame:
-        """``contains`` has a row a report and a column a keyword."""
-        counts = zip(self.correct.count(keywords, contains), self.abstained.count(keywords, contains), strict=True)
-        return keyword_table(dict(zip(keywords, counts, strict=True)))
-
-
-def compare(
-    decisions: Decisions,
-    top_words: TopWords,
-    explained: pd.Index,
-    *,
-    task: str,
-    site: str = ALL_SITES,
-    cap: int | None = None,
-    stable_only: bool = False,
-) -> Comparison:
-    """``cap`` draws at most that many reports for each group, as the paper does with 320."""
-    outcomes = outcomes_at(decisions, task, site)
-
-    def group(outcome: str, words: pd.DataFrame) -> Group:
-        members = outcomes[(outcomes == outcome) & outcomes.index.isin(explained)]
-        if cap is not None and len(members) > cap:
-            members = members.sample(cap, random_state=0)
-        return Group(members.index, words, stable_only)
-
-    return Comparison(
-        group("correct", top_words(task, "class")),
-        group("abstained", doubt_words(top_words, decisions, task)),
-        outcomes.value_counts(sort=False),
-    )
+    if subject == "wrong":
+        return top_words(task, "class")
+    return doubt_words(top_words, task, decisions.policy.doubt_output(task))

@@ -1,24 +1,24 @@
 """Finding the terms that drive abstentions or errors: proposed on one half of the patients, confirmed on the other."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import logsumexp, softmax
+from scipy.special import logsumexp
 
+from dac_core.models.cnn.classifier import Classifier
+from dac_core.models.protocol import scores_from_logits
 from dac_core.models.tokens import TokenIds
-from dac_core.progress import Progress, silent
-from dac_core.reasons.abstentions import ALL_SITES, Subject, TopWords, browsing_sites, driving_words
+from dac_core.reasons.abstentions import ALL_SITES, Subject, browsing_sites
 from dac_core.reasons.candidates import propose
 from dac_core.reasons.confirmation import with_verdicts
 from dac_core.reasons.masking import masking_effects
 from dac_core.selective.patients import draw_one_a_patient, patient_numbers
-from dac_core.selective.policy import Decisions, decide
-from dac_core.selective.scores import ScoredReports, ScoreName, Scores
-from dac_core.store.study import StudyFolder
+from dac_core.selective.policy import Decisions, unsure_tasks
+from dac_core.selective.scores import ScoredReports, ScoreName
 
 # For abstaining, in abstained reports; against it, in answered ones; and for the wrong code, in retained errors.
 Direction = Literal["for", "against", "misleads"]
@@ -29,7 +29,7 @@ MOST_PATIENTS_A_HALF = 2000
 
 @dataclass(frozen=True)
 class Discovery:
-    """``terms`` has a row for each direction and term, the confirmed first, by effect: see docs/discovery.md."""
+    """``terms`` has a row for each direction and term, the confirmed first, by effect."""
 
     terms: pd.DataFrame
     proposing: Mapping[Direction, int]  # patients
@@ -40,33 +40,31 @@ class Discovery:
 
 
 def discover(
-    study: StudyFolder,
-    batch: str,
+    classifier: Classifier,
     decisions: Decisions,
-    top_words: TopWords,
+    words: pd.DataFrame,
+    texts_of: Callable[[list[int]], pd.Series],
     *,
     task: str,
-    site: str = ALL_SITES,
-    subject: Subject = "abstained",
+    site: str,
+    subject: Subject,
     terms: Sequence[str] | None = None,
-    progress: Progress = silent,
 ) -> Discovery:
-    """``terms`` are tested in place of those that the explanations propose."""
-    words = driving_words(top_words, decisions, task, subject)
+    """``words`` are the ``driving_words``. ``terms`` are tested in place of those that they propose."""
     explained = decisions.scored.reports.index.isin(words["row"].unique())
     tables, proposing, confirming = [], {}, {}
-    for done, direction in enumerate(DIRECTIONS[subject]):
-        progress("Masking words", done, len(DIRECTIONS[subject]))
-        first, second = halves(decisions.scored, _members(study, decisions, task, site, direction), explained)
+    for direction in DIRECTIONS[subject]:
+        members = _members(decisions, classifier.classes[task], task, site, direction)
+        first, second = halves(decisions.scored, members, explained)
         proposing[direction], confirming[direction] = len(first), len(second)
         seen = words[words["row"].isin(first)]
         if direction == "against":
             seen = seen.assign(weight=-seen["weight"])
         table = masking_effects(
             propose(seen) if terms is None else terms,
-            study.texts(batch, second.tolist()),
-            study.classifier.vocabulary,
-            _Score(study, decisions, task, direction),
+            texts_of(second.tolist()),
+            classifier.vocabulary,
+            _DirectedScore(classifier, decisions, task, direction),
         )
         table.insert(0, "direction", direction)
         tables.append(table)
@@ -82,54 +80,46 @@ def halves(scored: ScoredReports, members: pd.Series, explained: NDArray[np.bool
     )
 
 
-def _members(study: StudyFolder, decisions: Decisions, task: str, site: str, direction: Direction) -> pd.Series:
+def _members(decisions: Decisions, classes: Sequence[str], task: str, site: str, direction: Direction) -> pd.Series:
     scored, outcomes = decisions.scored, decisions.outcomes(task)
     if direction == "misleads":
         # The network has no output for a true code that training never saw.
-        members = (outcomes == "wrong") & scored.labels[task].isin(study.model.classes[task])
+        members = (outcomes == "wrong") & scored.labels[task].isin(classes)
     else:
         members = outcomes.isin(["abstained"] if direction == "for" else ["correct", "wrong", "unlabelled"])
     return members if site == ALL_SITES else members & (browsing_sites(scored) == site)
 
 
 @dataclass(frozen=True)
-class _Score:
-    """The log-odds that a term of this direction raises: a ``Measure``."""
+class _DirectedScore:
+    """The log-odds that a term of this direction raises: a ``Scorer``."""
 
-    study: StudyFolder
+    classifier: Classifier
     decisions: Decisions
     task: str
     direction: Direction
 
     def __call__(self, rows: pd.Index, reports: Sequence[TokenIds]) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-        logits = {task: values.astype(np.float64) for task, values in self.study.classifier.logits(reports).items()}
+        logits = {task: values.astype(np.float64) for task, values in self.classifier.logits(reports).items()}
         if self.direction == "misleads":
             return self._lead_of_wrong_code(rows, logits[self.task])
         policy = self.decisions.policy
         doubt = doubt_log_odds(
             logits[self.task], policy.score if policy.doubt_output(self.task) != "abstain" else "margin"
         )
-        unsure = self._unsure(logits)
+        unsure = unsure_tasks(scores_from_logits(logits, self.classifier.classes), policy)[self.task].to_numpy()
         return (doubt, ~unsure) if self.direction == "for" else (-doubt, unsure)
 
     def _lead_of_wrong_code(
         self, rows: pd.Index, logits: NDArray[np.float64]
     ) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-        scored, classes = self.decisions.scored, pd.Index(self.study.model.classes[self.task])
+        scored, classes = self.decisions.scored, pd.Index(self.classifier.classes[self.task])
         wrong, true = (
             classes.get_indexer(pd.Index(codes[self.task].loc[rows]))
             for codes in (scored.scores.predicted, scored.labels)
         )
         each = np.arange(len(rows))
         return logits[each, wrong] - logits[each, true], logits[:, :-1].argmax(axis=1) == true
-
-    def _unsure(self, logits: Mapping[str, NDArray[np.float64]]) -> NDArray[np.bool_]:
-        """By the policy's thresholds alone, which need no codes."""
-        confidence = pd.DataFrame({task: softmax(each[:, :-1], axis=1).max(axis=1) for task, each in logits.items()})
-        margin = pd.DataFrame({task: doubt_log_odds(each, "margin") for task, each in logits.items()})
-        blank = pd.DataFrame("", index=margin.index, columns=margin.columns)
-        scored = ScoredReports(blank, Scores(blank, confidence, margin), blank != "")
-        return decide(scored, replace(self.decisions.policy, scope=None)).unsure[self.task].to_numpy(dtype=bool)
 
 
 def doubt_log_odds(logits: NDArray[np.float64], score: ScoreName) -> NDArray[np.float64]:

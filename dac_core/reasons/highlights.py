@@ -44,12 +44,16 @@ def count_keyword(words: pd.DataFrame, contains: pd.Series, keyword: str) -> Key
     )
 
 
+def weighty(words: pd.DataFrame) -> pd.DataFrame:
+    """Each word's strongest occurrence in each report, unless it is in the explanation's tail."""
+    sizes = words["weight"].abs()
+    heavy = sizes >= _LEAST_TO_TALLY * sizes.groupby(words["row"]).transform("max")
+    return words[heavy].drop_duplicates(["row", "word"])
+
+
 def tally(words: pd.DataFrame) -> pd.DataFrame:
     """For each word, the reports in which it counts for the output and against it, and its summed weight."""
-    sizes = words["weight"].abs()
-    once = words[sizes >= _LEAST_TO_TALLY * sizes.groupby(words["row"]).transform("max")].drop_duplicates(
-        ["row", "word"]
-    )
+    once = weighty(words)
     counted = pd.DataFrame({"for": once["weight"] > 0, "against": once["weight"] < 0, "weight": once["weight"]})
     totals = counted.groupby(once["word"], observed=True).sum()
     return totals.reset_index().astype({"word": str})

@@ -3,18 +3,19 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import asdict, fields
+from dataclasses import asdict, dataclass, fields
 from decimal import Decimal
 
 import pandas as pd
 
+from dac_core.models.tokens import Vocabulary, split_words
 from dac_core.reasons.exact_tests import KeywordCounts, keyword_tests
 
 GROUPS = ("correct", "abstained")
 TESTS = ("occurrence", "pickup", "correct_sign", "abstained_sign")
 SIGNIFICANCE_LEVELS = (0.05, 0.01, 0.001)
 
-_PAPER_KEYWORDS = "metast primary origin lymph node cancer malignan"
+PAPER_KEYWORDS = "metast primary origin lymph node cancer malignan"
 _COLUMN_TYPES = {
     "keyword": "str",
     **{f"{group}_{count.name}": "int64" for group in GROUPS for count in fields(KeywordCounts)},
@@ -24,18 +25,42 @@ _COLUMN_TYPES = {
         for part, dtype in (("p", "float64"), ("log10_p", "float64"), ("mark", "str"))
     },
 }
-# Words end where the model's do: a keyword that spanned two of them could never match.
-_KEYWORD = re.compile(r"[^\W_]+(?:(?<=\d)\.\d+)?")
 
 
 def default_keywords(site_word: str) -> list[str]:
     """The paper's keywords: the site's own name, then words of metastasis, of lymph nodes and of any cancer."""
-    return parse_keywords(f"{site_word} {_PAPER_KEYWORDS}")
+    return parse_keywords(f"{site_word} {PAPER_KEYWORDS}")
 
 
 def parse_keywords(text: str) -> list[str]:
     """The distinct words of a typed or pasted list, in lower case, without its separators, quotes and bullets."""
-    return list(dict.fromkeys(_KEYWORD.findall(text.lower())))
+    return list(dict.fromkeys(split_words(text)))
+
+
+@dataclass(frozen=True)
+class Search:
+    """Words that stand together in a report. Unless it is ``whole``, the last may be the start of a longer one."""
+
+    phrase: str
+    whole: bool
+
+    def spans(self, text: str, vocabulary: Vocabulary) -> list[tuple[int, int]]:
+        """Where it stands in a text."""
+        *leading, last = self.phrase.split()
+        words, spans = vocabulary.split(text), vocabulary.spans(text).tolist()
+        return [
+            (spans[at - len(leading)][0], spans[at][1])
+            for at in range(len(leading), len(words))
+            if (words[at] == last if self.whole else words[at].startswith(last))
+            and words[at - len(leading) : at] == leading
+        ]
+
+
+def parse_search(text: str) -> list[Search]:
+    """What stands in quotes is sought exactly; any other word as the start of a word."""
+    pieces = re.split('["“”]', text)
+    exact = [Search(" ".join(words), whole=True) for words in map(split_words, pieces[1::2]) if words]
+    return exact + [Search(word, whole=False) for word in parse_keywords(" ".join(pieces[::2]))]
 
 
 def keyword_table(counts: Mapping[str, tuple[KeywordCounts, KeywordCounts]]) -> pd.DataFrame:

@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from dac_core.models.tokens import UNKNOWN, TokenIds, Vocabulary, split_words
+from dac_core.models.tokens import UNKNOWN, TokenIds, Vocabulary
 from dac_core.reasons.candidates import LONGEST_PHRASE
 from dac_core.reasons.confirmation import FEWEST_PATIENTS, control_range, effect_table, match_controls
 
@@ -17,7 +17,7 @@ MOST_PATIENTS_A_TERM = 40
 _MASKED_AT_ONCE = 4096
 
 # From row ids and the tokens to read for them: each one's score, and whether its outcome differs from the stored one.
-Measure = Callable[[pd.Index, Sequence[TokenIds]], tuple[NDArray[np.float64], NDArray[np.bool_]]]
+Scorer = Callable[[pd.Index, Sequence[TokenIds]], tuple[NDArray[np.float64], NDArray[np.bool_]]]
 
 
 def masked(report: TokenIds, term: TokenIds) -> TokenIds:
@@ -73,18 +73,18 @@ class _TermIndex:
         return pairs.groupby("term").head(MOST_PATIENTS_A_TERM)
 
 
-def masking_effects(terms: Sequence[str], texts: pd.Series, vocabulary: Vocabulary, measure: Measure) -> pd.DataFrame:
+def masking_effects(terms: Sequence[str], texts: pd.Series, vocabulary: Vocabulary, scorer: Scorer) -> pd.DataFrame:
     """The ``effect_table`` of the terms, with ``containing`` and ``changed`` outcomes. An effect is the score's drop.
 
     ``texts`` has one report a patient, in random order, by row id.
     """
     reports = vocabulary.encode(texts.tolist()).ids
     index = _TermIndex.of(reports, len(vocabulary))
-    numbers = [index.number(vocabulary.ids(split_words(term))) for term in terms]
+    numbers = [index.number(vocabulary.ids(vocabulary.split(term))) for term in terms]
     frequencies = index.frequencies()
     controls = _controls(numbers, frequencies, index)
     trials = index.trials([*numbers, *(control for matched in controls.values() for control in matched)])
-    results = _run(trials, texts.index, reports, index, measure).groupby("term")
+    results = _run(trials, texts.index, reports, index, scorer).groupby("term")
     means = results["effect"].mean()
     effects = {term: group.to_numpy() for term, group in results["effect"]}
     table = effect_table(
@@ -112,10 +112,10 @@ def _controls(numbers: Sequence[int], frequencies: pd.Series, index: _TermIndex)
 
 
 def _run(
-    trials: pd.DataFrame, rows: pd.Index, reports: Sequence[TokenIds], index: _TermIndex, measure: Measure
+    trials: pd.DataFrame, rows: pd.Index, reports: Sequence[TokenIds], index: _TermIndex, scorer: Scorer
 ) -> pd.DataFrame:
     holders, digits = trials["holder"].to_numpy(), index.digits(pd.Index(trials["term"]))
-    before, _ = measure(rows, reports)
+    before, _ = scorer(rows, reports)
     after, changed = np.empty(len(trials)), np.empty(len(trials), dtype=bool)
     for start in range(0, len(trials), _MASKED_AT_ONCE):
         part = slice(start, start + _MASKED_AT_ONCE)
@@ -123,5 +123,5 @@ def _run(
             masked(reports[holder], term[term != UNKNOWN])
             for holder, term in zip(holders[part], digits[part], strict=True)
         ]
-        after[part], changed[part] = measure(rows[holders[part]], copies)
+        after[part], changed[part] = scorer(rows[holders[part]], copies)
     return trials.assign(effect=before[holders] - after, changed=changed)

@@ -1,95 +1,76 @@
-"""Finding the reports that contain a word or a phrase, in an index of where each word stands.
+"""Finding the reports that contain a word or a phrase, with SQLite's full-text search."""
 
-The index is a Parquet file in the study's cache, with a row for each word of each part of a batch. A part's words are
-sorted, so a search reads only the few row groups that can hold its word.
-"""
-
-import sys
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from itertools import pairwise
+import sqlite3
+from collections.abc import Sequence
+from contextlib import closing, suppress
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.dataset as ds
-import pyarrow.parquet as pq
-from numpy.typing import NDArray
 
 from dac_core.files import make_private_folder, replacing
-from dac_core.models.tokens import split_words
 from dac_core.progress import Progress, silent
-from dac_core.reports.limits import REPORT_CHARACTERS
+from dac_core.store.cache import cache_file
 from dac_core.store.study import StudyFolder
 
-# A word's place is its report's row times this, plus the number of words before it.
-_PLACES_A_REPORT = 2 ** REPORT_CHARACTERS.bit_length()
-_REPORTS_A_PART = 8192
-_PLACES_A_GROUP = 2**17
-_SCHEMA = pa.schema({"word": pa.string(), "place_list": pa.list_(pa.int64())})
+_REPORTS_AT_ONCE = 2048
+# SQLite gets the model's words with spaces between them, and this tokenizer splits none of them further.
+# `read` is what the model reads; `whole` is filled only for a report that is longer.
+_CREATE = """CREATE VIRTUAL TABLE words USING fts5(read, whole, content='', tokenize="ascii tokenchars '.'")"""
 
 
 def containing(
     study: StudyFolder, batch: str, phrases: Sequence[str], *, unread_too: bool = False, whole: bool = False
 ) -> pd.DataFrame:
     """A row a report and a column a phrase: do its words stand in the report, the last as a prefix unless ``whole``?"""
-    index, rows = word_index(study, batch), study.score_table(batch).index
-    limit = _PLACES_A_REPORT if unread_too else study.model.max_words
-    found = np.zeros((len(rows), len(phrases)), dtype=bool)
-    for column, phrase in enumerate(phrases):
-        ends = _phrase_ends(index, split_words(phrase), whole=whole)
-        found[:, column] = np.isin(rows, ends[ends % _PLACES_A_REPORT < limit] // _PLACES_A_REPORT, kind="table")
-    return pd.DataFrame(found, index=rows, columns=list(phrases))
+    rows, path = study.score_table(batch).index, index_file(study, batch)
+
+    def search(index: sqlite3.Connection) -> pd.DataFrame:
+        found = {}
+        for phrase in phrases:
+            words = " ".join(study.classifier.vocabulary.split(phrase))
+            query = f'{"" if unread_too else "read:"} "{words}" {"" if whole else "*"}'
+            found[phrase] = rows.isin([row for (row,) in index.execute("SELECT rowid FROM words(?)", [query])])
+        return pd.DataFrame(found, index=rows, columns=list(phrases))
+
+    if path.is_file():
+        with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(path)) as index:
+            return search(index)
+    kept = word_index(study, batch)
+    with closing(sqlite3.connect(path if kept else ":memory:")) as index:
+        if not kept:
+            _fill(index, study, batch, silent)
+        return search(index)
 
 
-def _phrase_ends(index: ds.Dataset, words: Sequence[str], *, whole: bool) -> NDArray[np.int64]:
-    ends = np.empty(0, dtype=np.int64)
-    for position, word in enumerate(words):
-        last = word if whole or position < len(words) - 1 else word + chr(sys.maxunicode)
-        matches = index.to_table(columns=["place_list"], filter=(pc.field("word") >= word) & (pc.field("word") <= last))
-        places = pc.list_flatten(matches["place_list"]).to_numpy()
-        ends = np.intersect1d(ends + 1, places, assume_unique=True) if position else places
-    return ends
-
-
-def word_index(study: StudyFolder, batch: str, progress: Progress = silent) -> ds.Dataset:
-    """Made on first use, and kept if the study can be written."""
+def word_index(study: StudyFolder, batch: str, progress: Progress = silent) -> bool:
+    """Make a batch's index, and say whether the study could keep it."""
     path = index_file(study, batch)
-    with suppress(OSError, pa.ArrowInvalid):
-        return ds.dataset(path)
     try:
-        _write(path, _parts(study, batch, progress))
-    except OSError:
-        return ds.dataset(list(_parts(study, batch, progress)), _SCHEMA)
-    return ds.dataset(path)
+        make_private_folder(path.parent)
+        with replacing(path) as draft, closing(sqlite3.connect(draft)) as index:
+            _fill(index, study, batch, progress)
+    except (OSError, sqlite3.OperationalError):
+        return False
+    return True
 
 
 def index_file(study: StudyFolder, batch: str) -> Path:
-    return study.path / "cache" / f"words-{batch}-{study.batch(batch).sha256[:16]}.parquet"
+    return cache_file(study, f"words-{batch}-{study.batch(batch).sha256[:16]}-{study.model.sha256[:16]}.sqlite")
 
 
-def _write(path: Path, parts: Iterator[pa.Table]) -> None:
-    make_private_folder(path.parent)
-    packing = {"use_dictionary": False, "column_encoding": {"place_list.list.element": "DELTA_BINARY_PACKED"}}
-    with replacing(path) as draft, pq.ParquetWriter(draft, _SCHEMA, compression="zstd", **packing) as writer:
-        for part in parts:
-            # Groups hold about as many places each, so that a rare word isn't read along with the commonest ones.
-            places = pc.list_value_length(part["place_list"]).to_numpy().cumsum()
-            starts = np.unique(places // _PLACES_A_GROUP, return_index=True)[1]
-            for start, end in pairwise([*starts, len(part)]):
-                writer.write_table(part[start:end])
-
-
-def _parts(study: StudyFolder, batch: str, progress: Progress) -> Iterator[pa.Table]:
-    rows, done = study.score_table(batch).index.to_numpy(), 0
-    for texts in study.texts_in_parts(batch, rows, _REPORTS_A_PART):
+def _fill(index: sqlite3.Connection, study: StudyFolder, batch: str, progress: Progress) -> None:
+    rows, limit, done = study.score_table(batch).index.to_numpy(), study.model.max_words, 0
+    index.execute("PRAGMA journal_mode = OFF")  # A draft needs none.
+    index.execute(_CREATE)
+    for texts in study.texts_in_parts(batch, rows, _REPORTS_AT_ONCE):
         progress("Indexing the words", done, len(rows))
-        words = pa.array([split_words(text) for text in texts], pa.list_(pa.string()))
-        firsts = texts.index.to_numpy() * _PLACES_A_REPORT - words.offsets.to_numpy()[:-1]
-        places = firsts[pc.list_parent_indices(words).to_numpy()] + np.arange(len(words.values))
-        by_word = pa.table({"word": words.values, "place": places}).group_by("word", use_threads=False)
-        yield by_word.aggregate([("place", "list")]).sort_by("word")
+        index.executemany(
+            "INSERT INTO words (rowid, read, whole) VALUES (?, ?, ?)",
+            (
+                (row, " ".join(words[:limit]), " ".join(words) if len(words) > limit else "")
+                for row, words in zip(texts.index.tolist(), map(study.classifier.vocabulary.split, texts), strict=True)
+            ),
+        )
         done += len(texts)
+    index.commit()
     progress("Indexing the words", done, len(rows))

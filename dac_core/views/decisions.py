@@ -15,21 +15,30 @@ def named_code(codes: pd.DataFrame, row: int, task: str, names: CodeNames) -> st
     return names.label(task, str(codes.at[row, task]), str(codes.loc[row].get("behavior", "")))
 
 
+def named_codes(codes: pd.DataFrame, task: str, names: CodeNames) -> pd.Series:
+    """``named_code`` for every row."""
+    pairs = pd.MultiIndex.from_arrays([codes[task], codes.get("behavior", codes[task].str[:0])])
+    which, distinct = pairs.factorize()
+    labels = pd.array([names.label(task, code, behavior) for code, behavior in distinct], dtype="str")
+    return pd.Series(labels.take(which), index=codes.index)
+
+
 def decision_table(decisions: Decisions, row: int, names: CodeNames) -> Markup:
     scored = decisions.scored
     has_labels = bool((scored.labels.loc[row] != "").any())
+    usable = not scored.reports.at[row, "unusable"]  # A guess about any other text means nothing.
     rows = [
         [
             task_title(task),
             _verdict(decisions, row, task, names),
-            named_code(scored.scores.predicted, row, task, names),
+            named_code(scored.scores.predicted, row, task, names) if usable else "–",
             *[named_code(scored.labels, row, task, names) or "–"] * has_labels,
-            percent(scored.scores.confidence[task].loc[row]),
+            percent(scored.scores.confidence[task].loc[row]) if usable else "–",
         ]
         for task in scored.tasks
     ]
-    text = ["Decision", "Model's best code", *["True code"] * has_labels]
-    return html.table("Task", {"": [*text, "Confidence"]}, rows, text=text)
+    text = ["Decision", "Model's best code", *["Registry's code"] * has_labels]
+    return html.table("Data item", {"": [*text, "Confidence"]}, rows, text=text)
 
 
 def comparison_table(before: Decisions, after: Decisions, row: int, names: CodeNames) -> Markup:
@@ -48,7 +57,7 @@ def comparison_table(before: Decisions, after: Decisions, row: int, names: CodeN
         marked = [cell if cell == was else Markup("<b>{}</b>").format(cell) for was, cell in zip(old, new, strict=True)]
         rows.append([task_title(task), *old, *marked])
     headers = ["Decision", "Model's best code", "Confidence"]
-    return html.table("Task", {"Before": headers, "After": headers}, rows, text=headers[:2])
+    return html.table("Data item", {"Before": headers, "After": headers}, rows, text=headers[:2])
 
 
 def verdict_sentence(decisions: Decisions, row: int) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
 import altair as alt
@@ -10,6 +10,7 @@ import numpy as np
 from markupsafe import Markup, escape
 
 from dac_core.explain.explanation import Explanation
+from dac_core.models.tokens import word_spans
 from dac_core.views import colours, html
 from dac_core.views.words import listed
 
@@ -22,6 +23,11 @@ _HEADINGS = (
 # After a full stop: a heading with its colon, or one that is a sentence of its own.
 _SECTION = re.compile(rf"(?<=\. )(?=[A-Z])(?i:{_HEADINGS}) ?[:.]")
 _CHARACTERS_PER_LINE_BREAK = 600
+_PASSAGE_REACH = 110  # characters on each side
+# With fewer, even a word that matters is often lost in sampling noise.
+_AMPLE_SAMPLES_A_WORD = 20
+
+Spans = Sequence[Sequence[int]]  # the start and end of each
 
 
 def sign_colours(explanation: Explanation) -> tuple[str, str]:
@@ -42,27 +48,47 @@ def section_starts(text: str) -> list[int]:
 
 
 def highlighted_text(
-    text: str, explanation: Explanation | None = None, *, masked: Iterable[Sequence[int]] = ()
+    text: str, explanation: Explanation | None = None, *, masked: Spans = (), underlined: Spans = ()
 ) -> Markup:
     """Every character of the text, as typed. Section breaks and the note on unread text are drawn by the style.
 
-    ``masked`` has the start and end of each word to strike out.
+    ``masked`` has the start and end of each word to strike out, and ``underlined`` of each passage that was sought.
     """
     marks = _marks(explanation) if explanation else {}
     marks |= {start: (end, Markup('<del title="masked">{}</del>')) for start, end in masked}
     unread_from = explanation.unread_from if explanation else None
     read_to = len(text) if unread_from is None else unread_from
     sections = {start for start in section_starts(text) if start < read_to}
-    cuts = sorted({0, read_to, *sections, *marks, *(end for end, _ in marks.values())})
-    pieces = []
+    sought = np.zeros(len(text), dtype=bool)
+    for start, end in underlined:
+        sought[start:end] = True
+    edges = (np.flatnonzero(np.diff(sought)) + 1).tolist()
+    cuts = sorted({0, read_to, len(text), *sections, *edges, *marks, *(end for end, _ in marks.values())})
+    read, unread = [], []
     for start, end in pairwise(cuts):
-        if start in sections:
-            pieces.append(Markup('<span class="section"></span>'))
-        pieces.append(marks[start][1].format(text[start:end]) if start in marks else escape(text[start:end]))
-    if unread_from is not None:
-        unread = Markup('<span class="unread" data-note="The model does not read past this line.">{}</span>')
-        pieces.append(unread.format(text[unread_from:]))
-    return Markup('<div class="dac-report">{}</div>').format(Markup("").join(pieces))
+        piece = marks[start][1].format(text[start:end]) if start in marks else escape(text[start:end])
+        piece = Markup('<u class="sought">{}</u>').format(piece) if sought[start] else piece
+        section = Markup('<span class="section"></span>') * (start in sections)
+        (read if start < read_to else unread).append(section + piece)
+    if unread:
+        note = Markup('<span class="unread" data-note="The model does not read past this line.">{}</span>')
+        read.append(note.format(Markup("").join(unread)))
+    return Markup('<div class="dac-report">{}</div>').format(Markup("").join(read))
+
+
+def passage(text: str, spans: Spans) -> Markup:
+    """The words around the first span, cut between words, with the spans in it underlined."""
+    first, last = spans[0] if spans else (0, _PASSAGE_REACH)
+    start, end = max(first - _PASSAGE_REACH, 0), min(last + _PASSAGE_REACH, len(text))
+    if start > 0:
+        start = max(text.find(" ", start, first) + 1, start)
+    if end < len(text) and (space := text.rfind(" ", last, end)) >= 0:
+        end = space
+    opening = "… " * (start > 0)
+    shift = len(opening) - start
+    inside = [(low + shift, high + shift) for low, high in spans if start <= low and high <= end]
+    shown = highlighted_text(opening + text[start:end] + " …" * (end < len(text)), underlined=inside)
+    return Markup('<div class="dac-passage">{}</div>').format(shown)
 
 
 def _marks(explanation: Explanation) -> dict[int, tuple[int, Markup]]:
@@ -105,7 +131,7 @@ def weights_chart(explanation: Explanation, count: int = 18) -> alt.LayerChart:
         low=words["weight"] - 1.96 * words["std_error"],
         high=words["weight"] + 1.96 * words["std_error"],
     )
-    base = alt.Chart(data).encode(alt.Y("label:N", sort=None, title=None, axis=alt.Axis(labelOverlap=False)))
+    base = alt.Chart(data).encode(alt.Y("label:N", sort=labels, title=None, axis=alt.Axis(labelOverlap=False)))
     bars = base.mark_bar(cornerRadiusEnd=2).encode(
         alt.X("weight:Q", title="Weight, with its 95% interval", axis=alt.Axis(format="~g", tickCount=4)),
         alt.Color("colour:N", scale=None),
@@ -116,13 +142,16 @@ def weights_chart(explanation: Explanation, count: int = 18) -> alt.LayerChart:
     return alt.LayerChart(layer=[bars, intervals], height=alt.Step(23))
 
 
-def summary(explanation: Explanation, output_name: str) -> str:
+def summary(text: str, explanation: Explanation, output_name: str) -> str:
     """The end of a sentence that names the strongest stable words."""
     words = explanation.words
     subject = {"abstain": "abstaining on", "confidence": "confidence in"}.get(
         explanation.output, f"{output_name} as the"
     )
     strongest = words["word"][words["stable"] & (words["weight"] > 0)].str.lower().drop_duplicates().head(3)
+    read = len(word_spans(text[: explanation.unread_from]))
+    if strongest.empty and words["weight"].any() and explanation.samples < _AMPLE_SAMPLES_A_WORD * read:
+        return f"{explanation.samples:,} samples were too few to tell which of its {read:,} words matter."
     if strongest.empty:
         return f"no word stands out for {subject} {explanation.task}."
     return f"{listed([f'“{word}”' for word in strongest])} did most for {subject} {explanation.task}."

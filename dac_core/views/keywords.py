@@ -1,4 +1,4 @@
-"""Where abstentions concentrate, the words behind them, and the paper's Table 3.
+"""The words behind abstentions, and the paper's Table 3.
 
 A chart that can be clicked has a selection named "picked".
 """
@@ -19,63 +19,39 @@ NO_PROOF_OF_CAUSE = (
     "are explained, so their signs differ almost by construction. To show a cause, mask the word in other reports."
 )
 
-_GROUP_TITLES = {"correct": "Retained and correct", "abstained": "Abstained"}
+_DOUBT_SIDES = {"for doubt": colours.ABSTAIN, "against doubt": colours.ANSWER}
+_ANSWER_SIDES = {"against the answer": colours.ABSTAIN, "for the answer": colours.ANSWER}
 _TEST_TITLES = ("Occurrence", "LIME pickup", "Sign, correct", "Sign, abstained")
 _EVERY_LABEL = alt.Axis(labelOverlap=False, labelLimit=220)
 
 
-def sites_chart(by_site: pd.DataFrame, chosen: str) -> alt.Chart:
-    """``by_site`` is ``abstentions_by_site`` with a ``label`` for each site."""
-    data = by_site.assign(
-        label=[
-            f"{label}  ·  {abstained:,} of {reports:,}"
-            for label, abstained, reports in by_site[["label", "abstained", "reports"]].to_numpy()
-        ],
-        opacity=by_site["site"].eq(chosen).map({True: 1.0, False: 0.45 if chosen in set(by_site["site"]) else 1.0}),
-    )
-    rate = [alt.Tooltip(f"{column}:Q", format=".1%", title=title) for column, title in _RATE_TIPS.items()]
-    chart: alt.Chart = (
-        alt.Chart(data, height=alt.Step(24))
-        .mark_bar(color=colours.ABSTAIN, cornerRadiusEnd=2, cursor="pointer")
-        .encode(
-            alt.X("abstained:Q", title="Reports abstained on", axis=alt.Axis(tickMinStep=1)),
-            alt.Y("label:N", sort=None, title=None, axis=alt.Axis(labelOverlap=False, labelLimit=280)),
-            alt.Opacity("opacity:Q", scale=None),
-            tooltip=[alt.Tooltip("label:N", title="Site"), *rate],
-        )
-        .add_params(alt.selection_point("picked", fields=["site"]))
-    )
-    return chart
+def group_titles(*, least_confident: bool) -> dict[str, str]:
+    return {"correct": "Retained and correct", "abstained": "Least confident" if least_confident else "Abstained"}
 
 
-_RATE_TIPS = {"rate": "Abstention rate", "low": "95% interval from", "high": "to"}
-
-
-def words_chart(leading: pd.DataFrame) -> alt.Chart:
-    """The reports in which each word counts for abstaining, to the right, and against it, to the left."""
-    sides = {"for abstaining": colours.ABSTAIN, "against abstaining": colours.ANSWER}
+def words_chart(leading: pd.DataFrame, *, least_confident: bool = False) -> alt.Chart:
+    """The reports in which each word counts for doubt, to the right, and against it, to the left."""
     data = pd.concat(
-        pd.DataFrame({"word": leading["word"], "side": side, "reports": leading[column], "x": sign * leading[column]})
-        for side, column, sign in zip(sides, ("for", "against"), (1, -1), strict=True)
+        leading[["word"]].assign(side=side, positive=sign > 0, reports=leading[column], x=sign * leading[column])
+        for side, column, sign in zip(_DOUBT_SIDES, ("for", "against"), (1, -1), strict=True)
     )
-    return _diverging_bars(data, sides, alt.Axis(labelExpr="abs(datum.value)", tickMinStep=1), "Abstained reports")
+    title = f"{group_titles(least_confident=least_confident)['abstained']} reports"
+    return _diverging_bars(data, _DOUBT_SIDES, alt.Axis(labelExpr="abs(datum.value)", tickMinStep=1), title)
 
 
-def keywords_chart(table: pd.DataFrame, group: str) -> alt.Chart:
+def keywords_chart(table: pd.DataFrame, group: str, *, least_confident: bool = False) -> alt.Chart:
     """The share of a group's reports in which each keyword is highlighted, doubt to the right in both groups."""
-    positive = table[f"{group}_positive"]
-    negative = table[f"{group}_highlighted"] - positive
-    if group == "abstained":
-        sides, counts = {"for abstaining": colours.ABSTAIN, "against abstaining": colours.ANSWER}, (positive, negative)
-    else:
-        sides, counts = {"against the answer": colours.ABSTAIN, "for the answer": colours.ANSWER}, (negative, positive)
+    counts = {True: table[f"{group}_positive"], False: table[f"{group}_highlighted"] - table[f"{group}_positive"]}
+    sides, signs = (_DOUBT_SIDES, (True, False)) if group == "abstained" else (_ANSWER_SIDES, (False, True))
     reports = table[f"{group}_reports"]
     data = pd.concat(
-        pd.DataFrame({"word": table["keyword"], "side": side, "reports": count, "x": sign * count / reports})
-        for side, count, sign in zip(sides, counts, (1, -1), strict=True)
+        pd.DataFrame(
+            {"word": table["keyword"], "side": side, "positive": positive, "reports": counts[positive]}
+        ).assign(x=direction * counts[positive] / reports)
+        for side, positive, direction in zip(sides, signs, (1, -1), strict=True)
     )
     axis = alt.Axis(labelExpr="format(abs(datum.value), '.0%')", tickCount=5)
-    title = f"{_GROUP_TITLES[group]}: share of {reports.iloc[0]:,} reports"
+    title = f"{group_titles(least_confident=least_confident)[group]}: share of {reports.iloc[0]:,} reports"
     return _diverging_bars(data, sides, axis, title, alt.Scale(domain=[-1, 1]))
 
 
@@ -88,11 +64,11 @@ def _diverging_bars(
         .mark_bar(cursor="pointer")
         .encode(
             alt.X("x:Q", title=title, axis=axis, scale=scale or alt.Scale()),
-            alt.Y("word:N", sort=None, title=None, axis=_EVERY_LABEL),
+            alt.Y("word:N", sort=list(data["word"].unique()), title=None, axis=_EVERY_LABEL),
             alt.Color("side:N", title="side", scale=colour).legend(orient="top", title=None),
             tooltip=["word", "side", "reports"],
         )
-        .add_params(alt.selection_point("picked", fields=["word"]))
+        .add_params(alt.selection_point("picked", fields=["word", "positive"]))
     )
     return chart
 
@@ -133,11 +109,11 @@ def evidence_summary(table: pd.DataFrame) -> str:
     )
 
 
-def keyword_statistics(table: pd.DataFrame) -> Markup:
+def keyword_statistics(table: pd.DataFrame, *, least_confident: bool = False) -> Markup:
     """The paper's Table 3."""
     groups = {
-        f"{_GROUP_TITLES[group]} ({table[f'{group}_reports'].iloc[0]:,})": ["In report", "Highlighted", "Positive"]
-        for group in GROUPS
+        f"{title} ({table[f'{group}_reports'].iloc[0]:,})": ["In report", "Highlighted", "Positive"]
+        for group, title in group_titles(least_confident=least_confident).items()
     }
     rows = [
         [

@@ -1,9 +1,9 @@
-"""Listing a batch's reports."""
+"""Finding reports in a batch."""
 
+import numpy as np
 import pandas as pd
 
 from dac_core.reasons.abstentions import ALL_SITES, browsing_sites
-from dac_core.reports.names import CodeNames
 from dac_core.selective.policy import Decisions
 
 ANY = "all"
@@ -26,29 +26,10 @@ def registries(decisions: Decisions) -> list[str]:
     return sorted(set(reports["registry"].unique()) - {""}) if "registry" in reports else []
 
 
-def report_list(decisions: Decisions, rows: pd.Index, task: str, names: CodeNames) -> pd.DataFrame:
-    scored = decisions.scored.take(rows)
-    usable = scored.reports["unusable"] == ""  # A guess about any other text means nothing.
-    columns = {
-        "Report": scored.reports["report_id"],
-        "Outcome": decisions.outcomes(task).loc[rows].astype(str),
-        "True code": _named(scored.labels, task, names),
-        "Model's best code": _named(scored.scores.predicted.where(usable, "", axis=0), task, names),
-        "Confidence": scored.scores.confidence[task].where(usable),
-    }
-    extras = {name.title(): scored.reports[name] for name in ("registry", "year") if name in scored.reports}
-    return pd.DataFrame(columns | extras, index=rows)
-
-
-def coding_list(decisions: Decisions, rows: pd.Index, names: CodeNames) -> pd.DataFrame:
-    """Each report's answered codes, and why it is held."""
-    predicted = decisions.scored.scores.predicted.loc[rows]
-    table = pd.DataFrame({task: _named(predicted, task, names) for task in predicted.columns}, index=rows)
-    table = table.mask(decisions.abstained.loc[rows], "–").rename(columns=str.capitalize)
-    table.insert(0, "Report", decisions.scored.reports["report_id"].loc[rows], allow_duplicates=True)
-    return table.assign(**{"Held because": decisions.held_reason.loc[rows]})
-
-
-def _named(codes: pd.DataFrame, task: str, names: CodeNames) -> list[str]:
-    behaviors = codes.get("behavior", [""] * len(codes))
-    return [names.label(task, code, behavior) for code, behavior in zip(codes[task], behaviors, strict=True)]
+def rows_with_id(reports: pd.DataFrame, typed: str) -> pd.Index:
+    """The reports whose report, patient or accession number is the one typed or, failing that, has it as a part."""
+    wanted = typed.strip().casefold()
+    ids = [reports[name].str.casefold() for name in ("report_id", "patient_id", "accession") if name in reports]
+    exact = np.logical_or.reduce([column == wanted for column in ids])
+    partly = np.logical_or.reduce([column.str.contains(wanted, regex=False) for column in ids])
+    return reports.index[exact if exact.any() else partly]

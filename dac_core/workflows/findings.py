@@ -6,8 +6,8 @@ from functools import cache, partial
 
 import pandas as pd
 
-from dac_core.reasons.abstentions import ALL_SITES, FEWEST_TO_TEST, TopWords, abstentions_by_site, compare
-from dac_core.reasons.discovery import Discovery, discover
+from dac_core.reasons.abstentions import ALL_SITES, FEWEST_TO_TEST, TopWords, abstentions_by_site
+from dac_core.reasons.discovery import Discovery
 from dac_core.reasons.grouping import Passage, find_reasons, reason_words, typical_passages
 from dac_core.reasons.groups import Grouping
 from dac_core.reasons.keywords import default_keywords
@@ -15,6 +15,7 @@ from dac_core.selective.policy import Decisions
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
 from dac_core.store.word_index import containing
+from dac_core.workflows.keywords import discover_words, keyword_groups
 from dac_core.workflows.rare_words import common_terms
 
 RARE_WORDS = "Rare words (withheld)"
@@ -52,7 +53,7 @@ def task_findings(
     grouping = find_reasons(study, decisions, top_words, explained, study.concepts.load(), task=task)
     grouping = _naming_only(grouping, shareable(map(_head_word, grouping.found)))
     words = {reason: reason_words(grouping, reason).head(_WORDS_A_REASON) for reason in grouping.reasons.unique()}
-    discovery = discover(study, TRAINING_BATCH, decisions, top_words, task=task)
+    discovery = discover_words(study, TRAINING_BATCH, decisions, top_words, task=task)
     allowed = shareable([*discovery.terms["term"], *(word for counts in words.values() for word in counts.index)])
     shown = discovery.terms["term"].isin(allowed)
     passages = partial(typical_passages, study, TRAINING_BATCH, grouping, count=_PASSAGES_A_REASON)
@@ -95,8 +96,8 @@ def _keyword_tests(
     by_site = abstentions_by_site(decisions, task).set_index("site")
     fullest = str(by_site[["abstained", "correct"]].min(axis=1).idxmax())
     for site in (fullest or ALL_SITES, ALL_SITES):
-        comparison = compare(decisions, top_words, explained, task=task, site=site)
+        comparison = keyword_groups(decisions, top_words, explained, task=task, site=site)
         if comparison.testable:
             keywords = default_keywords(study.names.keyword(site))
-            return KeywordTests(site, comparison.keyword_table(keywords, containing(study, TRAINING_BATCH, keywords)))
+            return KeywordTests(site, comparison.table(keywords, containing(study, TRAINING_BATCH, keywords)))
     return None

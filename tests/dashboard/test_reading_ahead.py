@@ -25,7 +25,7 @@ def refuse(*_):
     raise MemoryError
 
 
-@pytest.mark.parametrize("view", ["map", "reason", "keywords"])
+@pytest.mark.parametrize("view", ["map", "reason"])
 def test_the_reasons_page_finds_its_words_read(overview, monkeypatch, view):
     app = overview()
     monkeypatch.setattr(ExplanationStore, "top_words", refuse)

@@ -13,7 +13,7 @@ from dac_core.locations import APP_ROOT
 from dac_core.models.tokens import UNKNOWN, Vocabulary
 from dac_core.reasons.concepts import DEFAULT_CONCEPTS, UNEXPLAINED, Concept
 from dac_core.reasons.confirmation import FALSE_DISCOVERY_RATE
-from dac_core.reasons.discovery import discover, doubt_log_odds, halves
+from dac_core.reasons.discovery import doubt_log_odds, halves
 from dac_core.reasons.grouping import (
     Passage,
     find_reasons,
@@ -28,6 +28,7 @@ from dac_core.store.concepts import CONCEPTS
 from dac_core.store.study import StudyFolder
 from dac_core.views.discovery import discovery_summary, surest_terms
 from dac_core.views.reasons import passages_html, reasons_summary
+from dac_core.workflows.keywords import discover_words
 from data_samples.generator import causes
 
 INNOCENT = [*causes.HARMLESS_WORDS, *(word for words in causes.COMPANION_WORDS.values() for word in words)]
@@ -67,7 +68,7 @@ def grouping(study, own, top_words):
 
 
 def test_discovery_finds_the_three_planted_causes_untold(study, own, top_words):
-    found = discover(study, "training", own, top_words, task="site")
+    found = discover_words(study, "training", own, top_words, task="site")
     top = " ".join(found.confirmed("for")[:10]).split()
     for markers in causes.MARKER_WORDS.values():
         assert set(markers) & set(top)
@@ -78,7 +79,7 @@ def test_discovery_finds_the_three_planted_causes_untold(study, own, top_words):
 
 def test_harmless_and_companion_words_fail_the_test_that_markers_pass(study, decisions, top_words):
     markers = ["metastatic", "lymph node"]
-    found = discover(study, "training", decisions, top_words, task="site", terms=[*INNOCENT, *markers])
+    found = discover_words(study, "training", decisions, top_words, task="site", terms=[*INNOCENT, *markers])
     innocent = found.terms[found.terms["term"].isin(INNOCENT)]
     assert innocent["tested"].all()
     assert innocent["confirmed"].mean() <= FALSE_DISCOVERY_RATE
@@ -92,7 +93,7 @@ def test_an_effect_is_what_the_network_says_of_the_edited_reports(study, own, to
     edited = edited[edited != texts]
     logits = study.classifier.logits(study.classifier.vocabulary.encode(edited.tolist()).ids)["site"]
     after = logits[:, -1] - logits[:, :-1].max(axis=1)
-    terms = discover(study, "training", own, top_words, task="site", site="C34", terms=["metastatic"]).terms
+    terms = discover_words(study, "training", own, top_words, task="site", site="C34", terms=["metastatic"]).terms
     row = terms.set_index("direction").loc["for"]
     assert row["effect"] == pytest.approx((own.scored.scores.margin["site"][edited.index] - after).mean(), abs=1e-4)
     assert (row["patients"], row["changed"]) == (len(edited), (after <= 0).sum())
@@ -101,14 +102,14 @@ def test_an_effect_is_what_the_network_says_of_the_edited_reports(study, own, to
 def test_words_that_mislead_are_found_in_retained_errors(study, own, top_words):
     # With every breast report relabelled as lung, it is "breast" that leads the model astray.
     relabelled = replace(own.scored, reports=own.scored.reports.replace({"site": {"C50": "C34"}}))
-    found = discover(study, "training", decide(relabelled, own.policy), top_words, task="site", subject="wrong")
+    found = discover_words(study, "training", decide(relabelled, own.policy), top_words, task="site", subject="wrong")
     assert "breast" in found.confirmed("misleads")
     assert set(INNOCENT).isdisjoint(found.confirmed("misleads"))
 
 
 def test_a_view_with_nothing_to_explain_gives_empty_results(study, own, top_words):
     never_abstaining = decide(own.scored, Policy("sliders", ("site",), thresholds={"site": 1e9}))
-    assert discover(study, "training", never_abstaining, top_words, task="site", site="C99").terms.empty
+    assert discover_words(study, "training", never_abstaining, top_words, task="site", site="C99").terms.empty
     grouping = find_reasons(study, never_abstaining, top_words, own.unsure.index, DEFAULT_CONCEPTS, task="site")
     assert reasons_summary(reason_shares(grouping)) == ""
     assert reasons_by_site(grouping, own.scored)["reports"].sum() == 0

@@ -35,8 +35,7 @@ def with_batch(study, texts):
 @pytest.mark.parametrize("whole", [False, True])
 @pytest.mark.parametrize("unread_too", [False, True])
 def test_the_index_finds_what_a_plain_search_finds(study, monkeypatch, whole, unread_too):
-    monkeypatch.setattr(word_search, "_REPORTS_A_PART", 7)
-    monkeypatch.setattr(word_search, "_PLACES_A_GROUP", 5)
+    monkeypatch.setattr(word_search, "_REPORTS_AT_ONCE", 7)
     dice, limit = random.Random(0), study.model.max_words
     texts = [" ".join(dice.choices(WORDS, k=dice.randrange(9))) for _ in range(60)] + ["?"] * 14
     texts += [f"{'benign ' * (limit - before)}x lymph node" for before in range(5)]

@@ -7,7 +7,6 @@ from lxml import html
 
 from dac_core.explain.engines import explain_text
 from dac_core.explain.explanation import Target
-from dac_core.explain.what_if import Case
 from dac_core.models.cnn.settings import PRESETS
 from dac_core.models.tokens import split_words
 from dac_core.selective.certification import Goal
@@ -15,7 +14,6 @@ from dac_core.selective.evaluation import performance
 from dac_core.selective.policy import HAND_MOVED, Policy, decide
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
-from dac_core.views.report_document import report_document
 from dac_core.views.words import fraction
 from dac_core.workflows.certify import calibrate
 from dac_core.workflows.explain import explain_study
@@ -23,7 +21,9 @@ from dac_core.workflows.findings import RARE_WORDS
 from dac_core.workflows.meeting_report import study_document
 from dac_core.workflows.predict import score_new
 from dac_core.workflows.rare_words import FEWEST_PATIENTS_TO_SHARE, common_terms
+from dac_core.workflows.report_document import report_document
 from dac_core.workflows.train import create_study
+from dac_core.workflows.what_if import DecidedReport
 
 RARE, COMMON, JUST_ENOUGH = "zyxwood", "quibbleton", "borderhampton"
 TAG = '<img src="x">'
@@ -124,7 +124,7 @@ def test_a_wrong_place_for_the_file_is_refused(trained_study, dac, tmp_path, nam
 def test_one_report_exports_with_its_text_as_typed(trained_study):
     study, text = StudyFolder(trained_study), f"Left breast: {TAG} invasive ductal carcinoma & {{{{ 7 * 7 }}}} é"
     scored = score_new(study, [pd.DataFrame({"report_id": [TAG], "text": [text]}, dtype=str)])
-    case = Case(study, decide(scored, Policy.own(study.tasks)), 0, text)
+    case = DecidedReport(study, decide(scored, Policy.own(study.tasks)), 0, text)
     (explanation,) = explain_text(study.classifier, text, [Target("site", "C50")], samples=1000)
     page = html.fromstring(report_document(case, explanation, "C50 Breast"))
     assert page.find_class("dac-report")[0].text_content() == text

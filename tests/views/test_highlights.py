@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,7 +9,7 @@ from lxml import html as lxml_html
 from dac_core.explain.explanation import Explanation
 from dac_core.models.tokens import word_spans
 from dac_core.views import colours, html
-from dac_core.views.highlights import highlighted_text, section_starts, sign_colours
+from dac_core.views.highlights import highlighted_text, section_starts, sign_colours, summary, weights_chart
 from dac_core.views.words import listed, percent
 
 
@@ -72,3 +74,26 @@ def test_a_percentage_never_rounds_exceptions_away(share, text):
 
 def test_lists_read_as_sentences():
     assert [listed(list("abc"[:count])) for count in range(4)] == ["", "a", "a and b", "a, b and c"]
+
+
+def test_a_sought_word_is_marked_whatever_its_weight_and_where_the_model_does_not_read():
+    text = "one lymph node, and a far node"
+    shown = lxml_html.fromstring(highlighted_text(text, explanation_of(text, read=2), underlined=[(4, 14), (26, 30)]))
+    assert shown.text_content() == text
+    assert "".join(each.text_content() for each in shown.find_class("sought")) == "lymph nodenode"
+
+
+@pytest.mark.parametrize(("samples", "said"), [(100, "100 samples were too few"), (10_000, "no word stands out")])
+def test_too_few_samples_are_not_taken_for_a_report_without_telling_words(samples, said):
+    text = "word " * 50
+    noisy = explanation_of(text)
+    noisy = replace(noisy, samples=samples, columns={**noisy.columns, "stable": np.zeros(50, dtype=bool)})
+    assert summary(text, noisy, "").startswith(said)
+
+
+def test_a_ranked_chart_states_its_order_since_a_browser_would_keep_the_last():
+    assert weights_chart(explanation_of("zeta alpha zeta")).to_dict()["layer"][0]["encoding"]["y"]["sort"] == [
+        "zeta",
+        "alpha",
+        "zeta (2)",
+    ]

@@ -10,6 +10,7 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
+from dac_core.dashboard.common.charts import download_svg
 from dac_core.dashboard.common.selection import remember
 from dac_core.errors import DacError
 from dac_core.reports.export import to_csv_bytes
@@ -19,6 +20,8 @@ _MARKDOWN = re.compile(r"[!-/:-@\[-`{-~]")
 # Streamlit finds links, emoji codes and arrows after it has undone escapes, but only within one run of text.
 _FOUND_LATER = re.compile(r"(?<=:)(?=//|[\w+-]+:)|(?<=@)(?=\S)|(?<=www)(?=\.)|(?<=[<>~-])(?=[-=>])", re.IGNORECASE)
 _EMPTY_SPAN = ":red[]"  # ends a run of text, and adds no character to what is copied
+
+EXPLORER_FILTERS = ("site", "outcome", "registry", "words", "reason", "bar", "_id", "report", "explain")
 
 
 def plain(text: object) -> str:
@@ -71,14 +74,20 @@ def clickable(chart: alt.Chart | alt.LayerChart, key: str, on_click: Callable[[d
         if picked := st.session_state[widget].selection.get("picked"):
             on_click(picked[0])
 
-    with st.container(key=key):
+    with st.container(key=key, gap=None):
         st.altair_chart(chart, key=widget, on_select=clicked, selection_mode="picked", width="stretch")
+        download_svg(chart, key)
 
 
 def go_to(page: str, **choices: str | None) -> None:
     """Open a page, such as "reports", with some choices made."""
     remember(**choices)
     st.switch_page(f"pages/{page}.py")
+
+
+def list_reports(**filters: str | None) -> None:
+    """Open the Report explorer with these choices made, and none of its other filters."""
+    go_to("reports", **dict.fromkeys(EXPLORER_FILTERS) | filters)
 
 
 def lead_on(page: str, question: str) -> None:

@@ -1,6 +1,7 @@
 """What the user has chosen. It outlives a change of page, and stands in the URL, so that a view can be bookmarked.
 
-Values are text. Anything may be typed into a URL, so a value that doesn't fit is passed over for the default.
+Values are text. Anything may be typed into a URL, so a value that doesn't fit is passed over for the default. A name
+that starts with an underscore, as that of a patient's id must, stays out of the URL and so of the browser's history.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -50,9 +51,10 @@ def adopt_url() -> None:
 
 
 def publish_url() -> None:
-    st.session_state[_PUBLISHED] = dict(_choices())
-    if st.query_params.to_dict() != _choices():
-        st.query_params.from_dict(_choices())
+    public = {name: value for name, value in _choices().items() if not name.startswith("_")}
+    st.session_state[_PUBLISHED] = public
+    if st.query_params.to_dict() != public:
+        st.query_params.from_dict(public)
 
 
 def bound(

@@ -17,8 +17,6 @@ from dac_core.store.study import StudyFolder, stamp_of
 from dac_core.store.word_index import containing
 from dac_core.views.words import task_title
 
-_SEARCHES_KEPT = 200
-
 
 def open_folder(path: Path) -> StudyFolder:
     """Shared by all sessions, and opened anew when its manifest or its code names change."""
@@ -62,11 +60,6 @@ class View:
         return self.study.explanations(self.batch)
 
     @cached_property
-    def stored_key(self) -> tuple[str, ...]:
-        """Like ``key``, and changes as explanations are added."""
-        return *self.key, str(len(self.files()))
-
-    @cached_property
     def explained(self) -> pd.Series:
         """The sample count of each report that is explained."""
         return _samples_by_row(self.store)
@@ -74,17 +67,8 @@ class View:
     def top_words(self, task: str, kind: str) -> pd.DataFrame:
         return _top_words(self.store, task, kind)
 
-    def containing(self, phrases: list[str], *, unread_too: bool = False) -> pd.DataFrame:
-        """Only the phrases that were not searched for lately cost a pass over the reports."""
-        known = _searches(self.study, self.batch, unread_too)
-        found = {phrase: flags for phrase in phrases if (flags := known.get(phrase)) is not None}
-        if new := [phrase for phrase in phrases if phrase not in found]:
-            searched = containing(self.study, self.batch, new, unread_too=unread_too)
-            found |= {phrase: searched[phrase] for phrase in new}
-            if len(known) > _SEARCHES_KEPT:
-                known.clear()
-            known.update(found)
-        return pd.DataFrame(found, columns=phrases)
+    def containing(self, phrases: list[str], *, unread_too: bool = False, whole: bool = False) -> pd.DataFrame:
+        return _containing(self.study, self.batch, phrases, unread_too=unread_too, whole=whole)
 
     def text(self, row: int) -> str:
         return str(self.study.texts(self.batch, [row]).iloc[0])
@@ -107,6 +91,4 @@ def _top_words(store: ExplanationStore, task: str, kind: str) -> pd.DataFrame:
     return store.top_words(task, kind)
 
 
-@cached(8)
-def _searches(study: StudyFolder, batch: str, unread_too: bool) -> dict[str, pd.Series]:
-    return {}
+_containing = cached(32)(containing)

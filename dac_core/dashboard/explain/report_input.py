@@ -1,6 +1,7 @@
 """A user's own reports: pasted, uploaded, or one of the examples. They live in the session's memory alone."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 import pandas as pd
 import streamlit as st
@@ -15,6 +16,8 @@ from dac_core.reports.read import Read, Upload, read_reports
 from dac_core.selective.scores import ScoredReports
 from dac_core.workflows.batches import truncation_lines
 from dac_core.workflows.predict import score_new
+
+_UPLOADS = "uploads"
 
 FORMATS = "Text, PDF, Word, RTF, CSV, Excel, Parquet, JSON Lines, HL7, NAACCR XML, FHIR, or a zip of them."
 
@@ -35,7 +38,7 @@ def own_reports(view: View) -> tuple[pd.Series, ScoredReports] | None:
 
 
 def _pasted(view: View) -> tuple[pd.Series, ScoredReports] | None:
-    text = st.text_area("Report text", key="pasted", height=150, persist_state="page", placeholder="Paste a report")
+    text = st.text_area("Report text", key="pasted", height=150, persist_state="session", placeholder="Paste a report")
     with st.container(horizontal=True, vertical_alignment="center"):
         asked = st.button("Explain", type="primary")
         st.caption("or try a synthetic example:", width="content")
@@ -54,23 +57,33 @@ def _pasted(view: View) -> tuple[pd.Series, ScoredReports] | None:
     return None
 
 
+@dataclass
+class _Uploads:
+    """Kept apart from the uploader, which forgets its files whenever it is out of sight."""
+
+    files: list[Upload]
+    by_model: dict[str, tuple[Read, ScoredReports]] = field(default_factory=dict)
+
+
 def _uploaded(view: View) -> tuple[pd.Series, ScoredReports] | None:
-    files = st.file_uploader("Reports", accept_multiple_files=True, help=FORMATS)
-    key = (view.study.model.sha256, *(file.file_id for file in files))
-    if st.session_state.get("uploaded-key") != key:
-        forget_uploads()
-    if not files:
+    def keep() -> None:
+        st.session_state[_UPLOADS] = _Uploads(as_uploads(st.session_state["uploader"]))
+
+    shown = st.file_uploader("Reports", accept_multiple_files=True, help=FORMATS, key="uploader", on_change=keep)
+    uploads: _Uploads = st.session_state.get(_UPLOADS, _Uploads([]))
+    if not uploads.files:
         st.caption(FORMATS)
         return None
-    if "uploaded" not in st.session_state:
+    if not shown:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            names = ", ".join(file.name for file in uploads.files[:3]) + ", …" * (len(uploads.files) > 3)
+            st.caption(f"Showing {plain(names)}, uploaded earlier. New files replace them.", width="content")
+            st.button("Forget them", on_click=st.session_state.pop, args=(_UPLOADS,), type="tertiary")
+    model = view.study.model
+    if model.sha256 not in uploads.by_model:
         with st.spinner("Reading and scoring"):
-            read = read_reports(as_uploads(files))
-            st.session_state.update({"uploaded": (read, score_new(view.study, [read.reports])), "uploaded-key": key})
-    kept: tuple[Read, ScoredReports] = st.session_state["uploaded"]
-    read, scored = kept
-    show_account([*read.account.lines(), *truncation_lines(scored.reports["word_count"], view.study.model.max_words)])
+            read = read_reports(uploads.files)
+            uploads.by_model = {model.sha256: (read, score_new(view.study, [read.reports]))}
+    read, scored = uploads.by_model[model.sha256]
+    show_account([*read.account.lines(), *truncation_lines(scored.reports["word_count"], model.max_words)])
     return read.reports["text"], scored
-
-
-def forget_uploads() -> None:
-    st.session_state.pop("uploaded", None)

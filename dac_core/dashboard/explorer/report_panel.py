@@ -1,61 +1,68 @@
-"""One report: its decisions, its highlighted text and its top words."""
-
-import math
+"""One report: its decisions, its explanation, and what can be tried on it."""
 
 import streamlit as st
 
 from dac_core.dashboard.common import selection
-from dac_core.dashboard.common.pieces import download, plain, showing_errors
+from dac_core.dashboard.common.pieces import plain, showing_errors
 from dac_core.dashboard.common.view import View
-from dac_core.explain.explanation import MAX_SAMPLES, Explanation, Target
-from dac_core.selective.policy import Decisions
-from dac_core.selective.scores import ScoredReports
-from dac_core.store.explanations import KINDS
-from dac_core.views.highlights import highlighted_text, legend, weights_chart
+from dac_core.dashboard.explorer.explanation_panel import choose_target, output_name, show_explanation
+from dac_core.dashboard.explorer.filters import Found
+from dac_core.dashboard.explorer.what_if_panel import what_if
+from dac_core.explain.explanation import BULK_SAMPLES, MAX_SAMPLES, Explanation, Target
+from dac_core.store.explanations import kind_of
+from dac_core.views.decisions import decision_table, verdict_sentence
+from dac_core.views.highlights import highlighted_text, passage, summary
 from dac_core.workflows.explain import explain_again
+from dac_core.workflows.what_if import DecidedReport
 
+_OWN_SAMPLES = 100_000
 _RERUN_SAMPLES = (100_000, 300_000, MAX_SAMPLES)
 
 
-def verdict(decisions: Decisions, row: int) -> str:
-    """A sentence in Markdown."""
-    if decisions.auto_coded[row]:
-        return "**Coded automatically.**"
-    return f"**Held for review:** {plain(decisions.held_reason[row])}."
+def show_stored_report(view: View, row: int, found: Found) -> str:
+    """A report of the study. Gives a sentence for the top of the page."""
+    report, task = DecidedReport(view.study, view.decisions, row, view.text(row)), found.task
+    report_id = view.scored.reports.at[row, "report_id"]
+    st.header(f"Report {plain(report_id)}", anchor=False)
+    st.markdown(plain(verdict_sentence(view.decisions, row)))
+    if sought := found.spans(report.text, view.study.classifier.vocabulary):
+        st.html(passage(report.text, sought))
+    if _shown_as_unusable(report):
+        return ""
+    target = choose_target(report, task)
+    explanation = view.store.get(row, task, kind_of(target.output)) or view.explain(report.text, target, BULK_SAMPLES)
+    show_explanation(report, explanation, sought)
+    with st.container(horizontal=True):
+        _offer_rerun(view, row, explanation)
+        _offer_export(report, explanation)
+    st.html(decision_table(view.decisions, row, view.study.names))
+    what_if(view, report, explanation)
+    return f"In {report_id}, {summary(report.text, explanation, output_name(report, explanation))}"
 
 
-def choose_target(decisions: Decisions, row: int, task: str) -> Target:
-    """The switch between the best code and abstention. It starts on whichever the model chose for this report."""
-    scored: ScoredReports = decisions.scored
-    default = decisions.policy.doubt_output(task) if decisions.unsure.at[row, task] else "class"
-    titles = dict(zip(KINDS, ("The best code", "Abstention", "Confidence"), strict=True))
-    kind = selection.switch("Explain", "explain", titles, default=default)
-    return Target(task, str(scored.scores.predicted.at[row, task]) if kind == "class" else kind)
+def show_own_report(view: View, report: DecidedReport) -> None:
+    """A report that was pasted or uploaded."""
+    if _shown_as_unusable(report):
+        return
+    st.html(decision_table(report.decisions, report.row, view.study.names))
+    with st.container(horizontal=True, gap="large"):
+        task = selection.switch("Data item", "task", {task: plain(title) for task, title in view.task_titles.items()})
+        target = choose_target(report, task)
+    explanation = view.explain(report.text, target, _OWN_SAMPLES)
+    show_explanation(report, explanation)
+    _offer_export(report, explanation)
+    what_if(view, report, explanation)
 
 
-def output_name(view: View, scored: ScoredReports, row: int, target: Target) -> str:
-    """The explained code with its name, which for a histology depends on the predicted behavior."""
-    behavior = str(scored.scores.predicted.loc[row].get("behavior", ""))
-    return view.study.names.label(target.task, target.output, behavior)
+def _shown_as_unusable(report: DecidedReport) -> bool:
+    unusable = bool(report.decisions.scored.reports.at[report.row, "unusable"])
+    if unusable:
+        st.caption("The model's guesses would mean nothing here, so they are not shown.")
+        st.html(highlighted_text(report.text))
+    return unusable
 
 
-def show_explanation(text: str, explanation: Explanation, name: str) -> None:
-    left, right = st.columns([3, 2], gap="medium")
-    with left:
-        st.html(legend(explanation, name))
-        with st.container(border=True, height=560 if len(text) > 1500 else "content", key="report-text"):
-            st.html(highlighted_text(text, explanation))
-    with right:
-        st.caption(provenance(explanation, name))
-        if explanation.words["weight"].any():
-            st.altair_chart(weights_chart(explanation), width="stretch")
-            download(explanation.words, "word-weights", "Download the word weights")
-        else:
-            st.info("No word moves this output.")
-
-
-def rerun_button(view: View, row: int, explanation: Explanation) -> None:
-    """For a report of the study, whose new explanation is stored."""
+def _offer_rerun(view: View, row: int, explanation: Explanation) -> None:
     samples = next((count for count in _RERUN_SAMPLES if count >= 2 * explanation.samples), None)
     if samples is None or not explanation.words["weight"].any():
         return
@@ -66,12 +73,18 @@ def rerun_button(view: View, row: int, explanation: Explanation) -> None:
             st.rerun()
 
 
-def provenance(explanation: Explanation, name: str) -> str:
-    subject = {"abstain": "Probability of abstaining", "confidence": "Confidence"}.get(explanation.output)
-    words = explanation.words
-    fit = "" if math.isnan(explanation.fit) else f" Fit on held-out samples: R² {explanation.fit:.2f}."
-    return (
-        f"{subject or f'Probability of {plain(name)}'}: **{explanation.probability:.1%}**. "
-        f"From **{explanation.samples:,} samples**; "
-        f"{words['stable'].sum()} of the top {len(words)} words are stable.{fit}"
+def _offer_export(report: DecidedReport, explanation: Explanation) -> None:
+    def document() -> str:
+        from dac_core.workflows.report_document import report_document
+
+        return report_document(report, explanation, output_name(report, explanation))
+
+    st.download_button(
+        "Export with its text",
+        document,
+        "explained-report.html",
+        "text/html",
+        on_click="ignore",
+        icon=":material/download:",
+        help="One file with the decisions and this explanation, which opens offline. It holds the report's full text.",
     )

@@ -6,8 +6,6 @@ from typing import Any
 import streamlit as st
 
 from dac_core.dashboard.common.view import View
-from dac_core.explain.explanation import Explanation
-from dac_core.explain.what_if import Case
 from dac_core.workflows.rare_words import FEWEST_PATIENTS_TO_SHARE
 
 
@@ -30,16 +28,6 @@ def export_study(view: View) -> None:
             return study_document(view.study, view.policy, include_text=include_text)
 
         _download("Download the report", document, f"{view.study.path.name}-report.html", type="primary")
-
-
-def export_report(case: Case, explanation: Explanation, output_name: str) -> None:
-    def document() -> str:
-        from dac_core.views.report_document import report_document
-
-        return report_document(case, explanation, output_name)
-
-    note = "One file with the decisions and this explanation, which opens offline. It holds the report's full text."
-    _download("Export with its text", document, "explained-report.html", help=note)
 
 
 def _download(label: str, document: Callable[[], str], name: str, **options: Any) -> None:

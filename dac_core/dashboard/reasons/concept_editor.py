@@ -14,16 +14,16 @@ _BLANKS = {"name": "", "words": "", "several_organs": False, "shorter_than": 0}
 
 def offer_editing(study: StudyFolder) -> None:
     if st.button("Edit the reasons", icon=":material/edit:", type="tertiary"):
-        _edit(study)
+        _edit(study, study.concepts.load())
 
 
 @st.dialog("Edit the reasons", width="large")
-def _edit(study: StudyFolder) -> None:
+def _edit(study: StudyFolder, opened: tuple[Concept, ...]) -> None:
+    """The table shows ``opened`` for as long as the dialog does: it would forget its edits if its data changed."""
     st.caption(
         r"A report gets a reason when its explanation rests on the reason's words. A star stands for any ending, as in "
         r"metast\*. Add a reason in the last row. Changes are kept with the study, for everyone who opens it."
     )
-    table = _as_table(study.concepts.load())
     columns = {
         "name": st.column_config.TextColumn("Reason"),
         "words": st.column_config.TextColumn("Words", width="large"),
@@ -34,14 +34,23 @@ def _edit(study: StudyFolder) -> None:
             "Shorter than", min_value=0, step=1, help="Also takes reports with fewer words than this."
         ),
     }
-    edited = st.data_editor(table, column_config=columns, num_rows="dynamic", hide_index=True)
+    edited = st.data_editor(_as_table(opened), column_config=columns, num_rows="dynamic", hide_index=True)
+    stored = study.concepts.load()
+    if stored != opened:
+        st.warning("Someone else has saved these reasons meanwhile, and yours are not saved yet. Theirs are:")
+        st.dataframe(_as_table(stored), column_config=columns, hide_index=True)
     with st.container(horizontal=True):
-        save, reset = st.button("Save", type="primary"), st.button("Return to the built-in reasons")
-        download(table, "named-reasons")
+        # A button for each stored version, so that a click replaces only what its user has seen.
+        label = "Save" if stored == opened else "Replace theirs with mine"
+        save = st.button(label, type="primary", key=f"save-reasons-{hash(stored)}")
+        with st.popover("Return to the built-in reasons"):
+            st.write("This deletes the reasons that anyone has named in this study. It can't be undone.")
+            reset = st.button("Delete them for everyone", key=f"reset-reasons-{hash(stored)}")
+        download(_as_table(stored), "named-reasons")
     if save or reset:
         with showing_errors():
             if save:
-                study.concepts.save(_as_concepts(edited), edited_from=study.concepts.load())
+                study.concepts.save(_as_concepts(edited), edited_from=stored)
             else:
                 study.concepts.reset()
             st.rerun()

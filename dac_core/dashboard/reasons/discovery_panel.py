@@ -5,27 +5,24 @@ from typing import Any
 import streamlit as st
 
 from dac_core.dashboard.common import selection
-from dac_core.dashboard.common.pieces import clickable, download, plain
+from dac_core.dashboard.common.caching import cached
+from dac_core.dashboard.common.pieces import clickable, download, list_reports, plain
 from dac_core.dashboard.common.view import View
-from dac_core.dashboard.reasons.keyword_panel import list_reports
 from dac_core.reasons.abstentions import ALL_SITES, Subject
 from dac_core.reasons.confirmation import FEWEST_PATIENTS
-from dac_core.reasons.discovery import Direction, Discovery, discover
+from dac_core.reasons.discovery import Direction, Discovery
 from dac_core.views.discovery import CHANGE_TITLES, DIRECTION_TITLES, METHOD, effects_chart, effects_table, tested_terms
 from dac_core.views.words import counted, listed
+from dac_core.workflows.keywords import discover_words
 
 _TERMS_IN_A_CHART = 14
 _OUTCOMES = {"for": "abstained", "against": "correct", "misleads": "wrong"}
 _GROUPS = {"for": "abstained on", "against": "answered", "misleads": "coded wrongly"}
 
 
+@cached(32, spinner="Masking words in the reports")
 def discovery_of(view: View, task: str, site: str, subject: Subject) -> Discovery:
-    return _discovery(view.stored_key, repr(view.policy), task, site, subject, view)
-
-
-@st.cache_resource(max_entries=32, show_spinner="Masking words in the reports")
-def _discovery(key: tuple[str, ...], policy: str, task: str, site: str, subject: Subject, _view: View) -> Discovery:
-    return discover(_view.study, _view.batch, _view.decisions, _view.top_words, task=task, site=site, subject=subject)
+    return discover_words(view.study, view.batch, view.decisions, view.top_words, task=task, site=site, subject=subject)
 
 
 def show_discovery(discovery: Discovery, task: str, site: str) -> None:
@@ -56,7 +53,7 @@ def _show_direction(discovery: Discovery, direction: Direction, task: str, site:
     else:
 
         def open_reports(picked: dict[str, Any]) -> None:
-            list_reports(task, site, _OUTCOMES[direction], words=picked["term"])
+            list_reports(task=task, site=site, outcome=_OUTCOMES[direction], words=f'"{picked["term"]}"')
 
         clickable(effects_chart(tested.head(_TERMS_IN_A_CHART), direction), f"effects-{direction}", open_reports)
         with st.expander("The figures"):

@@ -1,142 +1,132 @@
 """The words behind one task's abstentions at one site, and the paper's keyword tests."""
 
+from collections.abc import Callable
 from typing import Any
 
-import pandas as pd
 import streamlit as st
 
 from dac_core.dashboard.common import selection
-from dac_core.dashboard.common.pieces import clickable, download, go_to, plain
+from dac_core.dashboard.common.caching import cached
+from dac_core.dashboard.common.charts import show_chart
+from dac_core.dashboard.common.pieces import clickable, download, list_reports, plain
 from dac_core.dashboard.common.view import View
-from dac_core.reasons.abstentions import FEWEST_TO_TEST, Comparison, abstentions_by_site, compare, fullest_view
+from dac_core.reasons.abstentions import FEWEST_TO_TEST, fullest_view, outcomes_at
 from dac_core.reasons.highlights import leading_words
-from dac_core.reasons.keywords import GROUPS, default_keywords, parse_keywords
+from dac_core.reasons.keyword_groups import KeywordGroups
+from dac_core.reasons.keywords import GROUPS, PAPER_KEYWORDS, parse_keywords
 from dac_core.views.keywords import (
     NO_PROOF_OF_CAUSE,
     evidence_chart,
     evidence_summary,
+    group_titles,
     keyword_statistics,
     keywords_chart,
-    sites_chart,
     words_chart,
 )
+from dac_core.views.report_lists import OUTCOME_TITLES
 from dac_core.views.words import counted, listed
+from dac_core.workflows.keywords import keyword_groups
 
 _MOST_KEYWORDS = 40
 _PAPERS_CAP = 320
+_SITE_WORD = "@site"  # stands for the site's own word among the remembered keywords
 
 
-def list_reports(task: str, site: str, outcome: str, *, words: str | None = None, reason: str | None = None) -> None:
-    forgotten = dict.fromkeys(("report", "registry", "explain"))
-    go_to("reports", task=task, site=site, outcome=outcome, words=words, reason=reason, **forgotten)
+def groups_on_screen(view: View, task: str, site: str) -> KeywordGroups:
+    """Under the panel's switches. Where abstentions are too few, the least confident reports take their place."""
+    cap = _PAPERS_CAP if selection.recall("cap") == "True" else None
+    return _groups(view, task, site, cap, selection.recall("stable") == "True")
 
 
-def choose_comparison(view: View, task: str, site: str) -> Comparison:
+@cached(4)
+def _groups(view: View, task: str, site: str, cap: int | None, stable_only: bool) -> KeywordGroups:
+    too_few = (outcomes_at(view.decisions, task, site) == "abstained").sum() < FEWEST_TO_TEST
+    options: dict[str, Any] = {"cap": cap, "stable_only": stable_only, "least_confident": too_few}
+    return keyword_groups(view.decisions, view.top_words, view.explained.index, task=task, site=site, **options)
+
+
+def show_keywords(view: View, task: str, site: str) -> str:
+    """Gives a sentence for the top of the page."""
     with st.container(horizontal=True, gap="medium"):
-        stable_only = selection.toggle("Stable words only", "stable", help="Leave out weights within sampling noise.")
-        capped = selection.toggle(f"At most {_PAPERS_CAP} a group", "cap", help="A random sample, as in the paper.")
-    cap = _PAPERS_CAP if capped else None
-    return comparison_of(view, task, site, cap=cap, stable_only=stable_only)
-
-
-def comparison_of(view: View, task: str, site: str, *, cap: int | None = None, stable_only: bool = False) -> Comparison:
-    return _comparison(
-        (*view.stored_key, repr(view.policy)), view, task=task, site=site, cap=cap, stable_only=stable_only
-    )
-
-
-@st.cache_resource(max_entries=4, show_spinner=False)
-def _comparison(key: tuple[str, ...], _view: View, **options: Any) -> Comparison:
-    return compare(_view.decisions, _view.top_words, _view.explained.index, **options)
-
-
-def leading_sentence(comparison: Comparison) -> str:
-    leading = leading_words(comparison.abstained.tally, 3)
+        selection.toggle("Stable words only", "stable", help="Leave out weights within sampling noise.")
+        selection.toggle(f"At most {_PAPERS_CAP} a group", "cap", help="A random sample, as in the paper.")
+    groups = groups_on_screen(view, task, site)
+    if not groups.testable:
+        _say_too_few(view, groups, task, site)
+        return ""
+    _say_what_is_compared(view, groups, task, site)
+    _show_keyword_tests(view, groups, task, site)
+    tallied = groups.abstained.tally
+    if len(tallied):
+        st.header("Words for and against doubt", anchor=False)
+        st.caption("Click a bar to list its reports. A word counts from a tenth of its report's largest weight.")
+        chart = words_chart(leading_words(tallied, 8), least_confident=groups.least_confident)
+        clickable(chart, "words-chart", _opening(groups, "abstained", task, site, '"{}"'))
+        download(tallied.sort_values("for", ascending=False), "words", "Download all the words")
+    leading = leading_words(tallied, 3)
     culprits = [f"**“{plain(word)}”**" for word in leading["word"][leading["for"] > leading["against"]]]
-    return f"It is most often pushed by {listed(culprits)}." if culprits and comparison.testable else ""
+    return f"The words that most often cast doubt are {listed(culprits)}." if culprits else ""
 
 
-def show_keywords(view: View, comparison: Comparison, task: str, site: str) -> None:
-    st.caption(_groups_note(view, comparison))
-    if not comparison.testable:
-        _say_too_few(view, comparison, task, site)
-    left, right = st.columns(2, gap="large")
-    with left:
-        _show_sites(view, task, site)
-    with right:
-        _show_leading_words(comparison, task, site)
-    if comparison.testable:
-        _show_keyword_tests(view, comparison, task, site)
+def _opening(groups: KeywordGroups, group: str, task: str, site: str, form: str) -> Callable[[dict[str, Any]], None]:
+    """What a click on a bar does. ``form`` writes its word as a search."""
+
+    def open_reports(picked: dict[str, Any]) -> None:
+        words = form.format(picked["word"])
+        outcome = None if groups.least_confident and group == "abstained" else group
+        bar = f"{group} {'for' if picked['positive'] else 'against'} {words}"
+        list_reports(task=task, site=site, outcome=outcome, words=words, bar=bar)
+
+    return open_reports
 
 
-def _show_sites(view: View, task: str, site: str) -> None:
-    st.header("Where abstentions concentrate", anchor=False)
-    by_site = abstentions_by_site(view.decisions, task)
-    if not by_site["abstained"].any():
-        st.info("The model never abstains on this task at these thresholds.")
-        return
-    st.caption("Click a bar to choose its site.")
-    by_site["label"] = by_site["site"].map(view.site_label)
-    chart = sites_chart(by_site[by_site["abstained"] > 0].head(15), site)
-    clickable(chart, "sites-chart", lambda picked: selection.remember(site=picked["site"]))
-    download(by_site, "abstentions-by-site", "Download all the sites")
+def _choose_keywords(site_word: str) -> list[str]:
+    """The site's own word follows the site, whatever else has been typed."""
+
+    def as_text(typed: str) -> str:
+        words = [_SITE_WORD if word == site_word else word for word in parse_keywords(typed)]
+        return " ".join(words if site_word else [_SITE_WORD, *words])
+
+    shown = selection.recall("keywords", f"{_SITE_WORD} {PAPER_KEYWORDS}").replace(_SITE_WORD, site_word).strip()
+    note = "Each matches the start of a word."
+    return parse_keywords(selection.bound(st.text_input, "Keywords", "keywords", shown, as_text=as_text, help=note))
 
 
-def _show_leading_words(comparison: Comparison, task: str, site: str) -> None:
-    st.header("Words for and against abstaining", anchor=False)
-    tallied = comparison.abstained.tally
-    if tallied.empty:
-        st.info("There are no explained abstentions here to take words from.")
-        return
-    st.caption("Click a bar to list its reports. A word counts from a tenth of its report's largest weight.")
-    chart = words_chart(leading_words(tallied, 8))
-    clickable(chart, "words-chart", lambda picked: list_reports(task, site, "abstained", words=picked["word"]))
-    download(tallied.sort_values("for", ascending=False), "words", "Download all the words")
-
-
-def _show_keyword_tests(view: View, comparison: Comparison, task: str, site: str) -> None:
-    st.header("Keyword tests", anchor=False)
-    default = " ".join(default_keywords(view.study.names.keyword(site)))
-    keywords = parse_keywords(
-        selection.type_in("Keywords", "keywords", default=default, help="Each matches the start of a word.")
-    )
+def _show_keyword_tests(view: View, groups: KeywordGroups, task: str, site: str) -> None:
+    keywords = _choose_keywords(view.study.names.keyword(site))
     if not 0 < len(keywords) <= _MOST_KEYWORDS:
         st.info(f"Type from 1 to {_MOST_KEYWORDS} keywords, such as: metast lymph node.")
         return
-    table = comparison.keyword_table(keywords, view.containing(keywords))
+    table, least_confident = groups.table(keywords, view.containing(keywords)), groups.least_confident
     for column, group in zip(st.columns(2, gap="large"), GROUPS, strict=True):
-
-        def open_reports(picked: dict[str, Any], outcome: str = group) -> None:
-            list_reports(task, site, outcome, words=picked["word"])
-
         with column:
-            clickable(keywords_chart(table, group), f"keywords-{group}", open_reports)
-    show_keyword_table(table)
-    st.header("LIME against plain word occurrence", anchor=False)
-    st.markdown(f"{evidence_summary(table)} {NO_PROOF_OF_CAUSE} **Discover words** does that.")
-    st.altair_chart(evidence_chart(table), width="stretch")
-
-
-def show_keyword_table(table: pd.DataFrame) -> None:
-    st.html(keyword_statistics(table))
+            chart = keywords_chart(table, group, least_confident=least_confident)
+            clickable(chart, f"keywords-{group}", _opening(groups, group, task, site, "{}"))
+    st.html(keyword_statistics(table, least_confident=least_confident))
     st.caption(
-        "**Positive** means for the answer in a correct report, and for abstaining in an abstained one. "
-        "**Occurrence** tests whether the word stands more often in one group; **LIME pickup**, whether it is "
-        "highlighted differently; **sign**, whether it leans one way. All tests are exact and two-sided. "
-        rf"\*, \*\* and \*\*\* mark p below 0.05, 0.01 and 0.001 over the {counted(len(table), 'keyword')}. "
-        "They describe the model, and prove no cause."
+        "This is the paper's Table 3, in its terms. **Retained** means answered. **Highlighted** means among the words "
+        "that LIME, the method of explanation, finds to matter most in a report. **Positive** means for the answer in "
+        "the first group, and for doubt in the second. **Occurrence** tests whether the word stands more often in one "
+        "group; **LIME pickup**, whether it is highlighted differently; **sign**, whether it leans one way. All tests "
+        r"are exact and two-sided. \*, \*\* and \*\*\* mark p below 0.05, 0.01 and 0.001 over the "
+        f"{counted(len(table), 'keyword')}. They describe the model, and prove no cause."
     )
     download(table, "keyword-statistics")
+    with st.expander("LIME against plain word occurrence"):
+        st.markdown(f"{evidence_summary(table)} {NO_PROOF_OF_CAUSE} **Discover words** does that.")
+        show_chart(evidence_chart(table), "lime-against-occurrence")
 
 
-def _say_too_few(view: View, comparison: Comparison, task: str, site: str) -> None:
+def _say_too_few(view: View, groups: KeywordGroups, task: str, site: str) -> None:
     """Why there is nothing to test, and where there is."""
-    abstained, correct = len(comparison.abstained.rows), len(comparison.correct.rows)
-    waiting = min(comparison.outcomes["abstained"], comparison.outcomes["correct"]) >= FEWEST_TO_TEST
+    outcomes = outcomes_at(view.decisions, task, site)
+    waiting = not outcomes.index.isin(view.explained.index).all()
+    doubted = group_titles(least_confident=groups.least_confident)["abstained"].lower()
     st.info(
-        f"Too few to test: this view has {abstained:,} abstained and {correct:,} correct explained reports, and the "
-        f"tests need {FEWEST_TO_TEST} of each. "
-        + ("More will come as the rest are explained." if waiting else "Stricter thresholds give more abstentions."),
+        f"Too few to test: of the explained reports here, {len(groups.abstained.rows):,} are {doubted} and "
+        f"{len(groups.correct.rows):,} are answered rightly. The tests need {FEWEST_TO_TEST} of each. "
+        + "The sidebar explains the rest."
+        * waiting,
         icon=":material/info:",
     )
     if not waiting:
@@ -146,17 +136,26 @@ def _say_too_few(view: View, comparison: Comparison, task: str, site: str) -> No
 def offer_fuller_view(view: View, task: str, site: str) -> None:
     better = fullest_view(view.decisions, site=site) or fullest_view(view.decisions)
     if better and better != (task, site):
-        label = f"See {plain(better[0])} at {plain(view.site_label(better[1]))}, which has enough"
+        label = f"See {plain(better[0])} at {plain(view.site_label(better[1]))}, which has more"
         st.button(label, on_click=lambda: selection.remember(task=better[0], site=better[1]), type="primary")
 
 
-def _groups_note(view: View, comparison: Comparison) -> str:
-    apart = comparison.outcomes.drop(["correct", "abstained"])
-    others = [f"{count:,} {outcome}" for outcome, count in apart.items() if count]
-    samples = view.explained.loc[comparison.abstained.rows.union(comparison.correct.rows)]
+def _say_what_is_compared(view: View, groups: KeywordGroups, task: str, site: str) -> None:
+    doubted, correct = groups.abstained.rows, groups.correct.rows
+    outcomes = outcomes_at(view.decisions, task, site).value_counts(sort=False)
+    samples = view.explained.loc[doubted.union(correct)]
     counts = " to ".join(f"{count:,}" for count in sorted({samples.min(), samples.max()}))
-    return (
-        f"From {len(comparison.abstained.rows):,} abstained and {len(comparison.correct.rows):,} correct reports"
-        + (f", explained at {counts} samples." if len(samples) else ".")
+    if groups.least_confident:
+        st.info(
+            f"The model abstains on {counted(outcomes['abstained'], 'report')} here, too few to test. The "
+            f"**{len(doubted):,} least confident** reports stand in for them, explained by what lowers confidence.",
+            icon=":material/info:",
+        )
+        st.caption(f"Against {len(correct):,} other reports answered rightly, explained at {counts} samples.")
+        return
+    apart = outcomes.drop(["correct", "abstained"])
+    others = [f"{count:,} {OUTCOME_TITLES[str(outcome)].lower()}" for outcome, count in apart.items() if count]
+    st.caption(
+        f"From {len(doubted):,} abstained and {len(correct):,} correct reports, explained at {counts} samples."
         + (f" Counted apart: {listed(others)}." if others else "")
     )

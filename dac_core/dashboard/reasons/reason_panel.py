@@ -7,10 +7,11 @@ import pandas as pd
 import streamlit as st
 
 from dac_core.dashboard.common import selection
-from dac_core.dashboard.common.pieces import clickable, download, plain
+from dac_core.dashboard.common.caching import cached
+from dac_core.dashboard.common.pieces import clickable, download, list_reports, plain
 from dac_core.dashboard.common.view import View
-from dac_core.dashboard.reasons.keyword_panel import comparison_of, list_reports, offer_fuller_view, show_keyword_table
-from dac_core.reasons.abstentions import ALL_SITES, Subject, fullest_view
+from dac_core.dashboard.reasons.keyword_panel import offer_fuller_view
+from dac_core.reasons.abstentions import ALL_SITES, Subject, browsing_sites, fullest_view
 from dac_core.reasons.concepts import UNEXPLAINED, Concept
 from dac_core.reasons.grouping import (
     find_reasons,
@@ -29,27 +30,28 @@ ANY_REASON = "*"
 _SITES_AT_FIRST = 16
 
 
+def choose_task_and_site(view: View) -> tuple[str, str]:
+    task = selection.choose("Data item", "task", view.task_titles)
+    sites = [ALL_SITES, *sorted(set(browsing_sites(view.scored).unique()) - {""})]
+    note = "As the registry coded it or, where it has not, as the model does."
+    return task, selection.choose("Site", "site", {site: view.site_label(site) for site in sites}, help=note)
+
+
+@cached(8)
 def first_task(view: View) -> str:
     """The task that the page opens on: the one with most to test."""
-    return _first_task(view.key, repr(view.policy), view)
-
-
-@st.cache_resource(max_entries=8, show_spinner=False)
-def _first_task(key: tuple[str, ...], policy: str, _view: View) -> str:
-    fullest = fullest_view(_view.decisions)
-    return fullest[0] if fullest else _view.study.tasks[0]
+    fullest = fullest_view(view.decisions)
+    return fullest[0] if fullest else view.study.tasks[0]
 
 
 def grouping_of(view: View, task: str, subject: Subject) -> Grouping:
-    return _grouping(view.stored_key, repr(view.policy), task, subject, view.study.concepts.load(), view)
+    return _grouping(view, task, subject, view.study.concepts.load())
 
 
-@st.cache_resource(max_entries=16, show_spinner=False)
-def _grouping(
-    key: tuple[str, ...], policy: str, task: str, subject: Subject, concepts: tuple[Concept, ...], _view: View
-) -> Grouping:
-    explained = _view.explained.index
-    return find_reasons(_view.study, _view.decisions, _view.top_words, explained, concepts, task=task, subject=subject)
+@cached(16)
+def _grouping(view: View, task: str, subject: Subject, concepts: tuple[Concept, ...]) -> Grouping:
+    explained = view.explained.index
+    return find_reasons(view.study, view.decisions, view.top_words, explained, concepts, task=task, subject=subject)
 
 
 def filter_by_reason(view: View, rows: pd.Index, task: str, outcome: str) -> pd.Index:
@@ -79,7 +81,7 @@ def note_missing(view: View, members: pd.Index, task: str, site: str, subject: S
 def show_heat_map(view: View, grouping: Grouping, site: str, subject: Subject) -> None:
     noun = SUBJECT_NOUNS[subject]
     st.caption(
-        f"Each {noun} counts once, under the reason that its explanation points to. Darker is a larger share of the "
+        f"Each {noun} counts once, under the reason that its explanation points to. More colour is more of the "
         f"site's {noun}s. A reason in quotes was found from the explanations. **Click a cell** for its statistics."
     )
     by_site = reasons_by_site(grouping, view.scored)
@@ -111,12 +113,6 @@ def show_reasons(view: View, grouping: Grouping, task: str, site: str, subject: 
         download(shares, "reasons")
     with right:
         _show_reason(view, grouping, reason, task, site, subject)
-    words = list(reason_words(grouping, reason).index[:6])
-    if subject == "abstained" and words:
-        comparison = comparison_of(view, task, site)
-        if comparison.testable:
-            st.header("Keyword tests of this reason's words", anchor=False)
-            show_keyword_table(comparison.keyword_table(words, view.containing(words)))
 
 
 def _show_reason(view: View, grouping: Grouping, reason: str, task: str, site: str, subject: Subject) -> None:
@@ -129,7 +125,7 @@ def _show_reason(view: View, grouping: Grouping, reason: str, task: str, site: s
         st.caption("Their explanations point to no named reason, and to no word that leads many others.")
     st.html(word_tags(reason_words(grouping, reason).head(8), subject=subject))
     if st.button(f"List {counted(len(rows), 'report')}", type="primary", icon=":material/manage_search:"):
-        list_reports(task, site, subject, reason=reason)
+        list_reports(task=task, site=site, outcome=subject, reason=reason)
     rivals = rival_codes(view.study, view.batch, view.scored, rows, task=task, subject=subject)
     st.html(rivals_table(rivals.head(4), len(rows), partial(view.study.names.label, task), subject=subject))
     download(rivals, "rival-codes", "Download all the pairs")

@@ -1,25 +1,25 @@
 """One explained report as a file. It holds the report's whole text."""
 
 from dac_core.explain.explanation import Explanation
-from dac_core.explain.what_if import Case
 from dac_core.views.decisions import decision_table, verdict_sentence
 from dac_core.views.document import drawn, render
 from dac_core.views.highlights import highlighted_text, legend, summary, weights_chart
+from dac_core.workflows.what_if import DecidedReport
 
 
-def report_document(case: Case, explanation: Explanation, output_name: str) -> str:
-    decisions, row = case.decisions, case.row
+def report_document(report: DecidedReport, explanation: Explanation, output_name: str) -> str:
+    decisions, row = report.decisions, report.row
     return render(
         "report.html",
-        case.study,
+        report.study,
         report_id=decisions.scored.reports.at[row, "report_id"],
         policy=decisions.policy,
         verdict=verdict_sentence(decisions, row),
-        decisions=decision_table(decisions, row, case.study.names),
+        decisions=decision_table(decisions, row, report.study.names),
         explanation=explanation,
         output_name=output_name,
-        summary=summary(explanation, output_name),
+        summary=summary(report.text, explanation, output_name),
         legend=legend(explanation, output_name),
-        text=highlighted_text(case.text, explanation),
+        text=highlighted_text(report.text, explanation),
         weights=drawn(weights_chart(explanation), 520) if explanation.words["weight"].any() else None,
     )

@@ -1,0 +1,70 @@
+"""The Report explorer's filters."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+import streamlit as st
+
+from dac_core.dashboard.common import selection
+from dac_core.dashboard.common.pieces import EXPLORER_FILTERS, plain
+from dac_core.dashboard.common.view import View
+from dac_core.dashboard.reasons.keyword_panel import groups_on_screen
+from dac_core.dashboard.reasons.reason_panel import choose_task_and_site, filter_by_reason
+from dac_core.models.tokens import Vocabulary
+from dac_core.reasons.keywords import GROUPS, Search, parse_search
+from dac_core.views.report_lists import OUTCOME_TITLES
+from dac_core.workflows.browsing import ANY, matching_rows, registries, rows_with_id
+
+_WORDS_HELP = 'Reports with words that start like all of these. Put an exact word or phrase in quotes: "lymph node".'
+
+
+@dataclass(frozen=True)
+class Found:
+    task: str
+    rows: pd.Index
+    searches: list[Search]
+
+    def spans(self, text: str, vocabulary: Vocabulary) -> list[tuple[int, int]]:
+        return sorted(span for search in self.searches for span in search.spans(text, vocabulary))
+
+
+def choose_reports(view: View) -> Found:
+    first, second = st.container(horizontal=True), st.container(horizontal=True)
+    with first:
+        task, site = choose_task_and_site(view)
+        outcome = selection.choose("Outcome", "outcome", {ANY: "Any"} | OUTCOME_TITLES)
+        registry = selection.choose("Lab", "registry", {ANY: "Any"} | {lab: lab for lab in registries(view.decisions)})
+    rows = matching_rows(view.decisions, task=task, site=site, outcome=outcome, registry=registry)
+    with second:
+        rows = filter_by_reason(view, rows, task, outcome)
+        searches = parse_search(selection.type_in("Words", "words", help=_WORDS_HELP))
+        wanted = selection.type_in("Report or patient id", "_id", help="Finds it whatever the other filters say.")
+    if wanted.strip():
+        return Found(task, rows_with_id(view.scored.reports, wanted), searches)
+    for search in searches:
+        rows = rows[view.containing([search.phrase], unread_too=True, whole=search.whole).loc[rows, search.phrase]]
+    return Found(task, _of_clicked_bar(view, rows, task, site, searches), searches)
+
+
+def _of_clicked_bar(view: View, rows: pd.Index, task: str, site: str, searches: list[Search]) -> pd.Index:
+    """The bar is remembered as its group, its side and its word, and holds until other words are typed."""
+    group, side, words = [*selection.recall("bar").split(" ", 2), "", ""][:3]
+    if group not in GROUPS or len(searches) != 1 or parse_search(words) != searches:
+        return rows
+    counted = getattr(groups_on_screen(view, task, site), group).leaning(searches[0], positive=side == "for")
+    with st.container(horizontal=True, vertical_alignment="center"):
+        what = "the answer" if group == "correct" else "doubt"
+        st.caption(f"Only where “{plain(searches[0].phrase)}” counts {plain(side)} {what}.", width="content")
+        st.button("List all that have the word", on_click=lambda: selection.remember(bar=None), type="tertiary")
+    return rows[rows.isin(counted)]
+
+
+def say_none_found() -> None:
+    if selection.recall("_id").strip():
+        st.info(
+            "No report here has that id. Reports that the model learned from, or that are kept for certifying, are "
+            "not listed. An added batch is chosen in the sidebar."
+        )
+    else:
+        st.info("Try another outcome or site, or fewer words.")
+    st.button("Clear the filters", on_click=lambda: selection.remember(**dict.fromkeys(EXPLORER_FILTERS)))

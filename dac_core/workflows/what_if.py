@@ -1,0 +1,104 @@
+"""What the model would make of a report with other words. Nothing here is stored."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from dac_core.errors import InputError
+from dac_core.explain.doubt_words import MOST_CANDIDATES, DoubtWords, blamed_words, fewest_words
+from dac_core.explain.explanation import BULK_SAMPLES, CONFIDENCE, Explanation, Target
+from dac_core.explain.masked_text import MaskableText
+from dac_core.reports.identity import tumor_keys
+from dac_core.reports.limits import REPORT_CHARACTERS
+from dac_core.selective.policy import Decisions, decide
+from dac_core.selective.scores import ScoredReports, ScoreName, Scores, all_of, sureness
+from dac_core.store.study import StudyFolder
+from dac_core.workflows.predict import prediction_table, score_new
+
+
+@dataclass(frozen=True)
+class DecidedReport:
+    """One report with its text, and the decisions of which it is the row ``row``."""
+
+    study: StudyFolder
+    decisions: Decisions
+    row: int
+    text: str
+
+    @cached_property
+    def maskable(self) -> MaskableText:
+        return MaskableText(self.study.classifier.vocabulary, self.text)
+
+
+def decide_edited(report: DecidedReport, text: str) -> Decisions:
+    """The decisions if the report had this text. Its tumor's other reports come along, for the policy's rules."""
+    if len(text) > REPORT_CHARACTERS:
+        raise InputError(f"That is over the limit of {REPORT_CHARACTERS:,} characters for one report.")
+    scored, row = report.decisions.scored, report.row
+    tumors = tumor_keys(scored.reports)
+    others = scored.take((tumors == tumors[row]) & (tumors != "") & (tumors.index != row))
+    edited = _score(report, [text])
+
+    def joined(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
+        return pd.concat([ours.set_axis([row]), theirs])
+
+    scores = Scores(**{name: joined(getattr(edited.scores, name), getattr(others.scores, name)) for name in _SCORES})
+    reports = joined(scored.reports.loc[[row]].assign(**edited.reports.iloc[0].to_dict()), others.reports)
+    return decide(ScoredReports(reports, scores, joined(edited.untrained, others.untrained)), report.decisions.policy)
+
+
+_SCORES = ("predicted", "confidence", "margin")
+
+
+def _score(report: DecidedReport, texts: Sequence[str]) -> ScoredReports:
+    """Other texts for this report, each taken alone, indexed from zero."""
+    described = report.decisions.scored.reports.loc[[report.row] * len(texts)]
+    alone = described.drop(columns=["tumor_id", "unreadable"], errors="ignore")
+    return score_new(report.study, [alone.assign(text=texts).reset_index(drop=True)])
+
+
+def explain_masked(report: DecidedReport, words: Collection[str], target: Target, *, samples: int) -> Explanation:
+    from dac_core.explain.engines import explain_text
+
+    found = explain_text(report.study.classifier, report.maskable.masked(words), [target], samples=samples)[0]
+    return report.maskable.on_original(found, words)
+
+
+def codes_side_by_side(sides: Mapping[str, Decisions], row: int) -> pd.DataFrame:
+    """A report's row of the prediction table under each of its texts."""
+    table = pd.concat([prediction_table(decisions).loc[[row]] for decisions in sides.values()])
+    table.insert(0, "text", list(sides), allow_duplicates=True)
+    return table
+
+
+def find_doubt_words(report: DecidedReport, task: str) -> DoubtWords:
+    """Greedy among the words that LIME blames, then pruned. Each step is scored by the network itself."""
+    from dac_core.explain.engines import explain_text
+
+    decisions, row, policy = report.decisions, report.row, report.decisions.policy
+    # Under a joint threshold, answering one task alone would only pass the blame to the next weakest.
+    tasks = policy.tasks if policy.joint_threshold is not None and task in policy.tasks else (task,)
+    outcome = decisions.outcomes(task)[row]
+    if outcome == "held by a rule" or any(decisions.ruled_out.at[row, other] for other in tasks):
+        rule = decisions.scored.reports.at[row, "unusable"] or decisions.rule[row]
+        return DoubtWords("held by a rule", tasks, rule=str(rule or "training had no labels for it at this site"))
+    if outcome not in ("abstained", "held by another task"):
+        return DoubtWords("already answered", tasks)
+    score: ScoreName = policy.score if policy.doubt_output(tasks[0]) == CONFIDENCE else "margin"
+
+    def best_set(word_sets: Sequence[list[str]]) -> tuple[list[str], bool]:
+        scored = _score(report, [report.maskable.masked(words) for words in word_sets])
+        answered = all_of(~decide(scored, policy).abstained, tasks).to_numpy()
+        best = np.lexsort((sureness(score, scored.scores.joint(score, tasks).to_numpy()), answered))[-1]
+        return word_sets[best], bool(answered[best])
+
+    unsure = [other for other in tasks if decisions.unsure.at[row, other]]
+    targets = [Target(other, output) for other in unsure for output in ("abstain", CONFIDENCE)]
+    blamed = blamed_words(explain_text(report.study.classifier, report.text, targets, samples=BULK_SAMPLES))
+    candidates = [word for word in blamed if word in report.maskable.words][:MOST_CANDIDATES]
+    words = fewest_words(candidates, best_set)
+    places = len(report.maskable.spans_of(words))
+    return DoubtWords("found" if words else "not found", tasks, tuple(words), places, len(candidates))
