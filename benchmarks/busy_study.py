@@ -14,8 +14,8 @@ from dac_core.store.plain_sqlite import writing
 from dac_core.store.review_tables import SCHEMA
 from dac_core.store.study import StudyFolder, reports_file
 from dac_core.workflows.compare.designs import by_role
-from dac_core.workflows.compare.running import run_comparison, study_comparison_path
-from dac_core.workflows.compare.standings import resample_ahead
+from dac_core.workflows.compare.opening import alternatives_of, open_study_comparison
+from dac_core.workflows.compare.running import run_comparison
 
 DECIDED_SHARE = 0.2
 RIVALS_TRAIN_ON = 1000
@@ -36,7 +36,8 @@ def add_comparison(path: Path) -> None:
     study = StudyFolder(path)
     reports = pd.read_parquet(reports_file(path, TRAINING_BATCH)).set_index("row")
     unused = reports.index[reports["role"] == "train"][RIVALS_TRAIN_ON:]
-    design, out = by_role(reports.drop(unused), study.tasks), study_comparison_path(study)
+    design, out = by_role(reports.drop(unused), study.tasks), alternatives_of(study).path
     shutil.rmtree(out, ignore_errors=True)
     models = ("svm", "linear", "multitask")
-    resample_ahead(run_comparison(design, out, models=models, settings=PRESETS["quick"], study=study))
+    run_comparison(design, out, models=models, settings=PRESETS["quick"], study_model_sha256=study.model.sha256)
+    open_study_comparison(study).resample_ahead()

@@ -11,11 +11,11 @@ import pandas as pd
 from dac_core.cli.output import showing_progress
 from dac_core.models.cnn.settings import Settings
 from dac_core.reports.read import read_reports
-from dac_core.store.comparisons import Comparison
+from dac_core.selective.standings import Standings
 from dac_core.views.comparison import difference_text
 from dac_core.workflows.compare.designs import Design, cross_validation, own_split
+from dac_core.workflows.compare.opening import OpenComparison, open_folder
 from dac_core.workflows.compare.running import run_comparison
-from dac_core.workflows.compare.standings import Standings, standings
 
 # The paper's filters, dropout, class weights and stop-word removal. Its 300-wide embeddings are narrowed to save time.
 SETTINGS = Settings(
@@ -48,27 +48,26 @@ def designs(file: Path) -> dict[str, Design]:
     }
 
 
-def summary(comparison: Comparison) -> pd.DataFrame:
+def summary(comparison: OpenComparison) -> pd.DataFrame:
     """Each model's scores in percent, then coarse-to-fine's gain over each of the other networks."""
     return pd.DataFrame(
         row
-        for split, tasks in comparison.splits.items()
+        for split, tasks in comparison.tables.splits.items()
         for task in tasks
-        for row in _rows(split, standings(comparison, task, split))
+        for row in _rows(split, comparison.standings(task, split))
     )
 
 
 def _rows(split: str, result: Standings) -> list[dict[str, str]]:
-    resampled = result.resampled
     return [
         {
             "split": split,
             "task": f"{result.task} ({len(result.reports)}; {len(result.rare)} of {len(result.training)} rare)",
             "measure": measure,
-            **{model: f"{resampled.estimate(model, measure).value * 100:.1f}" for model in MODELS},
+            **{model: f"{result.estimate(model, measure).value * 100:.1f}" for model in MODELS},
             **{
                 f"gain over {model}": "{} ({})".format(
-                    *difference_text(resampled.difference("coarse-to-fine", model, measure))
+                    *difference_text(result.difference("coarse-to-fine", model, measure))
                 )
                 for model in ("single-task", "multitask")
             },
@@ -80,8 +79,8 @@ def _rows(split: str, result: Standings) -> list[dict[str, str]]:
 def run(file: Path, folder: Path) -> None:
     for name, design in designs(file).items():
         with showing_progress() as progress:
-            comparison = run_comparison(design, folder / name, models=MODELS, settings=SETTINGS, progress=progress)
-        print(name, summary(comparison).to_string(index=False), sep="\n")
+            run_comparison(design, folder / name, models=MODELS, settings=SETTINGS, progress=progress)
+        print(name, summary(open_folder(folder / name)).to_string(index=False), sep="\n")
 
 
 if __name__ == "__main__":

@@ -4,14 +4,11 @@ import streamlit as st
 
 from dac_core.dashboard.common.pieces import answer, lead_on, plain
 from dac_core.dashboard.common.shell import current_view
-from dac_core.dashboard.models.opening import ask_for_folder, close_folder_button, open_comparison, open_typed
+from dac_core.dashboard.models.opening import ask_for_folder, close_folder_button, open_own, open_typed
 from dac_core.dashboard.models.results import choose_focus, headline, show_making, show_tabs
 from dac_core.dashboard.models.starting import job_notice, left_to_train, start_form
-from dac_core.store.comparisons import PLAN, Comparison
 from dac_core.views.comparison import in_sentence
 from dac_core.views.words import listed
-from dac_core.workflows.compare.running import study_comparison_path
-from dac_core.workflows.evaluate import unseen_splits
 
 view = current_view()
 study = view.study
@@ -20,7 +17,6 @@ top, beside = st.columns([4, 1], vertical_alignment="center")
 with beside.container(horizontal_alignment="right"):
     typed = ask_for_folder()
 
-comparison: Comparison | None
 if typed:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"Showing the folder {plain(typed)}", width="content")
@@ -30,25 +26,25 @@ if typed:
         st.info(f"Not finished: {listed(lacking)}. If `dac compare` has stopped, run it again to carry on.")
 else:
     running = job_notice(study)
-    path = study_comparison_path(study)
-    comparison = open_comparison(path) if (path / PLAN).exists() else None
+    comparison = open_own(study)
 
-if comparison and len(comparison.models) > (0 if typed else 1):
-    focus = choose_focus(view, comparison)
+if not comparison.tables.splits:
+    with top:
+        answer("This study has no labelled test or external reports, so there is nothing to judge models on.")
+    st.info("Train it again with some reports marked as test, or open a folder that `dac compare` made.")
+elif typed or len(comparison.models) > 1:
+    focus = choose_focus(view, comparison, of_open_study=not typed)
     with top:
         answer(headline(focus))
     show_tabs(focus)
     if not typed and not running and (offered := left_to_train(study, comparison.models)):
         with st.expander("Add models", expanded=bool(comparison.unfinished)):
             start_form(study, offered, "Add to the comparison")
-    show_making(comparison)
-elif typed or running:
+    if comparison.plan:
+        show_making(comparison.plan)
+elif running:
     with top:
         answer("The comparison has no results yet.")
-elif not any(scored.labelled.any(axis=None) for scored in unseen_splits(study).values()):
-    with top:
-        answer("This study has no labelled test or external reports, so there is nothing to judge models on.")
-    st.info("Train it again with some reports marked as test, or open a folder that `dac compare` made.")
 else:
     with top:
         answer("This study's model has not been compared with the simple alternatives yet.")

@@ -15,11 +15,11 @@ from dac_core.cli.options import Columns, Files, Labels, On, comma_list, reading
 from dac_core.cli.output import say, showing_progress
 from dac_core.errors import InputError
 from dac_core.models.cnn.settings import PRESETS, Settings
-from dac_core.models.contenders import TRAINABLE, check_models
+from dac_core.models.contenders import TRAINABLE, check_models, default_pair
 
 if TYPE_CHECKING:
-    from dac_core.store.comparisons import Comparison
-    from dac_core.workflows.compare.standings import Standings
+    from dac_core.selective.standings import Standings
+    from dac_core.workflows.compare.opening import OpenComparison
 
 _FOLDS = 10
 
@@ -59,10 +59,12 @@ def compare(
     settings = replace(recipe, target_accuracy=accuracy, class_weights=class_weights or recipe.class_weights)
 
     from dac_core.reports.read import read_reports
+    from dac_core.store.comparisons import ComparisonFolder
     from dac_core.workflows.compare import designs
-    from dac_core.workflows.compare.running import check_destination, run_comparison
+    from dac_core.workflows.compare.opening import open_folder
+    from dac_core.workflows.compare.running import run_comparison
 
-    check_destination(out)
+    ComparisonFolder(out).check_writable()
     read = read_reports(files, tasks=comma_list(tasks) or None, **reading_options(column, labels, on))
     account = read.account.lines()
     say(*account)
@@ -72,19 +74,16 @@ def compare(
         design = designs.cross_validation(read.reports, read.tasks, folds=_FOLDS if folds is None else folds, seed=seed)
     say(*design.notes)
     with showing_progress() as progress:
-        comparison = run_comparison(
-            design, out, models=chosen, settings=settings, seed=seed, account=account, progress=progress
-        )
-    _write_results(comparison, as_json=as_json)
+        run_comparison(design, out, models=chosen, settings=settings, seed=seed, account=account, progress=progress)
+    _write_results(open_folder(out), as_json=as_json)
     say(f"The comparison is in {out}. For its charts, open that folder on the Models page of `dac app`.")
 
 
-def _write_results(comparison: Comparison, *, as_json: bool) -> None:
-    from dac_core.workflows.compare.standings import default_pair, standings
-
+def _write_results(comparison: OpenComparison, *, as_json: bool) -> None:
     reference = default_pair(comparison.models)[1]
     results = {
-        split: [standings(comparison, task, split) for task in tasks] for split, tasks in comparison.splits.items()
+        split: [comparison.standings(task, split) for task in tasks]
+        for split, tasks in comparison.tables.splits.items()
     }
     if as_json:
         rows = {
@@ -100,21 +99,20 @@ def _write_results(comparison: Comparison, *, as_json: bool) -> None:
 
 
 def _as_table(standings: Standings, split: str, reference: str) -> Table:
-    from dac_core.views.comparison import MEASURE_TITLES, SPLIT_TITLES, difference_text, value_text
+    from dac_core.views.comparison import METRIC_TITLES, SPLIT_TITLES, difference_text, value_text
 
-    measures = [measure for measure in MEASURE_TITLES if measure not in ("rare_f", "risk_area")]
+    metrics = [metric for metric in METRIC_TITLES if metric not in ("rare_f", "risk_area")]
     table = Table(
         "Model",
-        *(MEASURE_TITLES[measure] for measure in measures),
+        *(METRIC_TITLES[metric] for metric in metrics),
         title=f"{SPLIT_TITLES[split]}: {standings.task}, {len(standings.reports):,} reports",
-        caption=f"95% intervals. Coverage aims at {standings.accuracy * 100:g}% accuracy. Differences are in points.",
+        caption=f"95% intervals. Thresholds aim at {standings.accuracy * 100:g}% accuracy. Differences are in points.",
         padding=0,
     )
-    resampled = standings.resampled
     for model in standings.answers:
-        table.add_row(model, *("\n".join(value_text(resampled.estimate(model, measure))) for measure in measures))
+        table.add_row(model, *("\n".join(value_text(standings.estimate(model, metric))) for metric in metrics))
         if model != reference:
-            differences = (difference_text(resampled.difference(model, reference, measure)) for measure in measures)
+            differences = (difference_text(standings.difference(model, reference, metric)) for metric in metrics)
             table.add_row(f" less {reference}", *map("\n".join, differences), style="dim")
         table.add_section()
     return table

@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from dac_core.selective.ranking import Ranking
+
 Floats = NDArray[np.float64]
 
 
@@ -41,8 +43,8 @@ class Answers:
 
 def loosest_thresholds(confidence: Floats, correct: NDArray[np.bool_], copies: Floats, accuracy: float) -> Floats:
     """For each column of ``copies``, the lowest confidence from which up the accuracy is reached; else infinity."""
-    order = np.argsort(-confidence)
-    ends = np.flatnonzero(np.diff(confidence[order], append=-np.inf))  # A threshold can't part equal scores.
+    ranking = Ranking.of(confidence, ~correct)
+    order, ends = ranking.order, ranking.ends
     kept, right = (np.cumsum(counts[order], axis=0)[ends] for counts in (copies, copies * correct[:, None]))
     reached = (right / np.maximum(kept, 1) >= accuracy) & (np.diff(kept, axis=0, prepend=0) > 0)
     return np.asarray(np.where(reached, confidence[order][ends, None], np.inf).min(axis=0, initial=np.inf))

@@ -1,7 +1,6 @@
 """F-scores and coverage of several models on the same reports, with intervals from resampling patients."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
 import numpy as np
@@ -10,10 +9,11 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from dac_core.selective.answers import Answers, Floats
+from dac_core.selective.ranking import Ranking
 from dac_core.selective.rates import Rate
 
-Measure = Literal["micro_f", "macro_f", "rare_f", "coverage", "retained_accuracy", "risk_area"]
-MEASURES: tuple[Measure, ...] = get_args(Measure)
+Metric = Literal["micro_f", "macro_f", "rare_f", "coverage", "retained_accuracy", "risk_area"]
+METRICS: tuple[Metric, ...] = get_args(Metric)
 RESAMPLES = 1000
 METHOD_VERSION = 1  # Draws are cached on disk, so any change to their values must raise this.
 
@@ -33,32 +33,8 @@ class Estimate(NamedTuple):
         return int(self.low > 0) - int(self.high < 0)
 
 
-@dataclass(frozen=True)
-class Resampled:
-    """For each model, shape (measures, 1 + resamples): the reports as they are, then each resample."""
-
-    draws: Mapping[str, Floats]
-    rates: Mapping[str, Mapping[Measure, Rate]]  # ``rates_of`` each model
-
-    def estimate(self, model: str, measure: Measure) -> Estimate:
-        value, low, high = _estimate(self.draws[model][MEASURES.index(measure)], lowest=0)
-        rate = self.rates[model].get(measure)
-        if rate and rate.total:
-            # Every resample of five right answers is all right, which would pass for certainty.
-            low, high = min(rate.interval[0], low), max(rate.interval[1], high)
-        return Estimate(value, low, high)
-
-    def difference(self, model: str, other: str, measure: Measure) -> Estimate:
-        return difference(self.draws[model], self.draws[other], measure)
-
-
-def difference(draws: Floats, other: Floats, measure: Measure) -> Estimate:
-    """Paired: each resample is the same patients for both, also where they were drawn in separate calls."""
-    return _estimate((draws - other)[MEASURES.index(measure)], lowest=-1)
-
-
-def rates_of(answers: Answers) -> dict[Measure, Rate]:
-    """The measures that are shares of reports."""
+def rates_of(answers: Answers) -> dict[Metric, Rate]:
+    """The metrics that are shares of reports."""
     return {
         "micro_f": Rate.of(answers.correct),
         "coverage": Rate.of(answers.retained),
@@ -69,22 +45,23 @@ def rates_of(answers: Answers) -> dict[Measure, Rate]:
 def resample(
     answers: Mapping[str, Answers],
     patients: pd.Series,
-    tuning_patients: pd.Series,
     *,
     rare: Collection[str] = (),
     resamples: int = RESAMPLES,
-) -> Resampled:
-    """All models have the same reports, in the order of the patients. ``rare`` names the classes of "rare_f".
+) -> dict[str, Floats]:
+    """For each model, shape (metrics, 1 + resamples): the reports as they are, then each resample.
 
+    All models have the same reports, and ``patients`` has them by row id. ``rare`` names the classes of "rare_f".
     A macro average is over the classes that occur among the true labels, which are the same for every model. Each
     resample sets its thresholds anew on resampled tuning patients, since much of a coverage is luck in that choice.
     """
+    first = next(iter(answers.values()))
+    judged, tuning = patients.loc[first.truth.index], patients.loc[first.tuning.index]
     tallies = {model: _Tally(given, rare) for model, given in answers.items()}
-    step = max(_CELLS_AT_ONCE // max(len(patients), len(tuning_patients)), 1)
-    batches = zip(_copies(patients, resamples, step, 0), _copies(tuning_patients, resamples, step, 1), strict=True)
+    step = max(_CELLS_AT_ONCE // max(len(judged), len(tuning)), 1)
+    batches = zip(_copies(judged, resamples, step, 0), _copies(tuning, resamples, step, 1), strict=True)
     parts = [[tally.measure(*copies) for tally in tallies.values()] for copies in batches]
-    draws = dict(zip(tallies, np.concatenate(parts, axis=2), strict=True))
-    return Resampled(draws, {model: rates_of(given) for model, given in answers.items()})
+    return dict(zip(tallies, np.concatenate(parts, axis=2), strict=True))
 
 
 def _copies(patients: pd.Series, resamples: int, step: int, seed: int) -> Iterator[Floats]:
@@ -105,9 +82,7 @@ class _Tally:
         self.true = _membership(truth, len(classes))
         self.predicted = _membership(classes.get_indexer(pd.Index(answers.predicted)), len(classes))
         self.right = _membership(np.where(self.correct, truth, -1), len(classes))
-        confidence = answers.confidence.to_numpy()
-        self.order = np.argsort(-confidence)
-        self.ends = np.flatnonzero(np.diff(confidence[self.order], append=-np.inf))
+        self.ranking = Ranking.of(answers.confidence.to_numpy(), ~self.correct)
 
     def measure(self, copies: Floats, tuning_copies: Floats) -> Floats:
         total, retained = copies.sum(axis=0), copies * self.answers.retained_under(tuning_copies)
@@ -120,14 +95,9 @@ class _Tally:
                 "rare_f": f[self.rare].sum(axis=0) / present[self.rare].sum(axis=0),
                 "coverage": retained.sum(axis=0) / total,
                 "retained_accuracy": retained[self.correct].sum(axis=0) / retained.sum(axis=0),
-                "risk_area": self._summed_risk(copies[self.order]) / total,
+                "risk_area": self.ranking.areas(copies),
             }
-        return np.array([measured[measure] for measure in MEASURES])
-
-    def _summed_risk(self, ranked: Floats) -> Floats:
-        coded = np.cumsum(ranked, axis=0)[self.ends]
-        errors = np.cumsum(ranked * ~self.correct[self.order, None], axis=0)[self.ends]
-        return np.asarray((np.diff(coded, axis=0, prepend=0) * errors / np.maximum(coded, 1)).sum(axis=0))
+        return np.array([measured[metric] for metric in METRICS])
 
 
 def _membership(classes: NDArray[np.intp], count: int) -> csr_array:
@@ -136,8 +106,10 @@ def _membership(classes: NDArray[np.intp], count: int) -> csr_array:
     return csr_array((np.ones(len(reports)), (classes[reports], reports)), shape=(count, len(classes)))
 
 
-def _estimate(draws: Floats, *, lowest: float) -> Estimate:
-    value, others = draws[0], draws[1:][~np.isnan(draws[1:])]
+def estimate_of(draws: Floats, metric: Metric, *, lowest: float) -> Estimate:
+    """From one model's ``resample``, or the difference of two."""
+    values = draws[METRICS.index(metric)]
+    value, others = values[0], values[1:][~np.isnan(values[1:])]
     if not len(others):
         return Estimate(float(value), np.nan, np.nan)
     low, high = np.quantile(others, [0.025, 0.975])

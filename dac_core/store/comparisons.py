@@ -1,22 +1,33 @@
 """A comparison on disk: its plan, the reports that tune and judge, and each model's scores in each fold."""
 
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
 from datetime import datetime
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
+from filelock import FileLock, Timeout
 from pydantic import BaseModel, ConfigDict, Field
 
 from dac_core.errors import StudyError
-from dac_core.files import sha256, write_table
-from dac_core.models.contenders import in_order
+from dac_core.files import (
+    OWNER_ONLY_FILE,
+    OWNER_ONLY_FOLDER,
+    clear_abandoned_drafts,
+    make_private_folder,
+    write_table,
+    write_text,
+)
+from dac_core.models.contenders import STUDY_MODEL, in_order
 from dac_core.models.scoring import score_column
+from dac_core.selective.comparison import Comparison, FoldScores
 from dac_core.selective.scores import Scores
 from dac_core.store.manifest import now, read_versioned
 
 FORMAT_VERSION = 1
-PLAN, REPORTS, CLASSES = "comparison.json", "reports.parquet", "classes.parquet"
+PLAN, _REPORTS, _CLASSES, _LOCK = "comparison.json", "reports.parquet", "classes.parquet", ".comparison.lock"
 _SCORE_PARTS = ("class1", "confidence1", "margin")
 
 
@@ -37,76 +48,93 @@ class Plan(BaseModel):
     created: datetime = Field(default_factory=now)
 
 
-def read_plan(folder: Path) -> Plan:
-    path = folder / PLAN
-    if not path.is_file():
-        raise StudyError(f"There is no comparison in {folder}. Make one with `dac compare FILE --out FOLDER`.")
-    return read_versioned(path, Plan, kind="comparison", newest=FORMAT_VERSION)
-
-
-def scores_file(folder: Path, model: str, fold: int) -> Path:
-    return folder / "scores" / model / f"fold-{fold + 1}.parquet"
-
-
-def write_scores(path: Path, scores: Scores, tuning: pd.Index) -> None:
-    parts = zip(_SCORE_PARTS, (scores.predicted, scores.confidence, scores.margin), strict=True)
-    table = pd.DataFrame({score_column(task, part): values[task] for part, values in parts for task in scores.tasks})
-    write_table(path, table.assign(row=table.index, tuning=table.index.isin(tuning)))
-
-
-class Comparison:
-    """The models that were finished when it was opened. Tables are indexed by row id."""
-
-    def __init__(self, path: Path | str) -> None:
-        self.path = Path(path).expanduser().absolute()
-        self.plan = read_plan(self.path)
-        self.models = tuple(model for model in in_order(self.plan.models) if all(map(Path.exists, self._files(model))))
-        self._scores: dict[str, pd.DataFrame] = {}
-        self._hashes: dict[str, str] = {}
-
-    def _files(self, model: str) -> list[Path]:
-        return [scores_file(self.path, model, fold) for fold in range(self.plan.folds)]
-
-    def scores_sha256(self, model: str) -> str:
-        if model not in self._hashes:
-            self._hashes[model] = sha256(*self._files(model))
-        return self._hashes[model]
+@dataclass(frozen=True)
+class ComparisonFolder:
+    path: Path
 
     @property
-    def unfinished(self) -> tuple[str, ...]:
-        return tuple(model for model in in_order(self.plan.models) if model not in self.models)
+    def exists(self) -> bool:
+        return (self.path / PLAN).is_file()
 
-    @cached_property
-    def reports(self) -> pd.DataFrame:
-        """As in a ``Design``, without the text."""
-        return _read(self.path / REPORTS, columns=["row", "report_id", "patient_id", "split", *self.plan.tasks])
+    @property
+    def stamp(self) -> tuple[int, ...]:
+        """Changes when a fold is added."""
+        files = sorted([*self.path.glob(PLAN), *self.path.glob("scores/*/*.parquet")])
+        return tuple(file.stat().st_mtime_ns for file in files)
 
-    @cached_property
-    def splits(self) -> dict[str, tuple[str, ...]]:
-        """The splits that are judged, each with the tasks that it has labels for."""
-        labelled = (self.reports[list(self.plan.tasks)] != "").groupby(self.reports["split"]).any()
-        found = labelled.drop(index="", errors="ignore").sort_index(ascending=False)  # Test comes before external.
-        return {str(split): tuple(flags.index[flags]) for split, flags in found.iterrows() if flags.any()}
+    def plan(self) -> Plan:
+        if not self.exists:
+            raise StudyError(f"There is no comparison in {self.path}. Make one with `dac compare FILE --out FOLDER`.")
+        return read_versioned(self.path / PLAN, Plan, kind="comparison", newest=FORMAT_VERSION)
+
+    def scores_file(self, model: str, fold: int) -> Path:
+        return self.path / "scores" / model / f"fold-{fold + 1}.parquet"
+
+    def finished(self) -> dict[str, list[Path]]:
+        """The files of each model that has all its folds."""
+        plan = self.plan()
+        files = {name: [self.scores_file(name, fold) for fold in range(plan.folds)] for name in in_order(plan.models)}
+        return {name: paths for name, paths in files.items() if all(map(Path.exists, paths))}
+
+    def read(self) -> Comparison:
+        plan = self.plan()
+        if not (models := {name: _read_scores(files, plan) for name, files in self.finished().items()}):
+            raise StudyError(f"The comparison in {self.path} has no results yet. If it has stopped, run it again.")
+        columns = ["row", "report_id", "patient_id", "split", *plan.tasks]
+        reports = _read(self.path / _REPORTS, columns=columns).set_index("row")
+        dacs = (STUDY_MODEL, "dac") if plan.settings.get("abstain", True) else ("dac",)
+        abstaining = tuple(model for model in dacs if model in models)
+        accuracy = plan.settings["target_accuracy"]
+        return Comparison(reports, plan.tasks, models, _read(self.path / _CLASSES), accuracy, abstaining)
 
     def text(self, row: int) -> str:
-        return str(_read(self.path / REPORTS, columns=["row", "text"], filters=[("row", "=", row)])["text"].iloc[0])
+        return str(_read(self.path / _REPORTS, columns=["text"], filters=[("row", "=", row)])["text"].iloc[0])
 
-    def class_sizes(self, task: str) -> pd.Series:
-        """The training reports of each class, in the mean fold."""
-        return _read(self.path / CLASSES, index="code", filters=[("task", "=", task)])["training"]
+    def check_writable(self) -> None:
+        if not self.path.exists() or self.exists:
+            return
+        # A run that was killed at its very start leaves only its lock and a draft of the plan.
+        if not self.path.is_dir() or not all(path.name.startswith(".comparison.") for path in self.path.iterdir()):
+            raise StudyError(f"{self.path} already exists and is not a comparison. Choose another name.")
 
-    def scores(self, model: str, task: str) -> pd.DataFrame:
-        """Predicted, confidence, margin, fold and tuning. A report may tune in several folds, and is judged in one."""
-        if model not in self._scores:
-            files = enumerate(self._files(model))
-            self._scores[model] = pd.concat(_read(file).assign(fold=fold) for fold, file in files)
-        columns = [*(score_column(task, part) for part in _SCORE_PARTS), "fold", "tuning"]
-        return self._scores[model][columns].set_axis(["predicted", "confidence", "margin", "fold", "tuning"], axis=1)
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Stands around all writing."""
+        make_private_folder(self.path)
+        with ExitStack() as stack:
+            try:
+                stack.enter_context(FileLock(self.path / _LOCK, mode=OWNER_ONLY_FILE).acquire(blocking=False))
+            except Timeout:
+                message = f"Another comparison is running in {self.path}. Wait for it, or choose another name."
+                raise StudyError(message) from None
+            yield
+
+    def begin(self, plan: Plan, reports: pd.DataFrame, class_sizes: pd.DataFrame) -> None:
+        self.path.chmod(OWNER_ONLY_FOLDER)
+        clear_abandoned_drafts(self.path, "**/.*.tmp")
+        write_text(self.path / PLAN, plan.model_dump_json(indent=1))
+        write_table(self.path / _REPORTS, reports.assign(row=reports.index))
+        write_table(self.path / _CLASSES, class_sizes)
+
+    def write_scores(self, model: str, fold: int, scores: Scores, tuning: pd.Index) -> None:
+        parts = zip(_SCORE_PARTS, (scores.predicted, scores.confidence, scores.margin), strict=True)
+        table = pd.DataFrame(
+            {score_column(task, part): values[task] for part, values in parts for task in scores.tasks}
+        )
+        write_table(self.scores_file(model, fold), table.assign(row=table.index, tuning=table.index.isin(tuning)))
 
 
-def _read(path: Path, index: str = "row", **options: Any) -> pd.DataFrame:
+def _read_scores(files: list[Path], plan: Plan) -> FoldScores:
+    columns = {part: [score_column(task, part) for task in plan.tasks] for part in _SCORE_PARTS}
+    wanted = ["row", "tuning", *(name for names in columns.values() for name in names)]
+    table = pd.concat(_read(file, columns=wanted).assign(fold=fold) for fold, file in enumerate(files)).set_index("row")
+    scores = Scores(*(table[names].set_axis(list(plan.tasks), axis=1) for names in columns.values()))
+    return FoldScores(scores, table["fold"], table["tuning"])
+
+
+def _read(path: Path, **options: Any) -> pd.DataFrame:
     try:
-        table: pd.DataFrame = pd.read_parquet(path, **options).set_index(index)
+        return pd.read_parquet(path, **options)
     except (OSError, ValueError, KeyError) as error:
-        raise StudyError(f"The comparison is damaged: {path} is missing or can't be read.") from error
-    return table
+        advice = "Delete that file, and run the comparison again."
+        raise StudyError(f"The comparison is damaged: {path} is missing or can't be read. {advice}") from error

@@ -1,32 +1,36 @@
 """Keeping a comparison's resamples, which take seconds for each model and task on a registry's reports."""
 
 import hashlib
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
-import pyarrow.parquet as pq
 
 from dac_core.files import write_table
-from dac_core.selective.answers import Floats
-from dac_core.selective.bootstrap import MEASURES, METHOD_VERSION, RESAMPLES
-from dac_core.store.comparisons import Comparison
+from dac_core.selective.answers import Answers, Floats
+from dac_core.selective.bootstrap import METHOD_VERSION, METRICS, RESAMPLES, resample
 
 
-def draws_file(comparison: Comparison, model: str, task: str, split: str, accuracy: float) -> Path:
-    made_from = (comparison.scores_sha256(model), task, split, accuracy, RESAMPLES, METHOD_VERSION)
-    return comparison.path / "cache" / f"{hashlib.sha256(repr(made_from).encode()).hexdigest()[:32]}.parquet"
+def cached_resample(
+    folder: Path, answers: Mapping[str, Answers], patients: pd.Series, rare: pd.Index
+) -> dict[str, Floats]:
+    """``resample``, with a file for each model that is named by all that went into it."""
+    files = {model: folder / f"{_digest(given, patients, rare)}.parquet" for model, given in answers.items()}
+    draws = {}
+    for model, file in files.items():
+        with suppress(OSError, ValueError):
+            draws[model] = pd.read_parquet(file, columns=list(METRICS)).to_numpy().T
+    if lacking := {model: given for model, given in answers.items() if model not in draws}:
+        for model, drawn in resample(lacking, patients, rare=rare).items():
+            draws[model] = drawn
+            with suppress(OSError):  # A folder that can't be written only costs time.
+                write_table(files[model], pd.DataFrame(drawn.T, columns=list(METRICS)))
+    return draws
 
 
-def read_draws(path: Path) -> Floats | None:
-    with suppress(OSError, ValueError, KeyError), pq.ParquetFile(path) as file:
-        table = file.read()
-        return np.array([table[measure].to_numpy() for measure in MEASURES])
-    return None
-
-
-def keep_draws(path: Path, draws: Floats) -> None:
-    """A folder that can't be written only costs time."""
-    with suppress(OSError):
-        write_table(path, pd.DataFrame(draws.T, columns=list(MEASURES)))
+def _digest(answers: Answers, patients: pd.Series, rare: pd.Index) -> str:
+    digest = hashlib.sha256(repr((answers.accuracy, list(rare), RESAMPLES, METHOD_VERSION)).encode())
+    for table in (answers.truth, answers.predicted, answers.confidence, answers.fold, answers.tuning, patients):
+        digest.update(pd.util.hash_pandas_object(table).to_numpy().tobytes())
+    return digest.hexdigest()[:32]

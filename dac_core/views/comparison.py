@@ -6,21 +6,21 @@ from collections.abc import Mapping
 import pandas as pd
 from markupsafe import Markup
 
-from dac_core.models.contenders import CONTENDERS, STUDY_MODEL
-from dac_core.selective.bootstrap import Estimate, Measure
+from dac_core.models.contenders import STUDY_MODEL, contender, study_model_name
+from dac_core.selective.bootstrap import Estimate, Metric
+from dac_core.selective.comparison import ALL_FOLDS
 from dac_core.selective.rates import Rate
+from dac_core.selective.standings import Standings
 from dac_core.views import colours, html
-from dac_core.views.words import RATE_TITLES, fraction, listed, percent, task_title
-from dac_core.workflows.compare.designs import ALL_FOLDS
-from dac_core.workflows.compare.standings import Standings
+from dac_core.views.words import RATE_TITLES, counted, fraction, listed, percent, task_title
 
-SPLIT_TITLES = {"test": "Test split", "external": "External split", ALL_FOLDS: "Cross-validation"}
-MEASURE_TITLES: dict[Measure, str] = {
-    "micro_f": "Micro F (accuracy)",
-    "macro_f": "Macro F",
-    "rare_f": "F of rare classes",
-    "coverage": "Coverage",
-    "retained_accuracy": "Accuracy on retained",
+SPLIT_TITLES = {"test": "Test reports", "external": "Other labs or years", ALL_FOLDS: "Cross-validation"}
+METRIC_TITLES: dict[Metric, str] = {
+    "micro_f": "Right",
+    "macro_f": "Mean F",
+    "rare_f": "Mean F, rare codes",
+    "coverage": "Answered",
+    "retained_accuracy": "Right when answered",
     "risk_area": "Mean risk",
 }
 _PLAIN_TITLES = {
@@ -31,13 +31,13 @@ _PLAIN_TITLES = {
 
 
 def model_title(model: str) -> str:
-    return CONTENDERS[model].title
+    return contender(model).title
 
 
 def in_sentence(model: str) -> str:
     title = model_title(model)
     lowered = title if title[:2].isupper() else title[0].lower() + title[1:]
-    return lowered if model == STUDY_MODEL else f"the {lowered}"
+    return lowered if model == STUDY_MODEL or study_model_name(model) else f"the {lowered}"
 
 
 def value_text(estimate: Estimate) -> tuple[str, str]:
@@ -54,28 +54,39 @@ def difference_text(difference: Estimate) -> tuple[str, str]:
     return value, f"{low} to {high}"
 
 
-def advantage(difference: Estimate, measure: Measure) -> int:
-    """1 for clearly better, -1 for clearly worse, and else 0."""
-    return -difference.sign if measure == "risk_area" else difference.sign
+def verdict(subject: str, reference: str, signs: Mapping[str, Mapping[str, int]]) -> str:
+    """Markdown, from the subject's ``accuracy_signs`` against every other model. Task names must be safe in Markdown.
 
-
-def verdict(signs: Mapping[str, int], subject: str, reference: str) -> str:
-    """Markdown, from the sign of the difference in accuracy on each task, whose names must be safe in Markdown."""
-    tasks = {sign: listed([task for task in signs if signs[task] == sign]) for sign in (1, -1, 0)}
+    A model that clearly beats the subject is named whichever model the subject is held against.
+    """
+    tasks = {sign: listed([task for task, found in signs[reference].items() if found == sign]) for sign in (1, -1, 0)}
     clear = [f"**{word}** often on {tasks[sign]}" for sign, word in ((1, "more"), (-1, "less")) if tasks[sign]]
-    pair = in_sentence(reference), in_sentence(subject)
-    if not clear:
-        return f"Between {pair[1]} and {pair[0]}, accuracy on {tasks[0]} is **too close to call**."
-    rest = f" On {tasks[0]} it is **too close to call**." if tasks[0] else ""
-    verb = "are" if pair[1].endswith("s") else "is"
-    return f"Compared with {pair[0]}, {pair[1]} {verb} right {', and '.join(clear)}.{rest}"
+    own, other = in_sentence(subject), in_sentence(reference)
+    if clear:
+        rest = f" On {tasks[0]} the two are too close to call." if tasks[0] else ""
+        pair = f"Compared with {other}, {own} {_is(subject)} right {', and '.join(clear)}.{rest}"
+    else:
+        pair = f"Between {own} and {other}, accuracy on {tasks[0]} is too close to call."
+    winners = [
+        f"{in_sentence(model)} on {won}"
+        for model, found in signs.items()
+        if model != reference and (won := listed([task for task in found if found[task] < 0]))
+    ]
+    if not winners:
+        return pair
+    beaten = f"{own[0].upper()}{own[1:]} {_is(subject)} **clearly beaten** by {'; by '.join(winners)}."
+    return f"{pair} {beaten}" if clear else f"{beaten} {pair}"
+
+
+def _is(model: str) -> str:
+    return "are" if model in ("single-task", "coarse-to-fine") else "is"
 
 
 def scores_table(standings: Standings) -> Markup:
     rows = [
         [
-            html.with_note(model_title(model), CONTENDERS[model].description),
-            *(_score_cell(standings, model, measure) for measure in MEASURE_TITLES),
+            html.with_note(model_title(model), contender(model).description),
+            *(_score_cell(standings, model, metric) for metric in METRIC_TITLES),
         ]
         for model in standings.answers
     ]
@@ -84,7 +95,7 @@ def scores_table(standings: Standings) -> Markup:
 
 def differences_table(standings: Standings, reference: str) -> Markup:
     rows = [
-        [model_title(model), *(_difference_cell(standings, model, reference, measure) for measure in MEASURE_TITLES)]
+        [model_title(model), *(_difference_cell(standings, model, reference, metric) for metric in METRIC_TITLES)]
         for model in standings.answers
         if model != reference
     ]
@@ -92,7 +103,7 @@ def differences_table(standings: Standings, reference: str) -> Markup:
 
 
 def _header_groups(standings: Standings) -> dict[str, list[str]]:
-    titles = list(MEASURE_TITLES.values())
+    titles = list(METRIC_TITLES.values())
     return {
         "Answering every report": titles[:3],
         f"Aiming at {standings.accuracy * 100:g}% accuracy": titles[3:5],
@@ -100,22 +111,17 @@ def _header_groups(standings: Standings) -> dict[str, list[str]]:
     }
 
 
-def _score_cell(standings: Standings, model: str, measure: Measure) -> Markup:
-    counts = {name: fraction(rate) for name, rate in standings.resampled.rates[model].items()}
-    counts |= {"macro_f": _classes(len(standings.training)), "rare_f": _classes(len(standings.rare))}
-    value, interval = value_text(standings.resampled.estimate(model, measure))
-    return html.with_note(Markup("<b>{}</b>").format(value), interval, counts.get(measure, ""))
+def _score_cell(standings: Standings, model: str, metric: Metric) -> Markup:
+    counts = {name: fraction(rate) for name, rate in standings.rates[model].items()}
+    counts |= {"macro_f": counted(len(standings.training), "code"), "rare_f": counted(len(standings.rare), "code")}
+    value, interval = value_text(standings.estimate(model, metric))
+    return html.with_note(Markup("<b>{}</b>").format(value), interval, counts.get(metric, ""))
 
 
-def _classes(count: int) -> str:
-    return f"{count:,} {'class' if count == 1 else 'classes'}"
-
-
-def _difference_cell(standings: Standings, model: str, reference: str, measure: Measure) -> Markup:
-    difference = standings.resampled.difference(model, reference, measure)
-    value, interval = difference_text(difference)
+def _difference_cell(standings: Standings, model: str, reference: str, metric: Metric) -> Markup:
+    value, interval = difference_text(standings.difference(model, reference, metric))
     marked = {1: html.tag(f"{value} better", colours.ANSWER), -1: html.tag(f"{value} worse", colours.WRONG), 0: value}
-    return html.with_note(marked[advantage(difference, measure)], interval)
+    return html.with_note(marked[standings.advantage(model, reference, metric)], interval)
 
 
 def first_table(rows: Mapping[str, Mapping[str, Rate]], dac: str) -> Markup:

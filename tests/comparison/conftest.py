@@ -1,3 +1,4 @@
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -5,6 +6,9 @@ import pandas as pd
 import pytest
 
 from dac_core.models.cnn.settings import PRESETS
+from dac_core.workflows.compare.designs import cross_validation
+from dac_core.workflows.compare.running import run_comparison
+from dac_core.workflows.train import create_study
 
 ORGANS = {"C50": "breast", "C34": "lung", "C61": "prostate"}
 SIDES = {"1": "right", "2": "left"}
@@ -39,3 +43,24 @@ def make_reports():
 @pytest.fixture
 def reports(make_reports):
     return make_reports()
+
+
+@pytest.fixture(scope="session")
+def made_folder(make_reports, toy, tmp_path_factory):
+    reports, out = make_reports(), tmp_path_factory.mktemp("made") / "comparison"
+    reports.loc[[0, 6], "site"], reports.loc[::5, "laterality"] = "C34", "1"  # Errors, so that the resamples differ.
+    design = cross_validation(reports, ["site", "laterality"], folds=3, seed=0)
+    run_comparison(design, out, models=["svm", "linear"], settings=toy)
+    return out
+
+
+@pytest.fixture
+def folder(made_folder, tmp_path):
+    """A three-fold comparison of the two baselines."""
+    return shutil.copytree(made_folder, tmp_path / "my folder")
+
+
+@pytest.fixture(scope="session")
+def made_study(make_reports, toy, tmp_path_factory):
+    out = tmp_path_factory.mktemp("made") / "study"
+    return create_study(make_reports(), out, tasks=["site", "laterality"], preset="quick", settings=toy).path

@@ -1,16 +1,19 @@
+import shutil
+
+import pandas as pd
 import pytest
 from streamlit.testing.v1 import AppTest
 
 from dac_core.jobs.job import Job, all_jobs
 from dac_core.locations import APP_ROOT
+from dac_core.store.comparisons import ComparisonFolder
+from dac_core.store.study import StudyFolder
 from dac_core.workflows import worker
-from dac_core.workflows.compare.designs import cross_validation
-from dac_core.workflows.compare.running import run_comparison, study_comparison_path
-from dac_core.workflows.train import create_study
+from dac_core.workflows.compare.opening import alternatives_of
 
 TABS = {
-    "Scores": "Micro F",
-    "Coverage": "Aiming at 97% accuracy, coverage is",
+    "Scores": "micro F",
+    "Coverage": "Aiming at 97% accuracy, the share answered is",
     "Confusions": "mistake",
     "Rare classes": "had fewer than 50 training reports",
     "Does abstaining help?": "On site, this study's model",
@@ -18,8 +21,8 @@ TABS = {
 
 
 @pytest.fixture
-def study(reports, toy, tmp_path):
-    return create_study(reports, tmp_path / "study", tasks=["site", "laterality"], preset="quick", settings=toy)
+def study(made_study, tmp_path):
+    return StudyFolder(shutil.copytree(made_study, tmp_path / "study"))
 
 
 @pytest.fixture
@@ -27,7 +30,7 @@ def app(monkeypatch, study, tmp_path, app_around_pages):
     monkeypatch.setenv("DAC_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("DAC_STUDY", str(study.path))
     monkeypatch.setattr(Job, "_spawn", lambda job: None)  # A test runs the worker itself.
-    opened = AppTest.from_file(str(APP_ROOT / "app.py"), default_timeout=60).run()
+    opened = AppTest.from_file(str(APP_ROOT / "app.py"), default_timeout=60)
     return opened.switch_page("pages/models.py").run()
 
 
@@ -45,7 +48,7 @@ def click(app, label):
 def test_the_button_runs_a_job_of_its_own_and_every_tab_then_answers(app, study):
     assert "has not been compared" in said(app)
     click(app, "Run the comparison")
-    job = Job(study_comparison_path(study))
+    job = Job(alternatives_of(study).path)
     assert "Training the alternatives" in said(app)
     assert (Job(study.path).status(), all_jobs()) == (None, [])
     worker.run(job)
@@ -57,7 +60,7 @@ def test_the_button_runs_a_job_of_its_own_and_every_tab_then_answers(app, study)
 
 def test_a_cancelled_job_can_be_started_again(app, study):
     click(app, "Run the comparison")
-    job = Job(study_comparison_path(study))
+    job = Job(alternatives_of(study).path)
     job.cancel()
     worker.run(job)
     assert "was cancelled" in said(app)
@@ -65,13 +68,28 @@ def test_a_cancelled_job_can_be_started_again(app, study):
     assert job.active
 
 
-def test_a_typed_folder_opens_and_a_cell_lists_its_reports(app, reports, toy, tmp_path):
-    reports.loc[[0, 6], "site"] = "C34"
-    design = cross_validation(reports, ["site"], folds=3, seed=0)
-    run_comparison(design, tmp_path / "my folder", models=["svm", "linear"], settings=toy)
-    app.text_input(key="comparison-folder").set_value(str(tmp_path))
-    assert "There is no comparison in" in said(app)
-    app.text_input(key="comparison-folder").set_value(f'"{tmp_path / "my folder"}"')
+def open_typed(app, path):
+    app.text_input(key="comparison-folder-typed").set_value(str(path))
+    click(app, "Open")
+
+
+def test_the_headline_names_a_clear_winner_also_when_the_chosen_pair_is_close(app, folder):
+    plan = folder / "comparison.json"
+    plan.write_text(plan.read_text().replace('"svm",', '"svm", "multitask",'))
+    shutil.copytree(folder / "scores" / "linear", folder / "scores" / "multitask")
+    for model in ("svm", "linear"):
+        for fold in range(3):
+            file = ComparisonFolder(folder).scores_file(model, fold)
+            pd.read_parquet(file).assign(**{"class1:site": "C50"}).to_parquet(file)
+    open_typed(app, folder)
+    headline = "The linear model is **clearly beaten** by the plain multitask network on site. Between the linear"
+    assert headline in said(app, model="linear", against="svm")
+
+
+def test_a_typed_folder_opens_and_a_cell_lists_its_reports(app, folder, tmp_path):
+    open_typed(app, tmp_path)
+    assert "There is no comparison in" in " ".join(error.value for error in app.error)
+    open_typed(app, f'"{folder}"')
     assert "code **C34 Lung** as **C50 Breast**: 2 of" in said(app, look="Confusions", true="nonsense")
     assert app.dataframe[0].value["Report"].tolist() == ["r0", "r6"]
     assert "lacks one of the two" in said(app, look="Does abstaining help?")

@@ -1,5 +1,6 @@
 import json
 import os
+import shutil
 from dataclasses import replace
 
 import pandas as pd
@@ -7,15 +8,16 @@ import pytest
 from filelock import FileLock
 
 from dac_core.errors import InputError, StudyError
+from dac_core.models.cnn import training
 from dac_core.models.contenders import TRAINABLE
 from dac_core.selective.evaluation import performance
 from dac_core.selective.policy import Policy, decide
-from dac_core.store.comparisons import PLAN, Comparison, scores_file
+from dac_core.store.comparisons import PLAN, ComparisonFolder
 from dac_core.store.study import StudyFolder
-from dac_core.workflows.compare import fitting
+from dac_core.workflows.compare import running
 from dac_core.workflows.compare.designs import cross_validation, own_split
+from dac_core.workflows.compare.opening import OpenComparison, alternatives_of, open_folder, open_study_comparison
 from dac_core.workflows.compare.running import compare_study, run_comparison
-from dac_core.workflows.compare.standings import first_table_row, standings
 
 TASKS = ["site", "laterality"]
 
@@ -29,7 +31,8 @@ def out(tmp_path):
 def run(reports, toy, out):
     def ran(*, data=reports, tasks=TASKS, folds=3, seed=0, out=out, models=("svm",), settings=toy, **options):
         design = cross_validation(data, tasks, folds=folds, seed=seed)
-        return run_comparison(design, out, models=models, settings=settings, seed=seed, **options)
+        run_comparison(design, out, models=models, settings=settings, seed=seed, **options)
+        return open_folder(out)
 
     return ran
 
@@ -45,37 +48,36 @@ def contents(folder):
 
 
 def test_each_network_trains_by_its_own_scheme_and_the_dac_by_that_of_the_settings(reports, toy, out, monkeypatch):
-    asked, train = [], fitting.train_classifier
+    asked, train = [], training.train_classifier
 
     def noting(*parts, settings, **options):
         asked.append((settings.scheme, settings.abstain))
         return train(*parts, settings=settings, **options)
 
-    monkeypatch.setattr(fitting, "train_classifier", noting)
-    comparison = run_comparison(
+    monkeypatch.setattr(training, "train_classifier", noting)
+    run_comparison(
         own_split(reports, TASKS, seed=0), out, models=TRAINABLE, settings=replace(toy, scheme="single-task")
     )
     assert asked == [("multitask", False), ("single-task", True), ("single-task", False), ("coarse-to-fine", False)]
-    assert tuple(standings(comparison, "site", "test").answers) == TRAINABLE
+    assert tuple(open_folder(out).standings("site", "test").answers) == TRAINABLE
 
 
 def test_a_class_that_training_lacks_counts_as_an_error(run, reports):
     reports.loc[:1, "site"] = "C73"
-    result = standings(run(models=["linear"]), "site", "folds")
-    assert result.resampled.estimate("linear", "micro_f").value == pytest.approx(118 / 120)
+    result = run(models=["linear"]).standings("site", "folds")
+    assert result.estimate("linear", "micro_f").value == pytest.approx(118 / 120)
     assert result.classes.set_index("code").loc["C73", ["reports", "f"]].tolist() == [2, 0]
 
 
-def test_each_folds_threshold_comes_from_its_tuning_reports_alone(run, out):
-    run()
+def test_each_folds_threshold_comes_from_its_tuning_reports_alone(folder):
     for fold, on_tuning in enumerate([0.9, 0.6, 0.7]):
-        table = pd.read_parquet(file := scores_file(out, "svm", fold))
+        table = pd.read_parquet(file := ComparisonFolder(folder).scores_file("svm", fold))
         table["confidence1:site"] = table["tuning"].map({True: on_tuning, False: 0.7})
         table.loc[~table["tuning"], "class1:site"] = "C99"
         table.to_parquet(file)
-    comparison = Comparison(out)
-    judged = comparison.scores("svm", "site").query("not tuning").sort_index()
-    assert standings(comparison, "site", "folds").answers["svm"].retained.tolist() == (judged["fold"] > 0).tolist()
+    answers = open_folder(folder).standings("site", "folds").answers["svm"]
+    assert set(answers.fold) == {0, 1, 2}
+    assert answers.retained.tolist() == (answers.fold > 0).tolist()
 
 
 def test_a_stopped_run_carries_on_and_ends_as_an_unbroken_one(run, out, tmp_path):
@@ -86,14 +88,14 @@ def test_a_stopped_run_carries_on_and_ends_as_an_unbroken_one(run, out, tmp_path
     models, steps = ["svm", "multitask"], set()
     with pytest.raises(KeyboardInterrupt):
         run(models=models, progress=stop)
-    assert (Comparison(out).models, Comparison(out).unfinished) == (("svm",), ("multitask",))
+    assert (open_folder(out).models, open_folder(out).unfinished) == (("svm",), ("multitask",))
     draft = out / "scores" / "multitask" / ".fold-2.parquet.0123abcd.tmp"
     draft.write_text("half")
     resumed = run(models=models, progress=lambda stage, done, total: steps.add((stage[:3], done)))
     assert steps == {("SVM", 3), ("Pla", 1), ("Pla", 2), ("Pla", 3)}
     assert not draft.exists()
     unbroken = run(models=models, out=tmp_path / "unbroken")
-    pd.testing.assert_frame_equal(resumed.scores("multitask", "site"), unbroken.scores("multitask", "site"))
+    pd.testing.assert_frame_equal(*(one.tables.models["multitask"].scores.confidence for one in (resumed, unbroken)))
 
 
 def test_a_later_run_adds_its_models(run):
@@ -140,45 +142,56 @@ def test_the_folder_is_private_and_holds_only_json_and_parquet(run, out):
     assert os.name == "nt" or not any(path.stat().st_mode & 0o077 for path in [out, *out.rglob("*")])
 
 
-def test_a_newer_or_damaged_folder_says_so(run, out):
-    run()
-    scores_file(out, "svm", 0).write_text("half")
-    with pytest.raises(StudyError, match="damaged"):
-        _ = standings(Comparison(out), "site", "folds").resampled
-    for text, message in [('{"format_version": 2}', "newer DAC Explorer"), ("[", "damaged")]:
-        (out / PLAN).write_text(text)
+def test_a_newer_or_damaged_folder_says_so_and_names_the_file(folder):
+    ComparisonFolder(folder).scores_file("svm", 0).write_text("half")
+    with pytest.raises(StudyError, match=r"damaged: .*svm.fold-1\.parquet"):
+        open_folder(folder)
+    for text, message in [('{"format_version": 2}', "newer DAC Explorer"), ("[", "comparison.json is damaged")]:
+        (folder / PLAN).write_text(text)
         with pytest.raises(StudyError, match=message):
-            Comparison(out)
+            open_folder(folder)
 
 
 def test_a_studys_comparison_agrees_with_its_overview_and_leaves_calibration_out(study_copy, toy, monkeypatch):
-    study, seen, fit = StudyFolder(study_copy), set(), fitting.fit_and_score
+    study, seen, fit = StudyFolder(study_copy), set(), running.fit_and_score
 
     def cheaply(model, design, fold, settings, seed, progress):
         seen.update(design.reports.index)
         return fit(model, design, fold, replace(toy, max_words=40), seed, progress)
 
-    monkeypatch.setattr(fitting, "fit_and_score", cheaply)
-    comparison = compare_study(study, ["multitask"])
+    monkeypatch.setattr(running, "fit_and_score", cheaply)
+    monkeypatch.setattr(OpenComparison, "resample_ahead", lambda *_: None)
+    compare_study(study, ["multitask"])
+    comparison = open_study_comparison(study).tables
     roles = study.reports()["role"]
     assert seen == set(roles.index[roles != "calibration"])
     assert set(roles[comparison.reports.index]) == {"tuning", "test", "external"}
     for task in ("histology", "grade"):
         decisions = decide(study.scored(roles=["test"]), Policy.own(study.tasks))
-        overview, row = performance(decisions, [task]), first_table_row(comparison, "study", task, "test")
+        overview, row = performance(decisions, [task]), comparison.first_table_row("study", "multitask", task, "test")
         assert (row["accuracy"], row["abstention"]) == (overview.accuracy, overview.abstention)
         assert row["retained_accuracy"] == overview.retained_accuracy
         kept = decisions.scored.labels[task][decisions.answered([task]) & decisions.scored.labelled[task]]
         assert (
             row["plain_on_retained"].count
-            == (comparison.scores("multitask", task)["predicted"][kept.index] == kept).sum()
+            == (comparison.models["multitask"].scores.predicted[task][kept.index] == kept).sum()
         )
         assert row["plain_on_retained"].total == row["plain_on_its_surest"].total == len(kept)
 
 
+def test_models_can_be_added_to_a_studys_comparison_that_another_version_began(made_study, tmp_path):
+    study = StudyFolder(shutil.copytree(made_study, tmp_path / "study"))
+    compare_study(study, ["svm"])
+    plan = alternatives_of(study).plan().model_copy(update={"data_sha256": "other", "models": ("study", "svm")})
+    (alternatives_of(study).path / PLAN).write_text(plan.model_dump_json())
+    compare_study(study, ["linear"])
+    opened = open_study_comparison(study)
+    assert (opened.models, opened.unfinished) == (("study", "svm", "linear"), ())
+
+
 def test_the_command_makes_ten_folds_and_prints_a_table_for_each_task(dac, csv, out):
     status, printed, said = dac("compare", csv, "--out", out, "--models", "svm")
-    assert (status, Comparison(out).plan.folds) == (0, 10)
+    assert (status, open_folder(out).plan.folds) == (0, 10)
     assert "SVM on 400 terms, folds done: 10 of 10" in said
     assert all(f"Cross-validation: {task}, 120 reports" in printed for task in TASKS)
 

@@ -1,16 +1,19 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.stats import binomtest
 from sklearn.metrics import confusion_matrix, f1_score
 
 from dac_core.selective import bootstrap
 from dac_core.selective.answers import Answers, class_scores, confusions, loosest_thresholds
+from dac_core.selective.paired import changes, changes_by
 from dac_core.selective.ranking import risk_area
 from dac_core.selective.rates import Rate
-from dac_core.views.comparison import advantage, verdict
+from dac_core.selective.standings import Standings
+from dac_core.views.comparison import verdict
 from dac_core.views.confusion import ELSEWHERE, FEW, most_confused, shown_cells
 
-HALF_SURE = pd.DataFrame({"confidence": [0.5], "correct": [True], "fold": [0]})
+HALF_SURE = pd.DataFrame({"confidence": [0.5], "correct": [True], "fold": [0]}, index=[-1])
 
 
 def answers(truth, predicted, confidence=None, tuning=HALF_SURE):
@@ -19,8 +22,10 @@ def answers(truth, predicted, confidence=None, tuning=HALF_SURE):
     return Answers(truth, predicted, confidence, pd.Series(0, index=truth.index), tuning, accuracy=0.9)
 
 
-def resample(models, patients, **options):
-    return bootstrap.resample(models, patients, models["a"].tuning.index.to_series(), **options)
+def resample(models, patients, rare=(), resamples=bootstrap.RESAMPLES):
+    tuning = models["a"].tuning.index.to_series()
+    draws = bootstrap.resample(models, pd.concat([patients, tuning]), rare=rare, resamples=resamples)
+    return Standings("site", patients.to_frame("patient_id"), pd.Series(), models, draws)
 
 
 def noisy(random, truth, wrong=0.3):
@@ -71,7 +76,7 @@ def test_intervals_hold_the_true_scores_about_95_times_in_100():
     def sample(size):
         return noisy(random, np.minimum(random.geometric(0.3, size), 8))
 
-    population = sample(200_000)
+    population = sample(60_000)
     true = {"micro_f": population.correct.mean(), "macro_f": class_scores(population)["f"].mean()}
     held = []
     for _ in range(150):
@@ -90,7 +95,7 @@ def test_pairing_shows_a_small_gain_that_overlapping_intervals_hide():
     assert resampled.estimate("a", "micro_f").low < resampled.estimate("b", "micro_f").high
     assert resampled.difference("a", "b", "micro_f").value == pytest.approx(0.03)
     assert [resampled.difference(*pair, "micro_f").sign for pair in ("ab", "ba", "aa")] == [1, -1, 0]
-    assert advantage(resampled.difference("a", "b", "risk_area"), "risk_area") == 1
+    assert resampled.advantage("a", "b") == resampled.advantage("a", "b", "risk_area") == 1
 
 
 def test_one_report_of_a_rare_class_is_no_clear_gain_in_macro_f():
@@ -134,7 +139,7 @@ def test_luck_in_the_threshold_does_not_make_one_of_two_equal_models_clearly_bet
     def model():
         confidence = random.uniform(0.6, 1, 1300)
         correct = random.random(1300) < confidence
-        tuning = pd.DataFrame({"confidence": confidence[:300], "correct": correct[:300], "fold": 0})
+        tuning = pd.DataFrame({"confidence": confidence[:300], "correct": correct[:300], "fold": 0}, range(-300, 0))
         return answers(np.ones(1000, dtype=bool), correct[300:], confidence[300:], tuning)
 
     pairs = (resample({"a": model(), "b": model()}, pd.Series(range(1000)), resamples=100) for _ in range(60))
@@ -154,8 +159,26 @@ def test_a_matrix_of_100_classes_narrows_to_the_confused_ones_and_its_rows_still
     assert shown.groupby("true")["share"].sum().to_numpy() == pytest.approx(1)
 
 
+def test_the_paired_test_is_mcnemars_exact_one_and_counts_a_patient_once():
+    now, before = np.repeat([[True, False], [False, True], [True, True]], [14, 4, 30], axis=0).T
+    assert changes(now, before, pd.Series(range(48))) == (48, 14, 4, pytest.approx(binomtest(4, 18).pvalue))
+    assert [changes(*pair, pd.Series(range(48))).sign for pair in ((now, before), (before, now), (now, now))] == [
+        1,
+        -1,
+        0,
+    ]
+    assert changes(now, before, pd.Series(range(48)) // 2).p == pytest.approx(binomtest(2, 9).pvalue)
+
+
+def test_groups_come_worst_first_and_their_tests_allow_for_each_other():
+    now, before = np.repeat([[True, False], [False, True], [True, True]], [6, 8, 5], axis=0).T
+    table = changes_by(pd.Series(np.repeat(["a", "b", "c"], [6, 8, 5])), now, before, pd.Series(range(19)))
+    assert table["net"].to_dict() == {"b": -8, "c": 0, "a": 6}
+    assert table["p_holm"].tolist() == pytest.approx([2 * 2 / 2**8, 1, 2 / 2**6])
+
+
 def test_the_verdict_names_each_task_once():
-    assert verdict({"site": 1, "grade": -1, "behavior": 0}, "study", "svm") == (
+    assert verdict("study", "svm", {"svm": {"site": 1, "grade": -1, "behavior": 0}}) == (
         "Compared with the SVM on 400 terms, this study's model is right **more** often on site, and **less** often on "
-        "grade. On behavior it is **too close to call**."
+        "grade. On behavior the two are too close to call."
     )

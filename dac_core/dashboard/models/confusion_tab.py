@@ -24,8 +24,8 @@ def confusion_tab(focus: Focus) -> None:
     st.markdown(_commonest_error(focus, errors))
     classes = all_classes(cells)
     if len(classes) > FEW:
-        ways = {"confused": f"The {FEW} most confused classes", "all": f"All {len(classes):,} classes"}
-        if selection.switch("Classes", "classes", ways, label_visibility="collapsed") == "confused":
+        ways = {"confused": f"The {FEW} most confused codes", "all": f"All {len(classes):,} codes"}
+        if selection.switch("Codes", "classes", ways, label_visibility="collapsed") == "confused":
             classes = most_confused(cells)
     ink = "#fafafa" if st.context.theme.type == "dark" else "#31333f"
     clickable(confusion_chart(cells, classes, focus.label, ink), "confusion", _open_cell)
@@ -43,7 +43,7 @@ def _commonest_error(focus: Focus, errors: pd.DataFrame) -> str:
     first = errors.iloc[0]
     return (
         f"The commonest mistake of {in_sentence(focus.subject)} is to code **{plain(focus.label(first['true']))}** as "
-        f"**{plain(focus.label(first['predicted']))}**: {first['reports']:,} of that class's "
+        f"**{plain(focus.label(first['predicted']))}**: {first['reports']:,} of that code's "
         f"{counted(first['total'], 'report')}."
     )
 

@@ -5,43 +5,55 @@ from pathlib import Path
 
 import streamlit as st
 
+from dac_core.dashboard.common.caching import cached
 from dac_core.dashboard.common.view import View
 from dac_core.dashboard.data.sources import typed_path
-from dac_core.selective.bootstrap import difference
-from dac_core.store.comparisons import PLAN, Comparison
-from dac_core.workflows.compare.standings import Standings, standings
+from dac_core.selective.standings import Standings
+from dac_core.store.comparisons import ComparisonFolder
+from dac_core.store.study import StudyFolder
+from dac_core.workflows.compare.opening import OpenComparison, alternatives_of, open_folder, open_study_comparison
+
+_FOLDER, _TYPED = "comparison-folder", "comparison-folder-typed"
 
 
 def ask_for_folder() -> str:
-    """The typed path stays out of the URL, so that no link can make the dashboard open a folder."""
-    with st.popover("Open a comparison", icon=":material/folder_open:"):
-        typed = st.text_input("A folder that `dac compare` made", key="comparison-folder", persist_state="session")
-        st.caption("Type or paste its path, and press Enter.")
-    return typed.strip()
+    """The path stays out of the URL, so that no link can make the dashboard open a folder.
+
+    It is taken from the field only when that is submitted: a closed popover's field sends its old text with any click.
+    """
+    with st.popover("Open a comparison", icon=":material/folder_open:"), st.form("open-comparison", border=False):
+        typed = st.text_input("A folder that `dac compare` made", key=_TYPED, placeholder="Type or paste its path")
+        if st.form_submit_button("Open"):
+            st.session_state[_FOLDER] = typed.strip()
+    return str(st.session_state.get(_FOLDER, ""))
 
 
 def close_folder_button() -> None:
     st.button(
         "Return to this study's comparison",
-        on_click=lambda: st.session_state.update({"comparison-folder": ""}),
+        on_click=lambda: st.session_state.pop(_FOLDER, None),
         icon=":material/close:",
         type="tertiary",
     )
 
 
-def open_typed(typed: str) -> Comparison:
-    return open_comparison(typed_path(typed))
+def open_typed(typed: str) -> OpenComparison:
+    path = typed_path(typed)
+    return _open_folder(path, ComparisonFolder(path).stamp)
 
 
-def open_comparison(path: Path) -> Comparison:
-    """Shared by all sessions, and opened anew when a fold has been added."""
-    files = sorted([*path.glob(PLAN), *path.glob("scores/*/*.parquet")])
-    return _open(path, tuple(file.stat().st_mtime_ns for file in files))
+def open_own(study: StudyFolder) -> OpenComparison:
+    return _open_own(study, alternatives_of(study).stamp)
 
 
-@st.cache_resource(max_entries=4, show_spinner=False)
-def _open(path: Path, changed: tuple[int, ...]) -> Comparison:
-    return Comparison(path)
+@cached(2)
+def _open_folder(path: Path, stamp: tuple[int, ...]) -> OpenComparison:
+    return open_folder(path)
+
+
+@cached(2, spinner="Reading the models' scores")
+def _open_own(study: StudyFolder, stamp: tuple[int, ...]) -> OpenComparison:
+    return open_study_comparison(study)
 
 
 @dataclass(frozen=True)
@@ -49,7 +61,8 @@ class Focus:
     """What the tabs look at: two of a comparison's models, on one task and split."""
 
     view: View
-    comparison: Comparison
+    comparison: OpenComparison
+    of_open_study: bool
     task: str
     split: str
     subject: str
@@ -58,39 +71,11 @@ class Focus:
 
     @property
     def standings(self) -> Standings:
-        return self._standings(self.task, self.accuracy, self.comparison.models)
+        return self.comparison.standings(self.task, self.split, self.accuracy)
 
     @property
     def pair(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys((self.subject, self.reference)))
 
-    @property
-    def of_open_study(self) -> bool:
-        return self.comparison.plan.study_model_sha256 == self.view.study.model.sha256
-
-    def accuracy_signs(self) -> dict[str, int]:
-        """For each task, whether the subject is clearly more accurate than the reference, or clearly less."""
-        each = {task: self._standings(task, None, self.pair) for task in self.comparison.splits[self.split]}
-        return {
-            task: difference(one.draws[self.subject], one.draws[self.reference], "micro_f").sign
-            for task, one in each.items()
-        }
-
     def label(self, code: str) -> str:
         return self.view.study.names.label(self.task, code)
-
-    def _standings(self, task: str, accuracy: float | None, models: tuple[str, ...]) -> Standings:
-        key = (str(self.comparison.path), self.comparison.plan.model_dump_json())
-        return _cached_standings(key, task, self.split, accuracy, models, self.comparison)
-
-
-@st.cache_resource(max_entries=48, show_spinner=False)
-def _cached_standings(
-    key: tuple[str, str],
-    task: str,
-    split: str,
-    accuracy: float | None,
-    models: tuple[str, ...],
-    _comparison: Comparison,
-) -> Standings:
-    return standings(_comparison, task, split, accuracy=accuracy, models=models)

@@ -9,10 +9,11 @@ from dac_core.dashboard.common.view import View
 from dac_core.dashboard.models.confusion_tab import confusion_tab
 from dac_core.dashboard.models.opening import Focus
 from dac_core.dashboard.models.tabs import abstention_tab, class_size_tab, coverage_tab, scores_tab
-from dac_core.store.comparisons import Comparison
+from dac_core.models.contenders import default_pair
+from dac_core.store.comparisons import Plan
 from dac_core.views.comparison import SPLIT_TITLES, in_sentence, model_title, verdict
 from dac_core.views.words import task_title
-from dac_core.workflows.compare.standings import default_pair
+from dac_core.workflows.compare.opening import OpenComparison
 
 _TABS = {
     "Scores": scores_tab,
@@ -23,7 +24,8 @@ _TABS = {
 }
 
 
-def choose_focus(view: View, comparison: Comparison) -> Focus:
+def choose_focus(view: View, comparison: OpenComparison, *, of_open_study: bool) -> Focus:
+    splits = comparison.tables.splits
     titles = {model: model_title(model) for model in comparison.models}
     subject, reference = default_pair(comparison.models)
     with st.container(horizontal=True):
@@ -32,37 +34,40 @@ def choose_focus(view: View, comparison: Comparison) -> Focus:
         reference = selection.choose(
             "Compared with", "against", others, default=reference if reference in others else None
         )
-        split = next(iter(comparison.splits))
-        if len(comparison.splits) > 1:
-            split = selection.choose("Judged on", "split", {name: SPLIT_TITLES[name] for name in comparison.splits})
-        task = selection.choose("Task", "task", {task: task_title(task) for task in comparison.splits[split]})
-        aim = round(100.0 * comparison.plan.settings["target_accuracy"], 6)
+        split = next(iter(splits))
+        if len(splits) > 1:
+            split = selection.choose("Judged on", "split", {name: SPLIT_TITLES[name] for name in splits})
+        task = selection.choose("Data item", "task", {task: task_title(task) for task in splits[split]})
+        aim = round(100.0 * comparison.tables.accuracy, 6)
         target = choose_number("Target accuracy, %", "target", aim, min(aim, 50.0), 100.0, step=0.5, width=150)
-    return Focus(view, comparison, task, split, subject, reference, round((target or aim) / 100, 8))
+    return Focus(view, comparison, of_open_study, task, split, subject, reference, round((target or aim) / 100, 8))
 
 
 def headline(focus: Focus) -> str:
     if len(focus.pair) == 1:
         return f"Only {in_sentence(focus.subject)} has results so far, so there is nothing to hold it against."
-    with st.spinner("Resampling patients"):
-        signs = {plain(task): sign for task, sign in focus.accuracy_signs().items()}
-    return verdict(signs, focus.subject, focus.reference)
+    tables = focus.comparison.tables
+    signs = {
+        other: {plain(task): sign for task, sign in tables.accuracy_signs(focus.subject, other, focus.split).items()}
+        for other in tables.models
+        if other != focus.subject
+    }
+    return verdict(focus.subject, focus.reference, signs)
 
 
 def show_tabs(focus: Focus) -> None:
     title, tab = open_tab("look", list(_TABS))
-    with tab, st.spinner("Resampling patients"):
+    with tab, st.spinner("Working out the intervals"):
         _TABS[title](focus)
 
 
-def show_making(comparison: Comparison) -> None:
-    plan = comparison.plan
+def show_making(plan: Plan) -> None:
     design = f"{plan.folds}-fold cross-validation" if plan.folds > 1 else "One split"
     with st.expander("How this comparison was made"):
         st.markdown(
-            f"{design}, with seed {plan.seed}, begun on {plan.created:%Y-%m-%d}. All models learnt from the same "
-            "reports, made their choices on separate tuning reports, and are judged on patients that they never saw. "
-            "A class that training lacked counts as an error."
+            f"{design}, with seed {plan.seed}, begun on {plan.created:%Y-%m-%d}. The models learnt from the same "
+            "reports, set their thresholds on others, and are judged on patients that they never saw. "
+            "A code that training lacked counts as an error."
         )
         for line in plan.account:
             st.caption(plain(line))

@@ -9,7 +9,7 @@ from dac_core.dashboard.common.pieces import plain, showing_errors
 from dac_core.jobs.job import ComparisonRequest, Job
 from dac_core.models.contenders import CONTENDERS, PLAIN_NETWORK, TRAINABLE
 from dac_core.store.study import StudyFolder
-from dac_core.workflows.compare.running import study_comparison_path
+from dac_core.workflows.compare.opening import alternatives_of
 
 _USUAL = ("svm", "linear", PLAIN_NETWORK)
 _COSTS = {
@@ -17,14 +17,14 @@ _COSTS = {
     "linear": "Usually quicker than a network.",
     PLAIN_NETWORK: "One training.",
     "dac": "Takes as long as this study's training did.",
-    "single-task": "Slow: a training for each task.",
-    "coarse-to-fine": "Slow: a training for each task.",
+    "single-task": "Slow: a training for each data item.",
+    "coarse-to-fine": "Slow: a training for each data item.",
 }
 
 
 def job_notice(study: StudyFolder) -> bool:
     """Show the progress of the study's comparison, or why it stopped. True while it runs."""
-    job = Job(study_comparison_path(study))
+    job = Job(alternatives_of(study).path)
     status = job.status()
     if status is None or status.state == "done":
         return False
@@ -63,5 +63,5 @@ def start_form(study: StudyFolder, offered: Sequence[str], button: str) -> None:
             return
         with showing_errors():
             request = ComparisonRequest(study=study.path, study_model=study.model.name, models=tuple(chosen))
-            Job(study_comparison_path(study)).start_comparing(request)
+            Job(alternatives_of(study).path).start_comparing(request)
             st.rerun()

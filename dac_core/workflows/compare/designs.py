@@ -10,8 +10,8 @@ import pandas as pd
 from dac_core.errors import InputError
 from dac_core.reports.identity import linked_groups
 from dac_core.reports.roles import prepare_reports
+from dac_core.selective.comparison import ALL_FOLDS, count_classes
 
-ALL_FOLDS = "folds"  # the split of every report that a cross-validation judges
 MOST_FOLDS = 100
 _ONE_TUNES_IN = 7
 
@@ -24,11 +24,7 @@ class Fold(NamedTuple):
 
 @dataclass(frozen=True)
 class Design:
-    """``reports`` has ``report_id``, ``text``, the tasks, and two columns whose names no task can have.
-
-    ``patient_id`` is a number that linked reports share. ``split`` is "test", "external" or ``ALL_FOLDS`` for the
-    reports that are judged, and "" for the others.
-    """
+    """``reports`` are as in a ``Comparison``, with their text and those that only train."""
 
     reports: pd.DataFrame
     tasks: tuple[str, ...]
@@ -47,10 +43,8 @@ class Design:
             raise InputError("No test or external report has a label, so there is nothing to judge the models on.")
 
     def class_sizes(self) -> pd.DataFrame:
-        """Task, code, and the training reports of that class in the mean fold."""
-        trained = self.reports[list(self.tasks)].loc[np.concatenate([fold.train for fold in self.folds])]
-        counts = pd.concat({task: trained[task].value_counts().drop("", errors="ignore") for task in self.tasks})
-        return (counts / len(self.folds)).rename_axis(["task", "code"]).rename("training").reset_index()
+        trained = np.concatenate([fold.train for fold in self.folds])
+        return count_classes(self.reports[list(self.tasks)].loc[trained], len(self.folds))
 
 
 def own_split(reports: pd.DataFrame, tasks: Sequence[str], *, seed: int) -> Design:
@@ -111,7 +105,10 @@ def _essentials(reports: pd.DataFrame, tasks: Sequence[str], split: pd.Series) -
 
 
 def _sorted_by_class(reports: pd.DataFrame, tasks: Sequence[str], random: np.random.Generator) -> pd.DataFrame:
-    """A row of class numbers for each patient, alike ones together, so that every n-th row is a stratified sample."""
+    """A row of class numbers for each patient, alike ones together, so that every n-th row is a stratified sample.
+
+    Scikit-learn's ``StratifiedGroupKFold`` balances one task only, and takes minutes on a registry's patients.
+    """
     finest_first = sorted(tasks, key=lambda task: (-reports[task].nunique(), task))
     numbers = pd.DataFrame({task: pd.factorize(reports[task], sort=True)[0] for task in finest_first})
     patients = numbers.groupby(reports["patient_id"].to_numpy()).max()

@@ -2,67 +2,43 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from filelock import FileLock, Timeout
 
 from dac_core.errors import StudyError
-from dac_core.files import (
-    OWNER_ONLY_FILE,
-    OWNER_ONLY_FOLDER,
-    make_private_folder,
-    sha256,
-    write_table,
-    write_text,
-)
+from dac_core.files import sha256
 from dac_core.models.cnn.settings import Settings
-from dac_core.models.contenders import CONTENDERS, STUDY_MODEL, check_models, in_order
+from dac_core.models.contenders import CONTENDERS, check_models, in_order
 from dac_core.progress import Progress, silent
-from dac_core.selective.scores import Scores
-from dac_core.store.comparisons import (
-    CLASSES,
-    PLAN,
-    REPORTS,
-    Comparison,
-    Plan,
-    scores_file,
-    write_scores,
-)
+from dac_core.store.comparisons import ComparisonFolder, Plan
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder, reports_file
 from dac_core.workflows.compare.designs import Design, by_role
-from dac_core.workflows.compare.standings import resample_ahead
-
-_LOCK = ".comparison.lock"
-
-
-def study_comparison_path(study: StudyFolder) -> Path:
-    return study.path / "comparisons" / study.model.name
+from dac_core.workflows.compare.fitting import check_coarse_stage, fit_and_score
+from dac_core.workflows.compare.opening import alternatives_of, open_study_comparison
 
 
-def compare_study(study: StudyFolder, models: Sequence[str], *, progress: Progress = silent) -> Comparison:
-    """Compare the study's model with others that get the same reports, settings and seed."""
+def compare_study(study: StudyFolder, models: Sequence[str], *, progress: Progress = silent) -> None:
+    """Train alternatives to the study's model, with the same reports, settings and seed."""
     file = reports_file(study.path, TRAINING_BATCH)
     reports = pd.read_parquet(file, filters=[("role", "!=", "calibration")]).set_index("row")
     settings, notes = Settings(**study.model.settings), []
     if settings.embeddings is not None:
         notes.append("A study keeps no copy of its embeddings file, so the other networks start without it.")
-    comparison = run_comparison(
+    run_comparison(
         by_role(reports, study.tasks, notes),
-        study_comparison_path(study),
+        alternatives_of(study).path,
         models=models,
         settings=replace(settings, embeddings=None),
         seed=study.model.seed,
-        study=study,
+        study_model_sha256=study.model.sha256,
         progress=progress,
     )
-    resample_ahead(comparison, progress)
-    return comparison
+    open_study_comparison(study).resample_ahead(progress)
 
 
 def run_comparison(
@@ -73,15 +49,13 @@ def run_comparison(
     settings: Settings,
     seed: int = 0,
     account: Sequence[str] = (),
-    study: StudyFolder | None = None,
+    study_model_sha256: str | None = None,
     progress: Progress = silent,
-) -> Comparison:
+) -> None:
     """Train what ``out`` doesn't hold yet. Models that an earlier run finished there stay in the comparison."""
-    # Torch takes seconds to import, and a page needs this file only for a path.
-    from dac_core.workflows.compare.fitting import check_coarse_stage, fit_and_score
-
+    folder = ComparisonFolder(out)
     check_models(models)
-    check_destination(out)
+    folder.check_writable()
     if "coarse-to-fine" in models:
         check_coarse_stage(design)
     plan = Plan(
@@ -90,56 +64,31 @@ def run_comparison(
         folds=len(design.folds),
         seed=seed,
         settings=json.loads(json.dumps(settings.as_record())),
-        models=in_order([*models, *([STUDY_MODEL] if study else [])]),
-        study_model_sha256=study.model.sha256 if study else None,
+        models=in_order(models),
+        study_model_sha256=study_model_sha256,
         account=(*account, *design.notes),
     )
-    with _holding(out):
-        _prepare(out, plan, design)
-        if study:
-            fold = design.folds[0]
-            write_scores(scores_file(out, STUDY_MODEL, 0), _stored_scores(study, fold.tuning, fold.judged), fold.tuning)
+    with folder.held():
+        if folder.exists:
+            plan = _carried_on(out, folder.plan(), plan)
+        scored = np.unique(np.concatenate([rows for fold in design.folds for rows in (fold.tuning, fold.judged)]))
+        folder.begin(plan, design.reports.loc[scored], design.class_sizes())
         for model in in_order(models):
             for number, fold in enumerate(design.folds):
-                if not (file := scores_file(out, model, number)).exists():
+                if not folder.scores_file(model, number).exists():
                     steps = _fold_progress(progress, CONTENDERS[model].title, number, plan.folds)
-                    write_scores(file, fit_and_score(model, design, fold, settings, seed, steps), fold.tuning)
+                    scores = fit_and_score(model, design, fold, settings, seed, steps)
+                    folder.write_scores(model, number, scores, fold.tuning)
             if plan.folds > 1:
                 progress(_folds_stage(CONTENDERS[model].title), plan.folds, plan.folds)
-    return Comparison(out)
 
 
-def check_destination(out: Path) -> None:
-    if not out.exists() or (out / PLAN).is_file():
-        return
-    # A run that was killed at its very start leaves only its lock and a draft of the plan.
-    if not out.is_dir() or not all(path.name.startswith(".comparison.") for path in out.iterdir()):
-        raise StudyError(f"{out} already exists and is not a comparison. Choose another name.")
-
-
-@contextmanager
-def _holding(out: Path) -> Iterator[None]:
-    make_private_folder(out)
-    with ExitStack() as stack:
-        try:
-            stack.enter_context(FileLock(out / _LOCK, mode=OWNER_ONLY_FILE).acquire(blocking=False))
-        except Timeout:
-            raise StudyError(f"Another comparison is running in {out}. Wait for it, or choose another name.") from None
-        yield
-
-
-def _prepare(out: Path, plan: Plan, design: Design) -> None:
-    if (out / PLAN).exists():
-        earlier = Comparison(out)
-        _check_same(out, earlier.plan, plan)
-        plan = earlier.plan.model_copy(update={"models": in_order([*earlier.models, *plan.models])})
-    out.chmod(OWNER_ONLY_FOLDER)
-    for draft in [*out.glob(".*.tmp"), *out.glob("scores/*/.*.tmp")]:
-        draft.unlink()
-    write_text(out / PLAN, plan.model_dump_json(indent=1))
-    scored = np.unique(np.concatenate([rows for fold in design.folds for rows in (fold.tuning, fold.judged)]))
-    write_table(out / REPORTS, design.reports.loc[scored].assign(row=scored))
-    write_table(out / CLASSES, design.class_sizes())
+def _carried_on(out: Path, earlier: Plan, plan: Plan) -> Plan:
+    """The earlier plan with the new one's models, if the two are of one comparison."""
+    # A study's model fixes its reports and settings, whatever version of the program began the comparison.
+    if plan.study_model_sha256 is None or plan.study_model_sha256 != earlier.study_model_sha256:
+        _check_same(out, earlier, plan)
+    return earlier.model_copy(update={"models": in_order([*earlier.models, *plan.models])})
 
 
 def _check_same(out: Path, earlier: Plan, plan: Plan) -> None:
@@ -155,22 +104,22 @@ def _check_same(out: Path, earlier: Plan, plan: Plan) -> None:
     if changes:
         raise StudyError(f"{out} was made with other settings ({'; '.join(changes)}). Choose another folder.")
     if (earlier.data_sha256, earlier.study_model_sha256) != (plan.data_sha256, plan.study_model_sha256):
-        raise StudyError(f"{out} was made from other data. Choose another folder.")
+        raise StudyError(
+            f"{out} was made from other data, or by an older DAC Explorer that read or split it differently. It still "
+            "opens on the Models page. For this run, choose another folder."
+        )
 
 
 def _data_hash(design: Design, settings: Settings) -> str:
-    digest = hashlib.sha256(pd.util.hash_pandas_object(design.reports, categorize=False).to_numpy().tobytes())
+    digest = hashlib.sha256()
+    for first in range(0, len(design.reports), 10_000):  # Hashing makes a Python string of each text.
+        part = design.reports.iloc[first : first + 10_000]
+        digest.update(pd.util.hash_pandas_object(part, categorize=False).to_numpy().tobytes())
     for fold in design.folds:
         digest.update(json.dumps([rows.tolist() for rows in fold]).encode())
     if settings.embeddings is not None:
         digest.update(sha256(Path(settings.embeddings)).encode())
     return digest.hexdigest()
-
-
-def _stored_scores(study: StudyFolder, tuning: pd.Index, judged: pd.Index) -> Scores:
-    """Where no threshold would make the model answer, it abstains, as on the other pages."""
-    scored = study.explorable().take(tuning.append(judged))
-    return replace(scored.scores, margin=scored.scores.margin.where(scored.answerable, np.inf))
 
 
 def _folds_stage(title: str) -> str:
