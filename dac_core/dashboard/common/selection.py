@@ -62,6 +62,7 @@ def bound(
     label: str,
     name: str,
     value: Any,
+    /,
     *,
     as_text: Callable[[Any], str] = str,
     **options: Any,
