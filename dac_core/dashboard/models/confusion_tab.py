@@ -6,7 +6,7 @@ import pandas as pd
 import streamlit as st
 
 from dac_core.dashboard.common import selection
-from dac_core.dashboard.common.pieces import clickable, download, go_to, plain
+from dac_core.dashboard.common.pieces import clickable, download, list_reports, plain
 from dac_core.dashboard.explorer.report_list import choose_report
 from dac_core.dashboard.models.opening import Focus
 from dac_core.selective.answers import confusions
@@ -71,8 +71,7 @@ def _cell_reports(focus: Focus, cells: pd.DataFrame, first: pd.Series) -> None:
     )
     report = choose_report(answers.truth.index[in_cell], lambda rows: _listing(focus, rows), name="compared")
     if focus.of_open_study and st.button("See which words drove this study's model", icon=":material/manage_search:"):
-        filters = dict.fromkeys(("batch", "site", "outcome", "registry", "words", "reason", "explain"))
-        go_to("reports", task=focus.task, report=str(report), **filters)
+        list_reports(task=focus.task, report=str(report))
     with st.container(border=True, height=320):
         st.html(highlighted_text(focus.comparison.text(report)))
 
