@@ -9,7 +9,7 @@ import pandas as pd
 
 from dac_core.models.contenders import STUDY_MODEL, in_order, study_model_key
 from dac_core.progress import Progress, silent
-from dac_core.reports.identity import connect, patient_keys
+from dac_core.reports.identity import linked_groups
 from dac_core.selective.comparison import Comparison, FoldScores, count_classes
 from dac_core.selective.scores import ScoredReports
 from dac_core.selective.standings import Standings, rare_classes
@@ -102,7 +102,7 @@ def _judging_reports(scored: ScoredReports) -> pd.DataFrame:
     return scored.labels.assign(
         report_id=scored.column("report_id"),
         registry=scored.column("registry"),
-        patient_id=connect([patient_keys(scored.reports), texts.astype(str)]),
+        patient_id=linked_groups(scored.reports.assign(text=texts.astype(str))),
         split=role.where(role != "tuning", ""),
     )
 
