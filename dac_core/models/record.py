@@ -25,6 +25,8 @@ class ModelRecord(BaseModel, frozen=True):
     max_words: int
     classes: dict[str, tuple[str, ...]]
     untrained_sites: dict[str, tuple[str, ...]]  # for each task, the sites where training had no label for it
+    # Why the model's own rule holds a task: see ``unproven.py``. Format 1 lacks it, so it is worked out on opening.
+    unproven_tasks: dict[str, str] | None = None
     familiarity: FamiliarityRecord
     created: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
 

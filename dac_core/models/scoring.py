@@ -9,6 +9,7 @@ import pandas as pd
 
 from dac_core.models.protocol import class_probabilities, scores_from_logits
 from dac_core.models.record import ModelRecord
+from dac_core.models.unproven import unproven_tasks
 from dac_core.progress import Progress, silent
 from dac_core.reports.label_sources import given_labels_only
 from dac_core.selective.scores import ScoredReports, Scores, sites_of
@@ -39,6 +40,7 @@ def score_reports(
 
 
 def _score_part(classifier: Classifier, model: ModelRecord, reports: pd.DataFrame) -> pd.DataFrame:
+    # Imported late, so that opening a study doesn't wait for numba.
     from dac_core.models.familiarity import familiar_shares, why_unusable
     from dac_core.models.tokens import UNKNOWN
 
@@ -71,15 +73,25 @@ def _score_part(classifier: Classifier, model: ModelRecord, reports: pd.DataFram
 
 def as_scored(model: ModelRecord, reports: pd.DataFrame, table: pd.DataFrame) -> ScoredReports:
     """Join reports, whose text is left behind, to their rows of ``score_reports``. Only given labels are kept."""
-
-    def per_task(part: str) -> pd.DataFrame:
-        return pd.DataFrame({task: table[score_column(task, part)] for task in model.tasks})
-
-    scores = Scores(per_task("class1"), per_task("confidence1"), per_task("margin"))
+    scores = _stored_scores(model, table)
     sites = sites_of(scores.predicted)
     untrained = pd.DataFrame({task: sites.isin(model.untrained_sites[task]) for task in model.tasks})
     described = reports.drop(columns=["text", *TEXT_FACTS], errors="ignore").join(table[list(TEXT_FACTS)])
-    return ScoredReports(given_labels_only(described, model.tasks), scores, untrained)
+    return ScoredReports(given_labels_only(described, model.tasks), scores, untrained, model.unproven_tasks or {})
+
+
+def with_unproven_tasks(model: ModelRecord, reports: pd.DataFrame, table: pd.DataFrame) -> ModelRecord:
+    """Complete a record of format 1, from the reports that it was trained with and their rows of ``score_reports``."""
+    tuning = reports[reports["role"] == "tuning"]
+    unproven = unproven_tasks(_stored_scores(model, table.loc[tuning.index]), tuning, model.classes, model.settings)
+    return model.model_copy(update={"unproven_tasks": unproven})
+
+
+def _stored_scores(model: ModelRecord, table: pd.DataFrame) -> Scores:
+    def per_task(part: str) -> pd.DataFrame:
+        return pd.DataFrame({task: table[score_column(task, part)] for task in model.tasks})
+
+    return Scores(per_task("class1"), per_task("confidence1"), per_task("margin"))
 
 
 def suggestions(table: pd.DataFrame, row: int, task: str) -> list[tuple[str, float]]:

@@ -161,10 +161,13 @@ def _scope_rules(scored: ScoredReports, scope: Scope) -> dict[str, pd.Series]:
 
 
 def _broken_rules(scored: ScoredReports, policy: Policy) -> dict[str, pd.Series]:
+    own_rule = set(policy.tasks) - set(policy.thresholds) if policy.joint_threshold is None else set()
+    unproven = {why: pd.Series(True, scored.reports.index) for task, why in scored.unproven.items() if task in own_rule}
     if policy.scope is None:
-        return {}
+        return unproven
     found = scored.contradictions
     return {
+        **unproven,
         **_scope_rules(scored, policy.scope),
         "contradiction: the subsite lies outside the site": found.subsite_outside_site,
         "contradiction: a side on an unpaired organ": found.side_on_unpaired_organ,

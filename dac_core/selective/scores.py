@@ -1,7 +1,7 @@
 """What a model says of each report, before any threshold."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property, reduce
 from typing import Any, Literal
 
@@ -87,6 +87,7 @@ class ScoredReports:
     reports: pd.DataFrame
     scores: Scores
     untrained: pd.DataFrame  # training had no label for the task at the predicted site
+    unproven: Mapping[str, str] = field(default_factory=dict)  # why the model's own rule holds some tasks
 
     @property
     def tasks(self) -> tuple[str, ...]:
@@ -132,4 +133,4 @@ class ScoredReports:
         return self.reports[name] if name in self.reports else pd.Series("", index=self.reports.index, dtype=str)
 
     def take(self, rows: Any) -> "ScoredReports":
-        return ScoredReports(self.reports.loc[rows], self.scores.take(rows), self.untrained.loc[rows])
+        return ScoredReports(self.reports.loc[rows], self.scores.take(rows), self.untrained.loc[rows], self.unproven)

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from dac_core.errors import StudyError, WriteError
 from dac_core.files import OWNER_ONLY_FILE, clear_abandoned_drafts, sha256
 from dac_core.models.record import ModelRecord
-from dac_core.models.scoring import as_scored
+from dac_core.models.scoring import as_scored, with_unproven_tasks
 from dac_core.reports.names import CodeNames
 from dac_core.selective.scores import ScoredReports
 from dac_core.store.code_names import CODE_NAMES, CodeNameStore
@@ -87,6 +87,8 @@ class StudyFolder:
         self._classifier: Classifier | None = None
         self._score_tables: dict[str, pd.DataFrame] = {}
         self._scored: dict[tuple[str, ...], ScoredReports] = {}
+        if self.model.unproven_tasks is None:
+            self.model = with_unproven_tasks(self.model, self.reports(only=["role", *self.tasks]), self.score_table())
 
     @property
     def tasks(self) -> tuple[str, ...]:

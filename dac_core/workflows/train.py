@@ -10,20 +10,17 @@ from dac_core.files import OWNER_ONLY_FILE, make_private_folder, write_table
 from dac_core.models.cnn.settings import Settings
 from dac_core.models.cnn.storage import save_classifier
 from dac_core.models.cnn.training import Trained, train_classifier
-from dac_core.models.familiarity import fit_familiarity
+from dac_core.models.describing import describe_model
 from dac_core.models.record import ModelRecord
 from dac_core.models.scoring import score_reports
-from dac_core.models.tokens import TOKENIZER_VERSION, count_words
+from dac_core.models.tokens import count_words
 from dac_core.progress import Progress, silent
 from dac_core.reports.roles import prepare_reports
-from dac_core.selective.scores import sites_of
 from dac_core.store.lifecycle import check_destination, new_study
 from dac_core.store.manifest import TRAINING_BATCH, Manifest, write_manifest
 from dac_core.store.study import StudyFolder, model_folder, model_hash
 from dac_core.store.word_index import word_index
 from dac_core.workflows.batches import truncation_lines, write_predictions, write_reports
-
-_FAMILIARITY_SAMPLE = 2000
 
 
 def create_study(
@@ -81,30 +78,19 @@ def _check_labels(train: pd.DataFrame, tasks: Sequence[str]) -> None:
 def _write_model(
     study: Path, trained: Trained, train: pd.DataFrame, *, preset: str, settings: Settings, seed: int, data: str
 ) -> ModelRecord:
-    classifier = trained.classifier
     folder = model_folder(study, preset)
     make_private_folder(folder)
-    save_classifier(classifier, folder)
+    save_classifier(trained.classifier, folder)
     for path in folder.iterdir():
         path.chmod(OWNER_ONLY_FILE)
     write_table(folder / "history.parquet", trained.history)
-    sample = train["text"].sample(min(len(train), _FAMILIARITY_SAMPLE), random_state=0).tolist()
-    return ModelRecord(
+    return describe_model(
+        trained,
+        train,
         name=preset,
         preset=preset,
-        settings=settings.as_record(),
+        settings=settings,
         seed=seed,
         sha256=model_hash(folder),
         data_sha256=data,
-        tokenizer_version=TOKENIZER_VERSION,
-        max_words=classifier.vocabulary.max_words,
-        classes=dict(classifier.classes),
-        untrained_sites=_untrained_sites(train[list(classifier.tasks)]),
-        familiarity=fit_familiarity(classifier.vocabulary, classifier.vocabulary.encode(sample).ids),
     )
-
-
-def _untrained_sites(labels: pd.DataFrame) -> dict[str, tuple[str, ...]]:
-    sites = sites_of(labels)
-    known = set(sites) - {""}
-    return {task: tuple(sorted(known - set(sites[labels[task] != ""]))) for task in labels.columns}

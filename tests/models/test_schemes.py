@@ -49,7 +49,7 @@ def logits_of(classifier, texts):
 
 
 def test_the_fine_stage_learns_a_site_that_the_coarse_stage_never_saw(coarse_to_fine):
-    classifier, history, notes = coarse_to_fine
+    classifier, history, notes = coarse_to_fine.classifier, coarse_to_fine.history, coarse_to_fine.notes
     reports = corpus(100, 2)
     unanswerable, logits = reports["text"].str.contains("unspecified"), logits_of(classifier, reports["text"])["site"]
     answers = np.array([*classifier.classes["site"], "abstain"])[logits.argmax(axis=1)]
@@ -112,7 +112,8 @@ def test_single_task_networks_share_nothing(fit):
 
 @pytest.mark.parametrize("scheme", SCHEMES)
 def test_a_network_without_abstention_answers_every_text(fit, scheme):
-    classifier, history, _ = fit(corpus(20, 0), scheme=scheme, abstain=False)
+    trained = fit(corpus(20, 0), scheme=scheme, abstain=False)
+    classifier, history = trained.classifier, trained.history
     assert history["alpha"].isna().all()
     assert (history["abstention"] == 0).all()
     assert history.groupby("task")["kept"].sum().eq(1).all()
@@ -140,8 +141,9 @@ def test_class_weights_lift_a_rare_class_to_even_odds(fit):
 def test_training_starts_from_the_embeddings_file_and_keeps_only_its_name(fit, tmp_path):
     path = tmp_path / "glove.txt"
     path.write_text("lung 1 -1 1\nleft -1 -1 1\nthymus 5 5 5\n")
-    classifier, _, notes = fit(corpus(20, 0), embeddings=str(path), learning_rate=1e-9)
+    trained = fit(corpus(20, 0), embeddings=str(path), learning_rate=1e-9)
+    classifier, notes = trained.classifier, trained.notes
     rows = classifier.trunks[0].embeddings[classifier.vocabulary.ids(["lung", "left"])]
     np.testing.assert_allclose(rows, 0.2 * np.array([[1, -1, 1], [-1, -1, 1]]), atol=1e-5)
-    assert notes == ("The embeddings file has 2 of the model's 10 words.",)
+    assert notes[0] == "The embeddings file has 2 of the model's 10 words."
     assert replace(SMALL, embeddings=str(path)).as_record()["embeddings"] == "glove.txt"

@@ -64,7 +64,8 @@ def test_the_best_checkpoint_is_restored(monkeypatch):
 
     monkeypatch.setattr(learning, "shortfall", lambda *_: next(costs))
     monkeypatch.setattr(learning.Learner, "measure", measure_and_note)
-    classifier, history, _ = train_tiny(tasks=["site"])
+    trained = train_tiny(tasks=["site"])
+    classifier, history = trained.classifier, trained.history
     assert history["kept"].tolist() == [False, True, False]  # The warm-up can't be chosen.
     assert classifier.heads["site"].bias.tolist() == biases[1] != biases[2]
 
@@ -86,7 +87,8 @@ def test_training_on_the_plain_form_takes_the_same_course(monkeypatch):
 
 
 def test_the_vocabulary_and_classes_come_from_training_alone():
-    classifier, history, _ = train_tiny(tuning=corpus(10, 1).assign(text="thymus", site="thymus"))
+    trained = train_tiny(tuning=corpus(10, 1).assign(text="thymus", site="thymus"))
+    classifier, history = trained.classifier, trained.history
     assert "thymus" not in classifier.vocabulary.words + classifier.classes["site"]
     assert (history.loc[history["task"] == "site", "accuracy"] == 0).all()
 

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import pandas as pd
 import torch
@@ -20,7 +19,9 @@ from dac_core.models.cnn.settings import Settings
 from dac_core.models.cnn.specialists import Specialist, fit_specialists
 from dac_core.models.cnn.spelling import spelling_pieces
 from dac_core.models.cnn.word_vectors import WordVectors, read_word_vectors
+from dac_core.models.protocol import scores_from_logits
 from dac_core.models.tokens import STOP_WORDS, Vocabulary
+from dac_core.models.unproven import unproven_tasks
 from dac_core.progress import Progress, silent
 
 FEWEST_COMPLETE_REPORTS = 10
@@ -28,7 +29,8 @@ FEWEST_COMPLETE_REPORTS = 10
 _Fitted = tuple[list[Network], pd.DataFrame]
 
 
-class Trained(NamedTuple):
+@dataclass(frozen=True)
+class Trained:
     """``history`` has a row for each epoch (from 1) and task, and ``notes`` are sentences for the user.
 
     Its columns are ``epoch``, ``task``, ``alpha`` (NaN in the warm-up), the mean training ``loss``, then ``accuracy``,
@@ -37,7 +39,8 @@ class Trained(NamedTuple):
 
     classifier: Classifier
     history: pd.DataFrame
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...]
+    unproven: dict[str, str]  # why the model's own rule holds some tasks
 
 
 def train_classifier(
@@ -78,7 +81,14 @@ def train_classifier(
     with seeded_torch(seed):
         networks, history = fit_by[settings.scheme]()
     classifier = Classifier(vocabulary, tuple(network.frozen() for network in networks), classes)
-    return Trained(classifier, history.sort_values("epoch", kind="stable", ignore_index=True), tuple(notes))
+    tuning_scores = scores_from_logits(classifier.logits(tuning_examples.reports), classes, tuning.index)
+    unproven = unproven_tasks(tuning_scores, tuning, classes, settings.as_record())
+    if unproven:
+        notes.append(
+            f"The model's own rule will hold every report, because {'; '.join(unproven.values())}. "
+            "Train on more reports, leave such tasks out, or certify a policy."
+        )
+    return Trained(classifier, history.sort_values("epoch", kind="stable", ignore_index=True), tuple(notes), unproven)
 
 
 def _check_complete_reports(labels: pd.DataFrame) -> str:
