@@ -4,7 +4,8 @@ import sys
 from pathlib import Path
 
 from benchmarks import explanation, prediction, training
-from dac_core.store.study import StudyFolder, model_folder
+from dac_core.store.models import model_folder
+from dac_core.store.study import StudyFolder
 
 study, reports = StudyFolder(sys.argv[1]), Path(sys.argv[2])
 for benchmark in (explanation, training, prediction):

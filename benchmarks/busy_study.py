@@ -9,10 +9,11 @@ from dac_core.models.cnn.settings import PRESETS
 from dac_core.review import log
 from dac_core.review.queues import make_queue
 from dac_core.review.review import Review
+from dac_core.store.batches import reports_file
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.plain_sqlite import writing
 from dac_core.store.review_tables import SCHEMA
-from dac_core.store.study import StudyFolder, reports_file
+from dac_core.store.study import StudyFolder
 from dac_core.workflows.compare.designs import by_role
 from dac_core.workflows.compare.opening import alternatives_of, open_study_comparison
 from dac_core.workflows.compare.running import run_comparison

@@ -9,28 +9,33 @@ from typing import TYPE_CHECKING, Any
 from dac_core.errors import DacError
 
 if TYPE_CHECKING:
-    from dac_core.api import open_study
+    from dac_core.api import open_study, train
     from dac_core.diagnosis.reader import read_diagnosis
     from dac_core.explain.own_model import explain_model
+    from dac_core.models.cnn.abstention import abstention_loss
     from dac_core.reasons.exact_tests import KeywordCounts, keyword_tests
     from dac_core.reports.read import read_reports
 
 __all__ = [
     "DacError",
     "KeywordCounts",
+    "abstention_loss",
     "explain_model",
     "keyword_tests",
     "open_study",
     "read_diagnosis",
     "read_reports",
+    "train",
 ]
 
 # Imported on first use, so that `dac --help` and the dashboard's first page don't wait for torch.
 _HOMES = {
     "KeywordCounts": "reasons.exact_tests",
     "explain_model": "explain.own_model",
+    "abstention_loss": "models.cnn.abstention",
     "keyword_tests": "reasons.exact_tests",
     "open_study": "api",
+    "train": "api",
     "read_diagnosis": "diagnosis.reader",
     "read_reports": "reports.read",
 }

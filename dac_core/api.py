@@ -1,6 +1,7 @@
 """The public face of a study."""
 
 import os
+import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -10,8 +11,12 @@ from scipy.special import softmax
 from dac_core.errors import InputError
 from dac_core.explain.engines import explain_text
 from dac_core.explain.explanation import Explanation, Target
+from dac_core.models.cnn.settings import find_preset
 from dac_core.models.protocol import ABSTAIN
+from dac_core.reports.frames import as_upload
+from dac_core.reports.read import Source, read_reports
 from dac_core.selective.policy import decide
+from dac_core.store.lifecycle import check_destination
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.predict import prediction_table, score_new
 
@@ -104,6 +109,39 @@ class Study:
 def open_study(path: str | os.PathLike[str]) -> Study:
     """Open the folder that ``dac train`` made."""
     return Study(StudyFolder(Path(path)))
+
+
+def train(
+    reports: pd.DataFrame | Source,
+    out: str | os.PathLike[str],
+    preset: str = "paper",
+    seed: int = 0,
+    *,
+    tasks: Sequence[str] | None = None,
+    overwrite: bool = False,
+) -> Study:
+    """Train a model and make a study at ``out``, as ``dac train`` does. What would weaken it is given as warnings.
+
+    ``reports`` is a table with the text and the labels, or whatever ``read_reports`` takes. ``preset`` is "paper",
+    "best" or "quick". ``tasks`` names the label columns; by default the recognised ones.
+    """
+    from dac_core.workflows.train import create_study
+
+    settings, path = find_preset(preset), Path(out).expanduser()
+    check_destination(path, overwrite=overwrite)
+    read = read_reports(as_upload(reports) if isinstance(reports, pd.DataFrame) else reports, tasks=tasks)
+    folder = create_study(
+        read.reports,
+        path,
+        tasks=read.tasks,
+        account=read.account.lines(),
+        preset=preset,
+        settings=settings,
+        seed=seed,
+        overwrite=overwrite,
+        before_training=lambda plan: [warnings.warn(warning, stacklevel=4) for warning in plan.warnings()],
+    )
+    return Study(folder)
 
 
 def _as_reports(texts: Texts) -> pd.DataFrame:

@@ -23,7 +23,7 @@ def download(
     """Fetch the public TCGA reports with their labels. No other command uses the internet."""
     from dac_core.reports.tcga import CREDIT, download_tcga
 
-    check_output_file(out)
+    check_output_file(out, [source] if source else ())
     with showing_progress() as progress:
         download_tcga(out, progress=progress, source_folder=source)
     say(CREDIT, f"Wrote {out}. Next: dac train {out} --out tcga")

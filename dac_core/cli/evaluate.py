@@ -54,7 +54,7 @@ def evaluate(
 
 
 def _score(study: StudyFolder, files: list[Path], options: dict[str, Any]) -> ScoredReports:
-    from dac_core.workflows.batches import truncation_lines
+    from dac_core.store.batches import truncation_lines
     from dac_core.workflows.labelled_files import count_learnt_from, read_labelled
     from dac_core.workflows.predict import score_new
 

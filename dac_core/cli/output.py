@@ -28,8 +28,11 @@ def check_output_file(out: Path, inputs: Iterable[Path] = ()) -> None:
         raise InputError(f"{out} is a folder. Give the name of a file.")
     if not out.absolute().parent.is_dir():
         raise InputError(f"The folder {out.parent} does not exist.")
-    if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
-        raise InputError(f"{out} is also an input, and would be lost. Choose another name.")
+    if not out.exists():
+        return
+    files = (file for path in inputs for file in (path, *path.expanduser().rglob("*")))
+    if any(file.exists() and out.samefile(file) for file in files):
+        raise InputError(f"{out} is also an input, and would be lost. Choose another name, outside the input folders.")
 
 
 @contextmanager

@@ -32,7 +32,7 @@ def predict(
     folder = StudyFolder(study)
     chosen = folder.policies.find(policy)
     if out:
-        check_output_file(out, files)
+        check_output_file(out, [*files, folder.code_names.path])
         if out.suffix.lower() not in (".csv", ".xlsx"):
             raise InputError(f"--out must end in .csv or .xlsx, and {out.name} doesn't.")
     scored = score_files(folder, files, reading_options(column), scheduler=scheduler)

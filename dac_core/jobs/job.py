@@ -206,3 +206,9 @@ def all_jobs() -> list[Job]:
             if request.comparison is None:
                 found.append((file.stat().st_mtime_ns, request.study))
     return [Job(study) for _, study in sorted(found, reverse=True)]
+
+
+def clear_killed_jobs() -> None:
+    """Asking for a killed job's status removes the patient text that it left."""
+    for job in all_jobs():
+        job.status()

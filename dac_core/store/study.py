@@ -16,11 +16,12 @@ from filelock import FileLock
 from numpy.typing import NDArray
 
 from dac_core.errors import StudyError, WriteError
-from dac_core.files import OWNER_ONLY_FILE, clear_abandoned_drafts, sha256
+from dac_core.files import OWNER_ONLY_FILE, clear_abandoned_drafts
 from dac_core.models.record import ModelRecord
 from dac_core.models.scoring import as_scored, with_unproven_tasks
 from dac_core.reports.names import CodeNames
 from dac_core.selective.scores import ScoredReports
+from dac_core.store.batches import predictions_file, reports_file
 from dac_core.store.code_names import CODE_NAMES, CodeNameStore
 from dac_core.store.concepts import CONCEPTS, ConceptStore
 from dac_core.store.database import Database
@@ -35,26 +36,11 @@ from dac_core.store.manifest import (
     read_manifest,
     write_manifest,
 )
+from dac_core.store.models import HISTORY, model_folder, read_model
 from dac_core.store.policies import PolicyStore
 
 if TYPE_CHECKING:
     from dac_core.models.cnn.classifier import Classifier
-
-
-def model_folder(study: Path, model: str) -> Path:
-    return study / "models" / model
-
-
-def reports_file(study: Path, batch: str) -> Path:
-    return study / "reports" / f"{batch}.parquet"
-
-
-def predictions_file(study: Path, model: str, batch: str) -> Path:
-    return study / "predictions" / model / f"{batch}.parquet"
-
-
-def model_hash(folder: Path) -> str:
-    return sha256(*sorted(path for path in folder.glob("[!.]*") if path.suffix in (".json", ".safetensors")))
 
 
 def stamp_of(study: Path) -> tuple[int, ...]:
@@ -96,15 +82,10 @@ class StudyFolder:
 
     @property
     def classifier(self) -> Classifier:
-        from dac_core.models.cnn.storage import load_classifier
-
         with self._loading:
             if self._classifier is None:
-                folder = model_folder(self.path, self.model.name)
-                if not folder.is_dir() or model_hash(folder) != self.model.sha256:
-                    self._check_in_place()
-                    raise StudyError(f"The model in {folder} is damaged: it doesn't match the study's manifest.")
-                self._classifier = load_classifier(folder)
+                self._check_in_place()
+                self._classifier = read_model(self.path, self.model)
             return self._classifier
 
     @cached_property
@@ -116,7 +97,7 @@ class StudyFolder:
 
     @cached_property
     def history(self) -> pd.DataFrame:
-        with self._reading(model_folder(self.path, self.model.name) / "history.parquet") as path:
+        with self._reading(model_folder(self.path, self.model.name) / HISTORY) as path:
             return pd.read_parquet(path)
 
     def batch(self, name: str) -> BatchRecord:

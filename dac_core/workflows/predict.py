@@ -33,9 +33,10 @@ def prediction_table(decisions: Decisions) -> pd.DataFrame:
     """A row a report. A saved policy adds a last column that names the fields which it doesn't certify."""
     reports, scores = decisions.scored.reports, decisions.scored.scores
     columns = {key: reports[key] for key in KEY_COLUMNS if key in reports}
+    usable = reports["unusable"] == ""  # A guess about any other text means nothing.
     for task in scores.tasks:
-        columns[task] = scores.predicted[task]
-        columns[f"{task}_confidence"] = scores.confidence[task]
+        columns[task] = scores.predicted[task].where(usable, "")
+        columns[f"{task}_confidence"] = scores.confidence[task].where(usable)
         columns[f"{task}_abstained"] = decisions.abstained[task]
     policy = decisions.policy
     table = pd.DataFrame(columns).assign(

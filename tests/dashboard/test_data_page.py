@@ -95,14 +95,14 @@ def test_every_choice_reaches_the_job_when_no_column_was_recognised(page):
     labelled(page.selectbox, "Report id").set_value("Nr")
     labelled(page.selectbox, "Subsite").set_value("Topo")
     labelled(page.multiselect, "Other columns to learn").set_value(["ER status"])
-    press(page, "Use these columns")
+    run(page)
     assert "too few reports" in said(page.warning)
-    assert "fewer than two classes: laterality" in said(page.caption)
-    labelled(page.multiselect, "Tasks").unselect("subsite")
-    labelled(page.radio, "Preset").set_value("quick")
-    labelled(page.number_input, "Target accuracy, %").set_value(95.5)
-    labelled(page.number_input, "Most abstention, %").set_value(30)
-    labelled(page.multiselect, "Registries to hold out").set_value(["South"])
+    assert "fewer than two codes: laterality" in said(page.caption)
+    labelled(page.multiselect, "Data items").unselect("subsite")
+    labelled(page.radio, "Model").set_value("quick")
+    labelled(page.slider, "Target accuracy").set_value(95.5)
+    labelled(page.slider, "Most abstention").set_value(30)
+    labelled(page.multiselect, "Labs to hold out").set_value(["South"])
     labelled(page.selectbox, "Latest years to hold out").set_value(1)
     labelled(page.text_input, "Study name").set_value("Mine 1")
     press(page, "Train")
@@ -111,7 +111,7 @@ def test_every_choice_reaches_the_job_when_no_column_was_recognised(page):
     assert job.study == studies_folder() / "Mine 1"
     assert (training.preset, training.tasks) == ("quick", ("site", "ER status"))
     assert (training.settings.target_accuracy, training.settings.max_abstention) == (0.955, 0.3)
-    assert training.account[-1] == "Held out as external: 2 of 4 reports, from South and the latest 1 year."
+    assert training.account[-1] == "Held out: 2 of 4 reports, from South and the latest 1 year."
     assert reports["report_id"].tolist() == REPORTS["Nr"].tolist()
     assert reports["site"].tolist() == ["C50", "C34", "C50", "C34"]
     assert reports["split"].tolist() == ["", "", "external", "external"]
@@ -121,7 +121,7 @@ def test_a_site_column_of_words_can_be_learnt_as_it_is_written(page):
     upload(page, "train", RECOGNISABLE.drop(columns="Topography").assign(Site=["Breast", "Lung"] * 2))
     labelled(page.selectbox, "Site").set_value("")
     labelled(page.multiselect, "Other columns to learn").set_value(["Site"])
-    press(press(page, "Use these columns"), "Train")
+    press(run(page), "Train")
     _, training, reports = requested()
     assert training.tasks == ("Site as written",)
     assert reports["Site as written"].tolist() == ["Breast", "Lung"] * 2
@@ -135,7 +135,7 @@ def test_labels_join_from_a_file_that_calls_the_key_differently(page):
     assert "no column to join by" in said(page.error)
     labelled(page.multiselect, "Accession").set_value(["Nr", "Fall"])
     page.selectbox(key="train-labels-on").set_value("accession")
-    press(page, "Use these columns")
+    run(page)
     assert "by accession: 4 reports matched" in said(page.markdown)
     press(page, "Train")
     assert requested()[2]["subsite"].tolist() == ["C50.9", "C34.1", "C50.4", "C34.1"]
@@ -148,10 +148,18 @@ def test_a_path_is_read_once_until_its_file_changes(page, tmp_path, monkeypatch)
     run(page.text_input(key="train-path").set_value(f' "{tmp_path / "my export.csv"}" '))
     assert "There is no file or folder" in said(page.error)
     RECOGNISABLE.to_csv(tmp_path / "my export.csv", index=False)
-    run(labelled(run(page).selectbox, "Classes of").set_value("subsite"))
+    run(labelled(run(page).selectbox, "Codes of").set_value("subsite"))
     assert len(reads) == 1
     RECOGNISABLE.head(3).to_csv(tmp_path / "my export.csv", index=False)
     assert "The first 3 of 3" in said(run(page).caption)
+
+
+def test_an_export_is_counted_as_training_would_use_it(page, demo_read):
+    export = demo_read.reports.query("site != ''").head(90)[["text", "site"]]
+    upload(page, "train", export.assign(site_source=["reviewed", "automatic", "automatic"] * 30))
+    assert "dependable model: 30 with text and a label" in said(page.warning)
+    run(labelled(page.checkbox, "Also learn from the codes that a model gave").check())
+    assert "dependable model: 90 with text and a label" in said(page.warning)
 
 
 def test_a_study_is_never_overwritten(page):

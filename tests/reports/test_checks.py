@@ -16,10 +16,13 @@ def test_sound_reports_give_no_warning():
     ("change", "warning"),
     [
         (lambda reports: reports[:300], "too few reports for a dependable model: 300"),
-        (lambda reports: reports.replace("not reportable", "C18"), "No report is labelled 'not reportable'"),
-        (lambda reports: reports.assign(site=["C18", *reports.site[1:]]), "1 of 4 have under 10 reports ('C18 Colon')"),
-        (lambda reports: reports.assign(text="coded as c50.9"), "site code is written in the text of 400 of 800"),
-        (lambda reports: reports.assign(site="not reportable"), "only one class"),
+        (lambda reports: reports.replace("C34", "c50"), "differ only in case"),
+        (
+            lambda reports: reports.assign(site=["C18", *reports.site[1:]]),
+            "them well: 1 of 4 for site",
+        ),
+        (lambda reports: reports.assign(text="coded as c50.9"), "written in the text of 400 of 800 reports for site"),
+        (lambda reports: reports.assign(site="not reportable"), "only one code"),
     ],
 )
 def test_each_weakness_gives_its_own_warning(change, warning):

@@ -136,7 +136,7 @@ def test_hidden_files_are_passed_over_and_damaged_ones_named(tmp_path):
     assert len(dac_core.open_study(path).predict("left breast biopsy")) == 1
     for damaged in (store.files()[0], path / "study.sqlite"):
         damaged.write_bytes(b"cut short" * 20)
-    with pytest.raises(StudyError, match="explanation file"):
+    with pytest.raises(StudyError, match=f"explanation file .*{store.files()[0].name}"):
         store.samples_by_row()
     with pytest.raises(StudyError, match=r"study\.sqlite"):
         dac_core.open_study(path).predict("left breast biopsy")

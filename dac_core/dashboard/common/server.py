@@ -9,6 +9,7 @@ from streamlit import net_util
 from streamlit.web import cli
 
 from dac_core.errors import InputError
+from dac_core.jobs.job import clear_killed_jobs
 from dac_core.locations import APP_ROOT
 
 ADDRESS = "127.0.0.1"
@@ -23,6 +24,7 @@ def serve(study: Path | None, port: int | None) -> None:
         arguments.append(f"--server.port={port}")
     if study is not None:
         os.environ[STUDY_VARIABLE] = str(study)
+    clear_killed_jobs()
     forgo_address_lookups()
     cli.main(arguments, prog_name="dac app")
 

@@ -5,10 +5,9 @@ import streamlit as st
 
 from dac_core.dashboard.common.pieces import download, plain
 from dac_core.dashboard.data.reading import Checked
-from dac_core.dashboard.data.sources import kept
-from dac_core.reports.checks import training_warnings
 from dac_core.reports.names import CodeNames
 from dac_core.views.words import task_title
+from dac_core.workflows.training_plan import TrainingPlan
 
 
 def choose_tasks(checked: Checked) -> tuple[str, ...]:
@@ -23,7 +22,7 @@ def choose_tasks(checked: Checked) -> tuple[str, ...]:
         return ()
     learnable = [task for task in possible if sum(label != "" for label in reports[task].unique()) > 1]
     tasks = st.multiselect(
-        "Tasks",
+        "Data items",
         possible,
         learnable,
         format_func=task_title,
@@ -31,19 +30,23 @@ def choose_tasks(checked: Checked) -> tuple[str, ...]:
         help="What the model learns to code. Add any other column under *Confirm or correct the columns*.",
     )
     if left_out := [task for task in possible if task not in learnable and task not in tasks]:
-        st.caption(f"Left out for having fewer than two classes: {plain(', '.join(left_out))}.")
+        st.caption(f"Left out for having fewer than two codes: {plain(', '.join(left_out))}.")
     if not tasks:
-        st.info("Choose at least one task.")
+        st.info("Choose at least one data item.")
         return ()
-    counts, warnings = st.columns([2, 3], gap="medium")
-    with counts:
-        _show_classes(reports, tasks)
-    key = (checked.key, *tasks)
-    if found := kept("train-warnings", key, lambda: training_warnings(reports, tasks), "Checking the labels"):
-        warnings.warning("\n".join(["**Before you train**", *(f"- {plain(warning)}" for warning in found)]))
-    else:
-        warnings.success("Nothing in these labels calls for a warning.", icon=":material/check:")
     return tuple(tasks)
+
+
+def show_plan(plan: TrainingPlan, warnings: list[str]) -> None:
+    counts, advice = st.columns([2, 3], gap="medium")
+    with counts:
+        _show_classes(plan.reports, list(plan.tasks))
+    if warnings:
+        advice.warning("\n".join(["**Before you train**", *(f"- {plain(warning)}" for warning in warnings)]))
+    else:
+        advice.success("Nothing in these labels calls for a warning.", icon=":material/check:")
+    facts = [*plan.notes, *([] if plan.certifiable() in warnings else [plan.certifiable()])]
+    advice.caption(plain(" ".join(facts)))
 
 
 def class_counts(reports: pd.DataFrame, task: str, names: CodeNames) -> pd.DataFrame:
@@ -56,7 +59,7 @@ def class_counts(reports: pd.DataFrame, task: str, names: CodeNames) -> pd.DataF
     sizes = labelled[task].value_counts()
     return pd.DataFrame(
         {
-            "Class": [names.label(task, code, behaviors.get(code, "")) for code in sizes.index],
+            "Code": [names.label(task, code, behaviors.get(code, "")) for code in sizes.index],
             "Reports": sizes.to_numpy(),
             "Share": sizes.to_numpy() / max(len(labelled), 1),
         }
@@ -64,7 +67,7 @@ def class_counts(reports: pd.DataFrame, task: str, names: CodeNames) -> pd.DataF
 
 
 def _show_classes(reports: pd.DataFrame, tasks: list[str]) -> None:
-    task = st.selectbox("Classes of", tasks, format_func=task_title)
+    task = st.selectbox("Codes of", tasks, format_func=task_title)
     table = class_counts(reports, task, CodeNames.load())
     st.dataframe(
         table,
@@ -76,5 +79,5 @@ def _show_classes(reports: pd.DataFrame, tasks: list[str]) -> None:
         },
     )
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption(f"{table['Reports'].sum():,} of {len(reports):,} reports have text and this label.")
+        st.caption(f"{table['Reports'].sum():,} of {len(reports):,} reports have text and a label that training uses.")
         download(table, "class-counts")

@@ -18,6 +18,7 @@ from dac_core.reports.read import Source
 from dac_core.views.words import task_title
 
 KEY_TITLES = {"report_id": "Report id", "patient_id": "Patient id", "tumor_id": "Tumor id", "accession": "Accession"}
+_TITLES = {**KEY_TITLES, "registry": "Lab or registry"}
 _ROLES = (*KEY_TITLES, "registry", "year", "split", *RECOGNISED_TASKS)
 _AS_WRITTEN = " as written"
 _SAMPLE_ROWS = 5
@@ -64,15 +65,13 @@ def choose_columns(
     # Files with other headers start from their own defaults.
     key = f"{form}-{hash((*reports.headers, None, *headers, None, *own_roles))}"
     chosen: Choices = {}
-    with st.form(f"{form}-columns", border=False):
-        if reports.headers:
-            hint = "Several columns are joined, in the order given."
-            text = st.multiselect("Report text", reports.headers, defaults["text"], key=f"{key}-text", help=hint)
-            chosen["text"] = tuple(text)
-        if headers:
-            chosen |= _choose_roles(key, [*_ROLES, *own_roles], headers, defaults, two_files=labels is not None)
-        own = _choose_own_tasks(key, headers) if study_tasks is None else {r: chosen.get(r, ()) for r in own_roles}
-        st.form_submit_button("Use these columns")
+    if reports.headers:
+        hint = "Several columns are joined, in the order given."
+        text = st.multiselect("Report text", reports.headers, defaults["text"], key=f"{key}-text", help=hint)
+        chosen["text"] = tuple(text)
+    if headers:
+        chosen |= _choose_roles(key, [*_ROLES, *own_roles], headers, defaults, two_files=labels is not None)
+    own = _choose_own_tasks(key, headers) if study_tasks is None else {r: chosen.get(r, ()) for r in own_roles}
     own = {task: header for task, header in own.items() if header}
     return _corrections(chosen | own, recognised), tuple(own)
 
@@ -83,7 +82,7 @@ def _choose_roles(key: str, roles: Sequence[str], headers: list[str], defaults: 
     chosen: Choices = {}
     for start in range(0, len(roles), _PER_LINE):
         for role, column in zip(roles[start : start + _PER_LINE], st.columns(_PER_LINE), strict=False):
-            label, default = plain(KEY_TITLES.get(role) or task_title(role)), defaults.get(role, ())
+            label, default = plain(_TITLES.get(role) or task_title(role)), defaults.get(role, ())
             widget = f"{key}-{role}"
             if two_files or len(default) > 1:
                 chosen[role] = tuple(column.multiselect(label, headers, default, key=f"{widget}s", placeholder="None"))
@@ -106,7 +105,7 @@ def _choose_own_tasks(key: str, headers: list[str]) -> Choices:
         key=f"{key}-own",
         accept_new_options=not headers,
         placeholder="Such as ER status" if headers else "Type the name of a NAACCR XML item",
-        help="Any column can be a task. Its classes are its values as they are written.",
+        help="Any column can be learnt. Its codes are its values as they are written.",
     )
     return {_own_task_name(header): (header,) for header in others}
 

@@ -21,7 +21,7 @@ _USES = {
     "tuning": "Steered training, and show what a threshold would do",
     "calibration": "Read only to certify thresholds",
     "test": "Measure accuracy on reports like those it learnt from",
-    "external": "Measure accuracy on other registries or later years",
+    "external": "Measure accuracy at other labs or in later years",
 }
 
 

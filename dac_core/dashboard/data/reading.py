@@ -81,7 +81,7 @@ def _check(form: str, given: Given, labels: Given | None, on: str, study_tasks: 
             checked = Checked(given.name, key, kept(f"{form}-read", key, read, "Reading the reports"))
         except InputError as error:
             if needs_text and not columns.get("text"):
-                st.info("Which column holds the reports? Choose it under *Report text*, and press *Use these columns*.")
+                st.info("Which column holds the reports? Choose it under *Report text*.")
             else:
                 st.error(plain(error), icon=":material/error:")
             return None

@@ -5,22 +5,23 @@ from dataclasses import replace
 import pandas as pd
 import streamlit as st
 
-from dac_core.dashboard.common.pieces import plain
-from dac_core.dashboard.data.classes import choose_tasks
+from dac_core.dashboard.common.pieces import plain, showing_errors
+from dac_core.dashboard.data.classes import choose_tasks, show_plan
 from dac_core.dashboard.data.reading import Checked, ask_for_reports
-from dac_core.errors import InputError
+from dac_core.dashboard.data.sources import kept
 from dac_core.jobs.job import Job, TrainingRequest
 from dac_core.models.cnn.settings import PRESETS, Settings
 from dac_core.reports.holding_out import held_out, hold_out
 from dac_core.reports.label_sources import AUTOMATIC, source_of
 from dac_core.views.words import counted
 from dac_core.workflows.library import LONGEST_NAME, new_study_path, suggest_name
+from dac_core.workflows.training_plan import TrainingPlan, plan_training
 
 _STARTED = "training-started"
 _PRESET_NOTES = {
+    "best": "Recommended: it knows the ICD-O codes, and codes the most",
+    "paper": "The published network, which knows only the words of your reports",
     "quick": "A small network, for a first look",
-    "paper": "The published network: slower to train and explain",
-    "best": "Six networks together: codes the most, and is the slowest",
 }
 
 
@@ -32,33 +33,38 @@ def train_a_study() -> Job | None:
     st.subheader("3\\. Choose what to learn", anchor=False)
     if not (tasks := choose_tasks(checked)):
         return None
-    st.subheader("4\\. Train", anchor=False)
     reports = checked.read.reports
-    aims, holding = st.columns(2, gap="large")
-    with aims:
-        preset, settings = _choose_settings()
-        keep_automatic = _choose_keep_automatic(reports, tasks)
-    with holding:
-        registries, years = _choose_registries(reports), _choose_years(reports)
-        notes = _describe_hold_out(reports, registries, years)
+    keep_automatic = _choose_keep_automatic(reports, tasks)
+    left, right = st.columns(2, gap="large")
+    with left:
+        registries = _choose_registries(reports)
+    with right:
+        years = _choose_years(reports)
+    notes = _describe_hold_out(reports, registries, years)
+    reports = hold_out(reports, registries=registries, latest_years=years)
+
+    def planned() -> tuple[TrainingPlan, list[str]]:
+        plan = plan_training(reports, tasks, keep_automatic=keep_automatic)
+        plan.check()
+        return plan, plan.warnings()
+
+    key = (checked.key, tasks, keep_automatic, tuple(registries), years)
+    show_plan(*kept("train-plan", key, planned, "Checking the labels"))
+
+    st.subheader("4\\. Train", anchor=False)
+    preset, settings = _choose_settings()
     with st.container(horizontal=True, vertical_alignment="bottom"):
         name = _ask_for_name(checked)
         pressed = st.button("Train", type="primary", icon=":material/play_arrow:")
     if pressed:
+        account = (*checked.read.account.lines(), *notes)
         request = TrainingRequest(
-            preset=preset,
-            settings=settings,
-            tasks=tasks,
-            account=(*checked.read.account.lines(), *notes),
-            keep_automatic=keep_automatic,
+            preset=preset, settings=settings, tasks=tasks, account=account, keep_automatic=keep_automatic
         )
-        try:
+        with showing_errors(), st.spinner("Starting"):
             job = Job(new_study_path(name))
-            with st.spinner("Starting"):
-                job.start(request, hold_out(reports, registries=registries, latest_years=years))
+            job.start(request, reports)
             st.session_state[_STARTED] = job
-        except InputError as error:
-            st.error(plain(error), icon=":material/error:")
     started: Job | None = st.session_state.get(_STARTED)
     return started
 
@@ -70,27 +76,13 @@ def _ask_for_name(checked: Checked) -> str:
 
 
 def _choose_settings() -> tuple[str, Settings]:
-    presets = list(PRESETS)
-    notes = [_PRESET_NOTES.get(preset, "") for preset in presets]
-    preset = st.radio("Preset", presets, presets.index("paper"), format_func=str.capitalize, captions=notes)
-    left, right = st.columns(2)
-    accuracy = left.number_input(
-        "Target accuracy, %",
-        50.0,
-        100.0,
-        round(Settings.target_accuracy * 100, 1),
-        step=0.5,
-        format="%.1f",
-        help="Training aims for this on the reports that the model answers. It is an aim, not a guarantee.",
-    )
-    abstention = right.number_input(
-        "Most abstention, %",
-        0,
-        99,
-        round(Settings.max_abstention * 100),
-        step=5,
-        help="The largest share of reports to leave to people, for each task. It wins when both can't hold.",
-    )
+    left, right = st.columns(2, gap="large")
+    notes = list(_PRESET_NOTES.values())
+    preset = left.radio("Model", list(_PRESET_NOTES), format_func=str.capitalize, captions=notes)
+    hint = "Training aims for this on the reports that the model answers. It is an aim, not a guarantee."
+    accuracy = right.slider("Target accuracy", 50.0, 100.0, Settings.target_accuracy * 100, 0.5, "%g%%", help=hint)
+    hint = "The largest share of reports to leave to people, for each data item. It wins when both can't hold."
+    abstention = right.slider("Most abstention", 0, 95, round(Settings.max_abstention * 100), 5, "%d%%", help=hint)
     return preset, replace(PRESETS[preset], target_accuracy=round(accuracy / 100, 4), max_abstention=abstention / 100)
 
 
@@ -109,10 +101,10 @@ def _sizes(reports: pd.DataFrame, column: str) -> dict[str, int]:
 def _choose_registries(reports: pd.DataFrame) -> list[str]:
     sizes = _sizes(reports, "registry")
     return st.multiselect(
-        "Registries to hold out",
+        "Labs to hold out",
         list(sizes),
         format_func=lambda name: f"{name} ({sizes[name]:,})",
-        placeholder="None" if len(sizes) > 1 else "Needs a column with two or more registries",
+        placeholder="None" if len(sizes) > 1 else "Needs a column with two or more labs",
         disabled=len(sizes) < 2,
     )
 
@@ -129,20 +121,13 @@ def _choose_years(reports: pd.DataFrame) -> int:
 
 def _describe_hold_out(reports: pd.DataFrame, registries: list[str], years: int) -> list[str]:
     """Say what is held out, and give the same as lines for the study's account."""
-    st.caption(
-        "The model never learns from reports that are held out, so they show how it does elsewhere or later. "
-        "The rest are split by patient, or by their split column, for training, tuning, certifying and testing."
-    )
+    st.caption("The model never learns from reports that are held out, so they show how it does elsewhere or later.")
     if marked := _sizes(reports, "split").get("external"):
         st.caption(f"The split column already holds out {counted(marked, 'report')}.")
     if not registries and not years:
         return []
-    try:
-        count = int(held_out(reports, registries=registries, latest_years=years).sum())
-    except InputError as error:
-        st.warning(plain(error))
-        return []
+    count = int(held_out(reports, registries=registries, latest_years=years).sum())
     what = " and ".join(filter(None, [", ".join(registries), f"the latest {counted(years, 'year')}" if years else ""]))
-    sentence = f"Held out as external: {count:,} of {len(reports):,} reports, from {what}."
+    sentence = f"Held out: {count:,} of {len(reports):,} reports, from {what}."
     st.markdown(plain(sentence))
     return [sentence]

@@ -106,3 +106,9 @@ PRESETS = {
         passage_dropout=0.15,
     ),
 }
+
+
+def find_preset(name: str) -> Settings:
+    if name not in PRESETS:
+        raise InputError(f"There is no preset {name!r}. Choose from: {', '.join(PRESETS)}.")
+    return PRESETS[name]

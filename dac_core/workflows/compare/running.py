@@ -14,9 +14,10 @@ from dac_core.files import sha256
 from dac_core.models.cnn.settings import Settings
 from dac_core.models.contenders import CONTENDERS, check_models, in_order
 from dac_core.progress import Progress, silent
+from dac_core.store.batches import reports_file
 from dac_core.store.comparisons import ComparisonFolder, Plan
 from dac_core.store.manifest import TRAINING_BATCH
-from dac_core.store.study import StudyFolder, reports_file
+from dac_core.store.study import StudyFolder
 from dac_core.workflows.compare.designs import Design, by_role
 from dac_core.workflows.compare.fitting import check_coarse_stage, fit_and_score
 from dac_core.workflows.compare.opening import alternatives_of, open_study_comparison
