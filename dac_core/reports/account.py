@@ -16,7 +16,9 @@ class JoinCounts:
     matched: int = 0
     matched_loosely: int = 0
     unmatched: int = 0
-    ambiguous: int = 0
+    ambiguous: list[str] = field(default_factory=list)
+    of_another: list[str] = field(default_factory=list)
+    """Reports whose id is on a label row too, but with another issuer, kind of id or patient."""
     unused_label_rows: int = 0
     replaced: int = 0
 
@@ -26,7 +28,18 @@ class JoinCounts:
         others = [
             (self.matched_loosely, "report", "matched only with case, leading zeros and file endings ignored"),
             (self.unmatched, "report", "matched no label row"),
-            (self.ambiguous, "report", "matched several rows that disagree, and took no labels from them"),
+            (
+                len(self.ambiguous),
+                "report",
+                "took no labels, as the match is ambiguous (the rows disagree, or another lab's or patient's report "
+                f"has the same id): {quoted(self.ambiguous)}",
+            ),
+            (
+                len(self.of_another),
+                "report",
+                "took no labels, as the equal id is of another lab, patient or kind (an MRN is no patientIdNumber): "
+                f"{quoted(self.of_another)}. If they are the same, give both files the same headers and lab names",
+            ),
             (self.unused_label_rows, "label row", "matched no report"),
             (self.replaced, "label", "in the reports' own file differed from the labels' file, which was followed"),
         ]
@@ -44,10 +57,17 @@ class Account:
     other_columns: list[str] = field(default_factory=list)
     unreadable: Counter[str] = field(default_factory=Counter)
     """Reports that are kept without text, by reason."""
+    partly_read: Counter[str] = field(default_factory=Counter)
+    """Reports whose text lacks something, by what it lacks."""
+    not_current: Counter[str] = field(default_factory=Counter)
+    """Reports that are not final, by status."""
+    read_by_ocr: int = 0
     skipped: Counter[str] = field(default_factory=Counter)
     """Rows and files that are not reports, by kind."""
     not_understood: dict[str, Counter[str]] = field(default_factory=dict)
     """For each column, the values that were left blank."""
+    refused: dict[tuple[str, str], Counter[str]] = field(default_factory=dict)
+    """For each column and cause, the values that were left blank."""
     conflicts: Counter[str] = field(default_factory=Counter)
     """For each task, the reports whose label disagrees with what another column implies."""
     duplicate_ids: int = 0
@@ -59,6 +79,9 @@ class Account:
         if sentence not in self.notes:
             self.notes.append(sentence)
 
+    def refuse(self, column: str, written: str, cause: str) -> None:
+        self.refused.setdefault((column, cause), Counter())[written] += 1
+
     def took(self, name: str, header: str) -> None:
         if header not in self.columns.setdefault(name, []):
             self.columns[name].append(header)
@@ -68,7 +91,10 @@ class Account:
         return [
             f"Read {count(self.reports, 'report')} from {count(self.files, 'file')}.",
             *self._column_lines(),
-            *self._unreadable_lines(),
+            *_reason_lines(self.unreadable, "without text"),
+            *_reason_lines(self.partly_read, "as read only in part"),
+            *(f"Kept {count(number, 'report')} as {status}." for status, number in self.not_current.items()),
+            *([f"Read {count(self.read_by_ocr, 'report')} by OCR, which misreads words."] if self.read_by_ocr else ()),
             *(f"Skipped {count(number, kind)}." for kind, number in self.skipped.items()),
             *(self.join.lines() if self.join else ()),
             *self._label_lines(),
@@ -88,17 +114,12 @@ class Account:
         if self.other_columns:
             yield f"Other columns: {quoted(self.other_columns)}."
 
-    def _unreadable_lines(self) -> Iterable[str]:
-        listed = self.unreadable.most_common(_MOST_LISTED)
-        for reason, number in listed:
-            yield f"Kept {count(number, 'report')} without text: {reason}."
-        if rest := self.unreadable.total() - sum(number for _, number in listed):
-            yield f"Kept {count(rest, 'more report')} without text; each has its reason beside it."
-
     def _label_lines(self) -> Iterable[str]:
         for column, values in self.not_understood.items():
             examples = quoted(value for value, _ in values.most_common())
             yield f"Left {count(values.total(), f'{column} value')} blank as not understood: {examples}."
+        for (column, cause), values in self.refused.items():
+            yield f"Left {count(values.total(), f'{column} value')} blank ({quoted(values)}): {cause}."
         for task, number in self.conflicts.items():
             yield f"In {count(number, 'report')} the {task} disagrees with another column's code; both are kept."
 
@@ -106,6 +127,14 @@ class Account:
         for number, what in ((self.duplicate_ids, "id"), (self.duplicate_texts, "text")):
             if number:
                 yield f"Kept {count(number, 'report')} with the same {what} as an earlier one."
+
+
+def _reason_lines(reasons: Counter[str], kept_how: str) -> Iterable[str]:
+    listed = reasons.most_common(_MOST_LISTED)
+    for reason, number in listed:
+        yield f"Kept {count(number, 'report')} {kept_how}: {reason}."
+    if rest := reasons.total() - sum(number for _, number in listed):
+        yield f"Kept {count(rest, 'more report')} {kept_how}; each has its reason beside it."
 
 
 def count(number: int, noun: str) -> str:

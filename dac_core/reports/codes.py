@@ -12,7 +12,7 @@ _NOT_REPORTABLE = re.compile(r"(not|non)[ _-]?reportable")
 # A code may be followed by its name, as in "C50.9 - Breast", but not by a second code.
 _NAME = r"(?:(?:\s+|\s*[-–:=(]\s*)(?!.*(?:\bc\d\d|\d{4}))[-–:=(\s]*[a-z].*)?"
 _TOPOGRAPHY = re.compile(rf"c?\s?(\d\d)(?:[.,\s]?(\d))?{_NAME}")
-_MORPHOLOGY = re.compile(rf"(?:m[-\s]?)?([89]\d\d\d)(?:[.,]0+|\s*[/-]?\s*([012369]))?{_NAME}")
+_MORPHOLOGY = re.compile(rf"(?:m[-\s]?)?([89]\d\d\d)(?:[.,]0+|\s*[/-]?\s*([012369])(?:(?<!0)/?([1-9]))?)?{_NAME}")
 _DIGIT = re.compile(r"0?(\d)(?:[.,]0+)?(?:\s*[-–:=(]\s*[a-z][^\d]*)?")
 
 _ONLY_SUBSITE_IS_9 = {1, 7, 12, 19, 20, 23, 33, 37, 52, 55, 56, 58, 61, 64, 65, 66, 73, 80}
@@ -70,28 +70,6 @@ _SPLITS = _words(
     }
 )
 
-_PAIRED_SITES = {"C07", "C09", "C34", "C50", "C56", "C62", "C64", "C65", "C66", "C69", "C74"}
-# Sites of which only some subsites have a side: the last digits of those that do.
-_PAIRED_SUBSITES = {
-    "C08": "01",
-    "C30": "01",
-    "C31": "02",
-    "C38": "4",
-    "C40": "0123",
-    "C41": "34",
-    "C44": "123567",
-    "C47": "12",
-    "C49": "12",
-    "C57": "0",
-    "C63": "01",
-    "C70": "0",
-    "C71": "01234",
-    "C72": "2345",
-    "C75": "4",
-}
-# The skin of the scalp and neck has been paired in some years' rules and not in others.
-_PAIRED_IN_SOME_YEARS = {"C44.4"}
-
 
 @lru_cache(maxsize=20_000)
 def read_label(task: str, written: str) -> tuple[tuple[str, str], ...] | None:
@@ -118,7 +96,7 @@ def normalise(task: str, written: str) -> str | None:
 
 def is_placeholder(key: str) -> bool:
     """Whether a cell that should identify something only says that it is unknown."""
-    return key.strip().casefold() in _MISSING or key.strip().casefold() in ("unknown", "unk", "none")
+    return key.strip().casefold() in _MISSING or key.strip().casefold() in ("unknown", "unk", "none", '""')
 
 
 def normalise_split(written: str) -> str | None:
@@ -140,19 +118,6 @@ def naaccr_spelling(task: str, code: str) -> str:
     return code.replace(".", "") if task == "subsite" else code
 
 
-def is_paired(subsite_or_site: str) -> bool | None:
-    """Whether SEER's rules ask for a side here; None when the code doesn't tell."""
-    codes = dict(read_label("subsite", subsite_or_site) or ())
-    site, subsite = codes.get("site"), codes.get("subsite")
-    if site in (None, NOT_REPORTABLE) or subsite in _PAIRED_IN_SOME_YEARS:
-        return None
-    if site == "C30":
-        return True
-    if site not in _PAIRED_SUBSITES:
-        return site in _PAIRED_SITES
-    return subsite[-1] in _PAIRED_SUBSITES[site] if subsite else None
-
-
 def _topography(task: str, value: str) -> dict[str, str]:
     found = _TOPOGRAPHY.fullmatch(value)
     if not found or int(found[1]) > 80:
@@ -168,9 +133,9 @@ def _topography(task: str, value: str) -> dict[str, str]:
 
 def _morphology(task: str, value: str) -> dict[str, str]:
     found = _MORPHOLOGY.fullmatch(value)
-    if not found:
-        return {}
-    return {"histology": found[1], "behavior": found[2]} if found[2] else {"histology": found[1]}
+    # ICD-O's sixth digit is the grade: 8500/32.
+    parts = zip(("histology", "behavior", "grade"), found.groups() if found else (), strict=False)
+    return {name: code for name, code in parts if code}
 
 
 def _plain(value: str) -> str:

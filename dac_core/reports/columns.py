@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 from dac_core.errors import InputError
 
@@ -10,6 +11,8 @@ STANDARD_TASKS = ("site", "subsite", "histology", "laterality", "behavior", "gra
 RECOGNISED_TASKS = (*STANDARD_TASKS, "grade_clinical", "grade_pathological")
 TUMOR_TASKS = ("site", "subsite", "histology", "laterality", "behavior")  # every reportable tumor has them all
 KEY_COLUMNS = ("report_id", "patient_id", "tumor_id", "accession")
+ISSUER_COLUMNS = ("patient_id_type", "patient_issuer", "report_issuer")
+ID_BY_POSITION = "id_by_position"  # "yes" where a report has no id of its own
 METADATA_COLUMNS = ("registry", "year", "split")
 # Two values of patient_id_type: a hospital's number for a patient, and a cancer registry's.
 MRN, REGISTRY_NUMBER = "MRN", "registry number"
@@ -25,15 +28,21 @@ _RESERVED_NAMES |= {
     "word_count",
     "unknown_share",
     "unusable",
+    "report_status",
 }
 _RESERVED_ENDINGS = ("_confidence", "_abstained", "_source")
 
 # Patterns over header_key(header), the most telling first: of two candidates, the earlier pattern wins.
 _NUMBER = "(id|no|num|number|nr)"
+_MRN = f"(patient|pat|pt)?mrn|medicalrecord{_NUMBER}"
 _CODE = "(code)?(icdo3?)?(code)?"
 _PATTERNS = {
-    "report_id": (f"report{_NUMBER}|path(ology)?reportid", f"(record)?(document|doc|record){_NUMBER}", "id|filename"),
-    "patient_id": (f"(patient|pat|pt|person)(id)?{_NUMBER}", "patient", f"mrn|medicalrecord{_NUMBER}"),
+    "report_id": (
+        f"report{_NUMBER}|path(ology)?reportid",
+        f"(record)?(document|doc|record|note){_NUMBER}",
+        "id|filename",
+    ),
+    "patient_id": (f"(patient|pat|pt|person)(id)?{_NUMBER}", "patient", _MRN),
     "tumor_id": (f"tumou?r(record)?{_NUMBER}", "sequencenumber(central)?"),
     "accession": (f"(path|pathology|specimen)?accession{_NUMBER}?", "path(ology)?report(no|number)1?|specimen(id|no)"),
     "registry": (f"registry({_NUMBER}|name)?", "reportingfacility|facility|institution|hospital|laboratory|lab"),
@@ -88,12 +97,20 @@ def find_header(wanted: str, headers: Sequence[str]) -> int | None:
     return next((at for at, header in enumerate(headers) if key and header_key(header) == key), None)
 
 
+@lru_cache(maxsize=4096)
 def recognise(header: str) -> str | None:
     """Our name for a header, or None."""
     key = header_key(header)
     if _WHOLE_TEXT.fullmatch(key) or _SECTION.fullmatch(key):
         return "text"
     return next((name for name, patterns in _PATTERNS.items() if re.fullmatch("|".join(patterns), key)), None)
+
+
+@lru_cache(maxsize=4096)
+def patient_id_type(header: str) -> str:
+    """The kind of patient id that a header or NAACCR item names, or ""."""
+    key = header_key(header)
+    return REGISTRY_NUMBER if key == "patientidnumber" else MRN if re.fullmatch(_MRN, key) else ""
 
 
 def is_whole_text(header: str) -> bool:

@@ -1,4 +1,4 @@
-"""One message for whatever a format's library raises on a damaged file."""
+"""The errors of a file that gives no reports."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,3 +16,7 @@ def reading(what: str) -> Iterator[None]:
     except Exception as error:
         detail = str(error).partition("\n")[0][:200].rstrip(".") or type(error).__name__
         raise InputError(f"the file is damaged, or is not {what} ({detail})") from error
+
+
+class NoPathologyError(InputError):
+    """The file is sound and has no report of its own, like the observations of a bulk export."""

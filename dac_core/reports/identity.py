@@ -6,22 +6,23 @@ tables, and is blank where the row doesn't tell.
 """
 
 import hashlib
+import re
 from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
-from dac_core.reports.columns import KEY_COLUMNS, REGISTRY_NUMBER
+from dac_core.reports.columns import ID_BY_POSITION, ISSUER_COLUMNS, KEY_COLUMNS, REGISTRY_NUMBER
 
-IDENTITY_COLUMNS = (*KEY_COLUMNS, "patient_id_type", "patient_issuer", "report_issuer", "registry")
+IDENTITY_COLUMNS = (*KEY_COLUMNS, *ISSUER_COLUMNS, ID_BY_POSITION, "registry")
 """What a table must keep for the functions here to tell its rows apart."""
 
 Numbers = NDArray[np.intp]
 
 _JOINT = "\x1f"
+_ALSO_KNOWN_AS = " / "
+_SSN = re.compile(r"\d{3}[- ]\d\d[- ]\d{4}")
 
 
 def column(reports: pd.DataFrame, name: str) -> "pd.Series[str]":
@@ -38,7 +39,8 @@ def patient_keys(reports: pd.DataFrame) -> "pd.Series[str]":
 
 def report_keys(reports: pd.DataFrame) -> "pd.Series[str]":
     """Shared by the versions of a report."""
-    return _key(column(reports, "report_id"), report_issuers(reports))
+    ids = column(reports, "report_id").where(column(reports, ID_BY_POSITION) == "", "")
+    return _key(ids, report_issuers(reports))
 
 
 def tumor_keys(reports: pd.DataFrame) -> "pd.Series[str]":
@@ -60,6 +62,19 @@ def text_keys(texts: "pd.Series[str]") -> "pd.Series[str]":
 def report_issuers(reports: pd.DataFrame) -> "pd.Series[str]":
     stated = column(reports, "report_issuer")
     return stated.where(stated != "", column(reports, "registry")).str.lower()
+
+
+def issuer_called(*names: str) -> str:
+    """One value for an issuer column, from all that a message calls the issuer, such as its name and CLIA number."""
+    return _ALSO_KNOWN_AS.join(dict.fromkeys(filter(None, names)))
+
+
+def issuer_names(issuer: str) -> frozenset[str]:
+    return frozenset(issuer.lower().split(_ALSO_KNOWN_AS)) - {""}
+
+
+def looks_like_ssn(identifier: str) -> bool:
+    return bool(_SSN.fullmatch(identifier))
 
 
 def key_numbers(keys: "pd.Series[str]") -> Numbers:
@@ -91,12 +106,15 @@ def linked_groups(reports: pd.DataFrame) -> Numbers:
     # Groups are numbered in sorted order, so that shuffling a file changes no role.
     keys = pd.DataFrame({"text": text_keys(reports["text"]), "patient": patients}).sort_values(["text", "patient"])
     groups = np.empty(len(keys), dtype=np.intp)
-    groups[keys.index] = connect(keys[name] for name in keys)
+    groups[keys.index] = _connect(keys[name] for name in keys)
     return groups
 
 
-def connect(keys: Iterable["pd.Series[str]"]) -> Numbers:
+def _connect(keys: Iterable["pd.Series[str]"]) -> Numbers:
     """A number for each row, shared by all that a chain of equal keys connects."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
     numbers = [key_numbers(key) for key in keys]
     size = len(numbers[0])
     firsts = np.concatenate([np.unique(shared, return_index=True)[1][shared] for shared in numbers])

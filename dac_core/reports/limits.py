@@ -20,6 +20,7 @@ ARCHIVE_DEPTH = 3
 ARCHIVE_MEMBERS = 1_000_000
 
 XML_DEPTH = 100
+PDF_DEPTH = 15
 
 
 def check_size(size: int, limit: int) -> None:

@@ -4,8 +4,6 @@ import csv
 import functools
 import gzip
 import hashlib
-import http.client
-import urllib.request
 import uuid
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -16,9 +14,8 @@ from pathlib import Path
 import pandas as pd
 import platformdirs
 
-from dac_core.errors import InputError
+from dac_core.errors import DacError, InputError
 from dac_core.progress import Progress, silent
-from dac_core.reports import limits
 from dac_core.reports.columns import STANDARD_TASKS
 from dac_core.reports.export import write_csv
 from dac_core.reports.read import Upload, read_reports
@@ -148,27 +145,41 @@ def _find(file: PinnedFile, folder: Path, sources: Sources) -> bytes:
 
 
 def _fetch(file: PinnedFile, cache: Path, sources: Sources, still_working: Callable[[], None]) -> bytes:
-    cached = cache / file.name
-    if cached.is_file() and file.digest(data := cached.read_bytes()) == file.checksum:
-        return data
-    received = bytearray()
+    import pooch
+
+    pooch.get_logger().setLevel("WARNING")
+    downloader = pooch.HTTPDownloader(_Heartbeat(still_working), chunk_size=1 << 18, timeout=_TIMEOUT_SECONDS)
+    known_hash = file.checksum if file.digest is sha256 else None
+    mismatch = InputError(
+        f"The download of {file.name} doesn't have the expected checksum, so it was not used. A proxy may have "
+        f"changed it or cut it short. {by_hand(sources)}"
+    )
     try:
-        with urllib.request.urlopen(file.url, timeout=_TIMEOUT_SECONDS) as response:
-            while len(received) <= limits.DOCUMENT_BYTES and (block := response.read(limits.MEGABYTE // 4)):
-                received += block
-                still_working()
-    except (OSError, http.client.HTTPException) as error:
-        reason = getattr(error, "reason", error)
-        raise InputError(f"Can't download {file.name} ({reason}). {by_hand(sources)}") from error
-    data = bytes(received)
-    if file.digest(data) != file.checksum:
-        raise InputError(
-            f"The download of {file.name} doesn't have the expected checksum, so it was not used. A proxy may have "
-            f"changed it or cut it short. {by_hand(sources)}"
-        )
-    with _replacing(cached) as partial:
-        partial.write_bytes(data)
+        path = Path(pooch.retrieve(file.url, known_hash, file.name, cache, downloader=downloader))
+    except OSError as error:
+        raise InputError(f"Can't download {file.name} ({error}). {by_hand(sources)}") from error
+    except DacError:
+        raise
+    except ValueError as error:
+        raise mismatch from error
+    # Of the text, only git's own checksum is known, which pooch can't compute.
+    if file.digest(data := path.read_bytes()) != file.checksum:
+        path.unlink()
+        raise mismatch
     return data
+
+
+@dataclass
+class _Heartbeat:
+    """Takes the place of pooch's progress bar, so that a download can be cancelled."""
+
+    beat: Callable[[], None]
+    total: int = 0
+
+    def update(self, _size: int = 0) -> None:
+        self.beat()
+
+    reset = close = update
 
 
 def _join(texts: Upload, tables: Mapping[str, bytes]) -> pd.DataFrame:

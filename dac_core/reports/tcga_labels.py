@@ -4,8 +4,9 @@ import csv
 import re
 from collections.abc import Iterator, Mapping
 
-from dac_core.reports.codes import is_paired, normalise, normalise_year, read_label
+from dac_core.reports.codes import normalise, normalise_year, read_label
 from dac_core.reports.formats.table import Record
+from dac_core.reports.laterality import is_paired
 
 _SIDE_FIELDS = (
     "laterality",

@@ -1,6 +1,7 @@
 """From bytes to text."""
 
 import io
+import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,8 +13,11 @@ from dac_core.reports.files import File
 
 # Left to choose among all code pages, a detector takes English with one accent in it for something exotic.
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-# Page breaks, end marks and HL7 framing would make a short text look like binary data.
-_MARKS_AS_SPACES = bytes.maketrans(b"\x0b\x0c\x1a\x1c", b"    ")
+# Page breaks, end marks, HL7 framing and stray control characters would make a short text look like binary data.
+CONTROLS = bytes([*range(1, 9), 0x0B, 0x0C, *range(0x0E, 0x20)])
+_MARKS_AS_SPACES = bytes.maketrans(CONTROLS, b" " * len(CONTROLS))
+FENCE = re.compile(r"\s*(?:```|~~~)\w*\s*$")
+"""The line above and below text that was copied from Markdown."""
 _NOT_TEXT = "the file is not text in a usual encoding, or it mixes two encodings; save it as UTF-8"
 
 
@@ -21,23 +25,40 @@ def encoding_of(sample: bytes) -> str:
     import chardet
 
     encoding = chardet.detect(
-        sample.translate(_MARKS_AS_SPACES), include_encodings=_ENCODINGS, max_bytes=len(sample) + 1
+        sample if b"\0" in sample else sample.translate(_MARKS_AS_SPACES),
+        include_encodings=_ENCODINGS,
+        max_bytes=len(sample) + 1,
     )["encoding"]
     if encoding is None:
         raise InputError(_NOT_TEXT)
     return encoding
 
 
-def decode(data: bytes) -> str:
+def decode(data: bytes, stated: str = "") -> str:
     try:
-        return data.decode(encoding_of(data))
-    except UnicodeError as error:
+        return data.decode(stated or encoding_of(data))
+    except (UnicodeError, LookupError) as error:
         raise InputError(_NOT_TEXT) from error
+
+
+def decode_line(data: bytes, stated: str) -> str:
+    """A file that was saved again as UTF-8 still states its old encoding, and nothing else is valid UTF-8 by chance."""
+    try:
+        return data.decode()
+    except UnicodeError:
+        return data.decode(stated, "replace")
+
+
+def is_wide(head: bytes) -> bool:
+    """Whether a file is in UTF-16 or UTF-32."""
+    return b"\0" in head[:8]
 
 
 def peek(head: bytes) -> str:
     """The start of a file, well enough to tell its format: the marks of every format are ASCII."""
-    return head.replace(b"\0", b"").decode("ascii", "ignore").lstrip()
+    start = head.replace(b"\0", b"").decode("ascii", "ignore").lstrip()
+    first, _, rest = start.partition("\n")
+    return rest.lstrip() if FENCE.match(first) else start
 
 
 @contextmanager

@@ -5,17 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from dac_core.reports.codes import NOT_REPORTABLE, is_paired
+from dac_core.reports.codes import NOT_REPORTABLE
 from dac_core.reports.columns import TUMOR_TASKS
-
-# NAACCR 410: right, left, one side, both, midline.
-_SIDES = ("1", "2", "3", "4", "5")
+from dac_core.reports.identity import tumor_keys
+from dac_core.reports.laterality import forbidden_lateralities
 
 
 @dataclass(frozen=True)
 class Contradictions:
     subsite_outside_site: pd.Series
-    side_on_unpaired_organ: pd.Series
+    forbidden_laterality: pd.Series
     partly_reportable: pd.Series
     tumor_disagrees: pd.DataFrame  # for each task: the reports of this report's tumor got different codes
 
@@ -27,8 +26,7 @@ def find_contradictions(codes: pd.DataFrame, answerable: pd.DataFrame, reports: 
         outside = (site_of_subsite(codes["subsite"]) != codes["site"]) & answerable["site"] & answerable["subsite"]
     organ = "subsite" if "subsite" in codes else "site"
     if "laterality" in codes and organ in codes:
-        unpaired = [code for code in codes[organ].unique() if is_paired(code) is False]
-        sided = codes[organ].isin(unpaired) & codes["laterality"].isin(_SIDES)
+        sided = _has_forbidden_laterality(codes[organ], codes["laterality"])
         sided &= answerable[organ] & answerable["laterality"]
     tasks = [task for task in TUMOR_TASKS if task in codes]
     benign, counted = (codes[tasks] == NOT_REPORTABLE).to_numpy(dtype=bool), answerable[tasks].to_numpy(dtype=bool)
@@ -43,12 +41,18 @@ def site_of_subsite(subsites: pd.Series) -> pd.Series:
     return pd.Series(distinct.astype(str).str.replace(r"\..*", "", regex=True).take(which), index=subsites.index)
 
 
+def _has_forbidden_laterality(organs: pd.Series, lateralities: pd.Series) -> pd.Series:
+    (organ_numbers, distinct_organs), (side_numbers, sides) = pd.factorize(organs), pd.factorize(lateralities)
+    forbidden = np.array([sides.isin(forbidden_lateralities(organ)) for organ in distinct_organs], dtype=bool)
+    return pd.Series(forbidden.reshape(len(distinct_organs), len(sides))[organ_numbers, side_numbers], organs.index)
+
+
 def _tumors(reports: pd.DataFrame) -> pd.Series:
-    """A number for each tumor, or -1 where the keys don't tell: a patient alone may have several primaries."""
-    if "tumor_id" not in reports or "patient_id" not in reports:
+    """A number for each tumor, or -1 where the keys don't tell."""
+    if "tumor_id" not in reports:
         return pd.Series(-1, index=reports.index)
-    keys = ["patient_id", "tumor_id"]
-    return reports.groupby(keys, sort=False).ngroup().where((reports[keys] != "").all(axis=1), -1)
+    keys = tumor_keys(reports)
+    return pd.Series(pd.factorize(keys.mask(keys == ""))[0], index=reports.index)
 
 
 def _disagree(codes: pd.Series, tumors: pd.Series) -> pd.Series:

@@ -170,7 +170,7 @@ def _broken_rules(scored: ScoredReports, policy: Policy) -> dict[str, pd.Series]
         **unproven,
         **_scope_rules(scored, policy.scope),
         "contradiction: the subsite lies outside the site": found.subsite_outside_site,
-        "contradiction: a side on an unpaired organ": found.side_on_unpaired_organ,
+        "contradiction: the site can't have this laterality": found.forbidden_laterality,
         "contradiction: not reportable in some fields only": found.partly_reportable,
         **{
             f"contradiction: the tumor's reports disagree on {task}": found.tumor_disagrees[task]

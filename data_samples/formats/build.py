@@ -15,16 +15,19 @@ from dac_core.reports.export import to_xlsx_bytes
 FOLDER = Path(__file__).parent
 
 
-def pdf_bytes(lines: list[str]) -> bytes:
-    """A page of Helvetica. With no lines it has no text layer, like a scan."""
+def pdf_bytes(lines: list[str], *, drawing: str = "", annotations: str = "") -> bytes:
+    """A page of Helvetica. ``drawing`` and ``annotations`` are PDF source, and may show the gray image /Gray."""
     escaped = (line.replace("\\", "\\\\").replace("(", r"\(").replace(")", r"\)") for line in lines)
-    content = "BT /F1 10 Tf 14 TL 50 750 Td " + " ".join(f"({line}) '" for line in escaped) + " ET"
+    content = f"q {drawing} Q BT /F1 10 Tf 14 TL 50 750 Td " + " ".join(f"({line}) '" for line in escaped) + " ET"
+    resources = "/Resources << /Font << /F1 5 0 R >> /XObject << /Gray 6 0 R >> >>"
     objects = [
-        "<< /Type /Catalog /Pages 2 0 R >>",
+        f"<< /Type /Catalog /Pages 2 0 R {'/AcroForm << /Fields [] >>' if annotations else ''} >>",
         "<< /Type /Pages /Kids [3 0 R] /Count 1 >>",
-        "<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Contents 4 0 R /Resources <</Font <</F1 5 0 R>> >> >>",
+        f"<< /Type /Page /Parent 2 0 R /MediaBox [0 0 612 792] /Contents 4 0 R {resources} /Annots [{annotations}] >>",
         f"<< /Length {len(content)} >>\nstream\n{content}\nendstream",
         "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica /Encoding /WinAnsiEncoding >>",
+        "<< /Subtype /Image /Width 1 /Height 1 /ColorSpace /DeviceGray /BitsPerComponent 8 /Length 1 >>\n"
+        "stream\nz\nendstream",
     ]
     body, table = "%PDF-1.4\n", "0000000000 65535 f \n"
     for number, source in enumerate(objects, start=1):

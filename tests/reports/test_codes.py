@@ -7,9 +7,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dac_core.errors import InputError
-from dac_core.reports.codes import NOT_REPORTABLE, is_paired, naaccr_spelling, normalise, read_label
+from dac_core.reports.codes import NOT_REPORTABLE, naaccr_spelling, normalise, read_label
 from dac_core.reports.columns import RECOGNISED_TASKS, STANDARD_TASKS
+from dac_core.reports.laterality import forbidden_lateralities, is_paired
 from dac_core.reports.names import CodeNames
+from dac_core.reports.read import Upload, read_reports
 
 NAMES = CodeNames.load()
 SUBSITES = [code for task, code in NAMES.names if task == "subsite"]
@@ -75,6 +77,54 @@ def test_a_site_whose_subsites_differ_cannot_be_told_paired():
 
 def test_paired_sites_agree_with_the_published_list(shared):
     assert {code for code in SUBSITES if is_paired(code)} == set(reference(shared, "paired_sites"))
+
+
+@pytest.mark.parametrize(
+    ("code", "forbidden"),
+    {
+        "C73.9": "5",
+        "C50.9": "05",
+        "C50": "05",
+        "C34.1": "05",
+        "C34.2": "0245",
+        "C34.0": "5",
+        "C34": "5",
+        "C80.9": "123459",
+        "C71.1": "0",
+        "C71.9": "5",
+        "C71": "",
+        "C44.5": "0",
+        "C44.4": "",
+        NOT_REPORTABLE: "",
+    }.items(),
+)
+def test_laterality_follows_seers_manual(code, forbidden):
+    assert forbidden_lateralities(code) == set(forbidden)
+
+
+def read_labels(header, *values):
+    return read_reports(Upload("a.csv", "\n".join([f"text,{header}", *(f"mass,{one}" for one in values)]).encode()))
+
+
+def test_codes_that_a_registry_cannot_report_are_listed_and_become_no_class():
+    read = read_labels("subsite,histology,behavior", "C43.9,8720,3", "C78.0,8140/6,", "C50.7,8500,6", "C50.8,8500,3")
+    assert read.reports.subsite.tolist() == ["", "", "", "C50.8"]
+    assert read.reports.site.tolist() == ["", "", "", "C50"]
+    assert read.reports.behavior.tolist() == ["3", "", "", "3"]
+    assert "3 subsite values blank ('C43.9', 'C78.0', 'C50.7'): ICD-O-3 has no such site" in str(read.account)
+    assert "2 behavior values blank ('8140/6', '6')" in str(read.account)
+
+
+@pytest.mark.parametrize("written", ["8500/32", "M-8500/32", "850032", "8500/3/2"])
+def test_a_morphology_may_have_its_grade_digit(written):
+    assert dict(read_label("histology", written)) == {"histology": "8500", "behavior": "3", "grade": "2"}
+
+
+@pytest.mark.parametrize("date", ["8500-03-01", "8500-03", "8500/03", "3/1/8500", "01.03.8500", "Mar-00", "2410656"])
+def test_a_morphology_that_excel_made_a_date_is_left_blank_with_the_cause(date):
+    read = read_labels("histology", date)
+    assert read.reports.histology[0] == ""
+    assert "Excel has turned a code" in str(read.account)
 
 
 def stems(name):

@@ -7,13 +7,14 @@ from pathlib import Path
 
 import docx
 import pytest
+from docx.enum.style import WD_STYLE_TYPE
 from hypothesis import given
 from hypothesis import strategies as st
 
 from dac_core.errors import InputError
 from dac_core.reports import limits
 from dac_core.reports.read import Upload, read_reports
-from data_samples.formats.build import pdf_bytes
+from dac_core.reports.status import why_held
 
 ROOT = Path(__file__).parents[2]
 SAMPLES = ROOT / "data_samples" / "formats"
@@ -66,9 +67,60 @@ def test_word_tables_are_read_in_place_and_page_headers_are_not():
     assert read_reports(Upload("a.docx", stream.getvalue())).reports.text[0] == "before\nin the table\nafter"
 
 
-def test_a_scan_is_refused_as_a_scan():
-    with pytest.raises(InputError, match=r"scan\.pdf: the PDF is a scan without a text layer"):
-        read_reports(Upload("scan.pdf", pdf_bytes([])))
+def read_one(name, data):
+    return read_reports(Upload(name, data)).reports.iloc[0]
+
+
+def test_struck_and_hidden_words_in_word_are_left_out():
+    document = docx.Document()
+    document.styles.add_style("Gone", WD_STYLE_TYPE.CHARACTER).font.strike = True
+    paragraph = document.add_paragraph("Invasive ")
+    paragraph.add_run("ductal ").font.strike = True
+    paragraph.add_run("tubular ").font.double_strike = True
+    paragraph.add_run("mucinous ").font.hidden = True
+    paragraph.add_run("medullary ", "Gone")
+    paragraph.add_run("lobular ", "Gone").font.strike = False
+    paragraph.add_run("carcinoma").bold = True
+    stream = io.BytesIO()
+    document.save(stream)
+    assert read_one("a.docx", stream.getvalue()).text == "Invasive lobular carcinoma"
+
+
+@pytest.mark.parametrize(
+    "unseen",
+    [
+        r"{\deleted\revauthdel1 ductal }",
+        r"\strike ductal \strike0 ",
+        r"{\striked1 d\'e9 \u181? {\b ductal} }",
+        r"\v ductal\plain ",
+    ],
+)
+def test_deleted_struck_and_hidden_words_in_rtf_are_left_out(unseen):
+    source = r"{\rtf1\ansi\viewkind4 Invasive " + unseen + "lobular carcinoma}"
+    assert read_one("a.rtf", source.encode()).text == "Invasive lobular carcinoma"
+
+
+@pytest.mark.parametrize(
+    ("rest", "missing"),
+    [
+        ("", "cut short"),
+        (r"{\pict\picwgoal9000\pichgoal9000 00}}", "may be a scan"),
+        (r"{\shp{\*\shpinst{\shptxt carcinoma}}}}", "text box"),
+    ],
+)
+def test_rtf_that_holds_more_than_its_text_says_so(rest, missing):
+    report = read_one("a.rtf", (r"{\rtf1 Left breast" + rest).encode())
+    assert report.text == "Left breast"
+    assert missing in report.unreadable
+
+
+def test_an_html_file_gives_what_it_shows():
+    page = b"<html><head><title>Name</title></head>Size <less than 1 mm<p><s>ductal</s> lobular</p></html>"
+    assert read_one("a.html", page).text == "Size <less than 1 mm\nlobular"
+
+
+def test_a_stray_control_character_does_not_refuse_a_text():
+    assert read_one("a.txt", b"mass\x01 here").text.split() == ["mass\x01", "here"]
 
 
 def test_a_folder_and_its_zip_keep_each_bad_file_as_a_row_in_order(tmp_path):
@@ -114,7 +166,7 @@ def test_a_damaged_file_gives_reports_or_a_message(path, data):
     )
     reports = read_reports([Upload(path.name, damaged), Upload("last.txt", b"last")]).reports
     assert reports.text.iloc[-1] == "last"
-    assert ((reports.text == "") == (reports.unreadable != "")).all()
+    assert (why_held(reports)[reports.text == ""] != "").all()
 
 
 def test_a_report_past_the_length_limit_is_held_and_one_at_it_is_read():
@@ -152,6 +204,6 @@ def test_a_file_past_the_size_limit_is_refused(monkeypatch):
 
 
 def test_importing_the_reader_loads_no_library_of_a_format():
-    libraries = {"openpyxl", "xlsxwriter", "pypdfium2", "docx", "striprtf", "hl7", "lxml", "chardet"}
+    libraries = {"openpyxl", "xlsxwriter", "pypdfium2", "docx", "striprtf", "lxml", "chardet", "rapidocr", "PIL"}
     code = f"import sys, dac_core.reports.read; print(sorted({libraries} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).strip() == "[]"

@@ -43,7 +43,7 @@ def test_the_unmatched_and_the_ambiguous_are_counted_and_get_no_label():
     assert read.reports.site.tolist() == ["C50", "C50", "", "", "C61"]
     assert read.reports.tumor_id.tolist() == ["01", "01", "", "", ""]
     counts = read.account.join
-    assert (counts.matched, counts.ambiguous, counts.unmatched, counts.unused_label_rows) == (3, 1, 1, 1)
+    assert (counts.matched, counts.ambiguous, counts.unmatched, counts.unused_label_rows) == (3, ["2"], 1, 1)
 
 
 @pytest.mark.parametrize("on", [None, "patient,tumor", ["Patient ID Number", "tumorRecordNumber"]])
@@ -89,3 +89,34 @@ def test_the_labels_file_wins_and_the_account_says_so():
 def test_a_join_that_cannot_work_says_why(labels, on, cause):
     with pytest.raises(InputError, match=cause):
         join("text\nmass\n", labels, on=on)
+
+
+@pytest.mark.parametrize("key", ["accession", "patient_id", "report_id"])
+def test_an_id_joins_only_within_its_lab(key):
+    read = join(f"{key},lab,text\n1,North,a\n1,South,b\n1,West,c\n", f"{key},lab,site\n1,south,C34\n1,North,C50\n")
+    assert read.reports.site.tolist() == ["C50", "C34", ""]
+    assert read.account.join.of_another == ["1"]
+
+
+def test_a_row_that_two_labs_or_patients_claim_is_listed_unless_it_names_one():
+    reports = "id,accession,lab,patient,text\nR1,S1,North,1,a\nR2,S1,South,2,b\nR3,S2,North,3,c\n"
+    read = join(reports, "accession,site\nS1,C50\nS2,C34\n")
+    assert read.reports.site.tolist() == ["", "", "C34"]
+    assert "has the same id): 'R1', 'R2'" in str(read.account)
+    one_lab = reports.replace("South", "North")
+    assert join(one_lab, "accession,patient,site\nS1,2,C50\n").reports.site.tolist() == ["", "C50", ""]
+
+
+def test_a_medical_record_number_joins_its_like_and_never_a_registrys_number():
+    reports = "MRN,text\n1,a\n2,b\n"
+    read = join(reports, "patientIdNumber,site\n1,C50\n")
+    assert read.reports.site.tolist() == ["", ""]
+    assert "an MRN is no patientIdNumber" in str(read.account)
+    both = join(reports, "patientIdNumber,medicalRecordNumber,site\n1,2,C50\n")
+    assert both.reports.site.tolist() == ["", "C50"]
+
+
+def test_a_messages_patient_id_is_not_joined_to_an_abstracts_patient_number():
+    read = read_reports(SAMPLES / "reports.hl7", labels=SAMPLES / "naaccr.xml", on="patient_id")
+    assert read.reports.subsite.tolist() == ["", ""]
+    assert read.account.join.of_another == ["S24-0101", "S24-0102"]

@@ -1,5 +1,4 @@
 import base64
-import json
 from pathlib import Path
 
 import pytest
@@ -7,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dac_core.errors import InputError
+from dac_core.reports.formats import naaccr_xml
 from dac_core.reports.read import Upload, read_reports
 from data_samples.formats.build import pdf_bytes
 
@@ -21,10 +21,6 @@ def read_hl7(*segments):
 
 def read_diagnosis(value):
     return read_hl7("OBR|1||S1", f"OBX|1|FT|22637-3^Diagnosis^LN||{value}||||||F").reports.text[0]
-
-
-def read_fhir(**fields):
-    return read_reports(Upload("a.json", json.dumps({"resourceType": "DiagnosticReport", **fields}).encode()))
 
 
 def test_an_hl7_batch_gives_prose_and_synoptic_reports():
@@ -88,6 +84,118 @@ def test_an_embedded_pdf_gives_its_text_not_its_base64():
     assert read_hl7("OBR|1||S1", f"OBX|1|ED|X||^AP^PDF^Base64^{data}").reports.text[0] == "Ductal carcinoma"
 
 
+def read_results(*segments):
+    return read_hl7("OBR|1||S1", *segments).reports.iloc[0]
+
+
+@pytest.mark.parametrize(
+    ("segments", "text"),
+    [
+        (["OBX|1|TX|22637-3||duc", "ADD|tal carci", "ADD|noma||||||F"], "ductal carcinoma"),
+        (["OBX|1|TX|22637-3||ductal||||||F", "ADD| carcinoma"], "ductal carcinoma"),
+        (["OBX|1|TX|22637-3||A | left | ductal | G2|||N|||F|||2024"], "A | left | ductal | G2"),
+        (["OBX|1|TX|22637-3||A | left | ductal"], "A | left | ductal"),
+        (["OBX|1|ST|X^Type||ductal|lobular||||||F"], "Type: ductal|lobular"),
+        (["OBX|1|TX|22637-3||ductal|||Abnormal|||F"], "ductal"),
+        (["NTE|1||left | ductal", "NTE|2||lobular|RE"], "left | ductal\nlobular"),
+        ([r"OBX|1|TX|22637-3||ductal\X01\carcinoma"], "ductal carcinoma"),
+        (
+            ["OBX|1|TX|X^Result||one", "OBX|2|TX|X^Result||two", "OBX|3|TX|Y^Note||three"],
+            "Result: one\ntwo\nNote: three",
+        ),
+        (
+            [r"OBX|1|FT|22637-3||{\E\rtf1 duc\E", r"OBX|2|FT|22637-3||\b tal\E\par", "OBX|3|FT|22637-3||G2}"],
+            "ductal\nG2",
+        ),
+        ([r"OBX|1|FT|22637-3||{\rtf1 one}", r"OBX|2|FT|22637-3||{\rtf1 two}"], "one\ntwo"),
+        (["OBX|1|TX|22637-3||<p>H&amp;E: <del>ductal</del></p>", "OBX|2|TX|22637-3||<p>lobular</p>"], "H&E:\nlobular"),
+        (["OBX|1|ED|X||^TEXT^PLAIN^A^ductal 10^3"], "ductal 10^3"),
+        ([f"OBX|1|ED|X||^text^html^Hex^{b'<b>ductal</b>'.hex()}"], "ductal"),
+        (["OBX|1|CWE|X^Type||8520/3^^ICDO3"], "Type: Invasive lobular carcinoma (8520/3)"),
+    ],
+)
+def test_hl7_results_are_read_whole(segments, text):
+    report = read_results(*segments)
+    assert (report.text, report.unreadable, report.status) == (text, "", "final")
+
+
+@pytest.mark.parametrize("encode", [bytes.hex, lambda data: base64.b64encode(data).decode()], ids=["Hex", "Base64"])
+@pytest.mark.parametrize("each_by_itself", [False, True])
+def test_documents_in_parts_are_joined(encode, each_by_itself):
+    parts = []
+    for data in (pdf_bytes(["Ductal carcinoma"]), pdf_bytes(["Margins clear"])):
+        whole = data if each_by_itself else encode(data)
+        parts += [whole[at : at + 301] for at in range(0, len(whole), 301)]
+    name = "Hex" if encode is bytes.hex else "Base64"
+    report = read_results(*(f"OBX|1|ED|X||^AP^PDF^{name}^{encode(one) if each_by_itself else one}" for one in parts))
+    assert (report.text, report.unreadable) == ("Ductal carcinoma\nMargins clear", "")
+
+
+@pytest.mark.parametrize(
+    ("segments", "missing"),
+    [
+        (["OBX|2|ED|X||^AP^PDF^Base64^JVBERi0xLjQK||||||F"], "an attachment can't be read"),
+        (["OBX|2|ED|X||^AP^PDF^Hex^2550ZZ||||||F"], "damaged or cut short"),
+        (["OBX|2|RP|X||report.pdf^^AP^PDF||||||F"], "only points to a document"),
+        (["OBX|2|CWE|X^Type||82711006^^SCT||||||F"], "only as a code"),
+        (["OBX|2|TX|22637-3||Invasive duc"], "ends in the middle"),
+        (["DSC|next"], "one of several parts"),
+    ],
+)
+def test_an_hl7_report_that_is_read_in_part_says_what_is_missing(segments, missing):
+    report = read_results("OBX|1|TX|22636-5||Breast mass||||||F", *segments)
+    assert report.text.startswith("Breast mass")
+    assert missing in report.unreadable
+
+
+def test_a_message_goes_on_in_the_one_that_its_pointer_names():
+    report = read_results("OBX|1|TX|22637-3||duc", "ADD", "DSC|P7", f"{HEADER}||P7", "ADD|tal||||||F")
+    assert (report.text, report.unreadable) == ("ductal", "")
+
+
+def test_each_message_is_read_in_its_own_character_set():
+    data = b"".join(
+        f"{HEADER}||||||{stated}\rOBR|1||{stated}\rOBX|1|TX|22637-3||{text}\r".encode(encoding)
+        for stated, encoding, text in [
+            ("8859/2", "iso8859-2", r"złośliwy \XB3\ "),
+            ("UNICODE UTF-8", "utf-8", "4 µm"),
+            ("8859/5", "iso8859-5", "рак"),
+            ("", "cp1252", "“lésion”"),
+        ]
+    )
+    assert read_reports(Upload("a.hl7", data)).reports.text.tolist() == ["złośliwy ł", "4 µm", "рак", "“lésion”"]
+
+
+@pytest.mark.parametrize(
+    ("identifiers", "patient"),
+    [
+        ('""', ""),
+        ("111223333^^^USSSA", ""),
+        ("111-22-3333~7^^^^PI", "7"),
+        ("111223333^^^&2.16.840.1.113883.4.1&ISO~7", "7"),
+        ("111223333^^^^MR" + "|" * 16 + "111-22-3333", ""),
+    ],
+)
+def test_neither_a_null_nor_a_social_security_number_is_a_patient_id(identifiers, patient):
+    message = f'{HEADER}\rPID|1||{identifiers}\rOBR|1||""\rOBX|1|TX|22637-3||mass'
+    report = read_reports(Upload("a.hl7", message.encode())).reports.iloc[0]
+    assert (report.patient_id, report.accession, report.report_id) == (patient, "", "1")
+
+
+def test_hl7_names_the_issuer_of_each_id():
+    message = f"{HEADER.replace('Lab', '^12D3456789^CLIA')}\rPID|1||7^^^General\rOBR|1||S1\rOBX|1|TX|22637-3||mass"
+    report = read_reports(Upload("a.hl7", message.encode())).reports.iloc[0]
+    assert (report.registry, report.report_issuer, report.patient_issuer) == ("12D3456789", "12D3456789", "General")
+
+
+def test_imaging_orders_are_skipped_and_counted_but_a_guided_biopsy_is_not():
+    read = read_hl7(
+        "OBR|1||R1|X^Chest" + "|" * 20 + "RAD", "OBX|1|TX|X||nodule", "OBR|2||S1|X^CT guided biopsy", "OBX|1|TX|X||mass"
+    )
+    assert read.reports.text.tolist() == ["mass"]
+    assert "Skipped 1 imaging report." in read.account.lines()
+
+
 def test_naaccr_xml_gives_the_report_text_without_the_registrars_titles():
     read = read_reports(SAMPLES / "naaccr.xml")
     assert read.tasks == ("site", "subsite", "histology", "laterality", "behavior", "grade_pathological")
@@ -115,23 +223,11 @@ def test_xml_that_is_not_naaccr_is_refused_with_the_cause(xml, cause):
         read_reports(Upload("a.xml", xml.encode()))
 
 
-def test_a_fhir_bundle_gives_its_findings_and_conclusion():
-    assert read_reports(SAMPLES / "fhir.json").reports.text.tolist() == [
-        "Tumor site: Left breast, upper outer quadrant\nTumor size: 18 mm\nInvasive ductal carcinoma, grade 2."
-    ]
-
-
-def test_a_printed_fhir_report_is_read_without_the_patients_name():
-    form = {"contentType": "application/pdf", "data": base64.b64encode(pdf_bytes(["GIVEN SURNAME", "Mass"])).decode()}
-    assert read_fhir(subject={"display": "Given Surname"}, presentedForm=[form]).reports.text[0] == "Mass"
-
-
-def test_fhir_observations_that_loop_or_are_absent_are_handled():
-    loop = {"id": "a", "code": {"text": "Margin"}, "valueString": "clear", "hasMember": [{"reference": "#a"}]}
-    read = read_fhir(contained=[loop], result=[{"reference": "#a"}, {"reference": "Observation/absent"}])
-    assert read.reports.text[0] == "Margin: clear"
-    assert "1 FHIR observation that a report refers to but the file lacks" in str(read.account)
-
-
-def test_a_fhir_narrative_is_the_last_resort():
-    assert read_fhir(text={"div": "<div><p>Ductal</p><p>&lt; 2 cm</p></div>"}).reports.text[0] == "Ductal\n< 2 cm"
+@pytest.mark.parametrize("control", ["\x0b", "\x00", "\x1f", "&#11;", "&#x1;"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_control_character_in_naaccr_xml_costs_no_tumor(control, encoding, monkeypatch):
+    monkeypatch.setattr(naaccr_xml, "_BLOCK_BYTES", 7)
+    source = (SAMPLES / "naaccr.xml").read_text().replace("Left breast", f"4&#10;µm &amp;{control}breast")
+    reports = read_reports(Upload("a.xml", source.replace("UTF-8", encoding).encode(encoding))).reports
+    assert reports.text[0].startswith("4\nµm & breast")
+    assert len(reports) == 2

@@ -49,7 +49,8 @@ def test_a_public_example_gives_its_reports_or_the_cause(shared, name, expected)
     reports = read_reports(path).reports
     assert len(reports) == expected[0]
     assert expected[1] in reports.text[0].lower()
-    assert (reports.unreadable == "").all()
+    # The German example comes without the observations that it refers to.
+    assert (reports.unreadable != "").any() == ("mii" in name)
 
 
 def test_no_patient_name_or_street_of_the_hl7_examples_is_read(shared):

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dac_core.errors import InputError
-from dac_core.reports import read as read_module
+from dac_core.reports import chunks as chunks_module
 from dac_core.reports.read import Upload, iter_reports, read_reports, table_headers
 
 SAMPLES = Path(__file__).parents[2] / "data_samples" / "formats"
@@ -189,6 +189,76 @@ def test_an_unclosed_quote_is_refused_with_its_line():
         read_csv('id,text\n1,fine\n2,"open\n3,swallowed\n')
 
 
+def texts(read):
+    return read.reports.text.tolist()
+
+
+def test_stray_quotes_in_tsv_are_text_and_merge_no_rows():
+    rows = ['"Left mass" core', '"Left mass', "colon", 'ellipse 2"', '"open', "last"]
+    source = "id\ttext\n" + "".join(f"R{at}\t{text}\n" for at, text in enumerate(rows))
+    assert texts(read_csv(source)) == rows
+    assert texts(read_csv('id\ttext\nR1\t"Size\t2 cm\nGrade\t2"\n')) == ["Size\t2 cm\nGrade\t2"]
+
+
+def test_stray_quotes_that_would_merge_csv_rows_are_refused_with_the_line():
+    with pytest.raises(InputError, match="line 2 has a quotation mark"):
+        read_csv('id,text\nR1,"Left mass\nR2,colon\nR3,ellipse 2"\n')
+
+
+@pytest.mark.parametrize(
+    ("cell", "text"),
+    [
+        (r"{\rtf1\ansi Left\par\b breast}", "Left\nbreast"),
+        ("Left<br>breast, <1 mm", "Left\nbreast, <1 mm"),
+        (r"Specimen A:\r\nLeft\nbreast", "Specimen A:\nLeft\nbreast"),
+        (r"Left\.br\breast", "Left\nbreast"),
+        (r"positive\negative", r"positive\negative"),
+        (r"see C:\files\new", r"see C:\files\new"),
+        ("ER <1%, Ki-67 >20% <see note>", "ER <1%, Ki-67 >20% <see note>"),
+        ("inﬁltrating duc\xadtal carci-\nnoma", "inﬁltrating duc\xadtal carci-\nnoma"),
+    ],
+)
+def test_markup_in_a_cell_goes_and_all_else_stays_as_written(cell, text):
+    assert texts(read_reports(Upload("a.csv", saved([["id", "text"], [1, cell]])))) == [text]
+
+
+def test_numbered_lines_are_joined_in_their_order_and_by_their_lab():
+    rows = ["A,1,10,third,", "A,2,1,other,", "B,1,1,elsewhere,", *(f"A,1,{n},line {n},C50" for n in range(9, 0, -1))]
+    read = read_csv("\n".join(["lab,id,Line No,text,site", *rows]))
+    assert texts(read) == ["\n".join([*(f"line {n}" for n in range(1, 10)), "third"]), "other", "elsewhere"]
+    assert read.reports.site.tolist() == ["C50", "", ""]
+    assert (read.reports.unreadable == "").all()
+
+
+def test_a_report_with_a_line_missing_or_twice_is_held():
+    reports = read_csv("id,line,text\n1,1,a\n1,3,c\n2,2,b\n3,1,a\n3,1,b\n4,1,a\n4,1,a\n").reports
+    assert [reason[:13] for reason in reports.unreadable] == ["line 2 of the", "line 1 of the", "two rows of t", ""]
+
+
+def test_a_line_column_of_another_meaning_changes_nothing():
+    reports = read_csv("id,line,text\n1,3,a\n2,2,b\n").reports
+    assert (reports.line.tolist(), reports.unreadable.tolist()) == (["3", "2"], ["", ""])
+
+
+def test_omops_note_table_is_recognised():
+    report = read_csv("note_id,person_id,note_title,note_text\n901,77,Pathology,mass\n").reports.iloc[0]
+    assert (report.report_id, report.patient_id, report.text) == ("901", "77", "mass")
+
+
+@pytest.mark.parametrize(
+    ("name", "source"),
+    [
+        ("a.csv", "id,text\n1,mass"),
+        ("a.csv", "text\nmass"),
+        ("a.jsonl", '{"text": "mass"}'),
+        ("a.json", '[\n{"text": "mass"}\n]'),
+        ("a.txt", "MSH|^~\\&\nOBR|1\nOBX|1|TX|||mass"),
+    ],
+)
+def test_a_markdown_fence_is_no_report(name, source):
+    assert texts(read_reports(Upload(name, f"```text\n{source}\n```\n".encode()))) == ["mass"]
+
+
 def test_a_workbook_gives_numbers_as_they_are_shown():
     book = workbook(Notes=[["Read me"]], Data=[["Title"], [], ["id", "histology", "text"], [42, 8500.0, "mass"]])
     book["Data"]["A4"].number_format = "00000"
@@ -211,7 +281,7 @@ def test_a_broken_json_line_keeps_its_place_and_late_keys_are_seen():
 
 
 def test_streaming_gives_the_same_reports_and_a_running_account(monkeypatch):
-    monkeypatch.setattr(read_module, "_CHUNK_REPORTS", 2)
+    monkeypatch.setattr(chunks_module, "_CHUNK_REPORTS", 2)
     chunks = list(iter_reports(SAMPLES / "reports.csv"))
     assert [len(chunk.reports) for chunk in chunks] == [2, 2, 1]
     assert [chunk.account.reports for chunk in chunks] == [3, 5, 5]
@@ -219,7 +289,7 @@ def test_streaming_gives_the_same_reports_and_a_running_account(monkeypatch):
 
 
 def test_streaming_yields_before_it_has_read_the_rest(monkeypatch):
-    monkeypatch.setattr(read_module, "_CHUNK_REPORTS", 10)
+    monkeypatch.setattr(chunks_module, "_CHUNK_REPORTS", 10)
     data = gzip.compress(b"id,text\n" + b"1,mass\n" * 100 + b'2,"open\n')
     chunks = iter_reports(Upload("a.csv.gz", data))
     assert len(next(chunks).reports) == 10

@@ -94,7 +94,7 @@ def test_a_file_with_the_wrong_checksum_is_neither_used_nor_kept(server, folder,
     sources = dataclasses.replace(sources, text=dataclasses.replace(sources.text, checksum="0"))
     with pytest.raises(InputError, match="expected checksum"):
         download_tcga(tmp_path / "a.csv", sources=sources, cache=tmp_path / "cache")
-    assert list(tmp_path.iterdir()) == []
+    assert [path for path in tmp_path.rglob("*") if path.is_file()] == []
 
 
 def test_a_failed_download_says_what_to_fetch_by_hand(server, folder, tmp_path):

@@ -29,13 +29,13 @@ def test_contradictions_are_held_under_a_saved_policy_only(make_scored):
         {
             "site": ["C50", "C50", "C18", "C18"],
             "subsite": ["C50.9", "C34.1", "C18.7", "C18.7"],
-            "laterality": ["2", "2", "2", "0"],
+            "laterality": ["2", "2", "5", "0"],
         }
     )
     assert decide(scored, saved("site")).held_reason.tolist() == [
         "",
         "contradiction: the subsite lies outside the site",
-        "contradiction: a side on an unpaired organ",
+        "contradiction: the site can't have this laterality",
         "",
     ]
     assert decide(scored, Policy.own(scored.tasks)).auto_coded.all()

@@ -1,15 +1,22 @@
 """Tell a file's format, and hand it to that format's reader."""
 
 import re
-from collections.abc import Iterator
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
 
 from dac_core.errors import InputError
 from dac_core.reports.account import Account
-from dac_core.reports.columns import ColumnChoices
-from dac_core.reports.files import File
-from dac_core.reports.formats import delimited, documents, excel, fhir, hl7v2, json_rows, naaccr_xml, parquet
+from dac_core.reports.columns import ColumnChoices, lay_out
+from dac_core.reports.files import File, Upload, list_files
+from dac_core.reports.formats import delimited, documents, excel, json_rows, naaccr_xml, parquet
+from dac_core.reports.formats.fhir import reports as fhir
+from dac_core.reports.formats.fhir.references import Export
+from dac_core.reports.formats.hl7 import reports as hl7
+from dac_core.reports.formats.line_rows import joined_lines, line_header
+from dac_core.reports.formats.scans import IMAGE_STARTS
 from dac_core.reports.formats.table import Record, Table, records
+from dac_core.reports.formats.table_status import with_versions
 from dac_core.reports.text import peek
 
 _TABLES = {
@@ -18,39 +25,52 @@ _TABLES = {
     "parquet": parquet.open_table,
     "json": json_rows.open_table,
 }
-_MESSAGES = {"hl7": hl7v2.read, "fhir": fhir.read}
-_DOCUMENTS = {
-    "txt": documents.plain_text,
-    "pdf": documents.pdf_text,
-    "docx": documents.docx_text,
-    "rtf": documents.rtf_text,
-}
 _ENDINGS = {
-    **{f".{name}": name for name in (*_TABLES, *_DOCUMENTS, "hl7", "xml")},
+    **{f".{name}": name for name in (*_TABLES, "txt", "pdf", "docx", "rtf", "html", "hl7", "xml")},
     **dict.fromkeys((".tsv", ".tab", ".psv"), "csv"),
     **dict.fromkeys((".jsonl", ".ndjson"), "json"),
     **dict.fromkeys((".text", ".dat", ""), "txt"),
+    **dict.fromkeys((".png", ".jpg", ".jpeg", ".tif", ".tiff", ".gif", ".bmp"), "image"),
+    ".htm": "html",
     ".xlsm": "xlsx",
     ".pq": "parquet",
 }
-_IMAGES = {".png", ".jpg", ".jpeg", ".tif", ".tiff", ".gif", ".bmp", ".heic"}
 _OFFICE_97 = b"\xd0\xcf\x11\xe0"
 
 
-def read_file(file: File, choices: ColumnChoices, account: Account, *, need_text: bool = True) -> Iterator[Record]:
-    """A record for each report in the file, or without need_text for each row of labels."""
-    kind = format_of(file, choices, need_text=need_text)
-    if kind in _TABLES:
-        with _TABLES[kind](file, choices, account) as table:
-            yield from records(table, choices, account, need_text=need_text)
-    elif kind == "xml":
-        yield from naaccr_xml.read(file, choices, account)
-    elif kind in _MESSAGES:
-        yield from _MESSAGES[kind](file, account)
-    elif need_text:
-        yield {"report_id": file.stem, "text": _DOCUMENTS[kind](file.read(), account)}
-    else:
-        raise InputError("labels must be a table or NAACCR XML")
+class FileReader:
+    """Reads the files of ``sources`` one by one: their reports, or without ``need_text`` their rows of labels."""
+
+    def __init__(
+        self, sources: Sequence[Path | Upload], choices: ColumnChoices, account: Account, *, need_text: bool = True
+    ) -> None:
+        self._choices, self._account, self._need_text = choices, account, need_text
+        self._export = Export(lambda: _fhir_files(sources))
+
+    def records(self, file: File) -> Iterator[Record]:
+        kind = format_of(file, self._choices, need_text=self._need_text)
+        if kind in _TABLES:
+            with _TABLES[kind](file, self._choices, self._account) as table:
+                yield from self._table_records(table)
+        elif kind == "xml":
+            yield from naaccr_xml.read(file, self._choices, self._account)
+        elif kind == "hl7":
+            yield from hl7.read(file, self._account)
+        elif kind == "fhir":
+            yield from fhir.read(file, self._export, self._account)
+        elif self._need_text:
+            yield {"report_id": file.stem} | documents.document_text(kind, file.read()).as_columns()
+        else:
+            raise InputError("labels must be a table or NAACCR XML")
+
+    def _table_records(self, table: Table) -> Iterator[Record]:
+        rows = records(table, self._choices, self._account, need_text=self._need_text)
+        if not self._need_text:
+            return rows
+        free = list(lay_out(table.headers, self._choices).other)
+        rows = with_versions(rows, free, self._account)
+        header = line_header(free)
+        return joined_lines(rows, header, self._account) if header else rows
 
 
 def open_if_table(file: File, choices: ColumnChoices) -> AbstractContextManager[Table] | None:
@@ -68,26 +88,30 @@ def format_of(file: File, choices: ColumnChoices, *, need_text: bool = True) -> 
         raise InputError("the file is in an old Office format or has a password; save it as plain .xlsx or .docx")
     if start.startswith("%PDF-"):
         return "pdf"
+    if head.startswith(IMAGE_STARTS):
+        return "image"
     if start.startswith("{\\rtf"):
         return "rtf"
     if re.match(r"(MSH|FHS|BHS)[^\w\s]{4}", start):
         return "hl7"
-    if re.match(r"<\?xml|<(\w+:)?NaaccrData", start):
-        return "xml"
     kind = _ENDINGS.get(file.suffix)
-    if kind in ("json", "txt") and re.match(r'(?s)[\[{].*"resourceType"\s*:', start):
+    if kind != "html" and re.match(r"<\?xml|<(\w+:)?NaaccrData", start):
+        return "xml"
+    is_json = kind in ("json", "txt") and start.startswith(("{", "["))
+    if is_json and (re.search(r'"resourceType"\s*:', start) or json_rows.is_fhir(file)):
         return "fhir"
     if kind == "txt" and (not need_text or delimited.holds_table(start, choices)):
         return "csv"
     if kind is None:
-        raise InputError(_why_unknown(file.suffix))
+        raise InputError(
+            f"{file.suffix} is not a format that can be read; use CSV, TSV, xlsx, Parquet, JSON Lines, txt, PDF, docx, "
+            "RTF, HTML, TIFF, PNG, JPEG, HL7, NAACCR XML, FHIR JSON or a zip of these"
+        )
     return kind
 
 
-def _why_unknown(suffix: str) -> str:
-    if suffix in _IMAGES:
-        return "the file is an image, which has no text; run OCR on it first"
-    return (
-        f"{suffix} is not a format that can be read; use CSV, TSV, xlsx, Parquet, JSON Lines, txt, PDF, docx, RTF, "
-        "HL7, NAACCR XML, FHIR JSON or a zip of these"
-    )
+def _fhir_files(sources: Sequence[Path | Upload]) -> Iterator[File]:
+    for file in list_files(sources, Account()):
+        with suppress(InputError):
+            if format_of(file, {}) == "fhir":
+                yield file

@@ -5,7 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import chain, islice, tee
 
 from dac_core.errors import InputError
 from dac_core.reports import limits
@@ -13,6 +13,7 @@ from dac_core.reports.account import Account, count
 from dac_core.reports.columns import KEY_COLUMNS, ColumnChoices, is_whole_text, lay_out
 from dac_core.reports.export import unguard
 from dac_core.reports.files import File
+from dac_core.reports.formats.stray_quotes import look_like_rows
 from dac_core.reports.formats.table import HEADER_SEARCH_ROWS, Row, Table, locate_header, under_header
 from dac_core.reports.text import open_text
 
@@ -31,7 +32,7 @@ def open_table(file: File, choices: ColumnChoices, account: Account) -> Iterator
             # With one column there is nothing to separate, and a comma is part of the text.
             separator = "\x1f"
         lines = chain(io.StringIO(sample), iter(lambda: stream.readline(2 * limits.CELL_CHARACTERS), ""))
-        table = under_header(_checked_rows(lines, separator), choices, account)
+        table = under_header(_checked_rows(lines, separator, len(header), account), choices, account)
         yield Table(table.headers, _noting_short_rows(table, sum(map(bool, header)), file.name, account))
 
 
@@ -60,23 +61,46 @@ def _separator_and_header(sample: str, choices: ColumnChoices) -> tuple[str, Row
     return max(readings, key=lambda reading: reading[0])[1:]
 
 
-def _checked_rows(lines: Iterable[str], separator: str) -> Iterator[Row]:
+def _checked_rows(lines: Iterable[str], separator: str, width: int, account: Account) -> Iterator[Row]:
+    to_parse, as_written = tee(lines)
     # Without strict, a quote that is never closed swallows the rows below it in silence.
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-    line = 1
-    try:
-        for row in reader:
+    reader = csv.reader(to_parse, delimiter=separator, skipinitialspace=True, strict=True)
+    while True:
+        line = reader.line_num + 1
+        row = _next_row(reader, line)
+        written = list(islice(as_written, reader.line_num + 1 - line))
+        if not written:
+            return
+        are_rows = len(written) > 1 and look_like_rows(written, separator, width)
+        if row is not None and not are_rows:
             yield [_cell(cell) for cell in row]
-            line = reader.line_num + 1
+        elif separator != "," and (are_rows or _is_whole_row(written, separator, width)):
+            # Databases write tables with other separators without any quoting, so a quote there is only text.
+            account.note("Some cells start with a quotation mark that doesn't enclose them, and were read as written.")
+            yield from ([_cell(cell) for cell in text.split(separator)] for text in written)
+        else:
+            raise InputError(
+                f"the row at line {line:,} has a quotation mark that isn't closed where its cell ends; "
+                'inside a quoted cell, write " as ""'
+            )
+
+
+def _next_row(reader: Iterator[Row], line: int) -> Row | None:
+    """None for a row with a quotation mark out of place."""
+    try:
+        return next(reader, [])
     except csv.Error as error:
         if "field limit" in str(error):
             raise InputError(
                 f"the row at line {line:,} has a cell over the limit of {limits.CELL_CHARACTERS:,} characters"
             ) from error
-        raise InputError(
-            f"the row at line {line:,} has a quotation mark that isn't closed where its cell ends; "
-            'inside a quoted cell, write " as ""'
-        ) from error
+        return None
+
+
+def _is_whole_row(written: list[str], separator: str, width: int) -> bool:
+    """A last line with a lone quotation mark may be all that is left of a longer cell."""
+    is_closed = written[0].endswith("\n") or written[0].count('"') > 1
+    return len(written) == 1 and is_closed and written[0].count(separator) == width - 1
 
 
 def _noting_short_rows(table: Table, width: int, name: str, account: Account) -> Iterator[Row]:

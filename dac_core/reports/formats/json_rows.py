@@ -1,9 +1,9 @@
 """JSON Lines, and a JSON list of the same objects."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import IO, Any
 
 from dac_core.errors import InputError
 from dac_core.reports.account import Account
@@ -11,7 +11,7 @@ from dac_core.reports.columns import ColumnChoices
 from dac_core.reports.damage import reading
 from dac_core.reports.files import File
 from dac_core.reports.formats.table import Table, cell_text
-from dac_core.reports.text import decode, open_text
+from dac_core.reports.text import FENCE, decode, open_text
 
 JsonObject = dict[str, Any]
 
@@ -26,15 +26,31 @@ def open_table(file: File, choices: ColumnChoices, account: Account) -> Iterator
     yield Table(headers, ([cell_text((item or broken).get(key)) for key in headers] for item in objects(file)))
 
 
-def objects(file: File) -> Iterator[JsonObject | None]:
+def objects(file: File, pass_over: Callable[[str], bool] = lambda source: False) -> Iterator[JsonObject | None]:
     """The file's objects, one a line or else as one document, with None in place of anything else."""
     if _has_one_object_a_line(file):
         with open_text(file) as stream:
-            yield from (_parse_line(line) for line in stream if line.strip())
+            yield from (_parse_line(line) for line in _lines(stream) if not pass_over(line))
         return
-    with reading("JSON"):
-        document = json.loads(decode(file.read()))
-    yield from (item if isinstance(item, dict) else None for item in _as_list(document))
+    source = decode(file.read()).strip()
+    if source.startswith("```"):
+        source = source.partition("\n")[2]
+    if not pass_over(source):
+        with reading("JSON"):
+            document = json.loads(source.removesuffix("```"), strict=False)
+        yield from (item if isinstance(item, dict) else None for item in _as_list(document))
+
+
+def is_fhir(file: File) -> bool:
+    """JSON has no order of keys, so the one that tells may come last."""
+    try:
+        return "resourceType" in next(filter(None, objects(file)), {})
+    except InputError:
+        return False
+
+
+def _lines(stream: IO[str]) -> Iterator[str]:
+    return (line for line in stream if not line.isspace() and not FENCE.match(line))
 
 
 def _as_list(document: Any) -> list[Any]:
@@ -43,7 +59,7 @@ def _as_list(document: Any) -> list[Any]:
 
 def _has_one_object_a_line(file: File) -> bool:
     with open_text(file) as stream:
-        first = next((line.strip() for line in stream if line.strip()), "")
+        first = next(_lines(stream), "").strip()
     if file.suffix in (".jsonl", ".ndjson"):
         return not first.startswith("[") and first != "{"
     return _parse_line(first) is not None
@@ -51,7 +67,7 @@ def _has_one_object_a_line(file: File) -> bool:
 
 def _parse_line(line: str) -> JsonObject | None:
     try:
-        item = json.loads(line)
+        item = json.loads(line, strict=False)
     except (ValueError, RecursionError):
         return None
     return item if isinstance(item, dict) else None

@@ -1,9 +1,10 @@
 """NAACCR XML: a record for each tumor."""
 
+import codecs
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import IO, Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -11,10 +12,11 @@ from pydantic import TypeAdapter, ValidationError
 from dac_core.errors import InputError
 from dac_core.reports import limits
 from dac_core.reports.account import Account
-from dac_core.reports.columns import ColumnChoices, as_headers
+from dac_core.reports.columns import REGISTRY_NUMBER, ColumnChoices, as_headers, patient_id_type
 from dac_core.reports.damage import reading
 from dac_core.reports.files import File
 from dac_core.reports.formats.table import Record
+from dac_core.reports.text import CONTROLS, encoding_of, is_wide
 
 OUR_REMARKS = "Coded with DAC Explorer: "  # and then, as JSON, the tumor's record in our own columns
 
@@ -41,19 +43,45 @@ _PERSONAL = re.compile(
     r"^(name|addr|followUpContact|census|county|geocod|stateAtDx|latitude|longitude|telephone|medicare|dcState)"
     r"|(?i:birth|socialSecurity|patientName|address|email)"
 )
+_BLOCK_BYTES = 1 << 16
+_CONTROLS_AS_SPACES = bytes.maketrans(b"\0" + CONTROLS, b" " * (1 + len(CONTROLS)))
+_CONTROL_REFERENCE = re.compile(rb"&#(?:0*(?:[0-8]|1[124-9]|2\d|3[01])|x0*(?:[0-8bcefBCEF]|1[\da-fA-F]));")
 
 
 def read(file: File, choices: ColumnChoices, account: Account) -> Iterator[Record]:
+    head = file.head()
     with file.open() as stream, reading("XML"):
-        for items in _tumors(stream, account):
+        for items in _tumors(_events(stream, encoding_of(head) if is_wide(head) else None), account):
             remarks = items.get("textRemarks", "")
             yield _with_our_remarks(_record(items, choices, account), remarks)
 
 
-def _tumors(stream: IO[bytes], account: Account) -> Iterator[dict[str, str]]:
+def _events(stream: IO[bytes], wide_encoding: str | None) -> Iterator[tuple[str, Any]]:
+    """XML allows no control characters, but text that was pasted into an abstract has them. They become spaces."""
+    from lxml import etree
+
+    blocks: Iterator[bytes] = iter(partial(stream.read, _BLOCK_BYTES), b"")
+    if wide_encoding:
+        blocks = (text.encode() for text in codecs.iterdecode(blocks, wide_encoding))
+    options = {"resolve_entities": False, "no_network": True, "remove_comments": True}
+    parser = etree.XMLPullParser(("start", "end"), encoding="utf-8" if wide_encoding else None, **options)
+    carried = b""
+    for block in blocks:
+        block = carried + block
+        # A character reference may go on in the next block.
+        cut = block.rfind(b"&", -12) % (len(block) + 1)
+        carried = block[cut:]
+        parser.feed(_CONTROL_REFERENCE.sub(b" ", block[:cut].translate(_CONTROLS_AS_SPACES)))
+        yield from parser.read_events()
+    parser.feed(carried)
+    parser.close()
+    yield from parser.read_events()
+
+
+def _tumors(events: Iterator[tuple[str, Any]], account: Account) -> Iterator[dict[str, str]]:
     """Each tumor's items, together with its patient's and the file's."""
     shared: dict[str, str] = {}
-    for element in _children_of_root(stream):
+    for element in _children_of_root(events):
         if _tag(element) == "Item":
             shared |= _items([element])
         elif _tag(element) == "Patient":
@@ -64,13 +92,9 @@ def _tumors(stream: IO[bytes], account: Account) -> Iterator[dict[str, str]]:
             yield from (patient | _items(tumor) for tumor in tumors)
 
 
-def _children_of_root(stream: IO[bytes]) -> Iterator[Any]:
-    from lxml import etree
-
+def _children_of_root(events: Iterator[tuple[str, Any]]) -> Iterator[Any]:
     depth = 0
-    for event, element in etree.iterparse(
-        stream, events=("start", "end"), resolve_entities=False, no_network=True, remove_comments=True
-    ):
+    for event, element in events:
         if depth == 0:
             _check_root(element)
         depth += 1 if event == "start" else -1
@@ -109,13 +133,18 @@ def _is_personal(name: str) -> bool:
 
 
 def _record(items: dict[str, str], choices: ColumnChoices, account: Account) -> Record:
-    record: Record = {}
+    record: Record = {"report_issuer": items["pathReportingFacId1"]} if "pathReportingFacId1" in items else {}
+    registry, facility = items.get("registryId", ""), items.get("reportingFacility", "")
     for column in dict.fromkeys([*choices, *_ITEMS]):
         chosen = as_headers(choices.get(column, column))
         names = (*chosen, *_ITEMS.get(column, ())) if any(chosen) and column != "text" else ()
         if name := next((name for name in names if name in items), None):
             record[column] = items.pop(name)
             account.took(column, name)
+            if column == "patient_id" and (id_type := patient_id_type(name)):
+                record.update(
+                    patient_id_type=id_type, patient_issuer=registry if id_type == REGISTRY_NUMBER else facility
+                )
     # The registrar's own text, above all the titles, states the codes in words: it is used only for want of a report.
     texts = [name for name in dict.fromkeys(as_headers(choices.get("text", ()))) if name in items]
     texts = texts or [name for name in items if _PATHOLOGY_TEXT.fullmatch(name)]

@@ -1,9 +1,14 @@
-"""How the observations of HL7 and FHIR reports become lines of text."""
+"""What HL7 and FHIR reports share: which to read, and how their observations become lines of text."""
 
 import re
 from collections.abc import Iterable
+from functools import cache
 
+from dac_core.reports.codes import read_label
 from dac_core.reports.columns import recognise
+from dac_core.reports.formats.extract import Extract
+from dac_core.reports.identity import looks_like_ssn
+from dac_core.reports.names import CodeNames
 
 # LOINC codes of a pathology report's sections, and of the whole report.
 _SECTIONS = {"22633-2", "22634-0", "22635-7", "22636-5", "22637-3", "22638-1", "22639-9", "33746-9", "35265-8"}
@@ -16,6 +21,44 @@ _PERSONAL = re.compile(
     r"|(patient'?s? )?(date of birth|birth ?date|dob|ssn|social security number)",
     re.IGNORECASE,
 )
+# HL7's table 0074 of diagnostic services, then LOINC's and SNOMED's codes for radiology.
+_IMAGING_CODES = {"RAD", "CT", "NMR", "NMS", "RX", "XRC", "CUS", "OUS", "VUS", "RUS", "IMG"}
+_IMAGING_CODES |= {"LP29684-5", "18748-4", "18726-0", "68604-8", "394914008", "363679005"}
+_IMAGING = re.compile(r"(?i:radiolog|radiograph|\bimaging|x-ray|ultrasound|mammogra|tomograph)|\b(CT|MRI?|PET|XR)\b")
+_PATHOLOGY = re.compile(r"(?i:patholog|cytolog|histolog)|^(SP|CP|PAT|LP7839-6)$")
+_TISSUE = re.compile(r"biops|\bbx\b|aspirat|\bfna\b|specimen|tissue|\bcore\b|excision", re.IGNORECASE)
+_SSN_ISSUER = re.compile(r"\b(us-?)?ss[an]\b|social.?security|2\.16\.840\.1\.113883\.4\.1(?![\d.])", re.IGNORECASE)
+_names = cache(CodeNames.load)
+_ICD_O = re.compile(r"C\d\d\.?\d|(M-?)?[89]\d{3}/\d")
+
+
+def is_imaging(categories: list[str], titles: list[str]) -> bool:
+    """Whether a report is radiology's. In doubt it is pathology's, so that no cancer is lost."""
+    if any(_PATHOLOGY.search(name) for name in (*categories, *titles)):
+        return False
+    names = categories if any(map(_TISSUE.search, titles)) else categories + titles
+    return any(name in _IMAGING_CODES or _IMAGING.search(name) for name in names)
+
+
+def is_ssn(value: str, type_code: str, issuer: str) -> bool:
+    return (
+        type_code.upper() in ("SS", "SSN")
+        or bool(_SSN_ISSUER.search(issuer))
+        or (not type_code and looks_like_ssn(value))
+    )
+
+
+def coded_answer(code: str, words: str) -> Extract:
+    """An answer that comes as a bare code is named if it is ICD-O's. Any other number means nothing to a model."""
+    if words or not code:
+        return Extract(words)
+    if _ICD_O.fullmatch(code):
+        task = "subsite" if code.startswith("C") else "histology"
+        codes = dict(read_label(task, code) or ())
+        if name := _names().name(task, codes.get(task, ""), codes.get("behavior", "")):
+            return Extract(f"{name} ({code})")
+    is_opaque = sum(map(str.isdigit, code)) > 3
+    return Extract(code, ("an answer is given only as a code, without its words",) * is_opaque)
 
 
 def is_narrative(code: str, question: str, *, free_text: bool) -> bool:
@@ -46,7 +89,8 @@ def without_phrases(text: str, phrases: Iterable[str]) -> str:
     """
     for phrase in sorted(phrases, key=len, reverse=True):
         words = [re.escape(word) for word in phrase.replace(",", " ").split()]
-        if len(words) > 1:
+        # Compiling a pattern for each patient would take longer than all the rest of the read.
+        if len(words) > 1 and phrase.replace(",", " ").split()[-1].lower() in text.lower():
             orders = (r"[\s,]+".join(order) for order in (words, [words[-1], *words[:-1]]))
             text = re.sub(rf"(?<!\w)(?:{'|'.join(orders)})(?!\w)", "", text, flags=re.IGNORECASE)
     return text

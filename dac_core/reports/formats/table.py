@@ -3,6 +3,7 @@
 import datetime
 import decimal
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,7 +11,17 @@ from itertools import chain, islice
 
 from dac_core.errors import InputError
 from dac_core.reports.account import Account, quoted
-from dac_core.reports.columns import ColumnChoices, Layout, as_headers, header_key, lay_out, recognise
+from dac_core.reports.columns import (
+    REGISTRY_NUMBER,
+    ColumnChoices,
+    Layout,
+    as_headers,
+    header_key,
+    lay_out,
+    patient_id_type,
+    recognise,
+)
+from dac_core.reports.text import FENCE
 
 Record = dict[str, str]
 Row = list[str]
@@ -18,6 +29,7 @@ Row = list[str]
 HEADER_SEARCH_ROWS = 50
 TOO_MANY_CELLS = "the row has more cells than the header; text that holds the separator needs quotes"
 _LONGEST_HEADER = 100
+_ROW_COUNT = re.compile(r"\(\d+ rows?( affected)?\)")
 
 
 @dataclass(frozen=True)
@@ -54,6 +66,7 @@ def locate_header(rows: Sequence[Row], choices: ColumnChoices) -> tuple[tuple[in
 
 def under_header(rows: Iterator[Row], choices: ColumnChoices, account: Account) -> Table:
     """The table in a sheet of rows, less any title, empty rows and repeats of the header."""
+    rows = _without_wrapping(rows, account)
     first = list(islice(rows, HEADER_SEARCH_ROWS))
     (score, _), at = locate_header(first, choices)
     if score < 0:
@@ -70,11 +83,20 @@ def records(table: Table, choices: ColumnChoices, account: Account, *, need_text
     _account_for(table.headers, layout, account, with_text=need_text)
     width = len(table.headers)
     positions = {**layout.other, **layout.named}
+    id_type = patient_id_type(table.headers[positions["patient_id"]]) if "patient_id" in positions else ""
+    registry = positions.get("registry")
+    if id_type == REGISTRY_NUMBER and registry is not None and "registry" in header_key(table.headers[registry]):
+        positions.setdefault("patient_issuer", registry)
     for row in table.rows:
         row += [""] * (width - len(row))
         # A column without a header matters only where it holds something.
         record = {name: row[at] for name, at in positions.items() if row[at] or name != _unnamed(at)}
         record["text"] = "\n\n".join(row[at] for at in layout.text if row[at])
+        if id_type:
+            record["patient_id_type"] = id_type
+        # Beside a text, a reason is kept, and the "no" or "0" of a user's own column is none.
+        if record["text"] and " " not in record.get("unreadable", " "):
+            record["unreadable"] = ""
         if any(row[width:]):
             # The cells have slid sideways, so none but the first can be trusted.
             record = {name: row[at] if at == 0 else "" for name, at in positions.items()}
@@ -100,6 +122,14 @@ def cell_text(value: object) -> str:
         case list():
             return "\n".join(map(cell_text, value))
     return str(value)
+
+
+def _without_wrapping(rows: Iterable[Row], account: Account) -> Iterator[Row]:
+    for row in rows:
+        if row and not any(row[1:]) and (FENCE.match(row[0]) or _ROW_COUNT.fullmatch(row[0])):
+            account.skipped["Markdown fence or row count"] += 1
+        else:
+            yield row
 
 
 def _body(rows: Iterable[Row], header: Row, account: Account) -> Iterator[Row]:

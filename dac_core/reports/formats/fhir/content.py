@@ -1,0 +1,148 @@
+"""The text of a DiagnosticReport: the report as printed, its observations and its conclusion."""
+
+import base64
+import html
+import re
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+
+from dac_core.reports.account import Account
+from dac_core.reports.formats.documents import attachment_text
+from dac_core.reports.formats.extract import Extract
+from dac_core.reports.formats.fhir.references import References, without_version
+from dac_core.reports.formats.html import html_text
+from dac_core.reports.formats.json_rows import JsonObject
+from dac_core.reports.formats.markup import without_markup
+from dac_core.reports.formats.observations import (
+    coded_answer,
+    is_about_the_person,
+    is_form_detail,
+    is_narrative,
+    question_line,
+)
+from dac_core.reports.formats.table import cell_text
+
+_MOST_FAITHFUL_FIRST = ("plain", "html", "rtf", "word", "pdf", "")
+
+
+def observations(references: References, account: Account) -> list[JsonObject]:
+    """The report's standing observations in order, with an empty one for each that can't be found."""
+    found, seen = [], set()
+    waiting = list(reversed(references.report.get("result", ())))
+    while waiting:
+        observation = references.resolve(waiting.pop(), "Observation")
+        if not observation or _is_of_another_patient(observation, references):
+            found.append({})
+        elif observation.get("status") in ("entered-in-error", "cancelled"):
+            account.skipped["withdrawn FHIR observation"] += 1
+        elif id(observation) not in seen:
+            seen.add(id(observation))
+            found.append(observation)
+            waiting += reversed(observation.get("hasMember", ()))
+    return found
+
+
+def report_text(references: References, results: list[JsonObject], account: Account) -> Extract:
+    report = references.report
+    findings = Extract.join(_findings(results, account))
+    # A CAP form's XML holds the same answers as its observations.
+    forms = [form for form in report.get("presentedForm", ()) if not (findings.text and _is_xml(form))]
+    printed = _printed(forms, references)
+    conclusion = without_markup(report.get("conclusion", ""))
+    codes = Extract.join(map(_concept, report.get("conclusionCode", ())))
+    parts = [printed]
+    for part in (findings, conclusion, Extract(codes.text) if conclusion.text or printed.text else codes):
+        is_repeat = any(part.text in earlier.text for earlier in parts)
+        parts.append(Extract(missing=part.missing) if is_repeat else part)
+    narrative = report.get("text", {})
+    if narrative.get("div") and narrative.get("status") != "empty":
+        says_more = narrative.get("status") == "additional" and not printed.text
+        if says_more or not any(part.text for part in parts):
+            parts.append(Extract(html_text(narrative["div"])))
+    if absent := results.count({}):
+        parts.append(Extract.lacking(f"{absent:,} of the report's observations can't be found in the files"))
+    return Extract.join(parts)
+
+
+def _is_of_another_patient(observation: JsonObject, references: References) -> bool:
+    subjects = [
+        without_version(one.get("subject", {}).get("reference", "")) for one in (observation, references.report)
+    ]
+    return all(subject.startswith("Patient/") for subject in subjects) and subjects[0] != subjects[1]
+
+
+def _is_xml(form: JsonObject) -> bool:
+    return form.get("contentType", "").partition(";")[0] in ("text/xml", "application/xml")
+
+
+def _printed(forms: list[JsonObject], references: References) -> Extract:
+    """Forms of different types are the same report, so the first type that reads whole is enough."""
+
+    def rank(form: JsonObject) -> int:
+        return next(at for at, word in enumerate(_MOST_FAITHFUL_FIRST) if word in form.get("contentType", ""))
+
+    tried = []
+    for _, alike in groupby(sorted(forms, key=rank), rank):
+        tried.append(Extract.join(dict.fromkeys(_attachment(form, references) for form in alike), "\n\n"))
+        if tried[-1].text and not tried[-1].missing:
+            return tried[-1]
+    return max(tried, key=lambda extract: len(extract.text), default=Extract())
+
+
+def _attachment(form: JsonObject, references: References) -> Extract:
+    if "data" not in form:
+        form = form | references.resolve({"reference": form.get("url", "")}, "Binary")
+    # Before FHIR R4, a Binary's data was called its content.
+    if not (data := form.get("data") or form.get("content")):
+        return Extract.lacking("the report only points to its document, which is not in the files")
+    content_type = form.get("contentType", "")
+    charset = re.search(r"charset=\"?([\w-]+)", content_type)
+    try:
+        return attachment_text(base64.b64decode(f"{data}=="), content_type, charset[1] if charset else "")
+    except ValueError:
+        return Extract.lacking("an attachment's base64 data is damaged or cut short")
+
+
+def _findings(results: Iterable[JsonObject], account: Account) -> Iterator[Extract]:
+    heading = None
+    for observation in filter(None, results):
+        for item in (observation, *observation.get("component", ())):
+            question = _concept(item.get("code", {}), in_words=True).text
+            code = next((coding.get("code", "") for coding in item.get("code", {}).get("coding", ())), "")
+            if is_about_the_person(code, question):
+                account.skipped["observation|of a name, an address or a birth date"] += 1
+            elif not is_form_detail(code):
+                answer = next((_answer(item[key]) for key in item if key.startswith("value")), Extract())
+                if "valueAttachment" in item:
+                    answer = Extract.lacking("an observation is an attachment, which was not read")
+                is_prose = "valueString" in item and (
+                    question == heading or is_narrative(code, question, free_text=True)
+                )
+                heading = question if "valueString" in item else None
+                yield answer if is_prose else Extract(question_line(question, answer.text), answer.missing)
+        yield from (Extract(note.get("text", "")) for note in observation.get("note", ()))
+
+
+def _answer(value: object) -> Extract:
+    if isinstance(value, bool):
+        return Extract("yes" if value else "no")
+    if not isinstance(value, dict):
+        return without_markup(cell_text(value))
+    if "value" in value:
+        unit = value.get("unit") or value.get("code", "")
+        return Extract(f"{value.get('comparator', '')}{cell_text(value['value'])} {unit}".strip())
+    for first, joint, second in (("low", " to ", "high"), ("numerator", " / ", "denominator")):
+        if first in value or second in value:
+            return Extract.join((_answer(value[end]) for end in (first, second) if end in value), joint)
+    return _concept(value)
+
+
+def _concept(concept: JsonObject, *, in_words: bool = False) -> Extract:
+    codings = concept.get("coding", [concept])
+    words = concept.get("text") or next(filter(None, (coding.get("display") for coding in codings)), "")
+    # Converters of CAP forms leave the escapes of the XML that they came from.
+    words = html.unescape(cell_text(words))
+    if words or in_words:
+        return Extract(words)
+    answers = (coded_answer(cell_text(coding.get("code")), "") for coding in codings)
+    return min(answers, key=lambda answer: len(answer.missing), default=Extract())

@@ -1,0 +1,153 @@
+"""From DiagnosticReport resources to reports: whose each is, and which version."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from urllib.parse import unquote
+
+from dac_core.errors import InputError
+from dac_core.reports.account import Account
+from dac_core.reports.columns import MRN
+from dac_core.reports.damage import NoPathologyError, reading
+from dac_core.reports.files import File
+from dac_core.reports.formats.fhir.content import observations, report_text
+from dac_core.reports.formats.fhir.references import (
+    Export,
+    Index,
+    References,
+    entries,
+    identifiers,
+    server_of,
+    without_version,
+)
+from dac_core.reports.formats.json_rows import JsonObject, objects
+from dac_core.reports.formats.observations import is_imaging, is_ssn, without_phrases
+from dac_core.reports.formats.table import Record, cell_text
+from dac_core.reports.identity import issuer_called, looks_like_ssn
+from dac_core.reports.status import FINAL, PRELIMINARY, WITHDRAWN, stated_status, version_time
+
+_RESOURCE_ID = "FHIR id"
+
+
+def read(file: File, export: Export, account: Account) -> Iterator[Record]:
+    found = False
+    for item in objects(file):
+        if item is None:
+            found = True
+            yield {"unreadable": f"{file.name}: a line is not a JSON object"}
+            continue
+        with reading("FHIR"):
+            resources = list(entries(item))
+            bundle = Index(resources)
+            reports = [entry for entry in resources if entry[1].get("resourceType") == "DiagnosticReport"]
+        if not reports:
+            account.skipped["FHIR resource|without a DiagnosticReport of its own"] += 1
+        for url, report in reports:
+            if record := _record(References(report, url, bundle, export, file), account):
+                found = True
+                yield record
+    if not found:
+        raise NoPathologyError("the FHIR file holds no pathology DiagnosticReport")
+
+
+def _record(references: References, account: Account) -> Record | None:
+    report = references.report
+    record = {"report_id": cell_text(report.get("id"))}
+    try:
+        with reading("FHIR"):
+            if _is_imaging(report):
+                account.skipped["imaging report"] += 1
+                return None
+            patient = references.resolve(report.get("subject", {}), "Patient")
+            record = _keys(references, patient) | _version(report)
+            results = observations(references, account)
+            has_drafts = any(one.get("status") in ("preliminary", "registered") for one in results)
+            if has_drafts and record["version_status"] != WITHDRAWN:
+                record["version_status"] = PRELIMINARY
+            extract = report_text(references, results, account)
+            text = without_phrases(extract.text, _name_and_street(report.get("subject", {}), patient))
+            return record | replace(extract, text=text).as_columns()
+    except InputError as error:
+        return record | {"unreadable": f"{references.file.name}: {error}"}
+
+
+def _is_imaging(report: JsonObject) -> bool:
+    categories = report.get("category", [])
+    categories = categories if isinstance(categories, list) else [categories]
+    return is_imaging([name for one in categories for name in _names(one)], _names(report.get("code", {})))
+
+
+def _names(concept: JsonObject) -> list[str]:
+    codings = concept.get("coding", ())
+    return [concept.get("text", ""), *(str(coding.get(part, "")) for coding in codings for part in ("code", "display"))]
+
+
+def _keys(references: References, patient: JsonObject) -> Record:
+    report = references.report
+    accession, system = _identifier(report, "ACSN")
+    lab, server = _lab(references), server_of(references.url)
+    keys = {
+        "report_id": cell_text(report.get("id")) or accession,
+        "accession": accession,
+        "report_issuer": issuer_called(system, lab, server),
+        "year": cell_text(report.get("effectiveDateTime") or report.get("effectivePeriod", {}).get("start", "")),
+    }
+    sender = server or lab or system
+    subject = report.get("subject", {})
+    target = without_version(subject.get("reference", ""))
+    if "identifier=" in target:
+        patient_system, _, value = unquote(target.partition("identifier=")[2]).rpartition("|")
+        subject, target = {"identifier": {"system": patient_system, "value": value}}, ""
+    number, issuer = next(
+        filter(lambda found: found[0], (_identifier(one, "MR") for one in (patient, subject))), ("", "")
+    )
+    if number:
+        return keys | {"patient_id": number, "patient_id_type": MRN, "patient_issuer": issuer or sender}
+    resource_id = target.rpartition("/")[2]
+    # A contained patient's id means nothing outside its report.
+    if target.startswith("#") or not resource_id or looks_like_ssn(resource_id):
+        return keys | {"patient_id": ""}
+    issuer = server_of(target) or sender
+    return keys | {"patient_id": resource_id, "patient_id_type": _RESOURCE_ID, "patient_issuer": issuer}
+
+
+def _identifier(resource: JsonObject, preferred: str) -> tuple[str, str]:
+    """The value and issuer of the preferred type of identifier, or else the first; never a social security number."""
+    found = []
+    for one in identifiers(resource):
+        types = [coding.get("code", "") for coding in one.get("type", {}).get("coding", ())]
+        value, issuer = cell_text(one.get("value")), one.get("system") or one.get("assigner", {}).get("display", "")
+        described = f"{issuer} {one.get('type', {}).get('text', '')}"
+        if value and not any(is_ssn(value, kind, described) for kind in types or [""]):
+            found.append((preferred not in types, value, issuer))
+    return min(found, key=lambda one: one[0], default=(True, "", ""))[1:]
+
+
+def _lab(references: References) -> str:
+    """A pathologist is no issuer: another may sign the correction."""
+    for performer in references.report.get("performer", ()):
+        target = without_version(performer.get("reference", ""))
+        if "Practitioner" not in target + performer.get("type", ""):
+            organization = references.resolve(performer, "Organization")
+            if organization or "Organization" in target or not target:
+                return cell_text(organization.get("name") or performer.get("display") or target)
+    return ""
+
+
+def _version(report: JsonObject) -> Record:
+    written, meta = report.get("status", ""), report.get("meta", {})
+    issued, updated = version_time(report.get("issued", "")), version_time(meta.get("lastUpdated", ""))
+    return {
+        "version_status": (stated_status(written) or PRELIMINARY) if written else FINAL,
+        "version_time": issued,
+        "version_sent": updated or (str(meta["versionId"]).zfill(12) if "versionId" in meta else ""),
+    }
+
+
+def _name_and_street(subject: JsonObject, patient: JsonObject) -> list[str]:
+    phrases = [subject.get("display", "")]
+    for name in patient.get("name", ()):
+        phrases += [name.get("text", ""), f"{' '.join(name.get('given', ()))} {name.get('family', '')}"]
+        phrases += [f"{given} {name.get('family', '')}" for given in name.get("given", ())[:1]]
+    for address in patient.get("address", ()):
+        phrases += [address.get("text", ""), *address.get("line", ())]
+    return phrases

@@ -1,0 +1,147 @@
+"""From a file to its messages, with what was split in transit put back together."""
+
+import io
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import takewhile
+
+from dac_core.errors import InputError
+from dac_core.reports.files import File
+from dac_core.reports.formats.hl7.segments import Encoding, Segment, encoding_of
+from dac_core.reports.text import FENCE, decode_line, is_wide, open_text
+
+_HEADER = re.compile(r"(?:\s|\ufeff|ï»¿)*(MSH[^\w\s]{4})")
+_SEGMENT = re.compile(r"[A-Z][A-Z0-9]{2}[^\w\s]")
+_ENVELOPE = ("FHS", "BHS", "BTS", "FTS")
+_STATUSES = frozenset("ABCDFINOPRSUVWX")  # HL7's table 0085
+_WORD = re.compile("[a-z]{2}")
+_VALUE, _STATUS = 5, 11
+
+
+@dataclass
+class Message:
+    segments: list[Segment]
+    missing: list[str] = field(default_factory=list)
+
+
+def messages(file: File) -> Iterator[Message]:
+    """A message that ends in DSC goes on in the next, which names it in MSH-14."""
+    waiting: list[str] = []
+    for lines in _lines_by_message(_lines(file)):
+        if waiting and (pointer := _pointer(waiting)) and pointer == _header(lines).value(14):
+            waiting[-1:] = lines[1:]
+            continue
+        if waiting:
+            yield _message(waiting)
+        waiting = lines
+    if waiting:
+        message = _message(waiting)
+        if _stops_in_a_result(message.segments):
+            message.missing.append("the file ends in the middle of this HL7 message")
+        yield message
+
+
+def _lines(file: File) -> Iterator[str]:
+    """Each message states its own character set, in MSH-18."""
+    if is_wide(file.head()):
+        with open_text(file) as stream:
+            yield from stream
+        return
+    charset = "cp1252"
+    with file.open() as data:
+        for line in io.TextIOWrapper(data, encoding="latin-1"):
+            if header := _HEADER.match(line):
+                charset = encoding_of(line[header.start(1) :]).charset
+            yield line if line.isascii() else decode_line(line.encode("latin-1"), charset)
+
+
+def _lines_by_message(lines: Iterable[str]) -> Iterator[list[str]]:
+    message: list[str] = []
+    for line in lines:
+        # The standard's manual prints <CR> for the end of a segment, and files copied from it keep that.
+        for piece in re.split(r"<CR>\s*", line) if "<CR>" in line else (line,):
+            text = piece.strip("\x0b\x1c\x1a\n\ufeff")
+            if not text.strip() or FENCE.match(text) or (text.startswith(_ENVELOPE) and _SEGMENT.match(text)):
+                continue
+            if header := _HEADER.match(text):
+                if message:
+                    yield message
+                message = [text[header.start(1) :]]
+            elif not message:
+                raise InputError("the file is not HL7: it doesn't start with an MSH segment")
+            else:
+                message.append(text)
+    if message:
+        yield message
+
+
+def _header(lines: list[str]) -> Segment:
+    return Segment(lines[0], encoding_of(lines[0]))
+
+
+def _pointer(lines: list[str]) -> str:
+    return Segment(lines[-1], encoding_of(lines[0])).value(1) if lines[-1].startswith("DSC") else ""
+
+
+def _message(lines: list[str]) -> Message:
+    encoding = encoding_of(lines[0])
+    pieces: list[list[str]] = []
+    for line in lines:
+        if line == "ADD" or line.startswith(f"ADD{encoding.field}"):
+            pieces[-1].append(line)
+        elif line[3:4] == encoding.field and _SEGMENT.match(line):
+            pieces.append([line])
+        else:
+            # A line break that the sender didn't escape.
+            pieces[-1].append(f"\n{line}")
+    message = Message([_segment(first, further, encoding) for first, *further in pieces])
+    if _pointer(lines) or (message.segments[0].value(14) and not any(one.name == "PID" for one in message.segments)):
+        message.missing.append("the HL7 message is one of several parts, and the others aren't beside it")
+    if any("\ufffd" in line for line in lines):
+        message.missing.append("the HL7 message has characters that aren't of the character set in MSH-18")
+    return message
+
+
+def _segment(first: str, further: list[str], encoding: Encoding) -> Segment:
+    """An ADD continues the segment before it, from wherever that stopped."""
+    segment = Segment(first, encoding)
+    if further:
+        rest = "".join(piece[4:] if piece.startswith("ADD") else piece for piece in further)
+        # Some senders close the observation first, and mean the ADD to continue its value.
+        if segment.name == "OBX" and segment.raw(_STATUS) in _STATUSES and _WORD.search(rest.split(encoding.field)[0]):
+            segment.fields[_VALUE] += rest.rstrip(encoding.field)
+        else:
+            segment = Segment(first + rest, encoding)
+    if segment.name == "OBX":
+        _mend_observation(segment)
+    elif segment.name == "NTE" and len(segment.fields) > 4 and encoding.component not in segment.raw(4):
+        segment.rejoin(3, max((at for at in range(4, len(segment.fields)) if _is_prose(segment.raw(at))), default=3))
+    return segment
+
+
+def _mend_observation(segment: Segment) -> None:
+    """A separator that the sender didn't escape moves the status to the right by a field."""
+    fields = segment.fields
+    places = [at for at in range(_STATUS, len(fields)) if fields[at] in _STATUSES]
+    # N and A are abnormal flags too.
+    place = min(places, key=lambda at: fields[at] in "NA", default=_STATUS)
+    if place > _STATUS:
+        segment.rejoin(_VALUE, _VALUE + place - _STATUS)
+    # Text has no units or range, so words there are the rest of it.
+    if segment.raw(2) in ("TX", "FT") or not places:
+        after = range(_VALUE + 1 + (segment.raw(2) not in ("TX", "FT", "ST")), min(len(fields), _STATUS))
+        if words := [at for at in takewhile(lambda at: fields[at] or not places, after) if _is_prose(fields[at])]:
+            tail = fields[words[-1] + 1 :]
+            segment.rejoin(_VALUE, words[-1])
+            fields[_VALUE + 1 :] = [""] * (words[-1] - _VALUE) + tail
+
+
+def _is_prose(text: str) -> bool:
+    return (" " in text or len(text) > 3) and "^" not in text and any(map(str.isalpha, text))
+
+
+def _stops_in_a_result(segments: list[Segment]) -> bool:
+    results = [segment for segment in segments if segment.name == "OBX"]
+    is_open = segments[-1].name == "OBX" and not segments[-1].raw(_STATUS)
+    return is_open and len(results) > 1 and all(result.raw(_STATUS) for result in results[:-1])

@@ -1,0 +1,36 @@
+"""The text that an HTML page or fragment shows."""
+
+import re
+
+from dac_core.reports.damage import reading
+
+_BLOCKS = ("p", "div", "br", "hr", "li", "tr", "h1", "h2", "h3", "h4", "h5", "h6", "pre", "dt", "dd", "section")
+_CELLS = ("td", "th")
+_UNSEEN = ("head", "script", "style", "del", "s", "strike")
+_UNSEEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|line-through", re.IGNORECASE)
+_TELLING_TAG = re.compile(
+    rf"<(?:br\s*/?|p|html|/(?:{'|'.join((*_BLOCKS, *_CELLS, *_UNSEEN))}|html|body|span|font|b|i|u|em|strong))>",
+    re.IGNORECASE,
+)
+# A parser would take "<less than 1 mm" for a tag, and drop it.
+_LESS_THAN = re.compile(r"<(?![!?]|/?[a-z][\w:-]*\s*(?:/?>|(?:[\w:-]+\s+)?[\w:-]+\s*=|hidden|nowrap))", re.IGNORECASE)
+
+
+def has_tags(text: str) -> bool:
+    return bool(_TELLING_TAG.search(text))
+
+
+def html_text(markup: str) -> str:
+    """Without what is struck out or hidden."""
+    import lxml.html
+
+    with reading("HTML"):
+        source = _LESS_THAN.sub("&lt;", markup).encode(errors="replace")
+        root = lxml.html.document_fromstring(source, parser=lxml.html.HTMLParser(encoding="utf-8", huge_tree=True))
+        for element in list(root.iterdescendants("*")):
+            if element.tag in _UNSEEN or "hidden" in element.attrib or _UNSEEN_STYLE.search(element.get("style", "")):
+                element.drop_tree()
+        for element in root.iter(*_BLOCKS, *_CELLS):
+            gap = " " if element.tag in _CELLS else "\n"
+            element.text, element.tail = gap + (element.text or ""), gap + (element.tail or "")
+    return "\n".join(filter(None, (" ".join(line.split()) for line in root.text_content().splitlines())))

@@ -1,0 +1,31 @@
+"""RTF, HTML and escaped line breaks in what should be plain text: a cell, an item or an observation."""
+
+import re
+
+from dac_core.errors import InputError
+from dac_core.reports.formats.extract import Extract
+from dac_core.reports.formats.html import has_tags, html_text
+from dac_core.reports.formats.rtf import RTF_START, rtf_text
+
+# In "positive\negative" the backslash is a slip for a slash.
+_ESCAPED_BREAK = re.compile(r"(?:\\r)?\\n(?!(?:eg|egative|o|ot|one|ormal|odes?)\b)|\\\.br\\|(?:\\X0[AD]\\)+")
+_OTHER_BACKSLASH = re.compile(r"\\[a-mo-qsu-zA-Z]")
+
+
+def without_markup(text: str) -> Extract:
+    try:
+        if "\\" in text:
+            if RTF_START in text:
+                return rtf_text(text)
+            text = _with_real_breaks(text)
+        return Extract(html_text(text) if "<" in text and has_tags(text) else text)
+    except InputError as error:
+        return Extract.lacking(str(error))
+
+
+def _with_real_breaks(text: str) -> str:
+    """Databases export a line break as a backslash and an n. Beside real breaks or a file's path, it is no break."""
+    broken, breaks = _ESCAPED_BREAK.subn("\n", text)
+    if breaks <= text.replace("\n\n", "").count("\n") or _OTHER_BACKSLASH.search(broken):
+        return text
+    return broken.replace("\\t", "\t")

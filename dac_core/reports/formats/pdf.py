@@ -1,0 +1,128 @@
+"""The text of a PDF: its text layer, its form fields, and its scanned pages."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Any
+
+from dac_core.reports import limits
+from dac_core.reports.damage import reading
+from dac_core.reports.formats import scans
+from dac_core.reports.formats.extract import Extract
+from dac_core.reports.formats.pdf_annotations import with_annotations
+
+Box = tuple[float, float, float, float]  # left, bottom, right, top
+
+# PDFium must never run in two threads at once, and the dashboard gives each visitor a thread.
+_PDFIUM = threading.Lock()
+_MARGIN = 0.12  # of the page's height, where a fax machine prints its header
+_BODY_CHARACTERS = 200
+_LETTERS_AS_CURVES = 30
+
+
+def pdf_text(data: bytes) -> Extract:
+    import pypdfium2
+
+    parts: list[Extract] = []
+    with _PDFIUM, reading("a PDF that opens without a password"), closing(pypdfium2.PdfDocument(data)) as document:
+        form = document.get_formtype()
+        if form == pypdfium2.raw.FORMTYPE_XFA_FULL:
+            parts.append(Extract.lacking("the PDF is an XFA form, whose fields can't be read; print it to a PDF"))
+        elif form:
+            document.init_forms()
+        length = 0
+        for number, page in enumerate(document, start=1):
+            with closing(page), closing(page.get_textpage()) as layer:
+                parts.append(_page_text(page, layer, f"page {number} of the PDF"))
+            length += len(parts[-1].text)
+            if length > limits.REPORT_CHARACTERS:
+                break
+    if b"%%EOF" not in data.rstrip(b"\0")[-2048:]:
+        parts.append(Extract.lacking("the PDF is cut short"))
+    return Extract.join(parts, "\n\n")
+
+
+def _page_text(page: Any, layer: Any, what: str) -> Extract:
+    written = with_annotations(page, layer, what)
+    # PDFium gives a control character in place of a hyphen and the end of its line.
+    written = Extract(written.text.replace("\x02", "-\n").replace("\ufffe", "-\n").strip(), written.missing)
+    scanned = _scanned_area(page, layer, has_text=bool(written.text))
+    if scanned is None:
+        return written
+    if not scans.has_ocr():
+        return Extract.join(
+            [written, Extract.lacking(f"{what} is a scan without a text layer; {scans.HOW_TO_INSTALL}")]
+        )
+    return Extract.join([written, _scan_text(page, layer, scanned, written.text, what)])
+
+
+def _scanned_area(page: Any, layer: Any, *, has_text: bool) -> Box | None:
+    """Where the page shows something that may be text, and that its text layer doesn't have."""
+    from pypdfium2 import raw
+
+    whole: Box = page.get_bbox()
+    images = list(_images(page.raw, raw.FPDFPage_CountObjects, raw.FPDFPage_GetObject))
+    if not has_text:
+        return whole if images or raw.FPDFPage_CountObjects(page) >= _LETTERS_AS_CURVES else None
+    if not scans.could_be_a_scan(sum(map(_area, images)), _area(whole)):
+        return None
+    # A logo would stretch the area over the page's own text. A scan in strips has no large piece.
+    images = [box for box in images if scans.could_be_a_scan(_area(box), _area(whole))] or images
+    lefts, bottoms, rights, tops = zip(*images, strict=True)
+    area = (min(lefts), min(bottoms), max(rights), max(tops))
+    return None if len(_body_text(layer, area, whole)) >= _BODY_CHARACTERS or _has_ocr_layer(page) else area
+
+
+def _scan_text(page: Any, layer: Any, area: Box, written: str, what: str) -> Extract:
+    """The lines that OCR finds beyond the text layer."""
+    whole = page.get_bbox()
+    image = page.render(scale=scans.LONGEST_SIDE / max(page.get_size())).to_pil()
+    found = scans.scan_text(image, what)
+    known = "".join(written.lower().split())
+    if lines := [line for line in found.text.splitlines() if "".join(line.lower().split()) not in known]:
+        return Extract("\n".join(lines), found.missing, by_ocr=True)
+    is_illustration = _area(area) < _area(whole) / 2 and len(written) >= _BODY_CHARACTERS
+    is_background = bool(_body_text(layer, area, whole)) and len(written) >= _BODY_CHARACTERS
+    return (
+        Extract() if is_illustration or is_background else Extract.lacking(f"OCR found no text in the scan on {what}")
+    )
+
+
+def _images(parent: Any, count: Any, child: Any, depth: int = 0) -> Iterator[Box]:
+    """By PDFium's own calls: a wrapper for each of a page's objects would take longer than reading its text."""
+    from pypdfium2 import raw
+
+    for index in range(count(parent)):
+        item = child(parent, index)
+        kind = raw.FPDFPageObj_GetType(item)
+        if kind == raw.FPDF_PAGEOBJ_IMAGE:
+            yield _placement(item).on_rect(0, 0, 1, 1)
+        elif kind == raw.FPDF_PAGEOBJ_FORM and depth < limits.PDF_DEPTH:
+            inner = _images(item, raw.FPDFFormObj_CountObjects, raw.FPDFFormObj_GetObject, depth + 1)
+            yield from (_placement(item).on_rect(*box) for box in inner)
+
+
+def _placement(item: Any) -> Any:
+    from pypdfium2 import PdfMatrix, raw
+
+    matrix = raw.FS_MATRIX()
+    raw.FPDFPageObj_GetMatrix(item, matrix)
+    return PdfMatrix.from_raw(matrix)
+
+
+def _body_text(layer: Any, area: Box, whole: Box) -> str:
+    margin = _MARGIN * (whole[3] - whole[1])
+    bottom, top = max(area[1], whole[1] + margin), min(area[3], whole[3] - margin)
+    return str(layer.get_text_bounded(area[0], bottom, area[2], top)).strip()
+
+
+def _has_ocr_layer(page: Any) -> bool:
+    """A scanner lays the words that it has read over the image, in invisible ink."""
+    from pypdfium2 import raw
+
+    texts = page.get_objects(filter=[raw.FPDF_PAGEOBJ_TEXT])
+    return any(raw.FPDFTextObj_GetTextRenderMode(text) == raw.FPDF_TEXTRENDERMODE_INVISIBLE for text in texts)
+
+
+def _area(box: Box) -> float:
+    return (box[2] - box[0]) * (box[3] - box[1])

@@ -1,0 +1,79 @@
+"""A table's own column of report statuses, as a lab's system exports it."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import chain, islice
+
+from dac_core.reports.account import Account
+from dac_core.reports.columns import header_key
+from dac_core.reports.formats.table import Record
+from dac_core.reports.status import (
+    ADDENDUM,
+    APPENDED,
+    FINAL,
+    PRELIMINARY,
+    SPARE_STATUS,
+    STATUS,
+    has_main_heading,
+    stated_status,
+    version_time,
+)
+
+_SAMPLE_ROWS = 1_000
+_TELLING_HEADER = re.compile(r"(report|result|document|note|obr25)(result)?status(code)?|obr25")
+_TIME_HEADER = re.compile(
+    r"(report(ed)?|result(ed)?|status|issued?|signed|sign(ed)?out|verified|note|(last)?(updated|modified))"
+    r"(date|time|datetime|dttm|at|on)|issued|lastupdated|date(reported|issued|signed)|obr22"
+)
+# Under a bare "status", these may as well be of the registry's own work.
+_ALSO_FINAL = {"signed", "signedout", "verified", "complete", "completed", "finalized", "finalised"}
+
+
+def with_versions(rows: Iterator[Record], headers: Sequence[str], account: Account) -> Iterator[Record]:
+    """``headers`` are those that nothing else has taken. A column of other values stays the user's own."""
+    candidates = [header for header in headers if _is_telling(header) or header_key(header) == STATUS]
+    sample = list(islice(rows, _SAMPLE_ROWS if candidates else 0))
+    candidates.sort(key=_is_telling, reverse=True)
+    header = next((one for one in candidates if _holds_statuses(one, {row[one] for row in sample} - {""})), None)
+    time_header = next((one for one in headers if _TIME_HEADER.fullmatch(header_key(one))), None)
+    if header:
+        account.took(STATUS, header)
+    # A table that was saved from a read has all that its versions stated.
+    is_saved_read = "version_status" in headers
+    for row in chain(sample, rows):
+        if header and not (is_saved_read and row["version_status"]):
+            _state_version(row, header, time_header, account)
+        for name in (SPARE_STATUS, STATUS) if header == STATUS else (SPARE_STATUS,):
+            if name in row:
+                row[f"{name} (as given)"] = row.pop(name)
+        yield row
+
+
+def _is_telling(header: str) -> bool:
+    return bool(_TELLING_HEADER.fullmatch(header_key(header)))
+
+
+def _holds_statuses(header: str, values: set[str]) -> bool:
+    if _is_telling(header):
+        return any(map(_stated, values))
+    # A and D alone are more likely to be alive and dead.
+    has_letters = any(len(value) == 1 for value in values)
+    return bool(values) and all(map(stated_status, values)) and ("F" in values or not has_letters)
+
+
+def _stated(written: str) -> str | None:
+    return FINAL if not written or header_key(written) in _ALSO_FINAL else stated_status(written)
+
+
+def _state_version(row: Record, header: str, time_header: str | None, account: Account) -> None:
+    stated = _stated(row[header])
+    if stated is None:
+        account.not_understood.setdefault(STATUS, Counter())[row[header]] += 1
+    row["version_status"] = stated or PRELIMINARY
+    if stated == APPENDED and row[header].lower().startswith(ADDENDUM) and not has_main_heading(row.get("text", "")):
+        row["version_parts"] = ADDENDUM
+    if time_header:
+        row["version_time"] = version_time(row[time_header])
+        if row[time_header] and not row["version_time"]:
+            account.note(f"'{time_header}' was not used to order versions, as it isn't written like 2024-03-01 14:30.")

@@ -1,0 +1,94 @@
+"""A report's status, and whether it may be coded automatically, trained on or measured on."""
+
+import datetime
+import re
+
+import pandas as pd
+
+from dac_core.reports.identity import column
+
+FINAL, PRELIMINARY, SUPERSEDED, WITHDRAWN = STATUSES = ("final", "preliminary", "superseded", "withdrawn")
+
+STATUS = "status"
+SPARE_STATUS = "report_status"
+"""The name of the status column in a table where ``status`` is the user's own."""
+READ_BY_OCR = "read_by_ocr"
+STATUS_COLUMNS = (STATUS, SPARE_STATUS, "unreadable", "version_doubt", READ_BY_OCR)
+"""What a table must keep for the functions here."""
+
+# What a version can say of itself besides. Each of these is final too.
+CORRECTED, APPENDED, VERIFIED = "corrected", "appended", "verified"
+ADDENDUM = "addendum"
+"""The ``version_parts`` of a version that is nothing but an addendum."""
+
+STATUS_WORDS = {
+    word: stated
+    for stated, words in {
+        FINAL: "final",
+        PRELIMINARY: "preliminary|prelim|partial|registered|modified",
+        CORRECTED: "corrected|correction|amended",
+        APPENDED: "appended|addendum|addended",
+        WITHDRAWN: "withdrawn|cancelled|canceled|entered in error|retracted",
+        SUPERSEDED: "superseded",
+    }.items()
+    for word in words.split("|")
+}
+"""FHIR's DiagnosticReport.status, and the words that labs' exports use for the same."""
+
+STATUS_LETTERS = {"F": FINAL, "C": CORRECTED} | dict.fromkeys("OISAPRMN", PRELIMINARY) | dict.fromkeys("XDW", WITHDRAWN)
+"""HL7's table 0123, for OBR-25. Some labs put an observation's D or W there."""
+
+_WHY_NOT_CURRENT = {
+    PRELIMINARY: "the report is preliminary",
+    SUPERSEDED: "the report is superseded by another version",
+    WITHDRAWN: "the report is withdrawn",
+}
+_MAIN_HEADING = re.compile(r"^[^\w\n]*(final diagnosis|gross description)[ \t]*(:|$)", re.IGNORECASE | re.MULTILINE)
+
+
+def status_of(reports: pd.DataFrame) -> "pd.Series[str]":
+    """One of ``STATUSES`` for each report: final where the table states none."""
+    # A study gives each of its tasks a source column.
+    plain = column(reports, "" if f"{STATUS}_source" in reports else STATUS)
+    spare = column(reports, SPARE_STATUS)
+    stated = spare.where(spare != "", plain)
+    return stated.where(stated.isin(STATUSES), FINAL)
+
+
+def why_held(reports: pd.DataFrame) -> "pd.Series[str]":
+    """Why each report is not a final, current and wholly read one; blank if it is."""
+    reasons = status_of(reports).map(_WHY_NOT_CURRENT).fillna("").astype(str)
+    for name in ("unreadable", "version_doubt"):
+        reasons = reasons.where(reasons != "", column(reports, name))
+    return reasons
+
+
+def stated_status(written: str) -> str | None:
+    """What a status word or HL7 letter says of a version, or None if it is neither."""
+    plain = re.sub(r"[-_\s]+", " ", written.strip().lower()).removesuffix(" report").removesuffix(" result")
+    return STATUS_WORDS.get(plain) or STATUS_LETTERS.get(plain.upper())
+
+
+def resulting_status(stated: str) -> str:
+    """A version's status when no other version is known. One that isn't understood is not taken as final."""
+    return FINAL if stated in ("", CORRECTED, APPENDED, VERIFIED) else stated if stated in STATUSES else PRELIMINARY
+
+
+def has_main_heading(text: str) -> bool:
+    return bool(_MAIN_HEADING.search(text))
+
+
+def is_only_addendum(text: str) -> bool:
+    """Some labs print the addendum above the whole report, so its heading alone doesn't tell."""
+    return bool(re.match(r"\W*addend", text, re.IGNORECASE)) and not has_main_heading(text)
+
+
+def version_time(written: str) -> str:
+    """An ISO 8601 time in UTC, so that times sort as text; blank if it is no such time."""
+    try:
+        time = datetime.datetime.fromisoformat(written)
+        if time.tzinfo:
+            time = time.astimezone(datetime.UTC).replace(tzinfo=None)
+    except (ValueError, OverflowError):
+        return ""
+    return time.isoformat()

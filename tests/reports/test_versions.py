@@ -1,0 +1,151 @@
+from itertools import permutations
+
+import pandas as pd
+import pytest
+
+from dac_core.reports import chunks
+from dac_core.reports.export import to_csv_bytes
+from dac_core.reports.read import Upload, iter_reports, read_reports
+from dac_core.reports.status import status_of, why_held
+from dac_core.reports.versions import resolve_versions
+
+ADDENDUM, GROSS = "35265-8", "22634-0"
+
+
+def message(text, status="F", day=1, *, result=None, code="22637-3", order="SP", lab="Lab", patient="P1", sent=20):
+    issued = f"202403{day:02}1200" if isinstance(day, int) else day
+    return (
+        f"MSH|^~\\&|LIS|{lab}|||202403{sent}||ORU^R01|1|P|2.5.1\rPID|1||{patient}\r"
+        f"OBR|1||S1|{order}{'|' * 18}{issued}|||{status}\rOBX|1|TX|{code}||{text}||||||{result or status}\r"
+    )
+
+
+def uploads(*messages):
+    return [Upload(f"{at}.hl7", one.encode()) for at, one in enumerate(messages)]
+
+
+def read(*messages):
+    return read_reports(uploads(*messages)).reports
+
+
+def read_csv(text, **options):
+    return read_reports(Upload("a.csv", text.encode()), **options).reports
+
+
+# The messages, the first letter of each one's status, the text that may be coded, or else a word of why none may.
+HISTORIES = {
+    "correction": ([message("a"), message("b", "C", 2)], "sf", ["b"]),
+    "correction at the same time": ([message("a"), message("b", "C")], "sf", ["b"]),
+    "two corrections": ([message("a"), message("b", "C", 2), message("c", "C", 3)], "ssf", ["c"]),
+    "time zones": ([message("a", day="202403011200+0100"), message("b", day="202403011000-0500")], "sf", ["b"]),
+    "original sent again": (
+        [message("a", day=""), message("b", "C", "", sent=21), message("a", day="", sent=22)],
+        "sfs",
+        ["b"],
+    ),
+    "draft, then final": ([message("a", "P"), message("b", day=2)], "sf", ["b"]),
+    "draft made final": ([message("a", "P"), message("", "F", 2, result="U")], "sf", ["a"]),
+    "draft observation": ([message("a", result="P")], "p", "preliminary"),
+    "some results only": ([message("a", "A", result="F")], "p", "preliminary"),
+    "cancelled": ([message("a"), message("b", "C", 2), message("", "X", 3)], "www", "withdrawn"),
+    "issued again": ([message("a"), message("a", "X", 2), message("b", day=3)], "wwf", ["b"]),
+    "wrong patient": (
+        [message("a"), message("a", "C", 2, result="W"), message("b", day=3, patient="P2")],
+        "wwf",
+        ["b"],
+    ),
+    "addenda": (
+        [message("a"), message("b", "C", 2, code=ADDENDUM), message("Addendum c", day=3)],
+        "ssf",
+        ["a\n\nb\n\nAddendum c"],
+    ),
+    "report sent again with its addendum": (
+        [message("a"), message("a~Addendum b", day=2, result="B")],
+        "sf",
+        ["a\nAddendum b"],
+    ),
+    "addendum withdrawn": (
+        [message("a"), message("b", day=2, code=ADDENDUM), message("b", "X", 3, code=ADDENDUM)],
+        "fww",
+        ["a"],
+    ),
+    "draft addendum": ([message("a"), message("b", "P", 2, code=ADDENDUM)], "sp", "preliminary"),
+    "addendum alone": ([message("b", code=ADDENDUM)], "f", "only adds"),
+    "another order": (
+        [message("a"), message("b", day=2, order="FLOW"), message("c", "C", 3, order="FLOW")],
+        "ssf",
+        ["a\n\nc"],
+    ),
+    "another order cancelled": ([message("a"), message("", "X", 2, order="FLOW")], "fw", ["a"]),
+    "correction of one section": ([message("a"), message("b", "C", 2, code=GROSS)], "sf", "leaves out"),
+    "tie": ([message("a"), message("b")], "sf", "same time"),
+    "two labs": ([message("a"), message("b", "C", 2, lab="Other")], "ff", ["a", "b"]),
+    "two patients": ([message("a"), message("b", day=2, patient="P2")], "ff", ["a", "b"]),
+    "correction names another patient": ([message("a"), message("b", "C", 2, patient="P2")], "ff", ["b"]),
+}
+
+
+@pytest.mark.parametrize(("messages", "statuses", "expected"), HISTORIES.values(), ids=HISTORIES)
+def test_a_history_settles_the_same_whichever_file_comes_first(messages, statuses, expected):
+    for order in (slice(None), slice(None, None, -1)):
+        reports = read(*messages[order])[order]
+        assert "".join(reports.status.str[0]) == statuses
+        held = why_held(reports)
+        assert reports.text[held == ""].tolist() == ([] if isinstance(expected, str) else expected)
+        assert not isinstance(expected, str) or expected in held.iloc[-1]
+
+
+@pytest.mark.parametrize("name", ["addenda", "draft made final", "another order", "cancelled"])
+def test_versions_that_come_on_different_nights_settle_as_if_they_came_together(name):
+    messages = HISTORIES[name][0]
+    together = read(*messages)
+    for nights in permutations([read(one).set_axis([at]) for at, one in enumerate(messages)]):
+        known = nights[0]
+        for tonight in nights[1:]:
+            known = resolve_versions(pd.concat([known, tonight]).fillna(""))
+        pd.testing.assert_frame_equal(known.sort_index()[together.columns], together)
+
+
+def test_a_saved_read_reads_back_the_same():
+    reports = read(*HISTORIES["addenda"][0], message("d", code=ADDENDUM, patient="P2"))
+    again = read_reports(Upload("a.csv", to_csv_bytes(reports))).reports
+    pd.testing.assert_frame_equal(again[reports.columns], reports)
+
+
+def test_a_late_correction_reaches_a_chunk_that_was_read_long_before(monkeypatch):
+    monkeypatch.setattr(chunks, "_CHUNK_REPORTS", 1)
+    parts = list(iter_reports(uploads(message("a"), message("b", patient="P2"), message("c", "C", 2))))
+    assert [part.reports.status.tolist() for part in parts] == [["superseded"], ["final"], ["final"]]
+    assert "Kept 1 report as superseded." in parts[-1].account.lines()
+
+
+@pytest.mark.parametrize("header", ["status", "Status", "Report Status", "report_status"])
+def test_a_table_can_state_versions(header):
+    rows = ["1,Corrected,2024-03-02,b", "1,Final,2024-03-01,a", "2,Preliminary,,c", "3,,,d", "3,Addendum,,e"]
+    reports = read_csv("\n".join([f"id,{header},Report Date,text", *rows]))
+    assert reports.status.tolist() == ["final", "superseded", "preliminary", "superseded", "final"]
+    assert reports.text[4] == "d\n\ne"
+
+
+def test_a_status_that_is_not_understood_is_not_final():
+    assert read_csv("id,Report Status,text\n1,F,a\n2,On hold,b\n").status.tolist() == ["final", "preliminary"]
+
+
+def test_rows_that_share_only_a_row_number_are_no_versions():
+    assert read_csv("id,status,text\n1,final,a\n1,final,b\n").status.tolist() == ["final", "final"]
+    assert read_csv("status,text\nfinal,a\ncancelled,b\n").status.tolist() == ["final", "withdrawn"]
+
+
+@pytest.mark.parametrize(
+    ("values", "options"),
+    [(["enrolled", "withdrawn"], {}), (["A", "D"], {}), (["final", "withdrawn"], {"tasks": "status"})],
+)
+def test_a_users_own_status_column_or_task_stays_theirs(values, options):
+    reports = read_csv(f"id,status,text\n1,{values[0]},a\n2,{values[1]},b\n", **options)
+    assert reports.status.tolist() == values
+    assert status_of(reports).tolist() == ["final", "final"]
+
+
+def test_a_table_without_the_columns_is_final():
+    assert why_held(pd.DataFrame({"text": ["a"]})).tolist() == [""]
+    assert why_held(pd.DataFrame({"status": ["withdrawn"], "status_source": ["given"]})).tolist() == [""]
