@@ -33,6 +33,7 @@ class Version:
     report_id: str
     accession: str
     issuer: frozenset[str]
+    lab: frozenset[str]
     patient: str
     patient_issuer: frozenset[str]
     tumor: str

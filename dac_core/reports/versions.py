@@ -70,7 +70,16 @@ def _needs_a_look(reports: pd.DataFrame) -> "pd.Series[bool]":
 
 def _versions(reports: pd.DataFrame) -> Iterator[Version]:
     """Each row as its reader gave it, without what an earlier resolution added."""
-    names = ("report_id", "accession", "patient_id", "patient_issuer", "tumor_id", "unreadable", READ_BY_OCR)
+    names = (
+        "report_id",
+        "accession",
+        "patient_id",
+        "patient_issuer",
+        "registry",
+        "tumor_id",
+        "unreadable",
+        READ_BY_OCR,
+    )
     table = pd.DataFrame({name: column(reports, name) for name in (*names, *VERSION_COLUMNS)})
     table = table.assign(issuer=report_issuers(reports), text=reports["text"])
     for row, cells in zip(table.index, table.to_dict("records"), strict=True):
@@ -80,6 +89,7 @@ def _versions(reports: pd.DataFrame) -> Iterator[Version]:
             report_id=cells["report_id"],
             accession=cells["accession"],
             issuer=issuer_names(cells["issuer"]),
+            lab=issuer_names(cells["registry"]),
             patient=cells["patient_id"],
             patient_issuer=issuer_names(cells["patient_issuer"]),
             tumor=cells["tumor_id"],
@@ -128,7 +138,8 @@ def _may_be_one_report(first: Version, other: Version) -> bool:
         return False  # An id and nothing else, as in two tables that both count their rows from 1.
     pairs = ((first.tumor, other.tumor), (first.accession, other.accession))
     issuers = ((first.issuer, other.issuer), (first.patient_issuer, other.patient_issuer))
-    same_issuer = all(one <= two or two <= one for one, two in issuers)
+    # One message may give the lab's number, and another only its name.
+    same_issuer = all(one <= two | other.lab or two <= one | first.lab for one, two in issuers)
     return same_issuer and all(one == two or not (one and two) for one, two in pairs)
 
 

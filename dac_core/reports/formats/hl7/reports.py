@@ -17,6 +17,8 @@ from dac_core.reports.formats.observations import is_imaging, is_ssn, without_ph
 from dac_core.reports.formats.table import Record
 from dac_core.reports.identity import issuer_called
 
+_PUBLIC_NUMBER_DIGITS = 7
+
 
 @dataclass
 class _Patient:
@@ -86,9 +88,11 @@ def _is_one_accession(first: tuple[str, ...], other: tuple[str, ...]) -> bool:
 
 
 def _sender(header: Segment) -> list[str]:
-    """The lab's name and CLIA number, or for want of both its system's name."""
-    names = header.components(4, 2)
-    return names if any(names) else header.components(3, 2)
+    """A lab spells its name in many ways, so its CLIA or other public number is enough."""
+    name, number = header.components(4, 2)
+    if sum(map(str.isdigit, number)) >= _PUBLIC_NUMBER_DIGITS:
+        return [number]
+    return [name, number] if name or number else header.components(3, 2)
 
 
 def _patient_keys(patient: Segment, header: Segment) -> Record:
