@@ -124,7 +124,7 @@ def test_replacing_a_study_never_deletes_a_users_files_or_reviews(tmp_path, demo
 
 def test_reports_of_a_single_patient_are_refused(tmp_path, demo_read):
     with pytest.raises(InputError, match=r"left to tune on.*patient ids"):
-        train(demo_read.reports.head(40).assign(patient_id="7", split=""), tmp_path / "study")
+        train(demo_read.reports.head(40).assign(patient_id="7", registry="A", split=""), tmp_path / "study")
 
 
 def test_hidden_files_are_passed_over_and_damaged_ones_named(tmp_path):
