@@ -2,7 +2,8 @@
 
 from dac_core.diagnosis.assertion import assertion
 from dac_core.diagnosis.families import histologies_agree, sites_agree
-from dac_core.diagnosis.layout import Layout
+from dac_core.diagnosis.layout import CONCLUDING, Layout, Span
+from dac_core.diagnosis.lexicon import WORD_CLASSES
 from dac_core.diagnosis.mentions import Mention
 
 
@@ -11,51 +12,53 @@ def apply_addenda(mentions: list[Mention], layout: Layout) -> bool:
     addenda = [section for section in layout.sections if section.kind == "addendum"]
     if not addenda:
         return False
-    cancers = [mention for mention in mentions if mention.is_cancer and mention.status != "history"]
-    earlier = [mention for mention in cancers if mention.section != "addendum" and mention.is_current]
-    added = [mention for mention in cancers if mention.section == "addendum" and mention.is_current]
-    amends = any(
-        mark.kind == "amendment"
-        or layout.words.spelled[mark.first] in ("amended", "revised", "changed", "corrected", "reclassified")
-        for section in addenda
-        for mark in layout.marks_in(section.first, section.end)
-    )
+    spelled = layout.words.spelled
+    amends = any(not WORD_CLASSES["amending"].isdisjoint(spelled[part.first : part.end]) for part in addenda)
+    cancers = [mention for mention in mentions if mention.is_cancer and mention.is_current]
+    earlier = [mention for mention in cancers if mention.section != "addendum"]
+    added = [mention for mention in cancers if mention.section == "addendum"]
     if not earlier:
-        return bool(added) and any(section.kind == "diagnosis" for section in layout.sections)
-    if added:
-        overturned = _contradicted(earlier, added, amends)
+        return bool(added) and _had_a_diagnosis(layout)
+    if not added:
+        overturned = earlier if _is_called_benign(mentions, addenda, layout, amends=amends) else []
     else:
-        denied = any(mention.section == "addendum" and mention.status == "negated" for mention in cancers)
-        overturned = earlier if _is_called_benign(mentions, layout, amends, denied) else []
+        overturned = _with_other_behavior(earlier, added, amends=amends) or _of_other_kind(
+            earlier, added, amends=amends
+        )
     for mention in overturned:
         mention.status = "replaced"
     return bool(overturned)
 
 
-def _contradicted(earlier: list[Mention], added: list[Mention], amends: bool) -> list[Mention]:
-    """The earlier terms, if the addendum names a cancer that is new to the report, or says that it amends."""
-    before = {(mention.histology, mention.behavior, mention.subsite[:3]) for mention in earlier}
-    last = added[-1]
-    if amends and last.histology > "8011":
-        after = {(last.histology, last.behavior, last.subsite[:3])}
-    else:
-        after = {
-            (mention.histology, mention.behavior, mention.subsite[:3])
-            for mention in added
-            if mention.histology > "8011"
-        }
-    specific = {code for code in before if code[0] > "8011"} or before
-    invades = {behavior for _, behavior, _ in before} == {"2"} and any(
-        mention.behavior == "3" and "invasive" in mention.phrase for mention in added
-    )
-    no_longer_invades = (
-        amends and {mention.behavior for mention in added} == {"2"} and any(code[1] == "3" for code in before)
-    )
-    if invades or no_longer_invades:
-        return [mention for mention in earlier if mention.behavior == ("2" if invades else "3")]
-    if not after or any(histologies_agree(old[0], new[0], old[2]) for old in specific for new in after):
+def _had_a_diagnosis(layout: Layout) -> bool:
+    """Not so if the addendum is the whole report, or gives a specimen's first diagnosis: "Prostate: to follow"."""
+    for specimen in layout.specimens:
+        if any(mark.kind == "pending" for mark in layout.marks_in(specimen.body, specimen.body + 3)):
+            return False
+    before = (layout.section_of(specimen.first) for specimen in layout.specimens)
+    return any(part.kind == "diagnosis" for part in layout.sections) or any(part.kind != "addendum" for part in before)
+
+
+def _with_other_behavior(earlier: list[Mention], added: list[Mention], *, amends: bool) -> list[Mention]:
+    invasive = [mention for mention in earlier if mention.behavior == "3"]
+    if not invasive:
+        return earlier if any(mention.behavior == "3" and "invasive" in mention.phrase for mention in added) else []
+    return invasive if amends and all(mention.behavior == "2" for mention in added) else []
+
+
+def _of_other_kind(earlier: list[Mention], added: list[Mention], *, amends: bool) -> list[Mention]:
+    """The earlier terms, if the addendum names none of their kinds. One that says it amends means its last term."""
+    added = [mention for mention in added if mention.is_specific]
+    if amends:
+        added = [mention for mention in added if mention.behavior == "3"][-1:] or added[-1:]
+    concluded = [mention for mention in earlier if mention.section in CONCLUDING] or earlier
+    before = {(mention.histology, mention.subsite) for mention in concluded if mention.is_specific or not amends}
+    if any(histology > "8011" for histology, _ in before):
+        before = {(histology, site) for histology, site in before if histology > "8011"}
+    after = {mention.histology for mention in added}
+    if not before or not after or any(histologies_agree(old, new, site) for old, site in before for new in after):
         return []
-    sites = {site for _, _, site in after}
+    sites = {mention.subsite for mention in added}
     return [
         mention
         for mention in earlier
@@ -63,14 +66,13 @@ def _contradicted(earlier: list[Mention], added: list[Mention], amends: bool) ->
     ]
 
 
-def _is_called_benign(mentions: list[Mention], layout: Layout, amends: bool, denied: bool) -> bool:
-    benign_tumor = any(
-        mention.section == "addendum" and mention.is_current and not mention.is_cancer for mention in mentions
-    )
-    benign_sign = any(
+def _is_called_benign(mentions: list[Mention], addenda: list[Span], layout: Layout, *, amends: bool) -> bool:
+    said = [mention for mention in mentions if mention.section == "addendum"]
+    denies = any(mention.is_cancer and mention.status == "negated" and not mention.spread for mention in said)
+    names_benign = any(mention.is_current for mention in said)
+    sounds_benign = any(
         mark.kind == "benign" and assertion(layout, mark.first, mark.end).status != "negated"
-        for section in layout.sections
-        if section.kind == "addendum"
+        for section in addenda
         for mark in layout.marks_in(section.first, section.end)
     )
-    return (amends and (denied or benign_tumor or benign_sign)) or (denied and benign_tumor)
+    return (amends and (denies or names_benign or sounds_benign)) or (denies and names_benign)

@@ -81,11 +81,11 @@ def _from_before(layout: Layout, start: int, first: int, end: int, stop: int, is
             if link:
                 return Assertion("negated" if link == "sure" else "hedged", cue)
             break
-        if cue.kind == "history" and link and not found:
+        if cue.kind == "history" and not found and _is_recalled(layout, cue, first, end):
             found = Assertion("history", cue)
-        elif cue.kind == "possible" and (link or "differential" in layout.words.spelled[cue.first : cue.end]):
+        elif cue.kind == "possible" and (link == "sure" or "differential" in layout.words.spelled[cue.first : cue.end]):
             found = Assertion("hedged", cue)
-        elif cue.kind == "likely" and link and (not found or found.status == "history"):
+        elif cue.kind == "likely" and link == "sure" and (not found or found.status == "history"):
             found = Assertion("hedged", cue, likely=True)
         if found and found.cue is cue:
             first = cue.first
@@ -94,13 +94,27 @@ def _from_before(layout: Layout, start: int, first: int, end: int, stop: int, is
     return found
 
 
+def _is_recalled(layout: Layout, cue: Mark, first: int, end: int) -> bool:
+    """So in "prior excision of melanoma", but not in "prior biopsy site and residual melanoma"."""
+    spelled, gaps = layout.words.spelled, layout.words.gaps
+    between = spelled[cue.end : _before_adjectives(layout, cue.end, first)]
+    if not {"residual", "recurrent", "persistent"}.isdisjoint(spelled[cue.end : end]):
+        return spelled[cue.end - 1] == "of" and not between
+    if not between:
+        return not gaps[cue.end] & (COMMA | DASH)
+    if between[-1] in ("and", "or"):
+        return any(word.endswith(("oma", "cancer", "emia")) for word in between)
+    is_unbroken = len(between) <= 5 and not any(gap & (COMMA | DASH) for gap in gaps[cue.end : first + 1])
+    return is_unbroken and (between[-1] in ("of", "for", "as") or "showed" in spelled[cue.end : first])
+
+
 def _answers_a_question(layout: Layout, cue: Mark) -> bool:
     """Whether a "no" closes the item before it, as in "Necrosis: no", and opens nothing."""
     words = layout.words
     if cue.kind != "negation" or not cue.first or not words.gaps[cue.first] & COLON:
         return False
     asked = words.spelled[cue.first - 1]
-    return asked in _QUESTIONS or (asked in layout.lexicon.heads and asked.endswith("oma")) or asked == "insitu"
+    return asked in _QUESTIONS or (asked in layout.lexicon.nouns and asked.endswith("oma")) or asked == "insitu"
 
 
 def _before_adjectives(layout: Layout, floor: int, at: int) -> int:
@@ -144,12 +158,10 @@ def _link(
         return "sure" if (goes_on and "with" not in spelled[end:stop]) or is_bare else "doubtful"
     if word == "and":
         return "sure" if cue.kind != "negation" or not is_specific else "doubtful"
-    if word in ("of", "for", "by", "to", "as", "show", "reveal", "represent", "contain", "see", "identify", "support"):
+    if word in WORD_CLASSES["linking"]:
         is_definite = spelled[at] in ("the", "this") or spelled[first] == "the"
         has_paused = any(gap & (COMMA | DASH) for gap in gaps[cue.end : at]) and "or" not in between
         return "doubtful" if is_definite or has_paused else "sure"
-    if cue.kind == "history" and len(between) <= 4 and not any(gap & (COMMA | DASH) for gap in gaps[cue.end : at + 1]):
-        return "sure" if word not in ("site", "change") else ""
     return ""
 
 

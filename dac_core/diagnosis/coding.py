@@ -1,109 +1,137 @@
 """Giving each tumor term its status, its site and its code."""
 
+from collections.abc import Iterator
+
 from dac_core.diagnosis.assertion import assertion
-from dac_core.diagnosis.families import lineage
+from dac_core.diagnosis.families import lineage, sites_agree
 from dac_core.diagnosis.layout import Layout
 from dac_core.diagnosis.lexicon import Pattern
 from dac_core.diagnosis.mentions import Mention
-from dac_core.diagnosis.places import HEADING, NEARBY, Places, best_subsite, site_scores
-from dac_core.diagnosis.terms import TumorTerm, usual_sites
+from dac_core.diagnosis.places import HEADING, NEARBY, ORIGIN, Places
+from dac_core.diagnosis.sites import best_subsite, is_usual, site_scores
+from dac_core.diagnosis.terms import TumorTerm
 from dac_core.diagnosis.words import COLON
 
 _SPREAD_WORDS = frozenset({"metastatic", "metastasis", "micrometastasis", "macrometastasis", "carcinomatosis"})
 # A carcinoma or a melanoma found here has come from elsewhere, unless it is of a kind that arises here.
-_REACHED_BY_SPREAD = frozenset({"C22", "C38", "C40", "C41", "C42", "C48", "C49", "C70", "C71", "C72", "C77"})
+_REACHED_BY_SPREAD = ("C22", "C38", "C40", "C41.2", "C41.3", "C41.4", "C41.9", "C42", "C48", "C49", "C70", "C71", "C77")
+_HEADING_REACH = 25
+_FEWEST_OPTIONS = 4
 
 
-def code_mention(mention: Mention, layout: Layout, places: Places) -> None:
-    mention.section = layout.section_of(mention.first).kind
-    _choose_term(mention, layout, places)
-    mention.status, mention.cue, mention.likely = assertion(
-        layout, mention.phrase_first, mention.phrase_end, is_specific=mention.histology > "8011"
-    )
-    if mention.status == "negated":
-        return
-    if mention.section == "history" or _names_specimen(mention, layout):
-        mention.status = "history"
-    elif mention.status == "affirmed" and mention.spread:
-        mention.status = "metastatic"
-    mention.side = places.side_near(mention)
+def code_mentions(mentions: list[Mention], layout: Layout, places: Places) -> None:
+    for previous, mention in zip([None, *mentions], mentions, strict=False):
+        mention.section = layout.section_of(mention.first).kind
+        mention.specimen = layout.specimen_of(mention.first)
+        is_specific = mention.patterns[0].term.histology > "8011"
+        mention.status, mention.cue, mention.likely = assertion(
+            layout, mention.phrase_first, mention.phrase_end, is_specific=is_specific
+        )
+        if _is_called_metastatic(mention, previous, layout):
+            mention.spread = "stated"
+        _place_and_code(mention, layout, places)
+        if mention.status != "negated" and (mention.section == "history" or _names_specimen(mention, layout)):
+            mention.status = "history"
+        elif mention.status == "affirmed" and mention.spread:
+            mention.status = "metastatic"
+    for option in _options_of_forms(mentions):
+        option.status = "hedged"
 
 
-def _choose_term(mention: Mention, layout: Layout, places: Places) -> None:
-    histology = mention.patterns[0].term.histology
-    origin, found = places.near(mention, histology)
-    _note_spread(mention, layout)
+def _place_and_code(mention: Mention, layout: Layout, places: Places) -> None:
+    origin, found = places.near(mention, mention.patterns[0].term.histology)
     term = _term_at(mention.patterns, origin or ({} if mention.spread else found), places)
     mention.name, mention.histology, mention.behavior = term.text, term.histology, _behavior(term, mention.phrase)
-    if mention.behavior == "3" and _has_spread_to(found, term.histology) and not origin.keys() & found.keys():
-        mention.spread = True
+    if not mention.spread and mention.behavior == "3" and _has_spread(mention, origin, found, layout):
+        mention.spread = "implied"
     if mention.spread:
-        found = {}
-        origin = {subsite: weight for subsite, weight in origin.items() if subsite[:3] != "C77"}
+        found, origin = {}, {subsite: weight for subsite, weight in origin.items() if subsite[:3] != "C77"}
     mention.places = found | {subsite: weight + found.get(subsite, 0) for subsite, weight in origin.items()}
-    if term.where and len(term.where) == 1 and len(mention.patterns) == 1:
+    if len(term.where) == 1 and len(mention.patterns) == 1:
         mention.places.setdefault(best_subsite({}, term.where[0][:3], term.histology), HEADING)
     if scores := site_scores(mention.places, term.histology):
         mention.subsite = best_subsite(mention.places, max(scores, key=scores.__getitem__), term.histology)
+    mention.side = places.side_near(mention)
 
 
 def _term_at(patterns: list[Pattern], near: dict[str, float], places: Places) -> TumorTerm:
     """The best term that holds at this site: "papillary carcinoma" is 8260 in the thyroid, and 8130 in the bladder."""
-    if not patterns[0].term.where and not any(pattern.term.where for pattern in patterns[1:3]):
-        return patterns[0].term
-    weights = {subsite: weight for subsite, weight in near.items() if subsite[:3] != "C77"}
-    weights = weights or {
-        subsite: weight for subsite, weight in places.in_report("8010").items() if subsite[:3] != "C77"
-    }
-    most = max(weights.values(), default=0)
-    likely = [subsite for subsite, weight in weights.items() if weight >= 0.6 * most]
+    anywhere = next((pattern for pattern in patterns if not pattern.term.where), None)
+    if anywhere is patterns[0]:
+        return anywhere.term
+    weights = _outside_nodes(near) or _outside_nodes(places.in_report("8010"))
+    likely = [subsite for subsite, weight in weights.items() if weight >= 0.6 * max(weights.values())]
     for pattern in patterns:
-        where = pattern.term.where
-        if not where or any(subsite.startswith(where) for subsite in likely):
-            return pattern.term
         # A term that only one organ has, such as "clear cell renal cell carcinoma", holds wherever it is found.
-        if len(pattern.beside) > 1 and not any(
-            other.beside == pattern.beside for other in patterns if other != pattern
-        ):
+        is_unique = pattern.strength > max(1, anywhere.strength if anywhere else 0)
+        if pattern is anywhere or is_unique or any(subsite.startswith(pattern.term.where) for subsite in likely):
             return pattern.term
-    return patterns[0].term if patterns[0].term.histology != "8380" else patterns[0].term._replace(behavior="0")
+    # Outside the endometrium, "atypical hyperplasia" is no in situ cancer.
+    return patterns[0].term._replace(behavior="0") if patterns[0].term.histology == "8380" else patterns[0].term
+
+
+def _outside_nodes(weights: dict[str, float]) -> dict[str, float]:
+    return {subsite: weight for subsite, weight in weights.items() if subsite[:3] not in ("C76", "C77")}
 
 
 def _behavior(term: TumorTerm, phrase: frozenset[str]) -> str:
     """ICD-O lets the words of a report change the behavior that a term is listed with."""
-    if (
-        term.behavior == "3"
-        and phrase & {"insitu", "noninvasive"}
-        and "invasive" not in phrase
-        and term.histology < "9100"
-    ):
-        return "2"
+    if term.behavior == "3":
+        is_confined = ("insitu" in phrase or "noninvasive" in phrase) and "invasive" not in phrase
+        return "2" if is_confined and lineage(term.histology) in ("carcinoma", "melanoma", "") else "3"
     if term.behavior in "01" and "malignant" in phrase and "malignant" not in term.text.lower():
         return "3"
     return "1" if term.behavior == "0" and "borderline" in phrase else term.behavior
 
 
-def _note_spread(mention: Mention, layout: Layout) -> None:
+def _is_called_metastatic(mention: Mention, previous: Mention | None, layout: Layout) -> bool:
     spelled = layout.words.spelled
-    start, stop = layout.clause(mention.first, 4)[0], layout.clause(mention.phrase_end - 1, 3)[1]
-    first = max(start, min(mention.phrase_first, mention.first - 3))
-    mention.spread = not _SPREAD_WORDS.isdisjoint(spelled[first : min(stop, mention.phrase_end + 1)])
+    start, stop = layout.clause(mention.first, 12)[0], layout.clause(mention.phrase_end - 1, 6)[1]
+    # "Metastatic carcinoma, consistent with ductal carcinoma" names one metastasis twice.
+    if previous and previous.spread == "stated" and mention.likely and previous.first >= start:
+        return True
+    first = max(start, min(mention.phrase_first, mention.first - 3), previous.phrase_end if previous else 0)
+    if not _SPREAD_WORDS.isdisjoint(spelled[first : min(stop, mention.phrase_end + 1)]):
+        return True
+    hedges = (mark for mark in layout.marks_in(mention.phrase_end, stop) if mark.kind == "likely")
+    return any(not _SPREAD_WORDS.isdisjoint(spelled[hedge.end : hedge.end + 2]) for hedge in hedges)
 
 
-def _has_spread_to(found: dict[str, float], histology: str) -> bool:
-    if lineage(histology) not in ("carcinoma", "melanoma") or max(found.values(), default=0) <= NEARBY:
+def _has_spread(mention: Mention, origin: dict[str, float], found: dict[str, float], layout: Layout) -> bool:
+    """Whether the specimen is not where the tumor arose, though the report never says "metastatic"."""
+    specimen = [subsite for subsite, weight in found.items() if weight > NEARBY]
+    if mention.specimen is None or not specimen or lineage(mention.histology) not in ("carcinoma", "melanoma"):
         return False
-    usual = {site[:3] for site in usual_sites(histology)} if histology > "8011" else set()
-    return all(site[:3] in _REACHED_BY_SPREAD and site[:3] not in usual for site in found)
+    if any(sites_agree(source, subsite) for source in origin for subsite in specimen):
+        return False
+    if mention.first - layout.specimens[mention.specimen].body > _HEADING_REACH:
+        return False
+    return ORIGIN in origin.values() or all(
+        subsite.startswith(_REACHED_BY_SPREAD) and not (mention.is_specific and is_usual(subsite, mention.histology))
+        for subsite in specimen
+    )
 
 
 def _names_specimen(mention: Mention, layout: Layout) -> bool:
     """Whether the term only says why tissue was taken: "Skin, melanoma scar, re-excision: ..."."""
-    index = layout.specimen_of(mention.first)
-    if index is None:
+    if mention.specimen is None:
         return False
-    specimen = layout.specimens[index]
-    says_more = (
-        specimen.kind == "procedure" and layout.words.gaps[specimen.body] & COLON and specimen.body < specimen.end
-    )
-    return bool(says_more) and mention.phrase_end < specimen.body and mention.first > specimen.first
+    specimen = layout.specimens[mention.specimen]
+    says_more = specimen.kind == "procedure" and layout.words.gaps[specimen.body] & COLON
+    return bool(says_more) and specimen.first < mention.first and mention.phrase_end < specimen.body < specimen.end
+
+
+def _options_of_forms(mentions: list[Mention]) -> Iterator[Mention]:
+    """Many kinds of cancer in a row are the choices printed on a form, and none of them is a diagnosis."""
+    runs: list[list[Mention]] = []
+    for mention in mentions:
+        if mention.status == "affirmed" and lineage(mention.histology) != "germ cell":
+            last = runs[-1][-1] if runs else None
+            if last and mention.phrase_first - last.phrase_end <= 6 and mention.specimen == last.specimen:
+                runs[-1].append(mention)
+            else:
+                runs.append([mention])
+    for run in runs:
+        kinds = {mention.histology for mention in run if mention.behavior == "3" and mention.is_specific}
+        if len(kinds) >= _FEWEST_OPTIONS:
+            yield from run

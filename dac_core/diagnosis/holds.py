@@ -1,127 +1,136 @@
-"""The reports that a person must see, because of what their text states or because it contradicts the model."""
+"""The reports that a person must see, because of what their text states or because it contradicts the model.
+
+``summaries`` come from ``summarize``. ``codes`` has the same rows in the same order, with any of the columns site,
+subsite, histology and behavior. ``max_words`` is how many words of a report the model reads, or None if it reads all.
+"""
 
 from collections.abc import Callable
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from dac_core.diagnosis.families import histologies_agree, sites_agree
 from dac_core.diagnosis.terms import codes_in, is_possible
 from dac_core.reports.codes import NOT_REPORTABLE
 from dac_core.reports.names import CodeNames
 
-RULES = {
-    "not_reportable": "Not reportable",
-    "only_history": "Cancer only in the history",
-    "unsure": "May not be reportable",
-    "amended": "An addendum changes the diagnosis",
-    "several_tumors": "Several tumors",
-    "only_metastasis": "Only a metastasis",
-    "addendum_unread": "An addendum lies past the word limit",
-    "site_contradicted": "The text states another site",
-    "histology_contradicted": "The text states another histology",
-    "behavior_contradicted": "The text states another behavior",
-    "impossible_pair": "Impossible site and histology",
-}
-"""Each rule's name, with its title. A report is held under the first that applies."""
+NOT_REPORTABLE_RULE = "not reportable"
+ONLY_HISTORY = "cancer only in the history"
+UNSURE = "may not be reportable"
+AMENDED = "an addendum changes the diagnosis"
+SEVERAL_TUMORS = "several tumors"
+ONLY_METASTASIS = "only a metastasis"
+ADDENDUM_UNREAD = "an addendum lies past the word limit"
+OTHER_SITE = "the text states another site"
+OTHER_HISTOLOGY = "the text states another histology"
+OTHER_BEHAVIOR = "the text states another behavior"
+IMPOSSIBLE_PAIR = "impossible site and histology"
 
+_TASKS = ["site", "subsite", "histology", "behavior"]
 # ICD-O has changed the behavior of these tumors, so the right one depends on the year of diagnosis.
 _BEHAVIOR_VARIES = frozenset(codes_in("8150-8158 8240-8242 8452 8580-8585 8620 8680-8700 8832-8833 8936 9421 9751"))
+_SENTENCES = {
+    NOT_REPORTABLE_RULE: "{reportable_why}",
+    ONLY_HISTORY: "{reportable_why}",
+    UNSURE: "{reportable_why}",
+    AMENDED: "An addendum changes the diagnosis to {stated_term}.",
+    SEVERAL_TUMORS: "Besides {stated_term}, the report states {other_tumors}.",
+    ONLY_METASTASIS: "The report shows {stated_term} only where it has spread, not where it arose.",
+    ADDENDUM_UNREAD: "An addendum lies past the first {max_words:,} words, which are all that the model reads.",
+    OTHER_SITE: "The text states {stated_site}, but the model gives {site}.",
+    OTHER_HISTOLOGY: "The text states {stated_histology}, but the model gives {histology}.",
+    OTHER_BEHAVIOR: "The text states behavior {stated_behavior}, but the model gives {behavior}.",
+    IMPOSSIBLE_PAIR: "The model gives {histology}, which doesn't arise in {site}.",
+}
 
 
-def find_holds(summaries: pd.DataFrame, predicted: pd.DataFrame, *, max_words: int | None = None) -> pd.DataFrame:
-    """For each report, the ``rule`` that holds it and the ``reason`` in words; both are "" if none does.
+def holds(summaries: pd.DataFrame, codes: pd.DataFrame, *, max_words: int | None = None) -> pd.DataFrame:
+    """Which rules hold each report: a column for each rule, named by its phrase, the weightiest first."""
+    rows = _side_by_side(summaries, codes)
+    unsure = rows["reportable"] == "unsure"
+    return pd.DataFrame(
+        {
+            NOT_REPORTABLE_RULE: rows["reportable"] == "no",
+            ONLY_HISTORY: unsure & rows["only_history"],
+            UNSURE: unsure,
+            AMENDED: rows["amended"],
+            SEVERAL_TUMORS: rows["other_tumors"] != "",
+            ONLY_METASTASIS: rows["only_metastasis"],
+            ADDENDUM_UNREAD: rows["addendum_word"] > (np.inf if max_words is None else max_words),
+            OTHER_SITE: _each(_is_other_site, rows[["stated_sites", "site", "subsite"]]),
+            OTHER_HISTOLOGY: _each(_is_other_histology, rows[["stated_histologies", "stated_site", "histology"]]),
+            OTHER_BEHAVIOR: _each(_is_other_behavior, rows[["stated_behavior", "stated_histology", "behavior"]]),
+            IMPOSSIBLE_PAIR: _each(_is_impossible, rows[["site", "subsite", "histology"]]),
+        },
+        dtype=bool,
+    ).set_axis(summaries.index)
 
-    ``predicted`` has the same rows in the same order, with any of the columns site, subsite, histology and behavior.
-    ``max_words`` is how many words of a report the model reads, or None if it reads all.
-    """
-    if len(summaries) != len(predicted):
-        raise ValueError(f"{len(summaries)} summaries don't match {len(predicted)} predictions")
-    codes = predicted.reindex(columns=["site", "subsite", "histology", "behavior"]).astype("string").fillna("")
-    codes = codes.set_axis(summaries.index)
-    site = codes["site"].where(codes["site"] != "", codes["subsite"].str.replace(r"\.\d$", "", regex=True))
+
+def explain_holds(summaries: pd.DataFrame, codes: pd.DataFrame, *, max_words: int | None = None) -> pd.Series:
+    """A sentence on the weightiest rule that holds each report, or "" if none does."""
+    held = holds(summaries, codes, max_words=max_words)
+    is_held = held.any(axis=1).to_numpy()
     names = CodeNames.load()
-    stated = summaries["stated_term"]
-
-    def compare(check: Callable[..., str], *columns: pd.Series) -> pd.Series:
-        rows = list(zip(*(column.tolist() for column in columns), strict=True))
-        reasons = {row: check(names, *row) for row in set(rows)}
-        return pd.Series([reasons[row] for row in rows], index=summaries.index, dtype=str)
-
-    def where(condition: pd.Series, reason: str | pd.Series) -> pd.Series:
-        return pd.Series(reason, index=summaries.index, dtype=str).where(condition, "")
-
-    why, unsure = summaries["reportable_why"], summaries["reportable"] == "unsure"
-    wrong_site = compare(_other_site, summaries["stated_sites"], site)
-    reasons = {
-        "not_reportable": where(summaries["reportable"] == "no", why),
-        "only_history": where(unsure & summaries["only_history"], why),
-        "unsure": where(unsure, why),
-        "amended": where(summaries["amended"], "An addendum changes the diagnosis to " + stated + "."),
-        "several_tumors": where(
-            summaries["other_tumors"] != "",
-            "Besides " + stated + ", the report states " + summaries["other_tumors"] + ".",
-        ),
-        "only_metastasis": where(
-            summaries["only_metastasis"],
-            "The report shows " + stated + " only where it has spread, not where it arose.",
-        ),
-        "addendum_unread": where(
-            summaries["addendum_word"] > (float("inf") if max_words is None else max_words),
-            f"An addendum lies past the first {max_words or 0:,} words, which are all that the model reads.",
-        ),
-        "site_contradicted": wrong_site.where(
-            wrong_site != "", compare(_other_site, summaries["stated_sites"], codes["subsite"])
-        ),
-        "histology_contradicted": compare(
-            _other_histology,
-            summaries["stated_histologies"],
-            summaries["stated_behavior"],
-            summaries["stated_site"],
-            codes["histology"],
-        ),
-        "behavior_contradicted": compare(
-            _other_behavior, summaries["stated_behavior"], summaries["stated_histology"], codes["behavior"]
-        ),
-        "impossible_pair": compare(_impossible, site, codes["histology"]),
-    }
-    holds = pd.DataFrame({"rule": "", "reason": ""}, index=summaries.index, dtype=str)
-    for rule in reversed(RULES):
-        applies = (reasons[rule] != "").to_numpy()
-        holds.loc[applies, "rule"] = rule
-        holds.loc[applies, "reason"] = reasons[rule].to_numpy()[applies]
-    return holds
+    sentences = np.full(len(held), "", dtype=object)
+    sentences[is_held] = [
+        _SENTENCES[rule].format_map(row | _named(row, names) | {"max_words": max_words})
+        for rule, row in zip(
+            held.columns[held.to_numpy()[is_held].argmax(axis=1)],
+            _side_by_side(summaries, codes)[is_held].to_dict("records"),
+            strict=True,
+        )
+    ]
+    return pd.Series(sentences, index=summaries.index, dtype=str)
 
 
-def _other_site(names: CodeNames, stated: str, predicted: str) -> str:
+def _side_by_side(summaries: pd.DataFrame, codes: pd.DataFrame) -> pd.DataFrame:
+    if len(summaries) != len(codes):
+        raise ValueError(f"{len(summaries)} summaries don't match {len(codes)} rows of codes")
+    given = codes.reset_index(drop=True).reindex(columns=_TASKS).astype("string").fillna("")
+    return summaries.reset_index(drop=True).assign(**dict(given.items()))
+
+
+def _each(check: Callable[..., bool], columns: pd.DataFrame) -> NDArray[np.bool_]:
+    """The check's answer for each row, asked once for each distinct row."""
+    numbers = np.zeros(len(columns), dtype=np.int64)
+    for _, column in columns.items():
+        positions, distinct = pd.factorize(column)
+        numbers = numbers * len(distinct) + positions
+    _, firsts, inverse = np.unique(numbers, return_index=True, return_inverse=True)
+    return np.array([check(*row) for row in columns.iloc[firsts].to_numpy()], dtype=bool)[inverse]
+
+
+def _is_other_site(stated: str, *given: str) -> bool:
     sites = stated.split()
-    if not sites or not predicted or any(sites_agree(site, predicted) for site in sites):
-        return ""
-    return _disagreement(
-        names.label("site", sites[0]), names.label("subsite" if "." in predicted else "site", predicted)
+    return bool(sites) and any(code and not any(sites_agree(site, code) for site in sites) for code in given)
+
+
+def _is_other_histology(stated: str, site: str, given: str) -> bool:
+    return bool(stated and given) and not any(histologies_agree(code, given, site) for code in stated.split())
+
+
+def _is_other_behavior(stated: str, histology: str, given: str) -> bool:
+    if histology in _BEHAVIOR_VARIES and given in ("0", "1", "3"):
+        return False
+    return bool(stated and given) and stated != {"6": "3", "9": "3"}.get(given, given)
+
+
+def _is_impossible(site: str, subsite: str, histology: str) -> bool:
+    return any(code not in ("", NOT_REPORTABLE) and not is_possible(code, histology) for code in (site, subsite))
+
+
+def _named(row: dict[str, str], names: CodeNames) -> dict[str, str]:
+    """The row's codes with their names. Its site is the subsite, if only that is at fault."""
+    is_site_wrong = _is_other_site(row["stated_sites"], row["site"]) or _is_impossible(
+        row["site"], "", row["histology"]
     )
-
-
-def _other_histology(names: CodeNames, stated: str, behavior: str, site: str, predicted: str) -> str:
-    codes = stated.split()
-    if not codes or not predicted or any(histologies_agree(code, predicted, site) for code in codes):
-        return ""
-    return _disagreement(names.label("histology", codes[0], behavior), names.label("histology", predicted))
-
-
-def _other_behavior(names: CodeNames, stated: str, histology: str, predicted: str) -> str:
-    # A registry codes a metastasis, 6 or 9, as 3.
-    if not stated or not predicted or stated == {"6": "3", "9": "3"}.get(predicted, predicted):
-        return ""
-    if histology in _BEHAVIOR_VARIES and predicted not in ("2", NOT_REPORTABLE):
-        return ""
-    return _disagreement(f"behavior {names.label('behavior', stated)}", names.label("behavior", predicted))
-
-
-def _impossible(names: CodeNames, site: str, histology: str) -> str:
-    if site in ("", NOT_REPORTABLE) or is_possible(site, histology):
-        return ""
-    return f"The model gives {names.label('histology', histology)}, which doesn't arise in {names.label('site', site)}."
-
-
-def _disagreement(stated: str, predicted: str) -> str:
-    return f"The text states {stated}, but the model gives {predicted}."
+    task = "site" if is_site_wrong or not row["subsite"] else "subsite"
+    return {
+        "stated_site": names.label("site", row["stated_site"]),
+        "stated_histology": names.label("histology", row["stated_histology"], row["stated_behavior"]),
+        "stated_behavior": names.label("behavior", row["stated_behavior"]),
+        "site": names.label(task, row[task]),
+        "histology": names.label("histology", row["histology"]),
+        "behavior": names.label("behavior", row["behavior"]),
+    }

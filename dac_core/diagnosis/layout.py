@@ -30,6 +30,7 @@ SIDES = {"right": "1", "left": "2", "both": "4"}
 
 _ALWAYS_ENDS = SEMICOLON | UNTICKED | TICKED
 _MAY_END = STOP | LINE | QUESTION | _ALWAYS_ENDS
+_WRAPPING = WORD_CLASSES["wrapping"]
 _LONGEST_HEADING = 25
 _LABEL = re.compile(r"[a-z]|\d\d?|[ivx]{1,4}|[a-z]\d")
 # These also begin ordinary sentences and the items of a synoptic report.
@@ -59,7 +60,7 @@ class Layout:
         headings = [mark for mark in lexicon.headings.find(self.words) if self._is_heading(mark)]
         self._breaks = sorted({*self._breaks, *(at for mark in headings for at in (mark.first, mark.end))})
         self.breaks = frozenset(self._breaks)
-        specimen_headings = list(self._specimen_headings())
+        specimen_headings = list(self._specimen_headings(headings))
         self.sections = self._sections(headings, specimen_headings)
         self._section_starts = [section.first for section in self.sections]
         self.specimens = self._specimens(specimen_headings)
@@ -101,7 +102,7 @@ class Layout:
             return (
                 last in ("no", "invasive", "metastatic") and not self.is_lower_case(at) and self.is_lower_case(at + 1)
             )
-        if gaps[at] & COMMA or spelled[at] in WORD_CLASSES["joining"]:
+        if gaps[at] & COMMA or spelled[at] in WORD_CLASSES["joining"] or (spelled[at] == "cell" and last in _WRAPPING):
             return False
         return bool(gaps[at] & (STOP | QUESTION | PARAGRAPH)) or not self.is_lower_case(at)
 
@@ -126,38 +127,46 @@ class Layout:
             return bool(begins) or shouts
         return mark.end - mark.first > 1 and (shouts or bool(begins)) and not self.is_lower_case(mark.end)
 
-    def _specimen_headings(self) -> Iterator[Span]:
+    def _specimen_headings(self, headings: list[Mark]) -> Iterator[Span]:
         """Clauses such as "B. Left breast, core biopsy:", which name a place and say nothing about it."""
+        parts = [Mark(0, 0), *headings]
         done = 0
-        for place in self.marks:
-            if place.kind not in PLACES or place.first < done:
-                continue
-            first, end = self.clause(place.first, _LONGEST_HEADING)
-            gaps, spelled = self.words.gaps, self.words.spelled
-            first = next((at for at in range(place.first, max(first, done), -1) if gaps[at] & COLON), max(first, done))
-            done = next((at for at in range(place.end, end) if gaps[at] & COLON), end)
-            end = max(done, place.end)
-            if not WORD_CLASSES["item"].isdisjoint(spelled[first:end]):
-                continue
-            marks = self.marks_in(first, end)
-            operated = [mark.end for mark in marks if mark.kind in ("procedure", "operation")]
-            if not gaps[end] & COLON or (operated and gaps[operated[-1]] & DASH):
-                end = self._end_of_places(first, marks, operated)
-            elif any(mark.kind.endswith("negation") for mark in marks):
-                continue
-            if end > place.first:
-                labelled = (
-                    first > 0 and gaps[first - 1] & (LINE | STOP | COLON) and _LABEL.fullmatch(spelled[first - 1])
-                )
-                yield Span("procedure" if operated else "place", first - bool(labelled), end, end)
+        for part, end in zip(parts, [*(heading.first for heading in headings), self.size], strict=True):
+            for place in self.marks_in(part.end, end) if part.kind not in ("gross", "frozen") else ():
+                if place.kind in PLACES and place.first >= done:
+                    heading, done = self._heading_around(place, done)
+                    if heading:
+                        yield heading
+
+    def _heading_around(self, place: Mark, floor: int) -> tuple[Span | None, int]:
+        """The heading in which a place stands, if it stands in one, and where to look for the next."""
+        gaps, spelled = self.words.gaps, self.words.spelled
+        start, stop = self.clause(place.first, _LONGEST_HEADING)
+        first, end = place.first, place.end
+        while first > max(start, floor) and not gaps[first] & COLON:
+            first -= 1
+        while end < stop and not gaps[end] & COLON:
+            end += 1
+        if not WORD_CLASSES["item"].isdisjoint(spelled[first:end]):
+            return None, end
+        marks = self.marks_in(first, end)
+        operated = [mark.end for mark in marks if mark.kind in ("procedure", "operation")]
+        if not gaps[end] & COLON or (operated and gaps[operated[-1]] & DASH):
+            body = self._end_of_places(first, marks, operated)
+        else:
+            body = first if any(mark.kind.endswith("negation") for mark in marks) else end
+        if body <= place.first:
+            return None, end
+        is_labelled = first > 0 and gaps[first - 1] & (LINE | STOP | COLON) and _LABEL.fullmatch(spelled[first - 1])
+        return Span("procedure" if operated else "place", first - bool(is_labelled), body, body), end
 
     def _end_of_places(self, first: int, marks: list[Mark], operated: list[int]) -> int:
         """Without a colon, a heading ends with its procedure, or is a run of places set off by punctuation."""
         if any(mark.kind in ("history", "list negation") and mark.first < max(operated, default=0) for mark in marks):
             return first
         if operated:
-            heads, spelled = self.lexicon.heads, self.words.spelled
-            names_tumor = any(word.endswith("oma") and word in heads for word in spelled[first : operated[0]])
+            nouns, spelled = self.lexicon.nouns, self.words.spelled
+            names_tumor = any(word.endswith("oma") and word in nouns for word in spelled[first : operated[0]])
             return first if names_tumor else operated[-1]
         end = first + bool(_LABEL.fullmatch(self.words.spelled[first]))
         for mark in marks:
@@ -172,9 +181,7 @@ class Layout:
         for heading in sorted([*headings, *specimen_headings], key=lambda heading: heading.first):
             current, _, body = starts[-1]
             if isinstance(heading, Span):
-                # A diagnosis with no heading of its own may follow the history.
-                says_more = self.words.gaps[heading.body] & (COLON | DASH | SEMICOLON) and heading.kind == "procedure"
-                if says_more and (current == "specimen" or (current == "history" and heading.first > body)):
+                if current in ("specimen", "history") and self._opens_diagnosis(heading, current, body):
                     starts.append((UNLABELLED, heading.first, heading.first))
             elif current == "addendum" and concluded and heading.kind in ("diagnosis", "comment", "microscopic"):
                 continue
@@ -183,6 +190,15 @@ class Layout:
                 starts.append((heading.kind, heading.first, heading.end))
         ends = [*(first for _, first, _ in starts[1:]), self.size]
         return [Span(*start, end) for start, end in zip(starts, ends, strict=True) if end > start[1]]
+
+    def _opens_diagnosis(self, heading: Span, section: str, body: int) -> bool:
+        """A diagnosis with no heading of its own may follow the history, or the word "Specimen"."""
+        after = self.words.gaps[heading.body]
+        if section == "history" and heading.first <= body:
+            return False
+        if heading.kind == "procedure":
+            return bool(after & (COLON | DASH | SEMICOLON))
+        return bool(after & COLON) and section == "history"
 
     def _specimens(self, headings: list[Span]) -> list[Span]:
         """A specimen runs to the next, or to its section's end."""

@@ -3,40 +3,40 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import compress, count
 from typing import Any, NamedTuple
 
 from dac_core.diagnosis.spelling import Speller, plain
 from dac_core.diagnosis.terms import TumorTerm, organ_terms, regions, table, tumor_terms
-from dac_core.diagnosis.words import COLON, COMMA, COMPOUNDS, SEMICOLON, Words, split_words
+from dac_core.diagnosis.words import COLON, COMMA, SEMICOLON, Words, split_words
 
 WORD_CLASSES = {row["kind"]: frozenset(map(plain, row["words"].split())) for row in table("word_classes")}
 
-BEHAVIOR_WORDS = frozenset({"invasive", "insitu", "noninvasive", "malignant", "benign"})
-_UNNEEDED = frozenset({"cell", "type", "variant", "of", "the", "a", "an", "and", "arising", "nos", "primary"})
-_CONNECTORS = frozenset({"with", "without", "in", "ex", "and", "showing"})
-_HEAD = re.compile(
-    r".*(oma|tosis|emia|plasia|plasm)|tumor|cancer|carcinoid|disease|disorder|syndrome|lesion|nevus|polyp|fibrosis"
+_NOUN = re.compile(
+    r".*(oma|tosis|emia|plasia|plasm|fibrosis)|tumor|cancer|carcinoid|disease|disorder|syndrome|lesion|nevus|polyp"
 )
 # A term is also found under these other nouns, unless that makes it another term.
-_OTHER_HEADS = {
+_OTHER_NOUNS = {
     "carcinoma": ("adenocarcinoma", "cancer", "ca"),
     "adenocarcinoma": ("carcinoma", "adenoca"),
     "tumor": ("neoplasm",),
     "neoplasm": ("tumor", "neoplasia"),
     "neoplasia": ("neoplasm",),
 }
+# Besides tumor terms, slips are mended only in the words of these kinds of phrase.
+_MENDED_KINDS = ("name", "list negation", "denial", "diagnosis", "addendum", "history")
 
 
-class Mark(NamedTuple):
+@dataclass(slots=True)
+class Mark:
     """A listed phrase in a text, from word ``first`` up to word ``end``."""
 
     first: int
     end: int
-    kind: str
-    value: Any
+    kind: str = ""
+    value: Any = None
 
 
 class Phrases:
@@ -51,11 +51,11 @@ class Phrases:
             node.setdefault("", (kind, value))
 
     def find(self, words: Words) -> list[Mark]:
-        spelled, gaps, marks, done = [*words.spelled, "_"], words.gaps, [], 0
-        for first in compress(count(), map(self._trie.__contains__, spelled)):
+        trie, spelled, gaps, marks, done = self._trie, [*words.spelled, "_"], words.gaps, [], 0
+        for first in compress(count(), map(trie.__contains__, spelled)):
             if first < done:
                 continue
-            node, end, found = self._trie[spelled[first]], first + 1, None
+            node, end, found = trie[spelled[first]], first + 1, None
             while True:
                 if "" in node:
                     found, done = node[""], end
@@ -64,7 +64,7 @@ class Phrases:
                     break
                 end += 1
             if found:
-                marks.append(Mark(first, done, *found))
+                marks.append(Mark(first, done, found[0], found[1]))
         return marks
 
 
@@ -74,49 +74,59 @@ class Pattern(NamedTuple):
     term: TumorTerm
     beside: frozenset[str]
     after: frozenset[str]
-    rank: tuple[int, ...]
+    strength: int
+    """How many of its words name a kind of tumor, and not just a grade or a behavior."""
+    is_own: bool
+    """Whether it was listed under this noun, or under a like one."""
+
+    @property
+    def rank(self) -> tuple[int, ...]:
+        lesser = len(self.beside - WORD_CLASSES["behavior"])
+        is_specific = self.term.histology > "8011"
+        return is_specific, self.strength, len(self.after), lesser, self.is_own, len(self.beside), bool(self.term.where)
 
 
-@dataclass(slots=True)
-class Head:
-    """A noun such as "carcinoma", with the terms that are built on it, the most telling first."""
+class Noun:
+    """A word such as "carcinoma", with the terms that are built on it."""
 
-    patterns: list[Pattern] = field(default_factory=list)
-    modifiers: frozenset[str] = frozenset()
-    stands_alone: bool = False
+    def __init__(self, patterns: list[Pattern]) -> None:
+        self.patterns = sorted(patterns, key=lambda pattern: pattern.rank, reverse=True)
+        self.modifiers: frozenset[str] = frozenset().union(*(pattern.beside for pattern in patterns))
+        self.stands_alone = any(not pattern.beside and not pattern.after for pattern in patterns)
+
+
+@lru_cache(maxsize=20_000)
+def patterns_within(noun: Noun, modifiers: frozenset[str]) -> list[Pattern]:
+    """The noun's terms that need no other words beside it than these, the most telling first."""
+    return [pattern for pattern in noun.patterns if pattern.beside <= modifiers]
 
 
 class Lexicon:
     def __init__(self, own_terms: Sequence[TumorTerm] = ()) -> None:
         terms = [*own_terms, *tumor_terms()]
         phrases, headings = list(_phrases()), list(_listed("headings", "section", "phrases"))
-        cancer_words = _vocabulary(term.text for term in terms)
-        other_words = _vocabulary(text for text, _, _ in [*phrases, *headings])
-        self.spellings = other_words | cancer_words
-        known = {*self.spellings, *COMPOUNDS}.union(*WORD_CLASSES.values())
-        guiding = (text for text, kind, _ in [*phrases, *headings] if kind in _MENDED_KINDS)
-        self.speller = Speller(known, [*cancer_words, *_vocabulary(guiding)])
+        tumor_words = _vocabulary(term.text for term in terms)
+        self.spellings = _vocabulary(text for text, _, _ in [*phrases, *headings]) | tumor_words
+        guiding = _vocabulary(text for text, kind, _ in [*phrases, *headings] if kind in _MENDED_KINDS)
+        self.speller = Speller(set(self.spellings).union(*WORD_CLASSES.values()), [*tumor_words, *guiding])
         self.phrases = Phrases((self._spell(text), kind, value) for text, kind, value in phrases)
         self.headings = Phrases((self._spell(text), kind, value) for text, kind, value in headings)
-        self.heads = self._heads(terms)
+        self.nouns = self._nouns(terms)
+        self.abbreviations = {plain(word) for term in terms for word in term.text.split() if word.isupper()}
 
     def _spell(self, text: str) -> list[str]:
         return split_words(text, self.speller).spelled
 
-    def _heads(self, terms: Sequence[TumorTerm]) -> dict[str, Head]:
-        heads: dict[str, Head] = defaultdict(Head)
+    def _nouns(self, terms: Sequence[TumorTerm]) -> dict[str, Noun]:
+        patterns = defaultdict(list)
         for term in terms:
             noun, beside, after = _parts(self._spell(term.text))
-            telling = len(beside - BEHAVIOR_WORDS)
-            heads[noun].patterns.append(Pattern(term, beside, after, (telling, len(after), 1, len(beside))))
-            if telling and term.histology not in ("8000", "8010"):
-                for other in _OTHER_HEADS.get(noun, ()):
-                    heads[other].patterns.append(Pattern(term, beside, after, (telling, len(after), 0, len(beside))))
-        for head in heads.values():
-            head.patterns.sort(key=lambda pattern: (pattern.rank, bool(pattern.term.where)), reverse=True)
-            head.modifiers = frozenset().union(*(pattern.beside for pattern in head.patterns))
-            head.stands_alone = any(not pattern.beside and not pattern.after for pattern in head.patterns)
-        return dict(heads)
+            strength = len(beside - WORD_CLASSES["behavior"] - WORD_CLASSES["lesser"])
+            patterns[noun].append(Pattern(term, beside, after, strength, True))
+            for other in _OTHER_NOUNS.get(noun, ()) if beside - WORD_CLASSES["behavior"] else ():
+                if term.histology > ("8139" if other == "adenocarcinoma" else "8011"):
+                    patterns[other].append(Pattern(term, beside, after, strength, False))
+        return {noun: Noun(its_patterns) for noun, its_patterns in patterns.items()}
 
 
 @lru_cache(maxsize=4)
@@ -124,15 +134,11 @@ def lexicon(own_terms: tuple[TumorTerm, ...] = ()) -> Lexicon:
     return Lexicon(own_terms)
 
 
-_MENDED_KINDS = ("name", "list negation", "denial", "diagnosis", "addendum", "history")
-
-
 def _phrases() -> Iterator[tuple[str, str, Any]]:
     """Where two tables list a phrase, the first has it."""
     yield from _listed("cues", "kind", "phrases")
-    organs = sorted(organ_terms(), key=lambda organ: organ.kind == "part")
     parts = defaultdict(list)
-    for organ in organs:
+    for organ in organ_terms():
         if organ.kind == "part":
             parts[organ.text].append(organ.subsite)
         else:
@@ -153,10 +159,11 @@ def _vocabulary(texts: Iterable[str]) -> dict[str, str]:
 
 def _parts(words: list[str]) -> tuple[str, frozenset[str], frozenset[str]]:
     """A term's noun, the words beside it, and the words from a "with" or "in" on."""
-    nouns = [at for at, word in enumerate(words) if _HEAD.fullmatch(word)]
-    cut = next((at for at, word in enumerate(words) if word in _CONNECTORS and nouns and at > nouns[0]), len(words))
-    own = words.index("of") if "of" in words and nouns and words.index("of") > nouns[0] else cut
+    nouns = [at for at, word in enumerate(words) if _NOUN.fullmatch(word)]
+    later = range(nouns[0] + 1, len(words)) if nouns else ()
+    cut = next((at for at in later if words[at] in WORD_CLASSES["connector"]), len(words))
+    own_end = next((at for at in later if words[at] == "of"), cut)
     named = [at for at, word in enumerate(words[:cut]) if not re.fullmatch(r"\d+|grade\d|insitu", word)] or [0]
-    noun = max((at for at in nouns if at < min(cut, own)), default=named[-1])
-    beside = frozenset(words[:noun] + words[noun + 1 : cut]) - _UNNEEDED
-    return words[noun], beside, frozenset(words[cut:]) - _UNNEEDED
+    noun = max((at for at in nouns if at < min(cut, own_end)), default=named[-1])
+    beside = frozenset(words[:noun] + words[noun + 1 : cut]) - WORD_CLASSES["unneeded"]
+    return words[noun], beside, frozenset(words[cut:]) - WORD_CLASSES["unneeded"]

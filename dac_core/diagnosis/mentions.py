@@ -2,44 +2,48 @@
 
 from dataclasses import dataclass, field
 from itertools import compress, count
+from typing import Literal
 
 from dac_core.diagnosis.layout import Layout
-from dac_core.diagnosis.lexicon import WORD_CLASSES, Head, Mark, Pattern
+from dac_core.diagnosis.lexicon import WORD_CLASSES, Mark, Noun, Pattern, patterns_within
 from dac_core.diagnosis.results import Status
 from dac_core.diagnosis.words import CLOSE, COLON, COMMA, DASH, LINE, OPEN, SEMICOLON, STOP
 
 _REACH = 12
+_PAUSE = COMMA | OPEN | CLOSE | DASH | COLON | SEMICOLON
 _FILLERS = WORD_CLASSES["filler"]
-_LINKS = frozenset({"and", "or", "to", "of"})
-_PAUSE = COMMA | OPEN | CLOSE | DASH | COLON | STOP | LINE | SEMICOLON
 _VAGUE_NOUNS = frozenset({"tumor", "neoplasm", "neoplasia"})
+_CUES = frozenset({"list negation", "likely", "possible", "stop", "denial", "history"})
 _ENDS_A_DESCRIPTION = frozenset({"type", "subtype", "variant", "pattern", "predominant", "insitu", "nst"})
-_BEGINS_ANOTHER_PHRASE = frozenset({"with", "without", "in", "is", "are", "was", "at", "see", "present", "identified"})
+_BEGINS_ANOTHER_PHRASE = frozenset({"with", "without", "in", "is", "are", "was", "at", "or", "see", "present"})
+_GRADES = {"2": "grade2", "ii": "grade2", "3": "grade3", "iii": "grade3"}
+_ALSO_MEANS = {"bcell": "b", "tcell": "t", "b": "bcell", "t": "tcell", "infiltrative": "invasive"}
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class Mention:
-    """A tumor term in a text, in words. Matching fills the first fields, and later steps the others."""
+    """A tumor term in a text, in words. Matching fills the first fields, and coding the others."""
 
     first: int
     end: int
     phrase_first: int
     phrase_end: int
-    """The phrase also has the words that merely describe, such as "moderately differentiated"."""
     phrase: frozenset[str]
+    """The words around the noun, with those that merely describe, such as "moderately differentiated"."""
     patterns: list[Pattern]
     """The terms that fit, best first. The site decides among them."""
     section: str = ""
+    specimen: int | None = None
     status: Status = "affirmed"
     cue: Mark | None = None
     likely: bool = False
     """Hedged with one of the words that SEER takes as a diagnosis."""
-    spread: bool = False
+    spread: Literal["", "stated", "implied"] = ""
     name: str = ""
     histology: str = ""
     behavior: str = ""
     places: dict[str, float] = field(default_factory=dict)
-    """The weight of the evidence, near the term, for each subsite."""
+    """The weight of the evidence, near the term, that the tumor arose in each subsite."""
     subsite: str = ""
     side: str = ""
 
@@ -51,70 +55,66 @@ class Mention:
     def is_cancer(self) -> bool:
         return self.behavior in ("2", "3")
 
+    @property
+    def is_specific(self) -> bool:
+        """Whether it says more than "malignant" or "carcinoma"."""
+        return self.histology > "8011"
+
 
 def find_mentions(layout: Layout) -> list[Mention]:
     """Every tumor term but a bare "tumor" or "neoplasm", which tells no code."""
-    spelled, heads = layout.words.spelled, layout.lexicon.heads
+    spelled, nouns = layout.words.spelled, layout.lexicon.nouns
     mentions: list[Mention] = []
     done = 0
-    for at in compress(count(), map(heads.__contains__, spelled)):
-        head = heads[spelled[at]]
-        needs_company = not head.stands_alone or spelled[at] in _VAGUE_NOUNS
-        if at < done or (needs_company and head.modifiers.isdisjoint(spelled[max(at - 3, 0) : at + 4])):
+    for at in compress(count(), map(nouns.__contains__, spelled)):
+        noun, is_vague = nouns[spelled[at]], spelled[at] in _VAGUE_NOUNS
+        is_lone = noun.modifiers.isdisjoint(spelled[max(at - 3, 0) : at + 4]) and "with" not in spelled[at + 1 : at + 2]
+        if at < done or (is_lone and (is_vague or not noun.stands_alone)) or not _is_noun(layout, at):
             continue
-        if not _is_noun(layout, at):
-            continue
-        mention = _match(layout, at, head, done)
-        if mention and not (spelled[at] in _VAGUE_NOUNS and mention.end - mention.first == 1):
+        mention = _match(layout, at, noun, done)
+        if mention and not (is_vague and mention.end - mention.first == 1):
             mentions.append(mention)
             done = mention.phrase_end
     return mentions
 
 
 def _is_noun(layout: Layout, at: int) -> bool:
-    """Not so in "cancer center", in "carcinoid tumor", or where "net" is a plain word."""
-    words, heads = layout.words, layout.lexicon.heads
+    """Not so in "cancer center" or "carcinoid tumor", or where "net" is a plain word."""
+    words, word = layout.words, layout.words.spelled[at]
     mark = layout.mark_over(at)
     if mark and mark.end - mark.first > 1 and mark.kind in ("harmless", "benign", "origin"):
-        return mark.first == at - 1 and words.spelled[mark.first] in ("no", "without")
-    word = words.spelled[at]
-    if len(word) <= 3 and word != "ca" and layout.is_lower_case(at):
         return False
     if word == "all":
         return words.text[words.starts[at] - 1 : words.ends[at]] == "-ALL"
-    following = heads.get(words.spelled[at + 1]) if at + 1 < layout.size else None
-    return not (following and word in following.modifiers and not words.gaps[at + 1] & _PAUSE)
+    if len(word) <= 4 and word in layout.lexicon.abbreviations and layout.has_cases:
+        return words.written(at, at + 1)[-3:-1].isupper() or word in ("scc", "bcc", "dcis", "lcis", "sqcc")
+    following = layout.lexicon.nouns.get(words.spelled[at + 1]) if at + 1 < layout.size else None
+    return not (following and word in following.modifiers and not words.gaps[at + 1] & (_PAUSE | STOP | LINE))
 
 
-def _match(layout: Layout, at: int, head: Head, floor: int) -> Mention | None:
+def _match(layout: Layout, at: int, noun: Noun, floor: int) -> Mention | None:
     spelled = layout.words.spelled
-    first, end = _phrase_start(layout, at, head, floor), _phrase_end(layout, at, head)
+    first, end = _phrase_start(layout, at, noun, floor), _phrase_end(layout, at, noun)
     phrase = frozenset(spelled[first:at] + spelled[at + 1 : end])
     if spelled[at] == "neoplasia" and at + 1 < layout.size and spelled[at + 1] in _GRADES:
         phrase |= {_GRADES[spelled[at + 1]]}
-    phrase |= {_SHORT_FOR[word] for word in phrase & _SHORT_FOR.keys()}
+    if not phrase.isdisjoint(_ALSO_MEANS):
+        phrase |= {_ALSO_MEANS[word] for word in phrase & _ALSO_MEANS.keys()}
+    if not (patterns := patterns_within(noun, phrase & noun.modifiers)):
+        return None
     following = _following(layout, at, end)
-    patterns = [pattern for pattern in head.patterns if pattern.beside <= phrase and pattern.after <= set(following)]
+    patterns = [pattern for pattern in patterns if not pattern.after or pattern.after.issubset(following)]
     if "invasive" in phrase:
         patterns = [pattern for pattern in patterns if pattern.term.behavior != "2"] or patterns
     if not patterns:
         return None
     best = patterns[0]
-    used = [
-        place for place in range(first, end) if place == at or spelled[place] in best.beside or _tells(spelled[place])
-    ]
+    telling = best.beside | WORD_CLASSES["behavior"]
+    used = [place for place in range(first, end) if place == at or spelled[place] in telling]
     if best.after:
         end = max(end, at + 2 + max(following.index(word) for word in best.after))
         used.append(end - 1)
     return Mention(used[0], used[-1] + 1, first, end, phrase, patterns)
-
-
-_GRADES = {"2": "grade2", "ii": "grade2", "3": "grade3", "iii": "grade3"}
-_SHORT_FOR = {"bcell": "b", "tcell": "t", "b": "bcell", "t": "tcell", "infiltrative": "invasive"}
-
-
-def _tells(word: str) -> bool:
-    return word in ("invasive", "insitu", "noninvasive", "malignant")
 
 
 def _following(layout: Layout, at: int, end: int) -> list[str]:
@@ -125,68 +125,58 @@ def _following(layout: Layout, at: int, end: int) -> list[str]:
     return spelled[at + 1 : next(denied, last)]
 
 
-def _describes(layout: Layout, at: int, head: Head) -> bool:
-    word = layout.words.spelled[at]
-    if word in head.modifiers or word in _FILLERS or word in _SHORT_FOR:
-        return True
-    mark = layout.mark_over(at)
-    return mark is not None and mark.kind == "adjective"
+def _describes(layout: Layout, at: int, noun: Noun) -> bool:
+    """Not so if the word, such as "negative" or "typical", belongs to a cue here."""
+    word, mark = layout.words.spelled[at], layout.mark_over(at)
+    if word in noun.modifiers or word in _FILLERS or word in _ALSO_MEANS:
+        return mark is None or mark.kind not in _CUES
+    return mark is not None and (mark.kind == "adjective" or (mark.kind == "name" and mark.end - mark.first == 1))
 
 
 def _runs_on(layout: Layout, at: int) -> bool:
-    """Whether a term may run on into this word, over a full stop that stands for a line's end."""
-    return at not in layout.breaks or (layout.is_lower_case(at) and not layout.words.gaps[at] & DASH)
+    """Whether a term may run on into this word, even over a full stop that stands for a line's end."""
+    if at not in layout.breaks:
+        return True
+    wraps = layout.is_lower_case(at) or layout.words.spelled[at - 1] in WORD_CLASSES["wrapping"]
+    return wraps and not layout.words.gaps[at] & (DASH | SEMICOLON)
 
 
-def _phrase_start(layout: Layout, at: int, head: Head, floor: int) -> int:
+def _phrase_start(layout: Layout, at: int, noun: Noun, floor: int) -> int:
     spelled, gaps = layout.words.spelled, layout.words.gaps
     first = at
     for before in range(at - 1, max(floor, at - _REACH) - 1, -1):
-        wraps = spelled[before] in (
-            "cell",
-            "ductal",
-            "lobular",
-            "papillary",
-            "squamous",
-            "urothelial",
-            "renal",
-            "serous",
-        )
-        if gaps[before + 1] & (COLON | DASH | SEMICOLON) or not (wraps or _runs_on(layout, before + 1)):
+        if gaps[before + 1] & (COLON | DASH | SEMICOLON) or not _runs_on(layout, before + 1):
             break
-        if spelled[before] in _LINKS:
+        if spelled[before] in ("and", "or", "to", "of"):
             if before == at - 1 or (spelled[before] == "of" and spelled[before - 1] not in ("variant", "type")):
                 break
-        elif _describes(layout, before, head) and not _is_cue(layout, before):
+        elif _describes(layout, before, noun) and not (gaps[before + 1] & COMMA and _is_organ(layout, before)):
             first = before
         else:
             break
     return first
 
 
-def _is_cue(layout: Layout, at: int) -> bool:
-    """Whether a word such as "negative" or "typical" begins a cue here, and isn't part of a term."""
+def _is_organ(layout: Layout, at: int) -> bool:
     mark = layout.mark_over(at)
-    return mark is not None and mark.kind in ("list negation", "likely", "possible", "stop", "denial", "history")
+    return mark is not None and mark.kind == "name"
 
 
-def _phrase_end(layout: Layout, at: int, head: Head) -> int:
+def _phrase_end(layout: Layout, at: int, noun: Noun) -> int:
     """Words after the noun count in whole groups, so that "carcinoma, squamous mucosa" is not squamous carcinoma."""
     spelled, gaps = layout.words.spelled, layout.words.gaps
     end = pending = at + 1
     for after in range(at + 1, min(at + _REACH, layout.size) + 1):
-        if after == layout.size or gaps[after] & _PAUSE or spelled[after] in _LINKS:
-            end = pending
         if after == layout.size or not _runs_on(layout, after):
-            break
+            return pending
         word = spelled[after]
-        if word in _LINKS:
+        if gaps[after] & _PAUSE or word in ("and", "to", "of"):
+            end = pending
+        if word in ("and", "to", "of"):
             continue
-        if not _describes(layout, after, head) or _is_cue(layout, after):
-            is_own_noun = word in layout.lexicon.heads
-            if not is_own_noun and (word in _BEGINS_ANOTHER_PHRASE or word.endswith("ing") or word[0].isdigit()):
-                end = pending
-            break
+        if not _describes(layout, after, noun):
+            is_next_phrase = word in _BEGINS_ANOTHER_PHRASE or word.endswith(("ing", "ed")) or word[0].isdigit()
+            return pending if is_next_phrase or after in layout.breaks else end
         pending = after + 1
         if word in _ENDS_A_DESCRIPTION and not _leads_to_noun(layout, after, at):
             end = pending
@@ -195,7 +185,8 @@ def _phrase_end(layout: Layout, at: int, head: Head) -> int:
 
 def _leads_to_noun(layout: Layout, after: int, at: int) -> bool:
     """Whether a word describes the next tumor, as "in situ" does in "carcinoma and in situ melanoma"."""
-    spelled = layout.words.spelled
-    if after == at + 1 or after + 1 == layout.size or layout.words.gaps[after + 1] & _PAUSE:
+    if after == at + 1 or after + 1 == layout.size or layout.words.gaps[after + 1] & (_PAUSE | STOP | LINE):
         return False
-    return any(word in layout.lexicon.heads or word == "component" for word in spelled[after + 1 : after + 3])
+    return any(
+        word in layout.lexicon.nouns or word == "component" for word in layout.words.spelled[after + 1 : after + 3]
+    )

@@ -3,7 +3,7 @@
 from os import PathLike
 
 from dac_core.diagnosis.addenda import apply_addenda
-from dac_core.diagnosis.coding import code_mention
+from dac_core.diagnosis.coding import code_mentions
 from dac_core.diagnosis.layout import Layout
 from dac_core.diagnosis.lexicon import lexicon
 from dac_core.diagnosis.mentions import Mention, find_mentions
@@ -12,7 +12,7 @@ from dac_core.diagnosis.reportability import judge_report, judge_tumor
 from dac_core.diagnosis.results import Diagnosis, Finding, Section, Specimen, Tumor
 from dac_core.diagnosis.spelling import plain
 from dac_core.diagnosis.terms import TumorTerm
-from dac_core.diagnosis.tumors import group_tumors
+from dac_core.diagnosis.tumors import stated_tumors
 from dac_core.errors import InputError
 
 Terms = str | PathLike[str] | tuple[TumorTerm, ...] | None
@@ -30,30 +30,30 @@ def read_diagnosis(text: str, *, terms: Terms = None) -> Diagnosis:
     layout = Layout(text, lexicon(_own_terms(terms)))
     places = Places(layout)
     mentions = find_mentions(layout)
-    for mention in mentions:
-        code_mention(mention, layout, places)
+    code_mentions(mentions, layout, places)
     amended = apply_addenda(mentions, layout)
-    groups = group_tumors(mentions, places)
-    verdicts = [judge_tumor(group, layout) for group in groups]
+    stated = stated_tumors(mentions, layout, places)
+    verdicts = [judge_tumor(tumor, layout) for tumor in stated]
     findings = {mention.first: _finding(mention, layout) for mention in mentions}
     tumors = [
         Tumor(
-            name=group.lead.name,
-            subsite=group.subsite,
-            histology=group.histology,
-            behavior=group.behavior,
-            laterality=group.laterality,
+            name=tumor.lead.name,
+            subsite=tumor.subsite,
+            histology=tumor.histology,
+            behavior=tumor.behavior,
+            laterality=tumor.laterality,
             reportable=verdict.reportable,
-            metastatic=group.is_metastatic,
-            findings=tuple(findings[mention.first] for mention in group.mentions),
-            other_sites=tuple(group.other_sites),
+            metastatic=tumor.metastatic,
+            findings=tuple(findings[mention.first] for mention in tumor.mentions),
+            other_sites=tuple(tumor.other_sites),
+            other_histologies=tuple(tumor.other_histologies),
         )
-        for group, verdict in zip(groups, verdicts, strict=True)
-        if group.lead.is_cancer or verdict.reportable != "no"
+        for tumor, verdict in zip(stated, verdicts, strict=True)
+        if tumor.lead.is_cancer or verdict.reportable != "no"
     ]
     words = layout.words
     return Diagnosis(
-        *judge_report(groups, verdicts, mentions, layout),
+        *judge_report(stated, verdicts, mentions, layout),
         findings=tuple(findings.values()),
         tumors=tuple(sorted(tumors, key=lambda tumor: ("yes", "unsure", "no").index(tumor.reportable))),
         sections=tuple(
@@ -93,19 +93,13 @@ def _finding(mention: Mention, layout: Layout) -> Finding:
         counts=mention.is_current,
         cue=(words.starts[cue.first], words.ends[cue.end - 1]) if cue else None,
         section=mention.section,
-        specimen=layout.specimen_of(mention.first),
+        specimen=mention.specimen,
         mended=_mended(mention, layout),
     )
 
 
 def _mended(mention: Mention, layout: Layout) -> str:
     words, spellings = layout.words, layout.lexicon.spellings
-    written = [words.written(at, at + 1) for at in range(mention.first, mention.end)]
-    spelled = words.spelled[mention.first : mention.end]
-    right = [
-        spellings.get(word, word)
-        if len(word) > 6 and as_written.isalnum() and as_written.lower() != word and plain(as_written) != word
-        else as_written
-        for as_written, word in zip(written, spelled, strict=True)
-    ]
-    return "" if right == written else " ".join(right).lower()
+    pairs = [(words.written(at, at + 1).lower(), words.spelled[at]) for at in range(mention.first, mention.end)]
+    slips = {written for written, word in pairs if word in spellings and written.isalnum() and plain(written) != word}
+    return " ".join(spellings[word] if written in slips else written for written, word in pairs) if slips else ""

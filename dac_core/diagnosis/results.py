@@ -74,6 +74,8 @@ class Tumor:
     findings: tuple[Finding, ...]
     other_sites: tuple[str, ...]
     """Further sites that the report leaves open as its origin."""
+    other_histologies: tuple[str, ...]
+    """Further codes that its terms give grounds for, such as those of its components."""
 
     @property
     def site(self) -> str:

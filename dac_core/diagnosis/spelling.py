@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
+from typing import TypeVar
 
 _UNSEEN = re.compile("[\u0300-\u036f\xad\u200b-\u200d\u2060]|['’]s$")
 _BRITISH = {"ae": "e", "oe": "e", "tumour": "tumor", "favour": "favor", "ising": "izing", "ised": "ized", "tre": "ter"}
@@ -17,24 +18,65 @@ _SAME_WORD = {
     "micrometastase": "micrometastasis",
     "nevi": "nevus",
     "teste": "testis",
-    "leucemia": "leukemia",
     "endometroid": "endometrioid",
     "tumoral": "tumor",
     "cancerous": "malignant",
-    "muellerian": "mullerian",
+    "call": "cell",
+    "ceil": "cell",
 }
+
+_NUMERALS = {"1": "1 i", "2": "2 ii ll", "3": "3 iii lll 3a 3b", "4": "4 iv", "5": "5 v", "6": "6 vi"}
+_GRADED = {name: name for name in ("grade", "cin", "vin", "vain", "ain", "pin", "panin", "bilin", "bethesda")}
+_GRADED |= {"who": "grade", "g": "grade", "category": "bethesda"}
+_PAIRS = ("insitu", "highgrade", "lowgrade", "nonsmall", "typea", "typeb", "typec", "wildtype")
+_CELLS = ("small", "nonsmall", "large", "giant", "clear", "basal", "b", "t", "c", "g")
+COMPOUNDS = (
+    {pair: pair for pair in (*_PAIRS, *(f"{kind}cell" for kind in _CELLS))}
+    | {"nospecial": "nst"}
+    | {
+        word + numeral: name + digit
+        for word, name in _GRADED.items()
+        for digit, numerals in _NUMERALS.items()
+        for numeral in numerals.split()
+    }
+)
+"""Words that are read as one, by their letters run together: "in situ", "CIN III"."""
+
 # Letters that OCR takes for one another.
 _LOOKS = str.maketrans("l1j05ce", "iiiosoo")
-_SHORTEST_MENDED = 7
-_LONGEST_WORD = 40
+_SHORTEST_LOOKED_AT, _SHORTEST_GUESSED, _SHORTEST_WITH_TWO_SLIPS, _LONGEST_WORD = 6, 7, 11, 40
 _FAMILY_NAMES = ("adenocarcinoma", "carcinoma", "sarcoma", "lymphoma", "leukemia", "melanoma")
+_CHANGES_THE_SENSE = ("non", "pre", "pseudo", "anti")
+
+Value = TypeVar("Value")
 
 
+class Memo(dict[str, Value]):
+    """Remembers a function's results for short keys. It answers in half the time of ``lru_cache``."""
+
+    def __init__(self, compute: Callable[[str], Value]) -> None:
+        self._compute = compute
+
+    def __missing__(self, key: str) -> Value:
+        value = self._compute(key)
+        if len(self) > 200_000:
+            self.clear()
+        if len(key) <= _LONGEST_WORD:
+            self[key] = value
+        return value
+
+
+@lru_cache(maxsize=10_000)
 def plain(written: str) -> str:
     """The word in lower case, American and singular, without accents, ligatures or soft hyphens."""
     word = _UNSEEN.sub("", unicodedata.normalize("NFKD", written).casefold())
     word = _BRITISH_PART.sub(lambda part: _BRITISH[part[0]], word)
-    if len(word) > 3 and word not in _SAME_WORD and not word.endswith(("ss", "is", "us")):
+    if (
+        len(word) > 3
+        and word.endswith(("s", "omata"))
+        and word not in _SAME_WORD
+        and word[-2:] not in ("ss", "is", "us")
+    ):
         word = re.sub(r"(?<=oma)ta$|s$", "", re.sub(r"(?<=...)ies$", "y", word))
     return _SAME_WORD.get(word, word)
 
@@ -43,36 +85,34 @@ class Speller:
     """Turns a written word into a known one where it can. Only the words in ``mendable`` are ever guessed at."""
 
     def __init__(self, known: Iterable[str], mendable: Iterable[str]) -> None:
-        self.known = frozenset(known)
+        self.known = frozenset({*known, *COMPOUNDS})
         self._by_look: dict[str, str] = {}
-        self._one_letter_off: dict[str, str] = {}
+        self._by_shortening: dict[str, str] = {}
         # Where two words are equally near, the shorter is the commoner.
         for word in sorted(set(mendable), key=lambda word: (-len(word), word)):
-            if len(word) >= _SHORTEST_MENDED:
+            if len(word) >= _SHORTEST_LOOKED_AT:
                 self._by_look[_look(word)] = word
-                self._one_letter_off |= dict.fromkeys(_shortened(word), word)
-        self.spell = lru_cache(maxsize=100_000)(self._spell)
+            if len(word) >= _SHORTEST_GUESSED:
+                self._by_shortening |= dict.fromkeys(_shortened(word), word)
+        self.spelled = Memo(self._spell)
+        """Each written word's spelling. Words that ran together have a space between them."""
 
     def _spell(self, written: str) -> str:
-        """The word's spelling; words that ran together come back with a space between them."""
-        if len(written) > _LONGEST_WORD:
-            return "_"
-        word = plain(written) or "_"
-        if word in self.known or len(word) < _SHORTEST_MENDED:
-            return word
+        word = (len(written) <= _LONGEST_WORD and plain(written)) or "_"
+        if word in self.known or len(word) < _SHORTEST_LOOKED_AT or word.isdigit():
+            return COMPOUNDS.get(word, word)
         return self._by_look.get(_look(word)) or self._parted(word) or self._nearest(word) or _family(word) or word
 
     def _nearest(self, word: str) -> str:
-        if word.endswith(("itis", "osis", "ly")):
+        if len(word) < _SHORTEST_GUESSED or word.endswith(("itis", "osis", "ly")):
             return ""
-        near = (self._one_letter_off.get(form, "") for form in _shortened(word))
-        return next((found for found in near if found and not _other_ending(word, found)), "")
+        near = filter(None, map(self._by_shortening.get, _shortened(word)))
+        return next((known for known in near if _is_slip(word, known)), "")
 
     def _parted(self, word: str) -> str:
         for at in range(2, len(word) - 1):
-            first, second = word[:at], word[at:]
-            if first in self.known and second in self.known and _are_two_words(first, second):
-                return f"{first} {second}"
+            if word[:at] in self.known and word[at:] in self.known and _are_two_words(word[:at], word[at:]):
+                return f"{word[:at]} {word[at:]}"
         return ""
 
 
@@ -84,20 +124,23 @@ def _shortened(word: str) -> list[str]:
     return [word, *(word[:at] + word[at + 1 :] for at in range(len(word)))]
 
 
-def _other_ending(word: str, known: str) -> bool:
-    """Whether the word is another form of the known one, as "leukemic" is of "leukemia", and so no slip."""
-    return word.endswith(("ic", "al", "ed", "oid", "ing", "ar")) and word[-2:] != known[-2:]
+def _is_slip(word: str, known: str) -> bool:
+    """Not so if the word is another form of the known one, as "leukemic" is of "leukemia"."""
+    if word.endswith(("ic", "al", "ed", "oid", "ing", "ar")) and word[-2:] != known[-2:]:
+        return False
+    if len(word) != len(known) or len(word) >= _SHORTEST_WITH_TWO_SLIPS:
+        return True
+    return sum(map(str.__ne__, word, known)) == 1 or sorted(word) == sorted(known)
 
 
 def _are_two_words(first: str, second: str) -> bool:
-    if first in ("non", "pre", "pseudo", "anti"):
-        return False
     short, long = sorted((first, second), key=len)
-    return len(long) >= 7 and (len(short) >= 4 or short in ("no", "of", "for", "or", "and", "the", "not", "by"))
+    is_word = len(short) >= 4 or short in ("no", "of", "for", "or", "and", "the", "not", "by")
+    return first not in _CHANGES_THE_SENSE and len(long) >= 7 and is_word
 
 
 def _family(word: str) -> str:
     """An unlisted compound, such as "fibroleiomyosarcoma", still names a cancer."""
-    if word.startswith(("non", "pre", "pseudo", "anti")):
+    if word.startswith(_CHANGES_THE_SENSE) or "omat" in word:
         return ""
-    return next((name for name in _FAMILY_NAMES if name in word and not word.endswith("tous")), "")
+    return next((name for name in _FAMILY_NAMES if name in word), "")

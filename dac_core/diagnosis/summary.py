@@ -1,26 +1,19 @@
 """A diagnosis as one flat row, to be stored beside its report. It depends on no model."""
 
-import re
+import hashlib
 from collections.abc import Iterable
+from importlib import resources
 from typing import NamedTuple
 
 import pandas as pd
 
-from dac_core.diagnosis.families import covers
-from dac_core.diagnosis.layout import CONCLUDING
+from dac_core.diagnosis.lexicon import WORD_CLASSES
 from dac_core.diagnosis.reader import read_diagnosis
 from dac_core.diagnosis.results import Diagnosis, Tumor
-from dac_core.diagnosis.terms import TumorTerm
+from dac_core.diagnosis.terms import TumorTerm, tumor_terms
 from dac_core.diagnosis.words import count_words
 
-READER_VERSION = 1
-"""Store it with the summaries. It rises when the reader changes, and they must then be made anew."""
-
-_ENGLISH = re.compile(
-    r"\b(?:the|of|and|with|for|is|are|not|left|right|biopsy|excision|resection|tissue|cells?|negative|lymph|skin)\b"
-)
-_FOREIGN = re.compile(r"\b(?:de|del|la|el|y|con|und|der|die|mit|les?|des|du|avec|di|della|da|com|van|het|och|og)\b")
-_LANGUAGE_SAMPLE = 2000
+_LANGUAGE_SAMPLE = 1000
 
 
 class Summary(NamedTuple):
@@ -58,10 +51,18 @@ def summarize(texts: Iterable[str], *, terms: tuple[TumorTerm, ...] = ()) -> pd.
     return table.astype(Summary.__annotations__)
 
 
+def fingerprint(terms: tuple[TumorTerm, ...] = ()) -> str:
+    """Changes with the reader's code, its tables and a registry's terms. Summaries stored under another are stale."""
+    package = resources.files("dac_core.diagnosis")
+    files = sorted((*package.iterdir(), *(package / "tables").iterdir()), key=lambda file: file.name)
+    texts = [file.read_text(encoding="utf-8") for file in files if file.name.endswith((".py", ".csv"))]
+    return hashlib.sha256(repr((texts, tumor_terms(), terms)).encode()).hexdigest()[:16]
+
+
 def summary_of(diagnosis: Diagnosis, text: str) -> Summary:
     main, *others = diagnosis.tumors or [_NO_TUMOR]
     cancers = {finding.status for finding in diagnosis.findings if finding.behavior in ("2", "3")}
-    sample = text[:_LANGUAGE_SAMPLE].lower()
+    sample = set(text[:_LANGUAGE_SAMPLE].lower().split())
     return Summary(
         reportable=diagnosis.reportable,
         reportable_why=diagnosis.why,
@@ -72,25 +73,17 @@ def summary_of(diagnosis: Diagnosis, text: str) -> Summary:
         stated_behavior=main.behavior,
         stated_laterality=main.laterality,
         stated_sites=" ".join([main.site, *main.other_sites]).strip(),
-        stated_histologies=" ".join(_histologies(main)).strip(),
+        stated_histologies=" ".join([main.histology, *main.other_histologies]).strip(),
         other_tumors="; ".join(_described(tumor) for tumor in others if tumor.reportable == "yes"),
         only_metastasis=main.metastatic,
         only_history="history" in cancers and cancers <= {"history", "negated"} and not diagnosis.tumors,
         amended=diagnosis.amended,
         addendum_word=_addendum_word(diagnosis, text),
-        english=len(_ENGLISH.findall(sample)) >= len(_FOREIGN.findall(sample)),
+        english=len(sample & WORD_CLASSES["english"]) >= len(sample & WORD_CLASSES["foreign"]),
     )
 
 
-_NO_TUMOR = Tumor("", "", "", "", "", "no", False, (), ())
-
-
-def _histologies(tumor: Tumor) -> list[str]:
-    """The tumor's code, and any other that the diagnosis gives it and that isn't merely less specific."""
-    findings = [finding for finding in tumor.findings if finding.behavior == tumor.behavior]
-    concluded = [finding for finding in findings if finding.section in CONCLUDING] or findings
-    codes = dict.fromkeys([tumor.histology, *(finding.histology for finding in concluded)])
-    return [code for code in codes if not covers(code, tumor.histology, tumor.site)]
+_NO_TUMOR = Tumor("", "", "", "", "", "no", False, (), (), ())
 
 
 def _described(tumor: Tumor) -> str:

@@ -1,6 +1,7 @@
 """A registry's own tumor terms, from a CSV file with the columns ``term``, ``code`` and, if wanted, ``site``."""
 
 import re
+from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
 
@@ -9,18 +10,18 @@ from dac_core.errors import InputError
 from dac_core.reports.account import Account
 from dac_core.reports.codes import read_label
 from dac_core.reports.columns import find_header
-from dac_core.reports.files import as_sources, list_files
+from dac_core.reports.files import File, as_sources, in_memory, list_files
 from dac_core.reports.formats import delimited
 
 _COLUMNS = ("term", "code", "site")
 _MOST_WORDS = 10
 
 
-def read_terms(path: str | PathLike[str]) -> tuple[TumorTerm, ...]:
-    """The terms of a file. Read it once, and pass them to ``read_diagnosis`` for each report."""
+def read_terms(source: str | PathLike[str] | bytes) -> tuple[TumorTerm, ...]:
+    """The terms of a file, or of its bytes. Read it once, and pass them to ``read_diagnosis`` for each report."""
     terms: dict[tuple[str, tuple[str, ...]], TumorTerm] = {}
     try:
-        for file in list_files(as_sources(Path(path)), Account()):
+        for file in _files(source):
             with delimited.open_table(file, {column: column for column in _COLUMNS}, Account()) as table:
                 positions = [find_header(column, table.headers) for column in _COLUMNS]
                 if None in positions[:2]:
@@ -33,8 +34,15 @@ def read_terms(path: str | PathLike[str]) -> tuple[TumorTerm, ...]:
                         if terms.setdefault((term.text.casefold(), term.where), term)[1:] != term[1:]:
                             raise InputError(f"'{term.text}' has two different codes")
     except InputError as error:
-        raise InputError(f"Can't read the terms in {path}: {str(error).rstrip('.')}.") from error
+        name = "the file" if isinstance(source, bytes) else source
+        raise InputError(f"Can't read the terms in {name}: {str(error).rstrip('.')}.") from error
     return tuple(terms.values())
+
+
+def _files(source: str | PathLike[str] | bytes) -> Iterable[File]:
+    if isinstance(source, bytes):
+        return [in_memory("terms.csv", source)]
+    return list_files(as_sources(Path(source)), Account())
 
 
 def _term(text: str, code: str, sites: str) -> TumorTerm:

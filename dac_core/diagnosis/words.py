@@ -2,55 +2,35 @@
 
 import re
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import accumulate, compress, count
 from operator import add
 
-from dac_core.diagnosis.spelling import Speller
+from dac_core.diagnosis.spelling import COMPOUNDS, Memo, Speller
 
 # What stands between two words, as bits.
-COMMA, STOP, COLON, SEMICOLON, LINE, DASH, OPEN, CLOSE, SLASH, JOINT, QUESTION, UNTICKED, TICKED, PARAGRAPH = (
-    1 << bit for bit in range(14)
-)
-_MARKS = {
-    COMMA: r",",
-    STOP: r"[.!•·*|]",
-    COLON: r"[:=\t]",
-    SEMICOLON: r";",
-    LINE: r"[\n\r\f\v\u2028]",
-    DASH: r"\s[-–—]|[-–][ \t]+$|--|—",
-    OPEN: r"[(\[]",
-    CLOSE: r"[)\]]",
-    SLASH: r"[/&]",
-    JOINT: r"^[-\u2010\u2011]\.?\s*$|^\s+$",
-    QUESTION: r"\?",
-    UNTICKED: r"\[[ _]*\]|\([ _]+\)|[☐□❏○]|(?:^|\s)_{2,5}(?!_)\s",
-    TICKED: r"[☑☒■✓✔✗●]",
-    PARAGRAPH: r"\n[ \t\r]*\n",
+COMMA, STOP, COLON, SEMICOLON, LINE, PARAGRAPH, DASH, OPEN, CLOSE, SLASH = (1 << bit for bit in range(10))
+QUESTION, UNTICKED, TICKED, _JOINT, _SPLIT = (1 << bit for bit in range(10, 15))
+_PUNCTUATION = {
+    COMMA: re.compile(r","),
+    STOP: re.compile(r"[.!•·*|]"),
+    COLON: re.compile(r"[:=\t]"),
+    SEMICOLON: re.compile(r";"),
+    LINE: re.compile(r"[\n\r\f\v\u2028]"),
+    PARAGRAPH: re.compile(r"\n[ \t\r]*\n"),
+    DASH: re.compile(r"\s[-–—]|[-–][ \t]+$|--|—"),
+    OPEN: re.compile(r"[(\[]"),
+    CLOSE: re.compile(r"[)\]]"),
+    SLASH: re.compile(r"[/&]"),
+    QUESTION: re.compile(r"\?"),
+    UNTICKED: re.compile(r"\[[ _]*\]|\([ _]+\)|[☐□❏○]|(?:^|\s)_{2,5}\s"),
+    TICKED: re.compile(r"[☑☒■✓✔✗●]"),
+    _JOINT: re.compile(r"^\s+$|^[-\xad\u2010\u2011]\.?\s*$"),
+    _SPLIT: re.compile(r"^[-\xad\u2010\u2011]\.?\s+$"),
 }
-_MARK_PATTERNS = [(bit, re.compile(pattern)) for bit, pattern in _MARKS.items()]
-_LONGEST_GAP = 60
 
-_WORD = re.compile(r"([^\W_]+(?:(?:[\u0300-\u036f\xad\u200b-\u200d\u2060]+|(?<=\d)\.(?=\d)|['’](?=[sS]\b))[^\W_]*)*)")
-
-_NUMERALS = {"1": "1 i", "2": "2 ii ll", "3": "3 iii lll 3a 3b", "4": "4 iv", "5": "5 v", "6": "6 vi"}
-_GRADED = {name: name for name in ("grade", "cin", "vin", "vain", "ain", "pin", "panin", "bilin", "bethesda")}
-_GRADED |= {"who": "grade", "g": "grade", "category": "bethesda"}
-_PAIRS = (
-    "insitu highgrade lowgrade smallcell nonsmall nonsmallcell largecell giantcell clearcell basalcell bcell tcell "
-    "typea typeb typec wildtype"
-)
-COMPOUNDS = (
-    {pair: pair for pair in _PAIRS.split()}
-    | {"nospecial": "nst", "nospecifictype": "nst"}
-    | {
-        word + numeral: name + digit
-        for word, name in _GRADED.items()
-        for digit, numerals in _NUMERALS.items()
-        for numeral in numerals.split()
-    }
-)
-"""Words that are read as one, by their letters run together: "in situ", "CIN III"."""
+# Spelled out, since the classes of Unicode take twice as long to match. Marks and soft hyphens don't end a word.
+_LETTERS = r"[0-9A-Za-zÀ-ÖØ-öø-\u02af\u0300-\u1fff\ufb00-\ufb06\uff10-\uff19\uff21-\uff3a\uff41-\uff5a]+"
+_WORD = re.compile(rf"({_LETTERS}(?:[\xad\u200b-\u200d\u2060]+{_LETTERS}|\.(?<=\d\.)\d+|['’][sS]\b)*)")
 
 
 @dataclass(slots=True)
@@ -69,27 +49,23 @@ class Words:
 def split_words(text: str, speller: Speller) -> Words:
     pieces = _WORD.split(text)
     offsets = list(accumulate(map(len, pieces)))
-    words = Words(
-        text, list(map(speller.spell, pieces[1::2])), offsets[0:-1:2], offsets[1::2], list(map(_gap, pieces[::2]))
-    )
-    words.gaps[0] |= LINE
-    words.gaps[-1] |= LINE
-    return _joined(_parted(words), speller)
+    spelled = list(map(speller.spelled.__getitem__, pieces[1::2]))
+    gaps = list(map(_GAPS.__getitem__, pieces[::2]))
+    gaps[0] |= LINE
+    gaps[-1] |= LINE
+    return _joined(_parted(Words(text, spelled, offsets[0:-1:2], offsets[1::2], gaps)), speller)
 
 
 def count_words(text: str) -> int:
     return len(_WORD.findall(text))
 
 
-@lru_cache(maxsize=5000)
-def _short_gap(between: str) -> int:
-    return sum(bit for bit, pattern in _MARK_PATTERNS if pattern.search(between))
+def _punctuation(between: str) -> int:
+    ends = between if len(between) <= 60 else between[:30] + between[-30:]
+    return sum(bit for bit, pattern in _PUNCTUATION.items() if pattern.search(ends))
 
 
-def _gap(between: str) -> int:
-    if between == " ":
-        return JOINT
-    return _short_gap(between if len(between) <= _LONGEST_GAP else between[:30] + between[-30:])
+_GAPS = Memo(_punctuation)
 
 
 def _parted(words: Words) -> Words:
@@ -106,30 +82,29 @@ def _parted(words: Words) -> Words:
         parted.ends += [*words.ends[copied:at], middle, words.ends[at]]
         parted.gaps += [*words.gaps[copied : at + 1], 0]
         copied = at + 1
-    for name in ("spelled", "starts", "ends", "gaps"):
-        getattr(parted, name).extend(getattr(words, name)[copied:])
+    parted.spelled += words.spelled[copied:]
+    parted.starts += words.starts[copied:]
+    parted.ends += words.ends[copied:]
+    parted.gaps += words.gaps[copied:]
     return parted
 
 
 def _joined(words: Words, speller: Speller) -> Words:
     """With compounds, and words that a hyphen or a line's end has split, as one."""
     spelled, gaps = words.spelled, words.gaps
-    joinable = map(speller.known.__contains__, map(add, spelled, spelled[1:]))
-    candidates = set(compress(count(), joinable))
-    candidates.update(at for at, word in enumerate(spelled[:-1]) if word == "non" or gaps[at + 1] & LINE)
+    candidates = list(compress(count(), map(speller.known.__contains__, map(add, spelled, spelled[1:]))))
+    if "non" in spelled or any(gap & _SPLIT for gap in set(gaps)):
+        candidates += [at for at, word in enumerate(spelled) if word == "non" or gaps[at + 1] & _SPLIT]
     kept = [True] * len(gaps)
     for at in sorted(candidates):
-        following = at + 1
-        while kept[at] and following < len(spelled) and (whole := _whole(words, at, following, speller)):
-            spelled[at], words.ends[at], kept[following] = whole, words.ends[following], False
-            following += 1
-    return Words(
-        words.text,
-        list(compress(map(COMPOUNDS.get, spelled, spelled), kept)),
-        list(compress(words.starts, kept)),
-        list(compress(words.ends, kept)),
-        list(compress(gaps, kept)),
-    )
+        for following in range(at + 1, min(at + 4, len(spelled))):
+            if not (kept[at] and kept[following] and (whole := _whole(words, at, following, speller))):
+                break
+            spelled[at], words.ends[at], kept[following] = COMPOUNDS.get(whole, whole), words.ends[following], False
+    if all(kept):
+        return words
+    starts, ends, gaps = (list(compress(row, kept)) for row in (words.starts, words.ends, gaps))
+    return Words(words.text, list(compress(spelled, kept)), starts, ends, gaps)
 
 
 def _whole(words: Words, at: int, following: int, speller: Speller) -> str:
@@ -137,12 +112,12 @@ def _whole(words: Words, at: int, following: int, speller: Speller) -> str:
     whole = first + words.spelled[following]
     if whole in COMPOUNDS:
         # Some exports turn each line break into a full stop.
-        return whole if gap & JOINT or (not gap & ~STOP and len(first) > 1 and first != "grade") else ""
-    if not gap & JOINT:
+        return whole if gap & _JOINT or (gap == STOP and len(first) > 1 and not whole[-1].isdigit()) else ""
+    if not gap & _JOINT:
         return ""
     if first == "non" or (whole in speller.known and len(whole) >= 6 and first != "a"):
         return whole
-    if gap & LINE and words.text[words.ends[at] - 1 : words.starts[following]].strip()[-1:] in "-\u2010\u2011\xad":
-        whole = speller.spell(words.written(at, at + 1) + words.written(following, following + 1))
+    if gap & _SPLIT:
+        whole = speller.spelled[words.written(at, at + 1) + words.written(following, following + 1)]
         return whole if whole in speller.known else ""
     return ""
