@@ -11,7 +11,7 @@ from dac_core.diagnosis.mentions import Mention
 from dac_core.diagnosis.places import Places
 from dac_core.diagnosis.sites import best_subsite, site_scores
 from dac_core.diagnosis.terms import codes_in, usual_sites
-from dac_core.reports.codes import is_paired
+from dac_core.reports.laterality import is_paired
 
 _ALWAYS_IN_MARROW = frozenset(codes_in("9732-9733 9741-9742 9761 9800-9809 9840-9920 9931-9967 9975-9993"))
 _COMBINATIONS = {frozenset({"8500", "8520"}): "8522"}
