@@ -47,7 +47,8 @@ def decide_edited(report: DecidedReport, text: str) -> Decisions:
 
     scores = Scores(**{name: joined(getattr(edited.scores, name), getattr(others.scores, name)) for name in _SCORES})
     reports = joined(scored.reports.loc[[row]].assign(**edited.reports.iloc[0].to_dict()), others.reports)
-    return decide(ScoredReports(reports, scores, joined(edited.untrained, others.untrained)), report.decisions.policy)
+    together = ScoredReports(reports, scores, joined(edited.untrained, others.untrained), scored.unproven)
+    return decide(together, report.decisions.policy)
 
 
 _SCORES = ("predicted", "confidence", "margin")
