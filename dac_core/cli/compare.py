@@ -58,6 +58,8 @@ def compare(
     recipe = PRESETS[preset]
     settings = replace(recipe, target_accuracy=accuracy, class_weights=class_weights or recipe.class_weights)
 
+    import pyarrow
+
     from dac_core.reports.read import read_reports
     from dac_core.store.comparisons import ComparisonFolder
     from dac_core.workflows.compare import designs
@@ -73,6 +75,8 @@ def compare(
     else:
         design = designs.cross_validation(read.reports, read.tasks, folds=_FOLDS if folds is None else folds, seed=seed)
     say(*design.notes)
+    del read  # The design has its own copy of the texts.
+    pyarrow.default_memory_pool().release_unused()
     with showing_progress() as progress:
         run_comparison(design, out, models=chosen, settings=settings, seed=seed, account=account, progress=progress)
     _write_results(open_folder(out), as_json=as_json)

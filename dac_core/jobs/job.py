@@ -46,9 +46,17 @@ class ComparisonRequest(BaseModel):
     models: tuple[str, ...]
 
 
+class RetrainingRequest(BaseModel):
+    """The options of ``retrain``."""
+
+    study: Path
+    name: str
+    preset: str | None = None
+
+
 class Request(BaseModel):
     study: Path
-    comparison: ComparisonRequest | None = None  # with it, the job only compares
+    beside: ComparisonRequest | RetrainingRequest | None = None  # with it, the job does nothing else
     training: TrainingRequest | None = None  # without it, the job only explains
 
 
@@ -107,9 +115,9 @@ class Job:
         """Train on ``reports`` if asked to, then explain whatever is left to explain."""
         self._start(Request(study=self.study.absolute(), training=training), reports)
 
-    def start_comparing(self, comparison: ComparisonRequest) -> None:
-        """For a job named by the comparison's folder, which can run beside the study's own job."""
-        self._start(Request(study=self.study.absolute(), comparison=comparison), None)
+    def start_beside(self, work: ComparisonRequest | RetrainingRequest) -> None:
+        """For a job named by the folder that it fills, so that it can run beside the study's own job."""
+        self._start(Request(study=self.study.absolute(), beside=work), None)
 
     def _start(self, request: Request, reports: pd.DataFrame | None) -> None:
         with self._start_lock():
@@ -203,7 +211,7 @@ def all_jobs() -> list[Job]:
     for file in (home() / "jobs").glob("*/request.json"):
         with suppress(FileNotFoundError, ValidationError):  # Just forgotten, or of another version.
             request = Request.model_validate_json(file.read_bytes())
-            if request.comparison is None:
+            if request.beside is None:
                 found.append((file.stat().st_mtime_ns, request.study))
     return [Job(study) for _, study in sorted(found, reverse=True)]
 

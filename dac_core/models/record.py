@@ -28,6 +28,7 @@ class ModelRecord(BaseModel, frozen=True):
     # Why the model's own rule holds a task: see ``unproven.py``. Format 1 lacks it, so it is worked out on opening.
     unproven_tasks: dict[str, str] | None = None
     familiarity: FamiliarityRecord
+    retraining_account: tuple[str, ...] = ()  # what a later model learnt from; empty for a study's first
     created: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))
 
     @property

@@ -42,6 +42,12 @@ def moved_reports(reports: pd.DataFrame, *, external: "pd.Series[bool] | None" =
     return pd.Series((given != _BLANK) & (taken != given) & ~within_validation, index=reports.index, name="moved")
 
 
+def marked_as_held_out(reports: pd.DataFrame) -> "pd.Series[bool]":
+    """The reports that their ``split`` column keeps from training. Any other word there means nothing."""
+    names = column(reports, "split").str.lower().replace(_SPELLINGS)
+    return names.isin(_SPLITS[_VALIDATION:])
+
+
 def _given_splits(reports: pd.DataFrame, external: "pd.Series[bool] | None") -> Numbers:
     names = column(reports, "split").str.lower().replace(_SPELLINGS)
     if unknown := sorted(set(names.unique()) - set(_SPLITS)):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     from dac_core.models.cnn.classifier import Classifier
 
 HISTORY = "history.parquet"
+TRAINING = "training.parquet"  # of a retrained model: the labels that it learnt, and whose they are
 
 
 def model_folder(study: Path, model: str) -> Path:
@@ -32,6 +34,19 @@ def write_model(study: Path, name: str, classifier: Classifier, history: pd.Data
         path.chmod(OWNER_ONLY_FILE)
     write_table(folder / HISTORY, history)
     return model_hash(folder)
+
+
+def write_training(study: Path, name: str, table: pd.DataFrame) -> str:
+    """Gives the hash by which the manifest knows the model's data."""
+    write_table(file := model_folder(study, name) / TRAINING, table)
+    return sha256(file)
+
+
+def clear_model(study: Path, name: str) -> None:
+    """Delete what a killed run left of a model that the manifest doesn't list."""
+    for folder in (model_folder(study, name), study / "predictions" / name):
+        if folder.exists():
+            shutil.rmtree(folder)
 
 
 def read_model(study: Path, model: ModelRecord) -> Classifier:

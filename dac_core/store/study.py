@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -18,10 +18,11 @@ from numpy.typing import NDArray
 from dac_core.errors import StudyError, WriteError
 from dac_core.files import OWNER_ONLY_FILE, clear_abandoned_drafts
 from dac_core.models.record import ModelRecord
-from dac_core.models.scoring import as_scored, with_unproven_tasks
+from dac_core.models.scoring import as_scored, score_reports, with_unproven_tasks
 from dac_core.reports.names import CodeNames
+from dac_core.reports.retraining import TEXT_KEY
 from dac_core.selective.scores import ScoredReports
-from dac_core.store.batches import predictions_file, reports_file
+from dac_core.store.batches import predictions_file, reports_file, write_predictions
 from dac_core.store.code_names import CODE_NAMES, CodeNameStore
 from dac_core.store.concepts import CONCEPTS, ConceptStore
 from dac_core.store.database import Database
@@ -36,7 +37,7 @@ from dac_core.store.manifest import (
     read_manifest,
     write_manifest,
 )
-from dac_core.store.models import HISTORY, model_folder, read_model
+from dac_core.store.models import HISTORY, TRAINING, model_folder, read_model
 from dac_core.store.policies import PolicyStore
 
 if TYPE_CHECKING:
@@ -100,6 +101,20 @@ class StudyFolder:
         with self._reading(model_folder(self.path, self.model.name) / HISTORY) as path:
             return pd.read_parquet(path)
 
+    @cached_property
+    def training_labels(self) -> pd.DataFrame:
+        """The labels that the model learnt, with a column for each task."""
+        if self.model.retraining_account:
+            return self._read_rows(model_folder(self.path, self.model.name) / TRAINING, self.tasks)
+        return self.reports(only=["role", *self.tasks]).query("role == 'train'")[list(self.tasks)]
+
+    @cached_property
+    def later_training(self) -> pd.DataFrame:
+        """The batch and the ``identities`` of the added reports that any of the study's models learnt from."""
+        files = [model_folder(self.path, one.name) / TRAINING for one in self.manifest.models if one.retraining_account]
+        table = pd.concat([pd.DataFrame(columns=["batch", TEXT_KEY], dtype=str), *map(self._read_rows, files)])
+        return table[(table["batch"] != TRAINING_BATCH) & ~table.index.duplicated()].fillna("")
+
     def batch(self, name: str) -> BatchRecord:
         for batch in self.manifest.batches:
             if batch.name == name:
@@ -109,6 +124,11 @@ class StudyFolder:
     def reports(self, batch: str = TRAINING_BATCH, only: Sequence[str] | None = None) -> pd.DataFrame:
         """A batch's reports with all their columns but the text, or with those of ``only`` that they have."""
         return self._read_rows(reports_file(self.path, batch), only)
+
+    def reports_with_text(self, batch: str = TRAINING_BATCH, filters: list[Any] | None = None) -> pd.DataFrame:
+        """All columns, of the rows that pass Parquet's ``filters``."""
+        with self._reading(reports_file(self.path, batch)) as path:
+            return pd.read_parquet(path, filters=filters).set_index("row")
 
     def texts(self, batch: str, rows: Sequence[int]) -> pd.Series:
         """The texts of some rows, in the order asked for."""
@@ -129,8 +149,18 @@ class StudyFolder:
     def score_table(self, batch: str = TRAINING_BATCH) -> pd.DataFrame:
         """The stored rows of ``score_reports``. Reports that the model trained on have none."""
         if batch not in self._score_tables:
-            self._score_tables[batch] = self._read_rows(predictions_file(self.path, self.model.name, batch))
+            file = predictions_file(self.path, self.model.name, batch)
+            lacking = len(self.manifest.models) > 1 and batch != TRAINING_BATCH and not file.exists()
+            self._score_tables[batch] = self._score_now(batch) if lacking else self._read_rows(file)
         return self._score_tables[batch]
+
+    def _score_now(self, batch: str) -> pd.DataFrame:
+        """Only the active model scores a batch as it arrives. The others do when they are first asked."""
+        table = score_reports(self.classifier, self.model, self.reports_with_text(self.batch(batch).name))
+        with suppress(WriteError), self.changing() as manifest:  # A read-only study only costs time.
+            if self.batch(batch) in manifest.batches:
+                write_predictions(self.path, self.model, batch, table)
+        return table
 
     def scored(self, batch: str = TRAINING_BATCH, roles: Sequence[str] | None = None) -> ScoredReports:
         """The batch's scored reports, or those with some roles. Kept, since each remembers what is derived from it."""
@@ -141,7 +171,13 @@ class StudyFolder:
                 self._scored[key] = whole.take(whole.reports["role"].isin(roles))
             else:
                 table = self.score_table(batch)
-                self._scored[key] = as_scored(self.model, self.reports(batch).loc[table.index], table)
+                reports = self.reports(batch).loc[table.index]
+                if self.model.retraining_account:  # A label that the model has learnt can't judge it.
+                    learnt = reports.index.isin(self.training_labels.index)
+                    reports = reports.assign(
+                        **{task: reports[task].mask(learnt, "") for task in self.tasks if task in reports}
+                    )
+                self._scored[key] = as_scored(self.model, reports, table)
         return self._scored[key]
 
     def explorable(self, batch: str = TRAINING_BATCH) -> ScoredReports:

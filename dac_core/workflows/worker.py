@@ -70,8 +70,8 @@ def _work(job: Job, progress: _StatusWriter) -> None:
     # Torch takes seconds to import, and until the lock is held a slow start would look like a dead job.
     from dac_core.workflows.explain import explain_study
 
-    if comparison := job.request().comparison:
-        _compare(comparison, progress)
+    if isinstance(beside := job.request().beside, ComparisonRequest):
+        _compare(beside, progress)
         return
     if training := job.request().training:
         _train(job, training, progress)

@@ -63,5 +63,5 @@ def start_form(study: StudyFolder, offered: Sequence[str], button: str) -> None:
             return
         with showing_errors():
             request = ComparisonRequest(study=study.path, study_model=study.model.name, models=tuple(chosen))
-            Job(alternatives_of(study).path).start_comparing(request)
+            Job(alternatives_of(study).path).start_beside(request)
             st.rerun()

@@ -101,7 +101,8 @@ def _check_tasks(tasks: Sequence[str]) -> None:
 
 
 def _essentials(reports: pd.DataFrame, tasks: Sequence[str], split: pd.Series) -> pd.DataFrame:
-    return reports[["report_id", "text", *tasks]].assign(patient_id=linked_groups(reports), split=split)
+    table = reports[["report_id", "text", *tasks]].assign(patient_id=linked_groups(reports), split=split)
+    return table.astype({"text": object})  # Each fold's selections then share the texts, where Arrow would copy them.
 
 
 def _sorted_by_class(reports: pd.DataFrame, tasks: Sequence[str], random: np.random.Generator) -> pd.DataFrame:

@@ -83,7 +83,7 @@ def open_study_comparison(study: StudyFolder) -> OpenComparison:
         reports,
         study.tasks,
         models,
-        count_classes(study.reports(only=["role", *study.tasks]).query("role == 'train'")[list(study.tasks)]),
+        count_classes(study.training_labels),
         study.model.settings["target_accuracy"],
         tuple(model for model in (*abstaining, "dac") if model in models),
     )

@@ -14,9 +14,7 @@ from dac_core.files import sha256
 from dac_core.models.cnn.settings import Settings
 from dac_core.models.contenders import CONTENDERS, check_models, in_order
 from dac_core.progress import Progress, silent
-from dac_core.store.batches import reports_file
 from dac_core.store.comparisons import ComparisonFolder, Plan
-from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.compare.designs import Design, by_role
 from dac_core.workflows.compare.fitting import check_coarse_stage, fit_and_score
@@ -25,8 +23,7 @@ from dac_core.workflows.compare.opening import alternatives_of, open_study_compa
 
 def compare_study(study: StudyFolder, models: Sequence[str], *, progress: Progress = silent) -> None:
     """Train alternatives to the study's model, with the same reports, settings and seed."""
-    file = reports_file(study.path, TRAINING_BATCH)
-    reports = pd.read_parquet(file, filters=[("role", "!=", "calibration")]).set_index("row")
+    reports = _reports_of(study)
     settings, notes = Settings(**study.model.settings), []
     if settings.embeddings is not None:
         notes.append("A study keeps no copy of its embeddings file, so the other networks start without it.")
@@ -40,6 +37,19 @@ def compare_study(study: StudyFolder, models: Sequence[str], *, progress: Progre
         progress=progress,
     )
     open_study_comparison(study).resample_ahead(progress)
+
+
+def _reports_of(study: StudyFolder) -> pd.DataFrame:
+    """Those that trained, tuned and judge its model. A batch that was taken back since has no texts to give."""
+    reports = study.reports_with_text(filters=[("role", "!=", "calibration")])
+    if not study.model.retraining_account:
+        return reports
+    labels, later = study.training_labels, study.later_training
+    labels = labels[(labels != "").any(axis=1)]
+    added = [study.reports_with_text(one.name) for one in study.manifest.batches if one.name in set(later["batch"])]
+    known = pd.concat([reports, *added]).fillna("")
+    trained = known[known.index.isin(labels.index)].assign(role="train", **dict(labels.items()))
+    return pd.concat([trained, reports[reports["role"] != "train"]]).fillna("")
 
 
 def run_comparison(
@@ -113,7 +123,7 @@ def _check_same(out: Path, earlier: Plan, plan: Plan) -> None:
 
 def _data_hash(design: Design, settings: Settings) -> str:
     digest = hashlib.sha256()
-    for first in range(0, len(design.reports), 10_000):  # Hashing makes a Python string of each text.
+    for first in range(0, len(design.reports), 10_000):  # Hashing makes a copy of each text.
         part = design.reports.iloc[first : first + 10_000]
         digest.update(pd.util.hash_pandas_object(part, categorize=False).to_numpy().tobytes())
     for fold in design.folds:
