@@ -136,7 +136,7 @@ class StudyFolder:
             return pd.Series([], dtype=str)
         with self._reading(reports_file(self.path, batch)) as path:
             table = pq.read_table(path, columns=["row", "text"], filters=[("row", "in", rows)])
-        texts: pd.Series = table.to_pandas().set_index("row")["text"].loc[list(rows)]
+            texts: pd.Series = table.to_pandas().set_index("row")["text"].loc[list(rows)]
         return texts
 
     def texts_in_parts(self, batch: str, rows: NDArray[np.int64], size: int) -> Iterator[pd.Series]:
@@ -218,7 +218,7 @@ class StudyFolder:
     def _reading(self, path: Path) -> Iterator[Path]:
         try:
             yield path
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, KeyError) as error:
             self._check_in_place()
             raise StudyError(f"The study is damaged: {path} is missing or can't be read.") from error
 

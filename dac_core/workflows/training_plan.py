@@ -68,8 +68,8 @@ class TrainingPlan:
             )
         if patients < len(readable) / 2:
             return f"Different patients among the {len(readable):,} reports: {patients:,}. Check the patient ids."
-        has_split = "split" in readable and (readable["split"] != "").any()
-        return f"{self.notes[0]} Add reports of more patients{', or check the split column' * has_split}."
+        split = ", or check the split column" if "split" in readable and (readable["split"] != "").any() else ""
+        return f"{self.notes[0]} Add reports of more patients{split}."
 
 
 def plan_training(

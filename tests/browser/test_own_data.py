@@ -37,7 +37,6 @@ def test_an_upload_becomes_a_study_with_an_explained_report_and_a_new_batch(
         page.get_by_role("combobox", name="Report text").click()
         page.get_by_role("option", name="Befund").click()
         page.keyboard.press("Escape")
-        page.get_by_role("button", name="Use these columns").click()
         expect(page.get_by_text("Read 100 reports from 1 file.")).to_be_visible()
         expect(page.get_by_text("too few reports for a dependable model")).to_be_visible()
         page.get_by_text("Quick", exact=True).click()

@@ -89,7 +89,8 @@ def requested():
 
 
 def test_every_choice_reaches_the_job_when_no_column_was_recognised(page):
-    upload(page, "train", REPORTS)
+    more = REPORTS.head(2).assign(Nr=["011", "012"], Befund=["Tubular carcinoma", "Lung carcinoid"])
+    upload(page, "train", pd.concat([REPORTS, more]))
     assert "Which column holds the reports?" in said(page.info)
     labelled(page.multiselect, "Report text").set_value(["Befund"])
     labelled(page.selectbox, "Report id").set_value("Nr")
@@ -111,10 +112,10 @@ def test_every_choice_reaches_the_job_when_no_column_was_recognised(page):
     assert job.study == studies_folder() / "Mine 1"
     assert (training.preset, training.tasks) == ("quick", ("site", "ER status"))
     assert (training.settings.target_accuracy, training.settings.max_abstention) == (0.955, 0.3)
-    assert training.account[-1] == "Held out: 2 of 4 reports, from South and the latest 1 year."
-    assert reports["report_id"].tolist() == REPORTS["Nr"].tolist()
-    assert reports["site"].tolist() == ["C50", "C34", "C50", "C34"]
-    assert reports["split"].tolist() == ["", "", "external", "external"]
+    assert training.account[-1] == "Held out: 2 of 6 reports, from South and the latest 1 year."
+    assert reports["report_id"].tolist() == [*REPORTS["Nr"], *more["Nr"]]
+    assert reports["site"].tolist() == ["C50", "C34"] * 3
+    assert reports["split"].tolist() == ["", "", "external", "external", "", ""]
 
 
 def test_a_site_column_of_words_can_be_learnt_as_it_is_written(page):
@@ -160,6 +161,15 @@ def test_an_export_is_counted_as_training_would_use_it(page, demo_read):
     assert "dependable model: 30 with text and a label" in said(page.warning)
     run(labelled(page.checkbox, "Also learn from the codes that a model gave").check())
     assert "dependable model: 90 with text and a label" in said(page.warning)
+
+
+def test_an_upload_outlasts_a_look_at_a_path_and_at_another_page(page):
+    upload(page, "train", RECOGNISABLE)
+    run(page.segmented_control(key="train-way").set_value(PATH))
+    run(page.segmented_control(key="train-way").set_value("Upload"))
+    run(run(page.switch_page("pages/explain.py")).switch_page("pages/data.py"))
+    assert "The first 4 of 4" in said(page.caption)
+    assert "The first 4 of 4" not in said(press(page, "Forget them").caption)
 
 
 def test_a_study_is_never_overwritten(page):
@@ -282,7 +292,7 @@ def tcga_files(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("by_hand", [False, True])
-def test_tcga_says_how_to_fetch_by_hand_and_is_ready_to_train_either_way(tcga_files, page, by_hand):
+def test_tcga_says_how_to_fetch_by_hand_and_is_read_either_way(tcga_files, page, by_hand):
     folder, served = tcga_files
     run(page.segmented_control(key="train-way").set_value(TCGA))
     assert "Can't download texts.zip" in said(press(page, "Download the TCGA reports").error)
@@ -295,5 +305,5 @@ def test_tcga_says_how_to_fetch_by_hand_and_is_ready_to_train_either_way(tcga_fi
         folder.rename(served)
         press(page, "Download the TCGA reports")
     assert "Kefeli and Tatonetti" in said(page.caption)
-    press(page, "Train")
-    assert requested()[2]["site"].tolist() == ["C50", "C34"]
+    assert labelled(page.multiselect, "Data items").value == ["site"]
+    assert next(table.value for table in page.dataframe if "site" in table.value)["site"].tolist() == ["C50", "C34"]

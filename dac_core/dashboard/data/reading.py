@@ -49,7 +49,7 @@ def ask_for_reports(form: str, *, study_tasks: Sequence[str] | None = None) -> C
 
 
 def _ask_for_labels(form: str) -> tuple[Given | None, str]:
-    if not st.toggle("The labels are in another file", key=form):
+    if not st.toggle("The labels are in another file", key=form, persist_state="session"):
         return None, ""
     with st.container(border=True):
         way = choose_way("Labels from", form)

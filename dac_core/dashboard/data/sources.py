@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import streamlit as st
 
 from dac_core.dashboard.common.pieces import showing_errors
-from dac_core.dashboard.explain.report_input import as_uploads
+from dac_core.dashboard.common.uploads import ask_for_uploads
 from dac_core.errors import InputError
 from dac_core.reports.files import as_sources
 from dac_core.reports.read import Source
@@ -31,17 +31,19 @@ class Given:
 
 def choose_way(label: str, form: str, *more: str) -> str:
     ways = [UPLOAD, PATH, *more]
-    return st.segmented_control(label, ways, default=UPLOAD, required=True, key=f"{form}-way") or UPLOAD
+    return (
+        st.segmented_control(label, ways, default=UPLOAD, required=True, key=f"{form}-way", persist_state="session")
+        or UPLOAD
+    )
 
 
 def ask_for_files(label: str, form: str, way: str, *, hint: str) -> Given | None:
     if way == UPLOAD:
-        files = st.file_uploader(label, accept_multiple_files=True, key=f"{form}-files", label_visibility="collapsed")
+        uploads = ask_for_uploads(label, f"{form}-files", label_visibility="collapsed")
         st.caption(hint)
-        key = tuple(file.file_id for file in files)
-        return Given(files[0].name, key, lambda: as_uploads(files)) if files else None
+        return Given(uploads.files[0].name, uploads.ids, lambda: uploads.files) if uploads else None
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        typed = st.text_input(f"{label}: the path of a file or folder", key=f"{form}-path", persist_state="page")
+        typed = st.text_input(f"{label}: the path of a file or folder", key=f"{form}-path", persist_state="session")
         st.button("Read again", key=f"{form}-again", on_click=forget_kept, icon=":material/refresh:")
     st.caption(f"For big exports and whole folders. {hint}")
     # Shown here, so that the rest of the step is still drawn, and keeps its uploads.

@@ -1,29 +1,24 @@
 """A user's own reports: pasted, uploaded, or one of the examples. They live in the session's memory alone."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 
 import pandas as pd
 import streamlit as st
-from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from dac_core.dashboard.common import selection
 from dac_core.dashboard.common.pieces import plain
+from dac_core.dashboard.common.uploads import ask_for_uploads
 from dac_core.dashboard.common.view import View
 from dac_core.locations import EXAMPLE_REPORTS
 from dac_core.reports.limits import REPORT_CHARACTERS
-from dac_core.reports.read import Read, Upload, read_reports
+from dac_core.reports.read import read_reports
 from dac_core.selective.scores import ScoredReports
 from dac_core.store.batches import truncation_lines
 from dac_core.workflows.predict import score_new
 
-_UPLOADS = "uploads"
+_SCORED = "scored-uploads"
 
 FORMATS = "Text, PDF, Word, RTF, CSV, Excel, Parquet, JSON Lines, HL7, NAACCR XML, FHIR, or a zip of them."
-
-
-def as_uploads(files: Sequence[UploadedFile]) -> list[Upload]:
-    return [Upload(file.name, file.getvalue()) for file in files]
 
 
 def show_account(lines: Sequence[str], *, expanded: bool = False) -> None:
@@ -57,33 +52,16 @@ def _pasted(view: View) -> tuple[pd.Series, ScoredReports] | None:
     return None
 
 
-@dataclass
-class _Uploads:
-    """Kept apart from the uploader, which forgets its files whenever it is out of sight."""
-
-    files: list[Upload]
-    by_model: dict[str, tuple[Read, ScoredReports]] = field(default_factory=dict)
-
-
 def _uploaded(view: View) -> tuple[pd.Series, ScoredReports] | None:
-    def keep() -> None:
-        st.session_state[_UPLOADS] = _Uploads(as_uploads(st.session_state["uploader"]))
-
-    shown = st.file_uploader("Reports", accept_multiple_files=True, help=FORMATS, key="uploader", on_change=keep)
-    uploads: _Uploads = st.session_state.get(_UPLOADS, _Uploads([]))
-    if not uploads.files:
+    uploads, model = ask_for_uploads("Reports", "uploader", help=FORMATS), view.study.model
+    if uploads is None:
+        st.session_state.pop(_SCORED, None)
         st.caption(FORMATS)
         return None
-    if not shown:
-        with st.container(horizontal=True, vertical_alignment="center"):
-            names = ", ".join(file.name for file in uploads.files[:3]) + ", …" * (len(uploads.files) > 3)
-            st.caption(f"Showing {plain(names)}, uploaded earlier. New files replace them.", width="content")
-            st.button("Forget them", on_click=st.session_state.pop, args=(_UPLOADS,), type="tertiary")
-    model = view.study.model
-    if model.sha256 not in uploads.by_model:
+    if st.session_state.get(_SCORED, [None])[0] != (key := (uploads.ids, view.study.stamp, model.sha256)):
         with st.spinner("Reading and scoring"):
             read = read_reports(uploads.files)
-            uploads.by_model = {model.sha256: (read, score_new(view.study, [read.reports]))}
-    read, scored = uploads.by_model[model.sha256]
+            st.session_state[_SCORED] = key, read, score_new(view.study, [read.reports])
+    _, read, scored = st.session_state[_SCORED]
     show_account([*read.account.lines(), *truncation_lines(scored.reports["word_count"], model.max_words)])
     return read.reports["text"], scored

@@ -9,7 +9,7 @@ import streamlit as st
 from dac_core.dashboard.common import selection
 from dac_core.dashboard.common.paging import paged_table
 from dac_core.dashboard.common.pieces import download, plain, showing_errors
-from dac_core.dashboard.explain.report_input import as_uploads
+from dac_core.dashboard.common.uploads import as_uploads
 from dac_core.reports.export import to_csv_bytes, to_xlsx_bytes
 from dac_core.review.export import final_codes, fitted_to_cells, log_table, newest_first
 from dac_core.review.review import Review

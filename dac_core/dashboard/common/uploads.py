@@ -1,0 +1,41 @@
+"""Uploads that outlast their field. Streamlit's own forgets its files whenever it is out of sight."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
+
+from dac_core.dashboard.common.pieces import plain
+from dac_core.reports.read import Upload
+
+_NAMES_SHOWN = 3
+
+
+@dataclass(frozen=True)
+class Uploads:
+    files: list[Upload]
+    ids: tuple[str, ...]  # change when the files do
+
+
+def as_uploads(files: Sequence[UploadedFile]) -> list[Upload]:
+    return [Upload(file.name, file.getvalue()) for file in files]
+
+
+def ask_for_uploads(label: str, key: str, **options: Any) -> Uploads | None:
+    """The files last given under ``key`` in this session, until the user removes them."""
+    kept = f"kept-{key}"
+
+    def keep() -> None:
+        files = st.session_state[key] or []
+        st.session_state[kept] = Uploads(as_uploads(files), tuple(file.file_id for file in files)) if files else None
+
+    shown = st.file_uploader(label, accept_multiple_files=True, key=key, on_change=keep, **options)
+    uploads: Uploads | None = st.session_state.get(kept)
+    if uploads and not shown:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            names = [file.name for file in uploads.files[:_NAMES_SHOWN]] + ["…"] * (len(uploads.files) > _NAMES_SHOWN)
+            st.caption(f"Using {plain(', '.join(names))}, uploaded earlier. New files replace them.", width="content")
+            st.button("Forget them", key=f"forget-{key}", on_click=st.session_state.pop, args=(kept,), type="tertiary")
+    return uploads
