@@ -15,7 +15,7 @@ from dac_core.diagnosis.words import COLON
 _SPREAD_WORDS = frozenset({"metastatic", "metastasis", "micrometastasis", "macrometastasis", "carcinomatosis"})
 # A carcinoma or a melanoma found here has come from elsewhere, unless it is of a kind that arises here.
 _REACHED_BY_SPREAD = ("C22", "C38", "C40", "C41.2", "C41.3", "C41.4", "C41.9", "C42", "C48", "C49", "C70", "C71", "C77")
-_HEADING_REACH = 25
+_HEADING_REACH = 15
 _FEWEST_OPTIONS = 4
 
 
@@ -41,6 +41,7 @@ def code_mentions(mentions: list[Mention], layout: Layout, places: Places) -> No
 def _place_and_code(mention: Mention, layout: Layout, places: Places) -> None:
     origin, found = places.near(mention, mention.patterns[0].term.histology)
     term = _term_at(mention.patterns, origin or ({} if mention.spread else found), places)
+    mention.is_subtyped = any(pattern.strength and pattern.term is term for pattern in mention.patterns)
     mention.name, mention.histology, mention.behavior = term.text, term.histology, _behavior(term, mention.phrase)
     if not mention.spread and mention.behavior == "3" and _has_spread(mention, origin, found, layout):
         mention.spread = "implied"
@@ -104,7 +105,7 @@ def _has_spread(mention: Mention, origin: dict[str, float], found: dict[str, flo
         return False
     if any(sites_agree(source, subsite) for source in origin for subsite in specimen):
         return False
-    if mention.first - layout.specimens[mention.specimen].body > _HEADING_REACH:
+    if "invasive" in mention.phrase or mention.first - layout.specimens[mention.specimen].body > _HEADING_REACH:
         return False
     return ORIGIN in origin.values() or all(
         subsite.startswith(_REACHED_BY_SPREAD) and not (mention.is_specific and is_usual(subsite, mention.histology))
@@ -125,7 +126,7 @@ def _options_of_forms(mentions: list[Mention]) -> Iterator[Mention]:
     """Many kinds of cancer in a row are the choices printed on a form, and none of them is a diagnosis."""
     runs: list[list[Mention]] = []
     for mention in mentions:
-        if mention.status == "affirmed" and lineage(mention.histology) != "germ cell":
+        if mention.status == "affirmed":
             last = runs[-1][-1] if runs else None
             if last and mention.phrase_first - last.phrase_end <= 6 and mention.specimen == last.specimen:
                 runs[-1].append(mention)
@@ -133,5 +134,6 @@ def _options_of_forms(mentions: list[Mention]) -> Iterator[Mention]:
                 runs.append([mention])
     for run in runs:
         kinds = {mention.histology for mention in run if mention.behavior == "3" and mention.is_specific}
-        if len(kinds) >= _FEWEST_OPTIONS:
+        # A mixed germ cell tumor does list its parts.
+        if sum(lineage(kind) != "germ cell" for kind in kinds) >= _FEWEST_OPTIONS:
             yield from run

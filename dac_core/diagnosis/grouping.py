@@ -1,7 +1,7 @@
 """Which terms of a report speak of the same tumor, and which of another primary."""
 
 from dac_core.diagnosis.families import histologies_agree, lineage, sites_agree
-from dac_core.diagnosis.layout import CONCLUDING
+from dac_core.diagnosis.layout import CONCLUDING, Layout
 from dac_core.diagnosis.mentions import Mention
 from dac_core.diagnosis.places import NEARBY
 from dac_core.diagnosis.sites import is_usual
@@ -15,16 +15,17 @@ _COMPOSITE = frozenset({"8575", "8950", "8951", "8980", "9085"})
 # Organs between which one tumor readily grows.
 _SYSTEMS = [codes_in(sites) for sites in ("C00-C15 C30-C33 C44 C73", "C15-C26 C48", "C18-C21 C48 C51-C58", "C64-C68")]
 _MOST_TUMORS = 50
+_TYPE_REACH = 12
 
 
-def group_mentions(mentions: list[Mention]) -> list[list[Mention]]:
+def group_mentions(mentions: list[Mention], layout: Layout) -> list[list[Mention]]:
     """The current terms, by tumor, each tumor's firmest first. Only a firm statement begins a second cancer."""
     groups: list[list[Mention]] = []
     for mention in sorted((mention for mention in mentions if mention.is_current), key=firmness, reverse=True):
         homes = [group for group in groups if _is_same_tumor(group[0], mention)]
         if homes:
             max(homes, key=lambda group: _likeness(group[0], mention)).append(mention)
-        elif len(groups) < _MOST_TUMORS and (not groups or not groups[0][0].is_cancer or _is_firm(mention)):
+        elif len(groups) < _MOST_TUMORS and (not groups or not groups[0][0].is_cancer or _is_firm(mention, layout)):
             groups.append([mention])
     return groups
 
@@ -44,7 +45,10 @@ def firmness(mention: Mention) -> tuple[int, ...]:
     )
 
 
-def _is_firm(mention: Mention) -> bool:
+def _is_firm(mention: Mention, layout: Layout) -> bool:
+    """Far down a synoptic report, a term is likelier a printed option or a remark than a diagnosis."""
+    if mention.section == "synoptic" and not _is_placed(mention):
+        return mention.is_specific and mention.first - layout.section_of(mention.first).body <= _TYPE_REACH
     return mention.section in CONCLUDING and mention.is_specific
 
 
@@ -68,17 +72,12 @@ def _is_same_tumor(lead: Mention, other: Mention) -> bool:
     if kinds & {"blood", "sarcoma", "glioma"} or other.spread or not other.is_specific or not _is_placed(lead):
         return True
     if not _is_placed(other) or not is_usual(other.subsite, other.histology):
-        # With no organ of its own, it is another tumor only if it can't be a part of the first.
-        return agree or is_usual(lead.subsite, other.histology) or _may_be_a_component(lead, other)
+        # With no organ of its own, it is a part of the first; but one operation often removes bladder and prostate.
+        return agree or not (lead.subsite[:3] == "C61" and is_usual("C65", other.histology))
     if sites_agree(lead.subsite, other.subsite):
         return not _are_apart(lead, other, agree)
     is_near = any(lead.subsite[:3] in sites and other.subsite[:3] in sites for sites in _SYSTEMS)
     return is_near and (agree or lead.specimen == other.specimen)
-
-
-def _may_be_a_component(lead: Mention, other: Mention) -> bool:
-    """Not so for urothelial carcinoma beside a cancer of the prostate, which one operation often removes with it."""
-    return lead.specimen == other.specimen and not (lead.subsite[:3] == "C61" and is_usual("C65", other.histology))
 
 
 def _are_apart(lead: Mention, other: Mention, agree: bool) -> bool:

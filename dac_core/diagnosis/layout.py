@@ -111,7 +111,7 @@ class Layout:
         before, after = words.gaps[mark.first], words.gaps[mark.end]
         previous = words.spelled[mark.first - 1] if mark.first else ""
         begins = before & (LINE | STOP | COLON)
-        if previous in ("see", "per", "the", "and", "of", "differential", "in", "for") and not begins:
+        if previous in ("see", "per", "the", "and", "of", "differential", "in", "for", "with") and not begins:
             return False
         if words.spelled[mark.end : mark.end + 1] == ["s"]:
             after = words.gaps[mark.end + 1]
@@ -147,10 +147,10 @@ class Layout:
             first -= 1
         while end < stop and not gaps[end] & COLON:
             end += 1
-        if not WORD_CLASSES["item"].isdisjoint(spelled[first:end]):
-            return None, end
         marks = self.marks_in(first, end)
         operated = [mark.end for mark in marks if mark.kind in ("procedure", "operation")]
+        if not (operated and gaps[end] & COLON) and not WORD_CLASSES["item"].isdisjoint(spelled[first:end]):
+            return None, end
         if not gaps[end] & COLON or (operated and gaps[operated[-1]] & DASH):
             body = self._end_of_places(first, marks, operated)
         else:
@@ -201,10 +201,8 @@ class Layout:
         return bool(after & COLON) and section == "history"
 
     def _specimens(self, headings: list[Span]) -> list[Span]:
-        """A specimen runs to the next, or to its section's end."""
+        """A specimen runs to the next, or to the next section that isn't its own synoptic report."""
         kept = [heading for heading in headings if self.section_of(heading.body - 1).kind in CONCLUDING]
-        ends = [*(heading.first for heading in kept[1:]), self.size]
-        return [
-            heading._replace(end=min(end, self.section_of(heading.body - 1).end))
-            for heading, end in zip(kept, ends, strict=False)
-        ]
+        firsts = [heading.first for heading in kept] + [part.first for part in self.sections if part.kind != "synoptic"]
+        ends = sorted({*firsts, self.size})
+        return [heading._replace(end=ends[bisect_left(ends, heading.body)]) for heading in kept]

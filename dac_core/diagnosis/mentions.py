@@ -40,6 +40,8 @@ class Mention:
     """Hedged with one of the words that SEER takes as a diagnosis."""
     spread: Literal["", "stated", "implied"] = ""
     name: str = ""
+    is_subtyped: bool = False
+    """Whether words of its own name its kind. In the breast, "invasive carcinoma" is 8500 only for want of any."""
     histology: str = ""
     behavior: str = ""
     places: dict[str, float] = field(default_factory=dict)

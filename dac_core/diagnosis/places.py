@@ -21,6 +21,8 @@ _TISSUES = {"C44": "skin", "C77": "lymph_node", "C49": "soft_tissue"}
 _SQUAMOUS = ("8051", "8070", "8071", "8075", "8076")
 # ICD-O codes the skin of these organs to the organ.
 _GENITAL = frozenset({"C51", "C60", "C63"})
+# Parts that a resection names whether or not the tumor is there.
+_ALWAYS_NAMED = frozenset({"C18.1", "C32.3", "C50.0", "C53.0", "C53.1", "C54.2", "C67.0", "C67.5", "C67.6"})
 _GRADED_IN = {"gleason": "C61.9", "breslow": "C44.9", "nottingham": "C50.9", "fuhrman": "C64.9"}
 _SIDE_OF_LOBE = {"rul": "1", "rml": "1", "rll": "1", "lul": "2", "lll": "2"}
 _LEADS_TO_ORGAN = frozenset({"of", "the", "in", "from", "a", "an", "right", "left", "arising", "patient", "known"})
@@ -38,7 +40,7 @@ class Places:
         layout, tissue = self._layout, _tissue(histology)
         first, end = layout.clause(mention.first, _REACH)[0], layout.clause(mention.phrase_end - 1, _REACH)[1]
         marks = layout.marks_in(first, end)
-        found = self._weigh(marks, tissue, NEARBY)
+        found = {_blurred(subsite): weight for subsite, weight in self._weigh(marks, tissue, NEARBY).items()}
         origin = {
             mark.value: weight
             for mark in marks
@@ -62,7 +64,7 @@ class Places:
                 for mark, subsite in self._subsites(layout.marks_in(section.first, section.end), tissue):
                     is_telling = mark.kind in ("operation", "staging") or self._is_tumor_site(mark)
                     weight = (3 if section.kind == "specimen" else 1) * (3 if is_telling else 1)
-                    named[subsite] += weight
+                    named[subsite if is_telling else _blurred(subsite)] += weight
                     by_site[subsite[:3]] += weight
             most = max(by_site.values(), default=1)
             scale = min(log1p(most), HEADING) / most
@@ -153,6 +155,10 @@ class Places:
                     yield mark, mark.value.other if is_node and tissue == "skin" else subsite
             elif mark.kind == "staging" and spelled[mark.first] in _GRADED_IN:
                 yield mark, _GRADED_IN[spelled[mark.first]]
+
+
+def _blurred(subsite: str) -> str:
+    return f"{subsite[:3]}.9" if subsite in _ALWAYS_NAMED else subsite
 
 
 @cache

@@ -52,7 +52,8 @@ def _fit(site: str, histology: str) -> tuple[str, float]:
     if not is_possible(site, histology):
         return site, 0
     if is_usual(site, histology) and histology > "8011":
-        return site, 2.5
+        # A serous carcinoma is the peritoneum's only if no ovary has it.
+        return site, 1 if site == "C48" and lineage(histology) == "carcinoma" else 2.5
     if site in _BYSTANDERS:
         return site, 0.2
     is_widespread = histology <= "8011" or histology in _WIDESPREAD or lineage(histology) in ("sarcoma", "blood")

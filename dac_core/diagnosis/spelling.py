@@ -46,7 +46,7 @@ COMPOUNDS = (
 _LOOKS = str.maketrans("l1j05ce", "iiiosoo")
 _SHORTEST_LOOKED_AT, _SHORTEST_GUESSED, _SHORTEST_WITH_TWO_SLIPS, _LONGEST_WORD = 6, 7, 11, 40
 _FAMILY_NAMES = ("adenocarcinoma", "carcinoma", "sarcoma", "lymphoma", "leukemia", "melanoma")
-_CHANGES_THE_SENSE = ("non", "pre", "pseudo", "anti")
+_CHANGES_THE_SENSE = ("non", "pre", "pseudo", "anti", "extra", "para", "peri")
 
 Value = TypeVar("Value")
 

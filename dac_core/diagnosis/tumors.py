@@ -35,7 +35,7 @@ class StatedTumor:
 
 
 def stated_tumors(mentions: list[Mention], layout: Layout, places: Places) -> list[StatedTumor]:
-    groups = group_mentions(mentions)
+    groups = group_mentions(mentions, layout)
     return [_tumor(group, layout, places, is_only=len(groups) == 1 or group is groups[0]) for group in groups]
 
 
@@ -74,9 +74,12 @@ def _behavior(mentions: list[Mention]) -> str:
 def _histology(named: list[Mention], site: str) -> tuple[str, Mention, list[str]]:
     """The most specific code of the diagnosis, its best term, and the other codes that the report gives grounds for."""
     concluded = [mention for mention in named if mention.section in CONCLUDING] or named
+    concluded = [mention for mention in concluded if mention.is_subtyped or mention.histology != "8500"] or concluded
+    # A microcarcinoma beside a papillary carcinoma is a second focus, and doesn't name the tumor.
+    concluded = [mention for mention in concluded if mention.histology != "8341"] or concluded
     votes = Counter(mention.histology for mention in concluded)
     finest = [code for code in votes if not any(covers(code, other, site) for other in votes)] or list(votes)
-    votes.update(mention.histology for mention in named if not mention.spread)
+    votes.update(mention.histology for mention in named if not mention.spread and mention.histology in votes)
     best = max(finest, key=votes.__getitem__)
     lead = max((mention for mention in concluded if mention.histology == best), key=firmness)
     histology = _COMBINATIONS.get(frozenset(finest), best)
@@ -104,20 +107,20 @@ def _is_invasion_denied(mentions: list[Mention], layout: Layout) -> bool:
 
 
 def _is_only_metastatic(mentions: list[Mention]) -> bool:
-    """A later term with no organ of its own, as in a comment, still speaks of the metastasis."""
-    spread = [mention for mention in mentions if mention.spread]
-    sampled = {mention.specimen for mention in spread if mention.spread == "stated"}
-    return bool(spread) and not any(
-        mention.first < spread[0].first
-        or (
-            mention.section in CONCLUDING
-            and mention.subsite
-            and (mention.specimen is None or mention.specimen not in sampled)
-        )
-        or (mention.section in CONCLUDING and "invasive" in mention.phrase)
-        for mention in mentions
-        if not mention.spread and mention.histology > "8005"
-    )
+    """A term that follows a metastasis, under the same heading or in a comment, still speaks of that metastasis."""
+    spread_in: set[int | None] = set()
+    is_stated = any(mention.spread == "stated" for mention in mentions)
+    for mention in mentions:
+        if mention.spread:
+            spread_in.add(mention.specimen)
+        elif mention.histology > "8005":
+            is_apart = mention.specimen is not None and mention.specimen not in spread_in
+            is_primary = (
+                mention.section == "synoptic" or "invasive" in mention.phrase or (mention.subsite and not is_stated)
+            )
+            if not spread_in or is_apart or is_primary:
+                return False
+    return bool(spread_in)
 
 
 def _site(
