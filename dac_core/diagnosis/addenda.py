@@ -1,6 +1,5 @@
 """What an addendum does to the diagnosis before it."""
 
-from dac_core.diagnosis.assertion import assertion
 from dac_core.diagnosis.families import histologies_agree, sites_agree
 from dac_core.diagnosis.layout import CONCLUDING, Layout, Span
 from dac_core.diagnosis.lexicon import WORD_CLASSES
@@ -36,7 +35,7 @@ def _had_a_diagnosis(layout: Layout) -> bool:
         if any(mark.kind == "pending" for mark in layout.marks_in(specimen.body, specimen.body + 3)):
             return False
     before = (layout.section_of(specimen.first) for specimen in layout.specimens)
-    return any(part.kind == "diagnosis" for part in layout.sections) or any(part.kind != "addendum" for part in before)
+    return layout.has_diagnosis or any(part.kind != "addendum" for part in before)
 
 
 def _with_other_behavior(earlier: list[Mention], added: list[Mention], *, amends: bool) -> list[Mention]:
@@ -70,9 +69,11 @@ def _is_called_benign(mentions: list[Mention], addenda: list[Span], layout: Layo
     said = [mention for mention in mentions if mention.section == "addendum"]
     denies = any(mention.is_cancer and mention.status == "negated" and not mention.spread for mention in said)
     names_benign = any(mention.is_current for mention in said)
-    sounds_benign = any(
-        mark.kind == "benign" and assertion(layout, mark.first, mark.end).status != "negated"
+    if denies or names_benign:
+        return amends or (denies and names_benign)
+    spelled = layout.words.spelled
+    return any(
+        mark.kind == "benign" and not WORD_CLASSES["amending"].isdisjoint(spelled[max(mark.first - 6, 0) : mark.first])
         for section in addenda
         for mark in layout.marks_in(section.first, section.end)
     )
-    return (amends and (denies or names_benign or sounds_benign)) or (denies and names_benign)

@@ -26,6 +26,7 @@ from dac_core.diagnosis.words import (
 
 _REACH = 30
 _ADJECTIVE = re.compile(r".{3,}(al|ic|ous|ive|ary|ed|ent|ant|ar|ly|oid|ing|ble)")
+_YEAR = re.compile(r"(19|20)\d\d")
 _SEEN_THROUGH = WORD_CLASSES["transparent"] | WORD_CLASSES["filler"]
 _NEGATIONS = ("negation", "list negation")
 _LEADING = frozenset({*_NEGATIONS, "likely", "possible", "history", "stop"})
@@ -80,6 +81,8 @@ def _from_before(layout: Layout, start: int, first: int, end: int, stop: int, is
         if cue.kind in _NEGATIONS:
             if link:
                 return Assertion("negated" if link == "sure" else "hedged", cue)
+            if not found and not is_specific and _may_reach(layout, cue, first, end):
+                return Assertion("hedged", cue)
             break
         if cue.kind == "history" and not found and _is_recalled(layout, cue, first, end):
             found = Assertion("history", cue)
@@ -92,6 +95,11 @@ def _from_before(layout: Layout, start: int, first: int, end: int, stop: int, is
     if found and found.status == "history" and layout.words.spelled[max(first - 3, 0) : first].count("by"):
         return None  # "involved by the patient's known lymphoma"
     return found
+
+
+def _may_reach(layout: Layout, cue: Mark, first: int, end: int) -> bool:
+    """A bare "carcinoma" soon after a negation is too weak a statement to report, even with no chain between them."""
+    return first - cue.end <= 6 and "invasive" not in layout.words.spelled[first:end]
 
 
 def _is_recalled(layout: Layout, cue: Mark, first: int, end: int) -> bool:
@@ -169,6 +177,8 @@ def _from_after(layout: Layout, end: int, stop: int) -> Assertion | None:
     spelled, gaps = layout.words.spelled, layout.words.gaps
     if answer := _answer(layout, end):
         return Assertion("negated", answer)
+    if dated := _dated(spelled, end, stop):
+        return Assertion("history", dated)
     for cue in layout.marks_in(end, stop):
         if cue.kind == "stop":
             break
@@ -187,6 +197,14 @@ def _from_after(layout: Layout, end: int, stop: int) -> Assertion | None:
         if cue.kind == "possible after" or is_last or spelled[cue.first] in ("versus", "vs"):
             return Assertion("hedged", cue, likely=cue.kind == "likely")
         break
+    return None
+
+
+def _dated(spelled: list[str], end: int, stop: int) -> Mark | None:
+    """The "in 2016" of "melanoma, excised in 2016"."""
+    for at in range(end, min(end + 3, stop - 1)):
+        if spelled[at] == "in" and _YEAR.fullmatch(spelled[at + 1]):
+            return Mark(at, at + 2)
     return None
 
 

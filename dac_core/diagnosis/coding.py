@@ -62,11 +62,13 @@ def _term_at(patterns: list[Pattern], near: dict[str, float], places: Places) ->
         return anywhere.term
     weights = _outside_nodes(near) or _outside_nodes(places.in_report("8010"))
     likely = [subsite for subsite, weight in weights.items() if weight >= 0.6 * max(weights.values())]
-    for pattern in patterns:
-        # A term that only one organ has, such as "clear cell renal cell carcinoma", holds wherever it is found.
-        is_unique = pattern.strength > max(1, anywhere.strength if anywhere else 0)
-        if pattern is anywhere or is_unique or any(subsite.startswith(pattern.term.where) for subsite in likely):
-            return pattern.term
+    here = next(
+        (pattern for pattern in patterns if any(subsite.startswith(pattern.term.where or "") for subsite in likely)),
+        anywhere,
+    )
+    # A term that only one organ has, such as "clear cell renal cell carcinoma", holds wherever it is found.
+    if here and patterns[0].strength <= max(1, here.strength):
+        return here.term
     # Outside the endometrium, "atypical hyperplasia" is no in situ cancer.
     return patterns[0].term._replace(behavior="0") if patterns[0].term.histology == "8380" else patterns[0].term
 
@@ -101,7 +103,11 @@ def _is_called_metastatic(mention: Mention, previous: Mention | None, layout: La
 def _has_spread(mention: Mention, origin: dict[str, float], found: dict[str, float], layout: Layout) -> bool:
     """Whether the specimen is not where the tumor arose, though the report never says "metastatic"."""
     specimen = [subsite for subsite, weight in found.items() if weight > NEARBY]
-    if mention.specimen is None or not specimen or lineage(mention.histology) not in ("carcinoma", "melanoma"):
+    if (
+        mention.specimen is None
+        or not specimen
+        or lineage(mention.histology) not in ("carcinoma", "neuroendocrine", "melanoma")
+    ):
         return False
     if any(sites_agree(source, subsite) for source in origin for subsite in specimen):
         return False
@@ -115,6 +121,9 @@ def _has_spread(mention: Mention, origin: dict[str, float], found: dict[str, flo
 
 def _names_specimen(mention: Mention, layout: Layout) -> bool:
     """Whether the term only says why tissue was taken: "Skin, melanoma scar, re-excision: ..."."""
+    if mention.section == "specimen":
+        is_label = mention.first - layout.section_of(mention.first).body <= _HEADING_REACH
+        return is_label and layout.has_diagnosis
     if mention.specimen is None:
         return False
     specimen = layout.specimens[mention.specimen]

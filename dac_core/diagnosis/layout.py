@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from itertools import compress, count
 from typing import NamedTuple
 
 from dac_core.diagnosis.lexicon import WORD_CLASSES, Lexicon, Mark
@@ -28,9 +29,10 @@ CONCLUDING = frozenset({"diagnosis", "synoptic", "addendum", UNLABELLED})
 PLACES = frozenset({"name", "adjective", "operation", "region"})
 SIDES = {"right": "1", "left": "2", "both": "4"}
 
+_IN_HEADINGS = PLACES | {"procedure"}
 _ALWAYS_ENDS = SEMICOLON | UNTICKED | TICKED
 _MAY_END = STOP | LINE | QUESTION | _ALWAYS_ENDS
-_WRAPPING = WORD_CLASSES["wrapping"]
+_DANGLING, _JOINING, _WRAPPING = (WORD_CLASSES[kind] for kind in ("dangling", "joining", "wrapping"))
 _LONGEST_HEADING = 25
 _LABEL = re.compile(r"[a-z]|\d\d?|[ivx]{1,4}|[a-z]\d")
 # These also begin ordinary sentences and the items of a synoptic report.
@@ -56,12 +58,16 @@ class Layout:
         self.has_cases = not (text.islower() or text.isupper())
         self.marks = lexicon.phrases.find(self.words)
         self._mark_starts = [mark.first for mark in self.marks]
-        self._breaks = [at for at, gap in enumerate(self.words.gaps) if gap & _MAY_END and self._ends_clause(at)]
+        punctuated = compress(count(), map(_MAY_END.__and__, self.words.gaps))
+        self._breaks = list(filter(self._ends_clause, punctuated))
         headings = [mark for mark in lexicon.headings.find(self.words) if self._is_heading(mark)]
         self._breaks = sorted({*self._breaks, *(at for mark in headings for at in (mark.first, mark.end))})
         self.breaks = frozenset(self._breaks)
         specimen_headings = list(self._specimen_headings(headings))
         self.sections = self._sections(headings, specimen_headings)
+        self.has_diagnosis = any(
+            section.kind == "diagnosis" and section.body < section.end for section in self.sections
+        )
         self._section_starts = [section.first for section in self.sections]
         self.specimens = self._specimens(specimen_headings)
         self._specimen_starts = [specimen.first for specimen in self.specimens]
@@ -69,7 +75,8 @@ class Layout:
     def clause(self, at: int, reach: int) -> tuple[int, int]:
         """The first word of the clause around a word, and the word after its last, at most ``reach`` words away."""
         following = bisect_right(self._breaks, at)
-        return max(self._breaks[following - 1], at - reach), min(self._breaks[following], at + reach)
+        first, end = self._breaks[following - 1], self._breaks[following]
+        return first if at - first < reach else at - reach, end if end - at < reach else at + reach
 
     def marks_in(self, first: int, end: int) -> list[Mark]:
         return self.marks[bisect_left(self._mark_starts, first) : bisect_left(self._mark_starts, end)]
@@ -91,20 +98,23 @@ class Layout:
 
     def _ends_clause(self, at: int) -> bool:
         """A line may end in mid-sentence, and some exports turn each line's end into a full stop."""
-        spelled, gaps = self.words.spelled, self.words.gaps
-        if at in (0, self.size) or gaps[at] & _ALWAYS_ENDS:
-            return True
-        if gaps[at] & DASH or (gaps[at] & LINE and gaps[at] & STOP):
+        spelled, gap = self.words.spelled, self.words.gaps[at]
+        if not 0 < at < self.size or gap & (_ALWAYS_ENDS | DASH) or (gap & LINE and gap & STOP):
             return True
         last = spelled[at - 1]
-        is_answer_or_label = (last == "no" and gaps[at - 1] & (COLON | DASH | CLOSE | TICKED)) or last == "a"
-        if last in WORD_CLASSES["dangling"] and not is_answer_or_label and not gaps[at] & COLON:
-            return (
-                last in ("no", "invasive", "metastatic") and not self.is_lower_case(at) and self.is_lower_case(at + 1)
-            )
-        if gaps[at] & COMMA or spelled[at] in WORD_CLASSES["joining"] or (spelled[at] == "cell" and last in _WRAPPING):
+        if last in _DANGLING and not gap & COLON:
+            return self._ends_with_dangling_word(at)
+        if gap & COMMA or spelled[at] in _JOINING or (spelled[at] == "cell" and last in _WRAPPING):
             return False
-        return bool(gaps[at] & (STOP | QUESTION | PARAGRAPH)) or not self.is_lower_case(at)
+        return bool(gap & (STOP | QUESTION | PARAGRAPH)) or not self.is_lower_case(at)
+
+    def _ends_with_dangling_word(self, at: int) -> bool:
+        """A word such as "for" ends no clause; but "no" may be an answer, and "A" a label."""
+        last = self.words.spelled[at - 1]
+        if last == "a" or (last == "no" and self.words.gaps[at - 1] & (COLON | DASH | CLOSE | TICKED)):
+            return True
+        begins_sentence = not self.is_lower_case(at) and self.is_lower_case(at + 1)
+        return last in ("no", "invasive", "metastatic") and begins_sentence
 
     def _is_heading(self, mark: Mark) -> bool:
         words = self.words
@@ -133,7 +143,7 @@ class Layout:
         done = 0
         for part, end in zip(parts, [*(heading.first for heading in headings), self.size], strict=True):
             for place in self.marks_in(part.end, end) if part.kind not in ("gross", "frozen") else ():
-                if place.kind in PLACES and place.first >= done:
+                if place.kind in _IN_HEADINGS and place.first >= done:
                     heading, done = self._heading_around(place, done)
                     if heading:
                         yield heading
@@ -155,14 +165,17 @@ class Layout:
             body = self._end_of_places(first, marks, operated)
         else:
             body = first if any(mark.kind.endswith("negation") for mark in marks) else end
-        if body <= place.first:
+        if body <= place.first or not (gaps[body] & COLON or any(mark.kind in PLACES for mark in marks)):
             return None, end
         is_labelled = first > 0 and gaps[first - 1] & (LINE | STOP | COLON) and _LABEL.fullmatch(spelled[first - 1])
         return Span("procedure" if operated else "place", first - bool(is_labelled), body, body), end
 
     def _end_of_places(self, first: int, marks: list[Mark], operated: list[int]) -> int:
         """Without a colon, a heading ends with its procedure, or is a run of places set off by punctuation."""
-        if any(mark.kind in ("history", "list negation") and mark.first < max(operated, default=0) for mark in marks):
+        if any(
+            mark.kind in ("history", "list negation", "negation") and mark.first < max(operated, default=0)
+            for mark in marks
+        ):
             return first
         if operated:
             nouns, spelled = self.lexicon.nouns, self.words.spelled

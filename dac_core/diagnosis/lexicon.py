@@ -15,7 +15,8 @@ from dac_core.diagnosis.words import COLON, COMMA, SEMICOLON, Words, split_words
 WORD_CLASSES = {row["kind"]: frozenset(map(plain, row["words"].split())) for row in table("word_classes")}
 
 _NOUN = re.compile(
-    r".*(oma|tosis|emia|plasia|plasm|fibrosis)|tumor|cancer|carcinoid|disease|disorder|syndrome|lesion|nevus|polyp"
+    r".*(oma|osis|emia|penia|pathy|plasia|plasm)|tumor|cancer|carcinoid|disease|disorder|syndrome|lesion|nevus"
+    r"|polyp|cyst|ipmn"
 )
 # A term is also found under these other nouns, unless that makes it another term.
 _OTHER_NOUNS = {

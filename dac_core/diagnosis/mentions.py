@@ -84,12 +84,14 @@ def _is_noun(layout: Layout, at: int) -> bool:
     """Not so in "cancer center" or "carcinoid tumor", or where "net" is a plain word."""
     words, word = layout.words, layout.words.spelled[at]
     mark = layout.mark_over(at)
-    if mark and mark.end - mark.first > 1 and mark.kind in ("harmless", "benign", "origin"):
+    if mark and mark.end - mark.first > 1 and mark.kind in ("harmless", "benign", "site item"):
         return False
     if word == "all":
         return words.text[words.starts[at] - 1 : words.ends[at]] == "-ALL"
     if len(word) <= 4 and word in layout.lexicon.abbreviations and layout.has_cases:
         return words.written(at, at + 1)[-3:-1].isupper() or word in ("scc", "bcc", "dcis", "lcis", "sqcc")
+    if words.spelled[at + 1 : at + 2] in (["like"], ["related"]):
+        return False
     following = layout.lexicon.nouns.get(words.spelled[at + 1]) if at + 1 < layout.size else None
     return not (following and word in following.modifiers and not words.gaps[at + 1] & (_PAUSE | STOP | LINE))
 

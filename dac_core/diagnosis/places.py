@@ -17,12 +17,14 @@ ORIGIN, ATTACHED, HEADING, NEARBY = 8.0, 4.0, 3.0, 1.0
 
 _REACH = 20
 _ORGANS = frozenset({"name", "adjective", "operation"})
+_PLACING = _ORGANS | {"part", "region", "staging"}
 _TISSUES = {"C44": "skin", "C77": "lymph_node", "C49": "soft_tissue"}
 _SQUAMOUS = ("8051", "8070", "8071", "8075", "8076")
 # ICD-O codes the skin of these organs to the organ.
 _GENITAL = frozenset({"C51", "C60", "C63"})
 # Parts that a resection names whether or not the tumor is there.
-_ALWAYS_NAMED = frozenset({"C18.1", "C32.3", "C50.0", "C53.0", "C53.1", "C54.2", "C67.0", "C67.5", "C67.6"})
+_ALWAYS_NAMED = ("C18.1", "C32.3", "C50.0", "C53.0", "C53.1", "C54.2", "C67.0", "C67.5", "C67.6")
+_BLURRED = {subsite: f"{subsite[:3]}.9" for subsite in _ALWAYS_NAMED}
 _GRADED_IN = {"gleason": "C61.9", "breslow": "C44.9", "nottingham": "C50.9", "fuhrman": "C64.9"}
 _SIDE_OF_LOBE = {"rul": "1", "rml": "1", "rll": "1", "lul": "2", "lll": "2"}
 _LEADS_TO_ORGAN = frozenset({"of", "the", "in", "from", "a", "an", "right", "left", "arising", "patient", "known"})
@@ -39,8 +41,10 @@ class Places:
         """The subsites that the text gives as a tumor's origin, and those in which it was found."""
         layout, tissue = self._layout, _tissue(histology)
         first, end = layout.clause(mention.first, _REACH)[0], layout.clause(mention.phrase_end - 1, _REACH)[1]
-        marks = layout.marks_in(first, end)
-        found = {_blurred(subsite): weight for subsite, weight in self._weigh(marks, tissue, NEARBY).items()}
+        marks = [mark for mark in layout.marks_in(first, end) if mark.kind in _PLACING]
+        found = {
+            _BLURRED.get(subsite, subsite): weight for subsite, weight in self._weigh(marks, tissue, NEARBY).items()
+        }
         origin = {
             mark.value: weight
             for mark in marks
@@ -61,11 +65,14 @@ class Places:
             named: dict[str, float] = defaultdict(float)
             by_site: dict[str, float] = defaultdict(float)
             for section in layout.sections:
+                weight = 3 if section.kind == "specimen" else 1
                 for mark, subsite in self._subsites(layout.marks_in(section.first, section.end), tissue):
-                    is_telling = mark.kind in ("operation", "staging") or self._is_tumor_site(mark)
-                    weight = (3 if section.kind == "specimen" else 1) * (3 if is_telling else 1)
-                    named[subsite if is_telling else _blurred(subsite)] += weight
-                    by_site[subsite[:3]] += weight
+                    if mark.kind in ("operation", "staging") or mark.first in self._tumor_site_words:
+                        named[subsite] += 3 * weight
+                    else:
+                        named[_BLURRED.get(subsite, subsite)] += weight
+            for subsite, total in named.items():
+                by_site[subsite[:3]] += total
             most = max(by_site.values(), default=1)
             scale = min(log1p(most), HEADING) / most
             self._of_report[tissue] = {subsite: weight * scale for subsite, weight in named.items()}
@@ -117,9 +124,10 @@ class Places:
         is_within = mention.phrase_first <= organ.first < mention.phrase_end
         return ATTACHED if (stands_before or is_within) and spelled[organ.end : organ.end + 1] != ["type"] else 0
 
-    def _is_tumor_site(self, organ: Mark) -> bool:
-        before = self._layout.words.spelled[max(organ.first - 4, 0) : organ.first]
-        return "site" in before or "location" in before
+    @cached_property
+    def _tumor_site_words(self) -> set[int]:
+        """The words that follow "Tumor site:"."""
+        return {mark.end + step for mark in self._layout.marks if mark.kind == "site item" for step in range(4)}
 
     def _weigh(self, marks: list[Mark], tissue: str, weight: float) -> dict[str, float]:
         """The first organ of a heading is the likeliest."""
@@ -137,7 +145,7 @@ class Places:
         for mark in marks:
             if mark.kind in _ORGANS:
                 is_genital_skin = mark.value == "C44.9" and not _GENITAL.isdisjoint(organs)
-                if not is_genital_skin and _NOT_THE_ORGAN.isdisjoint(spelled[mark.end : mark.end + 1]):
+                if not is_genital_skin and (mark.end == len(spelled) or spelled[mark.end] not in _NOT_THE_ORGAN):
                     yield mark, mark.value
             elif mark.kind == "part":
                 yield from ((mark, part) for part in mark.value if part[:3] in (organs or {"C71"}))
@@ -155,10 +163,6 @@ class Places:
                     yield mark, mark.value.other if is_node and tissue == "skin" else subsite
             elif mark.kind == "staging" and spelled[mark.first] in _GRADED_IN:
                 yield mark, _GRADED_IN[spelled[mark.first]]
-
-
-def _blurred(subsite: str) -> str:
-    return f"{subsite[:3]}.9" if subsite in _ALWAYS_NAMED else subsite
 
 
 @cache

@@ -100,6 +100,8 @@ def _finding(mention: Mention, layout: Layout) -> Finding:
 
 def _mended(mention: Mention, layout: Layout) -> str:
     words, spellings = layout.words, layout.lexicon.spellings
+    if words.written(mention.first, mention.end).lower().split() == words.spelled[mention.first : mention.end]:
+        return ""
     pairs = [(words.written(at, at + 1).lower(), words.spelled[at]) for at in range(mention.first, mention.end)]
     slips = {written for written, word in pairs if word in spellings and written.isalnum() and plain(written) != word}
     return " ".join(spellings[word] if written in slips else written for written, word in pairs) if slips else ""

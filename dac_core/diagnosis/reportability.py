@@ -14,10 +14,11 @@ from dac_core.diagnosis.tumors import StatedTumor
 
 _CENTRAL_NERVOUS_SYSTEM = ("C70", "C71", "C72", "C75.1", "C75.2", "C75.3")
 _ANOGENITAL = frozenset({"C21", "C51", "C52", "C60", "C63"})
+_UNDER_THE_SKIN = frozenset({"C00", "C21", "C30", "C50"})
 _SQUAMOUS, _BASAL = frozenset(codes_in("8050-8084")), frozenset(codes_in("8090-8110"))
 # Tumors of uncertain behavior that are reportable in some years, or that often prove to be cancers.
 _DOUBTFUL = frozenset(
-    codes_in("8000 8140 8335 8348-8349 8370 8590 8631 8815 8850 8897 8935 9020 9080 9222 9740-9741 9970-9971")
+    codes_in("8000 8140 8335 8348-8349 8370 8590 8631 8815 8850 8897 8935 9020 9080 9104 9222 9590-9993")
 )
 _LONGEST_HISTORY = 60
 
@@ -53,12 +54,13 @@ def _judge_benign(tumor: StatedTumor) -> Verdict:
 def _skin_exemption(tumor: StatedTumor) -> Verdict | None:
     if tumor.lead.name == "keratoacanthoma":
         return Verdict("no", ", which is not reportable")
-    if tumor.subsite[:3] != "C44" or tumor.histology > "8110":
+    is_in_skin = any(subsite[:3] == "C44" for subsite in tumor.lead.places) and tumor.subsite[:3] in _UNDER_THE_SKIN
+    if not (tumor.subsite[:3] == "C44" or (is_in_skin and tumor.lead.is_specific)) or tumor.histology > "8110":
         return None
     if tumor.histology in _BASAL:
         is_sure = _ANOGENITAL.isdisjoint(tumor.other_sites)
     else:
-        is_sure = tumor.histology in _SQUAMOUS and not tumor.other_sites
+        is_sure = tumor.histology in _SQUAMOUS and not tumor.other_sites and not is_in_skin
     if is_sure and not any(mention.spread for mention in tumor.mentions):
         return Verdict("no", " of the skin, which is not reportable")
     return Verdict("unsure", ", which is not reportable if it arose in the skin")

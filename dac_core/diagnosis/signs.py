@@ -5,14 +5,15 @@ from collections.abc import Iterator
 
 from dac_core.diagnosis.assertion import assertion
 from dac_core.diagnosis.layout import CONCLUDING, Layout
-from dac_core.diagnosis.lexicon import Mark
+from dac_core.diagnosis.lexicon import WORD_CLASSES, Mark
 from dac_core.diagnosis.mentions import Mention
-from dac_core.diagnosis.words import COLON
+from dac_core.diagnosis.words import COLON, DASH, LINE, SEMICOLON
 
 OBSERVING = CONCLUDING | {"comment", "microscopic", "frozen"}
 
 _BENIGN_ENDING = re.compile(r".{3,}(itis|osis|iasis|pathy|ectasia|cele)")
 _NO_FINDING = frozenset({"diagnosis", "prognosis", "mitosis", "necrosis", "anastomosis", "lymphadenopathy"})
+_TUMOR_ENDINGS = ("oma", "omatosis", "myelosis", "reticulosis")
 _MOST_BLASTS = 4
 
 
@@ -36,16 +37,20 @@ def doubtful_signs(mentions: list[Mention], layout: Layout) -> Iterator[Mark]:
 
 def _candidates(layout: Layout, *, has_tumor: bool) -> Iterator[Mark]:
     spelled, known = layout.words.spelled, layout.lexicon.speller.known
+    is_cytology = not WORD_CLASSES["cytology"].isdisjoint(spelled)
     yield from (mark for mark in layout.marks if mark.kind in ("doubt", "staging", "pending"))
     for at, word in enumerate(spelled):
         if word in ("tumor", "neoplasm", "neoplastic"):
             mark = layout.mark_over(at)
             is_sign = not has_tumor and not (mark and mark.end - mark.first > 1)
+        elif word == "atypical":
+            # In cytology it is a category of its own.
+            is_sign = is_cytology and layout.mark_over(at) is None
         elif word == "blast":
             numbers = [near for near in spelled[max(at - 2, 0) : at + 4] if re.fullmatch(r"[0-9]{1,3}", near)]
             is_sign = any(int(number) > _MOST_BLASTS for number in numbers)
         else:
-            is_sign = word.endswith("oma") and len(word) > 6 and word not in known
+            is_sign = word.endswith(_TUMOR_ENDINGS) and len(word) > 6 and word not in known
         if is_sign:
             yield Mark(at, at + 1)
 
@@ -77,7 +82,9 @@ def _names_specimen(layout: Layout, at: int) -> bool:
     if (index := layout.specimen_of(at)) is None:
         return False
     specimen = layout.specimens[index]
-    return at < specimen.body and (specimen.kind == "procedure" or bool(layout.words.gaps[specimen.body] & COLON))
+    return at < specimen.body < specimen.end and bool(
+        layout.words.gaps[specimen.body] & (COLON | DASH | SEMICOLON | LINE)
+    )
 
 
 def _with_cue(first: int, end: int, cue: Mark | None) -> Mark:

@@ -28,7 +28,7 @@ _SAME_WORD = {
 _NUMERALS = {"1": "1 i", "2": "2 ii ll", "3": "3 iii lll 3a 3b", "4": "4 iv", "5": "5 v", "6": "6 vi"}
 _GRADED = {name: name for name in ("grade", "cin", "vin", "vain", "ain", "pin", "panin", "bilin", "bethesda")}
 _GRADED |= {"who": "grade", "g": "grade", "category": "bethesda"}
-_PAIRS = ("insitu", "highgrade", "lowgrade", "nonsmall", "typea", "typeb", "typec", "wildtype")
+_PAIRS = ("insitu", "highgrade", "lowgrade", "nonsmall", "typea", "typeb", "typec", "wildtype", "malignantpotential")
 _CELLS = ("small", "nonsmall", "large", "giant", "clear", "basal", "b", "t", "c", "g")
 COMPOUNDS = (
     {pair: pair for pair in (*_PAIRS, *(f"{kind}cell" for kind in _CELLS))}
@@ -86,6 +86,7 @@ class Speller:
 
     def __init__(self, known: Iterable[str], mendable: Iterable[str]) -> None:
         self.known = frozenset({*known, *COMPOUNDS})
+        self.endings = frozenset(word[at:] for word in self.known for at in range(1, len(word)))
         self._by_look: dict[str, str] = {}
         self._by_shortening: dict[str, str] = {}
         # Where two words are equally near, the shorter is the commoner.

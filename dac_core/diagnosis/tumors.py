@@ -66,15 +66,18 @@ def _behavior(mentions: list[Mention]) -> str:
         or "micro" in mention.name
         or (mention.is_specific and mention in concluded)
         for mention in mentions
-        if mention.behavior == "3" and mention.section != "comment"
+        if mention.behavior == "3" and mention.section != "comment" and (mention.is_specific or not mention.likely)
     )
     return "3" if invades else "2"
 
 
 def _histology(named: list[Mention], site: str) -> tuple[str, Mention, list[str]]:
     """The most specific code of the diagnosis, its best term, and the other codes that the report gives grounds for."""
-    concluded = [mention for mention in named if mention.section in CONCLUDING] or named
-    concluded = [mention for mention in concluded if mention.is_subtyped or mention.histology != "8500"] or concluded
+    named = [mention for mention in named if mention.is_subtyped or mention.histology != "8500"] or named
+    concluded = [mention for mention in named if mention.section in CONCLUDING] or list(named)
+    codes = {mention.histology for mention in concluded}
+    refining = (mention for mention in named if mention.section in ("comment", "microscopic"))
+    concluded += [mention for mention in refining if all(covers(code, mention.histology, site) for code in codes)]
     # A microcarcinoma beside a papillary carcinoma is a second focus, and doesn't name the tumor.
     concluded = [mention for mention in concluded if mention.histology != "8341"] or concluded
     votes = Counter(mention.histology for mention in concluded)
@@ -97,12 +100,14 @@ def _is_invasion_denied(mentions: list[Mention], layout: Layout) -> bool:
     """A urothelial carcinoma is in situ if the report denies any invasion of the lamina propria."""
     if any(mention.spread or "invasive" in mention.phrase for mention in mentions):
         return False
-    spelled, denied = layout.words.spelled, False
+    spelled = layout.words.spelled
+    denied = "pta" in spelled
     for mark in layout.marks:
         if mark.kind == "doubt" and spelled[mark.first].startswith("inva"):
             if assertion(layout, mark.first, mark.end).status != "negated":
                 return False
-            denied |= _OTHER_INVASION.isdisjoint(spelled[max(mark.first - 2, 0) : mark.end + 3])
+            first, end = layout.clause(mark.first, 4)
+            denied |= _OTHER_INVASION.isdisjoint(spelled[first:end])
     return denied
 
 

@@ -3,11 +3,10 @@
 import re
 from dataclasses import dataclass
 from itertools import accumulate, compress, count
-from operator import add
 
 from dac_core.diagnosis.spelling import COMPOUNDS, Memo, Speller
 
-# What stands between two words, as bits.
+# What stands between two words, as bits. A word split at a line's end has the highest.
 COMMA, STOP, COLON, SEMICOLON, LINE, PARAGRAPH, DASH, OPEN, CLOSE, SLASH = (1 << bit for bit in range(10))
 QUESTION, UNTICKED, TICKED, _JOINT, _SPLIT = (1 << bit for bit in range(10, 15))
 _PUNCTUATION = {
@@ -92,9 +91,12 @@ def _parted(words: Words) -> Words:
 def _joined(words: Words, speller: Speller) -> Words:
     """With compounds, and words that a hyphen or a line's end has split, as one."""
     spelled, gaps = words.spelled, words.gaps
-    candidates = list(compress(count(), map(speller.known.__contains__, map(add, spelled, spelled[1:]))))
-    if "non" in spelled or any(gap & _SPLIT for gap in set(gaps)):
-        candidates += [at for at, word in enumerate(spelled) if word == "non" or gaps[at + 1] & _SPLIT]
+    endings = compress(count(), map(speller.endings.__contains__, spelled[1:]))
+    candidates = [at for at in endings if spelled[at] + spelled[at + 1] in speller.known]
+    if "non" in spelled:
+        candidates += compress(count(), map("non".__eq__, spelled))
+    if max(gaps) & _SPLIT:
+        candidates += compress(count(), map(_SPLIT.__and__, gaps[1:]))
     kept = [True] * len(gaps)
     for at in sorted(candidates):
         for following in range(at + 1, min(at + 4, len(spelled))):
