@@ -7,16 +7,14 @@ import pandas as pd
 
 from dac_core.models.cnn.settings import PRESETS
 from dac_core.review import log
-from dac_core.review.queues import make_queue
-from dac_core.review.review import Review
 from dac_core.store.batches import reports_file
 from dac_core.store.manifest import TRAINING_BATCH
-from dac_core.store.plain_sqlite import writing
-from dac_core.store.review_tables import SCHEMA
+from dac_core.store.reviews import writing_reviews
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.compare.designs import by_role
 from dac_core.workflows.compare.opening import alternatives_of, open_study_comparison
 from dac_core.workflows.compare.running import run_comparison
+from dac_core.workflows.review import Review, make_queue
 
 DECIDED_SHARE = 0.2
 RIVALS_TRAIN_ON = 1000
@@ -26,10 +24,12 @@ def start_review(path: Path) -> None:
     """A queue of the held-out reports, with synthetic decisions on a fifth of it."""
     study = StudyFolder(path)
     review = Review(study, make_queue(study, TRAINING_BATCH, seed=0))
-    with writing(path, SCHEMA) as database:
-        for place, row in enumerate(list(review.items)[: round(DECIDED_SHARE * len(review.items))]):
-            coded = log.Decision(log.CODED, review.given_codes(row))
-            log.append(database, review.queue, row, "A", coded if place % 20 else log.Decision(log.NEEDS_RECORDS))
+    worklist = review.worklist
+    with writing_reviews(study) as store:
+        for place, row in enumerate(list(worklist.items)[: round(DECIDED_SHARE * len(worklist.items))]):
+            coded = log.Decision(log.CODED, worklist.given_codes(row))
+            decision = coded if place % 20 else log.Decision(log.NEEDS_RECORDS)
+            store.append(review.queue, [log.NewEntry(row, "A", decision)])
 
 
 def add_comparison(path: Path) -> None:

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from dac_core.reports.codes import NOT_REPORTABLE
 from dac_core.review.log import CONFLICT, NEEDS_RECORDS, UNTOUCHED, Histories, History, Outcome
-from dac_core.review.review import Review
-from dac_core.review.sampling import AUDIT
+from dac_core.review.queues import AUDIT
+from dac_core.review.worklist import Worklist
 from dac_core.selective.rates import Rate
 
 
@@ -32,20 +32,20 @@ class Audit:
         return Rate(self.right, seen).interval[0], Rate(self.right + self.unresolved, seen).interval[1]
 
 
-def audit_of(review: Review, histories: Histories) -> Audit:
-    rows = [item.row for item in review.items.values() if item.kind == AUDIT]
-    return Audit(**Counter(_verdict(review, row, histories.get(row, UNTOUCHED)) for row in rows))
+def audit_of(worklist: Worklist, histories: Histories) -> Audit:
+    rows = [item.row for item in worklist.items.values() if item.kind == AUDIT]
+    return Audit(**Counter(_verdict(worklist, row, histories.get(row, UNTOUCHED)) for row in rows))
 
 
-def _verdict(review: Review, row: int, history: History) -> str:
+def _verdict(worklist: Worklist, row: int, history: History) -> str:
     """Entries from other queues may have been made with the model's codes in view."""
-    if all(entry.queue != review.queue.id for entry in history.entries):
+    if all(entry.queue != worklist.queue.id for entry in history.entries):
         return "not_reached"
-    standing = [entry for entry in history.standing if entry.queue == review.queue.id]
+    standing = [entry for entry in history.standing if entry.queue == worklist.queue.id]
     outcome = Outcome.of(standing) if standing else None
     if outcome is None or outcome.status in (NEEDS_RECORDS, CONFLICT):
         return "unresolved"
-    tasks = review.policy.tasks
+    tasks = worklist.required_tasks
     truth = dict.fromkeys(tasks, NOT_REPORTABLE) if outcome.status == NOT_REPORTABLE else outcome.codes
-    predicted = review.scored.scores.predicted
+    predicted = worklist.decisions.scored.scores.predicted
     return "right" if all(predicted.at[row, task] == truth.get(task) for task in tasks) else "wrong"

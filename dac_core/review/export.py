@@ -9,8 +9,8 @@ from dac_core.reports.codes import NOT_REPORTABLE, naaccr_spelling
 from dac_core.reports.columns import KEY_COLUMNS, REVIEW_STATUS
 from dac_core.reports.label_sources import AUTOMATIC, REVIEWED
 from dac_core.review.log import CODED, CONFLICT, NEEDS_RECORDS, SEVERAL_PRIMARIES, Entry, Histories
-from dac_core.review.review import Review
-from dac_core.review.sampling import HELD
+from dac_core.review.queues import HELD
+from dac_core.review.worklist import Worklist
 
 OPEN = "open"
 _STATUSES = {
@@ -21,32 +21,31 @@ _STATUSES = {
 _CELL_CHARACTERS = 32_000
 
 
-def statuses(review: Review, histories: Histories) -> pd.Series:
+def statuses(worklist: Worklist, histories: Histories) -> pd.Series:
     """Of every report in the batch. Each that lacks final codes starts with "open"."""
-    status = pd.Series(AUTOMATIC, index=review.scored.reports.index, dtype=str)
-    status[[item.row for item in review.items.values() if item.kind == HELD]] = OPEN
+    status = pd.Series(AUTOMATIC, index=worklist.reports.index, dtype=str)
+    status[[item.row for item in worklist.items.values() if item.kind == HELD]] = OPEN
     decided = {row: _STATUSES[history.outcome.status] for row, history in histories.items() if history.outcome}
     status.update(pd.Series(decided, dtype=str))
     return status
 
 
-def final_codes(review: Review, *, naaccr: bool = False, text: bool = False) -> pd.DataFrame:
+def final_codes(worklist: Worklist, histories: Histories, *, naaccr: bool = False) -> pd.DataFrame:
     """A row for every report of the batch, in its order. An open report has no codes."""
-    histories, reports, tasks = review.log.histories(), review.scored.reports, review.study.tasks
-    status = statuses(review, histories)
+    reports, tasks, decisions = worklist.reports, worklist.tasks, worklist.decisions
+    status = statuses(worklist, histories)
     automatic = status == AUTOMATIC
-    answered = (~review.decisions.abstained).where(automatic, False, axis=0).astype(bool)
-    codes = review.scored.scores.predicted.where(answered, _reviewed_codes(review, histories))
+    answered = (~decisions.abstained).where(automatic, False, axis=0).astype(bool)
+    codes = decisions.scored.scores.predicted.where(answered, _reviewed_codes(worklist, histories))
     table = reports[[name for name in (*KEY_COLUMNS, "registry", "year") if name in reports]]
     table = table.assign(**{REVIEW_STATUS: status})
     for task in tasks:
         table[task] = [naaccr_spelling(task, code) for code in codes[task]] if naaccr else codes[task]
         table[f"{task}_source"] = automatic.map({True: AUTOMATIC, False: REVIEWED}).where(codes[task] != "", "")
-    certified = review.policy.tasks if review.policy.scope else ()
+    certified = decisions.policy.tasks if decisions.policy.scope else ()
     uncertified = ", ".join(task for task in tasks if task not in certified)
     table["uncertified_fields"] = automatic.map({True: uncertified, False: ""})
-    table = table.join(_signatures(histories)).fillna("").assign(policy=review.queue.policy)
-    return table.assign(text=review.study.texts(review.queue.batch, table.index.tolist())) if text else table
+    return table.join(_signatures(histories)).fillna("").assign(policy=worklist.queue.policy)
 
 
 def fitted_to_cells(table: pd.DataFrame) -> pd.DataFrame:
@@ -61,21 +60,15 @@ def fitted_to_cells(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(text=table["text"].mask(long, parts[0])).join(further).fillna("")
 
 
-def newest_first(histories: Histories) -> list[Entry]:
-    return sorted((entry for history in histories.values() for entry in history.entries), key=lambda entry: -entry.id)
-
-
-def log_table(review: Review, entries: Sequence[Entry] | None = None) -> pd.DataFrame:
-    """By default every entry for the batch, newest first."""
-    histories = review.log.histories()
+def log_table(worklist: Worklist, histories: Histories, entries: Sequence[Entry]) -> pd.DataFrame:
     rows = [
         {
             "entry": entry.id,
             "time": entry.time.isoformat(),
             "reviewer": entry.reviewer,
-            "report_id": review.key(entry.row),
+            "report_id": worklist.report_id(entry.row),
             "action": entry.decision.action,
-            **{task: entry.decision.codes.get(task, "") for task in review.study.tasks},
+            **{task: entry.decision.codes.get(task, "") for task in worklist.tasks},
             "entry_note": entry.decision.note,
             "stands": entry in histories[entry.row].standing,
             "blind": entry.decision.blind,
@@ -85,20 +78,20 @@ def log_table(review: Review, entries: Sequence[Entry] | None = None) -> pd.Data
             "policy": entry.policy,
             "model_sha256": entry.model_sha256,
         }
-        for entry in (newest_first(histories) if entries is None else entries)
+        for entry in entries
     ]
     return pd.DataFrame(rows)
 
 
-def _reviewed_codes(review: Review, histories: Histories) -> pd.DataFrame:
-    tasks = list(review.study.tasks)
+def _reviewed_codes(worklist: Worklist, histories: Histories) -> pd.DataFrame:
+    tasks = list(worklist.tasks)
     codes = {
         row: dict.fromkeys(tasks, NOT_REPORTABLE) if outcome.status == NOT_REPORTABLE else dict(outcome.codes)
         for row, history in histories.items()
         if (outcome := history.outcome)
     }
     table = pd.DataFrame(list(codes.values()), index=list(codes), columns=tasks, dtype=str)
-    return table.reindex(review.scored.reports.index).fillna("")
+    return table.reindex(worklist.reports.index).fillna("")
 
 
 def _signatures(histories: Histories) -> pd.DataFrame:

@@ -1,20 +1,12 @@
 """The log of decisions, and what it adds up to for each report. Nothing is ever changed: an undo is a new entry."""
 
-import sqlite3
-import threading
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
-from pathlib import Path
-
-from pydantic import TypeAdapter
+from typing import NamedTuple
 
 from dac_core.errors import InputError
 from dac_core.reports.codes import NOT_REPORTABLE
-from dac_core.review.queues import Queue
-from dac_core.store.manifest import now
-from dac_core.store.plain_sqlite import reading
-from dac_core.store.review_tables import SCHEMA
 
 # Actions. A report that is coded blind can't be said to be accepted or corrected.
 ACCEPTED, CORRECTED, CODED = "accepted", "corrected", "coded"
@@ -40,6 +32,12 @@ class Decision:
     undoes: int | None = None
 
 
+class NewEntry(NamedTuple):
+    row: int
+    reviewer: str
+    decision: Decision
+
+
 @dataclass(frozen=True)
 class Entry:
     id: int
@@ -50,6 +48,10 @@ class Entry:
     queue: str
     row: int
     decision: Decision
+
+    def as_new(self) -> NewEntry:
+        """What the reviewer said, apart from its place in the log."""
+        return NewEntry(self.row, self.reviewer, replace(self.decision, replaces=()))
 
 
 @dataclass(frozen=True)
@@ -87,31 +89,27 @@ class History:
         return cls(entries, live, standing, Outcome.of(standing) if standing else None)
 
 
-Histories = Mapping[int, History]
+Histories = Mapping[int, History]  # by row id
 UNTOUCHED = History()
 
-_DECISION = TypeAdapter(Decision)
+
+def extended(histories: Histories, entries: Iterable[Entry]) -> Histories:
+    longer = dict(histories)
+    for entry in entries:
+        longer[entry.row] = History.of((*longer.get(entry.row, UNTOUCHED).entries, entry))
+    return longer
 
 
-class Log:
-    """A batch's entries, whichever queue they were made in. Reads only what is new. Safe to share between threads."""
+def newest_first(histories: Histories) -> list[Entry]:
+    return sorted((entry for history in histories.values() for entry in history.entries), key=lambda entry: -entry.id)
 
-    def __init__(self, study: Path, batch: str) -> None:
-        self._study, self._batch = study, batch
-        self._lock = threading.Lock()
-        self._histories: dict[int, History] = {}
-        self._last = 0
 
-    def histories(self) -> Histories:
-        """By row id, as the log stands now."""
-        query = "SELECT * FROM review_log WHERE id > ? AND batch = ? ORDER BY id"
-        with self._lock, reading(self._study, SCHEMA) as database:
-            if new := [_entry(found) for found in database.execute(query, [self._last, self._batch]).fetchall()]:
-                histories = dict(self._histories)
-                for entry in new:
-                    histories[entry.row] = History.of((*histories.get(entry.row, UNTOUCHED).entries, entry))
-                self._histories, self._last = histories, new[-1].id
-            return self._histories
+def entry_to_undo(histories: Histories, queue: str, reviewer: str) -> Entry | None:
+    """The reviewer's latest at the desk. A worksheet's entries are changed by importing it again."""
+    live = (entry for history in histories.values() for entry in history.live)
+    at_desk = (entry for entry in live if entry.queue == queue and not entry.decision.worksheet)
+    latest_first = sorted(at_desk, key=lambda entry: -entry.id)
+    return next((entry for entry in latest_first if same_reviewer(entry.reviewer, reviewer)), None)
 
 
 def reviewer_name(typed: str) -> str:
@@ -123,19 +121,3 @@ def reviewer_name(typed: str) -> str:
 
 def same_reviewer(one: str, other: str) -> bool:
     return one.casefold().split() == other.casefold().split()
-
-
-def append(database: sqlite3.Connection, queue: Queue, row: int, reviewer: str, decision: Decision) -> None:
-    provenance = (now().isoformat(), reviewer_name(reviewer), queue.model, queue.model_sha256, queue.policy)
-    record = _DECISION.dump_json(decision).decode()
-    database.execute(
-        "INSERT INTO review_log VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-        [*provenance, queue.id, queue.batch, int(row), decision.action, record],
-    )
-
-
-def _entry(found: sqlite3.Row) -> Entry:
-    copied = {name: found[name] for name in ("id", "reviewer", "model_sha256", "policy", "queue", "row")}
-    return Entry(
-        **copied, time=datetime.fromisoformat(found["time"]), decision=_DECISION.validate_json(found["record"])
-    )

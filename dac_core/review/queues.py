@@ -1,20 +1,24 @@
-"""Making a queue, which never changes afterwards, and finding those of a batch."""
+"""Which reports enter a queue, which of them are blind, and in what order."""
 
-import secrets
+import math
 from dataclasses import dataclass
 from datetime import datetime
 
-from pydantic import TypeAdapter
+import numpy as np
+import pandas as pd
 
-from dac_core.errors import InputError
-from dac_core.review.sampling import Item, choose_disagreements, choose_items
-from dac_core.selective.policy import decide
-from dac_core.store.manifest import now
-from dac_core.store.plain_sqlite import reading, writing
-from dac_core.store.review_tables import SCHEMA
-from dac_core.store.study import StudyFolder
+from dac_core.reports.identity import key_numbers, patient_keys, tumor_keys
+from dac_core.selective.patients import draw_one_a_patient
+from dac_core.selective.policy import Decisions
 
 MAIN_LIST, DISAGREEMENT_LIST = "queue", "disagreements"
+
+HELD = "held"
+AUDIT = "audit"  # coded automatically, and drawn for the estimate of accuracy
+COMPANION = "companion"  # coded automatically, and queued only because its tumor is blind
+DISAGREEMENT = "disagreement"
+
+CONFIDENT = 0.9
 USUAL_AUDIT_SHARE = 0.05
 
 
@@ -32,43 +36,60 @@ class Queue:
     created: datetime
 
 
-_QUEUE = TypeAdapter(Queue)
+@dataclass(frozen=True, slots=True)
+class Item:
+    """One report in a list. Nothing but ``row`` may be shown of a blind one."""
+
+    row: int
+    kind: str
+    blind: bool
+    reason: str
 
 
-def make_queue(
-    study: StudyFolder, batch: str, *, audit_share: float = USUAL_AUDIT_SHARE, seed: int | None = None
-) -> Queue:
-    """Freeze what the active policy holds back, and draw the audit. Without a ``seed``, each queue has a new draw."""
-    if not 0 <= audit_share <= 1:
-        raise InputError("The share to audit must lie between 0 and 100%.")
-    policy = study.policies.find()
-    decisions = decide(study.explorable(study.batch(batch).name), policy)
-    seed = secrets.randbits(32) if seed is None else seed
-    model = study.model
-    queue = Queue(secrets.token_hex(8), batch, model.name, model.sha256, policy.name, audit_share, seed, now())
-    items = choose_items(decisions, audit_share=audit_share, seed=seed)
-    lists = {MAIN_LIST: items, DISAGREEMENT_LIST: choose_disagreements(decisions, items)}
-    with writing(study.path, SCHEMA) as database:
-        database.execute(
-            "INSERT INTO review_queues VALUES (?, ?, ?)", [queue.id, batch, _QUEUE.dump_json(queue).decode()]
-        )
-        database.executemany(
-            "INSERT INTO review_items (queue, list, row, kind, blind, reason) VALUES (?, ?, ?, ?, ?, ?)",
-            [(queue.id, name, item.row, item.kind, item.blind, item.reason) for name in lists for item in lists[name]],
-        )
-    return queue
+def related_groups(reports: pd.DataFrame) -> pd.Series:
+    """A number shared by the reports that are read together: a tumor's, or a patient's where no tumor is named."""
+    tumors = tumor_keys(reports)
+    return pd.Series(key_numbers(tumors.where(tumors != "", patient_keys(reports))), index=reports.index)
 
 
-def queues_of(study: StudyFolder, batch: str) -> list[Queue]:
-    """Newest first."""
-    with reading(study.path, SCHEMA) as database:
-        found = database.execute("SELECT record FROM review_queues WHERE batch = ? ORDER BY rowid DESC", [batch])
-        return [_QUEUE.validate_json(record) for (record,) in found]
+def choose_items(decisions: Decisions, *, audit_share: float, seed: int) -> list[Item]:
+    """The held reports and the audit, tumor by tumor in random order.
+
+    Blindness covers whole tumors, with all their reports: the model's view of one report would give away its view of
+    the next, and a tumor that came in part would show which kind it is.
+    """
+    scored, automatic = decisions.scored, decisions.auto_coded
+    random, tumors = np.random.default_rng(seed), related_groups(scored.reports)
+    # One report a patient is what a certificate speaks of, and what an exact interval needs.
+    drawn = draw_one_a_patient(scored, seed=seed)
+    audit = drawn[automatic[drawn].to_numpy()][: math.ceil(round(audit_share * automatic.sum(), 6))]
+    # A report that can't be read is plainly no audit report, so it would hide none.
+    readable = tumors[~automatic & (scored.reports["unusable"] == "")].unique()
+    decoys = random.permutation(readable)[: min(len(audit), math.ceil(len(readable) / 2))]
+    table = pd.DataFrame(
+        {
+            "kind": np.select([~automatic, tumors.index.isin(audit)], [HELD, AUDIT], COMPANION),
+            "blind": tumors.isin([*tumors[audit], *decoys]),
+            "reason": decisions.held_reason,
+            "place": random.permutation(len(tumors))[pd.factorize(tumors)[0]],
+        }
+    )
+    queued = table[~automatic | table["blind"]].sort_values("place", kind="stable").drop(columns="place")
+    return [Item(*values) for values in queued.itertuples(name=None)]
 
 
-def read_items(study: StudyFolder, queue: Queue, list_name: str) -> dict[int, Item]:
-    """By row id, in the list's order."""
-    query = "SELECT row, kind, blind, reason FROM review_items WHERE queue = ? AND list = ? ORDER BY id"
-    with reading(study.path, SCHEMA) as database:
-        found = database.execute(query, [queue.id, list_name])
-        return {row: Item(row, kind, bool(blind), reason) for row, kind, blind, reason in found}
+def disputed_labels(decisions: Decisions) -> pd.DataFrame:
+    """For each report and task, whether a confident answer differs from the given label."""
+    scored = decisions.scored
+    return scored.labelled & ~scored.correct & ~decisions.abstained & (scored.scores.confidence >= CONFIDENT)
+
+
+def choose_disagreements(decisions: Decisions, queued: list[Item]) -> list[Item]:
+    """The reports with a disputed label, surest first. Never a blind one."""
+    disputed = disputed_labels(decisions)
+    surest = decisions.scored.scores.confidence.where(disputed, 0).max(axis=1)[disputed.any(axis=1)]
+    surest = surest.drop([item.row for item in queued if item.blind], errors="ignore")
+    return [
+        Item(row, DISAGREEMENT, False, f"disagrees on {', '.join(disputed.columns[disputed.loc[row]])}")
+        for row in surest.sort_values(ascending=False, kind="stable").index.tolist()
+    ]

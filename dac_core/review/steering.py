@@ -1,36 +1,33 @@
-"""Which report a reviewer gets next, so that two people seldom do the same work."""
+"""Which reports a reviewer or a worksheet gets next, so that two people seldom do the same work."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from datetime import timedelta
 
-from dac_core.review.claims import claim, claimed_rows
-from dac_core.review.log import SKIPPED, UNTOUCHED, History, reviewer_name, same_reviewer
-from dac_core.review.review import Review
-from dac_core.review.worksheets import rows_out
-from dac_core.store.manifest import now
-from dac_core.store.plain_sqlite import writing
-from dac_core.store.review_tables import SCHEMA
+from dac_core.review.log import SKIPPED, UNTOUCHED, Histories, History, same_reviewer
+from dac_core.review.worklist import Worklist
 
 CLAIM_LASTS = timedelta(minutes=30)
 
 
-def take_next(review: Review, reviewer: str, rows: Iterable[int], *, from_others: bool = False) -> int | None:
-    """Claim the first open one of ``rows`` whose tumor is neither with another reviewer nor out on a worksheet.
+def free_rows(
+    worklist: Worklist, rows: Iterable[int], histories: Histories, *, claimed: Iterable[int], out: Iterable[int]
+) -> list[int]:
+    """The open ones of ``rows``, but for the tumors that are ``claimed`` and the reports ``out`` on worksheets."""
+    taken = {*worklist.with_related(claimed), *out}
+    return [row for row in worklist.still_open(rows, histories) if row not in taken]
 
-    The tumor that the reviewer has in hand comes first, and what the reviewer skipped comes last.
-    """
-    name = reviewer_name(reviewer).casefold()
-    with writing(review.study.path, SCHEMA) as database:
-        histories = review.log.histories()
-        claims = claimed_rows(database, review.queue)
-        in_hand = set(review.of_same_tumors([claims.pop(name)] if name in claims else []))
-        taken = set() if from_others else {*review.of_same_tumors(list(claims.values())), *rows_out(review)}
-        free = [row for row in rows if row not in taken and not review.standing(row, histories)]
-        row = min(
-            free, key=lambda row: (_last_skip(histories.get(row, UNTOUCHED), name), row not in in_hand), default=None
-        )
-        claim(database, review.queue, name, row, until=now() + CLAIM_LASTS)
-    return row
+
+def next_row(free: Iterable[int], reviewer: str, histories: Histories, *, in_hand: Collection[int]) -> int | None:
+    """The tumor that the reviewer has in hand comes first, and what the reviewer skipped comes last."""
+    return min(
+        free, key=lambda row: (_last_skip(histories.get(row, UNTOUCHED), reviewer), row not in in_hand), default=None
+    )
+
+
+def worksheet_rows(worklist: Worklist, free: Sequence[int], size: int) -> tuple[int, ...]:
+    """The first ``size``, and as many more as it takes to finish a tumor."""
+    chosen = set(worklist.with_related(free[:size]))
+    return tuple(row for row in free if row in chosen)
 
 
 def _last_skip(history: History, reviewer: str) -> int:

@@ -5,15 +5,12 @@ import textwrap
 from itertools import zip_longest
 from typing import Any
 
+import pandas as pd
 import xlsxwriter
 
-from dac_core.review.coding import code_choices
 from dac_core.review.log import SKIPPED, WITHOUT_CODES
-from dac_core.review.review import Review
-from dac_core.review.worksheets import Worksheet
-
-ITEM, REPORT, DECISION, NOTE, REVIEWER = "Worksheet item", "Report id", "Your decision", "Your note", "Your name"
-ACCEPT, CORRECT = "accept", "correct"
+from dac_core.review.worklist import Worklist
+from dac_core.review.worksheets import ACCEPT, CORRECT, DECISION, ITEM, NOTE, REPORT, REVIEWER, Worksheet
 
 # An Excel row is at most 409 points high, so a long report runs on in the next column.
 _LINE_CHARACTERS, _LINES_PER_CELL, _LINE_POINTS = 100, 29, 14
@@ -25,33 +22,34 @@ _INSTRUCTIONS = (
     f"{CORRECT}: type the codes that differ. A field that you leave blank takes the first suggestion.",
     "A blind report has no suggestions. Type its codes, and leave the decision blank or put correct.",
     f"Or choose {', '.join(WITHOUT_CODES)} or {SKIPPED}.",
+    "To change an answer, change its row and send the file again. A row that you blank goes back to the queue.",
     "Type codes as you usually do: C50.9 or C509, 8500/3, 1 or right. The Codes sheet lists them.",
     f"You may sort and delete whole rows. Leave the headers and the columns '{ITEM}' and '{REPORT}' as they are.",
     "This file holds patient text.",
 )
 
 
-def worksheet_bytes(review: Review, sheet: Worksheet) -> bytes:
+def worksheet_bytes(worklist: Worklist, sheet: Worksheet, texts: pd.Series) -> bytes:
+    """``texts`` are those of the sheet's reports and their related ones, by row id."""
     stream = io.BytesIO()
     # in_memory keeps patient text out of temporary files.
     with xlsxwriter.Workbook(stream, {"in_memory": True}) as book:
-        _write_reports(book, review, sheet)
-        required = f"These fields must have a code: {', '.join(review.policy.tasks)}."
+        _write_reports(book, worklist, sheet, _text_cells(worklist, sheet, texts))
+        required = f"These fields must have a code: {', '.join(worklist.required_tasks)}."
         _write_list(book.add_worksheet("How to fill it in"), [[line] for line in (*_INSTRUCTIONS, required)], 120)
-        _write_list(book.add_worksheet("Codes"), _code_lists(review), 50)
+        _write_list(book.add_worksheet("Codes"), _code_lists(worklist), 50)
     return stream.getvalue()
 
 
-def _write_reports(book: Any, review: Review, sheet: Worksheet) -> None:
+def _write_reports(book: Any, worklist: Worklist, sheet: Worksheet, texts: list[list[str]]) -> None:
     page = book.add_worksheet("Review")
     read = book.add_format({"text_wrap": True, "valign": "top", "font_size": 10, "num_format": "@", "bottom": 1})
     fill = book.add_format({"text_wrap": True, "valign": "top", "num_format": "@", "bg_color": "#FFF8E1", "border": 1})
     head = book.add_format({"text_wrap": True, "bold": True, "bottom": 1})
-    texts = _texts(review, sheet)
     parts = [f"Text, part {part + 1}" for part in range(max(map(len, texts)))]
     columns = [
         *((header, 11, read) for header in (ITEM, REPORT, "Patient and tumor")),
-        *((header, 10, fill) for header in (DECISION, *review.study.tasks, NOTE, REVIEWER)),
+        *((header, 10, fill) for header in (DECISION, *worklist.tasks, NOTE, REVIEWER)),
         ("Why held, and suggestions", 55, read),
         *((header, 90, read) for header in parts),
     ]
@@ -59,8 +57,8 @@ def _write_reports(book: Any, review: Review, sheet: Worksheet) -> None:
         page.set_column(column, column, width)
         page.write_string(0, column, header, head)
     for place, (row, text) in enumerate(zip(sheet.rows, texts, strict=True)):
-        keys = [sheet.item_name(place), review.key(row), _patient(review, row)]
-        cells = [*keys, *[""] * (len(review.study.tasks) + 2), sheet.reviewer, _model_view(review, row), *text]
+        keys = [sheet.item_name(place), worklist.report_id(row), _patient(worklist, row)]
+        cells = [*keys, *[""] * (len(worklist.tasks) + 2), sheet.reviewer, _model_view(worklist, row), *text]
         for column, (cell, (_, _, style)) in enumerate(zip(cells, columns, strict=False)):
             page.write_string(place + 1, column, cell, style)
         page.set_row(place + 1, _LINES_PER_CELL * _LINE_POINTS)
@@ -71,31 +69,30 @@ def _write_reports(book: Any, review: Review, sheet: Worksheet) -> None:
     page.freeze_panes(1, 2)
 
 
-def _patient(review: Review, row: int) -> str:
-    return "\n".join(filter(None, (review.key(row, "patient_id"), review.key(row, "tumor_id"))))
+def _patient(worklist: Worklist, row: int) -> str:
+    return "\n".join(filter(None, (worklist.cell(row, "patient_id"), worklist.cell(row, "tumor_id"))))
 
 
-def _model_view(review: Review, row: int) -> str:
-    if review.is_blind(row):
+def _model_view(worklist: Worklist, row: int) -> str:
+    if worklist.is_blind(row):
         return "Blind: code this report from its text alone."
-    lines, behavior = [f"Held because: {review.held_reason(row)}"], review.proposal(row).get("behavior", "")
-    for task, ranked in review.suggestions(row).items():
-        named = (f"  {review.study.names.label(task, code, behavior)} ({share:.0%})" for code, share in ranked)
+    lines, behavior = [f"Held because: {worklist.held_reason(row)}"], worklist.proposal(row).get("behavior", "")
+    for task, ranked in worklist.suggestions(row).items():
+        named = (f"  {worklist.codebook.names.label(task, code, behavior)} ({share:.0%})" for code, share in ranked)
         lines += [f"{task}:", *named]
     return "\n".join(lines)
 
 
-def _texts(review: Review, sheet: Worksheet) -> list[list[str]]:
+def _text_cells(worklist: Worklist, sheet: Worksheet, texts: pd.Series) -> list[list[str]]:
     """Each report's cells of text, followed by those reports of its tumor that have no row of their own."""
-    related = review.of_same_tumors(sheet.rows)
-    texts, own = review.study.texts(review.queue.batch, related), set(sheet.rows)
+    own = set(sheet.rows)
     others: dict[int, list[str]] = {}
-    for row in related:
+    for row in texts.index:
         if row not in own:
-            heading = f"ANOTHER REPORT OF THIS PATIENT, NOT TO BE CODED HERE: {review.key(row)}"
-            others.setdefault(review.tumors[row], []).append(f"{heading}\n{texts[row]}")
+            heading = f"ANOTHER REPORT OF THIS PATIENT, NOT TO BE CODED HERE: {worklist.report_id(row)}"
+            others.setdefault(worklist.groups[row], []).append(f"{heading}\n{texts[row]}")
     return [
-        [cell for text in (texts[row], *others.get(review.tumors[row], ())) for cell in _cells(text)]
+        [cell for text in (texts[row], *others.get(worklist.groups[row], ())) for cell in _cells(text)]
         for row in sheet.rows
     ]
 
@@ -107,10 +104,10 @@ def _cells(text: str) -> list[str]:
     return ["\n".join(lines[start : start + _LINES_PER_CELL]) for start in range(0, len(lines), _LINES_PER_CELL)]
 
 
-def _code_lists(review: Review) -> list[list[str]]:
-    study = review.study
-    lists = ([study.names.label(task, code) for code in code_choices(study, task)] for task in study.tasks)
-    return [[f"Codes for {task}" for task in study.tasks], *map(list, zip_longest(*lists, fillvalue=""))]
+def _code_lists(worklist: Worklist) -> list[list[str]]:
+    codebook = worklist.codebook
+    lists = ([codebook.names.label(task, code) for code in codebook.choices(task)] for task in codebook.tasks)
+    return [[f"Codes for {task}" for task in codebook.tasks], *map(list, zip_longest(*lists, fillvalue=""))]
 
 
 def _write_list(page: Any, rows: list[list[str]], width: int) -> None:

@@ -8,8 +8,8 @@ import pandas as pd
 from dac_core.reports.names import CodeNames
 from dac_core.review.audit import Audit
 from dac_core.review.log import Entry, Histories, Outcome
-from dac_core.review.review import Review
-from dac_core.review.worksheet_import import Imported
+from dac_core.review.worklist import Worklist
+from dac_core.review.worksheet_import import ImportSummary
 from dac_core.selective.policy import OWN_POLICY
 from dac_core.views.words import counted, fraction, listed, percent
 
@@ -19,19 +19,20 @@ def local_time(time: datetime) -> str:
 
 
 def policy_title(name: str) -> str:
-    return "the model's own abstention" if name == OWN_POLICY else f"the policy {name}"
+    return "the model's own rule" if name == OWN_POLICY else f"the policy {name}"
 
 
-def codes_text(codes: Mapping[str, str], names: CodeNames) -> str:
+def codes_text(codes: Mapping[str, str], names: CodeNames, only: Sequence[str] = ()) -> str:
     behavior = codes.get("behavior", "")
-    return "; ".join(f"{task} {names.label(task, code, behavior)}" for task, code in codes.items())
+    shown = [task for task in only if task in codes] or codes
+    return "; ".join(f"{task} {names.label(task, codes[task], behavior)}" for task in shown)
 
 
-def entry_text(entry: Entry, names: CodeNames) -> str:
+def entry_text(entry: Entry, names: CodeNames, only: Sequence[str] = ()) -> str:
     decision = entry.decision
     where = f", on worksheet {decision.worksheet}" if decision.worksheet else ""
     note = f" Note: {decision.note}" if decision.note else ""
-    what = codes_text(decision.codes, names) or decision.action
+    what = codes_text(decision.codes, names, only) or decision.action
     return f"{entry.reviewer}, {local_time(entry.time)}{where}: {what}.{note}"
 
 
@@ -56,7 +57,7 @@ def audit_sentence(audit: Audit, tasks: Sequence[str]) -> str:
 
 def audit_table(audit: Audit) -> pd.DataFrame:
     rows = [
-        ("Right", audit.right, "Every field of the policy matches."),
+        ("Right", audit.right, "Every required field matches."),
         ("Wrong", audit.wrong, "A field differs, or the report is not reportable or has several primaries."),
         ("Unresolved", audit.unresolved, "Skipped, undone, waiting for records or in conflict."),
         ("Not reached", audit.not_reached, "Still to come, in random order."),
@@ -64,45 +65,50 @@ def audit_table(audit: Audit) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=["Audit reports", "Count", "Meaning"])
 
 
-def disagreement_text(review: Review, row: int) -> str:
+def disagreement_text(worklist: Worklist, row: int) -> str:
     def named(codes: Mapping[str, str], task: str) -> str:
-        return review.study.names.label(task, codes[task], codes.get("behavior", ""))
+        return worklist.codebook.names.label(task, codes[task], codes.get("behavior", ""))
 
-    given, answered = review.given_codes(row), review.proposal(row)
+    given, answered = worklist.given_codes(row), worklist.proposal(row)
     return "; ".join(
         f"{task} is given as {named(given, task)}, but the model says {named(answered, task)}"
-        for task in review.disputed_tasks(row)
+        for task in worklist.disputed_tasks(row)
     )
 
 
-def disagreement_table(review: Review, listed_rows: Sequence[int], histories: Histories) -> pd.DataFrame:
+def disagreement_table(worklist: Worklist, histories: Histories, listed_rows: Sequence[int]) -> pd.DataFrame:
     rows = [
-        (review.key(row), disagreement_text(review, row), _decided(review, review.standing(row, histories)))
+        (
+            worklist.report_id(row),
+            disagreement_text(worklist, row),
+            _decided(worklist, worklist.standing(row, histories)),
+        )
         for row in listed_rows
     ]
     return pd.DataFrame(rows, columns=["Report", "Disagreement", "Decision"])
 
 
-def standing_table(review: Review, listed_rows: Sequence[int], histories: Histories) -> pd.DataFrame:
+def standing_table(worklist: Worklist, histories: Histories, listed_rows: Sequence[int]) -> pd.DataFrame:
     rows = [
-        (review.key(row), entry_text(entry, review.study.names))
+        (worklist.report_id(row), entry_text(entry, worklist.codebook.names))
         for row in listed_rows
         for entry in histories[row].standing
     ]
     return pd.DataFrame(rows, columns=["Report", "Decision"])
 
 
-def import_sentence(result: Imported) -> str:
+def import_sentence(result: ImportSummary) -> str:
     parts = [
         (result.repeated, "Imported before, and left as they are"),
+        (len(result.replaced), "Changed since the last import"),
         (result.returned, "Without a decision, and back in the queue"),
     ]
     rest = (f"{what}: {count:,}." for count, what in parts if count)
     return " ".join([f"Recorded {counted(result.recorded, 'decision')}.", *rest])
 
 
-def _decided(review: Review, standing: Sequence[Entry]) -> str:
+def _decided(worklist: Worklist, standing: Sequence[Entry]) -> str:
     if not standing:
         return "open"
     outcome = Outcome.of(standing)
-    return codes_text(standing[-1].decision.codes if outcome.codes else {}, review.study.names) or outcome.status
+    return codes_text(standing[-1].decision.codes if outcome.codes else {}, worklist.codebook.names) or outcome.status

@@ -4,19 +4,26 @@ import openpyxl
 import pandas as pd
 from playwright.sync_api import expect
 
+from dac_core.store.study import StudyFolder
+from dac_core.workflows.review import Review, make_queue
 
-def downloaded(page, button, path):
+
+def downloaded(page, button, path, named=""):
     with page.expect_download() as download:
         page.get_by_role("button", name=button).click()
+    assert download.value.suggested_filename.endswith(named)
     download.value.save_as(path)
     return path
 
 
-def type_code(page, field, typed, shown):
-    box = page.get_by_role("combobox", name=field)
-    box.fill(typed)
-    box.press("Enter")
-    expect(box).to_have_value(re.compile(f"^{shown} "))
+def field(page, name):
+    return page.get_by_role("combobox", name=name, exact=True)
+
+
+def type_code(page, name, typed, shown):
+    field(page, name).fill(typed)
+    field(page, name).press("Enter")
+    expect(field(page, name)).to_have_value(shown)
 
 
 def decide(page, shortcut):
@@ -37,11 +44,16 @@ def test_certify_review_three_reports_restart_export_and_find_all_three(serving,
         expect(answer).to_contain_text("With 95% confidence, at least 85%")
 
         page.get_by_role("link", name="Review queue").click()
+        share = page.get_by_role("spinbutton", name="to audit")
+        share.fill("150")
+        page.get_by_role("button", name="Make the queue").click()
+        expect(page.get_by_text(re.compile("from 0 to 100"))).to_be_visible()
+        share.fill("5")
         page.get_by_role("button", name="Make the queue").click()
         page.get_by_placeholder("Your name").fill("Desk 1")
         page.keyboard.press("Enter")
         type_code(page, "Subsite", "c692", "C69.2")
-        type_code(page, "Histology", "8720/2", "8720/2")
+        type_code(page, "Histology", "8720/2", "8720")
         type_code(page, "Laterality", "midline", "5")
         coded = decide(page, "Control+Enter")
         benign = decide(page, "Alt+n")
@@ -51,8 +63,12 @@ def test_certify_review_three_reports_restart_export_and_find_all_three(serving,
     with serving(study_copy) as url:
         page.goto(f"{url}/review?show=Worksheets")
         page.get_by_role("textbox", name="For whom").fill("Desk 2")
+        page.get_by_role("spinbutton", name="How many").fill("6000")
         page.get_by_role("button", name="Make a worksheet").click()
-        book = openpyxl.load_workbook(downloaded(page, "Download", tmp_path / "sheet.xlsx"))
+        expect(page.get_by_text(re.compile("from 1 to 5,?000"))).to_be_visible()
+        page.get_by_role("spinbutton", name="How many").fill("3")
+        page.get_by_role("button", name="Make a worksheet").click()
+        book = openpyxl.load_workbook(downloaded(page, "With patient text", tmp_path / "sheet.xlsx"))
         by_worksheet, book["Review"]["D2"] = book["Review"]["B2"].value, "Several primaries"
         book.save(tmp_path / "sheet.xlsx")
         page.locator("input[type=file]").set_input_files(tmp_path / "sheet.xlsx")
@@ -62,6 +78,8 @@ def test_certify_review_three_reports_restart_export_and_find_all_three(serving,
 
         page.get_by_role("tab", name="Export").click()
         as_csv = pd.read_csv(downloaded(page, "Export as CSV", tmp_path / "final.csv"), dtype=str)
+        with_text = downloaded(page, "With patient text, CSV", tmp_path / "text.csv", named="-with-patient-text.csv")
+        assert list(pd.read_csv(with_text)) == [*as_csv, "text"]
         as_xlsx = pd.read_excel(
             downloaded(page, "Export as Excel", tmp_path / "final.xlsx"), dtype=str, engine="openpyxl"
         )
@@ -78,3 +96,59 @@ def test_certify_review_three_reports_restart_export_and_find_all_three(serving,
         assert decided.at[waiting, "review_note"].endswith("=ask the lab")
         assert table["policy"].str.endswith("-85").all()
         assert {"automatic", "open"} < set(table["review_status"])
+
+
+def test_what_is_typed_is_what_is_saved_however_it_is_sent(dashboard, page, study_copy):
+    study = StudyFolder(study_copy)
+    review = Review(study, make_queue(study, "training", audit_share=0, seed=0))
+    page.goto(f"{dashboard(study_copy)}/review?reviewer=A")
+    heading, keyboard = page.get_by_role("heading", name=re.compile("^Report ")), page.keyboard
+
+    def saved_by(send):
+        shown = heading.inner_text().removeprefix("Report ")
+        send()
+        expect(page.get_by_text(f"Last: {shown},")).to_be_visible()
+        expect(page.locator(".form")).not_to_have_attribute("aria-busy", "true")
+        entry = review.log_table().iloc[0]
+        assert entry["report_id"] == shown
+        return entry
+
+    def type_through(texts):
+        for text in texts:
+            keyboard.type(text)
+            keyboard.press("Tab")
+        keyboard.press("Enter")
+
+    def tab_to_the_button():
+        type_through([""] * (len(study.tasks) - study.tasks.index("histology") + 1))
+
+    accept = page.get_by_role("button", name="Ctrl+Enter")
+    for send in (accept.click, lambda: keyboard.press("Control+Enter"), tab_to_the_button):
+        type_code(page, "Subsite", "C18.7", "C18.7")
+        field(page, "Histology").click()
+        keyboard.type("8481")
+        assert saved_by(send)["histology"] == "8481"
+
+    # From the first field to the button without a pause, by code and by name.
+    typed = {"site": "prost", "subsite": "c619", "histology": "8480/2", "laterality": "not p", "grade": "G II"}
+    expect(field(page, "Site")).to_be_focused()
+    entry = saved_by(lambda: type_through([*(typed.get(task, "") for task in study.tasks), "a note"]))
+    assert entry[[*typed, "behavior", "entry_note"]].tolist() == ["C61", "C61.9", "8480", "0", "2", "2", "a note"]
+
+    # A code that can't be read stops the save and stays on screen, also over a change of tab.
+    type_code(page, "Subsite", "C18.7", "C18.7")
+    field(page, "Histology").fill("848")
+    keyboard.press("Control+Enter")
+    expect(page.get_by_text("Not saved. '848' is not a histology code.")).to_be_visible()
+    page.get_by_role("tab", name="Accuracy").click()
+    expect(page.get_by_text("This queue has no audit")).to_be_visible()
+    page.get_by_role("tab", name="Review").click()
+    expect(field(page, "Histology")).to_have_value("848")
+    assert len(review.log_table()) == 4
+
+    keyboard.press("Alt+z")
+    expect(page.get_by_role("textbox", name="Note")).to_have_value("a note")
+    first = review.log_table().iloc[-1]["report_id"]
+    page.get_by_placeholder("Go to a report id").fill(first)
+    keyboard.press("Enter")
+    expect(heading).to_have_text(f"Report {first}")

@@ -3,12 +3,11 @@ from dataclasses import replace
 
 import pytest
 
-from dac_core.review.queues import make_queue
-from dac_core.review.review import Review
 from dac_core.selective.certification import Goal
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.certify import calibrate
+from dac_core.workflows.review import Review, make_queue
 
 
 @pytest.fixture(scope="session")
@@ -37,10 +36,10 @@ def rows(review):
     """The queue's rows of one kind, in order. "held" gives those that show a full set of consistent suggestions."""
 
     def of_kind(kind, blind=None):
-        found = [item.row for item in review.items.values() if item.kind == kind]
+        found = [item.row for item in review.worklist.items.values() if item.kind == kind]
         if kind != "held" or blind:
-            return [row for row in found if review.is_blind(row)]
-        proposals = {row: review.proposal(row) for row in found[:30]}
+            return [row for row in found if review.worklist.is_blind(row)]
+        proposals = {row: review.worklist.proposal(row) for row in found[:30]}
         whole = {row: codes for row, codes in proposals.items() if len(codes) == len(review.study.tasks)}
         return [row for row, codes in whole.items() if codes["subsite"].startswith(codes["site"])]
 

@@ -7,12 +7,10 @@ from dac_core.errors import InputError
 from dac_core.reports.export import to_csv_bytes, to_xlsx_bytes
 from dac_core.reports.read import Upload, read_reports
 from dac_core.reports.roles import prepare_reports
-from dac_core.review.export import final_codes
-from dac_core.review.queues import make_queue
-from dac_core.review.review import Review
 from dac_core.selective.policy import OWN_POLICY
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.batches import add_batch
+from dac_core.workflows.review import Review, make_queue
 
 HELD_OUT = ["calibration", "test", "external"]
 
@@ -24,10 +22,10 @@ def test_the_export_tells_automatic_reviewed_and_open_reports_apart(review, rows
         review.record(row, "A", "coded", {"subsite": "C69.2", "histology": "8720"})
     review.record(waiting, "A", "needs records", note="ask the lab")
     review.record(skipped, "A", "skipped")
-    table = final_codes(review)
+    table = review.final_codes()
 
     keys = ["report_id", "patient_id", "tumor_id", "accession"]
-    assert table[keys].equals(review.scored.reports[keys])
+    assert table[keys].equals(review.worklist.decisions.scored.reports[keys])
     columns = ["review_status", "site", "site_source", "grade_source", "uncertified_fields"]
     assert table.loc[[coded, overruled, waiting, skipped, untouched], columns].to_numpy().tolist() == [
         *[["reviewed", "C69", "reviewed", "", ""]] * 2,
@@ -36,18 +34,31 @@ def test_the_export_tells_automatic_reviewed_and_open_reports_apart(review, rows
     ]
     assert table.at[waiting, "review_note"] == "ask the lab"
     assert table.loc[unaudited, ["site", "site_source", "uncertified_fields"]].tolist() == [
-        review.scored.scores.predicted.at[unaudited, "site"],
+        review.worklist.decisions.scored.scores.predicted.at[unaudited, "site"],
         "automatic",
         "subsite, laterality, behavior, grade",
     ]
     automatic = table["review_status"] == "automatic"
-    assert (table["grade"][automatic] == "").equals(review.decisions.abstained["grade"][automatic])
-    assert final_codes(review, naaccr=True).at[coded, "subsite"] == "C692"
+    assert (table["grade"][automatic] == "").equals(review.worklist.decisions.abstained["grade"][automatic])
+    assert review.final_codes(naaccr=True).at[coded, "subsite"] == "C692"
+
+
+def test_an_empty_or_unreadable_report_gets_no_code_from_the_model(study):
+    files = [
+        csv("new.csv", report_id=["empty", "foreign"], text=["", "zzq xxv qqj " * 20]),
+        Upload("scan.pdf", b"%PDF-1.4"),
+    ]
+    batch = add_batch(study, read_reports(files), title="New").name
+    study = StudyFolder(study.path)
+    review = Review(study, make_queue(study, batch, audit_share=1))
+    table = review.final_codes()
+    assert table[["review_status", *study.tasks]].to_numpy().tolist() == [["open", *[""] * len(study.tasks)]] * 3
+    assert not any(review.worklist.proposal(row) for row in table.index)
 
 
 def test_without_a_certified_policy_every_automatic_field_is_marked(study):
     study.policies.activate(OWN_POLICY)
-    table = final_codes(Review(study, make_queue(study, "training")))
+    table = Review(study, make_queue(study, "training")).final_codes()
     assert set(table["uncertified_fields"][table["review_status"] == "automatic"]) == {", ".join(study.tasks)}
 
 
@@ -55,8 +66,10 @@ def test_without_a_certified_policy_every_automatic_field_is_marked(study):
 def test_the_reader_takes_the_export_back_in_naaccr_spelling_too(review, rows, name, write):
     review.record(rows("held")[0], "A", "coded", {"subsite": "C69.2", "histology": "8720"})
     review.record(rows("held")[1], "A", "not reportable")
-    read = read_reports(Upload(name, write(final_codes(review, naaccr=True, text=True).loc[list(review.items)])))
-    expected = final_codes(review, text=True).loc[list(review.items)].reset_index(drop=True)
+    read = read_reports(
+        Upload(name, write(review.final_codes(naaccr=True, text=True).loc[list(review.worklist.items)]))
+    )
+    expected = review.final_codes(text=True).loc[list(review.worklist.items)].reset_index(drop=True)
     assert read.tasks == review.study.tasks
     assert read.reports[list(expected)].equals(expected)
 
@@ -136,8 +149,8 @@ def test_automatic_labels_alone_are_refused_with_the_way_out():
 
 def test_dac_train_takes_an_export_and_says_what_it_ignored(review, rows, dac, tmp_path):
     for row in rows("held")[:12]:
-        review.record(row, "A", "coded", review.proposal(row))
-    table = final_codes(review, text=True).loc[[*rows("held")[:14], *rows("audit")[:6]]]
+        review.record(row, "A", "coded", review.worklist.proposal(row))
+    table = review.final_codes(text=True).loc[[*rows("held")[:14], *rows("audit")[:6]]]
     (tmp_path / "final.csv").write_bytes(to_csv_bytes(table))
     options = ["--out", tmp_path / "next", "--preset", "quick", "--tasks", "site", "--overwrite"]
     automatic = (table["site_source"] == "automatic").sum()

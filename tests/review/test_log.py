@@ -9,28 +9,25 @@ import pytest
 
 from dac_core.errors import InputError
 from dac_core.review import steering
-from dac_core.review.coding import code_choices, code_named, read_codes, with_code
-from dac_core.review.export import log_table
-from dac_core.review.review import Review
-from dac_core.review.steering import take_next
-from dac_core.review.worksheets import issue_worksheet, take_back
-from dac_core.store.review_tables import APPEND_ONLY
+from dac_core.workflows.review import Review
+from dac_core.workflows.review_worksheets import issue_worksheet, take_back
 
+APPEND_ONLY = ("review_queues", "review_items", "review_log", "review_worksheets", "review_worksheet_returns")
 BREAST = {"site": "C50", "histology": "8500"}
 LUNG = {"site": "C34", "histology": "8140"}
 
 
 def outcome(review, row):
-    found = review.log.histories()[row].outcome
+    found = review.histories()[row].outcome
     return found and (found.status, found.codes)
 
 
 def test_an_entry_names_its_reviewer_time_model_and_policy(review, rows):
     first, second = rows("held")[:2]
-    review.record(first, " A  B ", "coded", review.proposal(first))
+    review.record(first, " A  B ", "coded", review.worklist.proposal(first))
     review.record(second, "A B", "coded", {"subsite": "c619", "histology": "8140/3"}, note="see addendum")
     review.record(rows("audit")[0], "A B", "coded", BREAST)
-    table = log_table(review)
+    table = review.log_table()
     assert table["action"].tolist() == ["coded", "corrected", "accepted"]
     assert table.loc[1, ["site", "subsite", "behavior", "entry_note"]].tolist() == ["C61", "C61.9", "3", "see addendum"]
     provenance = table[["reviewer", "policy", "model_sha256"]].drop_duplicates().to_numpy().tolist()
@@ -58,7 +55,7 @@ def test_undo_adds_an_entry_and_brings_back_what_stood_before(review, rows):
     assert outcome(review, row) == ("coded", BREAST)
     review.undo("A")
     assert (outcome(review, row), review.undo("A")) == (None, None)
-    assert log_table(review)["undoes"].tolist() == ["1", "2", "", ""]
+    assert review.log_table()["undoes"].tolist() == ["1", "2", "", ""]
 
 
 def test_two_decisions_that_differ_are_both_kept_until_one_settles_them(review, rows):
@@ -68,36 +65,37 @@ def test_two_decisions_that_differ_are_both_kept_until_one_settles_them(review, 
     review.record(agreed, "A", "coded", BREAST)
     review.record(agreed, "B", "coded", BREAST | {"grade": "2"})
     review.record(disputed, "C", "skipped", replaces=[1, 2])
-    assert review.conflicts(review.log.histories()) == [disputed]
+    assert review.worklist.conflicts(review.histories()) == [disputed]
     assert outcome(review, agreed) == ("coded", BREAST | {"grade": "2"})
     review.record(disputed, "C", "coded", LUNG, replaces=[1, 2])
-    assert (review.conflicts(review.log.histories()), outcome(review, disputed)) == ([], ("coded", LUNG))
+    assert (review.worklist.conflicts(review.histories()), outcome(review, disputed)) == ([], ("coded", LUNG))
 
 
 def test_reviewers_at_once_get_different_tumors_and_lose_nothing(review):
     def work(name):
         own, done = Review(review.study, review.queue), []
         for _ in range(6):
-            done.append(take_next(own, name, own.items))
+            done.append(own.take_next(name, own.worklist.items))
             own.record(done[-1], name, "not reportable")
         return done
 
     with ThreadPoolExecutor(3) as pool:
         worked = list(pool.map(work, "ABC"))
-    assert len({row for done in worked for row in done}) == len(log_table(review)) == 18
-    assert sum(review.tumors[done].nunique() for done in worked) == review.tumors[sum(worked, [])].nunique()  # noqa: RUF017
+    assert len({row for done in worked for row in done}) == len(review.log_table()) == 18
+    tumors = review.worklist.groups
+    assert sum(tumors[done].nunique() for done in worked) == tumors[[row for done in worked for row in done]].nunique()
 
 
 def test_a_claim_lapses_and_a_skipped_report_comes_last(review, monkeypatch):
-    first, second = review.tumors[list(review.items)].drop_duplicates().index[:2]
-    assert [take_next(review, name, [first, second]) for name in "ABaC"] == [first, second, first, None]
-    assert take_next(review, "C", [first], from_others=True) == first
+    first, second = review.worklist.groups[list(review.worklist.items)].drop_duplicates().index[:2]
+    assert [review.take_next(name, [first, second]) for name in "ABaC"] == [first, second, first, None]
+    assert review.take_next("C", [first], from_others=True) == first
     review.record(first, "A", "skipped")
-    assert take_next(review, "A", [first, second], from_others=True) == second
+    assert review.take_next("A", [first, second], from_others=True) == second
     monkeypatch.setattr(steering, "CLAIM_LASTS", timedelta(0))
     for name in "ABC":
-        take_next(review, name, [first, second], from_others=True)
-    assert take_next(review, "D", [first, second]) == first
+        review.take_next(name, [first, second], from_others=True)
+    assert review.take_next("D", [first, second]) == first
 
 
 def test_a_kill_in_mid_write_keeps_every_finished_entry_and_no_other(review, rows):
@@ -110,7 +108,7 @@ for _ in range(12):
                      "action, record FROM review_log")
 os._exit(9)"""
     assert subprocess.run([sys.executable, "-c", half_written, review.study.path / "study.sqlite"]).returncode == 9
-    assert log_table(Review(review.study, review.queue))["reviewer"].tolist() == ["A"]
+    assert Review(review.study, review.queue).log_table()["reviewer"].tolist() == ["A"]
 
 
 @pytest.mark.parametrize(
@@ -127,24 +125,16 @@ os._exit(9)"""
 )
 def test_a_faulty_decision_is_refused_and_leaves_no_entry(review, reviewer, codes, message):
     with pytest.raises(InputError, match=message):
-        review.record(next(iter(review.items)), reviewer, "coded", codes)
-    assert log_table(review).empty
+        review.record(next(iter(review.worklist.items)), reviewer, "coded", codes)
+    assert review.log_table().empty
 
 
-def test_any_valid_code_can_be_chosen_and_what_it_implies_follows(study):
-    assert "C69.2" in set(code_choices(study, "subsite")) - set(study.model.classes["subsite"])
-    assert read_codes(study, {"subsite": "C692", "laterality": "Left", "grade": "G II"}) == {
+def test_any_valid_code_can_be_chosen_and_what_it_implies_follows(review):
+    codebook = review.worklist.codebook
+    assert "C69.2" in set(codebook.choices("subsite")) - set(review.study.model.classes["subsite"])
+    assert codebook.read({"subsite": "C692", "laterality": "Left", "grade": "G II"}) == {
         "site": "C69",
         "subsite": "C69.2",
         "laterality": "2",
         "grade": "2",
     }
-    draft = {"site": "C50", "subsite": "C50.9", "behavior": "3"}
-    assert with_code(study, draft, "site", "C34") == {"site": "C34", "behavior": "3"}
-    assert with_code(study, draft, "histology", "8500/2") == draft | {"histology": "8500", "behavior": "2"}
-
-
-def test_a_name_finds_its_code_only_if_it_fits_one(study):
-    assert [code_named(study, "site", typed) for typed in ("Breast", "prost", "c34")] == ["C50", "C61", "c34"]
-    with pytest.raises(InputError, match=r"fits \d+ histology codes"):
-        code_named(study, "histology", "cell")

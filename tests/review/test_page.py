@@ -1,14 +1,14 @@
 """The review page without a browser."""
 
+import json
 from pathlib import Path
+from uuid import uuid4
 
 import pytest
 from streamlit.testing.v1 import AppTest
 
 from dac_core.dashboard.common.pieces import plain
-from dac_core.review.export import log_table
-from dac_core.review.queues import queues_of
-from dac_core.review.review import Review
+from dac_core.workflows.review import Review, make_queue, queues_of
 
 APP = Path(__file__).parents[2] / "app.py"
 
@@ -38,15 +38,24 @@ def press(app, label):
 
 
 def go_to(app, review, row):
-    return run(app.text_input("review-find").set_value(review.key(row)))
+    return run(app.text_input("review-find").set_value(review.worklist.report_id(row)))
 
 
-def picker(app, title):
-    return next(box for box in app.selectbox if title in box.label)
+def form(app):
+    """What the browser is given to draw the coding form."""
+    return json.loads(app.get("bidi_component")[0].proto.json)
+
+
+def send(app, action="coded", *, note="", token=None, **typed):
+    """What the browser sends at a click on one of the form's buttons."""
+    shown = form(app)
+    sent = {"token": token or shown["token"], "action": action, "typed": shown["codes"] | typed, "note": note}
+    app.session_state["review-form"] = {"submission": {"id": uuid4().hex, **sent}}
+    return run(app)
 
 
 def words(app):
-    return " ".join(element.value for element in (*app.main.markdown, *app.main.caption))
+    return " ".join(element.value for element in (*app.main.markdown, *app.main.caption, *app.main.info))
 
 
 def test_a_queue_follows_the_saved_policy_and_not_the_sliders(study, open_page):
@@ -54,42 +63,75 @@ def test_a_queue_follows_the_saved_policy_and_not_the_sliders(study, open_page):
     assert "uncertified" in " ".join(badge.value for badge in app.sidebar.markdown)
     press(app, "Make the queue")
     review = Review(study, *queues_of(study, "training"))
-    assert sum(item.kind == "held" for item in review.items.values()) == (~review.decisions.auto_coded).sum()
-    assert review.policy.name == "signed"
+    assert (
+        sum(item.kind == "held" for item in review.worklist.items.values())
+        == (~review.worklist.decisions.auto_coded).sum()
+    )
+    assert review.queue.policy == "signed"
 
 
-def test_a_blind_report_has_empty_pickers_and_no_word_from_the_model(review, rows, open_page):
+def test_a_blind_report_has_empty_fields_and_no_word_from_the_model(review, rows, open_page):
     app = go_to(open_page(), review, rows("held")[0])
     assert "Held because" in words(app)
-    assert len(app.main.get("button_group")) == len(review.study.tasks) + 1
+    assert all(field["suggestions"] for field in form(app)["fields"])
     for row in (rows("audit")[0], rows("held", blind=True)[0]):
         go_to(app, review, row)
         assert ("Blind" in words(app), "Held" in words(app), len(app.main.get("button_group"))) == (True, False, 0)
-        assert [box.value for box in app.main.selectbox if box.label.startswith("**")] == [None] * 6
-    assert "missing for" in press(app, "Save codes").error[0].value
-    assert log_table(review).empty
+        assert form(app)["codes"] == {}
+        assert not any(field["suggestions"] or field["unsure"] for field in form(app)["fields"])
+    assert "missing for" in form(send(app))["problem"]
+    assert review.log_table().empty
 
 
 def test_a_decision_made_meanwhile_is_kept_and_the_conflict_can_be_settled(review, rows, open_page):
     row = rows("held")[0]
     app = go_to(open_page(), review, row)
     review.record(row, "B", "coded", {"site": "C69", "histology": "8720"})
-    assert "Another reviewer decided it differently" in words(press(app, "Accept"))
+    assert "Another reviewer decided it differently" in words(send(app))
 
     app = open_page(show="Conflicts", reviewer="C")
     assert "disagree on site and histology" in app.warning[0].value
-    press(press(app, "Use these codes"), "Save codes")
+    send(app, **dict(form(app)["presets"])["Use B's codes"])
     assert "No two decisions disagree" in words(app)
-    assert log_table(review).query("stands")[["reviewer", "site"]].to_numpy().tolist() == [["C", "C69"]]
+    assert review.log_table().query("stands")[["reviewer", "site"]].to_numpy().tolist() == [["C", "C69"]]
 
 
-def test_undo_returns_to_the_report_with_the_codes_that_were_chosen(review, rows, open_page):
+def test_undo_returns_to_the_report_with_its_codes_and_its_note(review, rows, open_page):
     row = rows("held")[0]
-    app = go_to(open_page(), review, row)
-    run(picker(app, "Subsite").select(review.study.names.label("subsite", "C69.2")))
-    press(press(app, "Save codes"), "Undo")
-    assert (app.subheader[0].value, picker(app, "Site").value[:3]) == (f"Report {plain(review.key(row))}", "C69")
-    assert log_table(review)["action"].tolist() == ["undo", "corrected"]
+    app = send(go_to(open_page(), review, row), site="", subsite="c692", note="see the addendum")
+    press(app, "Undo")
+    assert app.subheader[0].value == f"Report {plain(review.worklist.report_id(row))}"
+    assert (form(app)["codes"]["site"], form(app)["note"]) == ("C69", "see the addendum")
+    assert review.log_table()["action"].tolist() == ["undo", "corrected"]
+
+
+def test_a_key_pressed_twice_decides_one_report(review, open_page):
+    app = open_page()
+    token = form(app)["token"]
+    send(send(app, "not reportable"), "not reportable", token=token)
+    assert len(review.log_table()) == 1
+
+
+def test_the_last_decision_is_forgotten_with_its_queue(study, review, open_page):
+    app = send(open_page(), "not reportable")
+    assert "Last: " in words(app)
+    make_queue(study, "training")
+    assert "Last: " not in words(run(app))
+
+
+def test_a_decision_is_saved_though_someone_has_made_a_new_queue_meanwhile(study, review, open_page):
+    app = open_page()
+    make_queue(study, "training")
+    send(app, "not reportable")
+    assert review.log_table()["action"].tolist() == ["not reportable"]
+
+
+@pytest.mark.parametrize("typed", [150, -1])
+def test_an_audit_share_that_cannot_be_is_refused_and_not_replaced(study, open_page, typed):
+    app = open_page()
+    app.main.number_input[0].set_value(typed)
+    assert "100" in press(app, "Make the queue").error[0].value
+    assert queues_of(study, "training") == []
 
 
 @pytest.mark.parametrize(

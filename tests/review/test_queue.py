@@ -5,43 +5,45 @@ import pytest
 from dac_core.errors import InputError
 from dac_core.reports.read import Upload, read_reports
 from dac_core.review.audit import Audit, audit_of
-from dac_core.review.export import final_codes
-from dac_core.review.queues import make_queue, queues_of
-from dac_core.review.review import Review
-from dac_core.review.sampling import choose_items
+from dac_core.review.queues import choose_items
 from dac_core.selective.policy import OWN_POLICY
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.batches import add_batch
+from dac_core.workflows.review import Review, make_queue, queues_of
 
 
 def test_the_queue_holds_what_the_policy_held_and_outlives_a_change_of_policy(study, review):
-    decisions = review.decisions
-    held = {row: item.reason for row, item in review.items.items() if item.kind == "held"}
+    decisions = review.worklist.decisions
+    held = {row: item.reason for row, item in review.worklist.items.items() if item.kind == "held"}
     assert held == decisions.held_reason[~decisions.auto_coded].to_dict()
     assert all(held.values())
-    before = final_codes(review)
+    before = review.final_codes()
 
     study.policies.activate(OWN_POLICY)
     reopened = StudyFolder(study.path)
     again = Review(reopened, queues_of(reopened, "training")[0])
-    assert (again.items, again.policy.name) == (review.items, "signed")
-    pd.testing.assert_frame_equal(final_codes(again), before)
+    assert (again.worklist.items, again.worklist.decisions.policy.name) == (review.worklist.items, "signed")
+    pd.testing.assert_frame_equal(again.final_codes(), before)
 
 
 def test_the_audit_is_the_asked_share_of_the_automatic_reports_and_one_a_patient(review, rows):
-    automatic, audit = review.decisions.auto_coded, rows("audit")
+    automatic, audit = review.worklist.decisions.auto_coded, rows("audit")
     assert len(audit) == np.ceil(0.05 * automatic.sum())
     assert automatic[audit].all()
-    everyone = [item.row for item in choose_items(review.decisions, audit_share=1, seed=0) if item.kind == "audit"]
-    assert review.scored.reports["patient_id"][everyone].is_unique
-    assert not any(item.blind for item in choose_items(review.decisions, audit_share=0, seed=0))
+    everyone = [
+        item.row for item in choose_items(review.worklist.decisions, audit_share=1, seed=0) if item.kind == "audit"
+    ]
+    assert review.worklist.decisions.scored.reports["patient_id"][everyone].is_unique
+    assert not any(item.blind for item in choose_items(review.worklist.decisions, audit_share=0, seed=0))
 
 
 def test_the_audit_favours_no_confidence_and_no_place_in_the_queue(review):
-    rank = review.scored.scores.confidence["histology"][review.decisions.auto_coded].rank(pct=True)
+    rank = review.worklist.decisions.scored.scores.confidence["histology"][review.worklist.decisions.auto_coded].rank(
+        pct=True
+    )
     ranks, places = [], []
     for seed in range(20):
-        items = choose_items(review.decisions, audit_share=0.05, seed=seed)
+        items = choose_items(review.worklist.decisions, audit_share=0.05, seed=seed)
         audit = {place / len(items): item.row for place, item in enumerate(items) if item.kind == "audit"}
         ranks += rank[list(audit.values())].tolist()
         places += audit
@@ -52,35 +54,40 @@ def test_the_audit_favours_no_confidence_and_no_place_in_the_queue(review):
 def test_blind_reports_are_of_both_kinds_and_give_no_model_output(review, rows):
     assert rows("held", blind=True)
     for row in (*rows("held", blind=True), *rows("audit"), *rows("companion")):
-        shown = (review.held_reason(row), review.suggestions(row), review.proposal(row), review.doubted_tasks(row))
+        shown = (
+            review.worklist.held_reason(row),
+            review.worklist.suggestions(row),
+            review.worklist.proposal(row),
+            review.worklist.doubted_tasks(row),
+        )
         assert not any(shown)
-        assert row not in review.disagreements
+        assert row not in review.worklist.disagreements
     seen = rows("held")[0]
-    assert review.held_reason(seen)
-    assert [len(review.suggestions(seen)[task]) for task in ("site", "histology")] == [3, 3]
+    assert review.worklist.held_reason(seen)
+    assert [len(review.worklist.suggestions(seen)[task]) for task in ("site", "histology")] == [3, 3]
 
 
 def test_a_tumors_reports_come_together_and_are_blind_together(review):
-    tumors = review.scored.reports["tumor_id"]
-    queued = tumors[list(review.items)]
+    tumors = review.worklist.decisions.scored.reports["tumor_id"]
+    queued = tumors[list(review.worklist.items)]
     assert queued.duplicated().any()
     assert (queued != queued.shift()).sum() == queued.nunique()
-    blind = [row for row in review.items if review.is_blind(row)]
+    blind = [row for row in review.worklist.items if review.worklist.is_blind(row)]
     assert set(tumors.index[tumors.isin(tumors[blind])]) == set(blind)
 
 
 def test_the_second_list_has_the_confident_disagreements_surest_first(review):
-    scored, expected = review.scored, {}
-    wrong = scored.labelled & ~scored.correct & ~review.decisions.abstained
+    scored, expected = review.worklist.decisions.scored, {}
+    wrong = scored.labelled & ~scored.correct & ~review.worklist.decisions.abstained
     for (row, _), confidence in scored.scores.confidence[wrong].stack().items():
-        if confidence >= 0.9 and not review.is_blind(row):
+        if confidence >= 0.9 and not review.worklist.is_blind(row):
             expected[row] = max(confidence, expected.get(row, 0))
     assert expected
-    assert list(review.disagreements) == sorted(expected, key=expected.get, reverse=True)
+    assert list(review.worklist.disagreements) == sorted(expected, key=expected.get, reverse=True)
 
 
 def test_only_the_audit_moves_the_estimate_and_passed_over_reports_widen_it(review, rows):
-    audit, predicted = rows("audit"), review.scored.scores.predicted[["site", "histology"]]
+    audit, predicted = rows("audit"), review.worklist.decisions.scored.scores.predicted[["site", "histology"]]
     for row in (*audit[:4], rows("held", blind=True)[0], rows("held")[0], *rows("companion")[:1]):
         review.record(row, "A", "coded", predicted.loc[row].to_dict())
     review.record(audit[4], "A", "coded", {"site": predicted.at[audit[4], "site"], "histology": "9989"})
@@ -89,7 +96,7 @@ def test_only_the_audit_moves_the_estimate_and_passed_over_reports_widen_it(revi
     ):
         review.record(row, "A", action)
     review.record(audit[3], "B", "not reportable")
-    assert audit_of(review, review.log.histories()) == Audit(3, 3, 3, len(audit) - 9)
+    assert audit_of(review.worklist, review.histories()) == Audit(3, 3, 3, len(audit) - 9)
 
 
 def test_the_interval_is_clopper_pearson_with_unresolved_reports_counted_both_ways():
@@ -102,10 +109,10 @@ def test_decisions_carry_over_to_a_new_queue_but_not_into_its_audit(study, revie
     review.record(held, "A", "not reportable")
     review.record(audited, "A", "not reportable")
     second = Review(study, make_queue(study, "training", audit_share=0.05, seed=1))
-    histories = second.log.histories()
-    assert second.standing(held, histories)
-    assert not second.standing(audited, histories)
-    assert audit_of(second, histories) == Audit(not_reached=len(rows("audit")))
+    histories = second.histories()
+    assert second.worklist.standing(held, histories)
+    assert not second.worklist.standing(audited, histories)
+    assert audit_of(second.worklist, histories) == Audit(not_reached=len(rows("audit")))
 
 
 def test_an_added_batch_without_keys_or_labels_can_be_reviewed(study):
@@ -113,10 +120,14 @@ def test_an_added_batch_without_keys_or_labels_can_be_reviewed(study):
     batch = add_batch(study, read, title="New").name
     study = StudyFolder(study.path)
     review = Review(study, make_queue(study, batch))
-    first, second = sorted(review.items)
-    assert (review.suggestions(first), review.of_same_tumors([first]), review.disagreements) == ({}, [first], {})
+    first, second = sorted(review.worklist.items)
+    assert (
+        review.worklist.suggestions(first),
+        review.worklist.with_related([first]),
+        review.worklist.disagreements,
+    ) == ({}, [first], {})
     review.record(second, "A", "not reportable")
-    assert final_codes(review)["review_status"].tolist() == ["open", "not reportable"]
+    assert review.final_codes()["review_status"].tolist() == ["open", "not reportable"]
 
 
 @pytest.mark.parametrize("share", [-0.1, 5, float("nan")])

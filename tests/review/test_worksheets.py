@@ -8,28 +8,31 @@ from dac_core.errors import InputError
 from dac_core.reports.export import to_xlsx_bytes
 from dac_core.reports.read import Upload, read_reports
 from dac_core.review.audit import audit_of
-from dac_core.review.export import final_codes, fitted_to_cells, log_table
-from dac_core.review.queues import make_queue
-from dac_core.review.review import Review
-from dac_core.review.steering import take_next
-from dac_core.review.worksheet_file import DECISION, ITEM, NOTE, REPORT, REVIEWER, worksheet_bytes
-from dac_core.review.worksheet_import import import_worksheet
-from dac_core.review.worksheets import issue_worksheet, rows_out, take_back
+from dac_core.review.export import fitted_to_cells
+from dac_core.review.worksheets import DECISION, ITEM, NOTE, REPORT, REVIEWER, rows_out
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.batches import add_batch
+from dac_core.workflows.review import Review, make_queue
+from dac_core.workflows.review_worksheets import (
+    import_worksheet,
+    issue_worksheet,
+    take_back,
+    worksheet_file,
+    worksheets_of,
+)
 
 
 @pytest.fixture
 def sheet(review, rows):
     """Just long enough to hold reports of every kind."""
     needed = (rows("audit")[0], rows("held", blind=True)[0], rows("held")[8])
-    return issue_worksheet(review, "Desk 2", size=1 + max(map(list(review.items).index, needed)))
+    return issue_worksheet(review, "Desk 2", size=1 + max(map(list(review.worklist.items).index, needed)))
 
 
 @pytest.fixture
 def table(review, sheet):
     """The worksheet as a registrar sees it, by row id."""
-    cells = pd.read_excel(io.BytesIO(worksheet_bytes(review, sheet)), dtype=object, engine="openpyxl")
+    cells = pd.read_excel(io.BytesIO(worksheet_file(review, sheet)), dtype=object, engine="openpyxl")
     return cells.fillna("").set_axis(sheet.rows)
 
 
@@ -45,21 +48,21 @@ def fill(table, row, cells):
 
 
 def test_what_is_out_goes_to_nobody_else_until_it_is_taken_back(review, sheet):
-    assert take_next(review, "A", review.items) not in sheet.rows
+    assert review.take_next("A", review.worklist.items) not in sheet.rows
     other = issue_worksheet(review, "Desk 3", size=5)
-    assert set(other.rows).isdisjoint({*sheet.rows, take_next(review, "A", review.items)})
+    assert set(other.rows).isdisjoint({*sheet.rows, review.take_next("A", review.worklist.items)})
     take_back(review, sheet)
-    assert take_next(review, "B", review.items) == sheet.rows[0]
+    assert review.take_next("B", review.worklist.items) == sheet.rows[0]
 
 
 def test_blind_rows_look_alike_and_the_others_show_reason_and_named_suggestions(review, table, rows):
-    blind = table.loc[[row for row in table.index if review.is_blind(row)]]
-    assert {review.items[row].kind for row in blind.index} >= {"audit", "held"}
+    blind = table.loc[[row for row in table.index if review.worklist.is_blind(row)]]
+    assert {review.worklist.items[row].kind for row in blind.index} >= {"audit", "held"}
     assert len(blind.filter(regex="^(?!Text|Worksheet item|Report id|Patient)").drop_duplicates()) == 1
     row = rows("held")[0]
     shown = table.at[row, "Why held, and suggestions"]
-    assert review.held_reason(row) in shown
-    assert all(review.study.names.label("site", code) in shown for code, _ in review.suggestions(row)["site"])
+    assert review.worklist.held_reason(row) in shown
+    assert all(review.study.names.label("site", code) in shown for code, _ in review.worklist.suggestions(row)["site"])
 
 
 @pytest.mark.parametrize("name", ["back.xlsx", "back.csv"])
@@ -73,14 +76,14 @@ def test_a_sheet_comes_back_sorted_cut_and_typed_in_any_spelling(review, table, 
     result = import_worksheet(review, saved(table.drop(deleted).sort_values(REPORT).iloc[:, ::-1], name))
 
     assert (result.recorded, result.returned, result.problems) == (4, len(table) - 4, [])
-    final, tasks = final_codes(review), list(review.study.tasks)
-    assert final.loc[accepted, tasks].to_dict() == review.proposal(accepted)
-    assert final.loc[corrected, tasks].to_dict() == review.proposal(corrected) | {"histology": "9989"}
+    final, tasks = review.final_codes(), list(review.study.tasks)
+    assert final.loc[accepted, tasks].to_dict() == review.worklist.proposal(accepted)
+    assert final.loc[corrected, tasks].to_dict() == review.worklist.proposal(corrected) | {"histology": "9989"}
     assert final.loc[blind, tasks].tolist() == ["C50", "C50.9", "8500", "2", "3", "2"]
     assert final.loc[[benign, deleted], "review_status"].tolist() == ["not reportable", "open"]
     assert final.loc[[accepted, corrected], "reviewed_by"].tolist() == ["Desk 2", "Desk 4"]
-    assert rows_out(review) == set()
-    assert audit_of(review, review.log.histories()).unresolved == len(set(rows("audit")) & set(table.index)) - 1
+    assert rows_out(worksheets_of(review)) == set()
+    assert audit_of(review.worklist, review.histories()).unresolved == len(set(rows("audit")) & set(table.index)) - 1
 
 
 def test_each_faulty_row_is_named_and_the_good_ones_are_kept(review, table, rows):
@@ -110,16 +113,60 @@ def test_a_repeated_import_adds_only_what_changed_and_a_clash_shows(review, tabl
     table.loc[[same, changed, clashing], DECISION] = "accept"
     review.record(clashing, "A", "not reportable")
     first = saved(table)
-    assert import_worksheet(review, first).conflicts == [review.key(clashing)]
-    entries = len(log_table(review))
+    assert import_worksheet(review, first).conflicts == [review.worklist.report_id(clashing)]
+    entries = len(review.log_table())
 
     fill(table, changed, {DECISION: "several primaries"})
     result = import_worksheet(review, saved(table))
-    assert (result.recorded, result.repeated, len(log_table(review))) == (1, 2, entries + 1)
+    assert (result.recorded, result.repeated, len(review.log_table())) == (1, 2, entries + 1)
     with pytest.raises(InputError, match="imported before"):
         import_worksheet(review, first)
-    statuses = final_codes(review).loc[[same, changed, clashing], "review_status"]
+    statuses = review.final_codes().loc[[same, changed, clashing], "review_status"]
     assert statuses.tolist() == ["reviewed", "open: several primaries", "open: conflict"]
+
+
+@pytest.mark.parametrize("cells", [{DECISION: "skip"}, {DECISION: ""}, {DECISION: "correct", "histology": "848"}])
+def test_a_row_that_no_longer_decides_takes_its_decision_back(review, table, rows, cells):
+    changed, deleted = rows("held")[:2]
+    table.loc[[changed, deleted], DECISION] = "accept"
+    import_worksheet(review, saved(table))
+    fill(table, changed, cells)
+    result = import_worksheet(review, saved(table.drop(deleted)))
+    assert (result.withdrawn, result.returned) == ([review.worklist.report_id(changed)], len(table) - 1)
+    final = review.final_codes()
+    assert final.loc[changed, ["review_status", "site", "reviewed_by"]].tolist() == ["open", "", ""]
+    assert final.at[deleted, "review_status"] == "reviewed"
+    assert review.take_next("A", [changed, deleted]) == changed
+
+    fill(table, changed, {DECISION: "accept", "histology": ""})
+    assert import_worksheet(review, saved(table, "back.csv")).recorded == 1
+    assert review.final_codes().at[changed, "review_status"] == "reviewed"
+
+
+def test_a_row_with_a_new_name_replaces_its_earlier_self(review, table, rows):
+    row = rows("held")[0]
+    fill(table, row, {DECISION: "accept"})
+    import_worksheet(review, saved(table))
+    fill(table, row, {DECISION: "correct", "histology": "9989", REVIEWER: "Desk 4"})
+    result = import_worksheet(review, saved(table))
+    assert (result.replaced, result.conflicts) == ([review.worklist.report_id(row)], [])
+    assert review.final_codes().loc[row, ["histology", "reviewed_by"]].tolist() == ["9989", "Desk 4"]
+
+
+def test_a_worksheet_stays_out_under_a_new_queue_and_comes_back_as_it_was_issued(study, review, sheet, table, rows):
+    row = rows("held")[0]
+    newer = Review(study, make_queue(study, "training", audit_share=0))
+    assert list(worksheets_of(newer)) == [sheet]
+    assert newer.take_next("A", [row]) is None
+    assert set(issue_worksheet(newer, "Desk 3", size=5000).rows).isdisjoint(sheet.rows)
+    again = pd.read_excel(io.BytesIO(worksheet_file(newer, sheet)), dtype=object, engine="openpyxl").fillna("")
+    assert again.set_axis(sheet.rows).equals(table)
+
+    fill(table, row, {DECISION: "accept"})
+    fill(table, rows("audit")[0], {DECISION: "not reportable"})
+    assert import_worksheet(newer, saved(table)).recorded == 2
+    assert newer.final_codes().at[row, "review_status"] == "reviewed"
+    assert audit_of(review.worklist, review.histories()).wrong == 1
 
 
 def test_an_item_that_is_decided_twice_in_one_file_is_pointed_out(review, table):
@@ -129,21 +176,20 @@ def test_an_item_that_is_decided_twice_in_one_file_is_pointed_out(review, table)
     assert "earlier row" in result.problems[0][2]
 
 
-def test_a_foreign_or_damaged_file_is_refused_whole(study, review, table):
+def test_a_foreign_or_damaged_file_is_refused_whole(review, table):
     table[DECISION] = "not reportable"
-    other = Review(study, make_queue(study, "training"))
     cases = [
-        (other, saved(table), "another queue"),
-        (review, saved(table.assign(**{ITEM: "WFFFFFFFF-0001"})), "not issued by this study"),
-        (review, saved(table.drop(columns="histology")), "missing: 'histology'"),
-        (review, Upload("a.csv", b"id,text\n1,mass\n"), "not a review worksheet"),
-        (review, Upload("a.xlsx", b"PK nothing"), "Can't import a.xlsx"),
-        (review, Upload("a.pdf", b"%PDF-1.4"), "not a table"),
+        (saved(table.head(0)), "no rows"),
+        (saved(table.assign(**{ITEM: "WFFFFFFFF-0001"})), "not issued by this study"),
+        (saved(table.drop(columns="histology")), "missing: 'histology'"),
+        (Upload("a.csv", b"id,text\n1,mass\n"), "not a review worksheet"),
+        (Upload("a.xlsx", b"PK nothing"), "Can't import a.xlsx"),
+        (Upload("a.pdf", b"%PDF-1.4"), "not a table"),
     ]
-    for target, upload, message in cases:
+    for upload, message in cases:
         with pytest.raises(InputError, match=message):
-            import_worksheet(target, upload)
-    assert log_table(review).empty
+            import_worksheet(review, upload)
+    assert review.log_table().empty
 
 
 def test_formulas_stay_text_and_a_very_long_report_stays_whole(study):
@@ -152,12 +198,12 @@ def test_formulas_stay_text_and_a_very_long_report_stays_whole(study):
     batch = add_batch(study, read_reports(saved(given, "new.csv")), title="New").name
     study = StudyFolder(study.path)
     review = Review(study, make_queue(study, batch))
-    data = worksheet_bytes(review, issue_worksheet(review, "=B2", size=2))
+    data = worksheet_file(review, issue_worksheet(review, "=B2", size=2))
     cells = [cell for row in openpyxl.load_workbook(io.BytesIO(data))["Review"].iter_rows() for cell in row]
     assert {cell.data_type for cell in cells if cell.value} == {"s"}
     assert {"=A1", "=B2", "=SUM(1,2)"} <= {cell.value for cell in cells}
     assert long in " ".join(word for cell in cells for word in (cell.value or "").split())
     assert import_worksheet(review, Upload("back.xlsx", data)).problems == []
 
-    exported = Upload("final.xlsx", to_xlsx_bytes(fitted_to_cells(final_codes(review, text=True))))
+    exported = Upload("final.xlsx", to_xlsx_bytes(fitted_to_cells(review.final_codes(text=True))))
     assert [text.split() for text in read_reports(exported).reports["text"]] == [["=SUM(1,2)"], long.split()]

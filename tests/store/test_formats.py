@@ -6,12 +6,10 @@ from pathlib import Path
 import pytest
 
 import dac_core
-from dac_core.review.export import final_codes
-from dac_core.review.queues import queues_of
-from dac_core.review.review import Review
 from dac_core.store.manifest import FORMAT_VERSION
 from dac_core.store.study import StudyFolder
 from dac_core.store.word_index import containing
+from dac_core.workflows.review import Review, queues_of
 
 
 @pytest.fixture(params=range(1, FORMAT_VERSION + 1))
@@ -53,6 +51,6 @@ def test_its_policy_reviews_and_concepts_are_there(study):
     )
     assert len(study.policies.distinct_tries()) == 1
     [queue] = queues_of(study, "batch-1")
-    reviewed = final_codes(Review(study, queue)).query("site_source == 'reviewed'")
+    reviewed = Review(study, queue).final_codes().query("site_source == 'reviewed'")
     assert reviewed[["report_id", "site", "reviewed_by"]].to_numpy().tolist() == [["breast", "C50", "Reviewer A"]]
     assert [concept.name for concept in study.concepts.load()] == ["Metastasis", "Lymph-node specimen"]

@@ -1,33 +1,45 @@
-"""What leaves the review as a file, and what comes back: worksheets, the final codes and the log."""
+"""What leaves the review as a file, and what comes back: worksheets and the final codes."""
 
-import math
+from collections.abc import Callable
 from functools import partial
 
 import pandas as pd
 import streamlit as st
 
-from dac_core.dashboard.common import selection
-from dac_core.dashboard.common.paging import paged_table
+from dac_core.dashboard.common.controls import ask_number
 from dac_core.dashboard.common.pieces import download, plain, showing_errors
 from dac_core.dashboard.common.uploads import as_uploads
 from dac_core.reports.export import to_csv_bytes, to_xlsx_bytes
-from dac_core.review.export import final_codes, fitted_to_cells, log_table, newest_first
-from dac_core.review.review import Review
-from dac_core.review.worksheet_file import worksheet_bytes
-from dac_core.review.worksheet_import import Imported, import_worksheet
-from dac_core.review.worksheets import MOST_REPORTS, issue_worksheet, take_back, worksheets_of
+from dac_core.review.export import fitted_to_cells
+from dac_core.review.worksheet_import import ImportSummary
+from dac_core.review.worksheets import MOST_REPORTS
 from dac_core.views.review import import_sentence, local_time
 from dac_core.views.words import counted
+from dac_core.workflows.review import Review
+from dac_core.workflows.review_worksheets import (
+    import_worksheet,
+    issue_worksheet,
+    take_back,
+    worksheet_file,
+    worksheets_of,
+)
 
+_USUAL_SIZE = 50
 _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
+# Each file has a button of its own: a download doesn't wait for a switch beside it to reach the server.
+_EXPORTS = (
+    ("Final codes, without the reports' text", "Export as {}", "final-codes", {}),
+    ("In NAACCR spelling: C509 for C50.9", "NAACCR spelling, {}", "final-codes-naaccr", {"naaccr": True}),
+    ("With the reports' text, to train on", "With patient text, {}", "final-codes-with-patient-text", {"text": True}),
+)
 
 
-def worksheet_panel(review: Review, open_reports: int) -> None:
+def worksheet_panel(review: Review) -> None:
     left, right = st.columns(2, gap="large")
     with right:
         _take_in(review)
     with left:
-        _hand_out(review, open_reports)
+        _hand_out(review)
     for sheet, returns in worksheets_of(review).items():
         imported = [back for back in returns if back.file_sha256]
         state = f"imported {local_time(imported[-1].time)}" if imported else "taken back" if returns else "**out**"
@@ -37,23 +49,30 @@ def worksheet_panel(review: Review, open_reports: int) -> None:
                 f"made {local_time(sheet.created)} · {state}",
                 width="stretch",
             )
-            data = partial(worksheet_bytes, review, sheet)
-            name = f"worksheet-{sheet.id}.xlsx"
-            st.download_button("Download", data, name, _XLSX, key=name, on_click="ignore", icon=":material/download:")
+            data, name = partial(worksheet_file, review, sheet), f"worksheet-{sheet.id}-with-patient-text.xlsx"
+            st.download_button(
+                "With patient text",
+                data,
+                name,
+                _XLSX,
+                key=name,
+                on_click="ignore",
+                icon=":material/download:",
+            )
             if not returns:
                 why = "Put its reports back in the queue."
                 st.button("Take back", key=f"back-{sheet.id}", on_click=take_back, args=(review, sheet), help=why)
 
 
-def _hand_out(review: Review, open_reports: int) -> None:
+def _hand_out(review: Review) -> None:
     st.subheader("Hand out", anchor=False)
     with st.form("review-worksheet", border=False):
         name = st.text_input("For whom")
-        size = st.number_input("How many reports", 1, MOST_REPORTS, min(max(math.ceil(open_reports / 4), 1), 50))
+        size = ask_number("How many reports", _USUAL_SIZE, 1, MOST_REPORTS)
         st.caption("The file holds patient text. Its reports stay out of the queue here until it comes back.")
-        if st.form_submit_button("Make a worksheet"):
+        if st.form_submit_button("Make a worksheet") and size is not None:
             with showing_errors():
-                issue_worksheet(review, name, size=size)
+                issue_worksheet(review, name, size=int(size))
 
 
 def _take_in(review: Review) -> None:
@@ -68,8 +87,11 @@ def _take_in(review: Review) -> None:
             _show_import(upload.name, import_worksheet(review, upload), place)
 
 
-def _show_import(name: str, result: Imported, place: int) -> None:
+def _show_import(name: str, result: ImportSummary, place: int) -> None:
     st.success(f"{plain(name)}: {import_sentence(result)}")
+    if result.withdrawn:
+        ids = plain(", ".join(result.withdrawn))
+        st.warning(f"This file no longer decides these reports, so their earlier decisions are taken back: {ids}.")
     if result.conflicts:
         st.warning(f"In conflict with another decision: {plain(', '.join(result.conflicts))}. See Conflicts.")
     if result.problems:
@@ -80,22 +102,18 @@ def _show_import(name: str, result: Imported, place: int) -> None:
 
 
 def export_panel(review: Review, statuses: pd.Series) -> None:
-    left, right = st.columns(2, gap="large")
+    left, right = st.columns([3, 2], gap="medium")
     with left:
-        naaccr = selection.toggle("NAACCR spelling: C509 for C50.9", "naaccr")
-        text = selection.toggle("With the reports' text, to train on", "with-text")
-        table = partial(final_codes, review, naaccr=naaccr, text=text)
-        files = {
-            "CSV": ("csv", "text/csv", lambda: to_csv_bytes(table())),
-            "Excel": ("xlsx", _XLSX, lambda: to_xlsx_bytes(fitted_to_cells(table()))),
-        }
-        with st.container(horizontal=True):
-            for title, (ending, mime, data) in files.items():
-                name = f"final-codes.{ending}"
-                st.download_button(f"Export as {title}", data, name, mime, on_click="ignore", type="primary")
+        for heading, label, stem, options in _EXPORTS:
+            table = partial(review.final_codes, **options)
+            button = partial(st.download_button, on_click="ignore", type="secondary" if options else "primary")
+            st.markdown(f"**{heading}**")
+            with st.container(horizontal=True):
+                button(label.format("CSV"), partial(_as_csv, table), f"{stem}.csv", "text/csv")
+                button(label.format("Excel"), partial(_as_excel, table), f"{stem}.xlsx", _XLSX)
         st.caption(
             "Each code has its source beside it: automatic or reviewed. Open reports are listed without codes. "
-            "`uncertified_fields` names the automatic fields that the policy's guarantee doesn't cover. "
+            "`uncertified_fields` names the automatic fields that the certified accuracy doesn't cover. "
             "`dac train` takes the file back, and ignores its automatic codes."
         )
     with right:
@@ -104,9 +122,9 @@ def export_panel(review: Review, statuses: pd.Series) -> None:
         download(counts, "review-statuses")
 
 
-def log_panel(review: Review) -> None:
-    if entries := newest_first(review.log.histories()):
-        paged_table(entries, partial(log_table, review), "review-log")
-        st.caption("Times are in UTC.")
-    else:
-        st.info("The log is empty. Each decision in the queue adds an entry.")
+def _as_csv(table: Callable[[], pd.DataFrame]) -> bytes:
+    return to_csv_bytes(table())
+
+
+def _as_excel(table: Callable[[], pd.DataFrame]) -> bytes:
+    return to_xlsx_bytes(fitted_to_cells(table()))

@@ -3,14 +3,16 @@
 import streamlit as st
 
 from dac_core.dashboard.common import selection
-from dac_core.dashboard.common.pieces import answer, plain
+from dac_core.dashboard.common.caching import cached
+from dac_core.dashboard.common.controls import ask_number
+from dac_core.dashboard.common.pieces import answer, plain, showing_errors
 from dac_core.dashboard.common.view import View
-from dac_core.review.queues import USUAL_AUDIT_SHARE, Queue, make_queue, queues_of
-from dac_core.review.review import Review
+from dac_core.review.queues import USUAL_AUDIT_SHARE, Queue
 from dac_core.selective.policy import OWN_POLICY, decide
 from dac_core.store.study import StudyFolder
 from dac_core.views.review import local_time, policy_title
 from dac_core.views.words import counted
+from dac_core.workflows.review import Review, make_queue, queues_of
 
 
 def chosen_review(view: View) -> Review | None:
@@ -19,12 +21,12 @@ def chosen_review(view: View) -> Review | None:
     if not queues:
         return None
     queue = queues.get(selection.recall("queue")) or next(iter(queues.values()))
-    return _open_review(str(view.study.path), id(view.study), queue.id, view.study, queue)
+    return _open_review(view.study, queue)
 
 
-@st.cache_resource(max_entries=4, show_spinner=False)
-def _open_review(path: str, opening: int, queue_id: str, _study: StudyFolder, _queue: Queue) -> Review:
-    return Review(_study, _queue)
+@cached(4)
+def _open_review(study: StudyFolder, queue: Queue) -> Review:
+    return Review(study, queue)
 
 
 def first_queue(view: View) -> None:
@@ -41,7 +43,11 @@ def first_queue(view: View) -> None:
 
 def queue_menu(view: View, review: Review) -> None:
     outdated = review.queue.policy != view.saved_policy.name
-    with st.popover("Queue: older policy" if outdated else "Queue", icon=":material/warning:" if outdated else None):
+    title, icon = ("Queue: older policy", ":material/warning:") if outdated else ("Queue", None)
+    menu = st.popover(title, icon=icon, key="review-queue-menu", on_change="rerun")
+    if not menu.open:
+        return
+    with menu:
         queues = queues_of(view.study, view.batch)
         titles = {
             queue.id: f"{len(queues) - place}. {local_time(queue.created)}, {policy_title(queue.policy)}"
@@ -50,24 +56,19 @@ def queue_menu(view: View, review: Review) -> None:
         st.markdown(f"This queue was made under {plain(policy_title(review.queue.policy))}.")
         selection.choose("Queues of these reports", "queue", titles)
         st.markdown(f"**A new queue**, under {plain(policy_title(view.saved_policy.name))}")
-        st.caption("Decisions that were made so far carry over. The audit starts again.")
+        st.caption("Decisions that were made so far carry over, and so do worksheets. The audit starts again.")
         _new_queue(view)
 
 
 def _new_queue(view: View) -> None:
-    share = st.number_input(
-        "Share of the automatically coded reports to audit, in %",
-        min_value=0.0,
-        max_value=100.0,
-        value=USUAL_AUDIT_SHARE * 100,
-        step=1.0,
-        format="%g",
-    )
-    st.caption(
-        "These are coded blind, at most one a patient, to estimate "
-        "how accurate the automatic codes are. About as many held ones are blind too, so that nobody can "
-        "tell which is which. A queue is fixed once it is made, and the sliders have no part in it."
-    )
-    if st.button("Make the queue", type="primary"):
-        selection.remember(queue=make_queue(view.study, view.batch, audit_share=share / 100).id, show=None)
-        st.rerun()
+    with st.form("review-new-queue", border=False):
+        share = ask_number("Share of the automatically coded reports to audit, in %", USUAL_AUDIT_SHARE * 100, 0, 100)
+        st.caption(
+            "These are coded blind, at most one a patient, to estimate "
+            "how accurate the automatic codes are. About as many held ones are blind too, so that nobody can "
+            "tell which is which. A queue is fixed once it is made, and the sliders have no part in it."
+        )
+        if st.form_submit_button("Make the queue", type="primary") and share is not None:
+            with showing_errors():
+                selection.remember(queue=make_queue(view.study, view.batch, audit_share=share / 100).id, show=None)
+                st.rerun()

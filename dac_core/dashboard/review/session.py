@@ -1,89 +1,73 @@
-"""The report on a reviewer's screen, with its unsaved codes, and what the buttons do to it.
+"""One browser tab's work on one queue: the report that it has open in each list, and what it did last."""
 
-Buttons only leave a request. It is carried out at the start of the next run, when every picker has had its say.
-"""
-
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
-from itertools import count
+import threading
+from collections.abc import Callable
 
 import streamlit as st
 
 from dac_core.dashboard.common.pieces import plain
-from dac_core.errors import InputError
-from dac_core.review.log import CODED, UNDO, Entry, Outcome
-from dac_core.review.review import Review
+from dac_core.dashboard.review.form import OpenReport, Submission, last_submission
+from dac_core.errors import DacError
+from dac_core.review.log import Outcome
+from dac_core.workflows.review import Review
 
-_SITTING, _REQUEST, _LAST = "review-sitting", "review-request", "review-last"
-_serials = count()
-
-
-@dataclass
-class Sitting:
-    place: tuple[str, ...]  # the queue, the list and the reviewer
-    row: int
-    seen: tuple[Entry, ...]  # a decision overrules these, but none that another reviewer has made meanwhile
-    codes: dict[str, str]
-    problem: str = ""
-    mistyped: bool = False
-    serial: int = field(default_factory=lambda: next(_serials))
-
-    def use(self, codes: Mapping[str, str]) -> None:
-        self.codes, self.problem = dict(codes), ""
-
-    def key(self, name: str) -> str:
-        """New for each report, so that a key pressed twice can't decide a report that was never seen."""
-        return f"review-{name}-{self.serial}"
+_KEY = "review-session"
 
 
-def open_report(review: Review, place: tuple[str, ...], row: int) -> Sitting:
-    seen = review.standing(row, review.log.histories())
-    sitting = Sitting(place, row, seen, dict(Outcome.of(seen).codes) if seen else review.proposal(row))
-    st.session_state[_SITTING] = sitting
-    return sitting
+class ReviewSession:
+    def __init__(self, review: Review) -> None:
+        self.review, self.reviewer = review, ""
+        self.last_action = ""  # in Markdown
+        self._reports: dict[str, OpenReport] = {}
+        # Streamlit starts a new run without waiting for the one that it replaces.
+        self._saving = threading.Lock()
+
+    def open(self, list_name: str, row: int) -> OpenReport:
+        worklist = self.review.worklist
+        seen = worklist.standing(row, self.review.histories())
+        self._reports[list_name] = OpenReport(row, seen, Outcome.of(seen).codes if seen else worklist.proposal(row))
+        return self._reports[list_name]
+
+    def current(self, list_name: str, next_row: Callable[[], int | None]) -> OpenReport | None:
+        if list_name not in self._reports and (row := next_row()) is not None:
+            self.open(list_name, row)
+        return self._reports.get(list_name)
+
+    def save(self, submission: Submission) -> None:
+        """Record a submission once, and only for the report whose form sent it."""
+        with self._saving:
+            for report in list(self._reports.values()):
+                if report.token == submission.token and report.answered != submission.id:
+                    report.answered = submission.id
+                    try:
+                        self._record(report, submission)
+                    except DacError as error:
+                        report.problem = f"Not saved. {error}"
+
+    def undo(self, list_name: str) -> None:
+        """Return to the report of the last decision, with its codes and its note."""
+        if undone := self.review.undo(self.reviewer):
+            self.last_action = f"Undone: {plain(self.review.worklist.report_id(undone.row))}, {undone.decision.action}."
+            report = self.open(list_name, undone.row)
+            report.codes, report.note = undone.decision.codes or report.codes, undone.decision.note
+
+    def _record(self, report: OpenReport, sent: Submission) -> None:
+        review, seen = self.review, [entry.id for entry in report.seen]
+        decision = review.record(report.row, self.reviewer, sent.action, sent.typed, note=sent.note, replaces=seen)
+        self._reports = {name: other for name, other in self._reports.items() if other.row != report.row}
+        self.last_action = f"Last: {plain(review.worklist.report_id(report.row))}, {decision.action}."
+        if report.row in review.worklist.conflicts(review.histories()):
+            self.last_action += " **Another reviewer decided it differently: see Conflicts.**"
 
 
-def request(sitting: Sitting | None, action: str) -> None:
-    st.session_state[_REQUEST] = (sitting, action)
-
-
-def current_sitting(
-    review: Review, place: tuple[str, ...], reviewer: str, next_row: Callable[[], int | None]
-) -> Sitting | None:
-    """Carry out any request, and give the report to show now."""
-    sitting: Sitting | None = st.session_state.get(_SITTING)
-    asked_on, action = st.session_state.pop(_REQUEST, (None, ""))
-    if sitting and sitting.place != place:
-        sitting = None
-    if action == UNDO and (undone := review.undo(reviewer)):
-        st.session_state[_LAST] = f"Undone: {plain(review.key(undone.row))}, {undone.decision.action}."
-        sitting = open_report(review, place, undone.row)
-        sitting.codes = dict(undone.decision.codes) or sitting.codes
-    elif sitting and asked_on is sitting and action != UNDO and _saved(review, sitting, reviewer, action):
-        sitting = st.session_state[_SITTING] = None
-    if sitting is None and (row := next_row()) is not None:
-        sitting = open_report(review, place, row)
-    if sitting:
-        sitting.mistyped = False
-    return sitting
-
-
-def last_action() -> str:
-    """In Markdown."""
-    return str(st.session_state.get(_LAST, ""))
-
-
-def _saved(review: Review, sitting: Sitting, reviewer: str, action: str) -> bool:
-    note, seen = st.session_state.get(sitting.key("note"), ""), [entry.id for entry in sitting.seen]
-    if action == CODED and sitting.mistyped:
-        # A code that was refused in this same run has not been seen to fail yet.
-        return False
-    try:
-        decision = review.record(sitting.row, reviewer, action, sitting.codes, note=note, replaces=seen)
-    except InputError as error:
-        sitting.problem = str(error)
-        return False
-    st.session_state[_LAST] = f"Last: {plain(review.key(sitting.row))}, {decision.action}."
-    if sitting.row in review.conflicts(review.log.histories()):
-        st.session_state[_LAST] += " **Another reviewer decided it differently: see Conflicts.**"
-    return True
+def resume_session(review: Review, reviewer: str) -> ReviewSession:
+    """Save what the form has sent, whichever tab is open now. Another study or queue gets a new session."""
+    session: ReviewSession | None = st.session_state.get(_KEY)
+    if session and (submission := last_submission()):
+        # First, since someone may have made a newer queue while the form was being filled in.
+        session.reviewer = reviewer or session.reviewer
+        session.save(submission)
+    if session is None or (session.review.study.path, session.review.queue) != (review.study.path, review.queue):
+        session = st.session_state[_KEY] = ReviewSession(review)
+    session.review, session.reviewer = review, reviewer
+    return session
