@@ -15,11 +15,13 @@ if TYPE_CHECKING:
     from dac_core.models.cnn.abstention import abstention_loss
     from dac_core.reasons.exact_tests import KeywordCounts, keyword_tests
     from dac_core.reports.read import read_reports
+    from dac_core.selective.any_model import certify_scores
 
 __all__ = [
     "DacError",
     "KeywordCounts",
     "abstention_loss",
+    "certify_scores",
     "explain_model",
     "keyword_tests",
     "open_study",
@@ -33,6 +35,7 @@ _HOMES = {
     "KeywordCounts": "reasons.exact_tests",
     "explain_model": "explain.own_model",
     "abstention_loss": "models.cnn.abstention",
+    "certify_scores": "selective.any_model",
     "keyword_tests": "reasons.exact_tests",
     "open_study": "api",
     "train": "api",

@@ -4,21 +4,28 @@ import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 from scipy.special import softmax
 
-from dac_core.errors import InputError
+from dac_core.errors import InputError, StudyError
 from dac_core.explain.engines import explain_text
 from dac_core.explain.explanation import Explanation, Target
 from dac_core.models.cnn.settings import find_preset
 from dac_core.models.protocol import ABSTAIN
 from dac_core.reports.frames import as_upload
 from dac_core.reports.read import Source, read_reports
+from dac_core.selective.certification import Goal, Shortfall
+from dac_core.selective.evaluation import Evaluation, headline_tasks
 from dac_core.selective.policy import decide
+from dac_core.selective.saved import SavedPolicy
 from dac_core.store.lifecycle import check_destination
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.predict import prediction_table, score_new
+
+if TYPE_CHECKING:
+    import altair as alt
 
 Texts = str | Iterable[str] | pd.DataFrame
 
@@ -80,6 +87,82 @@ class Study:
             0
         ]
 
+    def evaluate(self, reports: pd.DataFrame | Source | None = None, policy: str | None = None) -> pd.DataFrame:
+        """The paper's Tables 1 and 2: a row for each split and task, and for the usual sets of tasks.
+
+        Args:
+            reports: Labelled reports, as a table or as ``read_reports`` takes them; their split is named "files". By
+                default the study's "test" and "external" splits. Reports that the model learnt from give a warning.
+            policy: A saved policy's name, or "model" for the model's own rule; by default the active one.
+
+        Returns:
+            The columns ``split``, ``tasks`` (joined by ", "), the counts ``reports``, ``retained`` and
+            ``held_by_rule``, and the rates ``accuracy`` (without abstaining), ``abstention`` and
+            ``retained_accuracy``, each with the ``_low`` and ``_high`` end of its exact 95% interval.
+        """
+        from dac_core.views.performance import performance_frame
+
+        return performance_frame(self._evaluation(reports, policy).both_tables)
+
+    def certify(
+        self,
+        tasks: str | Sequence[str] | None = None,
+        accuracy: float = 0.95,
+        confidence: float = 0.95,
+        *,
+        name: str | None = None,
+    ) -> SavedPolicy:
+        """Find the loosest threshold that certifies an accuracy, and make it the active policy, as ``dac calibrate``.
+
+        The guarantee covers reports like the study's calibration reports, and a goal that is chosen once: each other
+        goal that you try is logged, and is another chance to pass by luck.
+
+        Args:
+            tasks: Those that must all be right; by default the fields that a registry must fill.
+            accuracy: The least share of automatically coded reports that must be right, between 0 and 1.
+            confidence: At 0.95, at most one certification in twenty promises an accuracy that isn't there.
+            name: What to save the policy as; by default it is named after the goal.
+
+        Returns:
+            The policy, whose ``name`` the other methods take.
+
+        Raises:
+            DacError: The accuracy is out of reach. The message says what is not, and the active policy stays.
+        """
+        from dac_core.views.guarantee import shortfall_lines, weak_goal_warning
+        from dac_core.workflows.certify import certify_study, required_tasks
+
+        chosen = required_tasks(self._folder) if tasks is None else [tasks] if isinstance(tasks, str) else tasks
+        goal = Goal(tuple(chosen), accuracy, confidence)
+        result = certify_study(self._folder, goal, name=name).result
+        if isinstance(result, Shortfall):
+            raise StudyError(" ".join(shortfall_lines(result)))
+        if warning := weak_goal_warning(goal):
+            warnings.warn(warning, stacklevel=2)
+        return result
+
+    def coverage_chart(
+        self,
+        tasks: str | Sequence[str] | None = None,
+        reports: pd.DataFrame | Source | None = None,
+        policy: str | None = None,
+    ) -> "alt.LayerChart":
+        """Accuracy against coverage, with a curve a split and the policy's place on it, as on the Overview.
+
+        It is an Altair chart: a notebook shows it, and ``.save("curve.svg")`` writes it. ``tasks`` must all be right,
+        and are by default the certified ones, or the paper's three. The other arguments are those of ``evaluate``.
+        """
+        from dac_core.views.overview import splits_chart
+        from dac_core.views.svg import to_altair
+
+        evaluation = self._evaluation(reports, policy)
+        chosen = [tasks] if isinstance(tasks, str) else tasks or headline_tasks(evaluation.policy)
+        for task in chosen:
+            self._check_task(task)
+        if (chart := splits_chart(evaluation, chosen)) is None:
+            raise InputError(f"None of the reports that the policy can answer has labels for {', '.join(chosen)}.")
+        return to_altair(chart)
+
     def keyword_table(
         self,
         task: str = "site",
@@ -100,6 +183,19 @@ class Study:
         study = self._folder
         decisions = decide(study.explorable(), study.policies.find(policy))
         return keyword_table(study, decisions, task=task, site=site, keywords=keywords, least_confident=least_confident)
+
+    def _evaluation(self, reports: pd.DataFrame | Source | None, policy: str | None) -> Evaluation:
+        from dac_core.workflows.evaluate import evaluate_study, flattery_warning
+        from dac_core.workflows.labelled_files import read_labelled
+
+        study, labelled = self._folder, None
+        if reports is not None:
+            labelled = read_labelled(
+                study, as_upload(reports) if isinstance(reports, pd.DataFrame) else reports
+            ).reports
+            if warning := flattery_warning(study, labelled):
+                warnings.warn(warning, stacklevel=3)
+        return evaluate_study(study, study.policies.find(policy), labelled)
 
     def _check_task(self, task: str) -> None:
         if task not in self.tasks:

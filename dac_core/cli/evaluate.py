@@ -12,11 +12,10 @@ from rich.table import Table
 
 from dac_core.cli.options import Columns, Labels, On, StudyPath, reading_options
 from dac_core.cli.output import say
-from dac_core.errors import InputError
 
 if TYPE_CHECKING:
-    from dac_core.selective.evaluation import Performance
-    from dac_core.selective.scores import ScoredReports
+    from dac_core.selective.evaluation import Evaluation, Performance
+    from dac_core.selective.policy import Policy
     from dac_core.store.study import StudyFolder
 
 
@@ -29,55 +28,51 @@ def evaluate(
     labels: Labels = None,
     on: On = None,
 ) -> None:
-    """Measure accuracy and abstention on labelled reports, or on the study's test and external splits."""
-    from dac_core.selective.policy import decide
+    """Measure accuracy and abstention on labelled reports, or on those that the study kept for testing."""
     from dac_core.store.study import StudyFolder
-    from dac_core.workflows.evaluate import measure, unseen_splits
+    from dac_core.views.guarantee import policy_phrase
+    from dac_core.views.performance import SPLIT_PHRASES
+    from dac_core.workflows.evaluate import evaluate_study
 
     folder = StudyFolder(study)
     chosen = folder.policies.find(policy)
     options = reading_options(column, labels, on)
-    splits = {"files": _score(folder, files, options)} if files else unseen_splits(folder, chosen)
-    if not any(scored.labelled.any(axis=None) for scored in splits.values()):
-        raise InputError(
-            f"There are no held-out labels to compare with, for any of: {', '.join(folder.tasks)}. "
-            "Automatic and reviewed labels don't count, nor do the reports that certified the policy."
-        )
-    results = {name: measure(decide(scored, chosen)) for name, scored in splits.items()}
+    evaluation = _on_files(folder, chosen, files, options) if files else evaluate_study(folder, chosen)
     if as_json:
-        rows = {name: [_as_json(row) for row in measured] for name, measured in results.items()}
+        rows = {name: [_as_json(row) for row in measured] for name, measured in evaluation.both_tables.items()}
         typer.echo(json.dumps({"policy": chosen.name, "splits": rows}, indent=1))
         return
     console = Console(markup=False, highlight=False, emoji=False)
-    for name, measured in results.items():
-        console.print(_as_table(f"{name}: {len(splits[name]):,} reports, policy {chosen.name}", measured))
+    for name, measured in evaluation.both_tables.items():
+        coded, reports = evaluation.overall[name].answered, SPLIT_PHRASES.get(name, "reports")
+        title = f"{coded.total:,} {reports}, {coded.count:,} coded automatically under {policy_phrase(chosen)}"
+        console.print(_as_table(title, measured))
 
 
-def _score(study: StudyFolder, files: list[Path], options: dict[str, Any]) -> ScoredReports:
+def _on_files(study: StudyFolder, policy: Policy, files: list[Path], options: dict[str, Any]) -> Evaluation:
     from dac_core.store.batches import truncation_lines
-    from dac_core.workflows.labelled_files import count_learnt_from, read_labelled
-    from dac_core.workflows.predict import score_new
+    from dac_core.workflows.evaluate import GIVEN_REPORTS, evaluate_study, flattery_warning
+    from dac_core.workflows.labelled_files import read_labelled
 
     read = read_labelled(study, files, **options)
-    scored = score_new(study, [read.reports])
-    say(*read.account.lines(), *truncation_lines(scored.reports["word_count"], study.model.max_words))
-    if met := count_learnt_from(study, read.reports):
-        say(f"Warning: the model learnt from the patient or text of {met:,} of these reports, which flatters it.")
-    return scored
+    say(*read.account.lines())
+    evaluation = evaluate_study(study, policy, read.reports)
+    say(*truncation_lines(evaluation.decisions[GIVEN_REPORTS].scored.reports["word_count"], study.model.max_words))
+    if warning := flattery_warning(study, read.reports):
+        say(f"Warning: {warning}")
+    return evaluation
 
 
 def _as_json(row: Performance) -> dict[str, object]:
-    from dac_core.workflows.evaluate import rates_of
-
-    return {"tasks": row.tasks, **{name: rate.as_json() for name, rate in rates_of(row).items()}}
+    return {"tasks": row.tasks, **{name: rate.as_json() for name, rate in row.rates.items()}}
 
 
 def _as_table(title: str, measured: list[Performance]) -> Table:
     from dac_core.views.words import RATE_TITLES, interval_text, percent
-    from dac_core.workflows.evaluate import rates_of
 
-    table = Table("Tasks", *RATE_TITLES.values(), title=title, caption="Exact 95% intervals.")
+    caption = "With exact 95% intervals. Retained reports are those that the model answers."
+    table = Table("Data items", *RATE_TITLES.values(), title=title, caption=caption)
     for row in measured:
-        rates = (f"{percent(rate.value)} of {rate.total:,}\n{interval_text(rate)}" for rate in rates_of(row).values())
+        rates = (f"{percent(rate.value)} of {rate.total:,}\n{interval_text(rate)}" for rate in row.rates.values())
         table.add_row(", ".join(row.tasks), *rates)
     return table

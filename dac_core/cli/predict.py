@@ -26,7 +26,7 @@ def predict(
     from dac_core.selective.policy import decide
     from dac_core.store.study import StudyFolder
     from dac_core.views.guarantee import drift_warning, too_few_sentence
-    from dac_core.workflows.certify import drift_from_calibration
+    from dac_core.workflows.drift import drift_from_calibration
     from dac_core.workflows.predict import prediction_table
 
     folder = StudyFolder(study)
@@ -43,7 +43,7 @@ def predict(
     else:
         write_csv(table, sys.stdout.buffer)
     say(f"Coded automatically under the policy {chosen.name!r}: {table['auto_coded'].sum():,} of {len(table):,}.")
-    drift = drift_from_calibration(folder, folder.policies.saved(chosen.name), scored)
+    drift = drift_from_calibration(folder, chosen, scored)
     if drift.outside_scope:
         say(f"Held as outside the policy's scope: {drift.outside_scope:,}.")
     if chosen.scope and chosen.scope.registry and (scored.column("registry") == "").any():

@@ -9,7 +9,9 @@ from dac_core.selective.policy import Decisions
 from dac_core.selective.rates import exact_interval
 from dac_core.selective.scores import ScoredReports, all_of
 
-Measure = Literal["coverage", "accuracy"]
+RankedBy = Literal["coverage", "accuracy"]
+
+SMALL_GROUP = 10
 
 
 def groupings(scored: ScoredReports) -> dict[str, pd.Series]:
@@ -20,7 +22,7 @@ def groupings(scored: ScoredReports) -> dict[str, pd.Series]:
 
 
 def breakdown(
-    decisions: Decisions, tasks: Sequence[str], groups: pd.Series, *, worst: Measure = "coverage"
+    decisions: Decisions, tasks: Sequence[str], groups: pd.Series, *, worst: RankedBy = "coverage"
 ) -> pd.DataFrame:
     """A row a group, worst first, on the reports with a label for each of the tasks.
 
@@ -33,20 +35,24 @@ def breakdown(
     return _ranked(flags[labelled].groupby(groups[labelled]).sum(), worst)
 
 
-def pool_small_groups(table: pd.DataFrame, worst: Measure, *, fewest: int) -> pd.DataFrame:
-    """A ``breakdown`` with one row for all groups whose rate rests on under ``fewest`` reports.
+def pool_small_groups(table: pd.DataFrame, worst: RankedBy, *, most: int) -> pd.DataFrame:
+    """The ``most`` worst large groups of a ``breakdown``, and then one row for all the small ones.
 
-    Alone they would top the list by chance, yet together they often hold most of the errors.
+    Alone, small groups would top the list by chance, yet together they often hold most of the errors.
     """
-    small = table["coded" if worst == "accuracy" else "reports"] < fewest
-    if small.sum() < 2 or small.all():
-        return table
-    counts = table[["reports", "coded", "right"]]
-    pooled = counts[small].sum().to_frame(f"{small.sum():,} small groups together").T
-    return _ranked(pd.concat([counts[~small], pooled]), worst)
+    small = is_small(table, worst)
+    if small.sum() < 2:
+        return pd.concat([table[~small].head(most), table[small]])
+    pooled = table.loc[small, ["reports", "coded", "right"]].sum().to_frame(f"{small.sum():,} small groups together")
+    return pd.concat([table[~small].head(most), _ranked(pooled.T, worst)])
 
 
-def _ranked(table: pd.DataFrame, worst: Measure) -> pd.DataFrame:
+def is_small(table: pd.DataFrame, worst: RankedBy) -> pd.Series:
+    """Which groups' rates rest on too few reports to rank."""
+    return table["coded" if worst == "accuracy" else "reports"] < SMALL_GROUP
+
+
+def _ranked(table: pd.DataFrame, worst: RankedBy) -> pd.DataFrame:
     for measure, count, total in (("coverage", "coded", "reports"), ("accuracy", "right", "coded")):
         table[measure] = table[count] / table[total]
         table[f"{measure}_low"], table[f"{measure}_high"] = exact_interval(table[count], table[total])

@@ -8,15 +8,23 @@ import pandas as pd
 from dac_core.errors import InputError
 from dac_core.selective.patients import draw_one_a_patient
 from dac_core.selective.policy import Policy, Scope, decide
-from dac_core.selective.ranking import risk_area
+from dac_core.selective.ranking import Ranking
 from dac_core.selective.rates import Rate
 from dac_core.selective.scores import SCORE_TITLES, ScoredReports, ScoreName, all_of, sureness
-from dac_core.selective.sequence import Ladder, Sample, best_accuracy, loosest_passing, more_patients_needed
+from dac_core.selective.sequence import (
+    Ladder,
+    Sample,
+    best_accuracy,
+    check_shares,
+    loosest_passing,
+    more_patients_needed,
+)
 
 UNIT = "one randomly drawn report of each patient"
 
 # A site that tuning expects this often in calibration is in scope before calibration is read.
 _COMMON_SITE = 8
+_LEAST_SENSIBLE = 0.8
 
 
 @dataclass(frozen=True)
@@ -31,12 +39,15 @@ class Goal:
 
     def __post_init__(self) -> None:
         if not self.tasks:
-            raise InputError("Choose at least one task to certify.")
-        for name, value in (("accuracy", self.accuracy), ("confidence", self.confidence)):
-            if not 0 < value < 1:
-                raise InputError(f"The {name} must lie between 0 and 1, such as 0.95, not {value:g}.")
+            raise InputError("Choose at least one data item to certify.")
+        check_shares(accuracy=self.accuracy, confidence=self.confidence)
         if self.score not in (None, *SCORE_TITLES):
             raise InputError(f"There is no score named {self.score!r}. Choose from: {', '.join(SCORE_TITLES)}.")
+
+    @property
+    def promises_little(self) -> bool:
+        """So low that it is more likely a slip than a choice."""
+        return min(self.accuracy, self.confidence) < _LEAST_SENSIBLE
 
 
 @dataclass(frozen=True)
@@ -89,8 +100,6 @@ def certify(tuning: ScoredReports, calibration: ScoredReports, goal: Goal, *, se
     Give all of each patient's reports: the rules need them, and one a patient is drawn here. The guarantee is void if
     the model or any choice has seen the calibration patients, and covers only reports that are drawn like theirs.
     """
-    if unknown := [task for task in goal.tasks if task not in tuning.tasks]:
-        raise InputError(f"The study has no task {unknown[0]!r}. It has: {', '.join(tuning.tasks)}.")
     guide = _drawn(tuning, goal.tasks, seed, "tuning")
     drawn = _drawn(calibration, goal.tasks, seed, "calibration")
     if not guide["open"].any():
@@ -102,7 +111,8 @@ def certify(tuning: ScoredReports, calibration: ScoredReports, goal: Goal, *, se
     place = loosest_passing(ladder, tally, goal.accuracy, goal.confidence)
     if place is None:
         best = best_accuracy(ladder, tally, goal.accuracy, goal.confidence)
-        return Shortfall(goal, len(drawn), best, more_patients_needed(ladder, tally, goal.accuracy, goal.confidence))
+        more = more_patients_needed(ladder, tally, goal.accuracy, goal.confidence, like_tuning=goal.registry is None)
+        return Shortfall(goal, len(drawn), best, more)
     threshold = float(ladder.thresholds[place])
     coded = drawn["open"] & (drawn[score] >= threshold)
     evidence = Evidence(
@@ -141,7 +151,7 @@ def _sample(drawn: pd.DataFrame, score: ScoreName, counted: pd.Series) -> Sample
 
 def _area(guide: pd.DataFrame, score: ScoreName) -> float:
     sample = _sample(guide, score, guide["open"])
-    return risk_area(sample.sure, sample.wrong)
+    return Ranking.of(sample.sure, sample.wrong).area
 
 
 def _common_sites(guide: pd.DataFrame, patients: int) -> set[str]:

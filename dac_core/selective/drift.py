@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import kolmogorov
 
-from dac_core.selective.patients import draw_one_a_patient
+from dac_core.selective.patients import draw_one_a_patient, patient_numbers
 from dac_core.selective.policy import Policy, in_scope
 from dac_core.selective.scores import ScoredReports
 
@@ -39,6 +39,7 @@ class Check:
 class Drift:
     patients: int  # compared: one report each, readable and within the policy's scope
     outside_scope: int  # reports, all of them held
+    calibrating: int  # reports of the reference's own patients, which are not compared with themselves
     checks: tuple[Check, ...]  # none when there are too few patients to tell
 
     @property
@@ -48,10 +49,11 @@ class Drift:
 
 def measure_drift(reference: ScoredReports, new: ScoredReports, policy: Policy) -> Drift:
     """Compare the scores, unknown words, lengths and predicted classes of the reports that the policy speaks for."""
-    before, after = _comparable(reference, policy), _comparable(new, policy)
-    outside = int((_readable(new) & ~in_scope(new, policy.scope)).sum()) if policy.scope else 0
+    inside = in_scope(new, policy.scope) if policy.scope else _readable(new)
+    outside, own = int((_readable(new) & ~inside).sum()), _of_reference(new, reference)
+    before, after = _comparable(reference, policy), _comparable(new.take(~own), policy)
     if min(len(before), len(after)) < FEWEST_PATIENTS:
-        return Drift(len(after), outside, ())
+        return Drift(len(after), outside, int(own.sum()), ())
     old_values, new_values = _signals(reference, before, policy), _signals(new, after, policy)
     checks = []
     for (signal, task), old in old_values.items():
@@ -59,11 +61,22 @@ def measure_drift(reference: ScoredReports, new: ScoredReports, policy: Policy) 
         shift, p_value = compare(old, new_values[signal, task])
         alarm = p_value <= FALSE_ALARM_RATE / len(old_values) and shift >= SMALLEST_SHIFT
         checks.append(Check(signal, task, old, new_values[signal, task], shift, p_value, alarm))
-    return Drift(len(after), outside, tuple(checks))
+    return Drift(len(after), outside, int(own.sum()), tuple(checks))
 
 
 def _readable(scored: ScoredReports) -> pd.Series:
     return scored.reports["unusable"] == ""
+
+
+def _of_reference(new: ScoredReports, reference: ScoredReports) -> NDArray[np.bool_]:
+    """The reports that the reference has too, known by their length and margins, and their patients' others."""
+
+    def marks(scored: ScoredReports) -> pd.Series:
+        traits = [scored.reports["word_count"], scored.scores.values("margin").round(4)]
+        return pd.util.hash_pandas_object(pd.concat(traits, axis=1), index=False)
+
+    patients = patient_numbers(new)
+    return np.isin(patients, patients[marks(new).isin(marks(reference)) & _readable(new)])
 
 
 def _comparable(scored: ScoredReports, policy: Policy) -> pd.Index:
@@ -84,7 +97,7 @@ def _signals(scored: ScoredReports, rows: pd.Index, policy: Policy) -> dict[tupl
 
 
 def _compare_numbers(old: pd.Series, new: pd.Series) -> tuple[float, float]:
-    """The Kolmogorov-Smirnov distance and its large-sample p-value, without the slow import of ``scipy.stats``."""
+    """The Kolmogorov-Smirnov distance and its large-sample p-value. ``scipy.stats`` would slow every prediction."""
     both = np.concatenate([old, new])
     old_share, new_share = (np.searchsorted(np.sort(side), both, side="right") / len(side) for side in (old, new))
     distance = float(np.abs(old_share - new_share).max())

@@ -4,14 +4,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from dac_core.reports.identity import key_numbers, patient_keys
 from dac_core.selective.scores import ScoredReports
 
 
 def patient_numbers(scored: ScoredReports) -> NDArray[np.intp]:
     """A number from 0 for each patient. A report without a patient id stands for a patient of its own."""
-    ids = scored.column("patient_id")
-    numbers = np.where(ids == "", -1 - np.arange(len(ids)), pd.factorize(ids)[0])
-    return pd.factorize(numbers)[0]
+    return key_numbers(patient_keys(scored.reports))
 
 
 def draw_one_a_patient(scored: ScoredReports, among: pd.Series | None = None, *, seed: int = 0) -> pd.Index:

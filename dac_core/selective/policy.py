@@ -83,10 +83,13 @@ class Decisions:
     def auto_coded(self) -> pd.Series:
         return all_of(~self.abstained, self.policy.tasks) & ~self.held_by_rule
 
+    def held_by_rule_on(self, tasks: Sequence[str]) -> pd.Series:
+        """The rules hold whole reports, so they count only for tasks that include all of the policy's."""
+        return self.held_by_rule & (set(tasks) >= set(self.policy.tasks))
+
     def answered(self, tasks: Sequence[str]) -> pd.Series:
-        """Whether none of these tasks abstains; where they include the policy's own, nor does any rule."""
-        answered = all_of(~self.abstained, tasks)
-        return answered & self.auto_coded if set(tasks) >= set(self.policy.tasks) else answered
+        """Whether none of these tasks abstains, and no rule counts against them."""
+        return all_of(~self.abstained, tasks) & ~self.held_by_rule_on(tasks)
 
     def outcomes(self, task: str) -> pd.Series:
         """One of ``OUTCOMES`` for each report."""
@@ -161,7 +164,8 @@ def _scope_rules(scored: ScoredReports, scope: Scope) -> dict[str, pd.Series]:
 
 
 def _broken_rules(scored: ScoredReports, policy: Policy) -> dict[str, pd.Series]:
-    own_rule = set(policy.tasks) - set(policy.thresholds) if policy.joint_threshold is None else set()
+    # A slider on the margin only shifts the model's own rule, and must not lift this hold by being stricter.
+    own_rule = policy.tasks if policy.joint_threshold is None and policy.score == "margin" else ()
     unproven = {why: pd.Series(True, scored.reports.index) for task, why in scored.unproven.items() if task in own_rule}
     if policy.scope is None:
         return unproven

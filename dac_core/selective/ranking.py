@@ -53,10 +53,6 @@ class Ranking:
         return float(np.linalg.norm(np.bincount(patients[self.order], slopes - slopes.mean())) / len(slopes))
 
 
-def risk_area(sure: NDArray[np.float64], wrong: NDArray[np.bool_]) -> float:
-    return Ranking.of(sure, wrong).area
-
-
 def risk_areas(scored: ScoredReports, tasks: Sequence[str], *, resamples: int = 400, seed: int = 0) -> pd.DataFrame:
     """A row a score: area, and low and high of its 95% interval over patients. Empty without labels."""
     judged = _judged(scored, tasks)

@@ -1,6 +1,7 @@
 """A policy as a study keeps it, and the tries to certify one."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -48,6 +49,6 @@ def default_name(goal: Goal) -> str:
     return re.sub(r"[^\w.+]+", "-", " ".join(parts)).strip("-.+")
 
 
-def joint_confidence(tries: list[Try]) -> float:
+def joint_confidence(tries: Sequence[Try]) -> float:
     """A floor on the chance that none of the tries certifies something false: their risks add up, at worst."""
     return max(0.0, 1 - sum(1 - attempt.goal.confidence for attempt in tries))

@@ -12,6 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import bdtr, expit, ndtri
 
+from dac_core.errors import InputError
+
 Floats = NDArray[np.float64]
 Counts = NDArray[np.intp]
 
@@ -94,24 +96,33 @@ def best_accuracy(ladder: Ladder, calibration: Tally, below: float, confidence: 
     return None
 
 
+def check_shares(**shares: float) -> None:
+    for name, value in shares.items():
+        if not 0 < value < 1:
+            raise InputError(f"The {name} must lie between 0 and 1, such as 0.95, not {value:g}.")
+
+
 def fewest_reports(accuracy: float, confidence: float) -> int:
     """How many coded reports it takes to certify when none of them is wrong."""
     return int(np.ceil(np.log(1 - confidence) / np.log(accuracy)))
 
 
-def more_patients_needed(ladder: Ladder, calibration: Tally, accuracy: float, confidence: float) -> int | None:
+def more_patients_needed(
+    ladder: Ladder, calibration: Tally, accuracy: float, confidence: float, *, like_tuning: bool = True
+) -> int | None:
     """About how many more labelled patients give the target a fair chance; None if no number is likely to.
 
-    A forecast, not a test: it takes the error rate from the tuning and calibration reports together.
+    A forecast, not a test. The tuning reports help to estimate the error rate only if the calibration reports are
+    drawn ``like_tuning``, which one lab's are not, and don't clearly do worse.
     """
     tuning = ladder.tuning
-    coverage = (tuning.coded + calibration.coded) / (tuning.patients + calibration.patients)
     seen = (tuning.wrong + calibration.wrong) / (tuning.coded + calibration.coded)
-    # Where calibration does clearly worse than tuning, as at another registry, its own rate is the one to trust.
-    unlike = (calibration.wrong > 0) & (bdtr(np.maximum(calibration.wrong - 1, 0), calibration.coded, seen) > 0.975)
-    known_from = np.where(unlike, 0, tuning.coded) + calibration.coded + 1
+    worse = (calibration.wrong > 0) & (bdtr(np.maximum(calibration.wrong - 1, 0), calibration.coded, seen) > 0.975)
+    pooled = ~worse & like_tuning
+    coverage = (pooled * tuning.coded + calibration.coded) / (pooled * tuning.patients + calibration.patients)
+    known_from = pooled * tuning.coded + calibration.coded + 1
     # Half an error more, so that a few faultless reports don't pass for a faultless model.
-    risk = (np.where(unlike, 0, tuning.wrong) + calibration.wrong + 0.5) / known_from
+    risk = (pooled * tuning.wrong + calibration.wrong + 0.5) / known_from
     for chance, more in product(_CHANCES, np.geomspace(10, _MOST_LABELS, 121)):
         at = ladder.start(accuracy, confidence, calibration.patients + int(more))
         coded = more * coverage[at]
@@ -128,7 +139,7 @@ def _error_curve(wrong: NDArray[np.bool_]) -> Floats:
     """Each report's chance of being wrong, by a logistic fit on its rank. A light ridge keeps the fit finite."""
     ranks = 5 * ((np.arange(len(wrong)) + 0.5) / len(wrong) - 0.5)
     design, ridge = np.column_stack([np.ones(len(wrong)), ranks]), 0.1
-    # Newton's method, because importing scikit-learn takes far longer than a whole certification.
+    # Newton's method, because importing scikit-learn would double the time of `dac calibrate`.
     weights = np.zeros(2)
     for _ in range(15):
         chance = expit(design @ weights)

@@ -13,7 +13,7 @@ class Workload:
     """Of ``REPORTS`` reports. One that is held for any task costs a whole review."""
 
     coded: int
-    wrong: int
+    wrong: int | None  # None if no coded report has labels
     hours_saved: float
 
     @property
@@ -25,4 +25,4 @@ def workload(coverage: Rate, accuracy: Rate, *, review_minutes: float = REVIEW_M
     if not coverage.count:
         return Workload(0, 0, 0.0)
     coded = round(REPORTS * coverage.value)
-    return Workload(coded, round(coded * (1 - accuracy.value)), coded * review_minutes / 60)
+    return Workload(coded, round(coded * (1 - accuracy.value)) if accuracy.total else None, coded * review_minutes / 60)

@@ -2,69 +2,80 @@
 
 from collections.abc import Callable, Mapping
 
+import altair as alt
+import numpy as np
 import pandas as pd
-import plotly.graph_objects as go
-from markupsafe import Markup, escape
-from plotly.subplots import make_subplots
+from markupsafe import Markup
 
+from dac_core.reports.names import CodeNames
 from dac_core.selective.drift import Check
 from dac_core.selective.policy import Policy
+from dac_core.selective.rates import Rate
 from dac_core.selective.scores import SCORE_TITLES
 from dac_core.views import colours, html
 from dac_core.views.guarantee import check_title
-from dac_core.views.words import percent, task_title
+from dac_core.views.words import fraction, percent, task_title
 
-_MARGIN = {"l": 0, "r": 10, "t": 10, "b": 0}
-_LEGEND = {"orientation": "h", "y": 1.02, "yanchor": "bottom"}
-_LONGEST_LABEL = 42
+GROUPING_TITLES = {"registry": "lab"}
+
+_ANSWERED, _RIGHT, _UNDER = "Answered", "Right when answered", "Clearly under the target"
+_MARKS = {
+    _ANSWERED: (colours.NEUTRAL, "square"),
+    _RIGHT: (colours.ANSWER, "circle"),
+    _UNDER: (colours.WRONG, "diamond"),
+}
+_SIDES = ("Calibration reports", "These reports")
+_LABEL_WIDTH = 220
 _CLASSES_SHOWN = 8
 
 
-def groups_figure(table: pd.DataFrame, target: float | None) -> go.Figure:
-    """A ``breakdown`` indexed by its groups' names: coverage beside accuracy, the first row on top."""
-    figure = make_subplots(cols=2, shared_yaxes=True, horizontal_spacing=0.09)
-    places = list(range(len(table)))
-    below = table["accuracy_high"] < (target or 0)
-    panels = (
-        ("coverage", "Coded automatically", "coded", "reports", colours.ANSWER),
-        ("accuracy", "Right when coded", "right", "coded", [colours.WRONG if low else colours.ANSWER for low in below]),
+def named_groups(table: pd.DataFrame, by: str, names: CodeNames) -> pd.DataFrame:
+    return table.set_axis(pd.Index([names.label(by, code) or "Not given" for code in table.index], name=by))
+
+
+def groups_chart(table: pd.DataFrame, target: float | None) -> alt.LayerChart:
+    """A ``breakdown`` indexed by its groups' names: each one's coverage above its accuracy, the first row on top."""
+    accuracy_kinds = np.where(table["accuracy_high"] < (target or 0), _UNDER, _RIGHT)
+    parts = [
+        pd.DataFrame(
+            {
+                "group": table.index,
+                "measure": measure,
+                "kind": kind,
+                **{name: table[measure + end] for name, end in (("value", ""), ("low", "_low"), ("high", "_high"))},
+                "count": [fraction(Rate(*counts)) for counts in zip(table[count], table[total], strict=True)],
+            }
+        )
+        for measure, kind, count, total in (
+            ("coverage", _ANSWERED, "coded", "reports"),
+            ("accuracy", accuracy_kinds, "right", "coded"),
+        )
+    ]
+    data = pd.concat(parts, ignore_index=True).dropna()
+    kinds = [kind for kind in _MARKS if kind in set(data["kind"])]
+    share = alt.X(field="value", type="quantitative", title=None).scale(domain=[-0.02, 1.02], nice=False)
+    rows = alt.Chart(data).encode(
+        alt.Y("group:N", title=None, sort=list(table.index)).axis(
+            labelLimit=_LABEL_WIDTH, grid=True, tickBand="extent"
+        ),
+        alt.YOffset("measure:N", sort=["coverage", "accuracy"]).scale(paddingOuter=0.3),
     )
-    for column, (measure, title, count, total, colour) in enumerate(panels, start=1):
-        low, high = table[f"{measure}_low"], table[f"{measure}_high"]
-        figure.add_scatter(
-            x=table[measure],
-            y=places,
-            mode="markers",
-            marker={"size": 10, "color": colour},
-            error_x=_interval(table[measure], low, high),
-            customdata=pd.concat([low, high], axis=1),
-            hovertemplate="%{x:.1%} (%{customdata[0]:.1%} to %{customdata[1]:.1%})<extra></extra>",
-            row=1,
-            col=column,
-        )
-        counts = [
-            f"{hits:,} of {of:,}" if of else "none coded" for hits, of in zip(table[count], table[total], strict=True)
-        ]
-        figure.add_scatter(
-            x=[1.04] * len(table),
-            y=places,
-            text=counts,
-            mode="text",
-            textposition="middle right",
-            cliponaxis=False,
-            hoverinfo="skip",
-            textfont={"size": 11},
-            row=1,
-            col=column,
-        )
-        figure.update_xaxes(title=title, side="top", tickformat=".0%", range=[-0.02, 1.04], showgrid=True, col=column)
+    colour = alt.Color("kind:N", title=None).scale(domain=kinds, range=[_MARKS[kind][0] for kind in kinds])
+    layers = [
+        rows.mark_rule(strokeWidth=1.5).encode(share.field("low"), colour.legend(None), x2="high:Q"),
+        rows.mark_point(size=70, filled=True, opacity=1).encode(
+            share.axis(format=".0%", tickCount=4, orient="top", grid=True),
+            colour.legend(orient="top"),
+            alt.Shape("kind:N", title=None).scale(domain=kinds, range=[_MARKS[kind][1] for kind in kinds]),
+            tooltip=[alt.Tooltip("group:N", title="Group"), *_percent_tooltips(value="Share", low="From", high="To")],
+        ),
+        rows.mark_text(align="left", x="width", dx=4, fontSize=11, color=colours.NEUTRAL).encode(text="count:N"),
+    ]
     if target:
-        figure.add_vline(target, line={"dash": "dot", "width": 1, "color": colours.NEUTRAL}, col=2)
-    labels = [_label(name) for name in table.index]
-    figure.update_yaxes(
-        tickvals=places, ticktext=labels, range=[len(table) - 0.5, -0.5], zeroline=False, showgrid=False
-    )
-    return figure.update_layout(height=70 + 26 * len(table), margin={**_MARGIN, "r": 95}, showlegend=False)
+        aim = alt.Chart(pd.DataFrame({"value": [target]}))
+        layers.append(aim.mark_rule(color=colours.NEUTRAL, strokeDash=[3, 3]).encode(share))
+    chart = alt.LayerChart(layer=layers, height=alt.Step(34, **{"for": "position"}))
+    return chart.resolve_scale(color="independent", shape="independent")
 
 
 def areas_table(areas: pd.DataFrame) -> Markup:
@@ -75,28 +86,18 @@ def areas_table(areas: pd.DataFrame) -> Markup:
     return html.table("Score", {"": ["Area", "95% interval"]}, rows)
 
 
-def reliability_figure(table: pd.DataFrame) -> go.Figure:
-    figure = go.Figure()
-    figure.add_scatter(
-        x=[0, 1], y=[0, 1], mode="lines", line={"dash": "dot", "color": colours.NEUTRAL}, hoverinfo="skip"
-    )
-    figure.add_scatter(
-        x=table["confidence"],
-        y=table["accuracy"],
-        mode="lines+markers",
-        marker={"size": 9, "color": colours.ANSWER},
-        error_y=_interval(table["accuracy"], table["low"], table["high"]),
-        customdata=table["reports"],
-        hovertemplate="%{y:.1%} right of %{customdata:,} reports at %{x:.1%} confidence<extra></extra>",
-    )
-    axis = {"tickformat": ".0%", "range": [0, 1.02]}
-    return figure.update_layout(
-        height=320,
-        margin=_MARGIN,
-        showlegend=False,
-        xaxis={"title": "Confidence", **axis},
-        yaxis={"title": "Share right", **axis},
-    )
+def reliability_chart(table: pd.DataFrame) -> alt.LayerChart:
+    stated = alt.X("confidence:Q", title="Confidence").scale(domain=[0, 1]).axis(format=".0%", tickCount=5)
+    right = alt.Y("accuracy:Q", title="Share right").scale(domain=[0, 1]).axis(format=".0%", tickCount=5)
+    ideal = alt.Chart(pd.DataFrame({"confidence": [0, 1], "accuracy": [0, 1]})).encode(stated, right)
+    tooltip = [*_percent_tooltips(confidence="Confidence", accuracy="Right"), alt.Tooltip("reports:Q", title="Reports")]
+    bins = alt.Chart(table).encode(stated, right, tooltip=tooltip)
+    layers = [
+        ideal.mark_line(color=colours.NEUTRAL, strokeDash=[3, 3], strokeWidth=1),
+        bins.mark_rule(color=colours.NEUTRAL).encode(y="low:Q", y2="high:Q"),
+        bins.mark_line(color=colours.ANSWER, point={"color": colours.ANSWER, "size": 70}),
+    ]
+    return alt.LayerChart(layer=layers, height=320)
 
 
 def drift_frame(checks: tuple[Check, ...], policy: Policy) -> pd.DataFrame:
@@ -119,40 +120,43 @@ def drift_table(checks: tuple[Check, ...], policy: Policy) -> Markup:
     return html.table("Check", {"": ["Shift", "p-value", "Verdict"]}, rows)
 
 
-def drift_figure(check: Check, title: str, name_class: Callable[[str], str]) -> go.Figure:
-    sides = {"Calibration reports": check.reference, "These reports": check.new}
-    figure = _classes_figure(sides, name_class) if check.task else _spread_figure(sides, title)
-    if check.signal == "unknown words":
-        figure.update_xaxes(tickformat=".0%")
-    return figure.update_layout(height=360, margin=_MARGIN, legend=_LEGEND)
+def drift_chart(check: Check, title: str, name_class: Callable[[str], str]) -> alt.Chart:
+    sides = dict(zip(_SIDES, (check.reference, check.new), strict=True))
+    if check.task:
+        chart = _classes_chart(sides, name_class)
+    else:
+        chart = _spread_chart(sides, title, ".0%" if check.signal == "unknown words" else "~g")
+    colour = alt.Color("side:N", title=None).scale(domain=list(_SIDES), range=[colours.NEUTRAL, colours.SERIES[0]])
+    return chart.encode(colour.legend(orient="top")).properties(height=360)
 
 
-def _spread_figure(sides: Mapping[str, pd.Series], title: str) -> go.Figure:
-    figure = go.Figure()
-    shares = [step / 200 for step in range(1, 200)]
-    for (name, values), colour in zip(sides.items(), (colours.NEUTRAL, colours.SERIES[0]), strict=True):
-        figure.add_scatter(x=values.quantile(shares), y=shares, name=name, line={"color": colour, "width": 2.5})
-    yaxis = {"title": "Share of reports at or below", "tickformat": ".0%"}
-    return figure.update_layout(xaxis_title=title, yaxis=yaxis)
+def _spread_chart(sides: Mapping[str, pd.Series], title: str, number_format: str) -> alt.Chart:
+    shares = np.arange(1, 200) / 200
+    data = pd.concat(
+        pd.DataFrame({"side": side, "value": np.quantile(values, shares), "share": shares})
+        for side, values in sides.items()
+    )
+    lines = alt.Chart(data).mark_line(strokeWidth=2.5)
+    return lines.encode(
+        alt.X("value:Q", title=title).scale(zero=False).axis(format=number_format, tickCount=6),
+        alt.Y("share:Q", title="Share of reports at or below").axis(format=".0%", tickCount=5),
+        order="share:Q",
+    )
 
 
-def _classes_figure(sides: Mapping[str, pd.Series], name_class: Callable[[str], str]) -> go.Figure:
+def _classes_chart(sides: Mapping[str, pd.Series], name_class: Callable[[str], str]) -> alt.Chart:
     """The classes whose share differs most."""
-    shares = pd.DataFrame({name: codes.value_counts(normalize=True) for name, codes in sides.items()}).fillna(0)
+    shares = pd.DataFrame({side: codes.value_counts(normalize=True) for side, codes in sides.items()}).fillna(0)
     shares = shares.loc[(shares.iloc[:, 0] - shares.iloc[:, 1]).abs().nlargest(_CLASSES_SHOWN).index]
-    labels = [_label(name_class(code)) for code in shares.index]
-    figure = go.Figure()
-    for name, colour in zip(sides, (colours.NEUTRAL, colours.SERIES[0]), strict=True):
-        figure.add_bar(x=shares[name], y=labels, name=name, orientation="h", marker_color=colour)
-    xaxis = {"title": "Share of predictions, where they differ most", "tickformat": ".0%"}
-    return figure.update_layout(xaxis=xaxis, yaxis={"type": "category", "autorange": "reversed"})
+    labels = [name_class(code) for code in shares.index]
+    bars = alt.Chart(shares.assign(code=labels).melt("code", var_name="side", value_name="share")).mark_bar()
+    return bars.encode(
+        alt.X("share:Q", title="Share of the model's codes").axis(format=".0%", tickCount=4),
+        alt.Y("code:N", title=None, sort=labels).axis(labelLimit=_LABEL_WIDTH),
+        alt.YOffset("side:N", sort=list(_SIDES)),
+        tooltip=[alt.Tooltip("code:N", title="Code"), *_percent_tooltips(share="Share")],
+    )
 
 
-def _interval(value: pd.Series, low: pd.Series, high: pd.Series) -> dict[str, object]:
-    return {"array": high - value, "arrayminus": value - low, "width": 0, "thickness": 1.5, "color": colours.NEUTRAL}
-
-
-def _label(name: str) -> str:
-    """Plotly reads some HTML in labels."""
-    short = name if len(name) <= _LONGEST_LABEL else f"{name[: _LONGEST_LABEL - 1]}…"
-    return str(escape(short))
+def _percent_tooltips(**titles: str) -> list[alt.Tooltip]:
+    return [alt.Tooltip(f"{field}:Q", title=title, format=".1%") for field, title in titles.items()]

@@ -1,8 +1,10 @@
 """What certification found, in plain sentences, for the page and the command alike."""
 
+from collections.abc import Sequence
+
 from dac_core.selective.certification import Certificate, Goal, Shortfall
 from dac_core.selective.drift import FEWEST_PATIENTS, Check, Drift
-from dac_core.selective.policy import Policy
+from dac_core.selective.policy import OWN_POLICY, Policy
 from dac_core.selective.saved import SavedPolicy, Try, joint_confidence
 from dac_core.selective.scores import SCORE_TITLES
 from dac_core.selective.sequence import fewest_reports
@@ -15,6 +17,10 @@ def target(share: float) -> str:
     return f"{share * 100:.10g}%"
 
 
+def policy_phrase(policy: Policy) -> str:
+    return "the model's own rule" if policy.name == OWN_POLICY else f"the policy {policy.name!r}"
+
+
 def promise(goal: Goal) -> str:
     whose = f" from {goal.registry}" if goal.registry else ""
     return (
@@ -23,40 +29,50 @@ def promise(goal: Goal) -> str:
     )
 
 
-def certificate_facts(certificate: Certificate, all_tasks: tuple[str, ...]) -> dict[str, str]:
+def weak_goal_warning(goal: Goal) -> str:
+    """Empty unless the goal promises little."""
+    if not goal.promises_little:
+        return ""
+    if goal.accuracy > goal.confidence:
+        return f"At {target(goal.confidence)} confidence, up to {target(1 - goal.confidence)} of promises are false."
+    return f"A target of {target(goal.accuracy)} allows {target(1 - goal.accuracy)} of the automatic codes to be wrong."
+
+
+def policy_facts(saved: SavedPolicy, all_tasks: tuple[str, ...]) -> dict[str, str]:
+    certificate = saved.certificate
     goal, evidence = certificate.goal, certificate.evidence
     sites = [site for site in certificate.scope.sites if site]
     scope = f"{counted(len(sites), 'site')} that calibration covered" if sites else "Any site"
-    chooser = "by hand" if goal.score else "on the tuning reports"
+    chooser = "by hand" if goal.score else "on the reports that guided training"
     uncounted = f", leaving out {counted(evidence.uncounted, 'right one')} that brought a site into scope" * (
         evidence.uncounted > 0
     )
     facts = {
         "Threshold": f"{_threshold(certificate)}. The score was chosen {chooser}.",
         "Evidence": f"It coded {fraction(evidence.coverage)} calibration reports ({percent(evidence.coverage.value)}), "
-        f"{evidence.wrong:,} of them wrongly. Exact binomial test{uncounted}: p = {evidence.p_value:.2g}.",
-        "Unit": f"{evidence.unit.capitalize()}.",
+        f"{evidence.wrong:,} of them wrongly. Exact binomial test{uncounted}: p = {evidence.p_value:.2g}. "
+        f"{mix_caveat(saved)}".rstrip(),
+        "Counted": f"{evidence.unit.capitalize()}.",
         "Scope": f"{scope}{f', at {goal.registry} only' if goal.registry else ''}. Other reports are held, as are "
         "codes that contradict each other.",
     }
     if others := [task for task in all_tasks if task not in goal.tasks]:
         facts["Left out"] = f"Exports mark {listed(others)} as uncertified."
-    return facts
-
-
-def policy_facts(saved: SavedPolicy, all_tasks: tuple[str, ...]) -> dict[str, str]:
-    facts = certificate_facts(saved.certificate, all_tasks)
-    if saved.batches and not saved.certificate.goal.registry:
-        facts["Evidence"] += " They are the calibration half and added reports, so the promise is for a mix of the two."
     return facts | {"Saved": f"{saved.created:%Y-%m-%d %H:%M} UTC, for the model with hash {saved.model_sha256[:12]}."}
+
+
+def mix_caveat(saved: SavedPolicy) -> str:
+    pooled = saved.batches and not saved.certificate.goal.registry
+    mix = "Calibration pooled the study's own reports with added ones, so the promise is for a mix of the two."
+    return mix if pooled else ""
 
 
 def _threshold(certificate: Certificate) -> str:
     several = len(certificate.goal.tasks) > 1
     if certificate.score == "margin":
-        return f"An abstain margin of at most {certificate.threshold:.4g}{' on each task' * several}"
+        return f"An abstain margin of at most {certificate.threshold:.4g}{' on each data item' * several}"
     score = "confidence" if certificate.score == "confidence" else "combined score"
-    return f"A {score} of at least {certificate.threshold:.4g}{', multiplied over the tasks' * several}"
+    return f"A {score} of at least {certificate.threshold:.4g}{' that all the data items are right' * several}"
 
 
 def shortfall_lines(shortfall: Shortfall) -> list[str]:
@@ -70,11 +86,11 @@ def shortfall_lines(shortfall: Shortfall) -> list[str]:
         if more
         else f"Even a faultless model would need {fewest_reports(goal.accuracy, goal.confidence):,} labelled reports. "
         "This one's error rate so far leaves no room for the target, so more labelled reports alone may not help: "
-        "choose fewer tasks, or train on more reports.",
+        "choose fewer data items, or train on more reports.",
     ]
 
 
-def tries_sentence(tries: list[Try]) -> str:
+def tries_sentence(tries: Sequence[Try]) -> str:
     if len(tries) < 2:
         return "The confidence holds for a goal that is chosen once, in advance. Each different try weakens it."
     return (
@@ -92,8 +108,12 @@ def workload_sentence(load: Workload, review_minutes: float, promised: float) ->
     )
 
 
-def left_out_sentence(count: int) -> str:
-    return f"Left out of calibration: {counted(count, 'added report')} whose patient or text the study has already met."
+def left_out_lines(met: int, unlabelled: int) -> list[str]:
+    lines = {
+        f"{counted(met, 'added report')} whose patient or text the study has already met": met,
+        f"{counted(unlabelled, 'report')} without a given label for each data item": unlabelled,
+    }
+    return [f"Left out of calibration: {line}." for line, count in lines.items() if count]
 
 
 def check_title(check: Check, policy: Policy) -> str:
@@ -109,10 +129,15 @@ def drift_warning(drift: Drift, policy: Policy) -> str:
     at_stake = "guarantee" if policy.certified else "measured accuracy"
     return (
         f"These reports have drifted from the calibration reports in {differences}, so the {at_stake} may not carry "
-        "over. Label a random sample of them, and recalibrate for their registry."
+        "over. Label a random sample of them, and recalibrate for their lab."
     )
 
 
 def too_few_sentence(drift: Drift) -> str:
+    if drift.calibrating and drift.patients < FEWEST_PATIENTS:
+        return (
+            f"Drift can't be checked: {drift.calibrating:,} of these are the calibration patients' own reports, which "
+            f"can't be compared with themselves. It takes {FEWEST_PATIENTS} other patients."
+        )
     short = f"these reports have {drift.patients:,}" if drift.patients < FEWEST_PATIENTS else "calibration has fewer"
     return f"Too few to check for drift: it takes {FEWEST_PATIENTS} patients in scope on each side, and {short}."

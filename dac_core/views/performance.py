@@ -10,30 +10,48 @@ from markupsafe import Markup
 from dac_core.selective.evaluation import Performance
 from dac_core.views import colours, html
 from dac_core.views.words import RATE_TITLES, task_title
-from dac_core.workflows.evaluate import rates_of
 
-SPLIT_TITLES = {"test": "Test split", "external": "External split"}
+SPLIT_TITLES = {"test": "Test reports", "external": "Other labs or years", "files": "The given reports"}
+SPLIT_PHRASES = {"test": "test reports", "external": "reports from other labs or years"}
+PAPER_TERMS = (
+    "In the paper's terms, a report is retained when the model answers, and otherwise it abstains. An abstention by a "
+    "rule is one that no threshold would lift. Below each rate are its exact 95% interval and its count. Reports "
+    "without a label are left out."
+)
 
 BySplit = Mapping[str, Sequence[Performance]]  # the same rows, measured on each split
 
 
 def performance_table(measured: BySplit) -> Markup:
     rows = [
-        [
-            task_title(", ".join(same_tasks[0].tasks)),
-            *(html.rate_cell(rate) for row in same_tasks for rate in rates_of(row).values()),
-        ]
+        [task_title(", ".join(same_tasks[0].tasks)), *(cell for row in same_tasks for cell in _cells(row))]
         for same_tasks in zip(*measured.values(), strict=True)
     ]
     return html.table("", {SPLIT_TITLES.get(split, split): list(RATE_TITLES.values()) for split in measured}, rows)
 
 
+def _cells(row: Performance) -> list[Markup]:
+    accuracy, abstention, retained = map(html.rate_cell, row.rates.values())
+    return [accuracy, html.with_note(abstention, f"{row.by_rule:,} by a rule" if row.by_rule else ""), retained]
+
+
 def performance_frame(measured: BySplit) -> pd.DataFrame:
+    """A row for each split and set of tasks: its counts, and each rate with the ends of its exact 95% interval."""
     return pd.DataFrame(
-        {"split": split, "tasks": ", ".join(row.tasks), "measure": name, **rate.as_json()}
+        {
+            "split": split,
+            "tasks": ", ".join(row.tasks),
+            "reports": row.accuracy.total,
+            "retained": row.retained_accuracy.total,
+            "held_by_rule": row.by_rule,
+            **{
+                name + end: value
+                for name, rate in row.rates.items()
+                for end, value in zip(("", "_low", "_high"), (rate.value, *rate.interval), strict=True)
+            },
+        }
         for split, rows in measured.items()
         for row in rows
-        for name, rate in rates_of(row).items()
     )
 
 
@@ -42,7 +60,7 @@ def training_aim(settings: Mapping[str, Any]) -> str:
     if not settings.get("abstain", True):
         return "It was trained never to abstain."
     return (
-        f"It aimed at {settings['target_accuracy']:.0%} accuracy on retained reports, abstaining on at most "
+        f"It aimed at {settings['target_accuracy']:.0%} accuracy on the reports that it answers, abstaining on at most "
         f"{settings['max_abstention']:.0%}."
     )
 
@@ -50,7 +68,8 @@ def training_aim(settings: Mapping[str, Any]) -> str:
 def describe_history(history: pd.DataFrame, settings: Mapping[str, Any]) -> tuple[str, dict[str, str]]:
     """A caption, and the titles of the columns that are worth a chart."""
     note = (
-        f"The model on the tuning reports, after each epoch; dots mark the one that was kept. {training_aim(settings)}"
+        "The model after each epoch, or pass over the training reports, measured on the reports that guided training. "
+        f"Dots mark the epoch that was kept. {training_aim(settings)}"
     )
     if history["alpha"].notna().any():
         return f"{note} Alpha is the price of abstaining, moved towards that aim.", {"alpha": "Alpha", **RATE_TITLES}
@@ -69,9 +88,9 @@ def history_chart(history: pd.DataFrame, measure: str) -> alt.LayerChart:
         .encode(
             alt.X("epoch:Q", title="Epoch", axis=alt.Axis(tickMinStep=1), scale=alt.Scale(nice=False)),
             alt.Y("value:Q", title=None, axis=axis, scale=scale),
-            alt.Color("task:N", sort=None, title=None, scale=alt.Scale(range=list(colours.SERIES))).legend(
-                orient="bottom", columns=3
-            ),
+            alt.Color("task:N", title=None)
+            .scale(domain=list(data["task"].unique()), range=list(colours.SERIES))
+            .legend(orient="bottom", columns=3),
             tooltip=["task", "epoch", alt.Tooltip("value:Q", format=shown)],
         )
     )

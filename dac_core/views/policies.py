@@ -6,6 +6,7 @@ from dataclasses import asdict
 import pandas as pd
 from markupsafe import Markup
 
+from dac_core.selective.destinations import CODED
 from dac_core.selective.evaluation import Performance
 from dac_core.selective.saved import Try
 from dac_core.selective.workload import REPORTS, workload
@@ -21,25 +22,28 @@ def facts_table(facts: Mapping[str, str]) -> Markup:
     return Markup('<table class="dac-table">{}</table>').format(rows)
 
 
-def workload_table(measured: Mapping[str, Performance], review_minutes: float, promised: float | None) -> Markup:
-    """A row for each set of reports. Accuracy under the ``promised`` one is marked."""
+def workload_table(
+    measured: Mapping[str, Performance], review_minutes: float, promised: float | None, *, kept: str = CODED
+) -> Markup:
+    """A row for each set of reports. ``kept`` titles the answered ones. Accuracy under the promised is marked."""
     rows = []
     for title, row in measured.items():
-        coverage, accuracy = row.coverage, row.retained_accuracy
+        coverage, accuracy = row.answered, row.retained_accuracy
         load = workload(coverage, accuracy, review_minutes=review_minutes)
-        wrong = html.tag(f"{load.wrong:,}", colours.WRONG) if accuracy.value < (promised or 0) else f"{load.wrong:,}"
-        right = f"{percent(accuracy.value)} right ({interval_text(accuracy)}) · {fraction(accuracy)}"
+        errors = f"{load.wrong or 0:,}"
+        wrong = html.tag(errors, colours.WRONG) if accuracy.value < (promised or 0) else errors
+        right = f"{percent(accuracy.value)} right ({interval_text(accuracy)})"
         rows.append(
             [
                 title,
                 html.with_note(f"{load.coded:,}", f"{percent(coverage.value)} · {fraction(coverage)}"),
-                html.with_note(wrong, right if accuracy.total else ""),
+                html.with_note(wrong, right, fraction(accuracy)) if accuracy.total else "–",
                 f"{load.held:,}",
                 f"{load.hours_saved:,.0f}",
             ]
         )
-    headers = ["Coded automatically", "Wrong among those", "Left for review", "Review hours saved"]
-    return html.table(f"Of {REPORTS:,} reports like the", {"": headers}, rows)
+    headers = [kept, "Wrong among those", "Left for review", "Review hours saved"]
+    return html.table(f"Of {REPORTS:,} reports like", {"": headers}, rows)
 
 
 def workload_frame(measured: Mapping[str, Performance], review_minutes: float) -> pd.DataFrame:
@@ -47,7 +51,7 @@ def workload_frame(measured: Mapping[str, Performance], review_minutes: float) -
         {
             "like": title,
             "of": REPORTS,
-            **asdict(workload(row.coverage, row.retained_accuracy, review_minutes=review_minutes)),
+            **asdict(workload(row.answered, row.retained_accuracy, review_minutes=review_minutes)),
         }
         for title, row in measured.items()
     )
@@ -57,11 +61,11 @@ def tries_frame(tries: Sequence[Try]) -> pd.DataFrame:
     return pd.DataFrame(
         {
             "Time (UTC)": f"{attempt.time:%Y-%m-%d %H:%M}",
-            "Tasks": ", ".join(attempt.goal.tasks),
+            "Data items": ", ".join(attempt.goal.tasks),
             "Accuracy": target(attempt.goal.accuracy),
             "Confidence": target(attempt.goal.confidence),
             "Score": attempt.goal.score or "automatic",
-            "Registry": attempt.goal.registry or "any",
+            "Lab": attempt.goal.registry or "any",
             "Added batches": len(attempt.batches),
             "Result": "certified" if attempt.certified else "out of reach",
         }

@@ -23,13 +23,17 @@ def to_svg(chart: Chart, width: int = PAGE_WIDTH) -> str:
     """For white paper, with labels and all within ``width``."""
     import vl_convert
 
-    spec = to_spec(chart)
+    spec = _spec(chart)
     spec |= {"width": width, "autosize": {"type": "fit-x", "contains": "padding"}, "padding": _PADDING}
     spec["config"] = {**spec.get("config", {}), **_STYLE}
     return str(vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]))
 
 
-def to_spec(chart: Chart) -> dict[str, Any]:
+def to_altair(layers: dict[str, Any]) -> alt.LayerChart:
+    return alt.LayerChart.from_dict(_spec(layers) | {"width": PAGE_WIDTH})
+
+
+def _spec(chart: Chart) -> dict[str, Any]:
     """The Vega-Lite spec, with its data as plain records."""
     if not isinstance(chart, dict):
         return dict(chart.to_dict())

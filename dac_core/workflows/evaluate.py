@@ -1,10 +1,33 @@
-"""The paper's Tables 1 and 2, for a study."""
+"""Measuring a policy on labelled reports: the paper's Tables 1 and 2."""
 
-from dac_core.selective.evaluation import Performance, performance, task_combinations
-from dac_core.selective.policy import OWN_POLICY, Decisions, Policy
-from dac_core.selective.rates import Rate
+import pandas as pd
+
+from dac_core.errors import InputError
+from dac_core.selective.evaluation import Evaluation
+from dac_core.selective.policy import Policy
 from dac_core.selective.scores import ScoredReports
 from dac_core.store.study import StudyFolder
+from dac_core.workflows.labelled_files import count_learnt_from
+from dac_core.workflows.predict import score_new
+
+GIVEN_REPORTS = "files"
+
+
+def evaluate_study(study: StudyFolder, policy: Policy, reports: pd.DataFrame | None = None) -> Evaluation:
+    """On the given reports, or else on the unseen splits. Refuses if there is no label to compare with."""
+    sets = unseen_splits(study, policy) if reports is None else {GIVEN_REPORTS: score_new(study, [reports])}
+    if not any(scored.labelled.any(axis=None) for scored in sets.values()):
+        raise InputError(
+            f"There are no held-out labels to compare with, for any of: {', '.join(study.tasks)}. "
+            "Automatic and reviewed labels don't count, nor do the reports that certified the policy."
+        )
+    return Evaluation.of(policy, sets)
+
+
+def flattery_warning(study: StudyFolder, reports: pd.DataFrame) -> str:
+    """Empty unless the model learnt from some of the reports that are to measure it."""
+    met = count_learnt_from(study, reports)
+    return f"The model learnt from the patient or text of {met:,} of these reports, which flatters it." if met else ""
 
 
 def unseen_splits(study: StudyFolder, policy: Policy | None = None) -> dict[str, ScoredReports]:
@@ -16,20 +39,3 @@ def unseen_splits(study: StudyFolder, policy: Policy | None = None) -> dict[str,
     if policy and policy.scope and policy.scope.registry:
         splits = {"test": splits["test"].take(splits["test"].column("registry") == policy.scope.registry)}
     return {role: scored for role, scored in splits.items() if len(scored)}
-
-
-def measure(decisions: Decisions) -> list[Performance]:
-    """Each task alone, and then the combinations."""
-    tasks = decisions.scored.tasks
-    combinations = task_combinations(tasks, also=decisions.policy.tasks)
-    return [performance(decisions, together) for together in (*((task,) for task in tasks), *combinations)]
-
-
-def rates_of(measured: Performance) -> dict[str, Rate]:
-    return {name: getattr(measured, name) for name in ("accuracy", "abstention", "retained_accuracy")}
-
-
-def headline_tasks(policy: Policy) -> tuple[str, ...]:
-    """A saved policy's tasks. The model's own has them all, grade too, which few reports have: take the paper's."""
-    papers = tuple(task for task in ("site", "behavior", "histology") if task in policy.tasks)
-    return papers if policy.name == OWN_POLICY and papers else policy.tasks

@@ -1,39 +1,72 @@
-"""Reading labelled reports to measure or certify a study on."""
+"""Labelled reports to measure or certify a study on, and which of them it has met before."""
 
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
 import pandas as pd
 
+from dac_core.errors import InputError
+from dac_core.progress import Progress, silent
 from dac_core.reports.columns import RECOGNISED_TASKS, find_header
-from dac_core.reports.read import Read, read_reports, table_headers
+from dac_core.reports.identity import may_share_patient, text_keys
+from dac_core.reports.read import Read, Source, read_reports, table_headers
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
+from dac_core.workflows.batches import add_batch
+
+_TEXTS_AT_ONCE = 4096
 
 
-def read_labelled(study: StudyFolder, files: list[Path], **options: Any) -> Read:
+def read_labelled(study: StudyFolder, source: Source, **options: Any) -> Read:
     """``read_reports``, told of the study's own tasks where the files have them, since it can't recognise those."""
     own = [task for task in study.tasks if task not in RECOGNISED_TASKS]
     if own:
-        headers = table_headers([*files, *filter(None, [options.get("labels")])])
+        headers = [header for part in (source, options.get("labels")) if part for header in table_headers(part)]
         own = [task for task in own if task in (options.get("columns") or ()) or find_header(task, headers) is not None]
-    return read_reports(files, tasks=own or None, **options)
+    return read_reports(source, tasks=own or None, **options)
 
 
-def identities(reports: pd.DataFrame, texts: pd.Series) -> pd.DataFrame:
-    """What shows that two reports are not independent: their patient, and their text without case or spacing."""
-    plain = texts.str.lower().str.replace(r"\s+", "", regex=True)
-    return pd.DataFrame({"patient": reports.get("patient_id", ""), "text": plain})
+def keep_labelled(
+    study: StudyFolder, read: Read, tasks: Sequence[str], *, title: str, progress: Progress = silent
+) -> str:
+    """The name of the study's batch of these reports, which are added unless they are there already."""
+    if missing := [task for task in tasks if task not in read.reports]:
+        raise InputError(f"These reports have no labels for {', '.join(missing)}. Join a file of them with --labels.")
+    return _stored_batch(study, read.reports) or add_batch(study, read, title=title, progress=progress).name
 
 
-def stored_identities(study: StudyFolder, batch: str, reports: pd.DataFrame) -> pd.DataFrame:
-    return identities(reports, study.texts(batch, reports.index.tolist()))
+def unmet_reports(study: StudyFolder, batches: Sequence[str], *, pooled_with: Sequence[str]) -> pd.DataFrame:
+    """The batches' reports that calibration may read: none with a text or a patient that the study has met.
+
+    Patients with one of the roles ``pooled_with`` may recur, since calibration draws one report of each.
+    """
+    added = {name: study.reports(study.batch(name).name) for name in sorted(set(batches))}
+    reports, training = pd.concat(added.values()), study.reports()
+    texts = pd.concat([_text_keys(study, name, part) for name, part in added.items()])
+    met = may_share_patient(reports, training[~training["role"].isin(pooled_with)])
+    return reports[~met & ~texts.isin(_text_keys(study, TRAINING_BATCH, training)) & ~texts.duplicated()]
 
 
 def count_learnt_from(study: StudyFolder, reports: pd.DataFrame) -> int:
     """How many of these reports share a patient or a text with one that trained or tuned the model."""
     stored = study.reports()
-    old = stored_identities(study, TRAINING_BATCH, stored[stored["role"].isin(("train", "tuning"))])
-    new = identities(reports, reports["text"])
-    met = [new[key].isin(old[key]) & (new[key] != "") for key in ("patient", "text")]
-    return int((met[0] | met[1]).sum())
+    learnt = stored[stored["role"].isin(("train", "tuning"))]
+    same_text = text_keys(reports["text"]).isin(set(_text_keys(study, TRAINING_BATCH, learnt)) - {""})
+    return int((may_share_patient(reports, learnt) | same_text).sum())
+
+
+def _text_keys(study: StudyFolder, batch: str, reports: pd.DataFrame) -> pd.Series:
+    parts = map(text_keys, study.texts_in_parts(batch, reports.index.to_numpy(), _TEXTS_AT_ONCE))
+    return pd.concat(parts).loc[reports.index]
+
+
+def _stored_batch(study: StudyFolder, reports: pd.DataFrame) -> str | None:
+    given = reports.drop(columns="text")
+    for batch in study.manifest.batches:
+        if batch.name != TRAINING_BATCH and batch.rows == len(given):
+            stored = study.reports(batch.name)
+            if stored.reindex(columns=given.columns).set_axis(given.index).equals(given) and (
+                study.texts(batch.name, stored.index.tolist()).tolist() == reports["text"].tolist()
+            ):
+                return batch.name
+    return None

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from dac_core.selective.patients import patient_numbers
+from dac_core.reports.identity import key_numbers
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
 from dac_core.store.word_index import containing
@@ -18,5 +18,6 @@ def common_terms(study: StudyFolder, terms: Iterable[str]) -> set[str]:
     if not wanted:
         return set()
     found = containing(study, TRAINING_BATCH, wanted, whole=True).loc[scored.reports.index]
-    patients = found.groupby(pd.Series(patient_numbers(scored), index=found.index)).any().sum()
+    # By the id alone: the same id at two labs may be one person.
+    patients = found.groupby(pd.Series(key_numbers(scored.column("patient_id")), index=found.index)).any().sum()
     return set(patients.index[patients >= FEWEST_PATIENTS_TO_SHARE])

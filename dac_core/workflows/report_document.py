@@ -11,7 +11,8 @@ def report_document(report: DecidedReport, explanation: Explanation, output_name
     decisions, row = report.decisions, report.row
     return render(
         "report.html",
-        report.study,
+        model_sha256=report.study.model.sha256,
+        synthetic=report.study.manifest.synthetic,
         report_id=decisions.scored.reports.at[row, "report_id"],
         policy=decisions.policy,
         verdict=verdict_sentence(decisions, row),

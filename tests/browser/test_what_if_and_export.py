@@ -35,6 +35,7 @@ def test_what_if_keeps_nothing_and_exports_open_offline(explained_study, serving
 
         page.get_by_role("link", name="Overview").click()
         page.get_by_role("button", name="Report for a meeting").click()
+        page.get_by_role("button", name="Make the report").click()
         meeting = downloaded(page, "Download the report", tmp_path / "meeting.html")
 
     with browser.new_context(offline=True) as context:
@@ -44,7 +45,6 @@ def test_what_if_keeps_nothing_and_exports_open_offline(explained_study, serving
         tab.goto(report.as_uri())
         expect(tab.locator("mark").first).to_be_visible()
         tab.goto(meeting.as_uri())
-        expect(tab.locator(".js-plotly-plot .point").first).to_be_visible()
-        expect(tab.locator("svg.marks").first.locator(".mark-line path")).to_have_count(3)
-        expect(tab.locator("svg.marks").nth(1)).to_contain_text("Metastasis")
+        expect(tab.locator("svg.marks").first).to_contain_text("Coded automatically")
+        expect(tab.locator("svg.marks").nth(1).locator(".mark-line path")).to_have_count(2)
         assert (requests, complaints) == ([report.as_uri(), meeting.as_uri()], [])

@@ -47,6 +47,11 @@ def test_a_target_out_of_reach_changes_nothing_and_offers_one_that_works(dac, st
     assert StudyFolder(study_copy).policies.active_name() == "model"
 
 
+def test_a_target_that_promises_little_is_certified_with_a_warning(dac, study_copy):
+    status, _, err = dac("calibrate", study_copy, "--tasks", "site", "--accuracy", "0.0095")
+    assert (status, "Warning: A target of 0.95% allows 99.05%" in err) == (0, True)
+
+
 def test_predict_warns_of_drift_and_still_codes(dac, study_copy, split_file):
     dac("calibrate", study_copy, *EASY)
     status, out, err = dac("predict", study_copy, split_file("external"))
@@ -68,7 +73,7 @@ def test_a_registry_recalibrates_on_a_file_of_its_own(dac, study_copy, split_fil
     _, out, err = dac("predict", study_copy, file)
     assert "taken to be from Ours" in err
     assert pd.read_csv(io.StringIO(out))["auto_coded"].mean() > 0.5
-    assert "drift" not in err
+    assert "can't be compared with themselves" in err
     _, out, err = dac("predict", study_copy, split_file("external"))
     assert not pd.read_csv(io.StringIO(out))["auto_coded"].any()
     assert "outside the policy's scope: 250" in err
@@ -77,8 +82,8 @@ def test_a_registry_recalibrates_on_a_file_of_its_own(dac, study_copy, split_fil
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (("--tasks", "stage"), "no task 'stage'"),
-        (("--tasks", ","), "at least one task"),
+        (("--tasks", "stage"), "no data item 'stage'"),
+        (("--tasks", ","), "at least one data item"),
         (("--accuracy", "95"), "between 0 and 1"),
         (("--name", "model"), "reserved"),
         (("--use", "lost"), "no policy named 'lost'"),

@@ -7,7 +7,7 @@ from sklearn.metrics import confusion_matrix, f1_score
 from dac_core.selective import bootstrap
 from dac_core.selective.answers import Answers, class_scores, confusions, loosest_thresholds
 from dac_core.selective.paired import changes, changes_by
-from dac_core.selective.ranking import risk_area
+from dac_core.selective.ranking import Ranking
 from dac_core.selective.rates import Rate
 from dac_core.selective.standings import Standings
 from dac_core.views.comparison import verdict
@@ -50,7 +50,7 @@ def test_the_measures_agree_with_scikit_learn():
         "rare_f": f1_score(given.truth, given.predicted, average="macro", labels=rare),
         "coverage": (given.confidence >= 0.5).mean(),
         "retained_accuracy": given.correct[given.confidence >= 0.5].mean(),
-        "risk_area": risk_area(given.confidence.to_numpy(), ~given.correct),
+        "risk_area": Ranking.of(given.confidence.to_numpy(), ~given.correct).area,
     }
     assert {name: resampled.estimate("a", name).value for name in expected} == pytest.approx(expected)
     by_class = f1_score(given.truth, given.predicted, average=None, labels=classes)

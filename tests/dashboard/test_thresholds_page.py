@@ -1,7 +1,10 @@
+import re
+
 import pytest
+from lxml import html
 from streamlit.testing.v1 import AppTest
 
-from dac_core import read_reports
+from dac_core import open_study, read_reports
 from dac_core.locations import APP_ROOT
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.batches import add_batch
@@ -13,10 +16,10 @@ TABS = ("Explore", "Certify", "Where it fails", "Drift")
 def open_page(monkeypatch, study_copy, app_around_pages):
     monkeypatch.setenv("DAC_STUDY", str(study_copy))
 
-    def opened(**choices):
+    def opened(page="thresholds", **choices):
         app = AppTest.from_file(str(APP_ROOT / "app.py"), default_timeout=60).run()
         app.session_state["selection"].update({name.replace("_", "-"): value for name, value in choices.items()})
-        app.switch_page("pages/thresholds.py").run()
+        app.switch_page(f"pages/{page}.py").run()
         assert not app.exception
         assert not app.error
         return app
@@ -26,8 +29,8 @@ def open_page(monkeypatch, study_copy, app_around_pages):
 
 @pytest.fixture
 def add(study_copy, demo_read, tmp_path):
-    def added(columns):
-        reports = demo_read.reports.query("split == 'external'")
+    def added(columns, count=None):
+        reports = demo_read.reports.query("split == 'external'")[:count]
         reports.assign(text=reports["text"] + " Signed out.")[columns].to_csv(tmp_path / "new.csv", index=False)
         return add_batch(StudyFolder(study_copy), read_reports(tmp_path / "new.csv"), title="Lakeside").name
 
@@ -35,7 +38,7 @@ def add(study_copy, demo_read, tmp_path):
 
 
 def said(app):
-    return " ".join(element.value for element in (*app.markdown, *app.warning)).replace("\\", "")
+    return " ".join(element.value for element in (*app.markdown, *app.warning, *app.success)).replace("\\", "")
 
 
 def click(app, label):
@@ -56,10 +59,12 @@ def test_a_drifted_batch_leads_to_a_policy_of_its_own(open_page, add, study_copy
     click(app, "Recalibrate on these reports")
     app.multiselect(key="choice-certify").set_value(["site"]).run()
     click(app, "Certify")
+    click(app, "Certify 60% anyway")
     saved = StudyFolder(study_copy).policies.saved()
     assert (saved.batches, saved.certificate.scope.registry) == ((batch,), "Lakeside")
     assert "reports from Lakeside have site right" in said(app)
     assert "may not carry over" not in said(app)
+    assert "can't be compared with themselves" in said(open_page(tab="Drift", batch=batch))
 
 
 def test_a_slider_for_one_task_leaves_the_certified_policy_as_saved(open_page, study_copy):
@@ -73,3 +78,55 @@ def test_a_slider_for_one_task_leaves_the_certified_policy_as_saved(open_page, s
 def test_nonsense_in_the_url_falls_back_to_the_defaults(open_page):
     app = open_page(tab="Certify", accuracy="nan", confidence="sure", certify_for="nowhere", certify_on="lost")
     assert [number.value for number in app.number_input] == [95, 95]
+
+
+def active(study):
+    return StudyFolder(study).policies.active_name()
+
+
+def test_a_share_typed_as_a_percentage_is_asked_about(open_page, study_copy):
+    app = open_page(tab="Certify", certify="site", accuracy="0.85")
+    click(app, "Certify")
+    assert "allows 99.15% of the automatic codes to be wrong" in said(app)
+    assert (active(study_copy), StudyFolder(study_copy).policies.distinct_tries()) == ("model", [])
+    click(app, "I meant 85%")
+    assert (active(study_copy), "Certified and saved" in said(app)) == ("site-85", True)
+    StudyFolder(study_copy).policies.activate("model")
+    assert "Certified and saved" not in said(app.run())
+
+
+def test_settling_for_little_or_returning_to_it_is_asked_about(open_page, add, study_copy):
+    few = add(["text", "site"], count=12)
+    app = open_page(tab="Certify", certify="site", certify_on=few, certify_for="Lakeside")
+    click(app, "Certify")
+    click(app, next(button.label for button in app.button if button.label.startswith("Settle for")))
+    assert ("Are you sure?" in said(app), active(study_copy)) == (True, "model")
+    click(app, next(button.label for button in app.button if button.label.endswith("anyway")))
+    weak = active(study_copy)
+    app.selectbox(key="active-policy").set_value("model").run()
+    app.selectbox(key="active-policy").set_value(weak).run()
+    assert (weak != "model", "Are you sure?" in said(app), active(study_copy)) == (True, True, "model")
+
+
+def test_a_slider_moves_only_its_own_tasks_figures_and_a_stricter_one_codes_no_more(open_page, study_copy):
+    def figures(**sliders):
+        app = open_page(**sliders)
+        (table,) = (part.proto.body for part in app.get("html") if "At these thresholds" in part.proto.body)
+        rows = {row[0].text: row.text_content() for row in html.fromstring(table).xpath("//tbody/tr")}
+        return int(re.search(r"\((\S+) of", said(app))[1].replace(",", "")), rows
+
+    click(open_page(tab="Certify", certify="site|histology", accuracy="85", certify_score="confidence"), "Certify")
+    (before, saved), (after, moved) = figures(), figures(at_histology="0.99")
+    assert after < before
+    assert [task for task in saved if saved[task] != moved[task]] == ["Histology"]
+
+
+def test_the_overview_leads_with_what_predict_codes(open_page, study_copy, demo_read):
+    tested = StudyFolder(study_copy).scored(roles=["test"]).reports["report_id"]
+    table = open_study(study_copy).predict(demo_read.reports[demo_read.reports["report_id"].isin(tested)])
+    headline = f"**{table['auto_coded'].mean():.1%}** of the test reports are coded automatically"
+    assert headline in said(open_page("overview"))
+
+
+def test_the_worst_group_is_never_the_small_ones_together(open_page):
+    assert re.search(r"lowest on \*\*\d{4} ", said(open_page(tab="Where it fails", by="histology", worst="accuracy")))

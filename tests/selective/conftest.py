@@ -17,7 +17,7 @@ def _scored(predicted, *, confidence=None, margin=None, untrained=None, **column
     return ScoredReports(reports, scores, per_task(untrained, False))
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def make_scored():
     return _scored
 

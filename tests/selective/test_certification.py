@@ -8,6 +8,7 @@ from dac_core.errors import InputError
 from dac_core.selective.certification import Certificate, Goal, Shortfall, certify
 from dac_core.selective.patients import draw_one_a_patient
 from dac_core.selective.policy import decide
+from dac_core.selective.sequence import _error_curve
 
 SITE = Goal(("site",))
 
@@ -99,6 +100,25 @@ def test_no_number_of_labels_is_promised_to_a_model_that_errs_too_often(simulate
     assert certify(*halves, SITE).more_patients is None
 
 
+def test_one_labs_forecast_rests_on_its_own_reports(make_scored):
+    def reports(count, wrong):
+        return make_scored({"site": ["C50"] * count}, site=["C34"] * wrong + ["C50"] * (count - wrong))
+
+    tuning, few = reports(600, 12), reports(8, 1)
+    assert certify(tuning, few, SITE).more_patients
+    assert certify(tuning, few, replace(SITE, registry="Lakeside")).more_patients is None
+    assert certify(tuning, reports(55, 0), replace(SITE, registry="Lakeside")).more_patients
+
+
+def test_the_logistic_fit_is_scikit_learns():
+    from sklearn.linear_model import LogisticRegression
+
+    wrong = np.random.default_rng(0).random(500) < np.linspace(0, 0.5, 500)
+    design = np.column_stack([np.ones(500), np.linspace(-2.495, 2.495, 500)])
+    fitted = LogisticRegression(C=10, fit_intercept=False, tol=1e-8).fit(design, wrong)
+    assert _error_curve(wrong) == pytest.approx(fitted.predict_proba(design)[:, 1], abs=1e-5)
+
+
 def test_the_score_is_chosen_on_the_tuning_half_alone(halves):
     def swapped(scored):
         scores = scored.scores
@@ -140,7 +160,7 @@ def test_the_draw_is_even_over_a_patients_reports_and_keeps_when_others_arrive(m
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"tasks": ()}, "at least one task"),
+        ({"tasks": ()}, "at least one data item"),
         ({"accuracy": 95}, "between 0 and 1"),
         ({"accuracy": float("nan")}, "between 0 and 1"),
         ({"confidence": 1}, "between 0 and 1"),

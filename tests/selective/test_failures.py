@@ -8,7 +8,7 @@ from dac_core.selective import ranking
 from dac_core.selective.breakdown import breakdown, groupings, pool_small_groups
 from dac_core.selective.drift import measure_drift
 from dac_core.selective.policy import Policy, Scope, decide
-from dac_core.selective.ranking import overconfidence, reliability, risk_area, risk_areas
+from dac_core.selective.ranking import Ranking, overconfidence, reliability, risk_areas
 from dac_core.selective.rates import Rate
 from dac_core.selective.workload import Workload, workload
 
@@ -38,17 +38,17 @@ def test_groups_come_worst_first_with_exact_intervals(make_scored):
     ]
 
 
-def test_small_groups_are_pooled_and_ranked_with_the_rest(make_scored):
-    scored = make_scored({"site": ["C50"] * 5}, site=["C50", "C50", "C50", "C34", "C61"])
-    table = pool_small_groups(breakdown(decide(scored, OWN), ["site"], scored.true_sites), "accuracy", fewest=3)
-    assert table[["coded", "right"]].T.to_dict("list") == {"2 small groups together": [2, 0], "C50": [3, 3]}
-    assert table.index[0] == "2 small groups together"
+def test_small_groups_share_the_last_row_however_badly_they_do(make_scored):
+    scored = make_scored({"site": ["C50"] * 22}, site=["C50"] * 10 + ["C18"] * 10 + ["C34", "C61"])
+    table = breakdown(decide(scored, OWN), ["site"], scored.true_sites, worst="accuracy")
+    shown = pool_small_groups(table, "accuracy", most=1)[["coded", "right"]]
+    assert list(shown.T.to_dict("list").items()) == [("C18", [10, 0]), ("2 small groups together", [2, 0])]
 
 
 def test_the_area_is_the_mean_risk_and_ties_are_not_parted():
     wrong = np.array([False, True, False, True])
-    assert risk_area(np.array([4.0, 3, 2, 1]), wrong) == pytest.approx((0 + 1 / 2 + 1 / 3 + 2 / 4) / 4)
-    assert risk_area(np.ones(4), wrong) == 0.5
+    assert Ranking.of(np.array([4.0, 3, 2, 1]), wrong).area == pytest.approx((0 + 1 / 2 + 1 / 3 + 2 / 4) / 4)
+    assert Ranking.of(np.ones(4), wrong).area == 0.5
 
 
 def test_the_areas_interval_holds_the_truth_and_resamples_patients(simulate):
@@ -145,3 +145,13 @@ def test_reports_outside_the_scope_are_counted_and_not_compared(batch):
     new = batch(300)
     drift = measure_drift(batch(500), new, replace(OWN, scope=Scope(("C50",))))
     assert drift.patients == (new.predicted_sites == "C50").sum() == 300 - drift.outside_scope
+
+
+def test_the_reference_is_never_compared_with_itself_or_its_patients(batch):
+    new = batch(400, power=3)
+    new = replace(new, reports=new.reports.assign(patient_id=(np.arange(400) // 2).astype(str)))
+    one_of_each = new.take(new.reports.index[::2])
+    whole = measure_drift(one_of_each, new, OWN)
+    assert (whole.calibrating, whole.patients, whole.checks) == (400, 0, ())
+    part = measure_drift(one_of_each.take(one_of_each.reports.index[:150]), new, OWN)
+    assert (part.calibrating, part.patients) == (300, 50)

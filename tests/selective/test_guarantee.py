@@ -1,87 +1,101 @@
-"""Simulations in which the true accuracy at every threshold is known."""
-
-from dataclasses import replace
+"""Simulations in which the true accuracy at every threshold is known, with planted faults that they must catch."""
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy.special import bdtr
 from scipy.stats import binom
 
-from dac_core.selective.certification import Certificate, Goal, certify
-from dac_core.selective.sequence import Ladder, Sample, loosest_passing
+from dac_core.selective.certification import Certificate, Goal, _admit_sites, certify
+from dac_core.selective.patients import draw_one_a_patient
+from dac_core.selective.sequence import Ladder, Sample, Tally, loosest_passing
 
-GOAL = Goal(("site",), accuracy=0.9, confidence=0.9, score="confidence")
-
-
-def line(top, slope):
-    """A risk that grows as confidence falls, and the true error rate above a threshold."""
-    return (lambda confidence: top + slope * (1 - confidence)), (lambda threshold: top + slope * (1 - threshold) / 2)
-
-
-def too_many(runs):
-    """More failures than this would happen once in a thousand, were the guarantee exactly as stated."""
-    return binom.ppf(0.999, runs, 1 - GOAL.confidence)
+ACCURACY = CONFIDENCE = 0.9
+GOAL = Goal(("site",), ACCURACY, CONFIDENCE, score="confidence")
+RUNS, PATIENTS = 3000, 200
+# 11.3%: were the guarantee exactly as stated, one simulation in a hundred would have more false promises.
+ALLOWED = binom.ppf(0.99, RUNS, 1 - CONFIDENCE)
+JUST_TOO_OFTEN = 0.1001
 
 
-@pytest.mark.parametrize(("top", "slope"), [(0.101, 0), (0.0, 0.4), (0.07, 0.1), (0.2, -0.19)])
-def test_the_sequence_errs_no_more_often_than_its_confidence_allows(top, slope):
-    random, runs = np.random.default_rng(1), 1000
-    risk, true_risk = line(top, slope)
+def false_promises(top=JUST_TOO_OFTEN, slope=0.0, *, choose=loosest_passing, samples=None):
+    """The chance of an error is ``top`` for the surest report, and grows by ``slope`` to the least sure."""
+    random = np.random.default_rng(1)
 
     def sample():
-        sure = random.random(400)
-        return Sample.of(sure, random.random(400) < risk(sure), 400)
+        sure = random.random(PATIENTS)
+        return Sample.of(sure, random.random(PATIENTS) < top + slope * (1 - sure), PATIENTS)
 
-    failures = 0
-    for _ in range(runs):
-        ladder = Ladder.of(sample())
-        place = loosest_passing(ladder, sample().tally(ladder.thresholds), GOAL.accuracy, GOAL.confidence)
-        failures += place is not None and true_risk(ladder.thresholds[place]) > 0.1
-    assert failures <= runs * (1 - GOAL.confidence)
+    # The guarantee holds whatever the tuning reports are, so each of their ladders can serve many runs.
+    ladders = [Ladder.of(sample()) for _ in range(50)]
+    count = 0
+    for run, calibration in enumerate(samples or (sample() for _ in range(RUNS))):
+        ladder = ladders[run % len(ladders)]
+        place = choose(ladder, calibration.tally(ladder.thresholds), ACCURACY, CONFIDENCE)
+        count += place is not None and top + slope * (1 - ladder.thresholds[place]) / 2 > 1 - ACCURACY
+    return count
+
+
+@pytest.mark.parametrize(("top", "slope"), [(JUST_TOO_OFTEN, 0), (0.0, 0.4), (0.07, 0.1), (0.2, -0.19)])
+def test_the_sequence_errs_no_more_often_than_its_confidence_allows(top, slope):
+    assert false_promises(top, slope) <= ALLOWED
+
+
+def test_the_simulation_catches_a_sequence_that_goes_on_after_a_failure():
+    def loosest_of_all(ladder, tally, accuracy, confidence):
+        return max(np.flatnonzero(tally.p_values(accuracy) <= 1 - confidence), default=None)
+
+    assert false_promises(choose=loosest_of_all) > ALLOWED
+
+
+def test_the_simulation_catches_a_p_value_that_is_one_error_short(monkeypatch):
+    monkeypatch.setattr(Tally, "p_values", lambda t, accuracy: bdtr(np.maximum(t.wrong - 1, 0), t.coded, 1 - accuracy))
+    assert false_promises() > ALLOWED
 
 
 @pytest.mark.parametrize(
-    "copies",
-    [None, lambda wrong: 8, lambda wrong: np.where(wrong, 1, 4)],
-    ids=["one report a patient", "eight like reports", "easy patients have more reports"],
+    "copies", [lambda wrong: 2, lambda wrong: np.where(wrong, 1, 2)], ids=["alike", "easy have more"]
 )
-def test_a_target_just_out_of_reach_is_rarely_certified(simulate, copies):
-    random, runs = np.random.default_rng(2), 80
-    risk, _ = line(0.101, 0)
-    tuning = simulate(random, 200, risk, copies)
-    results = [certify(tuning, simulate(random, 200, risk, copies), GOAL) for _ in range(runs)]
-    assert sum(isinstance(result, Certificate) for result in results) <= too_many(runs)
+def test_one_report_a_patient_keeps_the_guarantee_and_all_of_them_would_break_it(make_scored, copies):
+    random = np.random.default_rng(2)
+    sure, wrong = random.random(RUNS * PATIENTS), random.random(RUNS * PATIENTS) < JUST_TOO_OFTEN
+    patients = np.repeat(np.arange(len(sure)), copies(wrong))
+    drawn = draw_one_a_patient(make_scored({"site": ["C50"] * len(patients)}, patient_id=patients))
+
+    def failures(chosen):
+        runs = np.split(chosen, np.searchsorted(chosen, np.arange(1, RUNS) * PATIENTS))
+        return false_promises(samples=[Sample.of(sure[run], wrong[run], len(run)) for run in runs])
+
+    assert failures(np.sort(patients[drawn])) <= ALLOWED < failures(patients)
 
 
-def test_counting_every_report_of_a_patient_would_break_the_guarantee(simulate):
-    random, runs = np.random.default_rng(2), 20
-    risk, _ = line(0.101, 0)
-
-    def anonymous():
-        scored = simulate(random, 200, risk, lambda wrong: np.where(wrong, 1, 4))
-        return replace(scored, reports=scored.reports.drop(columns="patient_id"))
-
-    assert sum(isinstance(certify(anonymous(), anonymous(), GOAL), Certificate) for _ in range(runs)) > too_many(runs)
-
-
-@pytest.mark.parametrize("copies", [None, lambda wrong: 3], ids=["one report a patient", "three"])
-def test_it_certifies_most_of_the_room_that_there_is(simulate, copies):
-    random = np.random.default_rng(3)
-    # The true accuracy is 90% at a coverage of 0.89.
-    results = [
-        certify(*(simulate(random, 700, lambda c: 0.8 * (1 - c) ** 4, copies) for _ in "ab"), GOAL) for _ in range(20)
-    ]
-    assert all(isinstance(result, Certificate) for result in results)
-    assert 0.8 < np.mean([1 - result.threshold for result in results]) < 0.89
-
-
-def test_sites_met_once_cannot_dilute_the_errors_of_a_common_one(make_scored):
+def test_sites_met_once_cannot_dilute_the_errors_of_a_common_one():
     """New reports almost never have one of those sites again, so the true accuracy in scope is the common site's."""
-    random, runs = np.random.default_rng(4), 40
+    random, count = np.random.default_rng(4), RUNS * PATIENTS
+    rare = random.random(count) < 0.2
+    sure, wrong = random.random(count), ~rare & (random.random(count) < JUST_TOO_OFTEN)
+    drawn = pd.DataFrame({"site": np.where(rare, np.arange(1, count + 1), 0), "wrong": wrong, "open": True})
 
-    def reports():
-        rare = random.random(400) < 0.5
-        sites = np.where(rare, random.integers(10**9, size=400).astype(str), "C50")
-        wrong = ~rare & (random.random(400) < 0.11)
-        return make_scored({"site": sites}, site=np.where(wrong, "C34", sites))
+    def failures(counted):
+        runs = (run[counted[run]] for run in np.split(np.arange(count), RUNS))
+        return false_promises(samples=[Sample.of(sure[run], wrong[run], PATIENTS) for run in runs])
 
-    assert sum(isinstance(certify(reports(), reports(), GOAL), Certificate) for _ in range(runs)) <= too_many(runs)
+    assert failures(~_admit_sites(drawn, {0})[1].to_numpy()) <= ALLOWED < failures(np.full(count, True))
+
+
+@pytest.mark.parametrize("copies", [None, lambda wrong: np.where(wrong, 1, 3)], ids=["one report a patient", "several"])
+def test_a_policy_is_the_simulated_sequence_and_takes_most_of_the_room_that_there_is(simulate, copies):
+    def drawn(scored):
+        one = scored.take(~scored.reports["patient_id"].duplicated())
+        return Sample.of(one.scores.confidence["site"].to_numpy(), ~one.correct["site"].to_numpy(), len(one))
+
+    random, coverages = np.random.default_rng(3), []
+    for _ in range(12):
+        # The true accuracy is 90% at a coverage of 0.89.
+        tuning, calibration = (simulate(random, 700, lambda c: 0.8 * (1 - c) ** 4, copies) for _ in "ab")
+        result, ladder = certify(tuning, calibration, GOAL), Ladder.of(drawn(tuning))
+        place = loosest_passing(ladder, drawn(calibration).tally(ladder.thresholds), ACCURACY, CONFIDENCE)
+        assert isinstance(result, Certificate)
+        assert result.threshold == ladder.thresholds[place]
+        coverages.append(1 - result.threshold)
+    assert 0.8 < np.mean(coverages) < 0.89

@@ -1,9 +1,17 @@
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from dac_core.selective.curves import coverage_curve
+from dac_core.selective.destinations import destinations
 from dac_core.selective.evaluation import performance
 from dac_core.selective.policy import Policy, Scope, decide
 from dac_core.selective.rates import Rate
+from dac_core.selective.scores import SCORE_TITLES, sureness
 
 
 def saved(*tasks, sites=("C18", "C34", "C50"), registry=None):
@@ -91,3 +99,57 @@ def test_each_point_of_a_curve_is_what_its_threshold_decides(make_scored):
     for point in curve.itertuples():
         measured = performance(decide(scored, Policy("", ("site",), thresholds={"site": point.threshold})), ["site"])
         assert (measured.coverage.value, measured.retained_accuracy.value) == (point.coverage, point.accuracy)
+
+
+TASKS = ("site", "histology", "grade")
+
+
+@given(
+    score=st.sampled_from(list(SCORE_TITLES)),
+    joint=st.booleans(),
+    moved=st.sampled_from(TASKS),
+    shares=st.lists(st.floats(0, 1), min_size=3, max_size=3),
+)
+def test_a_stricter_threshold_never_codes_more_and_moves_no_other_task(make_scored, score, joint, moved, shares):
+    random = np.random.default_rng(0)
+    scored = make_scored(
+        {task: ["C50"] * 200 for task in TASKS},
+        confidence={task: random.random(200) ** 0.3 for task in TASKS},
+        margin={task: random.normal(-1, 2, 200) for task in TASKS},
+    )
+    sure = sureness(score, scored.scores.values(score)[moved])
+    together, loose, strict = sureness(score, np.quantile(sure, [shares[0], *sorted(shares[1:])]))
+    start = Policy("", TASKS[:2], score, joint_threshold=together if joint else None)
+    policies = [replace(start, thresholds={moved: threshold}) for threshold in (loose, strict)]
+    steps = [decide(scored, policy) for policy in [start] * joint + policies]
+    for before, after in pairwise(steps):
+        assert (after.auto_coded <= before.auto_coded).all()
+        assert (after.abstained[moved] >= before.abstained[moved]).all()
+        assert after.abstained.drop(columns=moved).equals(before.abstained.drop(columns=moved))
+    loosely, strictly = (decide(scored, replace(start, joint_threshold=limit)) for limit in (loose, strict))
+    assert (strictly.abstained >= loosely.abstained).all(axis=None)
+
+
+def test_abstentions_are_the_models_doubt_and_those_by_a_rule(make_scored):
+    scored = make_scored(
+        {"site": ["C50"] * 4}, margin={"site": [1, 1, -1, -1]}, site="C50", unusable=["", "x", "x", ""]
+    )
+    decisions = decide(scored, Policy.own(scored.tasks))
+    measured = performance(decisions, ["site"])
+    assert (measured.abstention, measured.by_rule) == (Rate(3, 4), 2)
+    assert (decisions.outcomes("site") == "abstained").sum() == 1
+
+
+def test_each_report_has_one_destination(make_scored):
+    scored = make_scored(
+        {"site": ["C50", "C50", "C50", "C50", "C74", "C74"], "grade": "1"},
+        confidence={"site": [1, 0.1, 0.1, 0.1, 0.1, 1], "grade": [1, 1, 1, 0.1, 1, 1]},
+        unusable=["", "", "", "", "", "no text"],
+    )
+    assert list(destinations(decide(scored, saved("site", "grade"))).set_index("why")["reports"].items()) == [
+        ("", 1),
+        ("unsure of site", 2),
+        ("no readable report text", 1),
+        ("the site is outside the policy's scope", 1),
+        ("unsure of several data items", 1),
+    ]

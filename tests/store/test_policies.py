@@ -12,6 +12,7 @@ from dac_core.selective.saved import check_name, joint_confidence
 from dac_core.store.study import StudyFolder
 from dac_core.workflows import certify as calibrating
 from dac_core.workflows.batches import add_batch
+from dac_core.workflows.drift import drift_from_calibration
 
 EASY = Goal(("site",), accuracy=0.85)
 
@@ -108,7 +109,7 @@ def test_a_registry_is_recalibrated_on_its_own_reports_and_others_are_held(study
     assert set(saved.certificate.evidence.rows) <= set(external.reports.index)
     assert decide(external, saved.policy).auto_coded.any()
     assert not decide(study.scored(roles=["test"]), saved.policy).auto_coded.any()
-    assert not calibrating.drift_from_calibration(study, saved, external).alarms
+    assert not drift_from_calibration(study, saved.policy, external).checks
     with pytest.raises(InputError, match=f"No calibration report is from 'Atlantis'.*{registry}"):
         calibrating.calibrate(study, replace(EASY, registry="Atlantis"))
 
@@ -119,7 +120,7 @@ def test_a_batch_adds_only_patients_and_texts_that_the_study_has_not_met(study, 
     same_patient, same_text = new.assign(patient_id=tuning["patient_id"], text=new["text"] + " Again."), tuning.copy()
     same_text["patient_id"] = ""
     study, batches = with_batch(study, pd.concat([new, same_patient, same_text, new]), tmp_path)
-    assert calibrating.count_left_out(study, batches=batches) == 90
+    assert "90 added reports whose patient" in calibrating.certify_study(study, EASY, batches=batches).notes[0]
     before, after = (calibrating.calibrate(study, EASY, batches=chosen).evidence for chosen in ((), batches))
     assert after.patients == before.patients + 30
     assert set(before.rows) < set(after.rows)

@@ -115,6 +115,18 @@ def test_a_certified_policy_comes_with_its_evidence(study_copy, dac, tmp_path):
     assert ("Not certified." in text, "site 0.123" in text, "at least 90% of" in text) == (True, True, False)
 
 
+def test_the_file_keeps_a_pooled_policys_caveat_and_the_small_groups(study_copy, demo_read, dac, tmp_path):
+    reports = demo_read.reports.query("split == 'external'").head(30)
+    reports.assign(text=reports["text"] + " Again.", patient_id="").to_csv(tmp_path / "more.csv", index=False)
+    assert dac("calibrate", study_copy, tmp_path / "more.csv", "--tasks", "site", "--accuracy", "0.85")[0] == 0
+    study = StudyFolder(study_copy)
+    held_out = study.explorable().reports
+    held_out.loc[held_out.index[:3], "year"] = ["1990", "1991", "1991"]
+    text = shown(study_document(study, study.policies.find()))
+    assert "the promise is for a mix of the two" in text
+    assert "2 small groups together" in text
+
+
 @pytest.mark.parametrize(("name", "message"), [("report.pdf", "must end in .html"), ("no/report.html", "not exist")])
 def test_a_wrong_place_for_the_file_is_refused(trained_study, dac, tmp_path, name, message):
     status, _, said = dac("report", trained_study, "--out", tmp_path / name)
@@ -141,5 +153,5 @@ def test_a_study_without_sites_patients_or_a_test_split_still_reports(demo_read,
     study = create_study(reports, tmp_path / "bare", tasks=["kind"], preset="quick", settings=settings)
     explain_study(study, samples=500, limit=40)
     text = shown(study_document(study, Policy(HAND_MOVED, ("kind",), "confidence", {"kind": 0.999})))
-    for part in ("their accuracy is unknown", "not two such groups", "40 of the", "All sites"):
+    for part in ("its accuracy is unknown", "not two such groups", "40 of the", "All sites"):
         assert part in text

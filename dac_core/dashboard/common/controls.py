@@ -29,7 +29,8 @@ def ask_number(label: str, default: Number, lowest: Number, highest: Number, **o
     within them, and a button would act on that.
     """
     key = options.setdefault("key", f"number-{label}-{default}")
-    st.session_state.setdefault(key, default)
+    # Set on every run, or a field in a closed popover would open empty.
+    st.session_state[key] = st.session_state.get(key, default)
     return _within(label, st.number_input(label, **_field(default, options)), lowest, highest)
 
 

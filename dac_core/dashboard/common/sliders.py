@@ -1,7 +1,6 @@
 """The sliders, and the policy that they stand for."""
 
 from dataclasses import replace
-from typing import Any
 
 import streamlit as st
 
@@ -27,6 +26,7 @@ _STOPS: dict[ScoreName, tuple[float, ...]] = {
     "combined": _PROBABILITIES,
 }
 _STARTS: dict[ScoreName, float] = {"margin": 0.0, "confidence": 0.9, "combined": 0.5}
+_LOOSEST: dict[ScoreName, float] = {"margin": _STOPS["margin"][-1], "confidence": 0.0, "combined": 0.0}
 
 
 def _name(task: str) -> str:
@@ -37,32 +37,30 @@ def _score(saved: Policy) -> ScoreName:
     return next((score for score in SCORE_TITLES if score == selection.recall("score")), saved.score)
 
 
-def _position(saved: Policy, name: str, *, in_policy: bool) -> float:
-    score = _score(saved)
-    start = _STARTS[score]
-    if score == saved.score and saved.joint_threshold is not None and in_policy:
-        start = saved.joint_threshold
-    moved = recall_number(name)
-    return start if moved is None else min(max(moved, _STOPS[score][0]), _STOPS[score][-1])
+def _position(saved: Policy, name: str) -> float:
+    """Where the slider of that name stands. Until it is moved, that is where it changes nothing."""
+    score, moved = _score(saved), recall_number(name)
+    if moved is not None:
+        return min(max(moved, _STOPS[score][0]), _STOPS[score][-1])
+    if score != saved.score or saved.joint_threshold is None:
+        return _STARTS[score]
+    return saved.joint_threshold if name == _TOGETHER else _LOOSEST[score]
 
 
-def _threshold(saved: Policy, task: str) -> float:
-    return _position(saved, _name(task), in_policy=task in saved.tasks)
-
-
-def _task_by_task(saved: Policy, tasks: tuple[str, ...]) -> bool:
-    return _score(saved) != saved.score or any(recall_number(_name(task)) is not None for task in tasks)
+def _moved(tasks: tuple[str, ...]) -> list[str]:
+    return [task for task in tasks if recall_number(_name(task)) is not None]
 
 
 def policy_on_screen(saved: Policy, tasks: tuple[str, ...]) -> Policy:
     """The saved policy until a slider is moved. From then on it is uncertified, though its rules stay in force."""
-    if _task_by_task(saved, tasks):
-        thresholds = {task: _threshold(saved, task) for task in tasks}
-        return Policy(HAND_MOVED, saved.tasks, _score(saved), thresholds, scope=saved.scope)
-    if saved.joint_threshold is not None and recall_number(_TOGETHER) is not None:
-        moved = _position(saved, _TOGETHER, in_policy=True)
-        return replace(saved, name=HAND_MOVED, joint_threshold=moved, certified=False)
-    return saved
+    same_score = _score(saved) == saved.score
+    thresholds = {task: _position(saved, _name(task)) for task in (_moved(tasks) if same_score else tasks)}
+    joint = _position(saved, _TOGETHER) if same_score and saved.joint_threshold is not None else None
+    if not thresholds and joint == saved.joint_threshold:
+        return saved
+    return replace(
+        saved, name=HAND_MOVED, score=_score(saved), thresholds=thresholds, joint_threshold=joint, certified=False
+    )
 
 
 def reset_sliders(tasks: tuple[str, ...], score: str | None = None) -> None:
@@ -86,22 +84,23 @@ def sliders(saved: Policy, tasks: tuple[str, ...]) -> None:
         if score == "margin"
         else "Answers from this probability up: further right answers fewer."
     )
-    by_task = _task_by_task(saved, tasks)
-    if saved.joint_threshold is not None:
+    together = saved.joint_threshold is not None and score == saved.score
+    if together:
         label = plain(task_title(listed(saved.tasks))) + (" together" if len(saved.tasks) > 1 else ", for the policy")
-        _slider(label, _TOGETHER, _position(saved, _TOGETHER, in_policy=True), score, disabled=by_task)
-    with st.container() if saved.joint_threshold is None else st.expander("A slider for each task", expanded=by_task):
+        _slider(label, _TOGETHER, _position(saved, _TOGETHER), score)
+    with st.expander("Be stricter on one data item", expanded=bool(_moved(tasks))) if together else st.container():
         for task in tasks:
-            _slider(plain(task_title(task)), _name(task), _threshold(saved, task), score)
+            _slider(plain(task_title(task)), _name(task), _position(saved, _name(task)), score)
 
 
-def _slider(label: str, name: str, position: float, score: ScoreName, *, disabled: bool = False) -> None:
+def _slider(label: str, name: str, position: float, score: ScoreName) -> None:
     stops = sorted({*_STOPS[score], position})
-    options: dict[str, Any] = {"min_value": stops[0], "max_value": stops[-1], "step": 0.1, "format": "%.3g"}
     if score == "margin":
-        selection.bound(st.slider, label, name, position, disabled=disabled, **options)
+        selection.bound(
+            st.slider, label, name, position, min_value=stops[0], max_value=stops[-1], step=0.1, format="%.3g"
+        )
     else:
-        selection.bound(st.select_slider, label, name, position, disabled=disabled, options=stops, format_func=_digits)
+        selection.bound(st.select_slider, label, name, position, options=stops, format_func=_digits)
 
 
 def _digits(probability: float) -> str:

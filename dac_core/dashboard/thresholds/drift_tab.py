@@ -5,40 +5,48 @@ from functools import partial
 import streamlit as st
 
 from dac_core.dashboard.common import selection
-from dac_core.dashboard.common.pieces import download, figure, plain
+from dac_core.dashboard.common.caching import cached
+from dac_core.dashboard.common.charts import show_chart
+from dac_core.dashboard.common.pieces import download, plain
 from dac_core.dashboard.common.view import View
-from dac_core.selective.drift import FALSE_ALARM_RATE, FEWEST_PATIENTS, SMALLEST_SHIFT, Drift
+from dac_core.selective.drift import FALSE_ALARM_RATE, SMALLEST_SHIFT, Drift
+from dac_core.selective.policy import Policy
 from dac_core.store.manifest import TRAINING_BATCH
-from dac_core.views.failures import drift_figure, drift_frame, drift_table
+from dac_core.store.study import StudyFolder
+from dac_core.views.failures import drift_chart, drift_frame, drift_table
 from dac_core.views.guarantee import check_title, drift_warning, too_few_sentence
 from dac_core.views.words import counted, task_title
-from dac_core.workflows.certify import Source, drift_from_calibration, drift_sources
+from dac_core.workflows.drift import ReportSet, comparable_sets, drift_from_calibration
 
 
 def warn_of_drift(view: View) -> None:
     """For any page that shows an added batch."""
-    if view.batch != TRAINING_BATCH and (warning := drift_warning(_drift(view, Source(view.batch)), view.saved_policy)):
+    if view.batch == TRAINING_BATCH:
+        return
+    if warning := drift_warning(_drift(view.study, view.saved_policy, ReportSet(view.batch)), view.saved_policy):
         st.warning(plain(warning), icon=":material/warning:")
 
 
 def drift_tab(view: View) -> str:
     """Draw the tab, and give the sentence for the top of the page."""
-    sources = drift_sources(view.study, fewest=FEWEST_PATIENTS)
+    sources = comparable_sets(view.study)
     if not sources:
         return "There are no reports to compare with the calibration reports. Add a batch on the Data page."
     by_key = {source.key: source for source in sources}
-    left, right = st.columns([2, 3], gap="large")
+    left, right = st.columns(2, gap="large")
     with left:
         titles = {source.key: title for source, title in sources.items()}
         default = view.batch if view.batch in by_key else None
         source = by_key[selection.choose("Compare with the calibration reports", "compare", titles, default=default)]
-        drift = _drift(view, source)
+        drift = _drift(view.study, view.saved_policy, source)
         if drift.checks:
             _checks(view, drift)
         if drift.outside_scope:
             st.caption(
                 f"Held as outside the policy's scope, and not compared: {counted(drift.outside_scope, 'report')}."
             )
+        if drift.calibrating and drift.checks:
+            st.caption(f"Of the calibration patients, and not compared: {counted(drift.calibrating, 'report')}.")
     name = plain(sources[source])
     if not drift.checks:
         return f"**{name}**. {too_few_sentence(drift)}"
@@ -68,10 +76,10 @@ def _detail(view: View, drift: Drift) -> None:
     title = selection.choose("Look at", "signal", {title: task_title(title) for title in checks}, default=worst)
     axis = {"length": "Words in a report", "unknown words": "Share of words that the model doesn't know"}
     name_class = partial(view.study.names.label, checks[title].task)
-    figure(drift_figure(checks[title], axis.get(title, task_title(title)), name_class), "drift")
+    show_chart(drift_chart(checks[title], axis.get(title, task_title(title)), name_class), "drift")
 
 
-def _prepare_recalibration(view: View, source: Source) -> None:
+def _prepare_recalibration(view: View, source: ReportSet) -> None:
     choices = {
         "certify": "|".join(view.saved_policy.tasks) if view.saved_policy.certified else None,
         "certify-for": source.own_registry(view.study),
@@ -80,13 +88,6 @@ def _prepare_recalibration(view: View, source: Source) -> None:
     selection.remember(tab="Certify", **choices)
 
 
-def _drift(view: View, source: Source) -> Drift:
-    return _measured(
-        (*view.key, view.study.batch(source.batch).sha256, source.key, repr(view.saved_policy)), view, source
-    )
-
-
-@st.cache_resource(max_entries=32, show_spinner=False)
-def _measured(key: tuple[str, ...], _view: View, _source: Source) -> Drift:
-    saved = _view.study.policies.saved(_view.saved_policy.name)
-    return drift_from_calibration(_view.study, saved, _source.reports(_view.study))
+@cached(32)
+def _drift(study: StudyFolder, policy: Policy, source: ReportSet) -> Drift:
+    return drift_from_calibration(study, policy, source.reports(study))

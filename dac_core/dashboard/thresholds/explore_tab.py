@@ -4,25 +4,27 @@ import pandas as pd
 import streamlit as st
 
 from dac_core.dashboard.common import selection
+from dac_core.dashboard.common.caching import cached
+from dac_core.dashboard.common.charts import show_chart
 from dac_core.dashboard.common.pieces import download, plain
 from dac_core.dashboard.common.sliders import sliders
 from dac_core.dashboard.common.view import View
 from dac_core.dashboard.thresholds.workload_panel import workload_panel
 from dac_core.selective.curves import coverage_curve
-from dac_core.selective.evaluation import performance
+from dac_core.selective.evaluation import headline_tasks, performance
 from dac_core.selective.policy import Policy, decide
 from dac_core.selective.rates import Rate
 from dac_core.selective.scores import SCORE_TITLES
 from dac_core.store.manifest import TRAINING_BATCH
+from dac_core.store.study import StudyFolder
 from dac_core.views.curves import curves_chart, policy_point
-from dac_core.views.performance import performance_frame, performance_table
+from dac_core.views.performance import PAPER_TERMS, performance_frame, performance_table
 from dac_core.views.words import fraction, listed, percent
-from dac_core.workflows.evaluate import headline_tasks
 
 
 def choose_tasks(view: View) -> list[str]:
     default = headline_tasks(view.saved_policy)
-    return selection.choose_several("Tasks that must all be right", "tasks", view.task_titles, default=default)
+    return selection.choose_several("Data items that must all be right", "tasks", view.task_titles, default=default)
 
 
 def explore_tab(view: View) -> str:
@@ -33,10 +35,10 @@ def explore_tab(view: View) -> str:
     with left:
         tasks = choose_tasks(view)
         if not tasks:
-            return "Choose one or more tasks to see their curves."
+            return "Choose one or more data items to see their curves."
         now = performance(view.decisions, tasks)
         if not now.coverage.total:
-            st.info("Curves need labels. Choose fewer tasks, or other reports in the sidebar.")
+            st.info("Curves need labels. Choose fewer data items, or other reports in the sidebar.")
             coded = Rate.of(view.decisions.auto_coded)
             return (
                 f"**{percent(coded.value)}** of these reports ({fraction(coded)}) are coded automatically. None has "
@@ -44,29 +46,31 @@ def explore_tab(view: View) -> str:
             )
         _curves(view, tasks)
     workload_panel(view, tasks)
-    st.subheader("Task by task", anchor=False)
+    st.subheader("Each data item", anchor=False, help=PAPER_TERMS)
     by_task = {"At these thresholds": [performance(view.decisions, [task]) for task in view.study.tasks]}
     st.html(performance_table(by_task))
     download(performance_frame(by_task), "tasks")
-    reports = "held-out reports" if view.batch == TRAINING_BATCH else "labelled reports"
+    reports = "held-out reports" if view.batch == TRAINING_BATCH else "reports"
     certified = view.policy.certified and set(tasks) == set(view.policy.tasks)
     return (
         f"At these {'certified' if certified else 'uncertified'} thresholds, the model answers "
-        f"{plain(listed(tasks))} for **{percent(now.coverage.value)}** of {reports} ({fraction(now.coverage)}), with "
-        f"**{percent(now.retained_accuracy.value)}** accuracy."
+        f"{plain(listed(tasks))} for **{percent(now.answered.value)}** of the {reports} ({fraction(now.answered)}), "
+        f"with **{percent(now.retained_accuracy.value)}** accuracy."
     )
 
 
 def _curves(view: View, tasks: list[str]) -> None:
-    policies = {policy.name: policy for policy in (view.policy, view.saved_policy, Policy.own(view.study.tasks))}
+    policies = {policy.name: policy for policy in (view.saved_policy, Policy.own(view.study.tasks), view.policy)}
     points = [policy_point(decide(view.scored, policy), tasks) for policy in policies.values()]
-    curves = _curve_tables(view.key, tasks, view)
-    st.vega_lite_chart(curves_chart(curves, points), width="stretch")
-    if view.batch == TRAINING_BATCH:
-        st.caption("On the tuning, test and external reports together. The bands are exact 95% intervals.")
+    curves = _curve_tables(view.study, view.batch, view.saved_policy, tasks)
+    show_chart(curves_chart(curves, points), "curves")
+    whose = "the held-out reports, which neither trained the model nor certify it," * (view.batch == TRAINING_BATCH)
+    st.caption(f"On {whose or 'these reports,'} as far as they have labels. The bands are exact 95% intervals.")
     download(lambda: pd.concat(curves, names=["score"]).reset_index(level=0), "curves", "Download the curves")
 
 
-@st.cache_resource(max_entries=16, show_spinner=False)
-def _curve_tables(key: tuple[str, ...], tasks: list[str], _view: View) -> dict[str, pd.DataFrame]:
-    return {title: coverage_curve(_view.scored, tasks, score) for score, title in SCORE_TITLES.items()}
+@cached(16)
+def _curve_tables(study: StudyFolder, batch: str, policy: Policy, tasks: list[str]) -> dict[str, pd.DataFrame]:
+    scored = study.explorable(batch)
+    held = decide(scored, policy).held_by_rule_on(tasks)
+    return {title: coverage_curve(scored, tasks, score, held=held) for score, title in SCORE_TITLES.items()}

@@ -4,14 +4,17 @@ from collections.abc import Sequence
 
 import streamlit as st
 
+from dac_core.dashboard.common.caching import cached
 from dac_core.dashboard.common.controls import choose_number
 from dac_core.dashboard.common.pieces import download, plain
 from dac_core.dashboard.common.view import View
+from dac_core.selective.destinations import CODED
 from dac_core.selective.evaluation import performance
-from dac_core.selective.policy import decide
+from dac_core.selective.policy import Policy, decide
 from dac_core.selective.scores import ScoredReports
 from dac_core.selective.workload import REVIEW_MINUTES
 from dac_core.store.manifest import TRAINING_BATCH
+from dac_core.store.study import StudyFolder
 from dac_core.views.performance import SPLIT_TITLES
 from dac_core.views.policies import workload_frame, workload_table
 from dac_core.views.words import listed
@@ -29,36 +32,38 @@ def promised_accuracy(view: View, tasks: Sequence[str]) -> float | None:
 
 def workload_panel(view: View, tasks: Sequence[str]) -> None:
     registry = view.policy.scope.registry if view.policy.scope else None
-    sets = _report_sets(view.key, registry, view)
+    sets = _report_sets(view.study, view.batch, view.saved_policy)
     measured = {title: performance(decide(scored, view.policy), tasks) for title, scored in sets.items()}
     measured = {title: row for title, row in measured.items() if row.coverage.total}
     if not measured:
         return
     st.subheader("What it means for the workload", anchor=False)
-    left, right = st.columns([5, 1], gap="large")
-    with right:
-        minutes = choose_number("Minutes a review", "minutes", REVIEW_MINUTES, 0.5, 240.0, step=0.5) or REVIEW_MINUTES
-    with left:
-        promised = promised_accuracy(view, tasks)
-        st.html(workload_table(measured, minutes, promised))
-        notes = [f"Only a report with all of {listed(tasks)} coded saves a review." if len(tasks) > 1 else ""]
-        if remaining := [task for task in required_tasks(view.study) if task not in tasks]:
-            notes.append(f"If people must still code {listed(remaining)}, they open every report, and save less.")
-        if any(row.retained_accuracy.value < (promised or 0) for row in measured.values()):
-            notes.append("Pink: more errors than the target allows.")
-        if registry and view.batch != TRAINING_BATCH:
-            notes.append("Some of these reports may have certified the policy, and so flatter it a little.")
-        st.caption(plain(" ".join(notes)))
+    promised, whole = promised_accuracy(view, tasks), set(tasks) == set(view.policy.tasks)
+    table = st.container()
+    with st.container(horizontal=True, vertical_alignment="bottom", gap="large"):
+        minutes = choose_number("Minutes a review", "minutes", REVIEW_MINUTES, 0.5, 240.0, step=0.5, width=160)
+        if minutes is None:
+            return
         download(workload_frame(measured, minutes), "workload")
+    notes = [] if whole else [f"This supposes a policy that needs only {listed(tasks)}."]
+    if remaining := [task for task in required_tasks(view.study) if task not in tasks]:
+        notes.append(f"If people must still code {listed(remaining)}, they open every report, and save less.")
+    if any(row.retained_accuracy.value < (promised or 0) for row in measured.values()):
+        notes.append("Pink: more errors than the target allows.")
+    if registry and view.batch != TRAINING_BATCH:
+        notes.append("Some of these reports may have certified the policy, and so flatter it a little.")
+    table.html(workload_table(measured, minutes, promised, kept=CODED if whole else "Answered"))
+    table.caption(plain(" ".join(notes)))
 
 
-@st.cache_resource(max_entries=8, show_spinner=False)
-def _report_sets(key: tuple[str, ...], registry: str | None, _view: View) -> dict[str, ScoredReports]:
+@cached(8)
+def _report_sets(study: StudyFolder, batch: str, policy: Policy) -> dict[str, ScoredReports]:
     """By title: the batch, or the splits that no choice has seen; of one registry, if the policy is for one."""
-    if _view.batch == TRAINING_BATCH:
-        sets = {SPLIT_TITLES[split]: scored for split, scored in unseen_splits(_view.study, _view.policy).items()}
+    if batch == TRAINING_BATCH:
+        sets = {SPLIT_TITLES[split]: scored for split, scored in unseen_splits(study, policy).items()}
     else:
-        sets = {_view.study.batch(_view.batch).title: _view.scored}
+        sets = {study.batch(batch).title: study.explorable(batch)}
+    registry = policy.scope.registry if policy.scope else None
     if registry is None:
         return sets
     return {

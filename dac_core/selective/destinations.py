@@ -1,0 +1,31 @@
+"""Where a policy sends the reports, and why."""
+
+import numpy as np
+import pandas as pd
+
+from dac_core.selective.policy import Decisions
+
+CODED, HELD = "Coded automatically", "Held for review"
+
+
+def destinations(decisions: Decisions) -> pd.DataFrame:
+    """Rows of destination, why, reports and total: the coded first, then the commonest reasons to hold.
+
+    A report counts once, under the first reason that holds it. Those that no threshold would lift come first.
+    """
+    scored, tasks = decisions.scored, list(decisions.policy.tasks)
+    unsure = decisions.unsure[tasks]
+    reasons = {
+        "no readable report text": scored.reports["unusable"] != "",
+        **dict(decisions.broken_rules.items()),
+        **{f"no training labels for {task} at that site": scored.untrained[task] for task in tasks},
+        "unsure of several data items": unsure.sum(axis=1) > 1,
+        **{f"unsure of {task}": unsure[task] for task in tasks},
+    }
+    first = np.column_stack(list(reasons.values())).argmax(axis=1)[~decisions.auto_coded]
+    held = pd.Series(np.bincount(first, minlength=len(reasons)), index=list(reasons))
+    rows = [(CODED, "", int(decisions.auto_coded.sum()))]
+    rows += [
+        (HELD, str(why), count) for why, count in held[held > 0].sort_values(ascending=False, kind="stable").items()
+    ]
+    return pd.DataFrame(rows, columns=["destination", "why", "reports"]).assign(total=len(scored))

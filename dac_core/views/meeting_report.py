@@ -1,0 +1,178 @@
+"""A study as one file for a quality meeting. Each function gives a part of templates/study.html."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+from markupsafe import Markup
+
+from dac_core.models.record import ModelRecord
+from dac_core.reports.identity import patient_keys
+from dac_core.reports.names import CodeNames
+from dac_core.selective.breakdown import SMALL_GROUP, RankedBy, breakdown, groupings, is_small, pool_small_groups
+from dac_core.selective.destinations import destinations
+from dac_core.selective.evaluation import Evaluation, headline_tasks
+from dac_core.selective.policy import OWN_POLICY, Decisions
+from dac_core.selective.saved import SavedPolicy, Try
+from dac_core.selective.scores import SCORE_TITLES
+from dac_core.selective.workload import REVIEW_MINUTES
+from dac_core.views import guarantee, html, overview
+from dac_core.views.document import drawn, render
+from dac_core.views.failures import GROUPING_TITLES, groups_chart, named_groups
+from dac_core.views.performance import PAPER_TERMS, SPLIT_PHRASES, SPLIT_TITLES, performance_table, training_aim
+from dac_core.views.policies import facts_table, workload_table
+from dac_core.views.words import counted, listed
+
+_ROLE_USES = {
+    "train": ("Training", "The model learned from them"),
+    "tuning": ("Tuning", "Guided training, and the choice of a policy's score"),
+    "calibration": ("Calibration", "Read only to certify a threshold"),
+    "test": (SPLIT_TITLES["test"], "Played no part in any choice"),
+    "external": (SPLIT_TITLES["external"], "From labs or years that the model never saw"),
+}
+_BREAKDOWNS: tuple[tuple[str, RankedBy], ...] = (
+    ("site", "coverage"),
+    ("site", "accuracy"),
+    ("registry", "accuracy"),
+    ("year", "accuracy"),
+)
+_GROUPS_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Meeting:
+    name: str
+    synthetic: bool
+    model: ModelRecord
+    names: CodeNames
+    reports: pd.DataFrame  # that the study was made from, with their roles
+    saved: SavedPolicy | None  # None unless the policy is certified
+    tries: Sequence[Try]
+    evaluation: Evaluation
+    held_out: Decisions
+    reasons: Mapping[str, Any]  # for templates/reasons.html
+    include_text: bool
+    fewest_patients: int  # whose reports a word must stand in, to be shown without ``include_text``
+
+    @property
+    def promised(self) -> float | None:
+        return self.saved.certificate.goal.accuracy if self.saved else None
+
+
+def meeting_document(meeting: Meeting) -> str:
+    evaluation, policy = meeting.evaluation, meeting.evaluation.policy
+    curves = overview.splits_chart(evaluation, headline_tasks(policy), target=meeting.promised, height=300)
+    return render(
+        "study.html",
+        model_sha256=meeting.model.sha256,
+        synthetic=meeting.synthetic,
+        name=meeting.name,
+        include_text=meeting.include_text,
+        fewest_patients=meeting.fewest_patients,
+        max_words=meeting.model.max_words,
+        tasks=headline_tasks(policy),
+        held_out=len(meeting.held_out.scored),
+        promise=guarantee.promise(meeting.saved.certificate.goal) if meeting.saved else "",
+        mixed=guarantee.mix_caveat(meeting.saved) if meeting.saved else "",
+        summary=_summary(meeting),
+        data=_data_table(meeting.reports),
+        model=_model_table(meeting.model),
+        policy_facts=_policy_table(meeting),
+        tables=_tables(evaluation),
+        paper_terms=PAPER_TERMS,
+        curves=curves and drawn(curves),
+        failures=_failures(meeting),
+        small_group=SMALL_GROUP,
+        reasons=meeting.reasons,
+    )
+
+
+def _summary(meeting: Meeting) -> dict[str, Any] | None:
+    evaluation, promised = meeting.evaluation, meeting.promised
+    if not evaluation.decisions:
+        return None
+    split, first = next(iter(evaluation.decisions.items()))
+    overall = evaluation.overall
+    return {
+        "headline": Markup(overview.headline(evaluation, bold="<b>{}</b>")),
+        "requirement": overview.requirement(evaluation.policy),
+        "cards": overview.cards(evaluation),
+        "whose": SPLIT_PHRASES[split],
+        "destinations": drawn(overview.destinations_chart(destinations(first))),
+        "workload": workload_table(
+            {SPLIT_TITLES[name]: row for name, row in overall.items()}, REVIEW_MINUTES, promised
+        ),
+        "review_minutes": REVIEW_MINUTES,
+        "has_external": "external" in overall,
+        "worse_outside": overview.WORSE_OUTSIDE if evaluation.worse_outside else "",
+        "under_target": [
+            SPLIT_PHRASES[name] for name, row in overall.items() if row.retained_accuracy.value < (promised or 0)
+        ],
+    }
+
+
+def _data_table(reports: pd.DataFrame) -> Markup:
+    keys = pd.DataFrame({"Patients": patient_keys(reports), "Labs": reports.get("registry", "")})
+    known = keys.where(keys != "").dropna(axis="columns", how="all")
+    rows = [
+        [*use, f"{members.sum():,}", *(f"{count:,}" for count in known[members].nunique())]
+        for role, use in _ROLE_USES.items()
+        if (members := reports["role"] == role).any()
+    ]
+    return html.table("Part", {"": ["Use", "Reports", *known.columns]}, rows, text=["Use"])
+
+
+def _model_table(model: ModelRecord) -> Markup:
+    tasks = [f"{task} ({counted(len(codes), 'code')})" for task, codes in model.classes.items()]
+    return facts_table(
+        {
+            "Kind": "A network that reads a report's words, and gives a code or abstains on each data item.",
+            "Data items": f"{listed(tasks)}.",
+            "Training": f"The preset {model.preset} with seed {model.seed}, on {model.created:%Y-%m-%d}. "
+            + training_aim(model.settings),
+            "Fingerprints": f"Model {model.sha256[:12]}, data {model.data_sha256[:12]}.",
+        }
+    )
+
+
+def _policy_table(meeting: Meeting) -> Markup:
+    policy, saved = meeting.evaluation.policy, meeting.saved
+    if saved:
+        facts = {
+            "Name": saved.name,
+            **guarantee.policy_facts(saved, meeting.model.tasks),
+            "Tries": guarantee.tries_sentence(meeting.tries),
+        }
+        sites = [meeting.names.label("site", site) for site in saved.certificate.scope.sites if site]
+        return facts_table(facts | ({"Sites in scope": " · ".join(sites)} if sites else {}))
+    if policy.name == OWN_POLICY:
+        rule = "The model's own rule: it answers a data item when its best code beats abstaining."
+    else:
+        together = {} if policy.joint_threshold is None else {listed(policy.tasks): policy.joint_threshold}
+        lines = [f"{task} {threshold:.4g}" for task, threshold in [*together.items(), *policy.thresholds.items()]]
+        rule = f"Thresholds moved by hand. {SCORE_TITLES[policy.score]}: {'; '.join(lines)}."
+    return facts_table({"Rule": rule, "Evidence": "None. No accuracy is promised until a threshold is certified."})
+
+
+def _tables(evaluation: Evaluation) -> dict[str, Markup]:
+    parts = {"Table 1. Each data item": evaluation.by_task, "Table 2. Data items together": evaluation.together}
+    return {title: performance_table(part) for title, part in parts.items() if any(part.values())}
+
+
+def _failures(meeting: Meeting) -> dict[str, Markup]:
+    """By title. A grouping with fewer than two rows has nothing to compare."""
+    decisions, figures = meeting.held_out, {}
+    ways = groupings(decisions.scored)
+    for by, worst in _BREAKDOWNS:
+        if by not in ways:
+            continue
+        table = named_groups(
+            breakdown(decisions, headline_tasks(decisions.policy), ways[by], worst=worst), by, meeting.names
+        )
+        shown, large = pool_small_groups(table, worst, most=_GROUPS_SHOWN), int((~is_small(table, worst)).sum())
+        if len(shown) > 1:
+            order = "least often answered" if worst == "coverage" else "least accurate"
+            title = f"By {GROUPING_TITLES.get(by, by)}, the {order} first ({min(large, _GROUPS_SHOWN)} of {large})"
+            figures[title] = drawn(groups_chart(shown, meeting.promised))
+    return figures

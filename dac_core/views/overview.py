@@ -1,0 +1,90 @@
+"""How much is coded automatically, how well, and where the other reports go."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import altair as alt
+import pandas as pd
+
+from dac_core.selective.curves import coverage_curve
+from dac_core.selective.destinations import CODED, HELD
+from dac_core.selective.evaluation import Evaluation
+from dac_core.selective.policy import Policy
+from dac_core.selective.rates import Rate
+from dac_core.views import colours
+from dac_core.views.curves import curves_chart, policy_point
+from dac_core.views.performance import SPLIT_PHRASES, SPLIT_TITLES
+from dac_core.views.words import fraction, listed, percent, task_title
+
+WORSE_OUTSIDE = (
+    "Accuracy is clearly lower on reports from labs or years that the model never saw. Check it on labelled reports of "
+    "your own before you rely on it."
+)
+
+_COLOURS = {CODED: colours.ANSWER, HELD: colours.ABSTAIN}
+_MOST_BARS = 9
+
+
+def headline(evaluation: Evaluation, *, bold: str = "**{}**") -> str:
+    """Of the first set of reports."""
+    split, row = next(iter(evaluation.overall.items()))
+    coded = f"{bold.format(percent(row.answered.value))} of the {SPLIT_PHRASES[split]} are coded automatically"
+    if not row.retained_accuracy.total:
+        return f"{coded} ({fraction(row.answered)})."
+    return f"{coded}, and {bold.format(percent(row.retained_accuracy.value))} of those are entirely right."
+
+
+def requirement(policy: Policy) -> str:
+    needed = f"A report is coded automatically when the model answers {listed(policy.tasks)}, and no rule holds it."
+    if policy.scope is None and len(policy.tasks) > 1:
+        return f"{needed} Certify only the data items that you need, on Thresholds, and more will be."
+    return needed
+
+
+def cards(evaluation: Evaluation) -> dict[str, dict[str, Rate]]:
+    return {
+        SPLIT_TITLES[split]: {CODED: row.answered, "Entirely right": row.retained_accuracy}
+        for split, row in evaluation.overall.items()
+    }
+
+
+def splits_chart(
+    evaluation: Evaluation, tasks: Sequence[str], *, target: float | None = None, height: int = 430
+) -> dict[str, Any] | None:
+    """A curve for each set of reports that has labels, by the policy's score and with its rules."""
+    policy, curves, points = evaluation.policy, {}, []
+    for split, decisions in evaluation.decisions.items():
+        title = SPLIT_TITLES.get(split, split)
+        curve = coverage_curve(decisions.scored, tasks, policy.score, held=decisions.held_by_rule_on(tasks))
+        if len(curve):
+            curves[title] = curve
+            points.append(policy_point(decisions, tasks, title))
+    return curves_chart(curves, points, target=target, height=height) if curves else None
+
+
+def destinations_chart(table: pd.DataFrame) -> alt.LayerChart:
+    """A bar for each row of ``destinations``, under its label."""
+    if len(table) > _MOST_BARS:
+        rest = table.iloc[_MOST_BARS - 1 :]
+        others = rest.iloc[:1].assign(why=f"{len(rest)} other reasons", reports=rest["reports"].sum())
+        table = pd.concat([table.iloc[: _MOST_BARS - 1], others])
+    rates = [Rate(*counts) for counts in zip(table["reports"], table["total"], strict=True)]
+    titles = table["why"].where(table["why"] != "", table["destination"]).map(task_title)
+    data = table.assign(
+        share=[rate.value for rate in rates],
+        count=[fraction(rate) for rate in rates],
+        label=[f"{percent(rate.value)}  {title}" for rate, title in zip(rates, titles, strict=True)],
+    )
+    shown = [destination for destination in _COLOURS if destination in set(data["destination"])]
+    rows = alt.Chart(data).encode(
+        alt.Y("label:N", sort=list(data["label"]), axis=None),
+        tooltip=[alt.Tooltip("label:N", title="Share"), alt.Tooltip("count:N", title="Reports")],
+    )
+    bars = rows.mark_bar(height=12, yOffset=8, cornerRadiusEnd=2).encode(
+        alt.X("share:Q", axis=None).scale(domain=[0, 1]),
+        alt.Color("destination:N", title=None)
+        .scale(domain=shown, range=[_COLOURS[destination] for destination in shown])
+        .legend(orient="top", columnPadding=8),
+    )
+    text = {"align": "left", "x": 0, "dy": -7, "fontSize": 12, "limit": alt.expr("width"), "color": colours.NEUTRAL}
+    return alt.LayerChart(layer=[bars, rows.mark_text(**text).encode(text="label:N")], height=alt.Step(38))
