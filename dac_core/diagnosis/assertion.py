@@ -51,7 +51,10 @@ def assertion(layout: Layout, first: int, end: int, *, is_specific: bool = False
     if before:
         return before
     gaps = layout.words.gaps
-    return Assertion("hedged" if gaps[end] & QUESTION or (gaps[first] & QUESTION and start == first) else "affirmed")
+    is_asked = gaps[end] & QUESTION or (gaps[first] & QUESTION and start == first)
+    # The "no" of "... or malignancy" may have been lost, and an alternative is no diagnosis in any case.
+    is_alternative = first > start and layout.words.spelled[_before_adjectives(layout, start + 1, first) - 1] == "or"
+    return Assertion("hedged" if is_asked or is_alternative else "affirmed")
 
 
 def _is_unticked(layout: Layout, start: int, stop: int) -> bool:

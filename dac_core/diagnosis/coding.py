@@ -96,6 +96,8 @@ def _is_called_metastatic(mention: Mention, previous: Mention | None, layout: La
     first = max(start, min(mention.phrase_first, mention.first - 3), previous.phrase_end if previous else 0)
     if not _SPREAD_WORDS.isdisjoint(spelled[first : min(stop, mention.phrase_end + 1)]):
         return True
+    if previous and previous.first >= start and previous.name == "metastasis" and previous.is_current:
+        return spelled[previous.end] in ("of", "from")
     hedges = (mark for mark in layout.marks_in(mention.phrase_end, stop) if mark.kind == "likely")
     return any(not _SPREAD_WORDS.isdisjoint(spelled[hedge.end : hedge.end + 2]) for hedge in hedges)
 

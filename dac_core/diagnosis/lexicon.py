@@ -104,7 +104,8 @@ def patterns_within(noun: Noun, modifiers: frozenset[str]) -> list[Pattern]:
 
 class Lexicon:
     def __init__(self, own_terms: Sequence[TumorTerm] = ()) -> None:
-        terms = [*own_terms, *tumor_terms()]
+        replaced = {term.text.lower() for term in own_terms if not term.where}
+        terms = [*own_terms, *(term for term in tumor_terms() if term.text.lower() not in replaced)]
         phrases, headings = list(_phrases()), list(_listed("headings", "section", "phrases"))
         tumor_words = _vocabulary(term.text for term in terms)
         self.spellings = _vocabulary(text for text, _, _ in [*phrases, *headings]) | tumor_words

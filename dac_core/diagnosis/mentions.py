@@ -87,7 +87,7 @@ def _is_noun(layout: Layout, at: int) -> bool:
     if mark and mark.end - mark.first > 1 and mark.kind in ("harmless", "benign", "site item"):
         return False
     if word == "all":
-        return words.text[words.starts[at] - 1 : words.ends[at]] == "-ALL"
+        return words.written(at, at + 1) == "ALL" and not words.gaps[at] & (_PAUSE | STOP | LINE)
     if len(word) <= 4 and word in layout.lexicon.abbreviations and layout.has_cases:
         return words.written(at, at + 1)[-3:-1].isupper() or word in ("scc", "bcc", "dcis", "lcis", "sqcc")
     if words.spelled[at + 1 : at + 2] in (["like"], ["related"]):
@@ -134,6 +134,8 @@ def _describes(layout: Layout, at: int, noun: Noun) -> bool:
     word, mark = layout.words.spelled[at], layout.mark_over(at)
     if word in noun.modifiers or word in _FILLERS or word in _ALSO_MEANS:
         return mark is None or mark.kind not in _CUES
+    if word[0].isdigit():
+        return layout.words.spelled[at + 1 : at + 2] in (["cm"], ["mm"])
     return mark is not None and (mark.kind == "adjective" or (mark.kind == "name" and mark.end - mark.first == 1))
 
 

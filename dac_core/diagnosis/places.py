@@ -20,8 +20,8 @@ _ORGANS = frozenset({"name", "adjective", "operation"})
 _PLACING = _ORGANS | {"part", "region", "staging"}
 _TISSUES = {"C44": "skin", "C77": "lymph_node", "C49": "soft_tissue"}
 _SQUAMOUS = ("8051", "8070", "8071", "8075", "8076")
-# ICD-O codes the skin of these organs to the organ.
-_GENITAL = frozenset({"C51", "C60", "C63"})
+# A heading may begin with the wider organ: "Skin, vulva", "Colon, rectum", "Uterus, cervix".
+_NARROWED_BY = {"C44.9": {"C51", "C60", "C63"}, "C18.9": {"C19", "C20"}, "C55.9": {"C53"}}
 # Parts that a resection names whether or not the tumor is there.
 _ALWAYS_NAMED = ("C18.1", "C32.3", "C50.0", "C53.0", "C53.1", "C54.2", "C67.0", "C67.5", "C67.6")
 _BLURRED = {subsite: f"{subsite[:3]}.9" for subsite in _ALWAYS_NAMED}
@@ -140,12 +140,13 @@ class Places:
     def _subsites(self, marks: list[Mark], tissue: str) -> Iterator[tuple[Mark, str]]:
         spelled = self._layout.words.spelled
         organs = {mark.value[:3] for mark in marks if mark.kind in _ORGANS}
-        if len(marks) < _REACH or not tissue:
+        is_short = len(marks) < _REACH
+        if is_short or not tissue:
             tissue = next((name for site, name in _TISSUES.items() if site in organs), tissue)
         for mark in marks:
             if mark.kind in _ORGANS:
-                is_genital_skin = mark.value == "C44.9" and not _GENITAL.isdisjoint(organs)
-                if not is_genital_skin and (mark.end == len(spelled) or spelled[mark.end] not in _NOT_THE_ORGAN):
+                is_narrowed = is_short and mark.value in _NARROWED_BY and _is_narrowed(mark, marks, organs)
+                if not is_narrowed and (mark.end == len(spelled) or spelled[mark.end] not in _NOT_THE_ORGAN):
                     yield mark, mark.value
             elif mark.kind == "part":
                 yield from ((mark, part) for part in mark.value if part[:3] in (organs or {"C71"}))
@@ -163,6 +164,12 @@ class Places:
                     yield mark, mark.value.other if is_node and tissue == "skin" else subsite
             elif mark.kind == "staging" and spelled[mark.first] in _GRADED_IN:
                 yield mark, _GRADED_IN[spelled[mark.first]]
+
+
+def _is_narrowed(organ: Mark, marks: list[Mark], organs: set[str]) -> bool:
+    """Not so if the wider organ was itself removed, as in "Uterus and cervix, hysterectomy"."""
+    is_removed = any(mark.kind == "operation" and mark.value == organ.value != "C44.9" for mark in marks)
+    return not is_removed and not organs.isdisjoint(_NARROWED_BY[organ.value])
 
 
 @cache

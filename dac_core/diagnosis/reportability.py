@@ -92,10 +92,11 @@ def judge_report(
 ) -> Verdict:
     for tumor, verdict in zip(tumors, verdicts, strict=True):
         if verdict.reportable == "yes":
-            is_concluded = any(mention.section in CONCLUDING for mention in tumor.mentions)
-            if is_concluded or not benign_statement(mentions, layout, CONCLUDING):
+            if _is_plainly_stated(tumor, layout) or not benign_statement(mentions, layout, CONCLUDING):
                 return verdict
-            return Verdict("unsure", f"The report names {_quoted(tumor.lead, layout)}, but not in its diagnosis.")
+            return Verdict(
+                "unsure", f"The report names {_quoted(tumor.lead, layout)}, but its diagnosis reads as benign."
+            )
     doubts = (verdict.why for verdict in verdicts if verdict.reportable == "unsure")
     if doubt := next(doubts, "") or next(_doubts(tumors, mentions, layout), ""):
         return Verdict("unsure", doubt)
@@ -104,6 +105,16 @@ def judge_report(
     if statement := benign_statement(mentions, layout, OBSERVING):
         return Verdict("no", f"The report states no cancer: it says {_quoted(statement, layout)}.")
     return Verdict("unsure", "No diagnosis, benign or malignant, was recognized in the report.")
+
+
+def _is_plainly_stated(tumor: StatedTumor, layout: Layout) -> bool:
+    """In the diagnosis itself; and with more than a stray "malignancy", which benign reports are full of."""
+    spelled = layout.words.spelled
+    return any(
+        mention.histology > "8005" or mention.likely or "positive" in spelled[max(mention.first - 3, 0) : mention.first]
+        for mention in tumor.mentions
+        if mention.section in CONCLUDING
+    )
 
 
 def _doubts(tumors: list[StatedTumor], mentions: list[Mention], layout: Layout) -> Iterator[str]:

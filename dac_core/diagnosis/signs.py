@@ -70,7 +70,7 @@ def benign_statement(mentions: list[Mention], layout: Layout, sections: frozense
         for at in range(section.body, section.end):
             if _BENIGN_ENDING.fullmatch(spelled[at]) and spelled[at] not in _NO_FINDING:
                 return Mark(at, at + 1)
-            if spelled[at] in ("tumor", "neoplasm", "atypia"):
+            if spelled[at] in WORD_CLASSES["deniable"]:
                 status, cue, _ = assertion(layout, at, at + 1)
                 if status == "negated":
                     return _with_cue(at, at + 1, cue)

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
-from functools import lru_cache
 from typing import TypeVar
 
 _UNSEEN = re.compile("[\u0300-\u036f\xad\u200b-\u200d\u2060]|['’]s$")
@@ -23,16 +22,18 @@ _SAME_WORD = {
     "cancerous": "malignant",
     "call": "cell",
     "ceil": "cell",
+    "coll": "cell",
 }
 
 _NUMERALS = {"1": "1 i", "2": "2 ii ll", "3": "3 iii lll 3a 3b", "4": "4 iv", "5": "5 v", "6": "6 vi"}
 _GRADED = {name: name for name in ("grade", "cin", "vin", "vain", "ain", "pin", "panin", "bilin", "bethesda")}
 _GRADED |= {"who": "grade", "g": "grade", "category": "bethesda"}
 _PAIRS = ("insitu", "highgrade", "lowgrade", "nonsmall", "typea", "typeb", "typec", "wildtype", "malignantpotential")
-_CELLS = ("small", "nonsmall", "large", "giant", "clear", "basal", "b", "t", "c", "g")
+_CELLS = ("small", "nonsmall", "large", "giant", "clear", "basal", "b", "t", "c", "g", "l")
 COMPOUNDS = (
     {pair: pair for pair in (*_PAIRS, *(f"{kind}cell" for kind in _CELLS))}
-    | {"nospecial": "nst"}
+    # The second is from the name of a law, CLIA, which many reports cite and which amends none of them.
+    | {"nospecial": "nst", "improvementamendment": "clia"}
     | {
         word + numeral: name + digit
         for word, name in _GRADED.items()
@@ -43,7 +44,7 @@ COMPOUNDS = (
 """Words that are read as one, by their letters run together: "in situ", "CIN III"."""
 
 # Letters that OCR takes for one another.
-_LOOKS = str.maketrans("l1j05ce", "iiiosoo")
+_LOOKS = bytes.maketrans(b"l1j05ce", b"iiiosoo")
 _SHORTEST_LOOKED_AT, _SHORTEST_GUESSED, _SHORTEST_WITH_TWO_SLIPS, _LONGEST_WORD = 6, 7, 11, 40
 _FAMILY_NAMES = ("adenocarcinoma", "carcinoma", "sarcoma", "lymphoma", "leukemia", "melanoma")
 _CHANGES_THE_SENSE = ("non", "pre", "pseudo", "anti", "extra", "para", "peri")
@@ -66,10 +67,11 @@ class Memo(dict[str, Value]):
         return value
 
 
-@lru_cache(maxsize=10_000)
 def plain(written: str) -> str:
     """The word in lower case, American and singular, without accents, ligatures or soft hyphens."""
-    word = _UNSEEN.sub("", unicodedata.normalize("NFKD", written).casefold())
+    word = written.lower()
+    if not (word.isascii() and word.isalnum()):
+        word = _UNSEEN.sub("", unicodedata.normalize("NFKD", word).casefold())
     word = _BRITISH_PART.sub(lambda part: _BRITISH[part[0]], word)
     if (
         len(word) > 3
@@ -87,7 +89,7 @@ class Speller:
     def __init__(self, known: Iterable[str], mendable: Iterable[str]) -> None:
         self.known = frozenset({*known, *COMPOUNDS})
         self.endings = frozenset(word[at:] for word in self.known for at in range(1, len(word)))
-        self._by_look: dict[str, str] = {}
+        self._by_look: dict[bytes, str] = {}
         self._by_shortening: dict[str, str] = {}
         # Where two words are equally near, the shorter is the commoner.
         for word in sorted(set(mendable), key=lambda word: (-len(word), word)):
@@ -111,14 +113,14 @@ class Speller:
         return next((known for known in near if _is_slip(word, known)), "")
 
     def _parted(self, word: str) -> str:
-        for at in range(2, len(word) - 1):
+        for at in range(2, len(word) - 1) if len(word) > 8 else ():
             if word[:at] in self.known and word[at:] in self.known and _are_two_words(word[:at], word[at:]):
                 return f"{word[:at]} {word[at:]}"
         return ""
 
 
-def _look(word: str) -> str:
-    return word.replace("rn", "m").replace("cl", "d").translate(_LOOKS)
+def _look(word: str) -> bytes:
+    return word.replace("rn", "m").replace("cl", "d").encode().translate(_LOOKS)
 
 
 def _shortened(word: str) -> list[str]:

@@ -64,7 +64,7 @@ def _behavior(mentions: list[Mention]) -> str:
         mention.spread
         or "invasive" in mention.phrase
         or "micro" in mention.name
-        or (mention.is_specific and mention in concluded)
+        or (mention.is_specific and mention.section in CONCLUDING)
         for mention in mentions
         if mention.behavior == "3" and mention.section != "comment" and (mention.is_specific or not mention.likely)
     )
@@ -117,7 +117,8 @@ def _is_only_metastatic(mentions: list[Mention]) -> bool:
     is_stated = any(mention.spread == "stated" for mention in mentions)
     for mention in mentions:
         if mention.spread:
-            spread_in.add(mention.specimen)
+            # A bare "metastasis" says nothing of the terms after it.
+            spread_in.update([mention.specimen] if mention.histology > "8005" else [])
         elif mention.histology > "8005":
             is_apart = mention.specimen is not None and mention.specimen not in spread_in
             is_primary = (
@@ -125,7 +126,7 @@ def _is_only_metastatic(mentions: list[Mention]) -> bool:
             )
             if not spread_in or is_apart or is_primary:
                 return False
-    return bool(spread_in)
+    return any(mention.spread for mention in mentions)
 
 
 def _site(
