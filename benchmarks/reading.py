@@ -40,6 +40,21 @@ def fhir(number: int, text: str) -> str:
     return json.dumps(report | {"conclusion": text}) + "\n"
 
 
+def fhir_bundle(number: int, text: str) -> str:
+    """The report in ten observations, with its patient."""
+    patient = {"resourceType": "Patient", "id": str(number), "name": [{"family": f"NAME{number}", "given": ["GIVEN"]}]}
+    size = len(text) // 10 + 1
+    results = [
+        {"resourceType": "Observation", "id": f"o{at}", "code": {"text": f"Item {at}"}, "valueString": text[at:][:size]}
+        for at in range(0, len(text), size)
+    ]
+    report = json.loads(fhir(number, "")) | {"result": [{"reference": f"Observation/{one['id']}"} for one in results]}
+    return (
+        json.dumps({"resourceType": "Bundle", "entry": [{"resource": one} for one in (report, patient, *results)]})
+        + "\n"
+    )
+
+
 def naaccr(number: int, text: str) -> str:
     printable = "".join(character for character in text if character >= " " or character == "\n")
     tumor = f'<Tumor><Item naaccrId="textDxProcPath">{escape(printable)}</Item></Tumor>'
@@ -54,6 +69,7 @@ def write_inputs(reports: pd.DataFrame, folder: Path) -> list[Path]:
     reports.to_parquet(folder / "reports.parquet")
     (folder / "reports.hl7").write_bytes(each(hl7).encode())
     (folder / "reports.ndjson").write_bytes(each(fhir).encode())
+    (folder / "bundles.ndjson").write_bytes(each(fhir_bundle).encode())
     (folder / "reports.xml").write_bytes(f"<NaaccrData>{each(naaccr)}</NaaccrData>".encode())
     for kind in ("txt", "pdf"):
         (folder / kind).mkdir()

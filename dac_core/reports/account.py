@@ -88,8 +88,10 @@ class Account:
 
     def lines(self) -> list[str]:
         """The account as plain sentences."""
+        unread = self.unreadable.total()
+        rest = f"; {unread:,} more could not be read" if unread else ""
         return [
-            f"Read {count(self.reports, 'report')} from {count(self.files, 'file')}.",
+            f"Read {count(self.reports - unread, 'report')} from {count(self.files, 'file')}{rest}.",
             *self._column_lines(),
             *_reason_lines(self.unreadable, "without text"),
             *_reason_lines(self.partly_read, "as read only in part"),

@@ -33,7 +33,14 @@ def in_chunks(reports: Iterable[Record]) -> Iterator[tuple[list[Record], bool]]:
 
 def as_table(reports: list[Record], names: Iterable[str]) -> pd.DataFrame:
     ordered = sorted(names, key=lambda name: _FIRST.index(name) if name in _FIRST else len(_FIRST))
-    return pd.DataFrame({name: [encodable(report.get(name, "")) for report in reports] for name in ordered}, dtype=str)
+    return pd.DataFrame({name: _as_column([report.get(name, "") for report in reports]) for name in ordered})
+
+
+def _as_column(cells: list[str]) -> "pd.Series[str]":
+    try:
+        return pd.Series(cells, dtype=str)
+    except UnicodeEncodeError:
+        return pd.Series(map(encodable, cells), dtype=str)
 
 
 def with_versions_resolved(tables: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:

@@ -99,11 +99,13 @@ def is_placeholder(key: str) -> bool:
     return key.strip().casefold() in _MISSING or key.strip().casefold() in ("unknown", "unk", "none", '""')
 
 
+@lru_cache(maxsize=100)
 def normalise_split(written: str) -> str | None:
     value = _plain(written)
     return "" if value in _MISSING else _SPLITS.get(value)
 
 
+@lru_cache(maxsize=20_000)
 def normalise_year(written: str) -> str | None:
     """The year of a year or a date, which must have all four digits."""
     if written.casefold() in _MISSING:

@@ -7,11 +7,11 @@ from typing import IO, Any
 import pandas as pd
 
 from dac_core.errors import InputError
+from dac_core.reports.limits import EXCEL_CELL_CHARACTERS
 
 # Apostrophes that are already there get one more, so that reading back can always take one off.
 _NEEDS_GUARD = re.compile(r"'*(?:\s*[=+\-@＝＋－＠]|[\t\r])")  # noqa: RUF001 - some spreadsheets run the wide forms too
 _NUMBER = re.compile(r"[+-]?(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?", re.ASCII)
-_EXCEL_CELL_CHARACTERS = 32_767
 _EXCEL_ROWS = 1_048_575
 
 
@@ -69,9 +69,9 @@ def _write_cell(sheet: Any, row: int, column: int, value: Any) -> None:
         sheet.write_boolean(row, column, bool(value))
     elif pd.api.types.is_number(value) and abs(value) != float("inf"):  # type: ignore[arg-type]
         sheet.write_number(row, column, value)
-    elif len(str(value)) > _EXCEL_CELL_CHARACTERS:
+    elif len(str(value)) > EXCEL_CELL_CHARACTERS:
         raise InputError(
-            f"An Excel cell holds {_EXCEL_CELL_CHARACTERS:,} characters, and row {row:,} has more. Save it as CSV."
+            f"An Excel cell holds {EXCEL_CELL_CHARACTERS:,} characters, and row {row:,} has more. Save it as CSV."
         )
     else:
         sheet.write_string(row, column, str(value))

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 
 from dac_core.errors import InputError
 from dac_core.reports.account import Account
@@ -15,6 +15,7 @@ from dac_core.reports.names import CodeNames
 
 _STUDY_COLUMNS = {"row", "role"}  # a study adds its own
 
+_NOT_UNDERSTOOD = "not understood"
 _NOT_TOPOGRAPHY = "ICD-O-3 has no such site, though ICD-10 may"
 _NOT_A_PRIMARY = "a registry codes the primary, with behavior 3"
 _MADE_A_DATE = "Excel has turned a code such as 8500/3 into a date; format the column as text and enter it again"
@@ -32,12 +33,15 @@ def normalise_record(record: Record, own_tasks: Iterable[str], account: Account)
     for task in (*RECOGNISED_TASKS, *own_tasks):
         if not (written := record.get(task)):
             continue
-        stated = _usable_codes(task, written, account)
-        record[task] = stated.pop(task, "")
-        if record[task].casefold() in RESERVED_CLASSES:
-            raise InputError(f"The task '{task}' has a class '{written}', a name that the model keeps for itself.")
-        implied += [(*pair, record.get(f"{task}_source", "")) for pair in stated.items()]
-    implied += _not_reportable_throughout(record)
+        record[task], further, refusal = _reading(task, written)
+        if refusal == _NOT_UNDERSTOOD:
+            account.not_understood.setdefault(task, Counter())[written] += 1
+        elif refusal:
+            account.refuse("behavior" if refusal == _NOT_A_PRIMARY else task, written, refusal)
+        for other, code in further:
+            implied.append((other, code, record.get(f"{task}_source", "")))
+    if NOT_REPORTABLE in record.values():
+        implied += _not_reportable_throughout(record)
     for task, code, source in implied:
         if not record.get(task):
             record[task] = code
@@ -56,21 +60,22 @@ def normalise_record(record: Record, own_tasks: Iterable[str], account: Account)
                 account.not_understood.setdefault(column, Counter())[written] += 1
 
 
-def _usable_codes(task: str, written: str, account: Account) -> dict[str, str]:
-    """The codes that a cell states, less those that a registry can't report."""
+@lru_cache(maxsize=20_000)
+def _reading(task: str, written: str) -> tuple[str, tuple[tuple[str, str], ...], str]:
+    """A cell's code for its task, its codes for other tasks, and why any was refused."""
     stated = read_label(task, written)
-    if stated is None and task == "histology" and _AS_A_DATE.fullmatch(written):
-        account.refuse(task, written, _MADE_A_DATE)
-    elif stated is None:
-        account.not_understood.setdefault(task, Counter())[written] += 1
-    codes = dict(stated or ())
+    if stated is None:
+        return "", (), _MADE_A_DATE if task == "histology" and _AS_A_DATE.fullmatch(written) else _NOT_UNDERSTOOD
+    codes, refusal = dict(stated), ""
     if "site" in codes and codes.get("subsite", codes["site"]) not in _topography():
-        account.refuse(task, written, _NOT_TOPOGRAPHY)
-        return {}
-    if codes.get("behavior") in ("6", "9"):
-        account.refuse("behavior", written, _NOT_A_PRIMARY)
+        codes, refusal = {}, _NOT_TOPOGRAPHY
+    elif codes.get("behavior") in ("6", "9"):
         del codes["behavior"]
-    return codes
+        refusal = _NOT_A_PRIMARY
+    code = codes.pop(task, "")
+    if code.casefold() in RESERVED_CLASSES:
+        raise InputError(f"The task '{task}' has a class '{written}', a name that the model keeps for itself.")
+    return code, tuple(codes.items()), refusal
 
 
 @cache

@@ -2,6 +2,7 @@
 
 import datetime
 import re
+from functools import lru_cache
 
 import pandas as pd
 
@@ -43,6 +44,7 @@ _WHY_NOT_CURRENT = {
     SUPERSEDED: "the report is superseded by another version",
     WITHDRAWN: "the report is withdrawn",
 }
+_ADDENDUM_HEADING = re.compile(r"\W*addend", re.IGNORECASE)
 _MAIN_HEADING = re.compile(r"^[^\w\n]*(final diagnosis|gross description)[ \t]*(:|$)", re.IGNORECASE | re.MULTILINE)
 
 
@@ -63,6 +65,7 @@ def why_held(reports: pd.DataFrame) -> "pd.Series[str]":
     return reasons
 
 
+@lru_cache(maxsize=100)
 def stated_status(written: str) -> str | None:
     """What a status word or HL7 letter says of a version, or None if it is neither."""
     plain = re.sub(r"[-_\s]+", " ", written.strip().lower()).removesuffix(" report").removesuffix(" result")
@@ -80,11 +83,13 @@ def has_main_heading(text: str) -> bool:
 
 def is_only_addendum(text: str) -> bool:
     """Some labs print the addendum above the whole report, so its heading alone doesn't tell."""
-    return bool(re.match(r"\W*addend", text, re.IGNORECASE)) and not has_main_heading(text)
+    return bool(_ADDENDUM_HEADING.match(text)) and not has_main_heading(text)
 
 
 def version_time(written: str) -> str:
     """An ISO 8601 time in UTC, so that times sort as text; blank if it is no such time."""
+    if not written:
+        return ""
     try:
         time = datetime.datetime.fromisoformat(written)
         if time.tzinfo:

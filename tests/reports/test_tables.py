@@ -222,6 +222,13 @@ def test_markup_in_a_cell_goes_and_all_else_stays_as_written(cell, text):
     assert texts(read_reports(Upload("a.csv", saved([["id", "text"], [1, cell]])))) == [text]
 
 
+def test_a_text_that_a_line_break_or_excel_has_cut_is_held():
+    reports = read_csv(f"id,text\n1,History\nDuctal carcinoma\n2,{'x' * 32_767}\n3,whole\n").reports
+    assert "go on in the next" in reports.unreadable[0]
+    assert "cut off" in reports.unreadable[2]
+    assert reports.unreadable[3] == ""
+
+
 def test_numbered_lines_are_joined_in_their_order_and_by_their_lab():
     rows = ["A,1,10,third,", "A,2,1,other,", "B,1,1,elsewhere,", *(f"A,1,{n},line {n},C50" for n in range(9, 0, -1))]
     read = read_csv("\n".join(["lab,id,Line No,text,site", *rows]))

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain, islice, tee
 
 from dac_core.errors import InputError
@@ -31,7 +32,7 @@ def open_table(file: File, choices: ColumnChoices, account: Account) -> Iterator
         if len(header) == 1:
             # With one column there is nothing to separate, and a comma is part of the text.
             separator = "\x1f"
-        lines = chain(io.StringIO(sample), iter(lambda: stream.readline(2 * limits.CELL_CHARACTERS), ""))
+        lines = chain(io.StringIO(sample), iter(partial(stream.readline, 2 * limits.CELL_CHARACTERS), ""))
         table = under_header(_checked_rows(lines, separator, len(header), account), choices, account)
         yield Table(table.headers, _noting_short_rows(table, sum(map(bool, header)), file.name, account))
 

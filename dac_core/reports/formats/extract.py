@@ -1,13 +1,12 @@
 """Text together with what it lacks."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from dac_core.reports.status import READ_BY_OCR
 
 
-@dataclass(frozen=True, slots=True)
-class Extract:
+class Extract(NamedTuple):
     text: str = ""
     missing: tuple[str, ...] = ()
     """What the source holds that the text doesn't, each as a reason to show."""
@@ -19,7 +18,9 @@ class Extract:
 
     @classmethod
     def join(cls, parts: Iterable["Extract"], joint: str = "\n") -> "Extract":
-        parts = list(parts)
+        parts = [part for part in parts if part.text or part.missing]
+        if len(parts) <= 1:
+            return parts[0] if parts else cls()
         missing = dict.fromkeys(reason for part in parts for reason in part.missing)
         text = joint.join(part.text for part in parts if part.text)
         return cls(text, tuple(missing), any(part.by_ocr for part in parts))

@@ -15,6 +15,9 @@ from dac_core.reports.text import FENCE, decode, open_text
 
 JsonObject = dict[str, Any]
 
+# Writers leave control characters in strings, which strict JSON refuses.
+_parse = json.JSONDecoder(strict=False).decode
+
 
 @contextmanager
 def open_table(file: File, choices: ColumnChoices, account: Account) -> Iterator[Table]:
@@ -37,13 +40,15 @@ def objects(file: File, pass_over: Callable[[str], bool] = lambda source: False)
         source = source.partition("\n")[2]
     if not pass_over(source):
         with reading("JSON"):
-            document = json.loads(source.removesuffix("```"), strict=False)
+            document = _parse(source.removesuffix("```"))
         yield from (item if isinstance(item, dict) else None for item in _as_list(document))
 
 
 def is_fhir(file: File) -> bool:
     """JSON has no order of keys, so the one that tells may come last."""
     try:
+        if not _has_one_object_a_line(file) and b"resourceType" not in file.read().replace(b"\0", b""):
+            return False
         return "resourceType" in next(filter(None, objects(file)), {})
     except InputError:
         return False
@@ -67,7 +72,7 @@ def _has_one_object_a_line(file: File) -> bool:
 
 def _parse_line(line: str) -> JsonObject | None:
     try:
-        item = json.loads(line, strict=False)
+        item = _parse(line)
     except (ValueError, RecursionError):
         return None
     return item if isinstance(item, dict) else None

@@ -47,7 +47,7 @@ def _rows_by_report(rows: Iterable[Record], header: str) -> list[list[Record]]:
 
 def _joined(lines: list[Record], header: str, gap: int | None, account: Account) -> Record:
     texts = dict.fromkeys((int(row[header]), row["text"]) for row in sorted(lines, key=lambda row: int(row[header])))
-    report = {name: value for row in lines for name, value in row.items() if not value}
+    report = dict.fromkeys((name for row in lines for name in row), "")
     report |= {name: value for row in reversed(lines) for name, value in row.items() if value}
     for task in report.keys() & RECOGNISED_TASKS:
         if len({row[task] for row in lines} - {""}) > 1:

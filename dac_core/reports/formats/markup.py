@@ -8,7 +8,7 @@ from dac_core.reports.formats.html import has_tags, html_text
 from dac_core.reports.formats.rtf import RTF_START, rtf_text
 
 # In "positive\negative" the backslash is a slip for a slash.
-_ESCAPED_BREAK = re.compile(r"(?:\\r)?\\n(?!(?:eg|egative|o|ot|one|ormal|odes?)\b)|\\\.br\\|(?:\\X0[AD]\\)+")
+_ESCAPED_BREAK = re.compile(r"\\(?:(?:r\\)?n(?!(?:eg|egative|o|ot|one|ormal|odes?)\b)|\.br\\|X0[AD]\\(?:\\X0A\\)?)")
 _OTHER_BACKSLASH = re.compile(r"\\[a-mo-qsu-zA-Z]")
 
 

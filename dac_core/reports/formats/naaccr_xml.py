@@ -12,7 +12,7 @@ from pydantic import TypeAdapter, ValidationError
 from dac_core.errors import InputError
 from dac_core.reports import limits
 from dac_core.reports.account import Account
-from dac_core.reports.columns import REGISTRY_NUMBER, ColumnChoices, as_headers, patient_id_type
+from dac_core.reports.columns import MRN, REGISTRY_NUMBER, ColumnChoices, as_headers, patient_id_type
 from dac_core.reports.damage import reading
 from dac_core.reports.files import File
 from dac_core.reports.formats.table import Record
@@ -49,11 +49,11 @@ _CONTROL_REFERENCE = re.compile(rb"&#(?:0*(?:[0-8]|1[124-9]|2\d|3[01])|x0*(?:[0-
 
 
 def read(file: File, choices: ColumnChoices, account: Account) -> Iterator[Record]:
-    head = file.head()
+    head, wanted = file.head(), _wanted_items(choices)
     with file.open() as stream, reading("XML"):
         for items in _tumors(_events(stream, encoding_of(head) if is_wide(head) else None), account):
             remarks = items.get("textRemarks", "")
-            yield _with_our_remarks(_record(items, choices, account), remarks)
+            yield _with_our_remarks(_record(items, wanted, account), remarks)
 
 
 def _events(stream: IO[bytes], wide_encoding: str | None) -> Iterator[tuple[str, Any]]:
@@ -132,21 +132,24 @@ def _is_personal(name: str) -> bool:
     return bool(_PERSONAL.search(name))
 
 
-def _record(items: dict[str, str], choices: ColumnChoices, account: Account) -> Record:
+def _wanted_items(choices: ColumnChoices) -> dict[str, tuple[str, ...]]:
+    """The items that may fill each column, the user's choice first. An empty choice turns a column off."""
+    chosen = {column: as_headers(choices.get(column, column)) for column in (*choices, *_ITEMS)}
+    return {column: (*names, *_ITEMS.get(column, ())) for column, names in chosen.items() if any(names)}
+
+
+def _record(items: dict[str, str], wanted: dict[str, tuple[str, ...]], account: Account) -> Record:
     record: Record = {"report_issuer": items["pathReportingFacId1"]} if "pathReportingFacId1" in items else {}
-    registry, facility = items.get("registryId", ""), items.get("reportingFacility", "")
-    for column in dict.fromkeys([*choices, *_ITEMS]):
-        chosen = as_headers(choices.get(column, column))
-        names = (*chosen, *_ITEMS.get(column, ())) if any(chosen) and column != "text" else ()
-        if name := next((name for name in names if name in items), None):
+    issuers = {REGISTRY_NUMBER: items.get("registryId", ""), MRN: items.get("reportingFacility", "")}
+    for column, names in wanted.items():
+        if column != "text" and not items.keys().isdisjoint(names):
+            name = next(filter(items.__contains__, names))
             record[column] = items.pop(name)
             account.took(column, name)
             if column == "patient_id" and (id_type := patient_id_type(name)):
-                record.update(
-                    patient_id_type=id_type, patient_issuer=registry if id_type == REGISTRY_NUMBER else facility
-                )
+                record.update(patient_id_type=id_type, patient_issuer=issuers[id_type])
     # The registrar's own text, above all the titles, states the codes in words: it is used only for want of a report.
-    texts = [name for name in dict.fromkeys(as_headers(choices.get("text", ()))) if name in items]
+    texts = [name for name in dict.fromkeys(wanted.get("text", ())) if name in items]
     texts = texts or [name for name in items if _PATHOLOGY_TEXT.fullmatch(name)]
     texts = texts or [name for name in items if _ABSTRACT_TEXT.fullmatch(name)]
     for name in texts:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 
 from dac_core.reports.codes import read_label
 from dac_core.reports.columns import recognise
@@ -32,7 +32,8 @@ _names = cache(CodeNames.load)
 _ICD_O = re.compile(r"C\d\d\.?\d|(M-?)?[89]\d{3}/\d")
 
 
-def is_imaging(categories: list[str], titles: list[str]) -> bool:
+@lru_cache(maxsize=4096)
+def is_imaging(categories: tuple[str, ...], titles: tuple[str, ...]) -> bool:
     """Whether a report is radiology's. In doubt it is pathology's, so that no cancer is lost."""
     if any(_PATHOLOGY.search(name) for name in (*categories, *titles)):
         return False
@@ -71,6 +72,7 @@ def is_form_detail(code: str) -> bool:
     return code in _FORM_DETAILS
 
 
+@lru_cache(maxsize=4096)
 def is_about_the_person(code: str, question: str) -> bool:
     return code in _PERSONAL_CODES or bool(_PERSONAL.fullmatch(question.strip(" :")))
 

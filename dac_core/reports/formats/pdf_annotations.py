@@ -14,7 +14,8 @@ def with_annotations(page: Any, layer: Any, what: str) -> Extract:
     """A page's text, with each field's value in its place, and so under the right heading."""
     from pypdfium2 import raw
 
-    typed, missing = [], []
+    typed: list[Placed] = []
+    missing: list[str] = []
     for index in range(raw.FPDFPage_GetAnnotCount(page)):
         annotation = raw.FPDFPage_GetAnnot(page, index)
         try:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 
 from dac_core.errors import InputError
+from dac_core.reports import limits
 from dac_core.reports.account import Account, quoted
 from dac_core.reports.columns import (
     REGISTRY_NUMBER,
@@ -87,7 +88,7 @@ def records(table: Table, choices: ColumnChoices, account: Account, *, need_text
     registry = positions.get("registry")
     if id_type == REGISTRY_NUMBER and registry is not None and "registry" in header_key(table.headers[registry]):
         positions.setdefault("patient_issuer", registry)
-    for row in table.rows:
+    for row, goes_on in _with_breaks(table.rows, width):
         row += [""] * (width - len(row))
         # A column without a header matters only where it holds something.
         record = {name: row[at] for name, at in positions.items() if row[at] or name != _unnamed(at)}
@@ -97,6 +98,10 @@ def records(table: Table, choices: ColumnChoices, account: Account, *, need_text
         # Beside a text, a reason is kept, and the "no" or "0" of a user's own column is none.
         if record["text"] and " " not in record.get("unreadable", " "):
             record["unreadable"] = ""
+        if goes_on:
+            record["unreadable"] = "the row seems to go on in the next; text that holds a line break needs quotes"
+        elif len(record["text"]) == limits.EXCEL_CELL_CHARACTERS:
+            record["unreadable"] = "the text is as long as an Excel cell can be, so its end is probably cut off"
         if any(row[width:]):
             # The cells have slid sideways, so none but the first can be trusted.
             record = {name: row[at] if at == 0 else "" for name, at in positions.items()}
@@ -122,6 +127,19 @@ def cell_text(value: object) -> str:
         case list():
             return "\n".join(map(cell_text, value))
     return str(value)
+
+
+def _with_breaks(rows: Iterator[Row], width: int) -> Iterator[tuple[Row, bool]]:
+    """Each row, and whether the next looks like the rest of it: too short, and with words in place of an id."""
+    row = next(rows, None)
+    while row is not None:
+        try:
+            following = next(rows, None)
+        except InputError:
+            yield row, False
+            raise
+        yield row, following is not None and len(following) < width and " " in following[0] and " " not in row[0]
+        row = following
 
 
 def _without_wrapping(rows: Iterable[Row], account: Account) -> Iterator[Row]:

@@ -27,7 +27,8 @@ _MOST_FAITHFUL_FIRST = ("plain", "html", "rtf", "word", "pdf", "")
 
 def observations(references: References, account: Account) -> list[JsonObject]:
     """The report's standing observations in order, with an empty one for each that can't be found."""
-    found, seen = [], set()
+    found: list[JsonObject] = []
+    seen: set[int] = set()
     waiting = list(reversed(references.report.get("result", ())))
     while waiting:
         observation = references.resolve(waiting.pop(), "Observation")
@@ -47,12 +48,12 @@ def report_text(references: References, results: list[JsonObject], account: Acco
     findings = Extract.join(_findings(results, account))
     # A CAP form's XML holds the same answers as its observations.
     forms = [form for form in report.get("presentedForm", ()) if not (findings.text and _is_xml(form))]
-    printed = _printed(forms, references)
+    printed = _printed(forms, references) if forms else Extract()
     conclusion = without_markup(report.get("conclusion", ""))
     codes = Extract.join(map(_concept, report.get("conclusionCode", ())))
     parts = [printed]
     for part in (findings, conclusion, Extract(codes.text) if conclusion.text or printed.text else codes):
-        is_repeat = any(part.text in earlier.text for earlier in parts)
+        is_repeat = part.text and any(part.text in earlier.text for earlier in parts)
         parts.append(Extract(missing=part.missing) if is_repeat else part)
     narrative = report.get("text", {})
     if narrative.get("div") and narrative.get("status") != "empty":

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 
 from dac_core.errors import InputError
@@ -59,7 +59,10 @@ class Index:
 
     def find(self, names: Iterable[str]) -> JsonObject | None:
         """The resource of the first name that is known, which is empty if the name is ambiguous."""
-        return next((self._named[name] for name in map(_loosely, names) if name in self._named), None)
+        for name in map(_loosely, names if self._named else ()):
+            if name in self._named:
+                return self._named[name]
+        return None
 
 
 class Export:
@@ -68,9 +71,9 @@ class Export:
     def __init__(self, files: Callable[[], Iterator[File]]) -> None:
         self._files = files
 
-    def indexes(self, file: File) -> Iterator[Index]:
+    def indexes(self, file: File) -> list[Index]:
         """The nearest first: two labs' exports in two folders may use the same ids."""
-        return (self._indexes[scope] for scope in _scopes(file) if scope in self._indexes)
+        return [self._indexes[scope] for scope in _scopes(file) if scope in self._indexes] if self._indexes else []
 
     @cached_property
     def _indexes(self) -> dict[str, Index]:
@@ -87,7 +90,7 @@ class Export:
         return indexes
 
 
-@dataclass(frozen=True)
+@dataclass
 class References:
     """Resolves the references of one report."""
 
@@ -104,10 +107,13 @@ class References:
             return next((inner for inner in self.report.get("contained", ()) if inner.get("id") == target[1:]), {})
         short = "/".join(target.split("/")[-2:])
         values = (short.removeprefix(f"{kind}/"), reference.get("identifier", {}).get("value"))
-        names = [f"{server_of(self.url)}/{target}", target, short, *(f"{kind}?{value}" for value in values if value)]
+        names = [server_of(self.url) + "/" + target, target, short, *[f"{kind}?{value}" for value in values if value]]
         if (found := self.bundle.find(names)) is not None or not any(values):
             return found or {}
-        return next((found for index in self.export.indexes(self.file) if (found := index.find(names)) is not None), {})
+        for index in self.export.indexes(self.file):
+            if (found := index.find(names)) is not None:
+                return found
+        return {}
 
 
 def _is_closed(source: str) -> bool:
@@ -115,6 +121,7 @@ def _is_closed(source: str) -> bool:
     return not source.lstrip().startswith("[") and bool(_HAS_A_REPORT.search(source))
 
 
+@lru_cache(maxsize=1)
 def _scopes(file: File) -> tuple[str, ...]:
     place = PurePosixPath(file.path.as_posix() if file.path else file.name)
     return str(place), f"{place.parent}/", ""

@@ -1,7 +1,6 @@
 """From DiagnosticReport resources to reports: whose each is, and which version."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from urllib.parse import unquote
 
 from dac_core.errors import InputError
@@ -65,7 +64,7 @@ def _record(references: References, account: Account) -> Record | None:
                 record["version_status"] = PRELIMINARY
             extract = report_text(references, results, account)
             text = without_phrases(extract.text, _name_and_street(report.get("subject", {}), patient))
-            return record | replace(extract, text=text).as_columns()
+            return record | extract._replace(text=text).as_columns()
     except InputError as error:
         return record | {"unreadable": f"{references.file.name}: {error}"}
 
@@ -73,12 +72,14 @@ def _record(references: References, account: Account) -> Record | None:
 def _is_imaging(report: JsonObject) -> bool:
     categories = report.get("category", [])
     categories = categories if isinstance(categories, list) else [categories]
-    return is_imaging([name for one in categories for name in _names(one)], _names(report.get("code", {})))
+    return is_imaging(_names(categories), _names([report["code"]] if "code" in report else []))
 
 
-def _names(concept: JsonObject) -> list[str]:
-    codings = concept.get("coding", ())
-    return [concept.get("text", ""), *(str(coding.get(part, "")) for coding in codings for part in ("code", "display"))]
+def _names(concepts: list[JsonObject]) -> tuple[str, ...]:
+    names = [concept.get("text", "") for concept in concepts]
+    for concept in concepts:
+        names += [str(coding.get(part, "")) for coding in concept.get("coding", ()) for part in ("code", "display")]
+    return tuple(names)
 
 
 def _keys(references: References, patient: JsonObject) -> Record:
@@ -97,9 +98,9 @@ def _keys(references: References, patient: JsonObject) -> Record:
     if "identifier=" in target:
         patient_system, _, value = unquote(target.partition("identifier=")[2]).rpartition("|")
         subject, target = {"identifier": {"system": patient_system, "value": value}}, ""
-    number, issuer = next(
-        filter(lambda found: found[0], (_identifier(one, "MR") for one in (patient, subject))), ("", "")
-    )
+    number, issuer = _identifier(patient, "MR")
+    if not number:
+        number, issuer = _identifier(subject, "MR")
     if number:
         return keys | {"patient_id": number, "patient_id_type": MRN, "patient_issuer": issuer or sender}
     resource_id = target.rpartition("/")[2]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from dac_core.reports.account import Account
 from dac_core.reports.columns import MRN
@@ -51,7 +51,7 @@ def _reports(message: Message, account: Account) -> list[Record]:
     reports = []
     for patient in patients:
         for (accession, *issuer), orders in patient.orders.items():
-            if all(is_imaging([order.request.value(24)], order.request.components(4, 2)) for order in orders):
+            if all(is_imaging((order.request.value(24),), tuple(order.request.components(4, 2))) for order in orders):
                 account.skipped["imaging report"] += 1
                 continue
             parts = [results_text(results, account) for results in standing_results(orders, account)]
@@ -59,7 +59,7 @@ def _reports(message: Message, account: Account) -> list[Record]:
             keys = {"report_id": accession, "accession": accession, **_patient_keys(patient.segment, header)}
             keys["report_issuer"] = issuer_called(*_sender(header), *issuer)
             facts = {"registry": next(filter(None, header.components(4, 2)), ""), "year": orders[0].request.value(7)}
-            text = replace(extract, text=without_phrases(extract.text, personal)).as_columns()
+            text = extract._replace(text=without_phrases(extract.text, personal)).as_columns()
             reports.append(keys | facts | version_columns(header, orders) | text)
     return reports
 

@@ -57,7 +57,7 @@ def encoding_of(header: str) -> Encoding:
 
 @lru_cache(maxsize=64)
 def _encoding(marks: str, charsets: str) -> Encoding:
-    field, component, repeat, escape, subcomponent = (marks + "|^~\\&"[len(marks) :])[:5]
+    field, component, repeat, escape, subcomponent = [*marks, *"|^~\\&"[len(marks) :]][:5]
     stated = charsets.split(repeat)[0].replace("ISO-8859-", "8859/")
     return Encoding(field, component, repeat, escape, subcomponent, _CHARSETS.get(stated, "cp1252"))
 
