@@ -10,7 +10,7 @@ from typing import Annotated
 
 import typer
 
-from dac_core.cli import calibrate, compare, dashboard, download, evaluate, explain, predict, report, train
+from dac_core.cli import calibrate, compare, dashboard, download, evaluate, explain, models, predict, report, train
 from dac_core.cli.output import say
 from dac_core.errors import DacError
 
@@ -22,6 +22,9 @@ app.command()(predict.predict)
 app.command()(evaluate.evaluate)
 app.command()(calibrate.calibrate)
 app.command()(compare.compare)
+app.command()(models.retrain)
+app.command()(models.models)
+app.command()(models.promote)
 app.command()(report.report)
 app.command()(download.download)
 

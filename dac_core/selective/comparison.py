@@ -1,6 +1,6 @@
 """Several models' scores on the same reports."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,7 +10,7 @@ import pandas as pd
 from dac_core.selective.answers import Answers
 from dac_core.selective.paired import changes
 from dac_core.selective.rates import Rate
-from dac_core.selective.scores import Scores
+from dac_core.selective.scores import Scores, sites_of
 
 ALL_FOLDS = "folds"  # the split of every report that a cross-validation judges
 
@@ -62,14 +62,23 @@ class Comparison:
         truth = labels.loc[judged.index]
         return Answers(truth, judged["predicted"], judged["confidence"], judged["fold"], tuning, accuracy)
 
+    def outcomes(self, model: str, other: str, tasks: Sequence[str], split: str) -> pd.DataFrame:
+        """For ``changes``: the judged reports' patient_id, site and registry, and whether each model is right.
+
+        ``correct`` is the model's and ``before`` the other's. Right is right on all of the tasks that have a label.
+        """
+        reports = self.reports[self.reports["split"] == split]
+        unlabelled = reports[list(tasks)] == ""
+        right = {
+            name: (self._correct[one].loc[reports.index, list(tasks)] | unlabelled).all(axis=1)
+            for name, one in (("correct", model), ("before", other))
+        }
+        table = reports.filter(["patient_id", "registry"]).assign(site=sites_of(reports), **right)
+        return table[~unlabelled.all(axis=1)]
+
     def accuracy_signs(self, model: str, other: str, split: str) -> dict[str, int]:
         """For each task, 1 where the model is clearly right more often than the other, -1 where less, and else 0."""
-        signs = {}
-        for task in self.splits[split]:
-            judged = self.judged(task, split)
-            now, before = (self._correct[one][task].loc[judged.index].to_numpy() for one in (model, other))
-            signs[task] = changes(now, before, judged["patient_id"]).sign
-        return signs
+        return {task: changes(self.outcomes(model, other, [task], split)).sign for task in self.splits[split]}
 
     @cached_property
     def _correct(self) -> dict[str, pd.DataFrame]:

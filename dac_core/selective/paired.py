@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.special import bdtr
 
 SIGNIFICANT = 0.05
@@ -22,10 +21,13 @@ class Changes(NamedTuple):
         return int(np.sign(self.fixed - self.broken)) if self.p < SIGNIFICANT else 0
 
 
-def changes(correct: NDArray[np.bool_], before: NDArray[np.bool_], patients: pd.Series) -> Changes:
-    """McNemar's exact test, two-sided. A patient's reports are alike, so each patient counts once, by their balance."""
-    gains = correct.astype(int) - before
-    balances = np.bincount(pd.factorize(patients)[0], gains)
+def changes(outcomes: pd.DataFrame) -> Changes:
+    """McNemar's exact test, two-sided. A patient's reports are alike, so each patient counts once, by their balance.
+
+    Each report has its ``patient_id``, and the flags ``correct`` for the one model and ``before`` for the other.
+    """
+    gains = outcomes["correct"].to_numpy(dtype=int) - outcomes["before"].to_numpy(dtype=int)
+    balances = np.bincount(pd.factorize(outcomes["patient_id"])[0], gains)
     better, worse = int((balances > 0).sum()), int((balances < 0).sum())
     p = min(2 * float(bdtr(min(better, worse), better + worse, 0.5)), 1.0)
     fixed, broken = int((gains > 0).sum()), int((gains < 0).sum())
@@ -33,12 +35,9 @@ def changes(correct: NDArray[np.bool_], before: NDArray[np.bool_], patients: pd.
     return Changes(len(gains), fixed, broken, p if (better - worse) * (fixed - broken) > 0 else 1.0)
 
 
-def changes_by(
-    groups: pd.Series, correct: NDArray[np.bool_], before: NDArray[np.bool_], patients: pd.Series
-) -> pd.DataFrame:
+def changes_by(outcomes: pd.DataFrame, column: str) -> pd.DataFrame:
     """``Changes`` in each group, worst first. ``p_holm`` allows for the number of groups in which anything changed."""
-    places = groups.groupby(groups.to_numpy()).indices
-    rows = {group: changes(correct[some], before[some], patients.iloc[some]) for group, some in places.items()}
+    rows = {group: changes(some) for group, some in outcomes.groupby(column)}
     table = pd.DataFrame(list(rows.values()), index=list(rows), columns=Changes._fields).sort_values("p", kind="stable")
     tested = table["p"][table["fixed"] + table["broken"] > 0]
     holm = (tested * np.arange(len(tested), 0, -1)).cummax().clip(upper=1)

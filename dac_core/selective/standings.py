@@ -9,7 +9,7 @@ import pandas as pd
 from dac_core.selective.answers import Answers, Floats, class_scores
 from dac_core.selective.bootstrap import METRICS, Estimate, Metric, estimate_of, rates_of
 from dac_core.selective.curves import accuracy_curve
-from dac_core.selective.paired import Changes, changes
+from dac_core.selective.paired import changes
 from dac_core.selective.rates import Rate
 
 RARE_BELOW = 50  # training reports; the second paper draws its line at the same number
@@ -52,13 +52,12 @@ class Standings:
         """Paired: each resample is the same patients for both, also where they were drawn in separate calls."""
         return estimate_of(self.draws[model] - self.draws[other], metric, lowest=-1)
 
-    def changes(self, model: str, other: str) -> Changes:
-        return changes(self.answers[model].correct, self.answers[other].correct, self.reports["patient_id"])
-
     def advantage(self, model: str, other: str, metric: Metric = "micro_f") -> int:
         """1 for clearly better, -1 for clearly worse, and else 0. Accuracy has an exact test, which decides."""
         if metric == "micro_f":
-            return self.changes(model, other).sign
+            return changes(
+                self.reports.assign(correct=self.answers[model].correct, before=self.answers[other].correct)
+            ).sign
         return self.difference(model, other, metric).sign * (-1 if metric == "risk_area" else 1)
 
     @cached_property

@@ -10,6 +10,7 @@ from dac_core.progress import Progress, silent
 from dac_core.reports.columns import RECOGNISED_TASKS, find_header
 from dac_core.reports.identity import may_share_patient, text_keys
 from dac_core.reports.read import Read, Source, read_reports, table_headers
+from dac_core.reports.retraining import TEXT_KEY, identities, known_to
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.batches import add_batch
@@ -44,6 +45,7 @@ def unmet_reports(study: StudyFolder, batches: Sequence[str], *, pooled_with: Se
     reports, training = pd.concat(added.values()), study.reports()
     texts = pd.concat([_text_keys(study, name, part) for name, part in added.items()])
     met = may_share_patient(reports, training[~training["role"].isin(pooled_with)])
+    met |= known_to(reports.assign(**{TEXT_KEY: texts}), study.later_training)
     return reports[~met & ~texts.isin(_text_keys(study, TRAINING_BATCH, training)) & ~texts.duplicated()]
 
 
@@ -52,7 +54,8 @@ def count_learnt_from(study: StudyFolder, reports: pd.DataFrame) -> int:
     stored = study.reports()
     learnt = stored[stored["role"].isin(("train", "tuning"))]
     same_text = text_keys(reports["text"]).isin(set(_text_keys(study, TRAINING_BATCH, learnt)) - {""})
-    return int((may_share_patient(reports, learnt) | same_text).sum())
+    later = bool(study.model.retraining_account) and known_to(identities(reports), study.later_training)
+    return int((may_share_patient(reports, learnt) | same_text | later).sum())
 
 
 def _text_keys(study: StudyFolder, batch: str, reports: pd.DataFrame) -> pd.Series:

@@ -131,3 +131,10 @@ class Review:
         """By default every entry for the batch, newest first."""
         histories = self.histories()
         return export.log_table(self.worklist, histories, log.newest_first(histories) if entries is None else entries)
+
+
+def reviewed_reports(study: StudyFolder) -> pd.DataFrame:
+    """The reports that a person has coded, with their ``row``: labels to learn from."""
+    newest = (queues[0] for batch in study.manifest.batches if (queues := queues_of(study, batch.name)))
+    tables = [Review(study, queue).final_codes() for queue in newest]
+    return pd.concat([pd.DataFrame(), *tables]).reset_index(names="row")

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from dac_core.errors import DacError
-from dac_core.jobs.job import ComparisonRequest, Job, Status, TrainingRequest
+from dac_core.jobs.job import ComparisonRequest, Job, RetrainingRequest, Status, TrainingRequest
 from dac_core.progress import Pace
 from dac_core.store.study import StudyFolder
 
@@ -73,6 +73,9 @@ def _work(job: Job, progress: _StatusWriter) -> None:
     if isinstance(beside := job.request().beside, ComparisonRequest):
         _compare(beside, progress)
         return
+    if beside:
+        _retrain(beside, progress)
+        return
     if training := job.request().training:
         _train(job, training, progress)
     # A batch may be added while this runs.
@@ -92,6 +95,13 @@ def _compare(comparison: ComparisonRequest, progress: _StatusWriter) -> None:
     from dac_core.workflows.compare.running import compare_study
 
     compare_study(StudyFolder(comparison.study, comparison.study_model), comparison.models, progress=progress)
+
+
+def _retrain(request: RetrainingRequest, progress: _StatusWriter) -> None:
+    from dac_core.workflows.retrain import gather_lessons, retrain
+
+    study = StudyFolder(request.study)
+    retrain(study, request.name, gather_lessons(study), preset=request.preset, progress=progress)
 
 
 if __name__ == "__main__":

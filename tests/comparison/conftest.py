@@ -5,7 +5,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from dac_core.cli.models import retrain
 from dac_core.models.cnn.settings import PRESETS
+from dac_core.selective.certification import Goal
+from dac_core.workflows.certify import certify_study
 from dac_core.workflows.compare.designs import cross_validation
 from dac_core.workflows.compare.running import run_comparison
 from dac_core.workflows.train import create_study
@@ -64,3 +67,39 @@ def folder(made_folder, tmp_path):
 def made_study(make_reports, toy, tmp_path_factory):
     out = tmp_path_factory.mktemp("made") / "study"
     return create_study(make_reports(), out, tasks=["site", "laterality"], preset="quick", settings=toy).path
+
+
+@pytest.fixture(scope="session")
+def new_patients(make_reports):
+    def made(letter, seed, *, thyroid=False):
+        reports = make_reports(60, seed)
+        if thyroid:
+            reports = reports.assign(
+                text=reports["text"].replace("|".join(ORGANS.values()), "thyroid", regex=True), site="C73"
+            )
+        return reports.assign(**{key: letter + reports[key] for key in ("report_id", "patient_id")})
+
+    return made
+
+
+@pytest.fixture(scope="session")
+def thyroid(new_patients):
+    return new_patients("y", 2, thyroid=True)
+
+
+@pytest.fixture(scope="session")
+def made_two_models(make_reports, thyroid, toy, tmp_path_factory):
+    out = tmp_path_factory.mktemp("made") / "study"
+    reports = make_reports(300).assign(registry=np.resize(["North", "North", "South", "South"], 300))
+    settings = replace(toy, epochs=8, learning_rate=0.03)
+    study = create_study(reports, out, tasks=["site", "laterality"], preset="quick", settings=settings)
+    certify_study(study, Goal(("site",), accuracy=0.6))
+    thyroid.to_csv(out.parent / "thyroid.csv", index=False)
+    retrain(out, "v2", [out.parent / "thyroid.csv"])
+    return out
+
+
+@pytest.fixture
+def two_models(made_two_models, tmp_path):
+    """A certified study, and its candidate "v2", which has also learnt from a batch of thyroid reports."""
+    return shutil.copytree(made_two_models, tmp_path / "study")

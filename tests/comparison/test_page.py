@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 from streamlit.testing.v1 import AppTest
 
+from dac_core.dashboard.models.changing import retraining_job
 from dac_core.jobs.job import Job, all_jobs
 from dac_core.locations import APP_ROOT
 from dac_core.store.comparisons import ComparisonFolder
@@ -13,6 +14,7 @@ from dac_core.workflows.compare.opening import alternatives_of
 
 TABS = {
     "Scores": "micro F",
+    "Fixed and broken": "paired test",
     "Coverage": "Aiming at 97% accuracy, the share answered is",
     "Confusions": "mistake",
     "Rare classes": "had fewer than 50 training reports",
@@ -95,3 +97,19 @@ def test_a_typed_folder_opens_and_a_cell_lists_its_reports(app, folder, tmp_path
     assert "lacks one of the two" in said(app, look="Does abstaining help?")
     click(app, "Return to this study's comparison")
     assert "has not been compared" in said(app)
+
+
+def test_a_model_is_retrained_in_the_background_and_switched_to(app, study):
+    assert "codes with **model quick**" in said(app, part="change")
+    click(app, "Count the labels first")
+    assert any("no new labels" in line.value for line in app.markdown)
+    click(app, "Train it")
+    assert "Training the new model" in said(app)
+    worker.run(retraining_job(study))
+    assert "would follow its own rule" in said(app)
+    click(app, "See what it fixes and breaks")
+    assert "in place of model quick, model v2 fixes **0** and breaks **0**" in said(app)
+    assert "no nights to look back on" in said(app, look="Recent nights")
+    said(app, part="change")
+    click(app, "Code with model v2")
+    assert "codes with **model v2**" in said(app)

@@ -159,20 +159,20 @@ def test_a_matrix_of_100_classes_narrows_to_the_confused_ones_and_its_rows_still
     assert shown.groupby("true")["share"].sum().to_numpy() == pytest.approx(1)
 
 
+def outcomes(fixed, broken, same):
+    flags = np.repeat([[True, False], [False, True], [True, True]], [fixed, broken, same], axis=0)
+    return pd.DataFrame(flags, columns=["correct", "before"]).assign(patient_id=range(len(flags)))
+
+
 def test_the_paired_test_is_mcnemars_exact_one_and_counts_a_patient_once():
-    now, before = np.repeat([[True, False], [False, True], [True, True]], [14, 4, 30], axis=0).T
-    assert changes(now, before, pd.Series(range(48))) == (48, 14, 4, pytest.approx(binomtest(4, 18).pvalue))
-    assert [changes(*pair, pd.Series(range(48))).sign for pair in ((now, before), (before, now), (now, now))] == [
-        1,
-        -1,
-        0,
-    ]
-    assert changes(now, before, pd.Series(range(48)) // 2).p == pytest.approx(binomtest(2, 9).pvalue)
+    assert changes(outcomes(14, 4, 30)) == (48, 14, 4, pytest.approx(binomtest(4, 18).pvalue))
+    assert [changes(outcomes(*counts, 9)).sign for counts in ((14, 4), (4, 14), (5, 0), (0, 0))] == [1, -1, 0, 0]
+    twice = outcomes(14, 4, 30).assign(patient_id=np.arange(48) // 2)
+    assert changes(twice).p == pytest.approx(binomtest(2, 9).pvalue)
 
 
 def test_groups_come_worst_first_and_their_tests_allow_for_each_other():
-    now, before = np.repeat([[True, False], [False, True], [True, True]], [6, 8, 5], axis=0).T
-    table = changes_by(pd.Series(np.repeat(["a", "b", "c"], [6, 8, 5])), now, before, pd.Series(range(19)))
+    table = changes_by(outcomes(6, 8, 5).assign(site=np.repeat(["a", "b", "c"], [6, 8, 5])), "site")
     assert table["net"].to_dict() == {"b": -8, "c": 0, "a": 6}
     assert table["p_holm"].tolist() == pytest.approx([2 * 2 / 2**8, 1, 2 / 2**6])
 

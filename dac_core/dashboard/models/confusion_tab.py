@@ -6,13 +6,12 @@ import pandas as pd
 import streamlit as st
 
 from dac_core.dashboard.common import selection
-from dac_core.dashboard.common.pieces import clickable, download, list_reports, plain
-from dac_core.dashboard.explorer.report_list import choose_report
+from dac_core.dashboard.common.pieces import clickable, download, plain
 from dac_core.dashboard.models.opening import Focus
+from dac_core.dashboard.models.report_list import show_reports
 from dac_core.selective.answers import confusions
-from dac_core.views.comparison import in_sentence, model_title
+from dac_core.views.comparison import in_sentence
 from dac_core.views.confusion import ELSEWHERE, FEW, all_classes, confusion_chart, most_confused
-from dac_core.views.highlights import highlighted_text
 from dac_core.views.words import counted
 
 _ANY_WRONG = "abstain"  # No class can have this name.
@@ -69,24 +68,4 @@ def _cell_reports(focus: Focus, cells: pd.DataFrame, first: pd.Series) -> None:
     in_cell = (answers.truth == true) & (
         answers.predicted != true if coded == _ANY_WRONG else answers.predicted == coded
     )
-    report = choose_report(answers.truth.index[in_cell], lambda rows: _listing(focus, rows), name="compared")
-    if focus.of_open_study and st.button("See which words drove this study's model", icon=":material/manage_search:"):
-        list_reports(task=focus.task, report=str(report))
-    with st.container(border=True, height=320):
-        st.html(highlighted_text(focus.comparison.text(report)))
-
-
-def _listing(focus: Focus, rows: pd.Index) -> pd.DataFrame:
-    standings = focus.standings
-
-    def codes(model: str) -> pd.Series:
-        return standings.answers[model].predicted.loc[rows].map(focus.label)
-
-    return pd.DataFrame(
-        {
-            "Report": standings.reports["report_id"].loc[rows],
-            model_title(focus.subject): codes(focus.subject),
-            "Confidence": standings.answers[focus.subject].confidence.loc[rows],
-            **{model_title(model): codes(model) for model in standings.answers if model != focus.subject},
-        }
-    )
+    show_reports(focus, answers.truth.index[in_cell])

@@ -47,6 +47,11 @@ def open_own(study: StudyFolder) -> OpenComparison:
 
 
 @cached(2)
+def open_model(study: StudyFolder, name: str) -> StudyFolder:
+    return StudyFolder(study.path, name)
+
+
+@cached(2)
 def _open_folder(path: Path, stamp: tuple[int, ...]) -> OpenComparison:
     return open_folder(path)
 

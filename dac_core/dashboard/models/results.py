@@ -6,10 +6,11 @@ from dac_core.dashboard.common import selection
 from dac_core.dashboard.common.controls import choose_number, open_tab
 from dac_core.dashboard.common.pieces import plain
 from dac_core.dashboard.common.view import View
+from dac_core.dashboard.models.change_tabs import changes_tab, nights_tab
 from dac_core.dashboard.models.confusion_tab import confusion_tab
 from dac_core.dashboard.models.opening import Focus
 from dac_core.dashboard.models.tabs import abstention_tab, class_size_tab, coverage_tab, scores_tab
-from dac_core.models.contenders import default_pair
+from dac_core.models.contenders import default_pair, study_model_name
 from dac_core.store.comparisons import Plan
 from dac_core.views.comparison import SPLIT_TITLES, in_sentence, model_title, verdict
 from dac_core.views.words import task_title
@@ -17,6 +18,7 @@ from dac_core.workflows.compare.opening import OpenComparison
 
 _TABS = {
     "Scores": scores_tab,
+    "Fixed and broken": changes_tab,
     "Coverage": coverage_tab,
     "Confusions": confusion_tab,
     "Rare classes": class_size_tab,
@@ -56,9 +58,11 @@ def headline(focus: Focus) -> str:
 
 
 def show_tabs(focus: Focus) -> None:
-    title, tab = open_tab("look", list(_TABS))
+    several = any(map(study_model_name, focus.comparison.models))
+    tabs = {"Fixed and broken": changes_tab, "Recent nights": nights_tab} | _TABS if several else _TABS
+    title, tab = open_tab("look", list(tabs))
     with tab, st.spinner("Working out the intervals"):
-        _TABS[title](focus)
+        tabs[title](focus)
 
 
 def show_making(plan: Plan) -> None:

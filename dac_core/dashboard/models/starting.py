@@ -22,21 +22,24 @@ _COSTS = {
 }
 
 
-def job_notice(study: StudyFolder) -> bool:
-    """Show the progress of the study's comparison, or why it stopped. True while it runs."""
-    job = Job(alternatives_of(study).path)
+def job_notice(job: Job, what: str) -> bool:
+    """Show the progress of a job that trains ``what``, or why it stopped. True while it runs."""
     status = job.status()
     if status is None or status.state == "done":
         return False
     if status.active:
         with st.container(border=True):
-            st.markdown("Training the alternatives. You can leave this page or close the tab: the work goes on.")
-            job_progress(job, "comparison")
+            st.markdown(f"Training the {what}. You can leave this page or close the tab: the work goes on.")
+            job_progress(job, what)
     elif status.state == "failed":
-        st.error(f"The comparison failed. {plain(status.message)}", icon=":material/error:")
+        st.error(f"Training the {what} failed. {plain(status.message)}", icon=":material/error:")
     else:
-        st.info("The comparison was cancelled. The models that were finished are kept.")
+        st.info(f"Training the {what} was cancelled. Any model that was finished is kept.")
     return status.active
+
+
+def comparison_job(study: StudyFolder) -> Job:
+    return Job(alternatives_of(study).path)
 
 
 def left_to_train(study: StudyFolder, finished: Sequence[str]) -> list[str]:
@@ -63,5 +66,5 @@ def start_form(study: StudyFolder, offered: Sequence[str], button: str) -> None:
             return
         with showing_errors():
             request = ComparisonRequest(study=study.path, study_model=study.model.name, models=tuple(chosen))
-            Job(alternatives_of(study).path).start_beside(request)
+            comparison_job(study).start_beside(request)
             st.rerun()

@@ -71,7 +71,8 @@ def train_baseline(
         terms = Terms.fit(train["text"], most=_MOST_TERMS, fewest_reports=2, sublinear=True)
     counts, tuning_counts = terms.count(train["text"]), terms.count(tuning["text"])
     classes, heads = {}, {}
-    for done, task in enumerate(tasks, start=1):
+    # Fewest classes first, so that the sparse fits' copies are gone before the large weights are there.
+    for done, task in enumerate(sorted(tasks, key=lambda task: train[task].nunique()), start=1):
         rows = np.flatnonzero(train[task] != "")
         labels, codes = pd.factorize(train[task].iloc[rows], sort=True)
         svms = _fit_recipes(name, terms, counts, rows, labels, seed)
@@ -80,7 +81,7 @@ def train_baseline(
             _choose(svms, tuning_counts, codes.get_indexer(pd.Index(tuning[task]))),
         )
         progress("Training", done, len(tasks))
-    return Baseline(terms, classes, heads)
+    return Baseline(terms, classes, {task: heads[task] for task in tasks})
 
 
 def _fit_recipes(

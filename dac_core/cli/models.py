@@ -1,0 +1,182 @@
+"""``dac retrain``, ``dac models`` and ``dac promote``."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+from rich.console import Console
+from rich.table import Table
+
+from dac_core.cli.options import Columns, Labels, On, StudyPath, comma_list, reading_options
+from dac_core.cli.output import say, showing_progress
+from dac_core.errors import InputError
+from dac_core.models.cnn.settings import PRESETS
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+    from dac_core.store.study import StudyFolder
+
+_GROUPS_SHOWN = 8
+
+
+def retrain(
+    study: StudyPath,
+    name: Annotated[str, typer.Option("--name", metavar="MODEL", help="What to call the new model.")],
+    files: Annotated[
+        list[Path] | None, typer.Argument(metavar="[FILE...]", help="More labelled reports. The study keeps them.")
+    ] = None,
+    preset: Annotated[
+        str | None, typer.Option(metavar="|".join(PRESETS), help="In place of the active model's settings.")
+    ] = None,
+    seed: Annotated[
+        int | None, typer.Option(min=0, max=2**32 - 1, metavar="N", help="In place of the active model's.")
+    ] = None,
+    column: Columns = None,
+    labels: Labels = None,
+    on: On = None,
+) -> None:
+    """Train a candidate beside the active model, on reviewed codes and any new labels too."""
+    from dac_core.store.study import StudyFolder
+    from dac_core.workflows import retrain as retraining
+    from dac_core.workflows.labelled_files import keep_labelled, read_labelled
+
+    folder = StudyFolder(study)
+    retraining.check_model_name(folder.manifest, name)
+    retraining.settings_for(folder, preset)
+    if labels and not files:
+        raise InputError("--labels joins labels to the reports of FILE, and no file is given.")
+    with showing_progress() as progress:
+        if files:
+            read = read_labelled(folder, files, **reading_options(column, labels, on))
+            say(*read.account.lines())
+            if not any((read.reports[task] != "").any() for task in folder.tasks if task in read.reports):
+                raise InputError(
+                    f"These reports have no labels for {', '.join(folder.tasks)}. Join some with --labels."
+                )
+            keep_labelled(folder, read, (), title=", ".join(path.name for path in files), progress=progress)
+            folder = StudyFolder(study)
+        lessons = retraining.gather_lessons(folder)
+        say(*lessons.notes)
+        made = retraining.retrain(folder, name, lessons, preset=preset, seed=seed, progress=progress)
+    say(*made.model.retraining_account[len(lessons.notes) :])
+    say(f"Made the model {name}. Model {made.manifest.active_model} is still active. Next: dac models {study}")
+
+
+def models(
+    study: StudyPath,
+    candidate: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="Held against the active one; by default the newest other.")
+    ] = None,
+    tasks: Annotated[
+        str | None, typer.Option(metavar="A,B", help="What must be right by site and lab; by default the policy's.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Write JSON, not tables.")] = False,
+) -> None:
+    """List a study's models, and show what a candidate fixes and breaks."""
+    from dac_core.store.study import StudyFolder
+    from dac_core.views.model_change import models_table
+    from dac_core.workflows.compare.candidates import list_models
+
+    active = StudyFolder(study)
+    listing = list_models(active)
+    chosen = tuple(comma_list(tasks)) or active.policies.find().tasks
+    if unknown := [task for task in chosen if task not in active.tasks]:
+        raise InputError(f"The study has no data item {unknown[0]!r}. It has: {', '.join(active.tasks)}.")
+    name = candidate or next(reversed(listing["model"][~listing["active"]].tolist()), None)
+    if name == active.model.name:
+        raise InputError(f"Model {name} is the active one. Choose another as the candidate.")
+    other = StudyFolder(study, name) if name else None
+    if as_json:
+        found = _as_json(active, other, chosen) if other else None
+        typer.echo(json.dumps({"models": _records(listing), "candidate": found}, indent=1))
+        return
+    _print(models_table(listing), "Models")
+    if other:
+        _print_candidate(active, other, chosen)
+    else:
+        say(f"To add a candidate: dac retrain {study} --name MODEL")
+
+
+def promote(
+    study: StudyPath, model: Annotated[str, typer.Argument(metavar="MODEL", help="As `dac models` lists it.")]
+) -> None:
+    """Code with another of the study's models, certified for the active policy's goal. This is also the way back."""
+    from dac_core.store.study import StudyFolder
+    from dac_core.views.guarantee import promise
+    from dac_core.workflows import promote as promoting
+
+    before = StudyFolder(study)
+    if model == before.model.name:
+        say(f"Model {model} is already active.")
+        return
+    if saved := promoting.promote(before, model):
+        typer.echo(f"Model {model} is now active, with the policy {saved.name}. {promise(saved.certificate.goal)}")
+    else:
+        typer.echo(f"Model {model} is now active. Like model {before.model.name}, it has no certified policy.")
+    say(f"Earlier codes, queues and decisions stay. To go back: dac promote {study} {before.model.name}")
+    say(f"Each model has explanations of its own. To make what it lacks: dac explain {study}")
+
+
+def _print_candidate(active: StudyFolder, other: StudyFolder, tasks: tuple[str, ...]) -> None:
+    import pandas as pd
+
+    from dac_core.views import model_change as words
+    from dac_core.views.comparison import SPLIT_TITLES
+    from dac_core.views.words import listed, percent
+    from dac_core.workflows.compare.candidates import changes_from_active, recent_nights
+    from dac_core.workflows.promote import prospect
+
+    def shown(table: pd.DataFrame, corner: str, p: str) -> pd.DataFrame:
+        counts = {name.capitalize(): table[name].map("{:,}".format) for name in ("reports", "fixed", "broken")}
+        return pd.DataFrame({corner: table.index, **counts, "Paired test, p": table[p].map(words.p_text)})
+
+    names = other.model.name, active.model.name
+    for split, tables in changes_from_active(active, other, tasks).items():
+        table = shown(tables["task"], "Data item", "p")
+        for name, column in zip(names, ("correct", "before"), strict=True):
+            table.insert(2, f"Right: {name}", tables["task"][column].map(percent))
+        _print(table, f"{SPLIT_TITLES[split]}: model {names[0]} against model {names[1]}")
+        for group, title in words.GROUP_TITLES.items():
+            label = (lambda code: active.names.label("site", code)) if group == "site" else str
+            if len(groups := words.most_changed(tables[group], _GROUPS_SHOWN, label)):
+                _print(shown(groups, title, "p_holm"), f"Most changed, on {listed(tasks)} together")
+    with showing_progress() as progress:
+        nights = recent_nights(active, other, progress)
+    if len(nights):
+        _print(words.nights_table(nights, *names), "Recent nights", words.NIGHTS_NOTE)
+        typer.echo(words.nights_sentence(nights, *names))
+    typer.echo(words.prospect_sentence(prospect(active, other), names[0]))
+
+
+def _as_json(active: StudyFolder, other: StudyFolder, tasks: tuple[str, ...]) -> dict[str, Any]:
+    from dac_core.selective.certification import Shortfall
+    from dac_core.workflows.compare.candidates import changes_from_active, recent_nights
+    from dac_core.workflows.promote import prospect
+
+    splits = {
+        split: {f"by_{group}": _records(table.reset_index(names=group)) for group, table in tables.items()}
+        for split, tables in changes_from_active(active, other, tasks).items()
+    }
+    return {
+        "model": other.model.name,
+        "can_be_promoted": not isinstance(prospect(active, other), Shortfall),
+        "splits": splits,
+        "nights": _records(recent_nights(active, other)),
+    }
+
+
+def _records(table: pd.DataFrame) -> Any:
+    return json.loads(table.to_json(orient="records", date_format="iso"))
+
+
+def _print(table: pd.DataFrame, title: str, caption: str | None = None) -> None:
+    drawn = Table(title=title, caption=caption, title_justify="left", caption_justify="left")
+    for header in table.columns:
+        drawn.add_column(header, overflow="fold")
+    for row in table.itertuples(index=False):
+        drawn.add_row(*row)
+    Console(markup=False, highlight=False, emoji=False).print(drawn)

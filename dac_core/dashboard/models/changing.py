@@ -1,0 +1,97 @@
+"""A study's models: training another, and switching between them."""
+
+from contextlib import suppress
+
+import streamlit as st
+
+from dac_core.dashboard.common import selection
+from dac_core.dashboard.common.pieces import download, plain, showing_errors
+from dac_core.dashboard.models.opening import open_model
+from dac_core.dashboard.models.starting import job_notice
+from dac_core.errors import StudyError
+from dac_core.jobs.job import Job, RetrainingRequest
+from dac_core.models.cnn.settings import PRESETS
+from dac_core.models.contenders import study_model_key
+from dac_core.selective.certification import Shortfall
+from dac_core.store.study import StudyFolder
+from dac_core.views.model_change import as_html, models_table, prospect_sentence, refusal
+from dac_core.workflows.compare.candidates import list_models
+from dac_core.workflows.promote import promote, prospect
+from dac_core.workflows.retrain import check_model_name, gather_lessons
+
+
+def retraining_job(study: StudyFolder) -> Job:
+    """Named by the folder of models, so that it can run beside the study's own job."""
+    return Job(study.path / "models")
+
+
+def models_answer(study: StudyFolder) -> str:
+    others = len(study.manifest.models) - 1
+    rest = "It can switch to another below." if others else "A new one can learn from what your registrars have coded."
+    return f"This study codes with **model {plain(study.model.name)}**. {rest}"
+
+
+def show_models(study: StudyFolder) -> None:
+    listing = list_models(study)
+    st.html(as_html(models_table(listing)))
+    download(listing, "study-models")
+    if others := listing["model"][~listing["active"]].tolist():
+        st.subheader("Switch to another model", anchor=False)
+        _switch(study, selection.choose("Model", "candidate", {name: name for name in reversed(others)}, width=260))
+    st.subheader("Train a new model", anchor=False)
+    if not job_notice(retraining_job(study), "new model"):
+        _training_form(study)
+
+
+def _switch(study: StudyFolder, name: str) -> None:
+    other = open_model(study, name)
+    st.caption(plain(" ".join(other.model.retraining_account) or "The study's first model."))
+    found = prospect(study, other)
+    if isinstance(found, Shortfall):
+        st.warning(plain(refusal(found, name, study.model.name)))
+    else:
+        st.markdown(plain(prospect_sentence(found, name)))
+    with st.container(horizontal=True):
+        pair = {"model": study_model_key(name), "against": study_model_key(study.model.name)}
+        st.button(
+            "See what it fixes and breaks", on_click=selection.remember, kwargs={"part": None, "look": None, **pair}
+        )
+        # The key names both models, so that a click can't land on a choice that has changed meanwhile.
+        key, refused = f"promote-{study.model.name}-{name}", isinstance(found, Shortfall)
+        clicked = st.button(f"Code with model {plain(name)}", key=key, type="primary", disabled=refused)
+    st.caption("New reports get its codes. Earlier codes, queues and decisions stay, and you can switch back here.")
+    if clicked:
+        with showing_errors():
+            promote(study, name)
+            with suppress(StudyError):  # A job that is running goes on to the new model.
+                Job(study.path).start()
+            selection.forget_all()  # Thresholds that were moved by hand are the other model's.
+            selection.remember(part="change")
+            st.rerun()
+
+
+def _training_form(study: StudyFolder) -> None:
+    st.markdown(
+        "It learns from all that the first model did, from reviewed codes, and from the labels of added reports. "
+        "Patients who test or certify a model never train one. Nothing changes until you switch to it."
+    )
+    st.page_link("pages/data.py", label="Add labelled reports first", icon=":material/upload_file:")
+    with st.form("retrain", border=False):
+        with st.container(horizontal=True):
+            name = st.text_input("Name", f"v{len(study.manifest.models) + 1}", max_chars=40, width=260).strip()
+            presets = {
+                None: f"Those of model {study.model.name}",
+                **{preset: f"The {preset} preset" for preset in PRESETS},
+            }
+            preset = st.selectbox("Settings", list(presets), format_func=presets.__getitem__, width=260)
+        with st.container(horizontal=True):
+            start = st.form_submit_button("Train it", type="primary", icon=":material/play_arrow:")
+            count = st.form_submit_button("Count the labels first")
+    with showing_errors():
+        if count:
+            with st.spinner("Counting"):
+                st.markdown("\n".join(f"- {plain(note)}" for note in gather_lessons(study).notes))
+        if start:
+            check_model_name(study.manifest, name)
+            retraining_job(study).start_beside(RetrainingRequest(study=study.path, name=name, preset=preset))
+            st.rerun()

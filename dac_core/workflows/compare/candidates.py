@@ -1,0 +1,75 @@
+"""A study's models, and what one that isn't active does differently."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from dac_core.models.contenders import study_model_key
+from dac_core.progress import Progress, silent
+from dac_core.reports.retraining import identities, known_to
+from dac_core.selective.certification import Shortfall
+from dac_core.selective.nights import Night, compare_night
+from dac_core.selective.paired import changes, changes_by
+from dac_core.selective.policy import decide
+from dac_core.store.manifest import TRAINING_BATCH
+from dac_core.store.study import StudyFolder
+from dac_core.workflows.compare.opening import open_study_comparison
+from dac_core.workflows.promote import policy_of, prospect
+from dac_core.workflows.retrain import added_labels
+
+RECENT = 10
+
+
+def list_models(study: StudyFolder) -> pd.DataFrame:
+    """A row for each model, oldest first. Its policy is the one that it has or last had."""
+    models = [StudyFolder(study.path, model.name) for model in study.manifest.models]
+    return pd.DataFrame(
+        {
+            "model": one.model.name,
+            "active": one.model.name == one.manifest.active_model,
+            "preset": one.model.preset,
+            "trained": one.model.created,
+            "training_reports": int((one.training_labels != "").any(axis=1).sum()),
+            "policy": one.policies.active_name(),
+        }
+        for one in models
+    )
+
+
+def recent_nights(active: StudyFolder, other: StudyFolder, progress: Progress = silent) -> pd.DataFrame:
+    """A ``Night`` for each of the latest batches, newest first, with its title, date and reports that were learnt from.
+
+    The other model codes under the policy that it would get. If that is out of reach, there is nothing to show.
+    """
+    batches = [batch for batch in reversed(active.manifest.batches) if batch.name != TRAINING_BATCH][:RECENT]
+    columns = ["title", "date", "learnt_from", *Night._fields]
+    if not batches or isinstance(found := prospect(active, other), Shortfall):
+        return pd.DataFrame(columns=columns)
+    policy, active_policy, learnt = policy_of(found, other), active.policies.find(), active.later_training
+    labels = added_labels(active, [batch.name for batch in batches])
+    labels = labels[~known_to(identities(labels), learnt)]
+    rows = []
+    for done, batch in enumerate(batches):
+        progress("Coding the latest batches", done, len(batches))
+        now, before = decide(other.scored(batch.name), policy), decide(active.scored(batch.name), active_policy)
+        night = compare_night(now, before, labels[labels["batch"] == batch.name])
+        rows.append((batch.title, batch.created, int((learnt["batch"] == batch.name).sum()), *night))
+    return pd.DataFrame(rows, columns=columns)
+
+
+def changes_from_active(
+    active: StudyFolder, other: StudyFolder, tasks: Sequence[str]
+) -> dict[str, dict[str, pd.DataFrame]]:
+    """For each split, the ``Changes`` by "task", and on the ``tasks`` together by "site" and by "registry".
+
+    Those by task also have the shares ``correct`` of the other model, and ``before`` of the active one.
+    """
+    comparison = open_study_comparison(active).tables
+    pair, found = (study_model_key(other.model.name), study_model_key(active.model.name)), {}
+    for split, judged in comparison.splits.items():
+        each = {task: comparison.outcomes(*pair, [task], split) for task in judged}
+        rows = {task: {**changes(one)._asdict(), **one[["correct", "before"]].mean()} for task, one in each.items()}
+        together = comparison.outcomes(*pair, tasks, split)
+        groups = {group: changes_by(together, group) for group in ("site", "registry")}
+        found[split] = {"task": pd.DataFrame.from_dict(rows, orient="index"), **groups}
+    return found
