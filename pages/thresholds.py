@@ -9,8 +9,16 @@ from dac_core.dashboard.thresholds.certify_tab import certify_tab
 from dac_core.dashboard.thresholds.drift_tab import drift_tab, warn_of_drift
 from dac_core.dashboard.thresholds.explore_tab import explore_tab
 from dac_core.dashboard.thresholds.failures_tab import failures_tab
+from dac_core.dashboard.thresholds.policy_panel import warn_of_changed_rules
+from dac_core.dashboard.thresholds.rules_tab import rules_tab
 
-TABS = {"Explore": explore_tab, "Certify": certify_tab, "Where it fails": failures_tab, "Drift": drift_tab}
+TABS = {
+    "Explore": explore_tab,
+    "Certify": certify_tab,
+    "Where it fails": failures_tab,
+    "Drift": drift_tab,
+    "Diagnosis rules": rules_tab,
+}
 
 view = current_view()
 top = st.container()
@@ -19,6 +27,7 @@ with tab:
     sentence = TABS[title](view)
 with top:
     answer(sentence)
+    warn_of_changed_rules(view)
     if title != "Drift":
         warn_of_drift(view)
 lead_on("reasons", "Why does it abstain on this cancer site?")

@@ -34,7 +34,15 @@ def test_the_public_names_are_these():
 def test_a_clear_report_is_coded_and_a_metastasis_is_held(study):
     table = study.predict([BREAST, METASTASIS])
     per_task = [f"{task}{suffix}" for task in study.tasks for suffix in ("", "_confidence", "_abstained")]
-    assert list(table.columns) == ["report_id", *per_task, "auto_coded", "held_reason", "policy"]
+    assert list(table.columns) == [
+        "report_id",
+        *per_task,
+        "auto_coded",
+        "held_reason",
+        "policy",
+        "reportable",
+        "status",
+    ]
     assert table.loc[0, ["site", "histology", "held_reason", "policy"]].tolist() == ["C50", "8500", "", "model"]
     assert table["auto_coded"].tolist() == [True, False]
     assert table.loc[1, "held_reason"].startswith("abstained on site")

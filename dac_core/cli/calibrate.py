@@ -96,6 +96,7 @@ def _keep(folder: StudyFolder, files: list[Path], options: dict[str, Any], tasks
 def _describe(folder: StudyFolder, saved: SavedPolicy, review_minutes: float) -> None:
     from dac_core.selective.workload import workload
     from dac_core.views.guarantee import policy_facts, promise, weak_goal_warning, workload_sentence
+    from dac_core.views.screen import changed_rules_warning
 
     certificate = saved.certificate
     typer.echo(promise(certificate.goal))
@@ -105,3 +106,5 @@ def _describe(folder: StudyFolder, saved: SavedPolicy, review_minutes: float) ->
     typer.echo(workload_sentence(load, review_minutes, certificate.goal.accuracy))
     if warning := weak_goal_warning(certificate.goal):
         say(f"Warning: {warning} For 95%, write 0.95. To undo this, use --use model or another policy's name.")
+    if warning := changed_rules_warning(saved.policy, folder.diagnoses.fingerprint):
+        say(f"Warning: {warning}")

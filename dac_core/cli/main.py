@@ -10,7 +10,19 @@ from typing import Annotated
 
 import typer
 
-from dac_core.cli import calibrate, compare, dashboard, download, evaluate, explain, models, predict, report, train
+from dac_core.cli import (
+    calibrate,
+    compare,
+    dashboard,
+    download,
+    evaluate,
+    explain,
+    models,
+    predict,
+    report,
+    screen,
+    train,
+)
 from dac_core.cli.output import say
 from dac_core.errors import DacError
 
@@ -21,6 +33,7 @@ app.command()(explain.explain)
 app.command()(predict.predict)
 app.command()(evaluate.evaluate)
 app.command()(calibrate.calibrate)
+app.command()(screen.screen)
 app.command()(compare.compare)
 app.command()(models.retrain)
 app.command()(models.models)

@@ -25,29 +25,35 @@ def predict(
     from dac_core.reports.export import to_csv_bytes, to_xlsx_bytes, write_csv
     from dac_core.selective.policy import decide
     from dac_core.store.study import StudyFolder
-    from dac_core.views.guarantee import drift_warning, too_few_sentence
+    from dac_core.views.guarantee import drift_warning, policy_phrase, too_few_sentence
+    from dac_core.views.screen import changed_rules_warning
     from dac_core.workflows.drift import drift_from_calibration
     from dac_core.workflows.predict import prediction_table
 
     folder = StudyFolder(study)
     chosen = folder.policies.find(policy)
     if out:
-        check_output_file(out, [*files, folder.code_names.path])
+        check_output_file(out, [*files, folder.code_names.path, folder.diagnoses.terms_file])
         if out.suffix.lower() not in (".csv", ".xlsx"):
             raise InputError(f"--out must end in .csv or .xlsx, and {out.name} doesn't.")
     scored = score_files(folder, files, reading_options(column), scheduler=scheduler)
-    table = prediction_table(decide(scored, chosen))
+    decisions = decide(scored, chosen)
+    table = prediction_table(decisions)
     if out:
         with replacing(out) as draft:
             draft.write_bytes(to_xlsx_bytes(table) if out.suffix.lower() == ".xlsx" else to_csv_bytes(table))
     else:
         write_csv(table, sys.stdout.buffer)
-    say(f"Coded automatically under the policy {chosen.name!r}: {table['auto_coded'].sum():,} of {len(table):,}.")
+    say(f"Coded automatically under {policy_phrase(chosen)}: {table['auto_coded'].sum():,} of {len(table):,}.")
+    if aside := decisions.set_aside.sum():
+        say(f"Set aside as not reportable: {aside:,}.")
+    if warning := changed_rules_warning(chosen, folder.diagnoses.fingerprint):
+        say(f"Warning: {warning}")
     drift = drift_from_calibration(folder, chosen, scored)
     if drift.outside_scope:
         say(f"Held as outside the policy's scope: {drift.outside_scope:,}.")
     if chosen.scope and chosen.scope.registry and (scored.column("registry") == "").any():
-        say(f"Reports that name no registry were taken to be from {chosen.scope.registry}, the policy's only one.")
+        say(f"Reports that name no lab were taken to be from {chosen.scope.registry}, the policy's only one.")
     if drift.alarms:
         say(f"Warning: {drift_warning(drift, chosen)}")
     elif chosen.certified and not drift.checks:

@@ -12,6 +12,7 @@ from dac_core.models.record import ModelRecord
 from dac_core.models.unproven import unproven_tasks
 from dac_core.progress import Progress, silent
 from dac_core.reports.label_sources import given_labels_only
+from dac_core.selective.holds import Screen
 from dac_core.selective.scores import ScoredReports, Scores, sites_of
 
 if TYPE_CHECKING:
@@ -71,13 +72,15 @@ def _score_part(classifier: Classifier, model: ModelRecord, reports: pd.DataFram
     return pd.DataFrame(columns, index=reports.index)
 
 
-def as_scored(model: ModelRecord, reports: pd.DataFrame, table: pd.DataFrame) -> ScoredReports:
+def as_scored(model: ModelRecord, reports: pd.DataFrame, table: pd.DataFrame, screen: Screen | None) -> ScoredReports:
     """Join reports, whose text is left behind, to their rows of ``score_reports``. Only given labels are kept."""
     scores = _stored_scores(model, table)
     sites = sites_of(scores.predicted)
     untrained = pd.DataFrame({task: sites.isin(model.untrained_sites[task]) for task in model.tasks})
     described = reports.drop(columns=["text", *TEXT_FACTS], errors="ignore").join(table[list(TEXT_FACTS)])
-    return ScoredReports(given_labels_only(described, model.tasks), scores, untrained, model.unproven_tasks or {})
+    return ScoredReports(
+        given_labels_only(described, model.tasks), scores, untrained, model.unproven_tasks or {}, screen
+    )
 
 
 def with_unproven_tasks(model: ModelRecord, reports: pd.DataFrame, table: pd.DataFrame) -> ModelRecord:

@@ -78,10 +78,11 @@ class Certificate:
     threshold: float
     scope: Scope
     evidence: Evidence
+    screen: str = ""  # as in ``Policy``
 
     def policy(self, name: str) -> Policy:
-        tasks = self.goal.tasks
-        return Policy(name, tasks, self.score, joint_threshold=self.threshold, scope=self.scope, certified=True)
+        tasks, threshold = self.goal.tasks, self.threshold
+        return Policy(name, tasks, self.score, {}, threshold, self.scope, certified=True, screen=self.screen)
 
 
 @dataclass(frozen=True)
@@ -123,7 +124,8 @@ def certify(tuning: ScoredReports, calibration: ScoredReports, goal: Goal, *, se
         p_value=float(tally.p_values(goal.accuracy)[place]),
         rows=tuple(sorted(drawn.index.tolist())),
     )
-    return Certificate(goal, score, sureness(score, threshold), Scope(sites, goal.registry), evidence)
+    screen = calibration.screen.fingerprint if calibration.screen else ""
+    return Certificate(goal, score, sureness(score, threshold), Scope(sites, goal.registry), evidence, screen)
 
 
 def given_labels(scored: ScoredReports, tasks: tuple[str, ...]) -> pd.Series:

@@ -3,28 +3,30 @@
 import numpy as np
 import pandas as pd
 
+from dac_core.selective.holds import SET_ASIDE_REASON
 from dac_core.selective.policy import Decisions
 
-CODED, HELD = "Coded automatically", "Held for review"
+CODED, SET_ASIDE, HELD = "Coded automatically", "Set aside", "Held for review"
 
 
 def destinations(decisions: Decisions) -> pd.DataFrame:
-    """Rows of destination, why, reports and total: the coded first, then the commonest reasons to hold.
+    """Rows of destination, why, reports and total: the coded, those set aside, and the commonest reasons to hold.
 
     A report counts once, under the first reason that holds it. Those that no threshold would lift come first.
     """
     scored, tasks = decisions.scored, list(decisions.policy.tasks)
     unsure = decisions.unsure[tasks]
     reasons = {
-        "no readable report text": scored.reports["unusable"] != "",
+        "unreadable, or unlike a report": scored.reports["unusable"] != "",
         **dict(decisions.broken_rules.items()),
         **{f"no training labels for {task} at that site": scored.untrained[task] for task in tasks},
         "unsure of several data items": unsure.sum(axis=1) > 1,
         **{f"unsure of {task}": unsure[task] for task in tasks},
     }
-    first = np.column_stack(list(reasons.values())).argmax(axis=1)[~decisions.auto_coded]
+    first = np.column_stack(list(reasons.values())).argmax(axis=1)[~decisions.auto_coded & ~decisions.set_aside]
     held = pd.Series(np.bincount(first, minlength=len(reasons)), index=list(reasons))
     rows = [(CODED, "", int(decisions.auto_coded.sum()))]
+    rows += [(SET_ASIDE, SET_ASIDE_REASON, int(decisions.set_aside.sum()))] * (scored.screen is not None)
     rows += [
         (HELD, str(why), count) for why, count in held[held > 0].sort_values(ascending=False, kind="stable").items()
     ]

@@ -24,7 +24,7 @@ _COMBINATIONS: tuple[tuple[str, ...], ...] = (
 
 @dataclass(frozen=True)
 class Performance:
-    """Measured on the reports that have a label for each of the tasks, but for ``answered``."""
+    """Measured on the reports that have a label for each of the tasks, but for the last two."""
 
     tasks: tuple[str, ...]
     accuracy: Rate  # without abstaining
@@ -32,6 +32,7 @@ class Performance:
     retained_accuracy: Rate
     by_rule: int  # of the abstentions, those that no doubt of the model's caused
     answered: Rate  # of all reports; for the policy's tasks, the share that is coded automatically
+    set_aside: Rate  # of all reports, those not answered that need no review
 
     @property
     def coverage(self) -> Rate:
@@ -49,9 +50,8 @@ def performance(decisions: Decisions, tasks: Sequence[str]) -> Performance:
     answered = decisions.answered(tasks).to_numpy()
     held = ~answered[labelled]
     by_rule = int((held & all_of(~decisions.unsure | decisions.ruled_out, tasks).to_numpy()[labelled]).sum())
-    return Performance(
-        tuple(tasks), Rate.of(correct), Rate.of(held), Rate.of(correct[~held]), by_rule, Rate.of(answered)
-    )
+    of_all = Rate.of(answered), Rate.of(decisions.set_aside.to_numpy() & ~answered)
+    return Performance(tuple(tasks), Rate.of(correct), Rate.of(held), Rate.of(correct[~held]), by_rule, *of_all)
 
 
 @dataclass(frozen=True)

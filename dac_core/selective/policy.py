@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from dac_core.selective.holds import SET_ASIDE_REASON
 from dac_core.selective.scores import ScoredReports, ScoreName, Scores, all_of, sureness
 
 OWN_POLICY = "model"
@@ -28,8 +29,8 @@ class Policy:
 
     A task is answered at a margin up to its threshold, or a probability of at least its threshold. A task without a
     threshold follows the model's own rule, a margin up to zero. Beside a joint threshold, a task's own can only hold
-    back more. The rules come with a ``scope``, as a saved policy has: they hold the reports outside it, and those
-    whose codes contradict each other.
+    back more. ``ScoredReports.holds`` count under every policy. A ``scope``, as a saved policy has, also holds the
+    reports outside it, and those whose codes contradict each other.
     """
 
     name: str
@@ -39,6 +40,7 @@ class Policy:
     joint_threshold: float | None = None  # on the joint score of ``tasks``
     scope: Scope | None = None
     certified: bool = False
+    screen: str = ""  # the fingerprint of the diagnosis rules that certification counted in; "" for none
 
     @classmethod
     def own(cls, tasks: Sequence[str]) -> "Policy":
@@ -83,6 +85,17 @@ class Decisions:
     def auto_coded(self) -> pd.Series:
         return all_of(~self.abstained, self.policy.tasks) & ~self.held_by_rule
 
+    @cached_property
+    def set_aside(self) -> pd.Series:
+        """Neither coded nor held for review: the text states nothing reportable."""
+        return self.scored.screened_out & ~self.auto_coded
+
+    @property
+    def certified_tasks(self) -> tuple[str, ...]:
+        """None, if rules that the guarantee rests on have been switched off."""
+        void = self.policy.screen and self.scored.screen is None
+        return self.policy.tasks if self.policy.certified and not void else ()
+
     def held_by_rule_on(self, tasks: Sequence[str]) -> pd.Series:
         """The rules hold whole reports, so they count only for tasks that include all of the policy's."""
         return self.held_by_rule & (set(tasks) >= set(self.policy.tasks))
@@ -118,7 +131,8 @@ class Decisions:
             ("; " + self.rule).where(self.held_by_rule, ""),
         )
         unusable = self.scored.reports["unusable"]
-        return unusable.where(unusable != "", (parts[0] + parts[1] + parts[2]).str.removeprefix("; "))
+        reasons = unusable.where(unusable != "", (parts[0] + parts[1] + parts[2]).str.removeprefix("; "))
+        return reasons.mask(self.set_aside, SET_ASIDE_REASON)
 
 
 def decide(scored: ScoredReports, policy: Policy) -> Decisions:
@@ -167,11 +181,12 @@ def _broken_rules(scored: ScoredReports, policy: Policy) -> dict[str, pd.Series]
     # A slider on the margin only shifts the model's own rule, and must not lift this hold by being stricter.
     own_rule = policy.tasks if policy.joint_threshold is None and policy.score == "margin" else ()
     unproven = {why: pd.Series(True, scored.reports.index) for task, why in scored.unproven.items() if task in own_rule}
+    always = {str(why): held for why, held in scored.holds(policy.tasks).items()} | unproven
     if policy.scope is None:
-        return unproven
+        return always
     found = scored.contradictions
     return {
-        **unproven,
+        **always,
         **_scope_rules(scored, policy.scope),
         "contradiction: the subsite lies outside the site": found.subsite_outside_site,
         "contradiction: the site can't have this laterality": found.forbidden_laterality,

@@ -33,6 +33,7 @@ class Try:
     batches: tuple[str, ...]
     certified: bool
     time: datetime
+    screen: str = ""  # as in ``Policy``
 
 
 def check_name(name: str) -> None:

@@ -1,14 +1,16 @@
 """What a model says of each report, before any threshold."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, reduce
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 
+from dac_core.reports.status import SUPERSEDED, WITHDRAWN, status_of, why_held
 from dac_core.selective.contradictions import Contradictions, find_contradictions, site_of_subsite
+from dac_core.selective.holds import Screen, diagnosis_holds, status_holds
 
 ScoreName = Literal["margin", "confidence", "combined"]
 
@@ -88,6 +90,8 @@ class ScoredReports:
     scores: Scores
     untrained: pd.DataFrame  # training had no label for the task at the predicted site
     unproven: Mapping[str, str] = field(default_factory=dict)  # why the model's own rule holds some tasks
+    screen: Screen | None = None  # None where it is off
+    _holds: dict[tuple[str, ...], pd.DataFrame] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @property
     def tasks(self) -> tuple[str, ...]:
@@ -124,13 +128,66 @@ class ScoredReports:
         return pd.DataFrame({task: ~self.untrained[task] & usable for task in self.tasks})
 
     @cached_property
+    def stated(self) -> pd.DataFrame | None:
+        """What each text states, as ``diagnosis.summary`` has it; None where the screen is off."""
+        return self.screen.stated(self.reports, self.scores.predicted) if self.screen else None
+
+    @cached_property
+    def reportable(self) -> pd.Series:
+        """Each is "yes", "no" or "unsure"; blank where the screen is off."""
+        return pd.Series("", index=self.reports.index, dtype=str) if self.stated is None else self.stated["reportable"]
+
+    @cached_property
+    def screened_out(self) -> pd.Series:
+        """The final reports that state nothing reportable."""
+        return (self.reportable == "no") & (why_held(self.reports) == "")
+
+    def answers(self, tasks: Sequence[str]) -> pd.DataFrame:
+        """The codes that the text is held against: those of these tasks, and the others that the model is sure of."""
+        given = (self.scores.margin <= 0).assign(**dict.fromkeys(tasks, True))
+        return self.scores.predicted.where(given & self.answerable, "")
+
+    def holds(self, tasks: tuple[str, ...]) -> pd.DataFrame:
+        """What holds single reports under any policy for these tasks: a column a rule, named by what it says."""
+        if tasks not in self._holds:
+            rules = status_holds(self.reports)
+            if self.screen and self.stated is not None:
+                rules |= diagnosis_holds(self.stated, self.answers(tasks), self.screen.max_words)
+            self._holds[tasks] = pd.DataFrame(rules, index=self.reports.index)
+        return self._holds[tasks]
+
+    @cached_property
     def contradictions(self) -> Contradictions:
         """Among these reports alone: decide before taking some of a tumor's reports, not after."""
-        return find_contradictions(self.scores.predicted, self.answerable, self.reports)
+        counts = ~status_of(self.reports).isin((SUPERSEDED, WITHDRAWN)) & ~self.screened_out
+        return find_contradictions(self.scores.predicted, self.answerable.where(counts, False, axis=0), self.reports)
 
     def column(self, name: str) -> pd.Series:
         """A column of ``reports``, blank if they have none of that name."""
         return self.reports[name] if name in self.reports else pd.Series("", index=self.reports.index, dtype=str)
 
     def take(self, rows: Any) -> "ScoredReports":
-        return ScoredReports(self.reports.loc[rows], self.scores.take(rows), self.untrained.loc[rows], self.unproven)
+        return replace(
+            self, reports=self.reports.loc[rows], scores=self.scores.take(rows), untrained=self.untrained.loc[rows]
+        )
+
+    def renumbered(self, rows: Sequence[int]) -> "ScoredReports":
+        return _joined([self], lambda tables: tables[0].set_axis(rows))
+
+    def joined(self, *others: "ScoredReports") -> "ScoredReports":
+        """With other reports of the same model, which have other row ids."""
+        return _joined([self, *others], pd.concat)
+
+
+def _joined(parts: Sequence[ScoredReports], join: Callable[[list[pd.DataFrame]], pd.DataFrame]) -> ScoredReports:
+    def summaries(rows: pd.Index) -> pd.DataFrame:
+        return join([part.stated for part in parts if part.stated is not None]).loc[rows]
+
+    first = parts[0]
+    return replace(
+        first,
+        reports=join([part.reports for part in parts]).fillna(""),
+        scores=Scores(*(join([getattr(part.scores, table.name) for part in parts]) for table in fields(Scores))),
+        untrained=join([part.untrained for part in parts]),
+        screen=first.screen and replace(first.screen, summaries=summaries),
+    )

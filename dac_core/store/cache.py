@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import pyarrow as pa
@@ -12,12 +12,14 @@ from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from dac_core.files import make_private_folder, replacing, write_table
-from dac_core.store.study import StudyFolder
+
+if TYPE_CHECKING:
+    from dac_core.store.study import StudyFolder
 
 Arrays = Mapping[str, NDArray[Any]]
 
 
-def cache_file(study: StudyFolder, name: str) -> Path:
+def cache_file(study: "StudyFolder", name: str) -> Path:
     """``name`` must tell all that the content depends on."""
     return study.path / "cache" / name
 

@@ -15,11 +15,12 @@ from dac_core.files import OWNER_ONLY_FILE, clear_abandoned_drafts, drafting, ma
 from dac_core.store.code_names import CODE_NAMES
 from dac_core.store.concepts import CONCEPTS
 from dac_core.store.database import DATABASE, Database, create_database
+from dac_core.store.diagnoses import SCREEN, TERMS
 from dac_core.store.manifest import MANIFEST
 from dac_core.store.tables import review_log
 
 _FOLDERS = ("models", "reports", "predictions", "explanations", "comparisons", "cache")
-_MADE_BY_A_STUDY = {MANIFEST, DATABASE, CODE_NAMES, CONCEPTS, *_FOLDERS}
+_MADE_BY_A_STUDY = {MANIFEST, DATABASE, CODE_NAMES, CONCEPTS, SCREEN, TERMS, *_FOLDERS}
 
 
 def check_destination(out: Path, *, overwrite: bool) -> None:

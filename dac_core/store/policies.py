@@ -81,18 +81,18 @@ class PolicyStore:
             self._activate(connection, free)
         return saved
 
-    def log_try(self, goal: Goal, batches: tuple[str, ...], *, certified: bool) -> None:
-        record = _TRY.dump_json(Try(goal, batches, certified, now())).decode()
+    def log_try(self, goal: Goal, batches: tuple[str, ...], *, certified: bool, screen: str = "") -> None:
+        record = _TRY.dump_json(Try(goal, batches, certified, now(), screen)).decode()
         with self.database.writing() as connection:
             connection.execute(certification_tries.insert().values(model_sha256=self.model.sha256, record=record))
 
     def distinct_tries(self) -> list[Try]:
         """Oldest first. Asking the same again gives the same answer, so it is no new try."""
         query = select(certification_tries.c.record).where(certification_tries.c.model_sha256 == self.model.sha256)
-        firsts: dict[tuple[Goal, tuple[str, ...]], Try] = {}
+        firsts: dict[tuple[Goal, tuple[str, ...], str], Try] = {}
         with self.database.reading() as connection:
             for attempt in map(_TRY.validate_json, connection.scalars(query.order_by(certification_tries.c.id))):
-                firsts.setdefault((attempt.goal, attempt.batches), attempt)
+                firsts.setdefault((attempt.goal, attempt.batches, attempt.screen), attempt)
         return list(firsts.values())
 
     def _is_same(self, saved: SavedPolicy, certificate: Certificate) -> bool:

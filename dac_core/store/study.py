@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,6 +26,7 @@ from dac_core.store.batches import predictions_file, reports_file, write_predict
 from dac_core.store.code_names import CODE_NAMES, CodeNameStore
 from dac_core.store.concepts import CONCEPTS, ConceptStore
 from dac_core.store.database import Database
+from dac_core.store.diagnoses import SCREEN, TERMS, DiagnosisStore
 from dac_core.store.explanations import ExplanationStore
 from dac_core.store.manifest import (
     FORMAT_VERSION,
@@ -46,7 +47,7 @@ if TYPE_CHECKING:
 
 def stamp_of(study: Path) -> tuple[int, ...]:
     """Changes when a study has to be opened anew to be seen as it is."""
-    files = (study / MANIFEST, study / CODE_NAMES)
+    files = (study / MANIFEST, study / CODE_NAMES, study / SCREEN, study / TERMS)
     return tuple(file.stat().st_mtime_ns for file in files if file.exists())
 
 
@@ -69,6 +70,7 @@ class StudyFolder:
         self.policies = PolicyStore(self.database, self.model)
         self.concepts = ConceptStore(self.path / CONCEPTS, self.changing)
         self.code_names = CodeNameStore(self.path / CODE_NAMES, self.changing)
+        self.diagnoses = DiagnosisStore(self)
         self._cleared_drafts = False
         self._loading = threading.Lock()
         self._classifier: Classifier | None = None
@@ -177,7 +179,8 @@ class StudyFolder:
                     reports = reports.assign(
                         **{task: reports[task].mask(learnt, "") for task in self.tasks if task in reports}
                     )
-                self._scored[key] = as_scored(self.model, reports, table)
+                screen = self.diagnoses.screen(partial(self.diagnoses.summaries, batch))
+                self._scored[key] = as_scored(self.model, reports, table, screen)
         return self._scored[key]
 
     def explorable(self, batch: str = TRAINING_BATCH) -> ScoredReports:

@@ -105,7 +105,13 @@ def _layers(
         layers.insert(0, band.encode(series.legend(None), accuracy.field("low"), y2="high:Q"))
     if target:
         aim = alt.Chart(alt.sequence(target, target + 0.5, as_="accuracy")).encode(accuracy.field("accuracy"))
-        label = {"text": f"Target: {target * 100:.10g}%", "x": 6, "dy": 9, "align": "left", "color": colours.NEUTRAL}
+        label = {
+            "text": f"Target: {target * 100:.10g}%",
+            "x": "width",
+            "dy": -7,
+            "align": "right",
+            "color": colours.NEUTRAL,
+        }
         layers[:0] = [aim.mark_rule(color=colours.NEUTRAL, strokeDash=[3, 3]), aim.mark_text(**label)]
     chart = alt.LayerChart(layer=layers, height=height)
     return dict(chart.resolve_scale(color="independent", strokeDash="independent").to_dict())

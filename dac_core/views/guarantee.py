@@ -55,6 +55,7 @@ def policy_facts(saved: SavedPolicy, all_tasks: tuple[str, ...]) -> dict[str, st
         "Counted": f"{evidence.unit.capitalize()}.",
         "Scope": f"{scope}{f', at {goal.registry} only' if goal.registry else ''}. Other reports are held, as are "
         "codes that contradict each other.",
+        "Diagnosis rules": "Counted in." if certificate.screen else "Not counted in.",
     }
     if others := [task for task in all_tasks if task not in goal.tasks]:
         facts["Left out"] = f"Exports mark {listed(others)} as uncertified."

@@ -24,7 +24,7 @@ def with_note(text: str, *notes: str) -> Markup:
 def rate_cell(rate: Rate) -> Markup:
     if not rate.total:
         return with_note("–", "no reports")
-    return with_note(Markup("<b>{}</b>").format(percent(rate.value)), f"{interval_text(rate)} · {fraction(rate)}")
+    return with_note(Markup("<b>{}</b>").format(percent(rate.value)), interval_text(rate), fraction(rate))
 
 
 def table(

@@ -48,6 +48,7 @@ class Meeting:
     names: CodeNames
     reports: pd.DataFrame  # that the study was made from, with their roles
     saved: SavedPolicy | None  # None unless the policy is certified
+    changed_rules: str  # a warning, or ""
     tries: Sequence[Try]
     evaluation: Evaluation
     held_out: Decisions
@@ -75,6 +76,7 @@ def meeting_document(meeting: Meeting) -> str:
         held_out=len(meeting.held_out.scored),
         promise=guarantee.promise(meeting.saved.certificate.goal) if meeting.saved else "",
         mixed=guarantee.mix_caveat(meeting.saved) if meeting.saved else "",
+        changed_rules=meeting.changed_rules,
         summary=_summary(meeting),
         data=_data_table(meeting.reports),
         model=_model_table(meeting.model),

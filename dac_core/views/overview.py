@@ -7,7 +7,7 @@ import altair as alt
 import pandas as pd
 
 from dac_core.selective.curves import coverage_curve
-from dac_core.selective.destinations import CODED, HELD
+from dac_core.selective.destinations import CODED, HELD, SET_ASIDE
 from dac_core.selective.evaluation import Evaluation
 from dac_core.selective.policy import Policy
 from dac_core.selective.rates import Rate
@@ -21,7 +21,7 @@ WORSE_OUTSIDE = (
     "your own before you rely on it."
 )
 
-_COLOURS = {CODED: colours.ANSWER, HELD: colours.ABSTAIN}
+_COLOURS = {CODED: colours.ANSWER, SET_ASIDE: colours.NEUTRAL, HELD: colours.ABSTAIN}
 _MOST_BARS = 9
 
 
@@ -69,22 +69,19 @@ def destinations_chart(table: pd.DataFrame) -> alt.LayerChart:
         others = rest.iloc[:1].assign(why=f"{len(rest)} other reasons", reports=rest["reports"].sum())
         table = pd.concat([table.iloc[: _MOST_BARS - 1], others])
     rates = [Rate(*counts) for counts in zip(table["reports"], table["total"], strict=True)]
-    titles = table["why"].where(table["why"] != "", table["destination"]).map(task_title)
+    titles = table["why"].mask(table["destination"] == HELD, "held: " + table["why"]).replace("", CODED).map(task_title)
     data = table.assign(
         share=[rate.value for rate in rates],
         count=[fraction(rate) for rate in rates],
-        label=[f"{percent(rate.value)}  {title}" for rate, title in zip(rates, titles, strict=True)],
+        label=[f"{percent(rate.value)} · {title}" for rate, title in zip(rates, titles, strict=True)],
     )
-    shown = [destination for destination in _COLOURS if destination in set(data["destination"])]
     rows = alt.Chart(data).encode(
         alt.Y("label:N", sort=list(data["label"]), axis=None),
         tooltip=[alt.Tooltip("label:N", title="Share"), alt.Tooltip("count:N", title="Reports")],
     )
     bars = rows.mark_bar(height=12, yOffset=8, cornerRadiusEnd=2).encode(
         alt.X("share:Q", axis=None).scale(domain=[0, 1]),
-        alt.Color("destination:N", title=None)
-        .scale(domain=shown, range=[_COLOURS[destination] for destination in shown])
-        .legend(orient="top", columnPadding=8),
+        alt.Color("destination:N", legend=None).scale(domain=list(_COLOURS), range=list(_COLOURS.values())),
     )
     text = {"align": "left", "x": 0, "dy": -7, "fontSize": 12, "limit": alt.expr("width"), "color": colours.NEUTRAL}
     return alt.LayerChart(layer=[bars, rows.mark_text(**text).encode(text="label:N")], height=alt.Step(38))

@@ -30,6 +30,7 @@ def workload_table(
     for title, row in measured.items():
         coverage, accuracy = row.answered, row.retained_accuracy
         load = workload(coverage, accuracy, review_minutes=review_minutes)
+        aside = round(REPORTS * row.set_aside.value)
         errors = f"{load.wrong or 0:,}"
         wrong = html.tag(errors, colours.WRONG) if accuracy.value < (promised or 0) else errors
         right = f"{percent(accuracy.value)} right ({interval_text(accuracy)})"
@@ -38,7 +39,7 @@ def workload_table(
                 title,
                 html.with_note(f"{load.coded:,}", f"{percent(coverage.value)} · {fraction(coverage)}"),
                 html.with_note(wrong, right, fraction(accuracy)) if accuracy.total else "–",
-                f"{load.held:,}",
+                html.with_note(f"{load.held - aside:,}", f"besides {aside:,} set aside" if aside else ""),
                 f"{load.hours_saved:,.0f}",
             ]
         )

@@ -24,5 +24,7 @@ def add_batch(study: StudyFolder, read: Read, *, title: str, progress: Progress 
         batch = write_reports(study.path, name, reports, title=title, account=account)
         write_predictions(study.path, study.model, name, table.set_axis(rows))
         write_manifest(study.path, manifest.model_copy(update={"batches": (*manifest.batches, batch)}))
-    word_index(StudyFolder(study.path, study.model.name), name, progress)
+    grown = StudyFolder(study.path, study.model.name)
+    word_index(grown, name, progress)
+    grown.diagnoses.read_ahead(name, progress)
     return batch

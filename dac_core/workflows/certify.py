@@ -6,12 +6,10 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from dac_core.errors import InputError
-from dac_core.models.scoring import as_scored
 from dac_core.selective.certification import Certificate, Goal, Shortfall, certify, given_labels
 from dac_core.selective.evaluation import REGISTRY_FIELDS
 from dac_core.selective.saved import SavedPolicy, check_name
 from dac_core.selective.scores import ScoredReports
-from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
 from dac_core.views.guarantee import left_out_lines
 from dac_core.workflows.labelled_files import unmet_reports
@@ -49,7 +47,7 @@ def _tested(
     study: StudyFolder, goal: Goal, batches: tuple[str, ...], calibration: ScoredReports
 ) -> Certificate | Shortfall:
     result = certify(study.scored(roles=["tuning"]), calibration, goal, seed=study.model.seed)
-    study.policies.log_try(goal, batches, certified=isinstance(result, Certificate))
+    study.policies.log_try(goal, batches, certified=isinstance(result, Certificate), screen=study.diagnoses.fingerprint)
     return result
 
 
@@ -73,19 +71,22 @@ def calibration_reports(
 
     A batch's reports without a registry are taken to be that registry's.
     """
-    training = study.reports()
-    reports = training[training["role"].isin(_roles(registry))]
-    if batches:
-        added = _added(study, batches, registry).fillna("")
+    scored = study.scored(roles=_roles(registry))
+    unmet = _added(study, batches, registry).index
+    for batch in sorted(set(batches)):
+        added = study.scored(batch)
+        added = added.take(added.reports.index.isin(unmet))
         if registry:
-            added["registry"] = added.reindex(columns=["registry"], fill_value="")["registry"].replace("", registry)
-        reports = pd.concat([reports, added]).fillna("")
-    if registry:
-        known = sorted(set(reports.get("registry", ())) - {""})
-        if registry not in known:
-            raise InputError(f"No calibration report is from {registry!r}. {_choices(known)}")
-        reports = reports[reports["registry"] == registry]
-    return scored_across(study, reports, batches)
+            added = replace(
+                added, reports=added.reports.assign(registry=added.column("registry").replace("", registry))
+            )
+        scored = scored.joined(added)
+    if registry is None:
+        return scored
+    known = sorted(set(scored.column("registry")) - {""})
+    if registry not in known:
+        raise InputError(f"No calibration report is from {registry!r}. {_choices(known)}")
+    return scored.take(scored.column("registry") == registry)
 
 
 def registries(study: StudyFolder, batches: Sequence[str] = ()) -> pd.Series:
@@ -94,12 +95,6 @@ def registries(study: StudyFolder, batches: Sequence[str] = ()) -> pd.Series:
     added = [study.scored(batch).column("registry").replace("", study.batch(batch).title) for batch in batches]
     names: pd.Series = pd.concat([held_out[held_out != ""], *added])
     return names.value_counts()
-
-
-def scored_across(study: StudyFolder, reports: pd.DataFrame, batches: Sequence[str]) -> ScoredReports:
-    """Stored reports of the training batch and of ``batches``, with their scores."""
-    table = pd.concat([study.score_table(batch) for batch in dict.fromkeys((TRAINING_BATCH, *batches))])
-    return as_scored(study.model, reports, table.loc[reports.index])
 
 
 def _roles(registry: str | None) -> tuple[str, ...]:

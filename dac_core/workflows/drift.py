@@ -2,15 +2,12 @@
 
 from dataclasses import dataclass
 
-import pandas as pd
-
 from dac_core.selective.drift import FEWEST_PATIENTS, Drift, measure_drift
 from dac_core.selective.policy import Policy
 from dac_core.selective.scores import ScoredReports
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
 from dac_core.views.performance import SPLIT_TITLES
-from dac_core.workflows.certify import scored_across
 from dac_core.workflows.evaluate import unseen_splits
 
 
@@ -52,6 +49,8 @@ def drift_from_calibration(study: StudyFolder, policy: Policy, new: ScoredReport
     saved = study.policies.saved(policy.name)
     if saved is None:
         return measure_drift(study.scored(roles=["calibration"]), new, policy)
-    reports = pd.concat([study.scored(batch).reports for batch in (TRAINING_BATCH, *saved.batches)]).fillna("")
-    drawn = reports.loc[list(saved.certificate.evidence.rows)]
-    return measure_drift(scored_across(study, drawn, saved.batches), new, policy)
+    rows = saved.certificate.evidence.rows
+    first, *others = (
+        part.take(part.reports.index.isin(rows)) for part in map(study.scored, (TRAINING_BATCH, *saved.batches))
+    )
+    return measure_drift(first.joined(*others), new, policy)

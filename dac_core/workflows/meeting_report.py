@@ -12,6 +12,7 @@ from dac_core.views.discovery import METHOD
 from dac_core.views.findings import findings_part
 from dac_core.views.keywords import NO_PROOF_OF_CAUSE
 from dac_core.views.meeting_report import Meeting, meeting_document
+from dac_core.views.screen import changed_rules_warning
 from dac_core.workflows.evaluate import unseen_splits
 from dac_core.workflows.findings import task_findings
 from dac_core.workflows.rare_words import FEWEST_PATIENTS_TO_SHARE
@@ -29,6 +30,7 @@ def study_document(
         names=study.names,
         reports=study.reports(),
         saved=study.policies.saved(policy.name) if policy.certified else None,
+        changed_rules=changed_rules_warning(policy, study.diagnoses.fingerprint),
         tries=study.policies.distinct_tries(),
         evaluation=Evaluation.of(policy, unseen_splits(study, policy)),
         held_out=held_out,

@@ -1,32 +1,53 @@
 """Coding reports that are not in the study."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from dac_core.diagnosis.parallel import summarize_in_parallel
+from dac_core.diagnosis.summary import SUMMARY_COLUMNS, summarize
 from dac_core.jobs.runners import open_runner
 from dac_core.models.record import ModelRecord
 from dac_core.models.scoring import as_scored, score_reports
 from dac_core.reports.columns import KEY_COLUMNS
+from dac_core.reports.identity import IDENTITY_COLUMNS
+from dac_core.reports.status import STATUS_COLUMNS, status_of
 from dac_core.selective.policy import Decisions
 from dac_core.selective.scores import ScoredReports
 from dac_core.store.study import StudyFolder
 
+if TYPE_CHECKING:
+    from dac_core.models.cnn.classifier import Classifier
+
+Reader = Callable[[pd.Series], pd.DataFrame]
+
 
 def score_new(study: StudyFolder, parts: Iterable[pd.DataFrame], *, scheduler: str | None = None) -> ScoredReports:
-    """Score reports part by part, keeping no text, so that the input may be larger than memory."""
-    kept = [*KEY_COLUMNS, "registry", "year", *study.tasks, *(f"{task}_source" for task in study.tasks)]
+    """Score and read reports part by part, keeping no text, so that the input may be larger than memory."""
+    labels = (*study.tasks, *(f"{task}_source" for task in study.tasks))
+    kept = list(dict.fromkeys([*IDENTITY_COLUMNS, *STATUS_COLUMNS, "year", *labels]))
+    # A cluster's workers are the processes, and start none of their own.
+    reader = partial(summarize if scheduler else summarize_in_parallel, terms=study.diagnoses.terms)
     described = []
 
-    def pieces() -> Iterator[tuple[ModelRecord, pd.DataFrame]]:
+    def pieces() -> Iterator[tuple[ModelRecord, pd.DataFrame, Reader | None]]:
         for reports in parts:
             described.append(reports.filter(kept))
-            yield study.model, reports.filter(["text", "unreadable"])
+            yield study.model, reports.filter(["text", "unreadable"]), reader if study.diagnoses.is_on else None
 
     with open_runner(study, scheduler) as run:
-        tables = list(run(score_reports, pieces()))
-    all_reports = pd.concat(described, ignore_index=True).fillna("")
-    return as_scored(study.model, all_reports, pd.concat(tables, ignore_index=True))
+        table = pd.concat(run(_score_and_read, pieces()), ignore_index=True)
+    screen = study.diagnoses.screen(lambda rows: table.loc[rows, list(SUMMARY_COLUMNS)])
+    return as_scored(study.model, pd.concat(described, ignore_index=True).fillna(""), table, screen)
+
+
+def _score_and_read(
+    classifier: "Classifier", model: ModelRecord, reports: pd.DataFrame, reader: Reader | None
+) -> pd.DataFrame:
+    scores = score_reports(classifier, model, reports)
+    return pd.concat([scores, reader(reports["text"])], axis=1) if reader else scores
 
 
 def prediction_table(decisions: Decisions) -> pd.DataFrame:
@@ -42,7 +63,9 @@ def prediction_table(decisions: Decisions) -> pd.DataFrame:
     table = pd.DataFrame(columns).assign(
         auto_coded=decisions.auto_coded, held_reason=decisions.held_reason, policy=policy.name
     )
+    for name, values in (("reportable", decisions.scored.reportable), ("status", status_of(reports))):
+        table[f"report_{name}" if name in scores.tasks else name] = values
     if policy.scope is not None:
-        certified = policy.tasks if policy.certified else ()
+        certified = decisions.certified_tasks
         table["uncertified_fields"] = ", ".join(task for task in scores.tasks if task not in certified)
     return table

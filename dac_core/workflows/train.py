@@ -62,5 +62,7 @@ def create_study(
         table = score_reports(trained.classifier, model, reports[reports["role"] != "train"], progress)
         write_predictions(draft, model, TRAINING_BATCH, table)
         write_manifest(draft, Manifest(synthetic=synthetic, active_model=model.name, models=(model,), batches=(batch,)))
-        word_index(StudyFolder(draft), TRAINING_BATCH, progress)
+        study = StudyFolder(draft)
+        word_index(study, TRAINING_BATCH, progress)
+        study.diagnoses.read_ahead(TRAINING_BATCH, progress)
     return StudyFolder(out)

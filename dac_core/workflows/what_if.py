@@ -1,7 +1,7 @@
 """What the model would make of a report with other words. Nothing here is stored."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -14,7 +14,7 @@ from dac_core.explain.masked_text import MaskableText
 from dac_core.reports.identity import tumor_keys
 from dac_core.reports.limits import REPORT_CHARACTERS
 from dac_core.selective.policy import Decisions, decide
-from dac_core.selective.scores import ScoredReports, ScoreName, Scores, all_of, sureness
+from dac_core.selective.scores import ScoredReports, ScoreName, all_of, sureness
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.predict import prediction_table, score_new
 
@@ -40,18 +40,9 @@ def decide_edited(report: DecidedReport, text: str) -> Decisions:
     scored, row = report.decisions.scored, report.row
     tumors = tumor_keys(scored.reports)
     others = scored.take((tumors == tumors[row]) & (tumors != "") & (tumors.index != row))
-    edited = _score(report, [text])
-
-    def joined(ours: pd.DataFrame, theirs: pd.DataFrame) -> pd.DataFrame:
-        return pd.concat([ours.set_axis([row]), theirs])
-
-    scores = Scores(**{name: joined(getattr(edited.scores, name), getattr(others.scores, name)) for name in _SCORES})
-    reports = joined(scored.reports.loc[[row]].assign(**edited.reports.iloc[0].to_dict()), others.reports)
-    together = ScoredReports(reports, scores, joined(edited.untrained, others.untrained), scored.unproven)
-    return decide(together, report.decisions.policy)
-
-
-_SCORES = ("predicted", "confidence", "margin")
+    edited = _score(report, [text]).renumbered([row])
+    described = scored.reports.loc[[row]].assign(**edited.reports.iloc[0].to_dict(), unreadable="")
+    return decide(replace(edited, reports=described).joined(others), report.decisions.policy)
 
 
 def _score(report: DecidedReport, texts: Sequence[str]) -> ScoredReports:

@@ -119,15 +119,18 @@ def test_an_edit_is_judged_beside_the_other_reports_of_its_tumor(study):
     ids=lambda policy: policy.name,
 )
 def test_found_words_make_the_network_answer_and_none_can_be_spared(study, policy):
+    def answers(text):
+        return not pasted_case(study, text, policy).decisions.abstained.loc[0, list(policy.tasks)].any()
+
     found = [(case, find_doubt_words(case, "site")) for case in cases(study, policy, "site", "abstained", 3)]
     found = [(case, search.words) for case, search in found if search.outcome == "found"]
     assert found
     for case, words in found:
         assert 1 <= len(words) <= MOST_WORDS
-        assert pasted_case(study, case.maskable.masked(words), policy).decisions.auto_coded[0]
+        assert answers(case.maskable.masked(words))
         for spared in words:
             fewer = case.maskable.masked(set(words) - {spared})
-            assert not pasted_case(study, fewer, policy).decisions.auto_coded[0]
+            assert not answers(fewer)
 
 
 def test_the_search_says_when_it_finds_nothing(study):

@@ -149,7 +149,7 @@ def test_each_report_has_one_destination(make_scored):
     assert list(destinations(decide(scored, saved("site", "grade"))).set_index("why")["reports"].items()) == [
         ("", 1),
         ("unsure of site", 2),
-        ("no readable report text", 1),
+        ("unreadable, or unlike a report", 1),
         ("the site is outside the policy's scope", 1),
         ("unsure of several data items", 1),
     ]

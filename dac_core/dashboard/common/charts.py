@@ -3,24 +3,26 @@
 from typing import Any
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 
 from dac_core.views.svg import Chart, to_svg
 
 
-def show_chart(chart: Chart, name: str) -> None:
-    """``name`` names the file, and must be unique among the page's charts."""
+def show_chart(chart: Chart, name: str) -> DeltaGenerator:
+    """``name`` names the file, and must be unique among the page's charts. Gives the row of buttons."""
     with st.container(key=f"chart-{name}", gap=None):
         if isinstance(chart, dict):
             st.vega_lite_chart(dict(chart), width="stretch")
         else:
             drawable: Any = chart
             st.altair_chart(drawable, width="stretch")
-        download_svg(chart, name)
+        return download_svg(chart, name)
 
 
-def download_svg(chart: Chart, name: str) -> None:
+def download_svg(chart: Chart, name: str) -> DeltaGenerator:
     """The button alone, for a chart that is drawn some other way. The file is made only on a click."""
-    with st.container(horizontal_alignment="right"):
+    row = st.container(horizontal=True, horizontal_alignment="right")
+    with row:
         st.download_button(
             "SVG",
             lambda: to_svg(chart),
@@ -32,3 +34,4 @@ def download_svg(chart: Chart, name: str) -> None:
             type="tertiary",
             icon=":material/download:",
         )
+    return row

@@ -60,17 +60,34 @@ def pick_view(path: Path) -> View:
         view = View(study, batch, saved, policy_on_screen(saved, study.tasks))
         _policy_status(view)
         _explanation_status(view)
+    _read_diagnoses(view)
     return view
+
+
+def _read_diagnoses(view: View) -> None:
+    """An older study's are read on its first visit, which must not look like a hang."""
+    if view.study.diagnoses.is_on:
+        place = st.empty()
+        view.study.diagnoses.summaries(
+            view.batch,
+            view.scored.reports.index,
+            lambda stage, done, total: place.progress(done / total, f"{stage}, which is done only once"),
+        )
+        place.empty()
 
 
 def _policy_status(view: View) -> None:
     if view.policy is not view.saved_policy:
-        st.badge("Hand-moved thresholds: uncertified", color="orange", icon=":material/tune:")
+        st.badge("Moved by hand: uncertified", color="orange", icon=":material/tune:")
         st.button("Return to the saved policy", on_click=reset_sliders, args=(view.study.tasks,), width="stretch")
     elif view.policy.name == OWN_POLICY:
-        st.caption("Policy: the model's own abstention")
+        st.caption("Policy: the model's own rule")
     else:
-        st.badge(f"Certified: {plain(view.policy.name)}", color="blue", icon=":material/verified:")
+        if view.policy.screen == view.study.diagnoses.fingerprint:
+            st.badge("Certified", color="blue", icon=":material/verified:")
+        else:
+            st.badge("Certified under other rules", color="orange", icon=":material/warning:")
+        st.caption(f"Policy: {plain(view.policy.name)}")
 
 
 def _explanation_status(view: View) -> None:

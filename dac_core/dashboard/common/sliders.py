@@ -69,11 +69,10 @@ def reset_sliders(tasks: tuple[str, ...], score: str | None = None) -> None:
 
 def sliders(saved: Policy, tasks: tuple[str, ...]) -> None:
     score = st.session_state["score-switch"] = _score(saved)
-    st.segmented_control(
+    st.selectbox(
         "Score",
         list(SCORE_TITLES),
         format_func=SCORE_TITLES.__getitem__,
-        required=True,
         key="score-switch",
         on_change=lambda: reset_sliders(tasks, st.session_state["score-switch"]),
         help="The abstain margin is how far abstaining leads the best code. Confidence is that code's probability "

@@ -50,8 +50,8 @@ def where_reports_go(view: View, evaluation: Evaluation) -> None:
     table = destinations(decisions)
     st.subheader("Where the reports go", anchor=False)
     st.caption(plain(f"The {len(decisions.scored):,} {whose}, each under its first reason."))
-    show_chart(overview.destinations_chart(table), "destinations")
-    download(table, "destinations")
+    with show_chart(overview.destinations_chart(table), "destinations"):
+        download(table, "destinations")
 
 
 def cards(evaluation: Evaluation) -> None:

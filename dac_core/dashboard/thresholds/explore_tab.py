@@ -63,10 +63,10 @@ def _curves(view: View, tasks: list[str]) -> None:
     policies = {policy.name: policy for policy in (view.saved_policy, Policy.own(view.study.tasks), view.policy)}
     points = [policy_point(decide(view.scored, policy), tasks) for policy in policies.values()]
     curves = _curve_tables(view.study, view.batch, view.saved_policy, tasks)
-    show_chart(curves_chart(curves, points), "curves")
+    with show_chart(curves_chart(curves, points), "curves"):
+        download(lambda: pd.concat(curves, names=["score"]).reset_index(level=0), "curves", "Download the curves")
     whose = "the held-out reports, which neither trained the model nor certify it," * (view.batch == TRAINING_BATCH)
     st.caption(f"On {whose or 'these reports,'} as far as they have labels. The bands are exact 95% intervals.")
-    download(lambda: pd.concat(curves, names=["score"]).reset_index(level=0), "curves", "Download the curves")
 
 
 @cached(16)

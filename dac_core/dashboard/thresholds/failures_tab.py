@@ -24,7 +24,7 @@ _GROUPS_SHOWN = 20
 
 def failures_tab(view: View) -> str:
     """Draw the tab, and give the sentence for the top of the page."""
-    first, second, third = st.columns([5, 3, 4], gap="small")
+    first, second, third = st.columns([6, 3, 4], gap="small")
     with first:
         tasks = choose_tasks(view)
     if not tasks:
@@ -94,13 +94,13 @@ def _scores(view: View, tasks: tuple[str, ...]) -> None:
         download(areas.reset_index(names="score"), "areas")
     with right:
         st.subheader("Does confidence mean what it says?", anchor=False)
-        show_chart(reliability_chart(bins), "reliability")
+        with show_chart(reliability_chart(bins), "reliability"):
+            download(bins, "reliability")
         excess = overconfidence(bins)
         st.caption(
             f"On the dotted line it does. On average, confidence runs {abs(excess) * 100:.1f} points "
             f"{'above' if excess > 0 else 'below'} accuracy. A certified threshold doesn't rely on it."
         )
-        download(bins, "reliability")
 
 
 @cached(32, spinner="Resampling patients")

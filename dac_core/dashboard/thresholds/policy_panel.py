@@ -10,6 +10,7 @@ from dac_core.selective.policy import OWN_POLICY
 from dac_core.selective.saved import SavedPolicy
 from dac_core.views import guarantee
 from dac_core.views.policies import facts_table, tries_frame
+from dac_core.views.screen import changed_rules_warning
 
 _PICKER, _AWAITING = "active-policy", "policy-awaiting-a-yes"
 
@@ -33,6 +34,11 @@ def policy_panel(view: View, saved: SavedPolicy | None) -> None:
         with st.expander(f"Tries so far: {len(tries)}"):
             st.dataframe(tries_frame(tries), hide_index=True)
             download(tries_frame(tries), "tries")
+
+
+def warn_of_changed_rules(view: View) -> None:
+    if warning := changed_rules_warning(view.saved_policy, view.study.diagnoses.fingerprint):
+        st.warning(plain(warning), icon=":material/warning:")
 
 
 def follow_saved_policy(view: View) -> None:

@@ -1,0 +1,117 @@
+"""The diagnosis screen in words and tables: its state, what its rules hold, and what one report's text states."""
+
+import pandas as pd
+from markupsafe import Markup
+
+from dac_core.diagnosis.fit import Fit
+from dac_core.diagnosis.holds import explain_holds
+from dac_core.reports.names import CodeNames
+from dac_core.selective.policy import Decisions, Policy
+from dac_core.selective.rates import Rate
+from dac_core.selective.scores import ScoredReports, all_of
+from dac_core.views import colours, html
+from dac_core.views.words import fraction, percent, task_title
+
+_STATED_TASKS = ("site", "subsite", "histology", "behavior", "laterality")
+_REPORTABLE = {
+    "yes": ("Reportable", colours.ANSWER),
+    "no": ("Not reportable", colours.NEUTRAL),
+    "unsure": ("May be reportable", colours.ABSTAIN),
+}
+
+
+def state_sentence(switch: str, fit: Fit) -> str:
+    """``switch`` is "on", "off" or "auto"."""
+    fits = f"they {'fit' if fit.fits else 'do not fit'} this study. {fit.why}"
+    if switch == "auto":
+        return f"The diagnosis rules are {'on' if fit.fits else 'off'}, since {fits}"
+    return f"The diagnosis rules are switched {switch}, {'and' if fit.fits == (switch == 'on') else 'though'} {fits}"
+
+
+def changed_rules_warning(policy: Policy, fingerprint: str) -> str:
+    """What it means for a certified policy that the rules in force, by their ``fingerprint``, are not its own."""
+    if not policy.certified or policy.screen == fingerprint:
+        return ""
+    if not fingerprint:
+        return (
+            f"The policy {policy.name!r} was certified with the diagnosis rules, which are now off. It codes reports "
+            "that they held, so its guarantee is void. Switch them on, or certify again."
+        )
+    if policy.screen:
+        return (
+            f"The diagnosis reader or its terms have changed since the policy {policy.name!r} was certified, so it "
+            "holds other reports than were tested. Certify again to renew the guarantee."
+        )
+    return (
+        f"The policy {policy.name!r} was certified without the diagnosis rules. They only hold back more, but its "
+        "guarantee was tested on all that it coded then, not on what is left. Certify again to count them in."
+    )
+
+
+def rules_frame(decisions: Decisions) -> pd.DataFrame:
+    """A row for each rule that holds any report, the busiest first.
+
+    Of the ``reports`` that it holds, ``else_coded`` pass the thresholds, and ``wrong`` of the ``labelled`` ones among
+    those would have been coded wrongly.
+    """
+    scored, tasks = decisions.scored, decisions.policy.tasks
+    sure = all_of(~decisions.abstained, tasks)
+    labelled = sure & all_of(scored.labelled, tasks)
+    among = {
+        "reports": True,
+        "else_coded": sure,
+        "labelled": labelled,
+        "wrong": labelled & ~all_of(scored.correct, tasks),
+    }
+    counts = scored.holds(tasks).astype(int).T @ pd.DataFrame(among).astype(int)
+    return counts[counts["reports"] > 0].sort_values("reports", ascending=False).reset_index(names="rule")
+
+
+def rules_table(frame: pd.DataFrame, total: int) -> Markup:
+    rows = [
+        [
+            task_title(rule),
+            html.with_note(f"{reports:,}", percent(reports / total)),
+            f"{else_coded:,}",
+            fraction(Rate(wrong, labelled)) if labelled else "–",
+        ]
+        for rule, reports, else_coded, labelled, wrong in frame.itertuples(index=False)
+    ]
+    return html.table("Rule", {"": ["Reports", "The model was sure of", "Of those, wrong"]}, rows)
+
+
+def stated_codes(scored: ScoredReports, row: int) -> dict[str, str]:
+    """The codes that a report's text states for the study's tasks: suggestions for a person."""
+    if scored.stated is None:
+        return {}
+    codes = {task: str(scored.stated.at[row, f"stated_{task}"]) for task in scored.tasks if task in _STATED_TASKS}
+    return {task: code for task, code in codes.items() if code}
+
+
+def stated_html(decisions: Decisions, row: int, names: CodeNames) -> Markup:
+    """What a report's text states beside what the model says; empty where the screen is off."""
+    scored = decisions.scored.take([row])  # So that one report is explained, not all.
+    if scored.screen is None or scored.stated is None:
+        return Markup("")
+    summary, codes, predicted = scored.stated.loc[row], stated_codes(scored, row), scored.scores.predicted.loc[row]
+    answers = scored.answers(decisions.policy.tasks)
+    why = explain_holds(scored.stated, answers, max_words=scored.screen.max_words).iloc[0] or summary["reportable_why"]
+    verdict = Markup("<p>{} {}</p>").format(html.tag(*_REPORTABLE[str(summary["reportable"])]), why)
+    rows = []
+    for task, code in codes.items():
+        stated = names.label(task, code, str(summary["stated_behavior"]))
+        said = names.label(task, str(predicted[task]), str(predicted.get("behavior", "")))
+        if not scored.answerable.at[row, task]:
+            said = "–"
+        elif decisions.abstained.at[row, task]:
+            said = html.with_note(said, "but it abstains")
+        differs = code != predicted[task]
+        rows.append(
+            [
+                task_title(task),
+                html.with_note(Markup("<b>{}</b>").format(stated), "a suggestion") if differs else stated,
+                said,
+            ]
+        )
+    headers = ["The text states", "The model says"]
+    return verdict + html.table("Data item", {"": headers}, rows, text=headers) if rows else verdict
