@@ -5,6 +5,7 @@ from contextlib import suppress
 import streamlit as st
 
 from dac_core.dashboard.common import selection
+from dac_core.dashboard.common.caching import cached
 from dac_core.dashboard.common.pieces import download, plain, showing_errors
 from dac_core.dashboard.models.opening import open_model
 from dac_core.dashboard.models.starting import job_notice
@@ -16,7 +17,7 @@ from dac_core.selective.certification import Shortfall
 from dac_core.store.study import StudyFolder
 from dac_core.views.model_change import as_html, models_table, prospect_sentence, refusal
 from dac_core.workflows.compare.candidates import list_models
-from dac_core.workflows.promote import promote, prospect
+from dac_core.workflows.promote import Prospect, promote, prospect
 from dac_core.workflows.retrain import check_model_name, gather_lessons
 
 
@@ -46,7 +47,7 @@ def show_models(study: StudyFolder) -> None:
 def _switch(study: StudyFolder, name: str) -> None:
     other = open_model(study, name)
     st.caption(plain(" ".join(other.model.retraining_account) or "The study's first model."))
-    found = prospect(study, other)
+    found = _prospect(study, other, study.policies.active_name(), other.policies.active_name())
     if isinstance(found, Shortfall):
         st.warning(plain(refusal(found, name, study.model.name)))
     else:
@@ -68,6 +69,11 @@ def _switch(study: StudyFolder, name: str) -> None:
             selection.forget_all()  # Thresholds that were moved by hand are the other model's.
             selection.remember(part="change")
             st.rerun()
+
+
+@cached(4, spinner="Testing the active policy's goal")
+def _prospect(study: StudyFolder, other: StudyFolder, *policies: str) -> Prospect:
+    return prospect(study, other)
 
 
 def _training_form(study: StudyFolder) -> None:
