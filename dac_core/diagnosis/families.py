@@ -80,7 +80,7 @@ def _relations() -> dict[tuple[str, str], list[tuple[frozenset[str], tuple[str, 
 
 @cache
 def _neighbours() -> dict[str, set[str]]:
-    neighbours = defaultdict(set)
+    neighbours: dict[str, set[str]] = defaultdict(set)
     for group in map(codes_in, _NEIGHBOURS):
         for site in group:
             neighbours[site].update(group)

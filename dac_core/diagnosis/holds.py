@@ -4,7 +4,8 @@
 subsite, histology and behavior. ``max_words`` is how many words of a report the model reads, or None if it reads all.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -88,7 +89,7 @@ def _side_by_side(summaries: pd.DataFrame, codes: pd.DataFrame) -> pd.DataFrame:
     if len(summaries) != len(codes):
         raise ValueError(f"{len(summaries)} summaries don't match {len(codes)} rows of codes")
     given = codes.reset_index(drop=True).reindex(columns=_TASKS).astype("string").fillna("")
-    return summaries.reset_index(drop=True).assign(**dict(given.items()))
+    return summaries.reset_index(drop=True).assign(**{task: given[task] for task in _TASKS})
 
 
 def _each(check: Callable[..., bool], columns: pd.DataFrame) -> NDArray[np.bool_]:
@@ -120,7 +121,7 @@ def _is_impossible(site: str, subsite: str, histology: str) -> bool:
     return any(code not in ("", NOT_REPORTABLE) and not is_possible(code, histology) for code in (site, subsite))
 
 
-def _named(row: dict[str, str], names: CodeNames) -> dict[str, str]:
+def _named(row: dict[Hashable, Any], names: CodeNames) -> dict[str, str]:
     """The row's codes with their names. Its site is the subsite, if only that is at fault."""
     is_site_wrong = _is_other_site(row["stated_sites"], row["site"]) or _is_impossible(
         row["site"], "", row["histology"]

@@ -14,6 +14,10 @@ from dac_core.diagnosis.words import COLON, COMMA, SEMICOLON, Words, split_words
 
 WORD_CLASSES = {row["kind"]: frozenset(map(plain, row["words"].split())) for row in table("word_classes")}
 
+PLACES = frozenset({"name", "adjective", "operation", "region"})
+"""The kinds of phrase that tell a part of the body."""
+SIDES = {"right": "1", "left": "2", "both": "4"}
+
 _NOUN = re.compile(
     r".*(oma|osis|emia|penia|pathy|plasia|plasm)|tumor|cancer|carcinoid|disease|disorder|syndrome|lesion|nevus"
     r"|polyp|cyst|ipmn"

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from itertools import compress, count
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from dac_core.diagnosis.layout import Layout
 from dac_core.diagnosis.lexicon import WORD_CLASSES, Mark, Noun, Pattern, patterns_within
@@ -18,6 +18,14 @@ _ENDS_A_DESCRIPTION = frozenset({"type", "subtype", "variant", "pattern", "predo
 _BEGINS_ANOTHER_PHRASE = frozenset({"with", "without", "in", "is", "are", "was", "at", "or", "see", "present"})
 _GRADES = {"2": "grade2", "ii": "grade2", "3": "grade3", "iii": "grade3"}
 _ALSO_MEANS = {"bcell": "b", "tcell": "t", "b": "bcell", "t": "tcell", "infiltrative": "invasive"}
+
+
+class Assertion(NamedTuple):
+    """What a report says of a phrase, and the cue by which it does."""
+
+    status: Status
+    cue: Mark | None = None
+    likely: bool = False
 
 
 @dataclass(slots=True, eq=False)
@@ -84,7 +92,7 @@ def _is_noun(layout: Layout, at: int) -> bool:
     """Not so in "cancer center" or "carcinoid tumor", or where "net" is a plain word."""
     words, word = layout.words, layout.words.spelled[at]
     mark = layout.mark_over(at)
-    if mark and mark.end - mark.first > 1 and mark.kind in ("harmless", "benign", "site item"):
+    if mark and mark.end - mark.first > 1 and mark.kind in ("harmless", "benign", "staging", "site item"):
         return False
     if word == "all":
         return words.written(at, at + 1) == "ALL" and not words.gaps[at] & (_PAUSE | STOP | LINE)

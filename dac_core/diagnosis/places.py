@@ -6,8 +6,8 @@ from functools import cache, cached_property
 from math import log1p
 
 from dac_core.diagnosis.families import lineage
-from dac_core.diagnosis.layout import SIDES, Layout
-from dac_core.diagnosis.lexicon import Mark
+from dac_core.diagnosis.layout import Layout
+from dac_core.diagnosis.lexicon import SIDES, Mark
 from dac_core.diagnosis.mentions import Mention
 from dac_core.diagnosis.terms import usual_sites
 from dac_core.diagnosis.words import COLON, COMMA

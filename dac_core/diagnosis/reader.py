@@ -9,10 +9,10 @@ from dac_core.diagnosis.lexicon import lexicon
 from dac_core.diagnosis.mentions import Mention, find_mentions
 from dac_core.diagnosis.places import Places
 from dac_core.diagnosis.reportability import judge_report, judge_tumor
-from dac_core.diagnosis.results import Diagnosis, Finding, Section, Specimen, Tumor
+from dac_core.diagnosis.results import Diagnosis, Finding, Reportable, Section, Specimen, Tumor
 from dac_core.diagnosis.spelling import plain
 from dac_core.diagnosis.terms import TumorTerm
-from dac_core.diagnosis.tumors import stated_tumors
+from dac_core.diagnosis.tumors import StatedTumor, stated_tumors
 from dac_core.errors import InputError
 
 Terms = str | PathLike[str] | tuple[TumorTerm, ...] | None
@@ -36,18 +36,7 @@ def read_diagnosis(text: str, *, terms: Terms = None) -> Diagnosis:
     verdicts = [judge_tumor(tumor, layout) for tumor in stated]
     findings = {mention.first: _finding(mention, layout) for mention in mentions}
     tumors = [
-        Tumor(
-            name=tumor.lead.name,
-            subsite=tumor.subsite,
-            histology=tumor.histology,
-            behavior=tumor.behavior,
-            laterality=tumor.laterality,
-            reportable=verdict.reportable,
-            metastatic=tumor.metastatic,
-            findings=tuple(findings[mention.first] for mention in tumor.mentions),
-            other_sites=tuple(tumor.other_sites),
-            other_histologies=tuple(tumor.other_histologies),
-        )
+        _tumor(tumor, verdict.reportable, findings)
         for tumor, verdict in zip(stated, verdicts, strict=True)
         if tumor.lead.is_cancer or verdict.reportable != "no"
     ]
@@ -60,9 +49,7 @@ def read_diagnosis(text: str, *, terms: Terms = None) -> Diagnosis:
             Section(part.kind, words.starts[part.first], words.ends[part.end - 1]) for part in layout.sections
         ),
         specimens=tuple(
-            Specimen(
-                words.written(part.first, part.body), words.starts[part.first], words.ends[max(part.body, part.end) - 1]
-            )
+            Specimen(words.written(part.first, part.body), words.starts[part.first], words.ends[part.end - 1])
             for part in layout.specimens
         ),
         amended=amended,
@@ -76,6 +63,21 @@ def _own_terms(terms: Terms) -> tuple[TumorTerm, ...]:
     from dac_core.diagnosis.term_file import read_terms
 
     return read_terms(terms)
+
+
+def _tumor(tumor: StatedTumor, reportable: Reportable, findings: dict[int, Finding]) -> Tumor:
+    return Tumor(
+        name=tumor.lead.name,
+        subsite=tumor.subsite,
+        histology=tumor.histology,
+        behavior=tumor.behavior,
+        laterality=tumor.laterality,
+        reportable=reportable,
+        metastatic=tumor.metastatic,
+        findings=tuple(findings[mention.first] for mention in tumor.mentions),
+        other_sites=tuple(tumor.other_sites),
+        other_histologies=tuple(tumor.other_histologies),
+    )
 
 
 def _finding(mention: Mention, layout: Layout) -> Finding:

@@ -65,7 +65,8 @@ def benign_statement(mentions: list[Mention], layout: Layout, sections: frozense
     spelled = layout.words.spelled
     for section in (section for section in layout.sections if section.kind in sections):
         for mark in layout.marks_in(section.body, section.end):
-            if mark.kind == "benign" and not _names_specimen(layout, mark.first):
+            is_whole_answer = spelled[mark.first] == "negative" and _names_specimen(layout, mark.first - 1)
+            if is_whole_answer or (mark.kind == "benign" and not _names_specimen(layout, mark.first)):
                 return mark
         for at in range(section.body, section.end):
             if _BENIGN_ENDING.fullmatch(spelled[at]) and spelled[at] not in _NO_FINDING:

@@ -20,9 +20,14 @@ _SAME_WORD = {
     "endometroid": "endometrioid",
     "tumoral": "tumor",
     "cancerous": "malignant",
+    # "Rule out" asks, and "rules out" answers.
+    "rules": "rules",
+    "excludes": "excludes",
     "call": "cell",
     "ceil": "cell",
     "coll": "cell",
+    "por": "for",
+    "tor": "for",
 }
 
 _NUMERALS = {"1": "1 i", "2": "2 ii ll", "3": "3 iii lll 3a 3b", "4": "4 iv", "5": "5 v", "6": "6 vi"}
