@@ -11,6 +11,7 @@ run(
         st.Page("pages/reasons.py", title="Abstention reasons", icon=":material/help:"),
         st.Page("pages/reports.py", title="Report explorer", icon=":material/manage_search:"),
         st.Page("pages/explain.py", title="Explain a report", icon=":material/ink_highlighter:"),
+        st.Page("pages/intake.py", title="Intake", icon=":material/move_to_inbox:"),
         st.Page("pages/review.py", title="Review queue", icon=":material/checklist:"),
         st.Page("pages/models.py", title="Models", icon=":material/leaderboard:"),
         st.Page("pages/data.py", title="Data", icon=":material/database:"),

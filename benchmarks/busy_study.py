@@ -5,16 +5,18 @@ from pathlib import Path
 
 import pandas as pd
 
+from dac_core.cases.tumors import CODED, NEEDS_RECORDS
 from dac_core.models.cnn.settings import PRESETS
-from dac_core.review import log
+from dac_core.review.log import Decision
+from dac_core.review.tumor import QUEUE
 from dac_core.store.batches import reports_file
 from dac_core.store.manifest import TRAINING_BATCH
-from dac_core.store.reviews import writing_reviews
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.compare.designs import by_role
 from dac_core.workflows.compare.opening import alternatives_of, open_study_comparison
 from dac_core.workflows.compare.running import run_comparison
-from dac_core.workflows.review import Review, make_queue
+from dac_core.workflows.register import queue_batch
+from dac_core.workflows.review import Review
 
 DECIDED_SHARE = 0.2
 RIVALS_TRAIN_ON = 1000
@@ -23,13 +25,14 @@ RIVALS_TRAIN_ON = 1000
 def start_review(path: Path) -> None:
     """A queue of the held-out reports, with synthetic decisions on a fifth of it."""
     study = StudyFolder(path)
-    review = Review(study, make_queue(study, TRAINING_BATCH, seed=0))
-    worklist = review.worklist
-    with writing_reviews(study) as store:
-        for place, row in enumerate(list(worklist.items)[: round(DECIDED_SHARE * len(worklist.items))]):
-            coded = log.Decision(log.CODED, worklist.given_codes(row))
-            decision = coded if place % 20 else log.Decision(log.NEEDS_RECORDS)
-            store.append(review.queue, [log.NewEntry(row, "A", decision)])
+    queue_batch(study, TRAINING_BATCH, seed=0)
+    review = Review(study, held_out=True)
+    queued, acts = review.listed(QUEUE), []
+    for place, tumor in enumerate(review.tumors(queued[: round(DECIDED_SHARE * len(queued))])):
+        coded = Decision(CODED, {task: tumor.cell(task) for task in study.tasks}, blind=tumor.is_blind)
+        acts.append(tumor.shown.entries("A", coded if place % 20 else Decision(NEEDS_RECORDS, blind=tumor.is_blind)))
+    with review.writing() as register:
+        register.log(*acts)
 
 
 def add_comparison(path: Path) -> None:

@@ -1,28 +1,26 @@
 """Gathering reports into tumors, and keeping each tumor's id as its reports come and go."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import TypeVar
 
-from dac_core.cases.primaries import Codes, relation
+from dac_core.cases.primaries import Codes, Relation, relation
 from dac_core.cases.tumors import Report, candidates
 from dac_core.reports.codes import NOT_REPORTABLE
 
-Group = list[Report]
+Group = Sequence[Report]
+One = TypeVar("One", bound=Report)
 
 
-def gather(reports: Iterable[Report]) -> list[Group]:
+def gather(reports: Iterable[One]) -> list[list[One]]:
     """A person's split or merge comes first, then a ``tumor_id``, then IARC's rules. Oldest report first.
 
     A doubtful report joins the tumor that it may be of. That opens the tumor, so a person sees them side by side.
     """
-    tumors: list[Group] = []
+    tumors: list[list[One]] = []
     for group in _bound_groups(sorted(reports, key=lambda report: report.row)):
-        codes = _likeliest_codes(group)
-        relations = [
-            relation(known, codes) if codes and (known := _likeliest_codes(tumor)) and _may_join(tumor, group) else ""
-            for tumor in tumors
-        ]
-        if best := next((kind for kind in ("same", "doubtful") if kind in relations), None):
-            tumors[relations.index(best)] += group
+        relations = [_relations(tumor, group) for tumor in tumors]
+        if homes := [place for kind in ("same", "doubtful") for place, found in enumerate(relations) if kind in found]:
+            tumors[homes[0]] += group
         else:
             tumors.append(group)
     return [sorted(tumor, key=lambda report: report.row) for tumor in tumors]
@@ -39,9 +37,9 @@ def inherited_ids(tumors: Sequence[Group], former: Mapping[int, int]) -> list[in
     return ids
 
 
-def _bound_groups(reports: Sequence[Report]) -> list[Group]:
+def _bound_groups(reports: Sequence[One]) -> list[list[One]]:
     """The reports that belong together whatever their codes."""
-    groups: list[Group] = []
+    groups: list[list[One]] = []
     for report in reports:
         bonds = [_placed_together] if report.placed_with else [_decided_together, _versions, _named_together]
         found = (group for bond in bonds for group in groups if any(bond(report, other) for other in group))
@@ -71,6 +69,17 @@ def _versions(report: Report, other: Report) -> bool:
 
 def _named_together(report: Report, other: Report) -> bool:
     return bool(report.tumor_key) and report.tumor_key == other.tumor_key
+
+
+def _relations(tumor: Group, group: Group) -> set[Relation]:
+    if not _may_join(tumor, group):
+        return set()
+    return {relation(one, other) for one in _primaries(tumor) for other in _primaries(group)}
+
+
+def _primaries(group: Group) -> list[Codes]:
+    further = (codes for report in group if report.decided for codes in report.decided.further)
+    return [codes for codes in (_likeliest_codes(group), *further) if codes]
 
 
 def _may_join(tumor: Group, group: Group) -> bool:

@@ -1,6 +1,6 @@
 """A tumor's one set of codes, from what the model said of each report and what people decided."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 from dac_core.cases.primaries import Codes, relation
@@ -22,16 +22,17 @@ class Outcome:
 
     status: str
     codes: Codes = field(default_factory=dict)
+    further: tuple[Codes, ...] = ()  # of other primaries that the same reports state
 
     @classmethod
-    def together(cls, outcomes: Iterable["Outcome"]) -> "Outcome":
-        statuses, stated = set(), set[tuple[str, str]]()
-        for outcome in outcomes:
-            statuses.add(outcome.status)
-            stated.update(outcome.codes.items())
-        if len(statuses) > 1 or len(dict(stated)) < len(stated):
+    def together(cls, outcomes: Sequence["Outcome"]) -> "Outcome":
+        first, stated = outcomes[0], dict.fromkeys(pair for outcome in outcomes for pair in outcome.codes.items())
+        codes = dict(stated.keys())
+        if len(codes) < len(stated) or any(
+            (one.status, one.further) != (first.status, first.further) for one in outcomes
+        ):
             return cls(CONFLICT)
-        return cls(statuses.pop(), dict(sorted(stated)))
+        return cls(first.status, codes, first.further)
 
 
 @dataclass(frozen=True)
@@ -66,10 +67,14 @@ class Standing:
     reasons: tuple[str, ...] = ()  # why it is open
 
 
+def decided_of(reports: Sequence[Report]) -> Outcome | None:
+    decisions = [report.decided for report in reports if report.decided]
+    return Outcome.together(decisions) if decisions else None
+
+
 def standing_of(reports: Sequence[Report]) -> Standing:
     """Nothing but another decision changes a person's codes: what casts doubt on them only opens the tumor again."""
-    decisions = [report.decided for report in reports if report.decided]
-    decided = Outcome.together(decisions) if decisions else None
+    decided = decided_of(reports)
     if not decided and not any(report.current for report in reports):
         return Standing(WITHDRAWN)
     reasons = tuple(dict.fromkeys([*_changes(reports), *_doubts(reports, decided)]))

@@ -17,6 +17,8 @@ from dac_core.cli import (
     download,
     evaluate,
     explain,
+    export,
+    intake,
     models,
     predict,
     report,
@@ -31,6 +33,8 @@ app.command("app")(dashboard.open_dashboard)
 app.command()(train.train)
 app.command()(explain.explain)
 app.command()(predict.predict)
+app.command()(intake.intake)
+app.command()(export.export)
 app.command()(evaluate.evaluate)
 app.command()(calibrate.calibrate)
 app.command()(screen.screen)

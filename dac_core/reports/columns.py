@@ -12,6 +12,7 @@ RECOGNISED_TASKS = (*STANDARD_TASKS, "grade_clinical", "grade_pathological")
 TUMOR_TASKS = ("site", "subsite", "histology", "laterality", "behavior")  # every reportable tumor has them all
 KEY_COLUMNS = ("report_id", "patient_id", "tumor_id", "accession")
 ISSUER_COLUMNS = ("patient_id_type", "patient_issuer", "report_issuer")
+SOURCE_FILE = "source_file"  # of a report that an intake read
 ID_BY_POSITION = "id_by_position"  # "yes" where a report has no id of its own
 METADATA_COLUMNS = ("registry", "year", "split")
 # Two values of patient_id_type: a hospital's number for a patient, and a cancer registry's.

@@ -131,7 +131,7 @@ def _walk(folder: Path, inside: PurePosixPath, account: Account) -> Iterator[Fil
         yield _refused(str(inside / folder.name), f"the folder can't be opened ({error.strerror})")
         return
     for entry in entries:
-        if _is_system_file(entry.name):
+        if is_system_file(entry.name):
             account.skipped["hidden or system file"] += 1
         elif not entry.is_dir():
             yield from _unpack(_on_disk(entry, str(inside / entry.name)), account)
@@ -176,7 +176,7 @@ def _members(archive: zipfile.ZipFile, name: str, account: Account, depth: int, 
         inside = member.filename.replace("\\", "/")
         if inside.endswith("/"):
             continue
-        if any(_is_system_file(part) for part in PurePosixPath(inside).parts if part != ".."):
+        if any(is_system_file(part) for part in PurePosixPath(inside).parts if part != ".."):
             account.skipped["hidden or system file"] += 1
         elif member.flag_bits & 1:
             yield _refused(f"{name}/{inside}", "the archive has a password; unpack it first")
@@ -195,7 +195,7 @@ def _open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]
         return archive.open(member)
 
 
-def _is_system_file(name: str) -> bool:
+def is_system_file(name: str) -> bool:
     return name.startswith((".", "~$")) or name.lower() in _SYSTEM_FILES
 
 

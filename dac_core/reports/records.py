@@ -46,12 +46,12 @@ def report_records(
     sources: Sources, labels: Sources, request: Request, join: LabelJoin | None, account: Account
 ) -> Iterator[Record]:
     records = _records(_files_besides(sources, labels, account), FileReader(sources, request.columns, account), account)
-    reports: Iterable[Record] = (_settled(record, request, account) for record in records)
+    reports: Iterable[Record] = (settled(record, request, account) for record in records)
     if join:
         reports = list(reports)
         join.attach(reports)
     # After the join, so that a made-up id can never match a row of labels.
-    return _count_duplicates(_with_ids(reports, account), account)
+    return _count_duplicates(with_ids(reports, account), account)
 
 
 def check_any_text(account: Account) -> None:
@@ -98,7 +98,7 @@ def _records(files: Iterator[File], reader: FileReader, account: Account) -> Ite
         yield failure
 
 
-def _settled(record: Record, request: Request, account: Account) -> Record:
+def settled(record: Record, request: Request, account: Account) -> Record:
     account.reports += 1
     extract = without_markup(record.get("text", ""))
     missing = "; ".join(filter(None, (record.get("unreadable"), *extract.missing)))
@@ -116,7 +116,7 @@ def _settled(record: Record, request: Request, account: Account) -> Record:
     return record
 
 
-def _with_ids(reports: Iterable[Record], account: Account) -> Iterator[Record]:
+def with_ids(reports: Iterable[Record], account: Account) -> Iterator[Record]:
     for position, report in enumerate(reports, start=1):
         report[SPARE_STATUS] = resulting_status(report.get("version_status", ""))
         if not report.get("report_id"):

@@ -9,6 +9,7 @@ import pandas as pd
 from dac_core.reports.identity import column
 
 FINAL, PRELIMINARY, SUPERSEDED, WITHDRAWN = STATUSES = ("final", "preliminary", "superseded", "withdrawn")
+CURRENT = (FINAL, PRELIMINARY)
 
 STATUS = "status"
 SPARE_STATUS = "report_status"

@@ -59,6 +59,15 @@ def resolve_versions(reports: pd.DataFrame) -> pd.DataFrame:
     return resolved.set_axis(reports.index)
 
 
+def first_versions(reports: pd.DataFrame) -> pd.Series:
+    """For each row, the least index label among the versions of its report."""
+    looked_at = reports[_needs_a_look(reports) & (column(reports, "version_status") != "")]
+    firsts = {
+        one.row: min(other.row for other in history) for history in _histories(_versions(looked_at)) for one in history
+    }
+    return pd.Series([firsts.get(row, row) for row in reports.index], index=reports.index, dtype=int)
+
+
 def _needs_a_look(reports: pd.DataFrame) -> "pd.Series[bool]":
     """Most reports have one version, which is whole by itself."""
     flags = (column(reports, "version_parts") == ADDENDUM) | (column(reports, "version_status") == VERIFIED)

@@ -1,13 +1,24 @@
 """How accurate the automatic codes are, from the blind audit alone."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from dac_core.cases.tumors import CODED, CONFLICT, NEEDS_RECORDS
 from dac_core.reports.codes import NOT_REPORTABLE
-from dac_core.review.log import CONFLICT, NEEDS_RECORDS, UNTOUCHED, Histories, History, Outcome
-from dac_core.review.queues import AUDIT
-from dac_core.review.worklist import Worklist
+from dac_core.review.log import outcome_of
+from dac_core.review.received import Received
 from dac_core.selective.rates import Rate
+from dac_core.selective.running_interval import running_interval
+
+
+class Audited(NamedTuple):
+    """What one audit measures. Another model or policy has another accuracy, so its audit starts afresh."""
+
+    model: str
+    policy: str
+    tasks: tuple[str, ...]  # none for the reports that were set aside
 
 
 @dataclass(frozen=True)
@@ -27,25 +38,30 @@ class Audit:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """Exact at 95%, however the unresolved reports turn out: people skip the hard ones."""
+        """Valid at 95% at every look, however the unresolved reports turn out: people skip the hard ones."""
         seen = self.size - self.not_reached
-        return Rate(self.right, seen).interval[0], Rate(self.right + self.unresolved, seen).interval[1]
+        return running_interval(self.right, seen)[0], running_interval(self.right + self.unresolved, seen)[1]
 
 
-def audit_of(worklist: Worklist, histories: Histories) -> Audit:
-    rows = [item.row for item in worklist.items.values() if item.kind == AUDIT]
-    return Audit(**Counter(_verdict(worklist, row, histories.get(row, UNTOUCHED)) for row in rows))
+def audits_of(drawn: Iterable[Received]) -> dict[Audited, Audit]:
+    """Latest first. Of a patient who was drawn on several nights, only the first report counts."""
+    verdicts: dict[Audited, dict[object, str]] = {}
+    for report in sorted(drawn, key=lambda report: (report.queue.created, report.row)):
+        if report.current or report.blind_history.entries:
+            audited = Audited(report.queue.model, report.queue.policy, () if report.set_aside else report.required)
+            verdicts[audited] = verdicts.pop(audited, {})
+            verdicts[audited].setdefault(report.patient_key or report.row, _verdict(report))
+    return {audited: Audit(**Counter(verdicts[audited].values())) for audited in reversed(verdicts)}
 
 
-def _verdict(worklist: Worklist, row: int, history: History) -> str:
-    """Entries from other queues may have been made with the model's codes in view."""
-    if all(entry.queue != worklist.queue.id for entry in history.entries):
+def _verdict(report: Received) -> str:
+    history = report.blind_history
+    if not history.entries:
         return "not_reached"
-    standing = [entry for entry in history.standing if entry.queue == worklist.queue.id]
-    outcome = Outcome.of(standing) if standing else None
+    outcome = outcome_of(history.standing)
     if outcome is None or outcome.status in (NEEDS_RECORDS, CONFLICT):
         return "unresolved"
-    tasks = worklist.required_tasks
-    truth = dict.fromkeys(tasks, NOT_REPORTABLE) if outcome.status == NOT_REPORTABLE else outcome.codes
-    predicted = worklist.decisions.scored.scores.predicted
-    return "right" if all(predicted.at[row, task] == truth.get(task) for task in tasks) else "wrong"
+    if report.set_aside:
+        return "right" if outcome.status == NOT_REPORTABLE else "wrong"
+    agrees = all(report.codes.get(task) == outcome.codes.get(task) for task in report.required)
+    return "right" if agrees and outcome.status == CODED and not outcome.further else "wrong"

@@ -1,51 +1,71 @@
-"""A batch's final codes and its log, as tables."""
+"""Tumors, their reports and the log, as rows of tables."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import pandas as pd
 
-from dac_core.reports.codes import NOT_REPORTABLE, naaccr_spelling
-from dac_core.reports.columns import KEY_COLUMNS, REVIEW_STATUS
+from dac_core.cases.naaccr import ID_JOINT, Record
+from dac_core.cases.primaries import Codes
+from dac_core.reports.codes import NOT_REPORTABLE
+from dac_core.reports.columns import REGISTRY_NUMBER, REVIEW_STATUS
+from dac_core.reports.identity import IDENTITY_COLUMNS
 from dac_core.reports.label_sources import AUTOMATIC, REVIEWED
-from dac_core.review.log import CODED, CONFLICT, NEEDS_RECORDS, SEVERAL_PRIMARIES, Entry, Histories
-from dac_core.review.queues import HELD
-from dac_core.review.worklist import Worklist
+from dac_core.reports.status import SPARE_STATUS
+from dac_core.review.log import Entry
+from dac_core.review.received import Received
+from dac_core.review.tumor import Tumor, once_each
 
-OPEN = "open"
-_STATUSES = {
-    CODED: REVIEWED,
-    NOT_REPORTABLE: NOT_REPORTABLE,
-    **{status: f"{OPEN}: {status}" for status in (SEVERAL_PRIMARIES, NEEDS_RECORDS, CONFLICT)},
-}
 _CELL_CHARACTERS = 32_000
+_REPORT_CELLS = (*IDENTITY_COLUMNS, "year", "unreadable")
+_PROVENANCE = ("uncertified_fields", "model", "policy", "reviewed_by", "reviewed_at", "review_note")
 
 
-def statuses(worklist: Worklist, histories: Histories) -> pd.Series:
-    """Of every report in the batch. Each that lacks final codes starts with "open"."""
-    status = pd.Series(AUTOMATIC, index=worklist.reports.index, dtype=str)
-    status[[item.row for item in worklist.items.values() if item.kind == HELD]] = OPEN
-    decided = {row: _STATUSES[history.outcome.status] for row, history in histories.items() if history.outcome}
-    status.update(pd.Series(decided, dtype=str))
-    return status
+def tumor_columns(tasks: Sequence[str]) -> list[str]:
+    keys = ("registry", "patient_issuer", "patient_id_type", "tumor_number")
+    sources = (f"{task}_source" for task in tasks)
+    return list(
+        dict.fromkeys(["patient_id", "tumor_id", *tasks, REVIEW_STATUS, "report_ids", *keys, *sources, *_PROVENANCE])
+    )
 
 
-def final_codes(worklist: Worklist, histories: Histories, *, naaccr: bool = False) -> pd.DataFrame:
-    """A row for every report of the batch, in its order. An open report has no codes."""
-    reports, tasks, decisions = worklist.reports, worklist.tasks, worklist.decisions
-    status = statuses(worklist, histories)
-    automatic = status == AUTOMATIC
-    answered = (~decisions.abstained).where(automatic, False, axis=0).astype(bool)
-    codes = decisions.scored.scores.predicted.where(answered, _reviewed_codes(worklist, histories))
-    table = reports[[name for name in (*KEY_COLUMNS, "registry", "year") if name in reports]]
-    table = table.assign(**{REVIEW_STATUS: status})
-    for task in tasks:
-        table[task] = [naaccr_spelling(task, code) for code in codes[task]] if naaccr else codes[task]
-        table[f"{task}_source"] = automatic.map({True: AUTOMATIC, False: REVIEWED}).where(codes[task] != "", "")
-    certified = decisions.policy.tasks if decisions.policy.scope else ()
-    uncertified = ", ".join(task for task in tasks if task not in certified)
-    table["uncertified_fields"] = automatic.map({True: uncertified, False: ""})
-    return table.join(_signatures(histories)).fillna("").assign(policy=worklist.queue.policy)
+def tumor_records(tumor: Tumor, numbers: Sequence[int]) -> list[Record]:
+    """One, and one more for each further primary that a person found in its reports. Blank cells are left out."""
+    whose = next((report for report in (*tumor.cited, *tumor.reports) if report.patient_key), tumor.cited[0])
+    lab = "" if whose.cell("patient_id_type") == REGISTRY_NUMBER else whose.cell("registry")
+    shared = {
+        **{name: whose.cell(name) for name in ("patient_id", "patient_id_type", "registry")},
+        "patient_issuer": whose.cell("patient_issuer") or lab,
+        "report_ids": _joined(report.name for report in tumor.cited),
+        **_provenance(tumor),
+    }
+    records = [
+        {
+            "tumor_id": f"{tumor.name}-{place + 1}" if place else tumor.name,
+            "tumor_number": str(numbers[place]),
+            **shared,
+            **_with_sources(tumor, codes),
+        }
+        for place, codes in enumerate([tumor.standing.codes, *tumor.further])
+    ]
+    return [{name: value for name, value in record.items() if value} for record in records]
+
+
+def report_table(tumors: Iterable[Tumor], tasks: Sequence[str]) -> pd.DataFrame:
+    """A row for each current report, by row id, with its tumor's codes. It is a table of labels to train on."""
+    rows = {}
+    for tumor in tumors:
+        status = tumor.standing.status
+        codes = tumor.standing.codes if status in (AUTOMATIC, REVIEWED) and not tumor.further else {}
+        shared = _provenance(tumor) | _with_sources(
+            tumor, dict.fromkeys(tasks, status) if status == NOT_REPORTABLE else codes
+        )
+        for report in (report for report in tumor.reports if report.current):
+            keys = {name: report.cell(name) for name in _REPORT_CELLS}
+            rows[report.row] = keys | {SPARE_STATUS: report.status} | shared
+    coded = [name for task in tasks for name in (task, f"{task}_source")]
+    columns = dict.fromkeys([*_REPORT_CELLS, SPARE_STATUS, REVIEW_STATUS, *coded, *_PROVENANCE])
+    return pd.DataFrame(list(rows.values()), index=list(rows), columns=list(columns), dtype=str).fillna("").sort_index()
 
 
 def fitted_to_cells(table: pd.DataFrame) -> pd.DataFrame:
@@ -60,17 +80,21 @@ def fitted_to_cells(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(text=table["text"].mask(long, parts[0])).join(further).fillna("")
 
 
-def log_table(worklist: Worklist, histories: Histories, entries: Sequence[Entry]) -> pd.DataFrame:
+def log_table(entries: Sequence[Entry], reports: Mapping[int, Received], tasks: Sequence[str]) -> pd.DataFrame:
+    """``reports`` lacks those of an intake that was taken back."""
     rows = [
         {
             "entry": entry.id,
             "time": entry.time.isoformat(),
             "reviewer": entry.reviewer,
-            "report_id": worklist.report_id(entry.row),
+            "report_id": reports[entry.row].name if entry.row in reports else "(taken back)",
             "action": entry.decision.action,
-            **{task: entry.decision.codes.get(task, "") for task in worklist.tasks},
+            **{
+                task: ID_JOINT.join(codes.get(task, "") for codes in (entry.decision.codes, *entry.decision.further))
+                for task in tasks
+            },
             "entry_note": entry.decision.note,
-            "stands": entry in histories[entry.row].standing,
+            "stands": entry.row in reports and entry in reports[entry.row].history.standing,
             "blind": entry.decision.blind,
             "undoes": str(entry.decision.undoes or ""),
             "replaces": " ".join(map(str, entry.decision.replaces)),
@@ -83,26 +107,26 @@ def log_table(worklist: Worklist, histories: Histories, entries: Sequence[Entry]
     return pd.DataFrame(rows)
 
 
-def _reviewed_codes(worklist: Worklist, histories: Histories) -> pd.DataFrame:
-    tasks = list(worklist.tasks)
-    codes = {
-        row: dict.fromkeys(tasks, NOT_REPORTABLE) if outcome.status == NOT_REPORTABLE else dict(outcome.codes)
-        for row, history in histories.items()
-        if (outcome := history.outcome)
-    }
-    table = pd.DataFrame(list(codes.values()), index=list(codes), columns=tasks, dtype=str)
-    return table.reindex(worklist.reports.index).fillna("")
+def _with_sources(tumor: Tumor, codes: Codes) -> dict[str, str]:
+    source = AUTOMATIC if tumor.standing.status == AUTOMATIC else REVIEWED
+    return {**codes, **{f"{task}_source": source for task in codes}}
 
 
-def _signatures(histories: Histories) -> pd.DataFrame:
-    signed = {
-        row: (
-            "; ".join(dict.fromkeys(entry.reviewer for entry in history.standing)),
-            history.standing[-1].time.isoformat(),
-            "; ".join(entry.decision.note for entry in history.standing if entry.decision.note),
-        )
-        for row, history in histories.items()
-        if history.standing
+def _provenance(tumor: Tumor) -> dict[str, str]:
+    standing = tumor.standing
+    entries = once_each([entry for report in tumor.reports for entry in report.history.standing])
+    certified = {task for report in tumor.cited if report.certified and report.codes for task in report.required}
+    uncertified = (task for task in standing.codes if standing.status == AUTOMATIC and task not in certified)
+    return {
+        REVIEW_STATUS: standing.status,
+        "uncertified_fields": ", ".join(uncertified),
+        "model": _joined(report.queue.model for report in tumor.cited),
+        "policy": _joined(report.queue.policy for report in tumor.cited),
+        "reviewed_by": _joined(entry.reviewer for entry in entries),
+        "reviewed_at": max((entry.time.isoformat() for entry in entries), default=""),
+        "review_note": _joined(entry.decision.note for entry in entries),
     }
-    columns = ["reviewed_by", "reviewed_at", "review_note"]
-    return pd.DataFrame(list(signed.values()), index=list(signed), columns=columns, dtype=str)
+
+
+def _joined(values: Iterable[str]) -> str:
+    return ID_JOINT.join(dict.fromkeys(filter(None, values)))

@@ -1,27 +1,29 @@
 """The log of decisions, and what it adds up to for each report. Nothing is ever changed: an undo is a new entry."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
 
+from dac_core.cases.primaries import Codes
+from dac_core.cases.tumors import CODED, NEEDS_RECORDS, SEVERAL_PRIMARIES, Outcome
 from dac_core.errors import InputError
 from dac_core.reports.codes import NOT_REPORTABLE
 
-# Actions. A report that is coded blind can't be said to be accepted or corrected.
-ACCEPTED, CORRECTED, CODED = "accepted", "corrected", "coded"
-SEVERAL_PRIMARIES, NEEDS_RECORDS = "several primaries", "needs records"
-SKIPPED, UNDO = "skipped", "undo"
+# Actions. A tumor that is coded blind can't be said to be accepted or corrected, and is just CODED.
+ACCEPTED, CORRECTED = "accepted", "corrected"
+SKIPPED, UNDO, SPLIT, MERGED = "skipped", "undo", "split", "merged"
 WITHOUT_CODES = (NOT_REPORTABLE, SEVERAL_PRIMARIES, NEEDS_RECORDS)
-
-CONFLICT = "conflict"
 
 _LONGEST_NAME = 80
 
 
 @dataclass(frozen=True)
 class Decision:
-    """What a reviewer did. Part of the stored format: fields may be added only with a default."""
+    """What a reviewer did to a tumor. It is logged for each of the tumor's reports.
+
+    Part of the stored format: fields may be added only with a default.
+    """
 
     action: str
     codes: Mapping[str, str] = field(default_factory=dict)
@@ -30,6 +32,10 @@ class Decision:
     worksheet: str = ""  # the id of the one it came back on
     replaces: tuple[int, ...] = ()  # the entries that the reviewer saw and overruled
     undoes: int | None = None
+    # The tumor's current reports; after a split or merge, all of them. Format 1 decided each report by itself.
+    rows: tuple[int, ...] | None = None
+    further: tuple[Codes, ...] = ()  # of other primaries that the same reports state
+    act: str = ""
 
 
 class NewEntry(NamedTuple):
@@ -49,26 +55,10 @@ class Entry:
     row: int
     decision: Decision
 
-    def as_new(self) -> NewEntry:
-        """What the reviewer said, apart from its place in the log."""
-        return NewEntry(self.row, self.reviewer, replace(self.decision, replaces=()))
-
-
-@dataclass(frozen=True)
-class Outcome:
-    """What a report's standing entries say together: ``CODED``, one of ``WITHOUT_CODES``, or ``CONFLICT``."""
-
-    status: str
-    codes: Mapping[str, str]
-
-    @classmethod
-    def of(cls, standing: Sequence[Entry]) -> "Outcome":
-        decisions = [entry.decision for entry in standing]
-        statuses = {decision.action if decision.action in WITHOUT_CODES else CODED for decision in decisions}
-        stated = {pair for decision in decisions for pair in decision.codes.items()}
-        if len(statuses) > 1 or len(dict(stated)) < len(stated):
-            return cls(CONFLICT, {})
-        return cls(statuses.pop(), dict(stated))
+    @property
+    def act(self) -> str:
+        """Shared by the entries that one press of a button made."""
+        return self.decision.act or str(self.id)
 
 
 @dataclass(frozen=True)
@@ -78,38 +68,41 @@ class History:
     entries: tuple[Entry, ...] = ()
     live: tuple[Entry, ...] = ()  # neither an undo nor undone
     standing: tuple[Entry, ...] = ()  # the live decisions that none has replaced
-    outcome: Outcome | None = None
 
     @classmethod
-    def of(cls, entries: tuple[Entry, ...]) -> "History":
-        undone = {entry.decision.undoes for entry in entries}
+    def of(cls, entries: Sequence[Entry]) -> "History":
+        # A worksheet takes its own earlier answers back with a skip.
+        undone = {number for entry in entries if entry.decision.action == SKIPPED for number in entry.decision.replaces}
+        undone.update(entry.decision.undoes or 0 for entry in entries)
         live = tuple(entry for entry in entries if entry.decision.action != UNDO and entry.id not in undone)
         replaced = {number for entry in live for number in entry.decision.replaces}
-        standing = tuple(entry for entry in live if entry.decision.action != SKIPPED and entry.id not in replaced)
-        return cls(entries, live, standing, Outcome.of(standing) if standing else None)
+        deciding = (entry for entry in live if entry.decision.action not in (SKIPPED, SPLIT, MERGED))
+        return cls(tuple(entries), live, tuple(entry for entry in deciding if entry.id not in replaced))
+
+    @property
+    def placed_with(self) -> frozenset[int]:
+        """The reports that the last split or merge made one tumor of."""
+        moves = [entry.decision.rows for entry in self.live if entry.decision.action in (SPLIT, MERGED)]
+        return frozenset(moves[-1] or () if moves else ())
 
 
-Histories = Mapping[int, History]  # by row id
 UNTOUCHED = History()
 
 
-def extended(histories: Histories, entries: Iterable[Entry]) -> Histories:
-    longer = dict(histories)
+def histories_of(entries: Iterable[Entry]) -> dict[int, History]:
+    """By row id."""
+    by_row: dict[int, list[Entry]] = {}
     for entry in entries:
-        longer[entry.row] = History.of((*longer.get(entry.row, UNTOUCHED).entries, entry))
-    return longer
+        by_row.setdefault(entry.row, []).append(entry)
+    return {row: History.of(its_entries) for row, its_entries in by_row.items()}
 
 
-def newest_first(histories: Histories) -> list[Entry]:
-    return sorted((entry for history in histories.values() for entry in history.entries), key=lambda entry: -entry.id)
-
-
-def entry_to_undo(histories: Histories, queue: str, reviewer: str) -> Entry | None:
-    """The reviewer's latest at the desk. A worksheet's entries are changed by importing it again."""
-    live = (entry for history in histories.values() for entry in history.live)
-    at_desk = (entry for entry in live if entry.queue == queue and not entry.decision.worksheet)
-    latest_first = sorted(at_desk, key=lambda entry: -entry.id)
-    return next((entry for entry in latest_first if same_reviewer(entry.reviewer, reviewer)), None)
+def outcome_of(standing: Iterable[Entry]) -> Outcome | None:
+    decisions = [entry.decision for entry in standing]
+    outcomes = [
+        Outcome(one.action if one.action in WITHOUT_CODES else CODED, one.codes, one.further) for one in decisions
+    ]
+    return Outcome.together(outcomes) if outcomes else None
 
 
 def reviewer_name(typed: str) -> str:

@@ -1,4 +1,4 @@
-"""Which reports enter a queue, which of them are blind, and in what order."""
+"""Which of a batch's reports join the queue, and which of them are blind."""
 
 import math
 from dataclasses import dataclass
@@ -7,16 +7,14 @@ from datetime import datetime
 import numpy as np
 import pandas as pd
 
-from dac_core.reports.identity import key_numbers, patient_keys, tumor_keys
+from dac_core.reports.codes import NOT_REPORTABLE
+from dac_core.reports.status import why_held
 from dac_core.selective.patients import draw_one_a_patient
 from dac_core.selective.policy import Decisions
 
-MAIN_LIST, DISAGREEMENT_LIST = "queue", "disagreements"
-
 HELD = "held"
 AUDIT = "audit"  # coded automatically, and drawn for the estimate of accuracy
-COMPANION = "companion"  # coded automatically, and queued only because its tumor is blind
-DISAGREEMENT = "disagreement"
+SCREENED = "screened"  # set aside as not reportable; the blind ones are the audit's sample of these
 
 CONFIDENT = 0.9
 USUAL_AUDIT_SHARE = 0.05
@@ -24,7 +22,7 @@ USUAL_AUDIT_SHARE = 0.05
 
 @dataclass(frozen=True)
 class Queue:
-    """Part of the stored format: fields may be added only with a default."""
+    """How one batch joined the standing queue. Part of the stored format: fields may be added only with a default."""
 
     id: str
     batch: str
@@ -38,58 +36,44 @@ class Queue:
 
 @dataclass(frozen=True, slots=True)
 class Item:
-    """One report in a list. Nothing but ``row`` may be shown of a blind one."""
+    """A report that is not simply coded automatically."""
 
-    row: int
     kind: str
     blind: bool
     reason: str
 
 
-def related_groups(reports: pd.DataFrame) -> pd.Series:
-    """A number shared by the reports that are read together: a tumor's, or a patient's where no tumor is named."""
-    tumors = tumor_keys(reports)
-    return pd.Series(key_numbers(tumors.where(tumors != "", patient_keys(reports))), index=reports.index)
-
-
-def choose_items(decisions: Decisions, *, audit_share: float, seed: int) -> list[Item]:
-    """The held reports and the audit, tumor by tumor in random order.
-
-    Blindness covers whole tumors, with all their reports: the model's view of one report would give away its view of
-    the next, and a tumor that came in part would show which kind it is.
-    """
-    scored, automatic = decisions.scored, decisions.auto_coded
-    random, tumors = np.random.default_rng(seed), related_groups(scored.reports)
-    # One report a patient is what a certificate speaks of, and what an exact interval needs.
+def choose_items(decisions: Decisions, *, audit_share: float, seed: int) -> dict[int, Item]:
+    """The held reports, those set aside, and the audit, by row id."""
+    scored, random = decisions.scored, np.random.default_rng(seed)
+    whole = why_held(scored.reports) == ""
+    answers = scored.scores.predicted[list(decisions.policy.tasks)]
+    screened = decisions.set_aside | (whole & decisions.auto_coded & (answers == NOT_REPORTABLE).all(axis=1))
+    automatic = whole & decisions.auto_coded & ~screened
+    held = ~automatic & ~screened
+    # One report a patient is what a certificate speaks of, and what an interval needs.
     drawn = draw_one_a_patient(scored, seed=seed)
-    audit = drawn[automatic[drawn].to_numpy()][: math.ceil(round(audit_share * automatic.sum(), 6))]
-    # A report that can't be read is plainly no audit report, so it would hide none.
-    readable = tumors[~automatic & (scored.reports["unusable"] == "")].unique()
-    decoys = random.permutation(readable)[: min(len(audit), math.ceil(len(readable) / 2))]
+
+    def sample(among: pd.Series) -> pd.Index:
+        # Rounded at random, so that a report has the same chance on a quiet night as on a busy one.
+        return drawn[among[drawn].to_numpy()][: math.floor(audit_share * among.sum() + random.random())]
+
+    audit = sample(automatic).union(sample(screened))
+    # A report that can't be read, or isn't final, is plainly no audit report, so it would hide none.
+    plausible = held.index[held & whole & (scored.reports["unusable"] == "")]
+    decoys = random.permutation(plausible.to_numpy(copy=True))[: min(len(audit), math.ceil(len(plausible) / 2))]
     table = pd.DataFrame(
         {
-            "kind": np.select([~automatic, tumors.index.isin(audit)], [HELD, AUDIT], COMPANION),
-            "blind": tumors.isin([*tumors[audit], *decoys]),
-            "reason": decisions.held_reason,
-            "place": random.permutation(len(tumors))[pd.factorize(tumors)[0]],
+            "kind": np.select([held, screened], [HELD, SCREENED], AUDIT),
+            "blind": held.index.isin([*audit, *decoys]),
+            "reason": decisions.held_reason.where(whole, why_held(scored.reports)),
         }
     )
-    queued = table[~automatic | table["blind"]].sort_values("place", kind="stable").drop(columns="place")
-    return [Item(*values) for values in queued.itertuples(name=None)]
+    return {row: Item(*values) for row, *values in table[~automatic | table["blind"]].itertuples(name=None)}
 
 
-def disputed_labels(decisions: Decisions) -> pd.DataFrame:
-    """For each report and task, whether a confident answer differs from the given label."""
+def label_doubts(decisions: Decisions) -> pd.DataFrame:
+    """For each report and task, the confidence of an answer that differs from the given label; 0 unless it is high."""
     scored = decisions.scored
-    return scored.labelled & ~scored.correct & ~decisions.abstained & (scored.scores.confidence >= CONFIDENT)
-
-
-def choose_disagreements(decisions: Decisions, queued: list[Item]) -> list[Item]:
-    """The reports with a disputed label, surest first. Never a blind one."""
-    disputed = disputed_labels(decisions)
-    surest = decisions.scored.scores.confidence.where(disputed, 0).max(axis=1)[disputed.any(axis=1)]
-    surest = surest.drop([item.row for item in queued if item.blind], errors="ignore")
-    return [
-        Item(row, DISAGREEMENT, False, f"disagrees on {', '.join(disputed.columns[disputed.loc[row]])}")
-        for row in surest.sort_values(ascending=False, kind="stable").index.tolist()
-    ]
+    disputed = scored.labelled & ~scored.correct & ~decisions.abstained & (scored.scores.confidence >= CONFIDENT)
+    return scored.scores.confidence.where(disputed, 0)

@@ -2,14 +2,16 @@
 
 import io
 import textwrap
+from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
-import pandas as pd
 import xlsxwriter
 
+from dac_core.review.coding import Codebook
 from dac_core.review.log import SKIPPED, WITHOUT_CODES
-from dac_core.review.worklist import Worklist
+from dac_core.review.tumor import Shown, Tumor
 from dac_core.review.worksheets import ACCEPT, CORRECT, DECISION, ITEM, NOTE, REPORT, REVIEWER, Worksheet
 
 # An Excel row is at most 409 points high, so a long report runs on in the next column.
@@ -18,9 +20,10 @@ _MOST_TEXT_CELLS, _CELL_CHARACTERS = 50, 30_000
 
 _INSTRUCTIONS = (
     "Fill in the shaded cells of the Review sheet, save the file, and send it back.",
-    f"{ACCEPT}: the first suggestion for each field is right.",
-    f"{CORRECT}: type the codes that differ. A field that you leave blank takes the first suggestion.",
-    "A blind report has no suggestions. Type its codes, and leave the decision blank or put correct.",
+    "A row is one tumor, with all its reports.",
+    f"{ACCEPT}: the offered codes are right.",
+    f"{CORRECT}: type the codes that differ. A field that you leave blank takes the offered code.",
+    "A blind tumor has no suggestions. Type its codes, and leave the decision blank or put correct.",
     f"Or choose {', '.join(WITHOUT_CODES)} or {SKIPPED}.",
     "To change an answer, change its row and send the file again. A row that you blank goes back to the queue.",
     "Type codes as you usually do: C50.9 or C509, 8500/3, 1 or right. The Codes sheet lists them.",
@@ -29,19 +32,26 @@ _INSTRUCTIONS = (
 )
 
 
-def worksheet_bytes(worklist: Worklist, sheet: Worksheet, texts: pd.Series) -> bytes:
-    """``texts`` are those of the sheet's reports and their related ones, by row id."""
+class WorksheetItem(NamedTuple):
+    tumor: Tumor
+    texts: Mapping[int, str]  # by row id
+    suggestions: Mapping[str, Sequence[tuple[str, float]]]
+
+
+def worksheet_bytes(codebook: Codebook, sheet: Worksheet, items: Sequence[WorksheetItem]) -> bytes:
     stream = io.BytesIO()
     # in_memory keeps patient text out of temporary files.
     with xlsxwriter.Workbook(stream, {"in_memory": True}) as book:
-        _write_reports(book, worklist, sheet, _text_cells(worklist, sheet, texts))
-        required = f"These fields must have a code: {', '.join(worklist.required_tasks)}."
+        _write_tumors(book, codebook, sheet, items)
+        tasks = dict.fromkeys(task for shown in sheet.shown for task in shown.required)
+        required = f"These fields must have a code: {', '.join(tasks)}."
         _write_list(book.add_worksheet("How to fill it in"), [[line] for line in (*_INSTRUCTIONS, required)], 120)
-        _write_list(book.add_worksheet("Codes"), _code_lists(worklist), 50)
+        _write_list(book.add_worksheet("Codes"), _code_lists(codebook), 50)
     return stream.getvalue()
 
 
-def _write_reports(book: Any, worklist: Worklist, sheet: Worksheet, texts: list[list[str]]) -> None:
+def _write_tumors(book: Any, codebook: Codebook, sheet: Worksheet, items: Sequence[WorksheetItem]) -> None:
+    texts = [_text_cells(item) for item in items]
     page = book.add_worksheet("Review")
     read = book.add_format({"text_wrap": True, "valign": "top", "font_size": 10, "num_format": "@", "bottom": 1})
     fill = book.add_format({"text_wrap": True, "valign": "top", "num_format": "@", "bg_color": "#FFF8E1", "border": 1})
@@ -49,16 +59,16 @@ def _write_reports(book: Any, worklist: Worklist, sheet: Worksheet, texts: list[
     parts = [f"Text, part {part + 1}" for part in range(max(map(len, texts)))]
     columns = [
         *((header, 11, read) for header in (ITEM, REPORT, "Patient and tumor")),
-        *((header, 10, fill) for header in (DECISION, *worklist.tasks, NOTE, REVIEWER)),
+        *((header, 10, fill) for header in (DECISION, *codebook.tasks, NOTE, REVIEWER)),
         ("Why held, and suggestions", 55, read),
         *((header, 90, read) for header in parts),
     ]
     for column, (header, width, _) in enumerate(columns):
         page.set_column(column, column, width)
         page.write_string(0, column, header, head)
-    for place, (row, text) in enumerate(zip(sheet.rows, texts, strict=True)):
-        keys = [sheet.item_name(place), worklist.report_id(row), _patient(worklist, row)]
-        cells = [*keys, *[""] * (len(worklist.tasks) + 2), sheet.reviewer, _model_view(worklist, row), *text]
+    for place, (shown, item, text) in enumerate(zip(sheet.shown, items, texts, strict=True)):
+        keys = [sheet.item_name(place), shown.report_id, f"{item.tumor.cell('patient_id')}\n{item.tumor.name}".strip()]
+        cells = [*keys, *[""] * (len(codebook.tasks) + 2), sheet.reviewer, _model_view(codebook, shown, item), *text]
         for column, (cell, (_, _, style)) in enumerate(zip(cells, columns, strict=False)):
             page.write_string(place + 1, column, cell, style)
         page.set_row(place + 1, _LINES_PER_CELL * _LINE_POINTS)
@@ -69,32 +79,26 @@ def _write_reports(book: Any, worklist: Worklist, sheet: Worksheet, texts: list[
     page.freeze_panes(1, 2)
 
 
-def _patient(worklist: Worklist, row: int) -> str:
-    return "\n".join(filter(None, (worklist.cell(row, "patient_id"), worklist.cell(row, "tumor_id"))))
-
-
-def _model_view(worklist: Worklist, row: int) -> str:
-    if worklist.is_blind(row):
-        return "Blind: code this report from its text alone."
-    lines, behavior = [f"Held because: {worklist.held_reason(row)}"], worklist.proposal(row).get("behavior", "")
-    for task, ranked in worklist.suggestions(row).items():
-        named = (f"  {worklist.codebook.names.label(task, code, behavior)} ({share:.0%})" for code, share in ranked)
-        lines += [f"{task}:", *named]
+def _model_view(codebook: Codebook, shown: Shown, item: WorksheetItem) -> str:
+    if shown.blind:
+        return "Blind: code this tumor from its text alone."
+    lines = [f"Held because: {'; '.join(item.tumor.reasons)}"] if item.tumor.reasons else []
+    label = partial(codebook.names.label, behavior=shown.offer.get("behavior", ""))
+    for task in codebook.tasks:
+        lines.append(
+            f"{task}: {f'offered {label(task, shown.offer[task])}' if task in shown.offer else 'none offered'}"
+        )
+        lines += (f"  {label(task, code)} ({share:.0%})" for code, share in item.suggestions.get(task, ()))
     return "\n".join(lines)
 
 
-def _text_cells(worklist: Worklist, sheet: Worksheet, texts: pd.Series) -> list[list[str]]:
-    """Each report's cells of text, followed by those reports of its tumor that have no row of their own."""
-    own = set(sheet.rows)
-    others: dict[int, list[str]] = {}
-    for row in texts.index:
-        if row not in own:
-            heading = f"ANOTHER REPORT OF THIS PATIENT, NOT TO BE CODED HERE: {worklist.report_id(row)}"
-            others.setdefault(worklist.groups[row], []).append(f"{heading}\n{texts[row]}")
-    return [
-        [cell for text in (texts[row], *others.get(worklist.groups[row], ())) for cell in _cells(text)]
-        for row in sheet.rows
-    ]
+def _text_cells(item: WorksheetItem) -> list[str]:
+    """Each report starts a cell, under a heading unless it is the tumor's only one."""
+    reports = item.tumor.reports
+    if len(reports) == 1 and reports[0].current:
+        return _cells(item.texts[reports[0].row])
+    headed = (f"REPORT {one.name} ({one.status.upper()})\n{item.texts[one.row]}" for one in reports)
+    return [cell for text in headed for cell in _cells(text)] or ["This report has been taken back."]
 
 
 def _cells(text: str) -> list[str]:
@@ -104,8 +108,7 @@ def _cells(text: str) -> list[str]:
     return ["\n".join(lines[start : start + _LINES_PER_CELL]) for start in range(0, len(lines), _LINES_PER_CELL)]
 
 
-def _code_lists(worklist: Worklist) -> list[list[str]]:
-    codebook = worklist.codebook
+def _code_lists(codebook: Codebook) -> list[list[str]]:
     lists = ([codebook.names.label(task, code) for code in codebook.choices(task)] for task in codebook.tasks)
     return [[f"Codes for {task}" for task in codebook.tasks], *map(list, zip_longest(*lists, fillvalue=""))]
 

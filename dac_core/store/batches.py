@@ -18,6 +18,17 @@ def predictions_file(study: Path, model: str, batch: str) -> Path:
     return study / "predictions" / model / f"{batch}.parquet"
 
 
+def files_of_batch(study: Path, batch: str) -> list[Path]:
+    """Those that exist, of every model."""
+    patterns = (
+        f"reports/{batch}.parquet",
+        f"predictions/*/{batch}.parquet",
+        f"explanations/*/{batch}",
+        f"cache/**/*{batch}[-.]*",
+    )
+    return [path for pattern in patterns for path in study.glob(pattern)]
+
+
 def write_reports(study: Path, name: str, reports: pd.DataFrame, *, title: str, account: Sequence[str]) -> BatchRecord:
     path = reports_file(study, name)
     write_table(path, reports.assign(row=reports.index))

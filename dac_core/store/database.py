@@ -1,12 +1,13 @@
 """A study's SQLite file, which holds its policies and reviews."""
 
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
-from sqlalchemy import Connection, NullPool, StaticPool, create_engine, exc
+from sqlalchemy import Column, Connection, NullPool, Row, Select, StaticPool, create_engine, exc
 
 from dac_core.errors import StudyError
 from dac_core.files import replacing
@@ -18,6 +19,7 @@ DATABASE = "study.sqlite"
 Changing = Callable[[], AbstractContextManager[object]]  # ``StudyFolder.changing``
 
 _SECONDS_TO_WAIT = 30
+_VALUES_A_QUERY = 900  # Older builds of SQLite take 999.
 
 
 class Database:
@@ -41,6 +43,14 @@ class Database:
         """One transaction, on disk when the block ends. Other writers wait their turn."""
         with self._changing(), self._transaction() as connection:
             yield connection
+
+    def rehearsal(self, change: Callable[[Connection], None]) -> Callable[[], Connection]:
+        """Make a change on a copy in memory, and give a way to read that copy."""
+        with self._plain_errors(), closing(self._connect_to_read()) as stored:
+            copy = _copy_of(stored)
+        with create_engine("sqlite://", creator=lambda: copy, poolclass=StaticPool).begin() as connection:
+            change(connection)
+        return create_engine("sqlite://", creator=lambda: _copy_of(copy), poolclass=NullPool).connect
 
     def migrate(self) -> None:
         """Bring the file to today's format, or make it for a study that never had one."""
@@ -91,6 +101,15 @@ class Database:
         except (exc.DatabaseError, sqlite3.DatabaseError) as error:
             cause = getattr(error, "orig", error)
             raise StudyError(f"Can't use {self.path}: {cause}. It may be read-only, in use or damaged.") from error
+
+
+def rows_among(
+    connection: Connection, query: Select[Any], column: Column[Any], values: Collection[Any]
+) -> list[Row[Any]]:
+    """The query's rows that have one of any number of values in a column."""
+    listed = list(values)
+    parts = (listed[start : start + _VALUES_A_QUERY] for start in range(0, len(listed), _VALUES_A_QUERY))
+    return [row for part in parts for row in connection.execute(query.where(column.in_(part)))]
 
 
 def create_database(study: Path) -> None:

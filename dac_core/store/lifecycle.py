@@ -16,7 +16,7 @@ from dac_core.store.code_names import CODE_NAMES
 from dac_core.store.concepts import CONCEPTS
 from dac_core.store.database import DATABASE, Database, create_database
 from dac_core.store.diagnoses import SCREEN, TERMS
-from dac_core.store.manifest import MANIFEST
+from dac_core.store.manifest import MANIFEST, BatchRecord, read_manifest
 from dac_core.store.tables import review_log
 
 _FOLDERS = ("models", "reports", "predictions", "explanations", "comparisons", "cache")
@@ -34,10 +34,18 @@ def check_destination(out: Path, *, overwrite: bool) -> None:
         raise StudyError(
             f"Replacing {out} would delete {', '.join(others[:5])}. Move that out, or choose another name."
         )
+    if any(batch.by_intake for batch in _batches(out)):
+        raise StudyError(f"Replacing {out} would delete the reports that it has taken in. Choose another name.")
     if _has_decisions(out):
         raise StudyError(f"Replacing {out} would delete its log of review decisions. Choose another name.")
     with explaining_alone(out):
         pass
+
+
+def _batches(study: Path) -> tuple[BatchRecord, ...]:
+    with suppress(StudyError):  # A damaged study may be replaced.
+        return read_manifest(study).batches
+    return ()
 
 
 def _has_decisions(study: Path) -> bool:

@@ -38,6 +38,7 @@ class BatchRecord(_Record):
     rows: int
     sha256: str
     account: tuple[str, ...]
+    by_intake: bool = False  # Such a batch counts only once the database has its intake.
     created: datetime = Field(default_factory=now)
 
 
@@ -47,6 +48,7 @@ class Manifest(_Record):
     active_model: str
     models: tuple[ModelRecord, ...]
     batches: tuple[BatchRecord, ...]
+    removed_batches: tuple[BatchRecord, ...] = ()  # kept so that no name or row id is used again
 
 
 def read_manifest(folder: Path) -> Manifest:

@@ -1,19 +1,22 @@
-"""What a study keeps of its reviews: queues, the log of decisions, worksheets, and who has which report open."""
+"""What a study keeps of its reviews: queues, the log of decisions, worksheets, and who has which tumor open."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import asdict
+import secrets
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import cached_property
+from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import Connection, literal_column, select
+from sqlalchemy import Connection, Row, literal_column, select
 
-from dac_core.review.log import Decision, Entry, NewEntry
+from dac_core.review.log import UNDO, Decision, Entry, NewEntry, same_reviewer
 from dac_core.review.queues import Item, Queue
-from dac_core.review.worksheets import Return, Worksheet
-from dac_core.store.manifest import now
-from dac_core.store.study import StudyFolder
+from dac_core.review.worksheets import STANDING_QUEUE, Return, Worksheet
+from dac_core.store.database import rows_among
+from dac_core.store.manifest import TRAINING_BATCH, now
 from dac_core.store.tables import (
+    received,
     review_claims,
     review_items,
     review_log,
@@ -24,61 +27,91 @@ from dac_core.store.tables import (
 
 _QUEUE, _DECISION = TypeAdapter(Queue), TypeAdapter(Decision)
 _WORKSHEET, _RETURN = TypeAdapter(Worksheet), TypeAdapter(Return)
+_CLAIM_LASTS = timedelta(minutes=30)
 
 
 class ReviewStore:
-    """One transaction on the review's tables. Claims alone can change: all else is only added to."""
+    """Claims alone can change: all else is only added to."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
-    def add_queue(self, queue: Queue, lists: Mapping[str, Iterable[Item]]) -> None:
+    @cached_property
+    def queues(self) -> dict[str, Queue]:
+        """By id, oldest first."""
+        query = select(review_queues.c["id", "record"]).order_by(literal_column("rowid"))
+        return {name: _QUEUE.validate_json(record) for name, record in self._connection.execute(query)}
+
+    def queued_batches(self) -> set[str]:
+        return set(self._connection.scalars(select(review_queues.c.batch)))
+
+    def add_queue(self, queue: Queue) -> None:
+        self.queues[queue.id] = queue
         record = _QUEUE.dump_json(queue).decode()
         self._connection.execute(review_queues.insert().values(id=queue.id, batch=queue.batch, record=record))
-        if items := [{"queue": queue.id, "list": name, **asdict(item)} for name in lists for item in lists[name]]:
-            self._connection.execute(review_items.insert(), items)
 
-    def queues(self) -> list[Queue]:
+    def items_of_format_1(self, queue: str) -> dict[int, Item]:
+        query = select(review_items.c["row", "kind", "blind", "reason"]).filter_by(queue=queue, list="queue")
+        return {row: Item(kind, bool(blind), reason) for row, kind, blind, reason in self._connection.execute(query)}
+
+    def append(self, entries: Sequence[NewEntry]) -> None:
+        """The entries of one act, each under the model and policy that coded its report."""
+        rows, act = [entry.row for entry in entries], secrets.token_hex(8)
+        queues = dict(
+            map(tuple, rows_among(self._connection, select(received.c["row", "queue"]), received.c.row, rows))
+        )
+        for row, reviewer, decision in (entry for entry in entries if entry.row in queues):
+            queue = self.queues[queues[row]]
+            values = {name: getattr(queue, name) for name in ("model", "model_sha256", "policy", "batch")}
+            values |= {"time": now().isoformat(), "queue": queue.id, "row": row, "reviewer": reviewer}
+            record = _DECISION.dump_json(replace(decision, act=act)).decode()
+            self._connection.execute(review_log.insert(), {**values, "action": decision.action, "record": record})
+
+    def entries(self, rows: Collection[int]) -> list[Entry]:
+        """Those of some reports, each report's oldest first."""
+        query = select(review_log).order_by(review_log.c.id)
+        return [_entry(found) for found in rows_among(self._connection, query, review_log.c.row, rows)]
+
+    def entry_ids(self, *, held_out: bool) -> list[int]:
         """Newest first."""
-        query = select(review_queues.c.record).order_by(literal_column("rowid").desc())
-        return [_QUEUE.validate_json(record) for record in self._connection.scalars(query)]
+        query = select(review_log.c.id).where((review_log.c.batch == TRAINING_BATCH) == held_out)
+        return list(self._connection.scalars(query.order_by(review_log.c.id.desc())))
 
-    def items(self, queue: Queue, list_name: str) -> dict[int, Item]:
-        """By row id, in the list's order."""
-        query = select(review_items.c["row", "kind", "blind", "reason"]).filter_by(queue=queue.id, list=list_name)
-        found = self._connection.execute(query.order_by(review_items.c.id))
-        return {row: Item(row, kind, bool(blind), reason) for row, kind, blind, reason in found}
+    def entries_by_id(self, ids: Collection[int]) -> list[Entry]:
+        """Newest first."""
+        found = rows_among(self._connection, select(review_log), review_log.c.id, ids)
+        return sorted(map(_entry, found), key=lambda entry: -entry.id)
 
-    def append(self, queue: Queue, entries: Iterable[NewEntry]) -> None:
-        provenance = {name: getattr(queue, name) for name in ("model", "model_sha256", "policy", "batch")}
-        statement = review_log.insert().values(time=now().isoformat(), queue=queue.id, **provenance)
-        for row, reviewer, decision in entries:
-            values = {"row": int(row), "reviewer": reviewer, "action": decision.action}
-            self._connection.execute(statement, {**values, "record": _DECISION.dump_json(decision).decode()})
+    def last_at_desk(self, reviewer: str, *, held_out: bool) -> Entry | None:
+        """The reviewer's latest entry that isn't undone. A worksheet's are changed by importing it again."""
+        undone: set[int | None] = set()
+        for entry in self._latest_of(reviewer, held_out):
+            if entry.decision.action == UNDO:
+                undone.add(entry.decision.undoes)
+            elif entry.id not in undone and not entry.decision.worksheet:
+                return entry
+        return None
 
-    def entries(self, batch: str, *, after: int = 0) -> list[Entry]:
-        """Those of a batch with an id above ``after``, whichever queue they were made in. Oldest first."""
-        query = select(review_log).where(review_log.c.id > after).filter_by(batch=batch).order_by(review_log.c.id)
-        return [
-            Entry(
-                **{name: found[name] for name in ("id", "reviewer", "model_sha256", "policy", "queue", "row")},
-                time=datetime.fromisoformat(found["time"]),
-                decision=_DECISION.validate_json(found["record"]),
-            )
-            for found in self._connection.execute(query).mappings()
-        ]
+    def _latest_of(self, reviewer: str, held_out: bool) -> Iterator[Entry]:
+        names = self._connection.scalars(select(review_log.c.reviewer).distinct()).all()
+        own = review_log.c.reviewer.in_([name for name in names if same_reviewer(name, reviewer)])
+        in_scope = select(received.c.row).filter_by(row=review_log.c.row, held_out=held_out).exists()
+        with self._connection.execute(
+            select(review_log).where(own, in_scope).order_by(review_log.c.id.desc())
+        ) as found:
+            yield from map(_entry, found)
 
-    def claims(self, queue: Queue) -> dict[str, int]:
-        """The row that each reviewer has open."""
-        query = select(review_claims).filter_by(queue=queue.id).where(review_claims.c.until > now().isoformat())
+    def claims(self) -> dict[str, int]:
+        """A report of the tumor that each reviewer has open."""
+        query = select(review_claims).filter_by(queue=STANDING_QUEUE).where(review_claims.c.until > now().isoformat())
         return {claim.reviewer: claim.row for claim in self._connection.execute(query)}
 
-    def claim(self, queue: Queue, reviewer: str, row: int | None, *, lasting: timedelta) -> None:
+    def claim(self, reviewer: str, row: int | None) -> None:
         """A reviewer has one claim at most. None gives it up."""
-        whose = {"queue": queue.id, "reviewer": reviewer}
+        whose = {"queue": STANDING_QUEUE, "reviewer": reviewer}
         self._connection.execute(review_claims.delete().filter_by(**whose))
         if row is not None:
-            until = (now() + lasting).isoformat()
+            until = (now() + _CLAIM_LASTS).isoformat()
             self._connection.execute(review_claims.insert().values(**whose, row=row, until=until))
 
     def add_worksheet(self, sheet: Worksheet) -> None:
@@ -89,27 +122,25 @@ class ReviewStore:
         record = _RETURN.dump_json(Return(now(), file_sha256)).decode()
         self._connection.execute(review_worksheet_returns.insert().values(worksheet=sheet.id, record=record))
 
-    def worksheets(self, batch: str | None = None) -> dict[Worksheet, list[Return]]:
-        """Those of every queue, or of every queue of a batch. Newest first, each with the times that it came back."""
-        sheets, returns = review_worksheets, review_worksheet_returns
-        query = select(sheets.c.record, returns.c.record).outerjoin(returns, returns.c.worksheet == sheets.c.id)
-        if batch is not None:
-            query = query.where(sheets.c.queue.in_(select(review_queues.c.id).filter_by(batch=batch)))
-        found: dict[Worksheet, list[Return]] = {}
-        newest_first = literal_column(f"{sheets.name}.rowid").desc()
-        for sheet, back in self._connection.execute(query.order_by(newest_first, returns.c.id)):
-            found.setdefault(_WORKSHEET.validate_json(sheet), []).extend([_RETURN.validate_json(back)] if back else [])
-        return found
+    def worksheets(self, *, only_out: bool = False) -> list[tuple[Worksheet, list[Return]]]:
+        """Newest first, each with the times that it came back."""
+        returns: dict[str, list[Return]] = {}
+        for back in self._connection.execute(select(review_worksheet_returns).order_by("id")):
+            returns.setdefault(back.worksheet, []).append(_RETURN.validate_json(back.record))
+        query = select(review_worksheets).order_by(literal_column("rowid").desc())
+        if only_out:
+            query = query.where(review_worksheets.c.id.not_in(select(review_worksheet_returns.c.worksheet)))
+        return [
+            (_WORKSHEET.validate_json(one.record), returns.get(one.id, [])) for one in self._connection.execute(query)
+        ]
+
+    def rows_out(self) -> list[int]:
+        return [row for sheet, _ in self.worksheets(only_out=True) for row in sheet.rows]
 
 
-@contextmanager
-def reading_reviews(study: StudyFolder) -> Iterator[ReviewStore]:
-    with study.database.reading() as connection:
-        yield ReviewStore(connection)
-
-
-@contextmanager
-def writing_reviews(study: StudyFolder) -> Iterator[ReviewStore]:
-    """Other writers wait, so what the block reads stays true until it ends."""
-    with study.database.writing() as connection:
-        yield ReviewStore(connection)
+def _entry(found: Row[Any]) -> Entry:
+    return Entry(
+        **{name: getattr(found, name) for name in ("id", "reviewer", "model_sha256", "policy", "queue", "row")},
+        time=datetime.fromisoformat(found.time),
+        decision=_DECISION.validate_json(found.record),
+    )

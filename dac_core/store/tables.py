@@ -4,7 +4,7 @@ A ``record`` is JSON, to which fields may be added with a default. Triggers keep
 for the claims, which only say who has which report open.
 """
 
-from sqlalchemy import Column, Index, Integer, MetaData, Table, Text
+from sqlalchemy import Boolean, Column, Float, Index, Integer, MetaData, Table, Text
 
 metadata = MetaData()
 
@@ -21,6 +21,18 @@ def _key(name: str = "id") -> Column[str]:
     return Column(name, Text, primary_key=True)
 
 
+def _indexed(*names: str) -> list[Column[str]]:
+    return [Column(name, Text, nullable=False, index=True) for name in names]
+
+
+def _numbers(*names: str) -> list[Column[int]]:
+    return [Column(name, Integer, nullable=False, index=True) for name in names]
+
+
+def _flags(*names: str) -> list[Column[bool]]:
+    return [Column(name, Boolean, nullable=False) for name in names]
+
+
 def _row() -> Column[int]:
     return Column("row", Integer, nullable=False)
 
@@ -30,7 +42,7 @@ policy_activations = Table("policy_activations", metadata, _serial(), *_text("ti
 certification_tries = Table("certification_tries", metadata, _serial(), *_text("model_sha256", "record"))
 
 review_queues = Table("review_queues", metadata, _key(), *_text("batch", "record"))
-review_items = Table(
+review_items = Table(  # Only format 1 wrote these.
     "review_items",
     metadata,
     _serial(),
@@ -45,8 +57,38 @@ review_log = Table(
     metadata,
     _serial(),
     *_text("time", "reviewer", "model", "model_sha256", "policy", "queue", "batch", "action", "record"),
-    _row(),
+    *_numbers("row"),
 )
 review_worksheets = Table("review_worksheets", metadata, _key(), *_text("queue", "record"))
 review_worksheet_returns = Table("review_worksheet_returns", metadata, _serial(), *_text("worksheet", "record"))
 review_claims = Table("review_claims", metadata, _key("queue"), _key("reviewer"), _row(), *_text("until"))
+
+intakes = Table("intakes", metadata, _serial(), *_text("batch", "record"))
+intakes_taken_back = Table("intakes_taken_back", metadata, _serial(), *_text("record"))  # under the intake's id
+intake_files = Table(
+    "intake_files", metadata, _key("stamp"), *_numbers("intake"), Column("reports", Integer, nullable=False)
+)
+repeats = Table("repeats", metadata, *_numbers("row", "intake"))
+received = Table(
+    "received",
+    metadata,
+    Column("row", Integer, primary_key=True),
+    *_numbers("intake", "family", "tumor"),
+    *_indexed("patient_key", "report_id", "accession", "digest"),
+    *_flags("held_out", "versioned", "audited"),
+    *_text("queue", "record"),
+    Index("received_for_audit", "audited"),
+)
+tumors = Table(
+    "tumors",
+    metadata,
+    _serial(),
+    *_indexed("patient_key"),
+    *_flags("held_out"),
+    *_text("name", "numbers", "status", "waits_in", "since", "lot", "skips", "records"),
+    Column("label_doubt", Float, nullable=False, index=True),
+    Index("tumors_in_order", "held_out", "waits_in", "since", "lot"),
+    Index("tumors_by_status", "held_out", "status"),
+)
+exports = Table("exports", metadata, _serial(), *_text("record"))
+exported = Table("exported", metadata, _serial(), *_numbers("export"), *_text("tumor_key", "record"))

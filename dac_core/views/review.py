@@ -1,14 +1,15 @@
 """The words and tables of the review page."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from datetime import datetime
 
 import pandas as pd
 
+from dac_core.cases.primaries import Codes
 from dac_core.reports.names import CodeNames
-from dac_core.review.audit import Audit
-from dac_core.review.log import Entry, Histories, Outcome
-from dac_core.review.worklist import Worklist
+from dac_core.review.audit import Audit, Audited
+from dac_core.review.log import Entry
+from dac_core.review.tumor import Tumor, once_each
 from dac_core.review.worksheet_import import ImportSummary
 from dac_core.selective.policy import OWN_POLICY
 from dac_core.views.words import counted, fraction, listed, percent
@@ -22,18 +23,18 @@ def policy_title(name: str) -> str:
     return "the model's own rule" if name == OWN_POLICY else f"the policy {name}"
 
 
-def codes_text(codes: Mapping[str, str], names: CodeNames, only: Sequence[str] = ()) -> str:
+def codes_text(codes: Codes, names: CodeNames, tasks: Sequence[str] = ()) -> str:
+    """Of some tasks, or by default of all."""
     behavior = codes.get("behavior", "")
-    shown = [task for task in only if task in codes] or codes
-    return "; ".join(f"{task} {names.label(task, codes[task], behavior)}" for task in shown)
+    return "; ".join(f"{task} {names.label(task, codes[task], behavior)}" for task in tasks or codes if task in codes)
 
 
-def entry_text(entry: Entry, names: CodeNames, only: Sequence[str] = ()) -> str:
+def entry_text(entry: Entry, names: CodeNames, tasks: Sequence[str] = ()) -> str:
     decision = entry.decision
     where = f", on worksheet {decision.worksheet}" if decision.worksheet else ""
     note = f" Note: {decision.note}" if decision.note else ""
-    what = codes_text(decision.codes, names, only) or decision.action
-    return f"{entry.reviewer}, {local_time(entry.time)}{where}: {what}.{note}"
+    what = ". Also ".join(codes_text(codes, names, tasks) for codes in (decision.codes, *decision.further))
+    return f"{entry.reviewer}, {local_time(entry.time)}{where}: {what or decision.action}.{note}"
 
 
 def differences(entries: Sequence[Entry]) -> list[str]:
@@ -42,59 +43,70 @@ def differences(entries: Sequence[Entry]) -> list[str]:
     return list(dict.fromkeys(task for task, code in stated if dict(stated.keys())[task] != code))
 
 
-def audit_sentence(audit: Audit, tasks: Sequence[str]) -> str:
-    """In Markdown; ``tasks`` must be safe in it."""
-    if not audit.size:
-        return "This queue has no audit, so it can't tell how accurate the automatic codes are."
+def tumor_text(tumor: Tumor, names: CodeNames, *, blind: bool) -> str:
+    """In a line. Beside a ``blind`` tumor, as of one, it gives no codes."""
+    whose = f"{tumor.name} (patient {tumor.cell('patient_id') or 'not named'}, report {tumor.shown.report_id})"
+    if blind or tumor.is_blind:
+        return whose
+    codes = codes_text(tumor.standing.codes or tumor.shown.offer, names, ("site", "histology"))
+    return f"{whose}: {', '.join(filter(None, (codes, tumor.standing.status)))}"
+
+
+def label_doubt_text(tumor: Tumor, names: CodeNames) -> str:
+    def named(codes: Codes, task: str) -> str:
+        return names.label(task, codes.get(task, ""), codes.get("behavior", "")) or "not reportable"
+
+    return "; ".join(
+        f"{task} is given as {named(report.cells, task)}, but the model says {named(report.guess, task)}"
+        for report in (tumor.cited if tumor.label_doubt else ())
+        for task in report.label_doubts
+    )
+
+
+def tumor_table(tumors: Sequence[Tumor], names: CodeNames) -> pd.DataFrame:
+    def state(tumor: Tumor) -> str:
+        entries = " ".join(entry_text(entry, names) for entry in once_each(tumor.seen))
+        held = "" if tumor.is_blind else "; ".join(dict.fromkeys(report.held_reason for report in tumor.cited))
+        return entries or label_doubt_text(tumor, names) or held
+
+    rows = [
+        (tumor.name, tumor.cell("patient_id"), ", ".join(report.name for report in tumor.cited), state(tumor))
+        for tumor in tumors
+    ]
+    return pd.DataFrame(rows, columns=["Tumor", "Patient", "Reports", "Why it is here"])
+
+
+def audit_sentence(audits: Mapping[Audited, Audit], safe: Callable[[str], str]) -> str:
+    """Of the latest audit of automatic codes, in Markdown. ``safe`` makes a user's text so."""
+    audited, audit = next(((one, audit) for one, audit in audits.items() if one.tasks), (None, Audit()))
+    if audited is None:
+        return "No report has been drawn for the audit yet, so it can't tell how accurate the automatic codes are."
     if not audit.accuracy.total:
         return f"None of the {counted(audit.size, 'audit report')} is decided yet, so there is no estimate."
     low, high = audit.interval
     return (
-        f"The automatic {listed(tasks)} agree with the blind reviewer on **{fraction(audit.accuracy)}** audit reports: "
-        f"**{percent(audit.accuracy.value)}**, with a 95% interval of {percent(low)} to {percent(high)}."
+        f"Under {safe(policy_title(audited.policy))}, the automatic {safe(listed(audited.tasks))} agree with the blind "
+        f"reviewer on **{fraction(audit.accuracy)}** audit reports: **{percent(audit.accuracy.value)}**, with a 95% "
+        f"interval of {percent(low)} to {percent(high)}."
     )
 
 
-def audit_table(audit: Audit) -> pd.DataFrame:
+def audit_table(audits: Mapping[Audited, Audit]) -> pd.DataFrame:
     rows = [
-        ("Right", audit.right, "Every required field matches."),
-        ("Wrong", audit.wrong, "A field differs, or the report is not reportable or has several primaries."),
-        ("Unresolved", audit.unresolved, "Skipped, undone, waiting for records or in conflict."),
-        ("Not reached", audit.not_reached, "Still to come, in random order."),
+        {
+            "Audit of": listed(audited.tasks) or "reports set aside",
+            "Right": audit.right,
+            "Wrong": audit.wrong,
+            "Unresolved": audit.unresolved,
+            "Not reached": audit.not_reached,
+            "Accuracy": percent(audit.accuracy.value),
+            "95% interval": " to ".join(map(percent, audit.interval)) if audit.accuracy.total else "–",
+            "Model": audited.model,
+            "Policy": audited.policy,
+        }
+        for audited, audit in audits.items()
     ]
-    return pd.DataFrame(rows, columns=["Audit reports", "Count", "Meaning"])
-
-
-def disagreement_text(worklist: Worklist, row: int) -> str:
-    def named(codes: Mapping[str, str], task: str) -> str:
-        return worklist.codebook.names.label(task, codes[task], codes.get("behavior", ""))
-
-    given, answered = worklist.given_codes(row), worklist.proposal(row)
-    return "; ".join(
-        f"{task} is given as {named(given, task)}, but the model says {named(answered, task)}"
-        for task in worklist.disputed_tasks(row)
-    )
-
-
-def disagreement_table(worklist: Worklist, histories: Histories, listed_rows: Sequence[int]) -> pd.DataFrame:
-    rows = [
-        (
-            worklist.report_id(row),
-            disagreement_text(worklist, row),
-            _decided(worklist, worklist.standing(row, histories)),
-        )
-        for row in listed_rows
-    ]
-    return pd.DataFrame(rows, columns=["Report", "Disagreement", "Decision"])
-
-
-def standing_table(worklist: Worklist, histories: Histories, listed_rows: Sequence[int]) -> pd.DataFrame:
-    rows = [
-        (worklist.report_id(row), entry_text(entry, worklist.codebook.names))
-        for row in listed_rows
-        for entry in histories[row].standing
-    ]
-    return pd.DataFrame(rows, columns=["Report", "Decision"])
+    return pd.DataFrame(rows)
 
 
 def import_sentence(result: ImportSummary) -> str:
@@ -105,10 +117,3 @@ def import_sentence(result: ImportSummary) -> str:
     ]
     rest = (f"{what}: {count:,}." for count, what in parts if count)
     return " ".join([f"Recorded {counted(result.recorded, 'decision')}.", *rest])
-
-
-def _decided(worklist: Worklist, standing: Sequence[Entry]) -> str:
-    if not standing:
-        return "open"
-    outcome = Outcome.of(standing)
-    return codes_text(standing[-1].decision.codes if outcome.codes else {}, worklist.codebook.names) or outcome.status

@@ -1,30 +1,77 @@
-"""Storing a batch of reports with a model's scores."""
+"""Storing a batch of reports with a model's scores, and removing one."""
+
+import shutil
+from collections.abc import Collection
+from contextlib import suppress
 
 import pandas as pd
 
+from dac_core.jobs.runners import open_runner
 from dac_core.models.scoring import score_reports
 from dac_core.progress import Progress, silent
 from dac_core.reports.label_sources import with_sources
-from dac_core.reports.read import Read
-from dac_core.store.batches import truncation_lines, write_predictions, write_reports
+from dac_core.reports.read import Account, Read
+from dac_core.store.batches import files_of_batch, truncation_lines, write_predictions, write_reports
 from dac_core.store.manifest import NEW_ROLE, BatchRecord, write_manifest
 from dac_core.store.study import StudyFolder
 from dac_core.store.word_index import word_index
 
+_REPORTS_A_PIECE = 2000
+
 
 def add_batch(study: StudyFolder, read: Read, *, title: str, progress: Progress = silent) -> BatchRecord:
-    """Score new reports, labelled or not, and keep them in the study."""
-    table = score_reports(study.classifier, study.model, read.reports, progress)
-    with study.changing() as manifest:
-        name = f"batch-{len(manifest.batches)}"
-        first_row = max(batch.first_row + batch.rows for batch in manifest.batches)
-        rows = pd.RangeIndex(first_row, first_row + len(table))
-        reports = with_sources(read.reports, study.tasks).assign(role=NEW_ROLE).set_axis(rows)
-        account = [*read.account.lines(), *truncation_lines(table["word_count"], study.model.max_words)]
-        batch = write_reports(study.path, name, reports, title=title, account=account)
-        write_predictions(study.path, study.model, name, table.set_axis(rows))
-        write_manifest(study.path, manifest.model_copy(update={"batches": (*manifest.batches, batch)}))
+    """Keep reports to measure or certify on. Unlike an intake's, they join neither the queue nor the export."""
+    scores = score_batch(study, read.reports, progress=progress)
+    batch = store_batch(study, read.reports, scores, title=title, account=read.account)
     grown = StudyFolder(study.path, study.model.name)
-    word_index(grown, name, progress)
-    grown.diagnoses.read_ahead(name, progress)
+    word_index(grown, batch.name, progress)
+    grown.diagnoses.read_ahead(batch.name, progress)
     return batch
+
+
+def score_batch(
+    study: StudyFolder, reports: pd.DataFrame, *, scheduler: str | None = None, progress: Progress = silent
+) -> pd.DataFrame:
+    texts, tables = reports.filter(["text", "unreadable"]), []
+    starts = range(0, len(texts), _REPORTS_A_PIECE)
+    progress("Scoring", 0, len(texts))
+    with open_runner(study, scheduler) as run:
+        for table in run(score_reports, ((study.model, texts.iloc[at : at + _REPORTS_A_PIECE]) for at in starts)):
+            tables.append(table)
+            progress("Scoring", sum(map(len, tables)), len(texts))
+    return pd.concat(tables)
+
+
+def store_batch(
+    study: StudyFolder,
+    reports: pd.DataFrame,
+    scores: pd.DataFrame,
+    *,
+    title: str,
+    account: Account,
+    by_intake: bool = False,
+) -> BatchRecord:
+    with study.changing() as manifest:
+        ever = (*manifest.batches, *manifest.removed_batches)
+        name, first_row = f"batch-{len(ever)}", max(batch.first_row + batch.rows for batch in ever)
+        rows = pd.RangeIndex(first_row, first_row + len(reports))
+        stored = with_sources(reports, study.tasks).assign(role=NEW_ROLE).set_axis(rows)
+        lines = [*account.lines(), *truncation_lines(scores["word_count"], study.model.max_words)]
+        batch = write_reports(study.path, name, stored, title=title, account=lines).model_copy(
+            update={"by_intake": by_intake}
+        )
+        write_predictions(study.path, study.model, name, scores.set_axis(rows))
+        write_manifest(study.path, manifest.model_copy(update={"batches": (*manifest.batches, batch)}))
+    return batch
+
+
+def remove_batches(study: StudyFolder, batches: Collection[BatchRecord]) -> None:
+    """Also deletes what a kill, or a file that was in use, left of the batches that were removed before."""
+    with study.changing() as manifest:
+        removed = (*manifest.removed_batches, *batches)
+        if batches:
+            kept = tuple(batch for batch in manifest.batches if batch not in batches)
+            write_manifest(study.path, manifest.model_copy(update={"batches": kept, "removed_batches": removed}))
+        for path in [path for batch in removed for path in files_of_batch(study.path, batch.name)]:
+            with suppress(OSError):
+                shutil.rmtree(path) if path.is_dir() else path.unlink()

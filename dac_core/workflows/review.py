@@ -1,140 +1,226 @@
-"""Making a queue, and working through it."""
+"""Working through the standing queue."""
 
-import secrets
-import threading
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import lru_cache
 
 import pandas as pd
 
-from dac_core.errors import InputError, StudyError
+from dac_core.cases.primaries import Codes
+from dac_core.errors import InputError
 from dac_core.explain.explanation import Explanation
-from dac_core.review import export, log, steering
+from dac_core.models.scoring import SUGGESTIONS, suggestions
+from dac_core.reports.codes import NOT_REPORTABLE
+from dac_core.reports.label_sources import REVIEWED
+from dac_core.reports.status import FINAL, SPARE_STATUS
+from dac_core.review import export, log
+from dac_core.review.audit import Audit, Audited, audits_of
 from dac_core.review.coding import Codebook
-from dac_core.review.log import Decision, Entry, Histories, NewEntry
-from dac_core.review.queues import (
-    DISAGREEMENT_LIST,
-    MAIN_LIST,
-    USUAL_AUDIT_SHARE,
-    Queue,
-    choose_disagreements,
-    choose_items,
-)
-from dac_core.review.worklist import Worklist
-from dac_core.review.worksheets import rows_out
-from dac_core.selective.policy import decide
-from dac_core.store.manifest import now
-from dac_core.store.reviews import reading_reviews, writing_reviews
+from dac_core.review.log import Decision, Entry, NewEntry
+from dac_core.review.received import Received
+from dac_core.review.tumor import Shown, Tumor
+from dac_core.selective.policy import Decisions, decide
+from dac_core.store.register import Register
 from dac_core.store.study import StudyFolder
+from dac_core.views.screen import stated_codes
+from dac_core.workflows.register import reading_register, study_of, texts_of, writing_register
+
+Suggestions = dict[str, list[tuple[str, float]]]
 
 
-def make_queue(
-    study: StudyFolder, batch: str, *, audit_share: float = USUAL_AUDIT_SHARE, seed: int | None = None
-) -> Queue:
-    """Freeze what the active policy holds back, and draw the audit. Without a ``seed``, each queue has a new draw."""
-    if not 0 <= audit_share <= 1:
-        raise InputError("The share to audit must lie between 0 and 100%.")
-    policy, model = study.policies.find(), study.model
-    decisions = decide(study.explorable(study.batch(batch).name), policy)
-    seed = secrets.randbits(32) if seed is None else seed
-    queue = Queue(secrets.token_hex(8), batch, model.name, model.sha256, policy.name, audit_share, seed, now())
-    items = choose_items(decisions, audit_share=audit_share, seed=seed)
-    lists = {MAIN_LIST: items, DISAGREEMENT_LIST: choose_disagreements(decisions, items)}
-    with writing_reviews(study) as store:
-        store.add_queue(queue, lists)
-    return queue
-
-
-def queues_of(study: StudyFolder, batch: str) -> list[Queue]:
-    """Newest first."""
-    with reading_reviews(study) as store:
-        return [queue for queue in store.queues() if queue.batch == batch]
+class TumorChangedError(InputError):
+    """What the reviewer has in view is no longer one tumor."""
 
 
 class Review:
-    """A study's queue, opened for work. Safe to share between threads."""
+    """A study's queue, opened for work. Safe to share between threads.
 
-    def __init__(self, study: StudyFolder, queue: Queue) -> None:
-        if study.model.name != queue.model:
-            study = StudyFolder(study.path, queue.model)
-        if study.model.sha256 != queue.model_sha256:
-            raise StudyError("The model that made this queue is no longer in the study.")
-        with reading_reviews(study) as store:
-            items, disagreements = store.items(queue, MAIN_LIST), store.items(queue, DISAGREEMENT_LIST)
-        decisions = decide(study.explorable(queue.batch), study.policies.find(queue.policy))
-        codebook = Codebook(study.names, {task: study.model.classes[task] for task in study.tasks})
-        self.study, self.queue = study, queue
-        self.worklist = Worklist(queue, items, disagreements, decisions, study.score_table(queue.batch), codebook)
-        self._lock = threading.Lock()
-        self._histories: Histories = {}
-        self._last_entry = 0
+    With ``held_out`` it is that of the training's held-out reports, which are for trying the desk and checking labels.
+    The methods that give the model's output give none for a blind tumor.
+    """
 
-    def histories(self) -> Histories:
-        """The batch's log as it stands now. Only what is new is read."""
-        with self._lock, reading_reviews(self.study) as store:
-            if new := store.entries(self.queue.batch, after=self._last_entry):
-                self._histories, self._last_entry = log.extended(self._histories, new), new[-1].id
-            return self._histories
+    def __init__(self, study: StudyFolder, *, held_out: bool = False) -> None:
+        self.study, self.held_out = study, held_out
+        self.codebook = Codebook(study.names, study.model.classes)
+        self._study_of = lru_cache(maxsize=16)(lambda queue: study_of(study, queue))
 
-    def texts(self, rows: Sequence[int]) -> pd.Series:
-        return self.study.texts(self.queue.batch, rows)
+    def reading(self) -> AbstractContextManager[Register]:
+        return reading_register(self.study, held_out=self.held_out)
 
-    def explanation(self, row: int, task: str, *, of_doubt: bool) -> Explanation | None:
-        """Only a stored one: a reviewer never waits for it."""
-        if task not in self.worklist.suggestions(row):
+    def writing(self) -> AbstractContextManager[Register]:
+        return writing_register(self.study, held_out=self.held_out)
+
+    def tumors(self, ids: Sequence[int]) -> list[Tumor]:
+        with self.reading() as register:
+            return register.tumors.load(ids)
+
+    def tumor_of(self, row: int) -> Tumor | None:
+        """None if the report's intake was taken back."""
+        with self.reading() as register:
+            return next(iter(register.tumors.of_rows([row])), None)
+
+    def others_of_patient(self, tumor: Tumor) -> list[Tumor]:
+        with self.reading() as register:
+            return [other for other in register.tumors.of_family(tumor.reports[0].row) if other.id != tumor.id]
+
+    def find(self, typed: str) -> list[Tumor]:
+        """Any tumor, queued or not, by the id of a report, an accession, a patient or the tumor."""
+        with self.reading() as register:
+            return register.tumors.load((register.reports.search(typed) or register.tumors.named(typed))[:100])
+
+    def listed(self, name: str) -> list[int]:
+        with self.reading() as register:
+            return register.tumors.listed(name)
+
+    def counts(self, column: str = "waits_in") -> Counter[str]:
+        """The tumors in each list, or with each "status"."""
+        with self.reading() as register:
+            return Counter(register.tumors.counts(column))
+
+    def audits(self) -> dict[Audited, Audit]:
+        with self.reading() as register:
+            return audits_of(register.reports.load("audited", [True]).get(True, []))
+
+    def texts(self, reports: Sequence[Received]) -> pd.Series:
+        return texts_of(self.study, reports)
+
+    def suggestions(self, tumor: Tumor) -> Suggestions:
+        """Each task's best codes in any of its reports, with their confidences, but for guesses that mean nothing."""
+        best: dict[str, dict[str, float]] = {}
+        for report in () if tumor.is_blind else tumor.cited:
+            table = self._study_of(report.queue).score_table(report.queue.batch)
+            for task in report.guess:
+                known = best.setdefault(task, {})
+                known |= {code: max(share, known.get(code, 0)) for code, share in suggestions(table, report.row, task)}
+        return {task: Counter(shares).most_common(SUGGESTIONS) for task, shares in best.items()}
+
+    def decisions(self, tumor: Tumor, report: Received) -> Decisions | None:
+        """Those of the model and the policy that coded a report, on it alone."""
+        if tumor.is_blind or not report.guess:
             return None
-        kind = self.worklist.decisions.policy.doubt_output(task) if of_doubt else "class"
-        return self.study.explanations(self.queue.batch).get(row, task, kind)
+        study = self._study_of(report.queue)
+        return decide(study.scored(report.queue.batch).take([report.row]), study.policies.find(report.queue.policy))
 
-    def take_next(self, reviewer: str, rows: Iterable[int], *, from_others: bool = False) -> int | None:
-        """Claim an open one of ``rows`` that is neither with another reviewer nor out on a worksheet."""
-        name = log.reviewer_name(reviewer).casefold()
-        with writing_reviews(self.study) as store:
-            histories, claims = self.histories(), store.claims(self.queue)
-            in_hand = set(self.worklist.with_related([claims.pop(name)] if name in claims else []))
-            claimed, out = ((), ()) if from_others else (claims.values(), rows_out(store.worksheets(self.queue.batch)))
-            free = steering.free_rows(self.worklist, rows, histories, claimed=claimed, out=out)
-            row = steering.next_row(free, name, histories, in_hand=in_hand)
-            store.claim(self.queue, name, row, lasting=steering.CLAIM_LASTS)
-        return row
+    def stated_codes(self, tumor: Tumor) -> dict[str, str]:
+        """What the text of its latest report states."""
+        decisions = self.decisions(tumor, report := tumor.cited[-1])
+        return stated_codes(decisions.scored, report.row) if decisions else {}
+
+    def explanation(self, tumor: Tumor, report: Received, task: str, *, of_doubt: bool) -> Explanation | None:
+        """Only a stored one: a reviewer never waits for it."""
+        if tumor.is_blind or task not in report.guess:
+            return None
+        study = self._study_of(report.queue)
+        kind = study.policies.find(report.queue.policy).doubt_output(task) if of_doubt else "class"
+        return study.explanations(report.queue.batch).get(report.row, task, kind)
+
+    def take_next(self, reviewer: str, name: str, *, from_others: bool = False) -> Tumor | None:
+        """Claim a list's next tumor that is neither with another reviewer nor out on a worksheet."""
+        reviewer = log.reviewer_name(reviewer).casefold()
+        with self.writing() as register:
+            claims = [row for holder, row in register.reviews.claims().items() if holder != reviewer]
+            taken = {} if from_others else register.reports.tumors([*claims, *register.reviews.rows_out()])
+            number = register.tumors.next_in(name, reviewer, besides=set(taken.values()))
+            tumor = register.tumors.load([number])[0] if number else None
+            register.reviews.claim(reviewer, tumor.reports[0].row if tumor else None)
+        return tumor
 
     def record(
         self,
-        row: int,
+        shown: Shown,
         reviewer: str,
         action: str,
         typed: Mapping[str, str] | None = None,
         *,
         note: str = "",
-        replaces: Sequence[int] = (),
+        earlier: Sequence[Codes] = (),
     ) -> Decision:
-        """On disk when this returns. Entries that are not named in ``replaces`` stand beside the new one."""
-        overruled = () if action == log.SKIPPED else tuple(replaces)
-        decision = replace(self.worklist.checked(row, action, typed or {}), note=note.strip(), replaces=overruled)
-        with writing_reviews(self.study) as store:
-            store.append(self.queue, [NewEntry(row, log.reviewer_name(reviewer), decision)])
+        """Decide a tumor as it was shown. On disk when this returns."""
+        decision = replace(shown.decision(self.codebook, action, typed or {}, earlier), note=note.strip())
+        with self.writing() as register:
+            _check_together(register, shown.rows)
+            register.log(shown.entries(reviewer, decision))
+            if register.reviews.claims().get(holder := log.reviewer_name(reviewer).casefold()) in shown.rows:
+                register.reviews.claim(holder, None)
         return decision
 
+    def split(self, shown: Shown, rows: Collection[int], reviewer: str) -> None:
+        """Make a tumor of their own of some reports."""
+        parts = [tuple(row for row in shown.rows if (row in rows) == leaves) for leaves in (False, True)]
+        if not all(parts):
+            raise InputError("Choose some of the reports to split off, but not all.")
+        with self.writing() as register:
+            _check_together(register, shown.rows)
+            register.log([entry for part in parts for entry in _placing(log.SPLIT, part, reviewer)])
+
+    def merge(self, shown: Shown, other: Shown, reviewer: str) -> None:
+        if set(shown.rows) & set(other.rows):
+            raise InputError("These are one tumor already.")
+        rows = tuple(sorted(shown.rows + other.rows))
+        with self.writing() as register:
+            for one in (shown, other):
+                _check_together(register, one.rows)
+            register.reports.join_families(rows)
+            register.log(_placing(log.MERGED, rows, reviewer))
+
+    def last_entry(self, reviewer: str) -> Entry | None:
+        """The one that ``undo`` would take back."""
+        with self.reading() as register:
+            return register.reviews.last_at_desk(reviewer, held_out=self.held_out)
+
     def undo(self, reviewer: str) -> Entry | None:
-        """Take back the reviewer's last decision, and give its entry."""
-        with writing_reviews(self.study) as store:
-            if entry := log.entry_to_undo(self.histories(), self.queue.id, reviewer):
-                undo = Decision(log.UNDO, blind=entry.decision.blind, undoes=entry.id)
-                store.append(self.queue, [NewEntry(entry.row, log.reviewer_name(reviewer), undo)])
-        return entry
+        """Take back the reviewer's last decision, split or merge, and give one of its entries."""
+        name = log.reviewer_name(reviewer)
+        with self.writing() as register:
+            if last := register.reviews.last_at_desk(reviewer, held_out=self.held_out):
+                reports = (report for tumor in register.tumors.of_family(last.row) for report in tumor.reports)
+                entries = (entry for report in reports for entry in report.history.live if entry.act == last.act)
+                register.log(
+                    [
+                        NewEntry(one.row, name, Decision(log.UNDO, blind=one.decision.blind, undoes=one.id))
+                        for one in entries
+                    ]
+                )
+        return last
 
-    def final_codes(self, *, naaccr: bool = False, text: bool = False) -> pd.DataFrame:
-        table = export.final_codes(self.worklist, self.histories(), naaccr=naaccr)
-        return table.assign(text=self.texts(table.index.tolist())) if text else table
+    def entry_ids(self) -> list[int]:
+        """Newest first."""
+        with self.reading() as register:
+            return register.reviews.entry_ids(held_out=self.held_out)
 
-    def log_table(self, entries: Sequence[Entry] | None = None) -> pd.DataFrame:
-        """By default every entry for the batch, newest first."""
-        histories = self.histories()
-        return export.log_table(self.worklist, histories, log.newest_first(histories) if entries is None else entries)
+    def log_table(self, ids: Sequence[int] | None = None) -> pd.DataFrame:
+        ids = self.entry_ids() if ids is None else ids
+        with self.reading() as register:
+            entries = register.reviews.entries_by_id(ids)
+            reports = register.reports.by_row({entry.row for entry in entries})
+        return export.log_table(entries, reports, self.study.tasks)
+
+    def report_table(self, *statuses: str, text: bool = False) -> pd.DataFrame:
+        """A row for each current report, of all tumors or of those with some statuses."""
+        with self.reading() as register:
+            tumors = register.tumors.load(register.tumors.with_status(*statuses))
+        table = export.report_table(tumors, self.study.tasks)
+        return (
+            table.assign(text=self.texts([one for tumor in tumors for one in tumor.reports if one.current]))
+            if text
+            else table
+        )
 
 
 def reviewed_reports(study: StudyFolder) -> pd.DataFrame:
-    """The reports that a person has coded, with their ``row``: labels to learn from."""
-    newest = (queues[0] for batch in study.manifest.batches if (queues := queues_of(study, batch.name)))
-    tables = [Review(study, queue).final_codes() for queue in newest]
-    return pd.concat([pd.DataFrame(), *tables]).reset_index(names="row")
+    """The final reports whose tumors a person has coded, with their texts and their ``row``: labels to learn from."""
+    table = Review(study).report_table(REVIEWED, NOT_REPORTABLE, text=True)
+    usable = (table[SPARE_STATUS] == FINAL) & (table["unreadable"] == "") & (table[list(study.tasks)] != "").any(axis=1)
+    return table[usable].reset_index(names="row")
+
+
+def _placing(action: str, rows: tuple[int, ...], reviewer: str) -> list[NewEntry]:
+    return [NewEntry(row, log.reviewer_name(reviewer), Decision(action, rows=rows)) for row in rows]
+
+
+def _check_together(register: Register, rows: Collection[int]) -> None:
+    tumors = register.reports.tumors(rows)
+    if len(tumors) < len(rows) or len(set(tumors.values())) > 1:
+        raise TumorChangedError("Meanwhile this tumor was split, or one of its reports was taken back.")

@@ -1,84 +1,107 @@
-"""Handing worksheets out, and taking them in. One that is out stays out when its batch gets a new queue."""
+"""Handing worksheets out, and taking them in. One that is out stays good whatever comes to the queue meanwhile."""
 
 import hashlib
 import secrets
+from dataclasses import replace
 
 from dac_core.errors import InputError
 from dac_core.reports.files import Upload
 from dac_core.review.log import reviewer_name
-from dac_core.review.steering import free_rows, worksheet_rows
-from dac_core.review.worksheet_file import worksheet_bytes
-from dac_core.review.worksheet_import import ImportSummary, entries_to_log, read_answers, read_rows, sort_rows
-from dac_core.review.worksheets import MOST_REPORTS, Return, Worksheet, rows_out
-from dac_core.store.manifest import now
-from dac_core.store.reviews import reading_reviews, writing_reviews
+from dac_core.review.tumor import CONFLICTS, QUEUE, Shown, Tumor
+from dac_core.review.worksheet_file import WorksheetItem, worksheet_bytes
+from dac_core.review.worksheet_import import ImportSummary, acts_to_log, read_rows, sort_rows
+from dac_core.review.worksheets import HELD_OUT_QUEUE, MOST_TUMORS, STANDING_QUEUE, Return, Worksheet
+from dac_core.store.manifest import TRAINING_BATCH, now
+from dac_core.store.register import Register
 from dac_core.workflows.review import Review
 
 
-def worksheets_of(review: Review) -> dict[Worksheet, list[Return]]:
-    """Those of the review's batch, newest first, each with the times that it came back."""
-    with reading_reviews(review.study) as store:
-        return store.worksheets(review.queue.batch)
+def worksheets_of(review: Review) -> list[tuple[Worksheet, list[Return]]]:
+    """Newest first, each with the times that it came back."""
+    with review.reading() as register:
+        return [one for one in register.reviews.worksheets() if _is_held_out(register, one[0]) == review.held_out]
 
 
 def issue_worksheet(review: Review, reviewer: str, *, size: int) -> Worksheet:
-    """The next ``size`` open reports that nobody has in hand, and as many more as it takes to finish a tumor."""
-    if not 1 <= size <= MOST_REPORTS:
-        raise InputError(f"A worksheet holds from 1 to {MOST_REPORTS:,} reports.")
-    name, worklist, queue = reviewer_name(reviewer), review.worklist, review.queue
-    with writing_reviews(review.study) as store:
-        claimed, out = store.claims(queue).values(), rows_out(store.worksheets(queue.batch))
-        free = free_rows(worklist, worklist.items, review.histories(), claimed=claimed, out=out)
+    """The queue's next ``size`` tumors that nobody has in hand."""
+    if not 1 <= size <= MOST_TUMORS:
+        raise InputError(f"A worksheet holds from 1 to {MOST_TUMORS:,} tumors.")
+    name, queue = reviewer_name(reviewer), HELD_OUT_QUEUE if review.held_out else STANDING_QUEUE
+    with review.writing() as register:
+        taken = set(
+            register.reports.tumors([*register.reviews.claims().values(), *register.reviews.rows_out()]).values()
+        )
+        free = [number for number in register.tumors.listed(QUEUE) if number not in taken]
         if not free:
-            raise InputError("Every open report is already with a reviewer or out on a worksheet.")
-        rows = worksheet_rows(worklist, free, size)
-        sheet = Worksheet(f"W{secrets.token_hex(4).upper()}", queue.id, name, rows, now())
-        store.add_worksheet(sheet)
+            raise InputError("Every open tumor is already with a reviewer or out on a worksheet.")
+        shown = tuple(tumor.shown for tumor in register.tumors.load(free[:size]))
+        sheet = Worksheet(
+            f"W{secrets.token_hex(4).upper()}", queue, name, tuple(one.rows[0] for one in shown), now(), shown
+        )
+        register.reviews.add_worksheet(sheet)
     return sheet
 
 
 def worksheet_file(review: Review, sheet: Worksheet) -> bytes:
-    issuer = _issuer(review, sheet)
-    return worksheet_bytes(issuer.worklist, sheet, issuer.texts(issuer.worklist.with_related(sheet.rows)))
+    """Each tumor with the reports that it had when the worksheet was made."""
+    with review.reading() as register:
+        sheet = _with_shown(register, sheet)
+        reports = register.reports.by_row([row for shown in sheet.shown for row in shown.rows])
+        names = {report.row: tumor.name for tumor in register.tumors.of_rows(sheet.rows) for report in tumor.reports}
+    texts = review.texts(list(reports.values())).to_dict()
+    tumors = [
+        Tumor(0, names.get(one.rows[0], ""), [reports[row] for row in one.rows if row in reports])
+        for one in sheet.shown
+    ]
+    return worksheet_bytes(
+        review.codebook, sheet, [WorksheetItem(one, texts, review.suggestions(one)) for one in tumors]
+    )
 
 
 def take_back(review: Review, sheet: Worksheet) -> None:
-    """Free the reports of a worksheet that won't be filled in. It can still be imported if it turns up."""
-    with writing_reviews(review.study) as store:
-        store.add_return(sheet)
+    """Free the tumors of a worksheet that won't be filled in. It can still be imported if it turns up."""
+    with review.writing() as register:
+        register.reviews.add_return(sheet)
 
 
 def import_worksheet(review: Review, upload: Upload) -> ImportSummary:
-    """Record a file's rows in one transaction, whichever of the study's queues they are from."""
-    filled, digest = read_rows(upload, review.worklist.tasks), hashlib.sha256(upload.data).hexdigest()
+    """Record a file's rows in one transaction."""
+    filled, digest = read_rows(upload, review.codebook.tasks), hashlib.sha256(upload.data).hexdigest()
     summary = ImportSummary()
-    with reading_reviews(review.study) as store:
-        sheets = sort_rows(filled, store.worksheets(), summary)
-    if not sheets:
-        raise InputError(f"{upload.name} was not issued by this study. Open the study that it came from.")
-    issuers = {sheet: _issuer(review, sheet) for sheet in sheets}
-    answers = {sheet: read_answers(issuers[sheet].worklist, sheet, sheets[sheet], summary) for sheet in sheets}
-    with writing_reviews(review.study) as store:
-        if any(back.file_sha256 == digest for returns in store.worksheets().values() for back in returns):
+    with review.writing() as register:
+        issued = register.reviews.worksheets()
+        if any(back.file_sha256 == digest for _, returns in issued for back in returns):
             raise InputError(f"{upload.name} has been imported before, and has not changed since.")
-        # All are worked out first, since the log can't be read from outside while a long write is under way.
-        entries = {
-            sheet: entries_to_log(issuer.worklist, sheet, answers[sheet], issuer.histories(), summary)
-            for sheet, issuer in issuers.items()
-        }
-        for sheet, issuer in issuers.items():
-            store.append(issuer.queue, entries[sheet])
-            store.add_return(sheet, digest)
-    for sheet, issuer in issuers.items():
-        clashing = issuer.worklist.conflicts(issuer.histories())
-        summary.conflicts += [issuer.worklist.report_id(row) for row in clashing if row in answers[sheet]]
+        rows = sort_rows(filled, (sheet for sheet, _ in issued), summary)
+        if not rows:
+            raise InputError(f"{upload.name} was not issued by this study. Open the study that it came from.")
+        for sheet in (_with_shown(register, sheet) for sheet, _ in issued if sheet.id in rows):
+            if _is_held_out(register, sheet) != review.held_out:
+                raise InputError(f"{upload.name} belongs to this study's other queue. Choose that under Queue first.")
+            reports = register.reports.by_row([row for shown in sheet.shown for row in shown.rows])
+            histories = {row: report.history for row, report in reports.items()}
+            register.log(*acts_to_log(review.codebook, sheet, rows[sheet.id], histories, summary))
+            register.reviews.add_return(sheet, digest)
+            answered = register.tumors.of_rows([sheet.rows[place] for place, _ in rows[sheet.id]])
+            summary.conflicts += [tumor.shown.report_id for tumor in answered if tumor.waits_in == CONFLICTS]
     return summary
 
 
-def _issuer(review: Review, sheet: Worksheet) -> Review:
-    """The queue that made the worksheet, which alone knows what it suggested and which of its rows were blind."""
-    if sheet.queue == review.queue.id:
-        return review
-    with reading_reviews(review.study) as store:
-        [queue] = (queue for queue in store.queues() if queue.id == sheet.queue)
-    return Review(review.study, queue)
+def _is_held_out(register: Register, sheet: Worksheet) -> bool:
+    queue = register.reviews.queues.get(sheet.queue)
+    return queue.batch == TRAINING_BATCH if queue else sheet.queue == HELD_OUT_QUEUE
+
+
+def _with_shown(register: Register, sheet: Worksheet) -> Worksheet:
+    """A worksheet of format 1 had a row for each report, with the model's guess unless its queue made it blind."""
+    if sheet.shown:
+        return sheet
+    items, reports = register.reviews.items_of_format_1(sheet.queue), register.reports.by_row(sheet.rows)
+
+    def shown(row: int) -> Shown:
+        if row not in reports:
+            return Shown((row,), (), "", True, {}, ())
+        report, blind = reports[row], items[row].blind
+        return Shown((row,), (row,), report.name, blind, {} if blind else report.guess, report.required)
+
+    return replace(sheet, shown=tuple(map(shown, sheet.rows)))

@@ -5,7 +5,8 @@ import pandas as pd
 from playwright.sync_api import expect
 
 from dac_core.store.study import StudyFolder
-from dac_core.workflows.review import Review, make_queue
+from dac_core.workflows.register import queue_batch
+from dac_core.workflows.review import Review
 
 
 def downloaded(page, button, path, named=""):
@@ -26,9 +27,13 @@ def type_code(page, name, typed, shown):
     expect(field(page, name)).to_have_value(shown)
 
 
+def first_report(page):
+    return page.locator(".st-key-review-reports strong").first
+
+
 def decide(page, shortcut):
-    """Gives the id of the report that was decided, once the next one is up."""
-    heading = page.get_by_role("heading", name=re.compile("^Report "))
+    """Gives the id of the first report of the tumor that was decided, once the next one is up."""
+    heading = first_report(page)
     shown = heading.inner_text()
     page.keyboard.press(shortcut)
     expect(heading).not_to_have_text(shown)
@@ -77,17 +82,19 @@ def test_certify_review_three_reports_restart_export_and_find_all_three(serving,
         expect(page.get_by_text("Recorded 1 decision.")).to_be_visible()
 
         page.get_by_role("tab", name="Export").click()
-        as_csv = pd.read_csv(downloaded(page, "Export as CSV", tmp_path / "final.csv"), dtype=str)
-        with_text = downloaded(page, "With patient text, CSV", tmp_path / "text.csv", named="-with-patient-text.csv")
+        as_csv = pd.read_csv(downloaded(page, "Reports, CSV", tmp_path / "final.csv"), dtype=str)
+        with_text = downloaded(
+            page, "Reports with patient text, CSV", tmp_path / "text.csv", named="-with-patient-text.csv"
+        )
         assert list(pd.read_csv(with_text)) == [*as_csv, "text"]
         as_xlsx = pd.read_excel(
-            downloaded(page, "Export as Excel", tmp_path / "final.xlsx"), dtype=str, engine="openpyxl"
+            downloaded(page, "Reports, Excel", tmp_path / "final.xlsx"), dtype=str, engine="openpyxl"
         )
 
     columns = ["review_status", "reviewed_by", "subsite", "behavior", "laterality", "subsite_source"]
     for table in (as_csv, as_xlsx):
         decided = table.dropna(subset="reviewed_by").set_index("report_id").fillna("")
-        assert decided[columns].T.to_dict("list") == {
+        assert decided.loc[[coded, benign, waiting, by_worksheet], columns].T.to_dict("list") == {
             coded: ["reviewed", "Desk 1", "C69.2", "2", "5", "reviewed"],
             benign: ["not reportable", "Desk 1", *["not reportable"] * 3, "reviewed"],
             waiting: ["open: needs records", "Desk 1", "", "", "", ""],
@@ -100,18 +107,20 @@ def test_certify_review_three_reports_restart_export_and_find_all_three(serving,
 
 def test_what_is_typed_is_what_is_saved_however_it_is_sent(dashboard, page, study_copy):
     study = StudyFolder(study_copy)
-    review = Review(study, make_queue(study, "training", audit_share=0, seed=0))
+    queue_batch(study, "training", audit_share=0, seed=0)
+    review = Review(study, held_out=True)
     page.goto(f"{dashboard(study_copy)}/review?reviewer=A")
-    heading, keyboard = page.get_by_role("heading", name=re.compile("^Report ")), page.keyboard
+    heading, keyboard = first_report(page), page.keyboard
+
+    saved = []
 
     def saved_by(send):
         shown = heading.inner_text().removeprefix("Report ")
         send()
         expect(page.get_by_text(f"Last: {shown},")).to_be_visible()
         expect(page.locator(".form")).not_to_have_attribute("aria-busy", "true")
-        entry = review.log_table().iloc[0]
-        assert entry["report_id"] == shown
-        return entry
+        saved.append(shown)
+        return review.log_table().set_index("report_id").loc[shown]
 
     def type_through(texts):
         for text in texts:
@@ -141,14 +150,13 @@ def test_what_is_typed_is_what_is_saved_however_it_is_sent(dashboard, page, stud
     keyboard.press("Control+Enter")
     expect(page.get_by_text("Not saved. '848' is not a histology code.")).to_be_visible()
     page.get_by_role("tab", name="Accuracy").click()
-    expect(page.get_by_text("This queue has no audit")).to_be_visible()
+    expect(page.get_by_text("No report has been drawn")).to_be_visible()
     page.get_by_role("tab", name="Review").click()
     expect(field(page, "Histology")).to_have_value("848")
-    assert len(review.log_table()) == 4
+    assert review.counts("status")["reviewed"] == 4
 
     keyboard.press("Alt+z")
     expect(page.get_by_role("textbox", name="Note")).to_have_value("a note")
-    first = review.log_table().iloc[-1]["report_id"]
-    page.get_by_placeholder("Go to a report id").fill(first)
+    page.get_by_placeholder("Report, patient or tumor id").fill(saved[0])
     keyboard.press("Enter")
-    expect(heading).to_have_text(f"Report {first}")
+    expect(heading).to_have_text(f"Report {saved[0]}")

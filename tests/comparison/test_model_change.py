@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import dac_core
-from dac_core.review.log import CODED
+from dac_core.cases.tumors import CODED
 from dac_core.selective.certification import Goal
 from dac_core.store.batches import predictions_file
 from dac_core.store.study import StudyFolder
@@ -18,7 +18,8 @@ from dac_core.workflows.compare.candidates import recent_nights
 from dac_core.workflows.compare.opening import open_study_comparison
 from dac_core.workflows.compare.running import compare_study
 from dac_core.workflows.labelled_files import count_learnt_from
-from dac_core.workflows.review import Review, make_queue
+from dac_core.workflows.register import queue_batch
+from dac_core.workflows.review import Review
 
 GOAL = Goal(("site",), accuracy=0.6)
 
@@ -177,8 +178,9 @@ def test_a_reviewers_code_is_learnt_unless_the_patient_is_held_out(two_models, n
         tmp_path,
     )
     study = StudyFolder(two_models)
-    review = Review(study, make_queue(study, batch, audit_share=1))
+    queue_batch(study, batch, audit_share=1)
+    review = Review(study)
     for row in study.reports(batch).index[:2]:
-        review.record(row, "A", CODED, {"site": "C18", "laterality": "0"})
+        review.record(review.tumor_of(row).shown, "A", CODED, {"site": "C18", "laterality": "0"})
     learnt = retraining.gather_lessons(study).reports.query("batch == @batch")
     assert learnt[["report_id", "site"]].to_numpy().tolist() == [["nr2", "C18"]]

@@ -1,13 +1,20 @@
+import json
 import shutil
 from dataclasses import replace
 
+import pandas as pd
 import pytest
 
+from dac_core.reports import inbox as reading
+from dac_core.reports.frames import as_upload
+from dac_core.reports.read import read_reports
 from dac_core.selective.certification import Goal
-from dac_core.store.manifest import TRAINING_BATCH
+from dac_core.selective.policy import decide
 from dac_core.store.study import StudyFolder
+from dac_core.workflows.batches import add_batch
 from dac_core.workflows.certify import calibrate
-from dac_core.workflows.review import Review, make_queue
+from dac_core.workflows.register import queue_batch
+from dac_core.workflows.review import Review
 
 
 @pytest.fixture(scope="session")
@@ -26,21 +33,86 @@ def study(study_copy, certificate):
     return folder
 
 
-@pytest.fixture
-def review(study):
-    return Review(study, make_queue(study, TRAINING_BATCH, audit_share=0.05, seed=1))
+@pytest.fixture(scope="session")
+def pool(trained_study, certificate):
+    """The held-out reports with their texts and labels, the model's codes (as ``model_<task>``), and ``automatic``."""
+    study = StudyFolder(trained_study)
+    decisions = decide(study.explorable(), certificate.policy("signed"))
+    reports, predicted = decisions.scored.reports, decisions.scored.scores.predicted
+    table = reports[["report_id", "patient_id", "tumor_id", *study.tasks]].join(predicted.add_prefix("model_"))
+    whole = predicted["subsite"].str[:3] == predicted["site"]
+    usable = decisions.scored.answerable.all(axis=1) & (predicted != "not reportable").all(axis=1) & whole
+    return table.assign(text=study.texts("training", table.index.tolist()), automatic=decisions.auto_coded)[usable]
+
+
+@pytest.fixture(scope="session")
+def queued_study(trained_study, certificate, pool, tmp_path_factory):
+    study = StudyFolder(shutil.copytree(trained_study, tmp_path_factory.mktemp("queued") / "study"))
+    study.policies.save(certificate, name="signed")
+    reports = pool.drop_duplicates("patient_id").head(150).filter(["report_id", "patient_id", "text", *study.tasks])
+    reports.loc[reports.index[pool["automatic"][reports.index]][::6], "histology"] = "9989"
+    batch = add_batch(study, read_reports(as_upload(reports)), title="March")
+    queue_batch(StudyFolder(study.path), batch.name, audit_share=0.2, seed=1)
+    return study.path
 
 
 @pytest.fixture
-def rows(review):
-    """The queue's rows of one kind, in order. "held" gives those that show a full set of consistent suggestions."""
+def review(queued_study, tmp_path):
+    """A standing queue of tumors with one labelled report each."""
+    return Review(StudyFolder(shutil.copytree(queued_study, tmp_path / "queued")))
 
-    def of_kind(kind, blind=None):
-        found = [item.row for item in review.worklist.items.values() if item.kind == kind]
-        if kind != "held" or blind:
-            return [row for row in found if review.worklist.is_blind(row)]
-        proposals = {row: review.worklist.proposal(row) for row in found[:30]}
-        whole = {row: codes for row, codes in proposals.items() if len(codes) == len(review.study.tasks)}
-        return [row for row, codes in whole.items() if codes["subsite"].startswith(codes["site"])]
 
-    return of_kind
+@pytest.fixture
+def tumors(review):
+    """The queue's tumors as they were at first, in order: those "held" in plain view, "decoy" or "audit"."""
+    queued = review.tumors(review.listed("queue"))
+    kinds = ["audit" if one.reports[0].audited else "decoy" if one.is_blind else "held" for one in queued]
+    return lambda kind: [tumor for tumor, its_kind in zip(queued, kinds, strict=True) if its_kind == kind]
+
+
+@pytest.fixture(scope="session")
+def text_of(pool):
+    """The nth text that the policy codes automatically with this site and histology; with neither, that it holds."""
+
+    def text_of(codes="", nth=0):
+        coded = pool["model_site"] + " " + pool["model_histology"]
+        return pool["text"][pool["automatic"] & (coded == codes) if codes else ~pool["automatic"]].iloc[nth]
+
+    return text_of
+
+
+@pytest.fixture
+def inbox(tmp_path, monkeypatch):
+    monkeypatch.setattr(reading, "SECONDS_AT_REST", 0)
+    (tmp_path / "inbox").mkdir()
+    return tmp_path / "inbox"
+
+
+@pytest.fixture
+def night(study, inbox, dac):
+    """Adds a table of (report id, patient id, text) or of dicts to the inbox, and gives the JSON of an intake."""
+
+    def night(*reports, audit=0):
+        rows = [
+            one if isinstance(one, dict) else dict(zip(("report_id", "patient_id", "text"), one, strict=True))
+            for one in reports
+        ]
+        if rows:
+            pd.DataFrame(rows).to_csv(inbox / f"night-{len(list(inbox.iterdir()))}.csv", index=False)
+        status, out, said = dac("intake", study.path, inbox, "--json", "--audit", audit)
+        assert status == 0, said
+        return json.loads(out)
+
+    return night
+
+
+@pytest.fixture
+def exported(study, dac, tmp_path):
+    """Exports the tumors as a table, and gives some of its columns as lists."""
+
+    def exported(*options, columns=("report_ids", "review_status", "histology")):
+        status, _, said = dac("export", study.path, "--out", tmp_path / "tumors.csv", *options)
+        assert status == 0, said
+        return pd.read_csv(tmp_path / "tumors.csv", dtype=str).fillna("")[list(columns)].to_numpy().tolist()
+
+    return exported

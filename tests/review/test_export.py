@@ -10,68 +10,52 @@ from dac_core.reports.roles import prepare_reports
 from dac_core.selective.policy import OWN_POLICY
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.batches import add_batch
-from dac_core.workflows.review import Review, make_queue
+from dac_core.workflows.intake import take_in
+from dac_core.workflows.review import Review, reviewed_reports
 
 HELD_OUT = ["calibration", "test", "external"]
 
 
-def test_the_export_tells_automatic_reviewed_and_open_reports_apart(review, rows):
-    coded, waiting, skipped, untouched = rows("held")[:4]
-    overruled, unaudited = rows("audit")[:2]
-    for row in (coded, overruled):
-        review.record(row, "A", "coded", {"subsite": "C69.2", "histology": "8720"})
-    review.record(waiting, "A", "needs records", note="ask the lab")
-    review.record(skipped, "A", "skipped")
-    table = review.final_codes()
+def test_the_table_of_reports_tells_automatic_reviewed_and_open_ones_apart(review, tumors):
+    coded, waiting, skipped, untouched = tumors("held")[:4]
+    overruled, unaudited = tumors("audit")[:2]
+    for tumor in (coded, overruled):
+        review.record(tumor.shown, "A", "coded", {"subsite": "C69.2", "histology": "8720"})
+    review.record(waiting.shown, "A", "needs records", note="ask the lab")
+    review.record(skipped.shown, "A", "skipped")
+    table, scored = review.report_table(), review.study.scored("batch-1")
+    rows = [tumor.reports[0].row for tumor in (coded, overruled, waiting, skipped, untouched, unaudited)]
 
-    keys = ["report_id", "patient_id", "tumor_id", "accession"]
-    assert table[keys].equals(review.worklist.decisions.scored.reports[keys])
-    columns = ["review_status", "site", "site_source", "grade_source", "uncertified_fields"]
-    assert table.loc[[coded, overruled, waiting, skipped, untouched], columns].to_numpy().tolist() == [
-        *[["reviewed", "C69", "reviewed", "", ""]] * 2,
-        ["open: needs records", "", "", "", ""],
-        *[["open", "", "", "", ""]] * 2,
-    ]
-    assert table.at[waiting, "review_note"] == "ask the lab"
-    assert table.loc[unaudited, ["site", "site_source", "uncertified_fields"]].tolist() == [
-        review.worklist.decisions.scored.scores.predicted.at[unaudited, "site"],
-        "automatic",
-        "subsite, laterality, behavior, grade",
+    assert table[["report_id", "patient_id"]].equals(scored.reports[["report_id", "patient_id"]])
+    assert table.loc[rows, ["review_status", "site", "site_source", "review_note"]].to_numpy().tolist() == [
+        *[["reviewed", "C69", "reviewed", ""]] * 2,
+        ["open: needs records", "", "", "ask the lab"],
+        *[["open", "", "", ""]] * 2,
+        ["automatic", scored.scores.predicted.at[rows[-1], "site"], "automatic", ""],
     ]
     automatic = table["review_status"] == "automatic"
-    assert (table["grade"][automatic] == "").equals(review.worklist.decisions.abstained["grade"][automatic])
-    assert review.final_codes(naaccr=True).at[coded, "subsite"] == "C692"
-
-
-def test_an_empty_or_unreadable_report_gets_no_code_from_the_model(study):
-    files = [
-        csv("new.csv", report_id=["empty", "foreign"], text=["", "zzq xxv qqj " * 20]),
-        Upload("scan.pdf", b"%PDF-1.4"),
+    assert (table["grade"][automatic] == "").equals(scored.scores.margin["grade"][automatic] > 0)
+    assert table["uncertified_fields"][automatic].str.contains("behavior").all()
+    assert reviewed_reports(review.study)[["row", "site"]].to_numpy().tolist() == [
+        [row, "C69"] for row in sorted(rows[:2])
     ]
-    batch = add_batch(study, read_reports(files), title="New").name
-    study = StudyFolder(study.path)
-    review = Review(study, make_queue(study, batch, audit_share=1))
-    table = review.final_codes()
-    assert table[["review_status", *study.tasks]].to_numpy().tolist() == [["open", *[""] * len(study.tasks)]] * 3
-    assert not any(review.worklist.proposal(row) for row in table.index)
 
 
-def test_without_a_certified_policy_every_automatic_field_is_marked(study):
+def test_without_a_certified_policy_every_automatic_field_is_marked(study, pool):
     study.policies.activate(OWN_POLICY)
-    table = Review(study, make_queue(study, "training")).final_codes()
-    assert set(table["uncertified_fields"][table["review_status"] == "automatic"]) == {", ".join(study.tasks)}
+    take_in(study, read_reports(csv("new.csv", text=pool["text"].head(30))), title="New")
+    table = Review(study).report_table("automatic")
+    assert set(table["uncertified_fields"]) == {", ".join(study.tasks)}
 
 
 @pytest.mark.parametrize(("name", "write"), [("final.csv", to_csv_bytes), ("final.xlsx", to_xlsx_bytes)])
-def test_the_reader_takes_the_export_back_in_naaccr_spelling_too(review, rows, name, write):
-    review.record(rows("held")[0], "A", "coded", {"subsite": "C69.2", "histology": "8720"})
-    review.record(rows("held")[1], "A", "not reportable")
-    read = read_reports(
-        Upload(name, write(review.final_codes(naaccr=True, text=True).loc[list(review.worklist.items)]))
-    )
-    expected = review.final_codes(text=True).loc[list(review.worklist.items)].reset_index(drop=True)
+def test_the_reader_takes_the_table_of_reports_back(review, tumors, name, write):
+    review.record(tumors("held")[0].shown, "A", "coded", {"subsite": "C69.2", "histology": "8720"})
+    review.record(tumors("held")[1].shown, "A", "not reportable")
+    table = review.report_table(text=True).reset_index(drop=True)
+    read = read_reports(Upload(name, write(table)))
     assert read.tasks == review.study.tasks
-    assert read.reports[list(expected)].equals(expected)
+    assert read.reports.rename(columns={"status": "report_status"})[list(table)].equals(table)
 
 
 def csv(name, **columns):
@@ -147,10 +131,12 @@ def test_automatic_labels_alone_are_refused_with_the_way_out():
         prepare_reports(read.reports, read.tasks, seed=0)
 
 
-def test_dac_train_takes_an_export_and_says_what_it_ignored(review, rows, dac, tmp_path):
-    for row in rows("held")[:12]:
-        review.record(row, "A", "coded", review.worklist.proposal(row))
-    table = review.final_codes(text=True).loc[[*rows("held")[:14], *rows("audit")[:6]]]
+def test_dac_train_takes_an_export_and_says_what_it_ignored(review, tumors, dac, tmp_path):
+    for tumor in tumors("held")[:12]:
+        review.record(tumor.shown, "A", "coded", tumor.shown.offer)
+    table = review.report_table(text=True).loc[
+        [tumor.reports[0].row for tumor in (*tumors("held")[:14], *tumors("audit")[:6])]
+    ]
     (tmp_path / "final.csv").write_bytes(to_csv_bytes(table))
     options = ["--out", tmp_path / "next", "--preset", "quick", "--tasks", "site", "--overwrite"]
     automatic = (table["site_source"] == "automatic").sum()

@@ -1,6 +1,7 @@
-"""The review page without a browser."""
+"""The review and intake pages without a browser."""
 
 import json
+import shutil
 from pathlib import Path
 from uuid import uuid4
 
@@ -8,21 +9,23 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from dac_core.dashboard.common.pieces import plain
-from dac_core.workflows.review import Review, make_queue, queues_of
+from dac_core.selective.policy import decide
+from dac_core.store.study import StudyFolder
+from dac_core.workflows.register import queue_batch
+from dac_core.workflows.review import Review
 
 APP = Path(__file__).parents[2] / "app.py"
 
 
 @pytest.fixture
-def open_page(study, monkeypatch, app_around_pages):
-    monkeypatch.setenv("DAC_STUDY", str(study.path))
-
-    def open_page(**choices):
+def open_page(monkeypatch, app_around_pages):
+    def open_page(study, page="review", **choices):
+        monkeypatch.setenv("DAC_STUDY", str(study.path))
         app = AppTest.from_file(APP, default_timeout=120)
         app.query_params["show"] = "Review"
         app.switch_page("pages/explain.py").run()
         app.session_state["selection"] = {"reviewer": "A", **choices}
-        return run(app.switch_page("pages/review.py"))
+        return run(app.switch_page(f"pages/{page}.py"))
 
     return open_page
 
@@ -37,8 +40,8 @@ def press(app, label):
     return run(next(button for button in app.button if button.label == label).click())
 
 
-def go_to(app, review, row):
-    return run(app.text_input("review-find").set_value(review.worklist.report_id(row)))
+def go_to(app, report_id):
+    return run(app.text_input("review-find").set_value(report_id))
 
 
 def form(app):
@@ -59,91 +62,126 @@ def words(app):
 
 
 def test_a_queue_follows_the_saved_policy_and_not_the_sliders(study, open_page):
-    app = open_page(score="margin", **{"at-site": "-15"})
+    app = open_page(study, score="margin", **{"at-site": "-15"})
     assert "uncertified" in " ".join(badge.value for badge in app.sidebar.markdown)
     press(app, "Make the queue")
-    review = Review(study, *queues_of(study, "training"))
-    assert (
-        sum(item.kind == "held" for item in review.worklist.items.values())
-        == (~review.worklist.decisions.auto_coded).sum()
-    )
-    assert review.queue.policy == "signed"
+    review = Review(study, held_out=True)
+    reports = [report for tumor in review.tumors(review.listed("queue")) for report in tumor.reports]
+    automatic = decide(study.explorable(), study.policies.find()).auto_coded
+    assert sorted(report.row for report in reports if report.held) == automatic.index[~automatic].tolist()
 
 
-def test_a_blind_report_has_empty_fields_and_no_word_from_the_model(review, rows, open_page):
-    app = go_to(open_page(), review, rows("held")[0])
+def test_a_blind_tumor_has_empty_fields_and_no_word_from_the_model(review, tumors, open_page):
+    app = go_to(open_page(review.study), tumors("held")[0].shown.report_id)
     assert "Held because" in words(app)
     assert all(field["suggestions"] for field in form(app)["fields"])
-    for row in (rows("audit")[0], rows("held", blind=True)[0]):
-        go_to(app, review, row)
-        assert ("Blind" in words(app), "Held" in words(app), len(app.main.get("button_group"))) == (True, False, 0)
-        assert form(app)["codes"] == {}
+    for tumor in (tumors("audit")[0], tumors("decoy")[0]):
+        go_to(app, tumor.shown.report_id)
+        assert ("Blind" in words(app), "Held" in words(app), len(app.main.selectbox)) == (True, False, 0)
+        assert (form(app)["codes"], form(app)["presets"]) == ({}, [])
         assert not any(field["suggestions"] or field["unsure"] for field in form(app)["fields"])
     assert "missing for" in form(send(app))["problem"]
     assert review.log_table().empty
 
 
-def test_a_decision_made_meanwhile_is_kept_and_the_conflict_can_be_settled(review, rows, open_page):
-    row = rows("held")[0]
-    app = go_to(open_page(), review, row)
-    review.record(row, "B", "coded", {"site": "C69", "histology": "8720"})
+def test_a_decision_made_meanwhile_is_kept_and_the_conflict_can_be_settled(review, tumors, open_page):
+    shown = tumors("held")[0].shown
+    app = go_to(open_page(review.study), shown.report_id)
+    review.record(shown, "B", "coded", {"site": "C69", "histology": "8720"})
     assert "Another reviewer decided it differently" in words(send(app))
 
-    app = open_page(show="Conflicts", reviewer="C")
+    app = open_page(review.study, show="Conflicts", reviewer="C")
     assert "disagree on site and histology" in app.warning[0].value
     send(app, **dict(form(app)["presets"])["Use B's codes"])
     assert "No two decisions disagree" in words(app)
     assert review.log_table().query("stands")[["reviewer", "site"]].to_numpy().tolist() == [["C", "C69"]]
 
 
-def test_undo_returns_to_the_report_with_its_codes_and_its_note(review, rows, open_page):
-    row = rows("held")[0]
-    app = send(go_to(open_page(), review, row), site="", subsite="c692", note="see the addendum")
+def test_undo_returns_to_the_tumor_with_its_codes_and_its_note(review, tumors, open_page):
+    tumor = tumors("held")[0]
+    app = send(go_to(open_page(review.study), tumor.shown.report_id), site="", subsite="c692", note="see the addendum")
     press(app, "Undo")
-    assert app.subheader[0].value == f"Report {plain(review.worklist.report_id(row))}"
+    assert app.subheader[0].value.startswith(f"Tumor {plain(tumor.name)} ")
     assert (form(app)["codes"]["site"], form(app)["note"]) == ("C69", "see the addendum")
     assert review.log_table()["action"].tolist() == ["undo", "corrected"]
 
 
-def test_a_key_pressed_twice_decides_one_report(review, open_page):
-    app = open_page()
+def test_a_key_pressed_twice_decides_one_tumor(review, open_page):
+    app = open_page(review.study)
     token = form(app)["token"]
     send(send(app, "not reportable"), "not reportable", token=token)
     assert len(review.log_table()) == 1
 
 
-def test_the_last_decision_is_forgotten_with_its_queue(study, review, open_page):
-    app = send(open_page(), "not reportable")
-    assert "Last: " in words(app)
-    make_queue(study, "training")
-    assert "Last: " not in words(run(app))
+def test_a_decision_is_saved_though_the_first_intake_changes_the_queue_meanwhile(study, night, text_of, open_page):
+    queue_batch(study, "training")
+    app = open_page(study)
+    night(("A", "P", text_of()))
+    assert "Last: " not in words(send(app, "not reportable"))
+    assert set(Review(study, held_out=True).log_table()["action"]) == {"not reportable"}
 
 
-def test_a_decision_is_saved_though_someone_has_made_a_new_queue_meanwhile(study, review, open_page):
-    app = open_page()
-    make_queue(study, "training")
-    send(app, "not reportable")
-    assert review.log_table()["action"].tolist() == ["not reportable"]
+def test_a_tumor_is_split_merged_and_given_a_second_primary_at_the_desk(study, night, exported, text_of, open_page):
+    night(("A", "P", text_of("C50 8500")), ("B", "P", text_of("C50 8520")), ("C", "Q", text_of("C50 8500")))
+    app = open_page(study)
+    assert all(text in words(app) for text in ("disagree on histology", "Report A", "Report B"))
+    app.checkbox[1].check()
+    assert "The patient also has" in words(press(app, "Split them off"))
+    run(next(field for field in app.text_input if "Merge" in field.label).set_value("C"))
+    run(next(button for button in app.button if button.label.startswith("Merge with")).click())
+    assert sorted(exported()) == [["A; C", "automatic", "8500"], ["B", "automatic", "8520"]]
+    assert form(send(app, "another primary"))["codes"] == {}
+    send(app, site="C34", histology="8070")
+    assert exported("--changed") == [["A; C", "reviewed", "8500"], ["A; C", "reviewed", "8070"]]
 
 
 @pytest.mark.parametrize("typed", [150, -1])
 def test_an_audit_share_that_cannot_be_is_refused_and_not_replaced(study, open_page, typed):
-    app = open_page()
+    app = open_page(study)
     app.main.number_input[0].set_value(typed)
     assert "100" in press(app, "Make the queue").error[0].value
-    assert queues_of(study, "training") == []
+    assert not Review(study, held_out=True).counts()
 
 
-@pytest.mark.parametrize(
-    ("tab", "expected"),
-    [
-        ("Likely label errors", "is given as"),
-        ("Set aside", "ask the lab"),
-        ("Accuracy", "**0 of 1** audit reports"),
-        ("Worksheets", "Hand some to a registrar"),
-    ],
-)
-def test_each_tab_gives_its_answer(review, rows, open_page, tab, expected):
-    review.record(rows("audit")[0], "B", "not reportable")
-    review.record(rows("audit")[1], "B", "needs records", note="ask the lab")
-    assert expected in words(open_page(show=tab))
+def test_each_tab_gives_its_answer(review, tumors, open_page):
+    review.record(tumors("audit")[0].shown, "B", "not reportable")
+    review.record(tumors("audit")[1].shown, "B", "needs records", note="ask the lab")
+    expected = {
+        "Likely label errors": "is given as",
+        "Set aside": "ask the lab",
+        "Accuracy": "**0 of 1** audit reports",
+        "Worksheets": "Hand some to a registrar",
+        "Log": "Every decision",
+        "Export": "Finished: ",
+    }
+    app = open_page(review.study)
+    for tab, said in expected.items():
+        app.session_state["selection"]["show"] = tab
+        assert said in words(run(app))
+    assert "Export 1 has" in press(app, "Make an export").success[0].value
+
+
+def test_a_study_of_format_1_shows_its_queue_and_stays_as_it_is(open_page, tmp_path):
+    path = shutil.copytree(Path(__file__).parents[1] / "store" / "formats" / "1", tmp_path / "study")
+    before = {name: (path / name).read_bytes() for name in ("manifest.json", "study.sqlite")}
+    app = open_page(StudyFolder(path), show="Log", reviewer="")
+    assert "Reviewer A" in app.dataframe[0].value["reviewer"].tolist()
+    assert open_page(StudyFolder(path), "intake").dataframe[0].value["New"].tolist() == [5]
+    assert all((path / name).read_bytes() == was for name, was in before.items())
+
+
+def test_the_intake_page_takes_in_warns_and_takes_back(study, night, inbox, exported, text_of, open_page, monkeypatch):
+    monkeypatch.setattr("dac_core.dashboard.intake.panels.explain_in_background", lambda _: None)
+    night({"report_id": "A", "lab": "Lakeside", "text": text_of()})
+    (inbox / "B.txt").write_text(text_of("C50 8500"))
+    (inbox / "scan.pdf").write_bytes(b"%PDF-1.4")
+    app = open_page(study, "intake")
+    assert "Waiting for review: **1 tumor**" in words(app)
+    app.text_input[-1].set_value(str(inbox))
+    assert "1 new" in press(app, "Take in what is new").success[0].value
+    assert "scan" in app.warning[0].value
+    app.main.selectbox[0].select(2)
+    assert "1 report removed" in press(app, "Take it back").success[0].value
+    assert app.dataframe[0].value["Remark"][0].startswith("Taken back by A")
+    assert exported() == [["A", "open", ""]]
+    assert open_page(study, "intake", about="Labs").dataframe[0].value["Lab"].tolist() == ["Lakeside"]

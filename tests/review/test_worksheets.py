@@ -1,4 +1,10 @@
 import io
+import json
+import re
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
 
 import openpyxl
 import pandas as pd
@@ -7,12 +13,12 @@ import pytest
 from dac_core.errors import InputError
 from dac_core.reports.export import to_xlsx_bytes
 from dac_core.reports.read import Upload, read_reports
-from dac_core.review.audit import audit_of
 from dac_core.review.export import fitted_to_cells
-from dac_core.review.worksheets import DECISION, ITEM, NOTE, REPORT, REVIEWER, rows_out
+from dac_core.review.worksheets import DECISION, ITEM, NOTE, REPORT, REVIEWER
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.batches import add_batch
-from dac_core.workflows.review import Review, make_queue
+from dac_core.workflows.register import queue_batch
+from dac_core.workflows.review import Review
 from dac_core.workflows.review_worksheets import (
     import_worksheet,
     issue_worksheet,
@@ -23,10 +29,23 @@ from dac_core.workflows.review_worksheets import (
 
 
 @pytest.fixture
-def sheet(review, rows):
-    """Just long enough to hold reports of every kind."""
-    needed = (rows("audit")[0], rows("held", blind=True)[0], rows("held")[8])
-    return issue_worksheet(review, "Desk 2", size=1 + max(map(list(review.worklist.items).index, needed)))
+def rows(tumors):
+    return lambda kind: [tumor.reports[0].row for tumor in tumors(kind)]
+
+
+@pytest.fixture
+def sheet(review, tumors):
+    """Just long enough to hold tumors of every kind."""
+    needed = (tumors("audit")[0].id, tumors("decoy")[0].id, tumors("held")[8].id)
+    return issue_worksheet(review, "Desk 2", size=1 + max(map(review.listed("queue").index, needed)))
+
+
+def shown(review, row):
+    return review.tumor_of(row).shown
+
+
+def next_row(review, reviewer):
+    return review.take_next(reviewer, "queue").reports[0].row
 
 
 @pytest.fixture
@@ -48,25 +67,24 @@ def fill(table, row, cells):
 
 
 def test_what_is_out_goes_to_nobody_else_until_it_is_taken_back(review, sheet):
-    assert review.take_next("A", review.worklist.items) not in sheet.rows
+    assert next_row(review, "A") not in sheet.rows
     other = issue_worksheet(review, "Desk 3", size=5)
-    assert set(other.rows).isdisjoint({*sheet.rows, review.take_next("A", review.worklist.items)})
+    assert set(other.rows).isdisjoint({*sheet.rows, next_row(review, "A")})
     take_back(review, sheet)
-    assert review.take_next("B", review.worklist.items) == sheet.rows[0]
+    assert next_row(review, "B") == sheet.rows[0]
 
 
-def test_blind_rows_look_alike_and_the_others_show_reason_and_named_suggestions(review, table, rows):
-    blind = table.loc[[row for row in table.index if review.worklist.is_blind(row)]]
-    assert {review.worklist.items[row].kind for row in blind.index} >= {"audit", "held"}
+def test_blind_rows_look_alike_and_the_others_show_reason_and_named_suggestions(table, rows, review, tumors):
+    blind = table[table.index.isin([*rows("audit"), *rows("decoy")])]
     assert len(blind.filter(regex="^(?!Text|Worksheet item|Report id|Patient)").drop_duplicates()) == 1
-    row = rows("held")[0]
-    shown = table.at[row, "Why held, and suggestions"]
-    assert review.worklist.held_reason(row) in shown
-    assert all(review.study.names.label("site", code) in shown for code, _ in review.worklist.suggestions(row)["site"])
+    tumor = tumors("held")[0]
+    said = table.at[rows("held")[0], "Why held, and suggestions"]
+    assert tumor.reasons[0] in said
+    assert all(review.study.names.label("site", code) in said for code, _ in review.suggestions(tumor)["site"])
 
 
 @pytest.mark.parametrize("name", ["back.xlsx", "back.csv"])
-def test_a_sheet_comes_back_sorted_cut_and_typed_in_any_spelling(review, table, rows, name):
+def test_a_sheet_comes_back_sorted_cut_and_typed_in_any_spelling(review, sheet, table, rows, name):
     accepted, corrected, benign, deleted, *_ = rows("held")
     blind = rows("audit")[0]
     fill(table, accepted, {DECISION: "Accept "})
@@ -76,14 +94,16 @@ def test_a_sheet_comes_back_sorted_cut_and_typed_in_any_spelling(review, table, 
     result = import_worksheet(review, saved(table.drop(deleted).sort_values(REPORT).iloc[:, ::-1], name))
 
     assert (result.recorded, result.returned, result.problems) == (4, len(table) - 4, [])
-    final, tasks = review.final_codes(), list(review.study.tasks)
-    assert final.loc[accepted, tasks].to_dict() == review.worklist.proposal(accepted)
-    assert final.loc[corrected, tasks].to_dict() == review.worklist.proposal(corrected) | {"histology": "9989"}
+    final, tasks = review.report_table(), list(review.study.tasks)
+    assert final.loc[accepted, tasks].to_dict() == sheet.shown[sheet.rows.index(accepted)].offer
+    assert final.loc[corrected, tasks].to_dict() == sheet.shown[sheet.rows.index(corrected)].offer | {
+        "histology": "9989"
+    }
     assert final.loc[blind, tasks].tolist() == ["C50", "C50.9", "8500", "2", "3", "2"]
     assert final.loc[[benign, deleted], "review_status"].tolist() == ["not reportable", "open"]
     assert final.loc[[accepted, corrected], "reviewed_by"].tolist() == ["Desk 2", "Desk 4"]
-    assert rows_out(worksheets_of(review)) == set()
-    assert audit_of(review.worklist, review.histories()).unresolved == len(set(rows("audit")) & set(table.index)) - 1
+    assert all(returns for _, returns in worksheets_of(review))
+    assert next(iter(review.audits().values())).unresolved == len(set(rows("audit")) & set(table.index)) - 1
 
 
 def test_each_faulty_row_is_named_and_the_good_ones_are_kept(review, table, rows):
@@ -97,7 +117,7 @@ def test_each_faulty_row_is_named_and_the_good_ones_are_kept(review, table, rows
         held[4]: ({DECISION: "accept", REPORT: "other"}, "some of the columns sorted"),
         held[5]: ({DECISION: "accept", ITEM: "W0-1"}, "on no worksheet"),
         held[6]: ({DECISION: "correct"}, "has no code"),
-        rows("audit")[0]: ({DECISION: "accept"}, "no suggestions"),
+        rows("audit")[0]: ({DECISION: "accept"}, "no offered codes"),
     }
     for row, (cells, _) in faults.items():
         fill(table, row, cells)
@@ -111,9 +131,9 @@ def test_each_faulty_row_is_named_and_the_good_ones_are_kept(review, table, rows
 def test_a_repeated_import_adds_only_what_changed_and_a_clash_shows(review, table, rows):
     same, changed, clashing = rows("held")[:3]
     table.loc[[same, changed, clashing], DECISION] = "accept"
-    review.record(clashing, "A", "not reportable")
+    review.record(shown(review, clashing), "A", "not reportable")
     first = saved(table)
-    assert import_worksheet(review, first).conflicts == [review.worklist.report_id(clashing)]
+    assert import_worksheet(review, first).conflicts == [shown(review, clashing).report_id]
     entries = len(review.log_table())
 
     fill(table, changed, {DECISION: "several primaries"})
@@ -121,7 +141,7 @@ def test_a_repeated_import_adds_only_what_changed_and_a_clash_shows(review, tabl
     assert (result.recorded, result.repeated, len(review.log_table())) == (1, 2, entries + 1)
     with pytest.raises(InputError, match="imported before"):
         import_worksheet(review, first)
-    statuses = review.final_codes().loc[[same, changed, clashing], "review_status"]
+    statuses = review.report_table().loc[[same, changed, clashing], "review_status"]
     assert statuses.tolist() == ["reviewed", "open: several primaries", "open: conflict"]
 
 
@@ -132,15 +152,15 @@ def test_a_row_that_no_longer_decides_takes_its_decision_back(review, table, row
     import_worksheet(review, saved(table))
     fill(table, changed, cells)
     result = import_worksheet(review, saved(table.drop(deleted)))
-    assert (result.withdrawn, result.returned) == ([review.worklist.report_id(changed)], len(table) - 1)
-    final = review.final_codes()
+    assert (result.withdrawn, result.returned) == ([shown(review, changed).report_id], len(table) - 1)
+    final = review.report_table()
     assert final.loc[changed, ["review_status", "site", "reviewed_by"]].tolist() == ["open", "", ""]
     assert final.at[deleted, "review_status"] == "reviewed"
-    assert review.take_next("A", [changed, deleted]) == changed
+    assert review.tumor_of(changed).waits_in == "queue"
 
     fill(table, changed, {DECISION: "accept", "histology": ""})
     assert import_worksheet(review, saved(table, "back.csv")).recorded == 1
-    assert review.final_codes().at[changed, "review_status"] == "reviewed"
+    assert review.report_table().at[changed, "review_status"] == "reviewed"
 
 
 def test_a_row_with_a_new_name_replaces_its_earlier_self(review, table, rows):
@@ -149,24 +169,46 @@ def test_a_row_with_a_new_name_replaces_its_earlier_self(review, table, rows):
     import_worksheet(review, saved(table))
     fill(table, row, {DECISION: "correct", "histology": "9989", REVIEWER: "Desk 4"})
     result = import_worksheet(review, saved(table))
-    assert (result.replaced, result.conflicts) == ([review.worklist.report_id(row)], [])
-    assert review.final_codes().loc[row, ["histology", "reviewed_by"]].tolist() == ["9989", "Desk 4"]
+    assert (result.replaced, result.conflicts) == ([shown(review, row).report_id], [])
+    assert review.report_table().loc[row, ["histology", "reviewed_by"]].tolist() == ["9989", "Desk 4"]
 
 
-def test_a_worksheet_stays_out_under_a_new_queue_and_comes_back_as_it_was_issued(study, review, sheet, table, rows):
-    row = rows("held")[0]
-    newer = Review(study, make_queue(study, "training", audit_share=0))
-    assert list(worksheets_of(newer)) == [sheet]
-    assert newer.take_next("A", [row]) is None
-    assert set(issue_worksheet(newer, "Desk 3", size=5000).rows).isdisjoint(sheet.rows)
-    again = pd.read_excel(io.BytesIO(worksheet_file(newer, sheet)), dtype=object, engine="openpyxl").fillna("")
+def test_a_worksheet_stays_out_when_its_batch_is_queued_again_and_comes_back_as_issued(review, sheet, table, rows):
+    queue_batch(review.study, "batch-1", audit_share=0)
+    assert [out for out, _ in worksheets_of(review)] == [sheet]
+    assert set(issue_worksheet(review, "Desk 3", size=5000).rows).isdisjoint(sheet.rows)
+    again = pd.read_excel(io.BytesIO(worksheet_file(review, sheet)), dtype=object, engine="openpyxl").fillna("")
     assert again.set_axis(sheet.rows).equals(table)
+    fill(table, rows("held")[0], {DECISION: "accept"})
+    assert import_worksheet(review, saved(table)).recorded == 1
+    assert review.report_table().at[rows("held")[0], "review_status"] == "reviewed"
 
-    fill(table, row, {DECISION: "accept"})
-    fill(table, rows("audit")[0], {DECISION: "not reportable"})
-    assert import_worksheet(newer, saved(table)).recorded == 2
-    assert newer.final_codes().at[row, "review_status"] == "reviewed"
-    assert audit_of(review.worklist, review.histories()).wrong == 1
+
+def test_a_row_is_a_tumor_and_speaks_for_the_reports_that_it_had_when_it_went_out(study, night, exported, text_of):
+    review = Review(study)
+    night(("A", "P", text_of("C50 8500")), ("B", "P", text_of("C50 8520")))
+    sheet = issue_worksheet(review, "Desk 2", size=5)
+    night(("C", "P", text_of("C50 8500", 1)))
+    table = pd.read_excel(io.BytesIO(worksheet_file(review, sheet)), dtype=object, engine="openpyxl").fillna("")
+    assert re.findall(r"REPORT (\w) \(", " ".join(table.iloc[0])) == ["A", "B"]
+    import_worksheet(review, saved(table.assign(**{DECISION: "correct", "subsite": "C50.9", "histology": "8520"})))
+    assert exported() == [["A; B; C", "open", "8520"]]
+
+
+def test_a_worksheet_that_format_1_handed_out_still_comes_back(tmp_path):
+    path = shutil.copytree(Path(__file__).parents[1] / "store" / "formats" / "1", tmp_path / "study")
+    with closing(sqlite3.connect(path / "study.sqlite")) as database, database:
+        undecided = (
+            "SELECT queue, row FROM review_items WHERE list = 'queue' AND row NOT IN (SELECT row FROM review_log)"
+        )
+        queue, row = database.execute(undecided).fetchone()
+        record = {"id": "W1", "queue": queue, "reviewer": "B", "rows": [row], "created": "2025-01-01T00:00:00Z"}
+        database.execute("INSERT INTO review_worksheets VALUES ('W1', ?, ?)", [queue, json.dumps(record)])
+    review = Review(StudyFolder(path))
+    [(sheet, _)] = (one for one in worksheets_of(review) if one[0].id == "W1")
+    table = pd.read_excel(io.BytesIO(worksheet_file(review, sheet)), dtype=object, engine="openpyxl").fillna("")
+    assert import_worksheet(review, saved(table.assign(site="C61"))).recorded == 1
+    assert review.report_table().loc[row, ["site", "reviewed_by"]].tolist() == ["C61", "B"]
 
 
 def test_an_item_that_is_decided_twice_in_one_file_is_pointed_out(review, table):
@@ -197,7 +239,8 @@ def test_formulas_stay_text_and_a_very_long_report_stays_whole(study):
     given = pd.DataFrame({"id": ["=A1", "2"], "text": ["=SUM(1,2)", long]})
     batch = add_batch(study, read_reports(saved(given, "new.csv")), title="New").name
     study = StudyFolder(study.path)
-    review = Review(study, make_queue(study, batch))
+    queue_batch(study, batch)
+    review = Review(study)
     data = worksheet_file(review, issue_worksheet(review, "=B2", size=2))
     cells = [cell for row in openpyxl.load_workbook(io.BytesIO(data))["Review"].iter_rows() for cell in row]
     assert {cell.data_type for cell in cells if cell.value} == {"s"}
@@ -205,5 +248,5 @@ def test_formulas_stay_text_and_a_very_long_report_stays_whole(study):
     assert long in " ".join(word for cell in cells for word in (cell.value or "").split())
     assert import_worksheet(review, Upload("back.xlsx", data)).problems == []
 
-    exported = Upload("final.xlsx", to_xlsx_bytes(fitted_to_cells(review.final_codes(text=True))))
+    exported = Upload("final.xlsx", to_xlsx_bytes(fitted_to_cells(review.report_table(text=True))))
     assert [text.split() for text in read_reports(exported).reports["text"]] == [["=SUM(1,2)"], long.split()]

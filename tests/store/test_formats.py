@@ -9,7 +9,7 @@ import dac_core
 from dac_core.store.manifest import FORMAT_VERSION
 from dac_core.store.study import StudyFolder
 from dac_core.store.word_index import containing
-from dac_core.workflows.review import Review, queues_of
+from dac_core.workflows.review import Review
 
 
 @pytest.fixture(params=range(1, FORMAT_VERSION + 1))
@@ -50,7 +50,6 @@ def test_its_policy_reviews_and_concepts_are_there(study):
         pytest.approx(-5.0629, abs=1e-4),
     )
     assert len(study.policies.distinct_tries()) == 1
-    [queue] = queues_of(study, "batch-1")
-    reviewed = Review(study, queue).final_codes().query("site_source == 'reviewed'")
+    reviewed = Review(study).report_table().query("site_source == 'reviewed'")
     assert reviewed[["report_id", "site", "reviewed_by"]].to_numpy().tolist() == [["breast", "C50", "Reviewer A"]]
     assert [concept.name for concept in study.concepts.load()] == ["Metastasis", "Lymph-node specimen"]

@@ -12,9 +12,14 @@ from dac_core.dashboard.common.view import View
 from dac_core.dashboard.data.reading import Checked, ask_for_reports
 from dac_core.errors import InputError, StudyError
 from dac_core.jobs.job import Job
+from dac_core.progress import Progress
+from dac_core.reports.read import Read
 from dac_core.selective.policy import decide
+from dac_core.store.study import StudyFolder
+from dac_core.views.intake import intake_lines
 from dac_core.views.words import counted, listed
 from dac_core.workflows.batches import add_batch
+from dac_core.workflows.intake import take_in
 from dac_core.workflows.predict import prediction_table
 
 _ADDED = "batch-added"
@@ -23,24 +28,29 @@ _LONGEST_TITLE = 60
 
 def add_a_batch(view: View) -> None:
     st.write(
-        f"Code new reports with the model of **{plain(view.study.path.name)}**, and keep them in it to explore. "
-        "They need no labels, and the model doesn't learn from them."
+        f"Code new reports with the model of **{plain(view.study.path.name)}**, as a nightly intake does: what it has "
+        "already is passed over, and what it holds back joins the review queue. The model doesn't learn from them."
     )
     checked = ask_for_reports("batch", study_tasks=view.study.tasks)
     if checked is None:
         return
     st.subheader("3\\. Add them", anchor=False)
-    added: dict[object, str] = st.session_state.setdefault(_ADDED, {})
+    added: dict[object, tuple[str, list[str]]] = st.session_state.setdefault(_ADDED, {})
     key = (view.study.path, view.study.model.created, checked.key)
-    if key in added:
-        _show_added(view, added[key])
-    elif title := _ask_for_title(view, checked):
+    if key in added and added[key][0] not in (batch.name for batch in view.study.manifest.removed_batches):
+        _show_added(view, *added[key])
+    elif asked := _ask_how(view, checked):
         with st.spinner("Coding the reports"), progress_bar() as progress:
-            added[key] = add_batch(view.study, checked.read, title=title, progress=progress).name
-            with suppress(StudyError):  # A job that is running goes on to the new batch.
-                Job(view.study.path).start()
-        selection.remember(batch=added[key], report=None)
+            batch, _ = added[key] = _add(view.study, checked.read, *asked, progress)
+            if batch:
+                explain_in_background(view.study)
+                selection.remember(batch=batch, report=None)
         st.rerun()
+
+
+def explain_in_background(study: StudyFolder) -> None:
+    with suppress(StudyError):  # A job that is running goes on to the new batch.
+        Job(study.path).start()
 
 
 def download_predictions(view: View, batch: str, place: str) -> None:
@@ -50,34 +60,49 @@ def download_predictions(view: View, batch: str, place: str) -> None:
     download(table, f"{batch}-{place}", "Download the predictions")
 
 
-def _ask_for_title(view: View, checked: Checked) -> str | None:
-    """The batch's title, once the button is pressed."""
+def _ask_how(view: View, checked: Checked) -> tuple[str, bool] | None:
+    """Once the button is pressed: the batch's title, and whether it is only to measure on."""
     if view.study.manifest.synthetic:
         st.warning("This study learnt from synthetic reports, so its codes for real ones can't be relied on.")
-    if labelled := [task for task in view.study.tasks if task in checked.read.tasks]:
-        st.caption(f"They have labels for {plain(listed(labelled))}, to compare with the model's codes.")
-    else:
-        st.caption("They have no labels for this study's tasks, so their codes can't be checked.")
-    with st.container(horizontal=True, vertical_alignment="bottom"):
-        typed = st.text_input("Batch name", checked.name[:_LONGEST_TITLE], max_chars=_LONGEST_TITLE, width=360)
-        if not st.button(f"Add {counted(len(checked.read.reports), 'report')}", type="primary", icon=":material/add:"):
-            return None
+    with st.form("batch-add", border=False):
+        to_measure = False
+        if labelled := [task for task in view.study.tasks if task in checked.read.tasks]:
+            st.caption(f"They have labels for {plain(listed(labelled))}, to compare with the model's codes.")
+            to_measure = st.checkbox("Only to measure or certify on: keep them out of the queue and the export")
+        else:
+            st.caption("They have no labels for this study's data items, so their codes can't be checked.")
+        with st.container(horizontal=True, vertical_alignment="bottom"):
+            typed = st.text_input("Batch name", checked.name[:_LONGEST_TITLE], max_chars=_LONGEST_TITLE, width=360)
+            label = f"Add {counted(len(checked.read.reports), 'report')}"
+            if not st.form_submit_button(label, type="primary", icon=":material/add:"):
+                return None
     title = " ".join(typed.split())
     if not title:
         raise InputError("Give the batch a name.")
     if title.casefold() in (batch.title.casefold() for batch in view.study.manifest.batches):
         raise InputError(f"This study already has a batch called '{title}'. If these are new, choose another name.")
-    return title
+    return title, to_measure
 
 
-def _show_added(view: View, name: str) -> None:
-    batch = view.study.batch(name)
-    coded = decide(view.study.explorable(name), view.policy).auto_coded
+def _add(study: StudyFolder, read: Read, title: str, to_measure: bool, progress: Progress) -> tuple[str, list[str]]:
+    """The batch's name, if anything was new, and what to say of it."""
+    if to_measure:
+        return add_batch(study, read, title=title, progress=progress).name, []
+    number, intake = take_in(study, read, title=title, progress=progress)
+    return intake.batch, intake_lines(number, intake)
+
+
+def _show_added(view: View, name: str, lines: list[str]) -> None:
+    if not name:
+        st.info(f"The study has all of these already. {plain(' '.join(lines))}")
+        return
     st.success(
-        f"Added **{plain(batch.title)}**: {coded.sum():,} of {counted(batch.rows, 'report')} coded automatically. "
-        "Choose it under *Reports* in the sidebar at any time. Its explanations are made in the background.",
+        f"Added **{plain(view.study.batch(name).title)}**. {plain(' '.join(lines))} Choose it under *Reports* in the "
+        "sidebar at any time. Its explanations are made in the background.",
         icon=":material/check:",
     )
     with st.container(horizontal=True, vertical_alignment="center"):
         download_predictions(view, name, "codes")
         st.page_link("pages/reports.py", label="Explore the reports", icon=":material/arrow_forward:")
+        if lines:
+            st.page_link("pages/review.py", label="Review what was held", icon=":material/arrow_forward:")

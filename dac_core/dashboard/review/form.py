@@ -1,10 +1,9 @@
-"""The form on which a report is coded.
+"""The form on which a tumor is coded.
 
 It is one element in the browser, and a button sends all its fields at once, as they stand. With a Streamlit widget for
 each field, a button could act before the server had heard of the last keystrokes.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
@@ -14,35 +13,39 @@ from typing import Any
 import streamlit as st
 from pydantic import BaseModel
 
+from dac_core.cases.primaries import Codes
+from dac_core.cases.tumors import CODED, NEEDS_RECORDS, SEVERAL_PRIMARIES
 from dac_core.reports.codes import NOT_REPORTABLE
 from dac_core.review import log
 from dac_core.review.coding import Codebook
-from dac_core.review.log import Entry
-from dac_core.review.worklist import Worklist
+from dac_core.review.tumor import Tumor
 from dac_core.views.words import percent, task_title
+from dac_core.workflows.review import Review
 
 KEY = "review-form"
+ANOTHER_PRIMARY = "another primary"  # keeps the codes, and clears the form for the next
 
 _SCRIPT, _STYLE = (Path(__file__).with_suffix(ending).read_text(encoding="utf-8") for ending in (".js", ".css"))
 _OTHER_ACTIONS = (
     ("Skip", log.SKIPPED, "Alt+S"),
     ("Not reportable", NOT_REPORTABLE, "Alt+N"),
-    ("Several primaries", log.SEVERAL_PRIMARIES, "Alt+P"),
-    ("Needs records", log.NEEDS_RECORDS, "Alt+M"),
+    ("Add a primary", ANOTHER_PRIMARY, "Alt+A"),
+    ("Several primaries", SEVERAL_PRIMARIES, "Alt+P"),
+    ("Needs records", NEEDS_RECORDS, "Alt+M"),
 )
 
 
 @dataclass
-class OpenReport:
-    """A report on a reviewer's screen, and what its form starts with."""
+class OpenTumor:
+    """A tumor on a reviewer's screen, and what its form starts with."""
 
-    row: int
-    seen: tuple[Entry, ...]  # a decision overrules these, but none that another reviewer has made meanwhile
-    codes: Mapping[str, str]
+    tumor: Tumor
+    codes: Codes
+    earlier: tuple[Codes, ...] = ()  # the primaries coded so far, where its reports state several
     note: str = ""
     problem: str = ""
     answered: str = ""  # the id of the last submission that was dealt with
-    # New each time, so that a key pressed twice can't decide a report that was never seen.
+    # New each time, so that a key pressed twice can't decide a tumor that was never seen.
     token: str = field(default_factory=lambda: token_hex(8))
 
 
@@ -60,25 +63,35 @@ def last_submission() -> Submission | None:
     return Submission.model_validate(sent) if sent else None
 
 
-def coding_form(worklist: Worklist, report: OpenReport, presets: Mapping[str, Mapping[str, str]]) -> None:
+def coding_form(review: Review, opened: OpenTumor, presets: dict[str, Codes]) -> None:
     """``presets`` are sets of codes by title, each of which fills the form at a click."""
-    suggested, doubted = worklist.suggestions(report.row), worklist.doubted_tasks(report.row)
+    tumor, codebook = opened.tumor, review.codebook
+    suggested, stated = review.suggestions(tumor), review.stated_codes(tumor)
+    doubted = [task for report in tumor.cited for task in report.unsure if not tumor.is_blind]
     fields = [
         {
             "task": task,
             "title": task_title(task),
-            "required": task in worklist.required_tasks,
+            "required": task in tumor.shown.required,
             "unsure": task in doubted,
-            "choices": _named_choices(worklist.codebook, task),
-            "suggestions": [(code, percent(share, 0)) for code, share in suggested.get(task, ())],
+            "choices": _named_choices(codebook, task),
+            "suggestions": _chips(suggested.get(task, []), stated.get(task)),
         }
-        for task in worklist.tasks
+        for task in codebook.tasks
     ]
-    data: dict[str, Any] = {name: getattr(report, name) for name in ("token", "codes", "note", "problem", "answered")}
-    actions = [("Accept these codes" if suggested else "Save codes", log.CODED, "Ctrl+Enter"), *_OTHER_ACTIONS]
+    data: dict[str, Any] = {name: getattr(opened, name) for name in ("token", "codes", "note", "problem", "answered")}
+    actions = [("Accept these codes" if opened.codes else "Save codes", CODED, "Ctrl+Enter"), *_OTHER_ACTIONS]
     mount = st.components.v2.component("coding_form", js=_SCRIPT, css=_STYLE)
     data |= {"fields": fields, "actions": actions, "presets": list(presets.items())}
     mount(key=KEY, data=data, on_submission_change=lambda: None)
+
+
+def _chips(ranked: list[tuple[str, float]], stated: str | None) -> list[tuple[str, str]]:
+    """Each suggestion with its remark. The code that the text states comes first, unless it is the model's too."""
+    chips = [(code, percent(share, 0)) for code, share in ranked]
+    if stated and not (ranked and ranked[0][0] == stated):
+        return [(stated, "in the text"), *(chip for chip in chips if chip[0] != stated)][: len(chips) or 1]
+    return chips
 
 
 @lru_cache(maxsize=32)

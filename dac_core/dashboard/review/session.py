@@ -1,15 +1,17 @@
-"""One browser tab's work on one queue: the report that it has open in each list, and what it did last."""
+"""One browser tab's work on the queue: the tumor that it has open in each list, and what it did last."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Collection
 
 import streamlit as st
 
+from dac_core.cases.tumors import CODED
 from dac_core.dashboard.common.pieces import plain
-from dac_core.dashboard.review.form import OpenReport, Submission, last_submission
+from dac_core.dashboard.review.form import ANOTHER_PRIMARY, OpenTumor, Submission, last_submission
 from dac_core.errors import DacError
-from dac_core.review.log import Outcome
-from dac_core.workflows.review import Review
+from dac_core.review.log import outcome_of
+from dac_core.review.tumor import CONFLICTS, QUEUE, Tumor
+from dac_core.workflows.review import Review, TumorChangedError
 
 _KEY = "review-session"
 
@@ -18,56 +20,99 @@ class ReviewSession:
     def __init__(self, review: Review) -> None:
         self.review, self.reviewer = review, ""
         self.last_action = ""  # in Markdown
-        self._reports: dict[str, OpenReport] = {}
+        self._open: dict[str, OpenTumor] = {}
         # Streamlit starts a new run without waiting for the one that it replaces.
         self._saving = threading.Lock()
 
-    def open(self, list_name: str, row: int) -> OpenReport:
-        worklist = self.review.worklist
-        seen = worklist.standing(row, self.review.histories())
-        self._reports[list_name] = OpenReport(row, seen, Outcome.of(seen).codes if seen else worklist.proposal(row))
-        return self._reports[list_name]
+    def open(self, list_name: str, tumor: Tumor) -> OpenTumor:
+        """It stays as it is now until it is decided, so that a decision speaks for what was on screen."""
+        decided = outcome_of(tumor.seen)
+        codes = decided.codes if decided and tumor.is_blind else tumor.shown.offer
+        *earlier, last = codes, *(decided.further if decided else ())
+        self._open[list_name] = OpenTumor(tumor, last, earlier=tuple(earlier))
+        return self._open[list_name]
 
-    def current(self, list_name: str, next_row: Callable[[], int | None]) -> OpenReport | None:
-        if list_name not in self._reports and (row := next_row()) is not None:
-            self.open(list_name, row)
-        return self._reports.get(list_name)
+    def current(self, list_name: str) -> OpenTumor | None:
+        if list_name not in self._open and (tumor := self.review.take_next(self.reviewer, list_name)):
+            self.open(list_name, tumor)
+        return self._open.get(list_name)
 
     def save(self, submission: Submission) -> None:
-        """Record a submission once, and only for the report whose form sent it."""
+        """Record a submission once, and only for the tumor whose form sent it."""
         with self._saving:
-            for report in list(self._reports.values()):
-                if report.token == submission.token and report.answered != submission.id:
-                    report.answered = submission.id
+            for list_name, opened in list(self._open.items()):
+                if opened.token == submission.token and opened.answered != submission.id:
+                    opened.answered = submission.id
                     try:
-                        self._record(report, submission)
+                        self._record(list_name, opened, submission)
+                    except TumorChangedError as error:
+                        self._reopen(list_name, opened.tumor, f":red[Not saved. {error}]")
                     except DacError as error:
-                        report.problem = f"Not saved. {error}"
+                        opened.problem = f"Not saved. {error}"
 
     def undo(self, list_name: str) -> None:
-        """Return to the report of the last decision, with its codes and its note."""
-        if undone := self.review.undo(self.reviewer):
-            self.last_action = f"Undone: {plain(self.review.worklist.report_id(undone.row))}, {undone.decision.action}."
-            report = self.open(list_name, undone.row)
-            report.codes, report.note = undone.decision.codes or report.codes, undone.decision.note
+        """Return to the tumor of the last decision, with its codes and its note."""
+        if (undone := self.review.undo(self.reviewer)) and (tumor := self.review.tumor_of(undone.row)):
+            self._close(tumor, f"Undone: {plain(tumor.shown.report_id)}, {undone.decision.action}.")
+            opened, decision = self.open(list_name, tumor), undone.decision
+            opened.note = decision.note
+            if decision.codes:
+                *earlier, opened.codes = decision.codes, *decision.further
+                opened.earlier = tuple(earlier)
 
-    def _record(self, report: OpenReport, sent: Submission) -> None:
-        review, seen = self.review, [entry.id for entry in report.seen]
-        decision = review.record(report.row, self.reviewer, sent.action, sent.typed, note=sent.note, replaces=seen)
-        self._reports = {name: other for name, other in self._reports.items() if other.row != report.row}
-        self.last_action = f"Last: {plain(review.worklist.report_id(report.row))}, {decision.action}."
-        if report.row in review.worklist.conflicts(review.histories()):
+    def split(self, list_name: str, tumor: Tumor, rows: Collection[int]) -> None:
+        self.review.split(tumor.shown, rows, self.reviewer)
+        self._reopen(list_name, tumor, f"Last: split {plain(tumor.name)} in two.")
+
+    def merge(self, list_name: str, tumor: Tumor, other: Tumor) -> None:
+        self.review.merge(tumor.shown, other.shown, self.reviewer)
+        self._close(other, "")
+        self._reopen(list_name, tumor, f"Last: merged {plain(tumor.name)} and {plain(other.name)}.")
+
+    def _record(self, list_name: str, opened: OpenTumor, sent: Submission) -> None:
+        review, shown = self.review, opened.tumor.shown
+        if sent.action == ANOTHER_PRIMARY:
+            so_far = shown.decision(review.codebook, CODED, sent.typed, opened.earlier)
+            if so_far.codes:
+                self._open[list_name] = OpenTumor(opened.tumor, {}, (so_far.codes, *so_far.further), sent.note)
+                return
+        action = CODED if sent.action == ANOTHER_PRIMARY else sent.action
+        decision = review.record(shown, self.reviewer, action, sent.typed, note=sent.note, earlier=opened.earlier)
+        self._close(opened.tumor, f"Last: {plain(shown.report_id)}, {decision.action}.")
+        now = review.tumor_of(shown.rows[0])
+        if now and now.waits_in == CONFLICTS:
             self.last_action += " **Another reviewer decided it differently: see Conflicts.**"
+        elif now and now.shown.rows != shown.rows:
+            opens = ", and is open again" if now.waits_in == QUEUE else ""
+            self.last_action += f" It is now one tumor with {plain(_others(now, shown.rows))}{opens}."
+
+    def _close(self, tumor: Tumor, last_action: str) -> None:
+        rows = set(tumor.shown.rows)
+        self._open = {name: one for name, one in self._open.items() if rows.isdisjoint(one.tumor.shown.rows)}
+        self.last_action = last_action
+
+    def _reopen(self, list_name: str, tumor: Tumor, last_action: str) -> None:
+        self._close(tumor, last_action)
+        if now := self.review.tumor_of(tumor.reports[0].row):
+            self.open(list_name, now)
+
+
+def _others(tumor: Tumor, rows: Collection[int]) -> str:
+    return ", ".join(f"report {report.name}" for report in tumor.reports if report.row not in rows)
 
 
 def resume_session(review: Review, reviewer: str) -> ReviewSession:
     """Save what the form has sent, whichever tab is open now. Another study or queue gets a new session."""
     session: ReviewSession | None = st.session_state.get(_KEY)
     if session and (submission := last_submission()):
-        # First, since someone may have made a newer queue while the form was being filled in.
+        # First, since the first intake may have taken the held-out queue's place while the form was being filled in.
         session.reviewer = reviewer or session.reviewer
         session.save(submission)
-    if session is None or (session.review.study.path, session.review.queue) != (review.study.path, review.queue):
+    if session is None or _identity(session.review) != _identity(review):
         session = st.session_state[_KEY] = ReviewSession(review)
     session.review, session.reviewer = review, reviewer
     return session
+
+
+def _identity(review: Review) -> tuple[object, ...]:
+    return review.study.path, review.study.manifest.batches[0], review.held_out

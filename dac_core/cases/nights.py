@@ -1,0 +1,74 @@
+"""The record of an intake, and which labs have gone quiet."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import NamedTuple
+
+NO_LAB = "(no lab named)"
+
+_FEWEST_NIGHTS = 3
+_FALSE_ALARMS = 0.01
+
+
+@dataclass(frozen=True)
+class Intake:
+    """Part of the stored format, as is ``TakenBack``: fields may be added only with a default.
+
+    Each report that was read is one of ``new``, ``repeated``, ``replaced`` and ``unreadable``, and so is a bad file.
+    """
+
+    time: datetime
+    title: str
+    batch: str = ""  # none on a night with nothing new
+    model: str = ""
+    policy: str = ""
+    new: int = 0
+    repeated: int = 0
+    replaced: int = 0  # a correction, addendum or withdrawal, or an older version that came late
+    unreadable: int = 0
+    automatic: int = 0
+    held: int = 0
+    set_aside: int = 0
+    labs: Mapping[str, int] = field(default_factory=dict)  # their reports, without the repeats
+    bad_files: Mapping[str, str] = field(default_factory=dict)  # and what is wrong with each
+    unfinished_files: tuple[str, ...] = ()  # still being written
+    in_unchanged_files: int = 0  # reports of files that an earlier intake read, and that this one passed over
+    drift: str = ""  # the warning, if there was one
+
+
+@dataclass(frozen=True)
+class TakenBack:
+    time: datetime
+    by: str
+    reason: str
+    reports: int
+
+
+class Lab(NamedTuple):
+    name: str
+    reports: int
+    nights: int
+    last: datetime
+    nights_since: int
+    quiet: bool
+
+
+def labs_of(intakes: Sequence[Intake]) -> list[Lab]:
+    """A lab is quiet when, at its own pace, so long a silence had under one chance in a hundred.
+
+    Only the nights on which some lab sent reports count, so that weekends and holidays raise no alarm.
+    """
+    nights = [intake for intake in intakes if intake.labs]
+    labs = []
+    for name in sorted({name for night in nights for name in night.labs}):
+        sent = [place for place, night in enumerate(nights) if name in night.labs]
+        span, since = sent[-1] - sent[0] + 1, len(nights) - 1 - sent[-1]
+        # The chance of each further silent night, with every pace taken as equally likely before the first.
+        chance = 1.0
+        for silent in range(since):
+            chance *= (span - len(sent) + silent + 1) / (span + silent + 2)
+        quiet = len(sent) >= _FEWEST_NIGHTS and chance < _FALSE_ALARMS
+        reports = sum(nights[place].labs[name] for place in sent)
+        labs.append(Lab(name, reports, len(sent), nights[sent[-1]].time, since, quiet))
+    return labs

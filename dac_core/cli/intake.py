@@ -1,0 +1,54 @@
+"""``dac intake``."""
+
+import getpass
+import json
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from dac_core.cli.options import Columns, Scheduler, StudyPath, reading_options
+from dac_core.cli.output import say, showing_progress
+from dac_core.errors import InputError
+
+
+def intake(
+    study: StudyPath,
+    paths: Annotated[
+        list[Path] | None, typer.Argument(metavar="PATH...", help="Folders or files of reports. None is changed.")
+    ] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Write the counts as JSON.")] = False,
+    audit: Annotated[float, typer.Option(metavar="SHARE", help="Of the automatic codes, to be coded blind.")] = 0.05,
+    take_back: Annotated[
+        int | None, typer.Option(metavar="N", help="Take intake N back, in place of a new one.")
+    ] = None,
+    reason: Annotated[str, typer.Option(metavar="TEXT", help="Why it is taken back, for the log.")] = "",
+    column: Columns = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Take in what is new or changed, code it, and queue what needs a person. It suits a nightly job."""
+    from dac_core.store.study import StudyFolder
+    from dac_core.views.intake import intake_lines, taken_back_sentence
+    from dac_core.views.screen import changed_rules_warning
+    from dac_core.workflows import intake as intakes
+
+    if bool(paths) == (take_back is not None):
+        raise InputError("Give the folders or files to take in, or else --take-back with an intake's number.")
+    folder = StudyFolder(study)
+    if take_back is not None:
+        say(taken_back_sentence(take_back, intakes.take_back(folder, take_back, by=getpass.getuser(), reason=reason)))
+        return
+    columns = reading_options(column)["columns"]
+    with showing_progress() as progress:
+        number, done = intakes.take_in_files(
+            folder, paths or (), columns=columns, audit_share=audit, scheduler=scheduler, progress=progress
+        )
+    if warning := changed_rules_warning(folder.policies.find(), folder.diagnoses.fingerprint):
+        say(f"Warning: {warning}")
+    if not as_json:
+        typer.echo("\n".join(intake_lines(number, done)))
+        return
+    # Every report under the paths is counted, also those of the files that were passed over as unchanged.
+    totals = {"time": done.time.isoformat(), "repeated": done.repeated + done.in_unchanged_files}
+    typer.echo(json.dumps({"intake": number, **asdict(done), **totals}, indent=2))

@@ -1,0 +1,105 @@
+"""Exporting the tumors, and downloading an export again."""
+
+from functools import partial
+
+import pandas as pd
+import streamlit as st
+
+from dac_core.cases.tumors import FINISHED, OPEN
+from dac_core.dashboard.common.pieces import download, plain, showing_errors
+from dac_core.reports.export import to_csv_bytes, to_xlsx_bytes
+from dac_core.review.export import fitted_to_cells
+from dac_core.store.intakes import Export
+from dac_core.views.review import local_time
+from dac_core.views.words import counted
+from dac_core.workflows import export
+from dac_core.workflows.export import CSV, XLSX, XML
+from dac_core.workflows.review import Review
+
+_FORMATS = {XML: "NAACCR XML", CSV: "CSV", XLSX: "Excel"}
+_MADE = "review-export-made"
+
+_button = partial(st.download_button, on_click="ignore", icon=":material/download:")
+
+
+def export_panel(review: Review) -> str:
+    """Gives how many tumors are finished as a sentence, in Markdown."""
+    statuses = review.counts("status")
+    left, right = st.columns([3, 2], gap="large")
+    with left:
+        if review.held_out:
+            st.info("These are the reports that the study was made from, so they are never exported to a registry.")
+        else:
+            with showing_errors():
+                _new_export(review)
+                _earlier_exports(review)
+        _copies(review)
+    with right:
+        counts = pd.DataFrame(statuses.most_common(), columns=["Status", "Tumors"])
+        st.dataframe(counts, hide_index=True)
+        download(counts, "review-statuses")
+    finished = sum(statuses[status] for status in FINISHED)
+    still_open = sum(count for status, count in statuses.items() if status.startswith(OPEN))
+    return f"Finished: **{counted(finished, 'tumor')}**. Still open: **{still_open:,}**."
+
+
+def _new_export(review: Review) -> None:
+    study = review.study
+    st.subheader("For the registry", anchor=False)
+    with st.form("review-export", border=False):
+        ending = st.radio("As", list(_FORMATS), format_func=_FORMATS.__getitem__, horizontal=True)
+        only_changed = st.checkbox("Only what is new, changed or withdrawn since the last export")
+        st.caption("A record a tumor. The XML holds finished tumors only, and no registry system has imported it yet.")
+        if st.form_submit_button("Make an export", type="primary"):
+            planned = export.plan_export(study, ending, only_changed=only_changed)
+            files = export.export_files(planned.records, study.tasks, ending)
+            st.success(
+                f"Export {export.log_export(study, planned)} has {counted(files.records, 'tumor')}. Download it below."
+            )
+            for note in files.notes:
+                st.warning(plain(note))
+
+
+def _earlier_exports(review: Review) -> None:
+    study, exports = review.study, export.exports_of(review.study)
+    if not exports:
+        return
+    number = st.selectbox(
+        "Download an export", sorted(exports, reverse=True), format_func=lambda one: _title(one, exports[one])
+    )
+    ending, recalled = exports[number].ending, exports[number].recalled
+
+    def files() -> export.ExportFiles:
+        return export.export_files(export.exported_records(study, number), study.tasks, ending)
+
+    with st.container(horizontal=True):
+        _button(f"Export {number}", lambda: files().data, f"tumors-{number}{ending}")
+        if recalled:
+            title, name = f"Its list of {recalled:,} withdrawn or reopened", f"tumors-{number}.withdrawn.csv"
+            _button(title, lambda: to_csv_bytes(files().recalled), name, type="primary")
+
+
+def _title(number: int, made: Export) -> str:
+    what = "changes" if made.only_changed else "all"
+    return f"{number}: {local_time(made.time)}, {what}, {counted(made.records, 'tumor')}, {_FORMATS[made.ending]}"
+
+
+def _copies(review: Review) -> None:
+    """Each file has a button of its own: a download doesn't wait for a switch beside it to reach the server."""
+
+    def tumors() -> pd.DataFrame:
+        planned = export.plan_export(review.study, CSV, held_out=review.held_out)
+        return export.records_table(list(planned.records.values()), review.study.tasks)
+
+    st.subheader("For yourself", anchor=False)
+    st.caption("These don't count as exports. `dac train` takes the reports back, and ignores their automatic codes.")
+    tables = {
+        "Tumors": tumors,
+        "Reports": review.report_table,
+        "Reports with patient text": partial(review.report_table, text=True),
+    }
+    for title, table in tables.items():
+        name = title.lower().replace(" ", "-")
+        with st.container(horizontal=True):
+            _button(f"{title}, CSV", lambda table=table: to_csv_bytes(table()), f"{name}.csv")
+            _button(f"{title}, Excel", lambda table=table: to_xlsx_bytes(fitted_to_cells(table())), f"{name}.xlsx")

@@ -1,0 +1,125 @@
+"""Reading what is new in folders that labs keep writing to. No file is ever moved or changed."""
+
+import hashlib
+import os
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pandas as pd
+
+from dac_core.errors import InputError
+from dac_core.reports.account import Account
+from dac_core.reports.chunks import ALWAYS, as_table, with_status_named
+from dac_core.reports.columns import SOURCE_FILE
+from dac_core.reports.damage import NoPathologyError
+from dac_core.reports.files import as_sources, is_system_file, list_files
+from dac_core.reports.formats.choose import FileReader
+from dac_core.reports.formats.table import Record
+from dac_core.reports.records import settled, with_ids
+from dac_core.reports.request import Request
+from dac_core.reports.text import encodable
+
+SECONDS_AT_REST = 2.0
+_UNFINISHED_ENDINGS = (".part", ".partial", ".filepart", ".crdownload", ".tmp")
+
+
+@dataclass
+class Inbox:
+    """What a look into the folders found."""
+
+    reports: pd.DataFrame = field(default_factory=pd.DataFrame)
+    account: Account = field(default_factory=Account)
+    stamps: dict[str, int] = field(default_factory=dict)  # of the files that were read whole, with their reports
+    in_unchanged_files: int = 0
+    bad_files: dict[str, str] = field(default_factory=dict)
+    unfinished_files: list[str] = field(default_factory=list)
+
+
+def read_inbox(paths: Sequence[Path], request: Request, *, known: Mapping[str, int], besides: Path) -> Inbox:
+    """Read the files whose stamps are not ``known``, oldest first, but for those in the folder ``besides``."""
+    inbox, records = Inbox(), list[Record]()
+    files = _changed_files(paths, request, known, besides, inbox)
+    if files:
+        newest = max(state.st_mtime for state in files.values())
+        time.sleep(min(max(newest + SECONDS_AT_REST - time.time(), 0), SECONDS_AT_REST))
+    reader = FileReader(list(files), request.columns, inbox.account)
+    for path in sorted(files, key=lambda path: files[path].st_mtime_ns):
+        name, stamp = encodable(str(path)), _stamp(path, files[path], request)
+        found, problems = _read(path, reader, inbox.account)
+        if not path.exists() or stamp != _stamp(path, path.stat(), request):
+            inbox.unfinished_files.append(name)
+            continue
+        records += (settled(record | {SOURCE_FILE: name}, request, inbox.account) for record in found)
+        if problems:
+            inbox.bad_files[name] = encodable("; ".join(problems))
+        else:
+            inbox.stamps[stamp] = len(found)
+    records = list(with_ids(records, inbox.account))
+    inbox.reports = with_status_named(
+        as_table(records, dict.fromkeys([*ALWAYS, *(name for one in records for name in one)]))
+    )
+    return inbox
+
+
+def _changed_files(
+    paths: Sequence[Path], request: Request, known: Mapping[str, int], besides: Path, inbox: Inbox
+) -> dict[Path, os.stat_result]:
+    # A shell hands on a pattern that matches nothing as it stands, and that is only an empty night.
+    given = [
+        path.expanduser() for path in paths if not ("*" in path.name and path.parent.is_dir() and not path.exists())
+    ]
+    if given:
+        as_sources(given)
+    changed = {}
+    for path in dict.fromkeys(file for top in given for file in _files_under(top.resolve(), besides.resolve())):
+        try:
+            if not path.is_file():
+                raise InputError("it is not a file, nor a folder that can be opened; a link to one is not followed")
+            state = path.stat()
+        except (InputError, OSError) as error:
+            inbox.bad_files[encodable(str(path))] = str(error)
+            continue
+        if path.suffix.lower() in _UNFINISHED_ENDINGS:
+            inbox.unfinished_files.append(encodable(str(path)))
+        elif (stamp := _stamp(path, state, request)) in known:
+            inbox.in_unchanged_files += known[stamp]
+        else:
+            changed[path] = state
+    return changed
+
+
+def _files_under(path: Path, besides: Path) -> Iterator[Path]:
+    if path == besides:
+        return
+    try:
+        entries = None if path.is_symlink() or not path.is_dir() else sorted(path.iterdir())
+    except OSError:
+        entries = None
+    if entries is None:
+        yield path
+    for entry in entries or ():
+        if not is_system_file(entry.name):
+            yield from _files_under(entry, besides)
+
+
+def _stamp(path: Path, state: os.stat_result, request: Request) -> str:
+    """It changes with the file, and with the columns that are asked for."""
+    facts = (str(path), state.st_size, state.st_mtime_ns, state.st_ctime_ns, request.columns)
+    return hashlib.blake2b(ascii(facts).encode(), digest_size=16).hexdigest()
+
+
+def _read(path: Path, reader: FileReader, account: Account) -> tuple[list[Record], list[str]]:
+    """What can be read of a file or an archive, and what can't."""
+    records, problems = [], []
+    for file in list_files([path], account):
+        account.files += 1
+        try:
+            for record in reader.records(file):
+                records.append(record)
+        except NoPathologyError:
+            continue
+        except InputError as error:
+            problems.append(str(error) if file.name == path.name else f"{file.name}: {error}")
+    return records, problems

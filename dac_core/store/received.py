@@ -1,0 +1,146 @@
+"""The index of every report that was taken in.
+
+A *family* is the reports that must be gathered into tumors together: a patient's, their versions, and any that a person
+merged with them. So a change costs as much as its families, however many reports the study has.
+"""
+
+import json
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any
+
+from pydantic import TypeAdapter
+from sqlalchemy import Column, Connection, Row, Select, bindparam, func, or_, select
+
+from dac_core.review.log import UNTOUCHED, histories_of
+from dac_core.review.received import Received
+from dac_core.store.database import rows_among
+from dac_core.store.reviews import ReviewStore
+from dac_core.store.tables import received, repeats
+
+_RECEIVED = TypeAdapter(Received)
+_NOT_IN_THE_RECORD = {"queue", "history", "decided", "decided_on", "placed_with"}
+_NO_TUMOR = 0
+
+
+class ReceivedStore:
+    """The held-out reports of training, where someone has queued them, never meet those that were taken in."""
+
+    def __init__(self, connection: Connection, reviews: ReviewStore, *, held_out: bool) -> None:
+        self._connection, self._reviews, self._held_out = connection, reviews, held_out
+
+    def add(self, reports: Iterable[Received], intake: int) -> None:
+        """Each joins the family of its patient."""
+        reports = list(reports)
+        known = self._find(
+            received.c["patient_key", "family"], received.c.patient_key, {one.patient_key for one in reports} - {""}
+        )
+        families: dict[object, int] = dict(map(tuple, known))
+        values = [
+            {
+                **{name: getattr(report, name) for name in ("row", "patient_key", "digest")},
+                **_changeable(report),
+                "intake": intake,
+                "family": families.setdefault(report.patient_key or report.row, report.row),
+                "tumor": _NO_TUMOR,
+                "report_id": report.name,
+                "accession": report.cell("accession"),
+                "held_out": self._held_out,
+                "versioned": bool(report.cell("version_status")),
+            }
+            for report in reports
+        ]
+        if values:
+            self._connection.execute(received.insert(), values)
+
+    def update(self, reports: Iterable[Received]) -> None:
+        self._update({report.row: _changeable(report) for report in reports})
+
+    def put_in_tumors(self, tumors: Mapping[int, int]) -> None:
+        self._update({row: {"tumor": tumor} for row, tumor in tumors.items()})
+
+    def join_families(self, rows: Collection[int]) -> None:
+        if len(families := self.families(rows)) > 1:
+            self._connection.execute(
+                received.update().where(received.c.family.in_(families)).values(family=min(families))
+            )
+
+    def families(self, rows: Collection[int]) -> set[int]:
+        return {family for (family,) in self._find([received.c.family], received.c.row, rows)}
+
+    def tumors(self, rows: Collection[int]) -> dict[int, int]:
+        return dict(map(tuple, self._find(received.c["row", "tumor"], received.c.row, rows)))
+
+    def rows_by_digest(self, digests: Collection[str]) -> dict[str, int]:
+        return dict(sorted(map(tuple, self._find(received.c["digest", "row"], received.c.digest, digests))))
+
+    def load(self, column: str, values: Collection[object]) -> dict[int, list[Received]]:
+        """The reports that have one of these values in a column, under it, oldest first, each with its history."""
+        found = sorted(self._find([received], received.c[column], values), key=lambda one: one.row)
+        histories = histories_of(self._reviews.entries([one.row for one in found]))
+        grouped: dict[int, list[Received]] = {}
+        for one in found:
+            report = _RECEIVED.validate_python({**json.loads(one.record), "queue": self._reviews.queues[one.queue]})
+            history = histories.get(one.row, UNTOUCHED)
+            grouped.setdefault(getattr(one, column), []).append(
+                report.with_history(history) if history.entries else report
+            )
+        return grouped
+
+    def by_row(self, rows: Collection[int]) -> dict[int, Received]:
+        return {row: report for row, [report] in self.load("row", rows).items()}
+
+    def possible_versions(self, report_ids: Collection[str], accessions: Collection[str]) -> dict[int, Received]:
+        """Those that share an id or an accession with some reports, or with a report that does."""
+        wanted, rows = {"report_id": set(report_ids), "accession": set(accessions)}, set[int]()
+        for _ in range(2):
+            columns = received.c["row", "report_id", "accession", "versioned"]
+            found = [
+                one
+                for name in wanted
+                for one in self._find(columns, received.c[name], wanted[name] - {""})
+                if one.versioned
+            ]
+            wanted = {name: {getattr(one, name) for one in found} - values for name, values in wanted.items()}
+            rows.update(one.row for one in found)
+        return self.by_row(rows)
+
+    def search(self, typed: str) -> list[int]:
+        """The tumors that have a report with this id, accession or patient id."""
+        equal = (func.lower(received.c[name]) == func.lower(typed) for name in ("report_id", "accession"))
+        patient = func.substr(func.lower(received.c.patient_key), 1, len(typed) + 1) == func.lower(f"{typed}\x1f")
+        query = select(received.c.tumor).distinct().filter_by(held_out=self._held_out).where(or_(*equal, patient))
+        return sorted(self._connection.scalars(query))
+
+    def add_repeats(self, rows: Collection[int], intake: int) -> None:
+        if rows:
+            self._connection.execute(repeats.insert(), [{"row": row, "intake": intake} for row in rows])
+
+    def remove_intake(self, intake: int) -> list[Received]:
+        """Remove its reports, but for those that another intake brought again, and give them."""
+        self._connection.execute(repeats.delete().filter_by(intake=intake))
+        again = select(func.min(repeats.c.intake)).filter_by(row=received.c.row).scalar_subquery()
+        self._connection.execute(received.update().filter_by(intake=intake).values(intake=func.coalesce(again, intake)))
+        gone = self.load("intake", [intake]).get(intake, [])
+        self._connection.execute(received.delete().filter_by(intake=intake))
+        return gone
+
+    def rows_of_intake(self, intake: int) -> list[int]:
+        return list(self._connection.scalars(select(received.c.row).filter_by(intake=intake)))
+
+    def any_among(self, rows: range) -> bool:
+        query = select(received.c.row).where(received.c.row.between(rows.start, rows.stop - 1))
+        return self._connection.scalar(query.limit(1)) is not None
+
+    def _find(self, columns: Iterable[Any], among: Column[Any], values: Collection[object]) -> list[Row[Any]]:
+        query: Select[Any] = select(*columns).where(received.c.held_out == self._held_out)
+        return rows_among(self._connection, query, among, values)
+
+    def _update(self, values: Mapping[int, Mapping[str, object]]) -> None:
+        if values:
+            statement = received.update().where(received.c.row == bindparam("wanted"))
+            self._connection.execute(statement, [{"wanted": row, **cells} for row, cells in values.items()])
+
+
+def _changeable(report: Received) -> dict[str, object]:
+    record = _RECEIVED.dump_json(report, exclude=_NOT_IN_THE_RECORD, exclude_defaults=True).decode()
+    return {"queue": report.queue.id, "audited": report.audited, "record": record}

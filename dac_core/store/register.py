@@ -1,0 +1,29 @@
+"""The reports that were taken in, their tumors and their reviews, within one transaction."""
+
+from collections.abc import Collection, Sequence
+
+from sqlalchemy import Connection
+
+from dac_core.review.log import NewEntry
+from dac_core.store.intakes import ExportStore, IntakeStore
+from dac_core.store.received import ReceivedStore
+from dac_core.store.reviews import ReviewStore
+from dac_core.store.tumors import TumorStore
+
+
+class Register:
+    def __init__(self, connection: Connection, *, held_out: bool = False) -> None:
+        self.reviews = ReviewStore(connection)
+        self.reports = ReceivedStore(connection, self.reviews, held_out=held_out)
+        self.tumors = TumorStore(connection, self.reports, held_out=held_out)
+        self.intakes = IntakeStore(connection)
+        self.exports = ExportStore(connection)
+
+    def log(self, *acts: Sequence[NewEntry]) -> None:
+        """Add each act's entries to the log, and bring their tumors up to date."""
+        for entries in acts:
+            self.reviews.append(entries)
+        self.regather([entry.row for entries in acts for entry in entries])
+
+    def regather(self, rows: Collection[int]) -> None:
+        self.tumors.regather(self.reports.families(rows))

@@ -1,0 +1,132 @@
+"""Each tumor's id, its place in the queue and its records. All but the ids follows from its reports and the log."""
+
+import hashlib
+import json
+from collections.abc import Collection, Iterator, Sequence
+from datetime import datetime
+from itertools import count
+from typing import Any
+
+from sqlalchemy import Connection, Select, func, select
+
+from dac_core.cases.naaccr import Record
+from dac_core.review.export import tumor_records
+from dac_core.review.naming import record_numbers, tumors_of
+from dac_core.review.received import Received
+from dac_core.review.tumor import LABEL_DOUBTS, Tumor
+from dac_core.store.database import rows_among
+from dac_core.store.received import ReceivedStore
+from dac_core.store.tables import tumors
+
+_FAMILIES_AT_ONCE = 2000
+# A tumor that has lost all its reports keeps its row, so that its id and numbers are never used again.
+_RETIRED = {"name": "", "status": "", "waits_in": "", "label_doubt": 0, "records": "[]"}
+
+
+class TumorStore:
+    def __init__(self, connection: Connection, reports: ReceivedStore, *, held_out: bool) -> None:
+        self._connection, self._reports, self._held_out = connection, reports, held_out
+
+    def regather(self, families: Collection[int], *, emptied: Collection[int] = ()) -> None:
+        """After any change to these families' reports or decisions. ``emptied`` are tumors that have lost reports."""
+        self._retire(emptied)
+        ordered = sorted(families)
+        for start in range(0, len(ordered), _FAMILIES_AT_ONCE):
+            self._regather(list(self._reports.load("family", ordered[start : start + _FAMILIES_AT_ONCE]).values()))
+
+    def load(self, ids: Sequence[int]) -> list[Tumor]:
+        """Those that still exist, in the order asked for."""
+        names = dict(map(tuple, rows_among(self._connection, select(tumors.c["id", "name"]), tumors.c.id, ids)))
+        reports = self._reports.load("tumor", ids)
+        return [Tumor(number, names[number], reports[number]) for number in ids if number in reports]
+
+    def of_rows(self, rows: Collection[int]) -> list[Tumor]:
+        return self.load(sorted(set(self._reports.tumors(rows).values())))
+
+    def of_family(self, row: int) -> list[Tumor]:
+        families = self._reports.load("family", self._reports.families([row]))
+        return self.of_rows([report.row for family in families.values() for report in family])
+
+    def named(self, name: str) -> list[int]:
+        return list(
+            self._connection.scalars(self._in_scope(tumors.c.id).where(func.lower(tumors.c.name) == func.lower(name)))
+        )
+
+    def with_status(self, *statuses: str) -> list[int]:
+        """All, if no status is given."""
+        wanted = tumors.c.status.in_(statuses) if statuses else tumors.c.status != ""
+        return list(self._connection.scalars(self._in_scope(tumors.c.id).where(wanted)))
+
+    def listed(self, name: str) -> list[int]:
+        """A list's tumors: the oldest night first, and each night's in random order."""
+        return list(self._connection.scalars(self._listing(name, tumors.c.id)))
+
+    def next_in(self, name: str, reviewer: str, *, besides: Collection[int]) -> int | None:
+        """What the reviewer has skipped comes after all the others."""
+        skipped = []
+        with self._connection.execute(self._listing(name, tumors.c.id, tumors.c.skips)) as found:
+            for number, skips in (one for one in found if one.id not in besides):
+                if not (skip := json.loads(skips).get(reviewer)):
+                    return int(number)
+                skipped.append((skip, number))
+        return int(min(skipped)[1]) if skipped else None
+
+    def counts(self, column: str) -> dict[str, int]:
+        query = self._in_scope(tumors.c[column], func.count()).group_by(column)
+        return {value: number for value, number in self._connection.execute(query) if value}
+
+    def waiting_since(self, name: str) -> dict[datetime, int]:
+        query = self._in_scope(tumors.c.since, func.count()).where(tumors.c.waits_in == name).group_by("since")
+        return {datetime.fromisoformat(since): number for since, number in self._connection.execute(query)}
+
+    def records(self) -> Iterator[Record]:
+        for records in self._connection.scalars(self._in_scope(tumors.c.records)):
+            yield from json.loads(records)
+
+    def _in_scope(self, *columns: Any) -> Select[Any]:
+        return select(*columns).where(tumors.c.held_out == self._held_out)
+
+    def _listing(self, name: str, *columns: Any) -> Select[Any]:
+        if name == LABEL_DOUBTS:
+            return self._in_scope(*columns).where(tumors.c.label_doubt > 0).order_by(tumors.c.label_doubt.desc())
+        return self._in_scope(*columns).where(tumors.c.waits_in == name).order_by(tumors.c.since, tumors.c.lot)
+
+    def _regather(self, families: list[list[Received]]) -> None:
+        reports = [report for family in families for report in family]
+        former = {row: tumor for row, tumor in self._reports.tumors([one.row for one in reports]).items() if tumor}
+        new_ids = count((self._connection.scalar(select(func.max(tumors.c.id))) or 0) + 1)
+        gathered = [tumor for family in families for tumor in tumors_of(family, former, new_ids)]
+        used = self._numbers_used({tumor.patient_key for tumor in gathered} - {""})
+        numbers = record_numbers(gathered, used)
+        self._retire(set(former.values()) - set(numbers))
+        if rows := [self._as_row(tumor, numbers[tumor.id]) for tumor in gathered]:
+            self._connection.execute(tumors.insert().prefix_with("OR REPLACE"), rows)
+        placed = {report.row: tumor.id for tumor in gathered for report in tumor.reports}
+        self._reports.put_in_tumors({row: tumor for row, tumor in placed.items() if former.get(row) != tumor})
+
+    def _numbers_used(self, patients: Collection[str]) -> dict[str, dict[int, list[int]]]:
+        used: dict[str, dict[int, list[int]]] = {}
+        query = self._in_scope(*tumors.c["id", "patient_key", "numbers"])
+        for one in rows_among(self._connection, query, tumors.c.patient_key, patients):
+            used.setdefault(one.patient_key, {})[one.id] = json.loads(one.numbers)
+        return used
+
+    def _retire(self, ids: Collection[int]) -> None:
+        for number in ids:
+            self._connection.execute(tumors.update().filter_by(id=number).values(_RETIRED))
+
+    def _as_row(self, tumor: Tumor, numbers: list[int]) -> dict[str, object]:
+        return {
+            "id": tumor.id,
+            "patient_key": tumor.patient_key,
+            "held_out": self._held_out,
+            "name": tumor.name,
+            "numbers": json.dumps(numbers),
+            "status": tumor.standing.status,
+            "waits_in": tumor.waits_in,
+            "since": tumor.waits_since.isoformat(),
+            "lot": hashlib.blake2b(f"{tumor.reports[-1].queue.seed} {tumor.id}".encode(), digest_size=4).hexdigest(),
+            "label_doubt": tumor.label_doubt,
+            "skips": json.dumps(tumor.skips),
+            "records": json.dumps(tumor_records(tumor, numbers)),
+        }

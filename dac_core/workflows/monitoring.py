@@ -1,0 +1,35 @@
+"""How the nightly work is going: each intake, the backlog, the audit, and drift."""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from dac_core.cases.nights import Intake, TakenBack
+from dac_core.review.tumor import QUEUE
+from dac_core.store.manifest import TRAINING_BATCH
+from dac_core.store.study import StudyFolder
+from dac_core.views.guarantee import drift_warning
+from dac_core.workflows.drift import drift_from_calibration
+from dac_core.workflows.register import reading_register
+
+
+@dataclass(frozen=True)
+class IntakeLog:
+    intakes: dict[int, Intake]  # by number, oldest first
+    taken_back: dict[int, TakenBack]
+    backlog: dict[datetime, int]  # the tumors in the queue, by when they joined it
+
+    @property
+    def standing(self) -> dict[int, Intake]:
+        return {number: intake for number, intake in self.intakes.items() if number not in self.taken_back}
+
+
+def intake_log(study: StudyFolder) -> IntakeLog:
+    with reading_register(study) as register:
+        intakes = {number: one for number, one in register.intakes.all().items() if one.batch != TRAINING_BATCH}
+        return IntakeLog(intakes, register.intakes.taken_back(), register.tumors.waiting_since(QUEUE))
+
+
+def drift_of_batch(study: StudyFolder, batch: str) -> str:
+    """The warning under the active policy, if there is one."""
+    policy = study.policies.find()
+    return drift_warning(drift_from_calibration(study, policy, study.scored(batch)), policy)

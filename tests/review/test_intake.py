@@ -1,0 +1,218 @@
+import itertools
+import os
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
+
+import pandas as pd
+import pytest
+
+from dac_core.cases.nights import Intake, labs_of
+from dac_core.reports import inbox as reading
+from dac_core.store.register import Register
+from dac_core.store.study import StudyFolder
+from dac_core.workflows import batches, intake
+from dac_core.workflows.monitoring import intake_log
+from dac_core.workflows.review import Review
+
+DUCTAL, LOBULAR, PROSTATE = "C50 8500", "C50 8520", "C61 8140"
+
+
+def counts(result):
+    return [result[name] for name in ("new", "repeated", "replaced", "unreadable")]
+
+
+def version(text, status, day, **more):
+    return {
+        "report_id": "A",
+        "patient_id": "P",
+        "text": text,
+        "report_status": status,
+        "issued": f"2025-01-0{day}",
+        **more,
+    }
+
+
+def test_only_what_is_new_is_taken_in_and_no_input_changes(night, inbox, exported, text_of):
+    first, second, third = (("A", "P", text_of(DUCTAL)), ("B", "Q", text_of()), ("C", "R", text_of(PROSTATE)))
+    assert counts(night()) == [0, 0, 0, 0]
+    assert counts(night(first, second, first)) == [2, 1, 0, 0]
+    before = {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in inbox.iterdir()}
+    assert counts(night()) == [0, 3, 0, 0]
+    result = night(third, first)
+    assert (counts(result), result["in_unchanged_files"], result["automatic"]) == ([1, 4, 0, 0], 3, 1)
+    assert all((path.read_bytes(), path.stat().st_mtime_ns) == was for path, was in before.items())
+    assert exported() == [["A", "automatic", "8500"], ["B", "open", ""], ["C", "automatic", "8140"]]
+
+
+def test_a_file_that_changes_but_keeps_its_size_and_time_is_read_again(night, inbox, text_of):
+    night(("A", "P", text_of(DUCTAL)))
+    [file] = inbox.iterdir()
+    before = file.stat()
+    time.sleep(0.02)
+    file.write_bytes(file.read_bytes().replace(b"\nA,P,", b"\nB,Q,"))
+    os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert night()["new"] == (os.name != "nt")
+
+
+@pytest.mark.parametrize("keys", [{}, {"id": "1"}, {"patient_id": "P"}])
+def test_reports_that_only_share_a_place_in_their_files_replace_nothing(night, exported, text_of, keys):
+    for codes in (DUCTAL, PROSTATE):
+        assert night({**keys, "text": text_of(codes)})["new"] == 1
+    assert sorted(histology for *_, histology in exported()) == ["8140", "8500"]
+
+
+def test_equal_texts_without_ids_are_two_reports_in_one_file_and_repeats_in_another(night, text_of):
+    twins = [{"text": text_of(DUCTAL)}] * 2
+    assert [night(*twins)["new"] for _ in range(2)] == [2, 0]
+
+
+def test_a_report_that_comes_again_with_other_words_is_a_correction(night, exported, text_of, study):
+    original = ("A", "P", text_of(DUCTAL))
+    night(original)
+    assert night(("A", "P", text_of(LOBULAR)))["replaced"] == 1
+    assert night(original)["replaced"] == 0
+    assert exported() == [["A", "open", ""]]
+    [tumor] = Review(study).find("A")
+    assert (tumor.reasons, tumor.shown.offer["histology"]) == (("report A was corrected",), "8520")
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
+def test_the_latest_version_wins_whichever_night_it_comes(night, study, text_of, order):
+    versions = [
+        version(text_of(), "preliminary", 1),
+        version(text_of(DUCTAL), "final", 2),
+        version(text_of(LOBULAR), "corrected", 3),
+    ]
+    assert [night(versions[place])["replaced"] for place in order] == [0, 1, 1]
+    [tumor] = Review(study).find("P")
+    assert [report.codes["histology"] for report in tumor.reports if report.current] == ["8520"]
+    assert tumor.standing.status == ("open" if order.index(1) < order.index(2) else "automatic")
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_a_withdrawal_holds_whichever_night_it_comes(night, exported, text_of, step):
+    for one in [version(text_of(DUCTAL), "final", 1), version("", "cancelled", 2)][::step]:
+        assert night(one)["unreadable"] == 0
+    assert exported() == [["A", "withdrawn", ""]]
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_an_addendum_joins_its_report_whichever_night_it_comes(night, study, text_of, step):
+    addendum = "ADDENDUM: the stains confirm the diagnosis."
+    for one in [version(text_of(DUCTAL), "final", 1), version(addendum, "addendum", 2)][::step]:
+        night(one)
+    review = Review(study)
+    [tumor] = review.find("A")
+    [current] = [report for report in tumor.reports if report.current]
+    assert review.texts([current]).tolist() == [f"{text_of(DUCTAL)}\n\n{addendum}"]
+    assert "histology" in current.guess
+    assert counts(night(version(addendum, "addendum", 2)))[::2] == [0, 0]
+
+
+def test_bad_and_unfinished_files_are_listed_and_taken_once_they_are_whole(night, inbox, text_of):
+    (inbox / "scan.xlsx").write_bytes(b"PK half")
+    (inbox / "late.txt.part").write_text(text_of(PROSTATE))
+    (inbox / "quiet.csv").write_text("report_id,text\n")
+    result = night(("A", "P", text_of(DUCTAL)), ("B", "Q", ""))
+    assert counts(result) == [1, 0, 0, 2]
+    assert (list(result["bad_files"]), result["unfinished_files"]) == (
+        [str(inbox / "scan.xlsx")],
+        [str(inbox / "late.txt.part")],
+    )
+    assert list(night()["bad_files"]) == [str(inbox / "scan.xlsx")]
+    pd.DataFrame({"text": [text_of(LOBULAR)]}).to_excel(inbox / "scan.xlsx", index=False)
+    (inbox / "late.txt.part").rename(inbox / "late.txt")
+    assert counts(night()) == [2, 2, 0, 0]
+
+
+def test_a_file_that_grows_while_the_intake_looks_is_left_for_the_next(night, inbox, text_of, monkeypatch):
+    file, text = inbox / "growing.txt", text_of(DUCTAL)
+    file.write_text(text[:50])
+    with monkeypatch.context() as patch:
+        patch.setattr(reading.time, "sleep", lambda _: file.write_text(text))
+        assert night()["unfinished_files"] == [str(file)]
+    assert counts(night()) == [1, 0, 0, 0]
+
+
+def test_a_missing_folder_is_an_error_and_a_pattern_without_a_match_is_an_empty_night(study, inbox, dac):
+    status, _, said = dac("intake", study.path, inbox / "gone")
+    assert (status, "no file or folder" in said) == (1, True)
+    assert dac("intake", study.path, inbox / "*.hl7")[:2] == (0, "Intake 1: nothing new.\n")
+    assert dac("intake", study.path, study.path.parent)[:2] == (0, "Intake 2: nothing new.\n")
+
+
+class KilledError(BaseException):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("owner", "step"),
+    [(batches, "write_predictions"), (batches, "write_manifest"), (intake, "coded_reports"), (Register, "regather")],
+)
+def test_after_a_kill_at_any_step_every_report_is_there_once(night, exported, study, text_of, monkeypatch, owner, step):
+    def die(*_):
+        raise KilledError
+
+    with monkeypatch.context() as patch, pytest.raises(KilledError):  # noqa: PT012
+        patch.setattr(owner, step, die)
+        night(("A", "P", text_of(DUCTAL)), ("B", "Q", text_of()))
+    assert exported() == []
+    assert counts(night()) == [2, 0, 0, 0]
+    assert exported() == [["A", "automatic", "8500"], ["B", "open", ""]]
+    names = [f"{batch.name}.parquet" for batch in StudyFolder(study.path).manifest.batches]
+    assert (len(names), sorted(path.name for path in (study.path / "reports").glob("*.parquet"))) == (2, sorted(names))
+
+
+def test_two_intakes_at_once_take_each_report_once(study, inbox, exported, text_of):
+    (inbox / "A.txt").write_text(text_of(DUCTAL))
+    start = threading.Barrier(2)
+
+    def run(_):
+        start.wait()
+        return intake.take_in_files(StudyFolder(study.path), [inbox])[1].new
+
+    with ThreadPoolExecutor(2) as pool:
+        assert sorted(pool.map(run, range(2))) == [0, 1]
+    assert exported() == [["A", "automatic", "8500"]]
+
+
+def test_an_intake_that_is_taken_back_leaves_the_study_as_it_was_and_a_line_in_the_log(
+    night, exported, study, dac, text_of
+):
+    night(("A", "P", text_of(DUCTAL)))
+    wrong = night(("A", "P", text_of(LOBULAR)), ("B", "Q", text_of(PROSTATE)))
+    assert exported() == [["A", "open", ""], ["B", "automatic", "8140"]]
+    assert dac("intake", study.path, "--take-back", 2, "--reason", "another state's")[0] == 0
+    assert exported("--changed") == [["A", "automatic", "8500"], ["B", "withdrawn", ""]]
+    assert not list(study.path.rglob(f"*{wrong['batch']}*"))
+    assert [(back.reason, back.reports) for back in intake_log(study).taken_back.values()] == [("another state's", 2)]
+    assert "already" in dac("intake", study.path, "--take-back", 2)[2]
+    again = night()
+    assert (again["new"], again["replaced"], again["batch"] != wrong["batch"]) == (1, 1, True)
+
+
+def test_a_report_stays_as_long_as_any_intake_that_brought_it(night, exported, study, text_of):
+    both = ("A", "P", text_of(DUCTAL))
+    night(both, ("B", "Q", text_of()))
+    night(both)
+    intake.take_back(study, 1, by="A")
+    assert Review(study).report_table(text=True)["text"].tolist() == [text_of(DUCTAL)]
+    intake.take_back(study, 2, by="A")
+    assert (exported(), len(StudyFolder(study.path).manifest.batches)) == ([], 1)
+
+
+def test_a_study_that_has_taken_reports_in_is_never_trained_over(night, study, inbox, dac, text_of):
+    night({"text": text_of(), "site": "C50"})
+    assert "has taken in" in dac("train", inbox, "--out", study.path, "--overwrite")[2]
+
+
+def test_a_lab_is_quiet_by_its_own_pace():
+    def sends(night):
+        return {"daily": True, "stopped": night < 27, "weekly": night % 7 == 1, "once": night == 0}
+
+    time = datetime(2025, 1, 1, tzinfo=UTC)
+    nights = [Intake(time, "", labs={lab: 2 for lab, sent in sends(night).items() if sent}) for night in range(29)]
+    labs = labs_of([*nights, *[Intake(time, "")] * 9])
+    assert [(lab.name, lab.reports, lab.nights_since) for lab in labs if lab.quiet] == [("stopped", 54, 2)]
