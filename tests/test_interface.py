@@ -42,6 +42,7 @@ def test_a_clear_report_is_coded_and_a_metastasis_is_held(study):
         "policy",
         "reportable",
         "status",
+        "model",
     ]
     assert table.loc[0, ["site", "histology", "held_reason", "policy"]].tolist() == ["C50", "8500", "", "model"]
     assert table["auto_coded"].tolist() == [True, False]

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import json
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+from rich import box
 from rich.console import Console
 from rich.table import Table
 
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
     from dac_core.store.study import StudyFolder
 
 _GROUPS_SHOWN = 8
+_WIDTH_IN_A_FILE = 120
 
 
 def retrain(
@@ -107,6 +110,7 @@ def promote(
     """Code with another of the study's models, certified for the active policy's goal. This is also the way back."""
     from dac_core.store.study import StudyFolder
     from dac_core.views.guarantee import promise
+    from dac_core.views.screen import changed_rules_warning
     from dac_core.workflows import promote as promoting
 
     before = StudyFolder(study)
@@ -115,6 +119,7 @@ def promote(
         return
     if saved := promoting.promote(before, model):
         typer.echo(f"Model {model} is now active, with the policy {saved.name}. {promise(saved.certificate.goal)}")
+        say(*filter(None, [changed_rules_warning(saved.policy, before.diagnoses.fingerprint)]))
     else:
         typer.echo(f"Model {model} is now active. Like model {before.model.name}, it has no certified policy.")
     say(f"Earlier codes, queues and decisions stay. To go back: dac promote {study} {before.model.name}")
@@ -137,8 +142,8 @@ def _print_candidate(active: StudyFolder, other: StudyFolder, tasks: tuple[str, 
     names = other.model.name, active.model.name
     for split, tables in changes_from_active(active, other, tasks).items():
         table = shown(tables["task"], "Data item", "p")
-        for name, column in zip(names, ("correct", "before"), strict=True):
-            table.insert(2, f"Right: {name}", tables["task"][column].map(percent))
+        for title, column in (("Candidate right", "correct"), ("Active right", "before")):
+            table.insert(2, title, tables["task"][column].map(percent))
         _print(table, f"{SPLIT_TITLES[split]}: model {names[0]} against model {names[1]}")
         for group, title in words.GROUP_TITLES.items():
             label = (lambda code: active.names.label("site", code)) if group == "site" else str
@@ -147,7 +152,7 @@ def _print_candidate(active: StudyFolder, other: StudyFolder, tasks: tuple[str, 
     with showing_progress() as progress:
         nights = recent_nights(active, other, progress)
     if len(nights):
-        _print(words.nights_table(nights, *names), "Recent nights", words.NIGHTS_NOTE)
+        _print(words.nights_table(nights), "Recent nights", words.NIGHTS_NOTE)
         typer.echo(words.nights_sentence(nights, *names))
     typer.echo(words.prospect_sentence(prospect(active, other), names[0]))
 
@@ -174,9 +179,10 @@ def _records(table: pd.DataFrame) -> Any:
 
 
 def _print(table: pd.DataFrame, title: str, caption: str | None = None) -> None:
-    drawn = Table(title=title, caption=caption, title_justify="left", caption_justify="left")
+    drawn = Table(title=title, caption=caption, title_justify="left", caption_justify="left", box=box.SIMPLE_HEAD)
     for header in table.columns:
         drawn.add_column(header, overflow="fold")
     for row in table.itertuples(index=False):
         drawn.add_row(*row)
-    Console(markup=False, highlight=False, emoji=False).print(drawn)
+    width = None if sys.stdout.isatty() else _WIDTH_IN_A_FILE
+    Console(markup=False, highlight=False, emoji=False, width=width).print(drawn)

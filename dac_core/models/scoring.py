@@ -79,7 +79,7 @@ def as_scored(model: ModelRecord, reports: pd.DataFrame, table: pd.DataFrame, sc
     untrained = pd.DataFrame({task: sites.isin(model.untrained_sites[task]) for task in model.tasks})
     described = reports.drop(columns=["text", *TEXT_FACTS], errors="ignore").join(table[list(TEXT_FACTS)])
     return ScoredReports(
-        given_labels_only(described, model.tasks), scores, untrained, model.unproven_tasks or {}, screen
+        given_labels_only(described, model.tasks), scores, untrained, model.unproven_tasks or {}, screen, model.name
     )
 
 

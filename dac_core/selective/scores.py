@@ -91,6 +91,7 @@ class ScoredReports:
     untrained: pd.DataFrame  # training had no label for the task at the predicted site
     unproven: Mapping[str, str] = field(default_factory=dict)  # why the model's own rule holds some tasks
     screen: Screen | None = None  # None where it is off
+    model: str = ""  # its name in the study
     _holds: dict[tuple[str, ...], pd.DataFrame] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @property

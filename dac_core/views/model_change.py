@@ -15,9 +15,19 @@ from dac_core.views.words import counted, fraction, percent
 
 GROUP_TITLES = {"site": "Site", "registry": "Lab"}
 NIGHTS_NOTE = (
-    "Checked reports have a reviewer's code or a label of their own, and no model has learnt from their patient. Most "
-    "were held back, so they are harder than the rest. A model is too sure of the reports that it learnt from."
+    "Checked reports have a reviewer's code or a label of their own, and are of patients that retraining never saw. "
+    "Reviewed ones were mostly held back, so they are harder than the rest. A model is too sure of what it has learnt."
 )
+_NIGHT_TITLES = {
+    "reports": "Reports",
+    "learnt_from": "Learnt from",
+    "coded_before": "Coded now",
+    "coded": "Would be",
+    "coded_differently": "Codes differ",
+    "checked": "Checked",
+    "fixed": "Fixed",
+    "broken": "Broken",
+}
 
 
 def prospect_sentence(found: Certificate | Shortfall | None, name: str) -> str:
@@ -87,7 +97,7 @@ def models_table(models: pd.DataFrame) -> pd.DataFrame:
         "Preset": models["preset"],
         "Trained": models["trained"].dt.strftime("%Y-%m-%d"),
         "Learnt from": models["training_reports"].map(lambda count: counted(count, "report")),
-        "Policy": models["policy"].replace(OWN_POLICY, "Its own rule"),
+        "Policy": models["policy"].replace(OWN_POLICY, "None certified"),
     }
     return pd.DataFrame(columns)
 
@@ -100,26 +110,16 @@ def as_html(table: pd.DataFrame) -> Markup:
 def nights_sentence(nights: pd.DataFrame, name: str, active: str) -> str:
     total = nights.drop(columns=["title", "date"]).sum()
     batches = "the latest batch" if len(nights) == 1 else f"the latest {len(nights)} batches"
+    coded = counted(total["checked_and_coded"], "checked report")
+    checked = f" Model {name} would code {coded}, {total['coded_wrongly']:,} wrongly." if total["checked"] else ""
     return (
         f"Of {counted(total['reports'], 'report')} in {batches}, model {name} would code {total['coded']:,} "
         f"automatically, and model {active} codes {total['coded_before']:,}. Where both do, they differ on "
-        f"{total['coded_differently']:,}."
+        f"{total['coded_differently']:,}.{checked}"
     )
 
 
-def nights_table(nights: pd.DataFrame, name: str, active: str) -> pd.DataFrame:
+def nights_table(nights: pd.DataFrame) -> pd.DataFrame:
     """``recent_nights`` as text."""
-    counts = nights.drop(columns=["title", "date"]).map("{:,}".format)
-    columns = {
-        "Batch": nights["title"],
-        "Reports": counts["reports"],
-        "Learnt from": counts["learnt_from"],
-        f"Coded by {active}": counts["coded_before"],
-        f"Coded by {name}": counts["coded"],
-        "Codes differ": counts["coded_differently"],
-        "Checked": counts["checked"],
-        "Fixed": counts["fixed"],
-        "Broken": counts["broken"],
-        f"Checked and coded wrongly by {name}": counts["coded_wrongly"] + " of " + counts["checked_and_coded"],
-    }
-    return pd.DataFrame(columns)
+    counts = nights[list(_NIGHT_TITLES)].map("{:,}".format).rename(columns=_NIGHT_TITLES)
+    return pd.concat([nights["title"].rename("Batch"), counts], axis=1)

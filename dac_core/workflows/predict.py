@@ -65,6 +65,7 @@ def prediction_table(decisions: Decisions) -> pd.DataFrame:
     )
     for name, values in (("reportable", decisions.scored.reportable), ("status", status_of(reports))):
         table[f"report_{name}" if name in scores.tasks else name] = values
+    table["model_name" if "model" in scores.tasks else "model"] = decisions.scored.model
     if policy.scope is not None:
         certified = decisions.certified_tasks
         table["uncertified_fields"] = ", ".join(task for task in scores.tasks if task not in certified)

@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -37,10 +38,10 @@ def state(path):
 def test_the_candidate_learns_a_new_code_and_changes_nothing_until_it_is_promoted(two_models, thyroid):
     assert state(two_models) == ("quick", "site-60")
     assert "C73" in StudyFolder(two_models, "v2").model.classes["site"]
-    assert "C73" not in set(dac_core.open_study(two_models).predict(thyroid)["site"])
+    assert set(dac_core.open_study(two_models).predict(thyroid)["model"]) == {"quick"}
     promoting.promote(StudyFolder(two_models), "v2")
     table = dac_core.open_study(two_models).predict(thyroid)
-    assert table["site"].mode()[0] == "C73"
+    assert (set(table["model"]), table["site"].mode()[0]) == ({"v2"}, "C73")
 
 
 def test_promoting_certifies_the_same_goal_and_the_way_back_restores_the_policy(dac, two_models):
@@ -51,6 +52,13 @@ def test_promoting_certifies_the_same_goal_and_the_way_back_restores_the_policy(
     assert "at least 60%" in printed
     assert dac("promote", two_models, "quick")[0] == 0
     assert state(two_models) == ("quick", "site-60")
+
+
+def test_a_policy_that_counted_on_other_diagnosis_rules_is_certified_anew(two_models):
+    candidate = StudyFolder(two_models, "v2")
+    stale = replace(promoting.prospect(StudyFolder(two_models), candidate), screen="older rules")
+    candidate.policies.save(stale, name="stale")
+    assert promoting.promote(candidate, "v2").certificate == replace(stale, screen=candidate.diagnoses.fingerprint)
 
 
 def test_a_candidate_that_cannot_keep_the_promise_is_refused(dac, two_models):

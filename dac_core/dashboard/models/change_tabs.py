@@ -63,8 +63,8 @@ def nights_tab(focus: Focus) -> None:
         nights = recent_nights(study, other, progress)
     if len(nights):
         st.markdown(plain(words.nights_sentence(nights, name, study.model.name)))
-        st.html(words.as_html(words.nights_table(nights, name, study.model.name)))
-        st.caption(f"Each model follows its own certified policy. {words.NIGHTS_NOTE}")
+        st.html(words.as_html(words.nights_table(nights)))
+        st.caption(f"Each model follows its own policy. {words.NIGHTS_NOTE}")
         download(nights, "nights")
     elif len(study.manifest.batches) == 1:
         st.info("The study has taken in no new reports yet, so there are no nights to look back on.")
