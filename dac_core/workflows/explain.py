@@ -37,7 +37,10 @@ def explain_study(
     if samples is not None:
         check_options(samples=samples)
     with explaining_alone(study.path), open_runner(study, scheduler) as run:
-        return sum(_explain_batch(study, batch.name, run, samples, limit, progress) for batch in study.manifest.batches)
+        training, *added = study.manifest.batches  # Of hundreds of nights, the latest come first.
+        return sum(
+            _explain_batch(study, batch.name, run, samples, limit, progress) for batch in (training, *added[::-1])
+        )
 
 
 def explain_again(study: StudyFolder, batch: str, row: int, target: Target, *, samples: int) -> None:
@@ -72,10 +75,12 @@ def _explain_batch(
     study: StudyFolder, batch: str, run: Runner, samples: int | None, limit: int | None, progress: Progress
 ) -> int:
     store, count = study.explanations(batch), samples or BULK_SAMPLES
-    predicted = study.explorable(batch).scores.predicted
-    wanted = fair_order(predicted.index)[:limit]
     stored = store.samples_by_row()
     finished = set(stored.index[stored >= (samples or 0)])
+    if len(finished) == study.batch(batch).rows:
+        return 0
+    predicted = study.explorable(batch).scores.predicted
+    wanted = fair_order(predicted.index)[:limit]
     left = [row for row in wanted if row not in finished]
     files = _chunks(left, max(len(predicted) // _FILES_PER_BATCH, _FEWEST_REPORTS_PER_FILE))
 

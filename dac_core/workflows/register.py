@@ -108,6 +108,8 @@ def settle_versions(study: StudyFolder, register: Register, changed: Sequence[Re
     related = register.reports.possible_versions(*_ids_of(report.cells for report in changed))
     cells = _cells(related.values())
     rows = cells.index[with_other_versions(cells)].union([row for row, one in related.items() if one.version_key])
+    if rows.empty:
+        return []
     states = version_states(stored_table(study, [related[row] for row in rows]))
     register.reports.update(
         replace(related[row], status=status, current=status in CURRENT, version_key=key)

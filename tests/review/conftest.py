@@ -11,6 +11,7 @@ from dac_core.reports.read import read_reports
 from dac_core.selective.certification import Goal
 from dac_core.selective.policy import decide
 from dac_core.store.study import StudyFolder
+from dac_core.workflows import intake
 from dac_core.workflows.batches import add_batch
 from dac_core.workflows.certify import calibrate
 from dac_core.workflows.register import queue_batch
@@ -84,6 +85,7 @@ def text_of(pool):
 @pytest.fixture
 def inbox(tmp_path, monkeypatch):
     monkeypatch.setattr(reading, "SECONDS_AT_REST", 0)
+    monkeypatch.setattr(intake, "drift_of_batch", lambda *_: "")  # It takes longer than a few reports' intake.
     (tmp_path / "inbox").mkdir()
     return tmp_path / "inbox"
 

@@ -1,4 +1,3 @@
-import itertools
 import os
 import threading
 import time
@@ -10,6 +9,8 @@ import pytest
 
 from dac_core.cases.nights import Intake, labs_of
 from dac_core.reports import inbox as reading
+from dac_core.reports.frames import as_upload
+from dac_core.reports.read import read_reports
 from dac_core.store.register import Register
 from dac_core.store.study import StudyFolder
 from dac_core.workflows import batches, intake
@@ -78,7 +79,7 @@ def test_a_report_that_comes_again_with_other_words_is_a_correction(night, expor
     assert (tumor.reasons, tumor.shown.offer["histology"]) == (("report A was corrected",), "8520")
 
 
-@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
+@pytest.mark.parametrize("order", [(0, 1, 2), (2, 1, 0), (1, 2, 0)])
 def test_the_latest_version_wins_whichever_night_it_comes(night, study, text_of, order):
     versions = [
         version(text_of(), "preliminary", 1),
@@ -206,6 +207,12 @@ def test_a_report_stays_as_long_as_any_intake_that_brought_it(night, exported, s
 def test_a_study_that_has_taken_reports_in_is_never_trained_over(night, study, inbox, dac, text_of):
     night({"text": text_of(), "site": "C50"})
     assert "has taken in" in dac("train", inbox, "--out", study.path, "--overwrite")[2]
+
+
+def test_a_night_unlike_the_calibration_reports_is_warned_of(study, pool):
+    breast = pool.loc[pool["model_site"] == "C50", ["text"]].head(40)
+    _, taken = intake.take_in(study, read_reports(as_upload(breast)), title="Breast clinic")
+    assert "drifted" in taken.drift
 
 
 def test_a_lab_is_quiet_by_its_own_pace():

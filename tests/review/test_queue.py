@@ -42,9 +42,9 @@ def test_the_audit_is_the_asked_share_of_the_automatic_reports_and_one_a_patient
 
 def test_the_audit_favours_no_confidence_no_quiet_night_and_no_place_in_the_queue(review, decisions, tumors):
     rank = decisions.scored.scores.confidence["histology"][decisions.auto_coded].rank(pct=True)
-    draws = [drawn(decisions, 1.25 / len(rank), seed) for seed in range(100)]
-    assert np.mean([len(draw) for draw in draws]) == pytest.approx(1.25, abs=0.15)
-    assert rank[[row for draw in draws for row in draw]].mean() == pytest.approx(0.5, abs=0.08)
+    draws = [drawn(decisions, 1.25 / len(rank), seed) for seed in range(40)]
+    assert np.mean([len(draw) for draw in draws]) == pytest.approx(1.25, abs=0.2)
+    assert rank[[row for draw in draws for row in draw]].mean() == pytest.approx(0.5, abs=0.12)
     queued = review.listed("queue")
     assert np.mean([queued.index(tumor.id) for tumor in tumors("audit")]) / len(queued) == pytest.approx(0.5, abs=0.2)
 

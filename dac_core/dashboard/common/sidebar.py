@@ -55,7 +55,8 @@ def pick_view(path: Path) -> View:
     study = open_folder(path)
     saved = study.policies.find()
     with st.sidebar:
-        batches = {batch.name: batch.title for batch in study.manifest.batches}
+        training, *added = study.manifest.batches
+        batches = {batch.name: batch.title for batch in (training, *reversed(added))}
         batch = selection.choose("Reports", "batch", batches) if len(batches) > 1 else TRAINING_BATCH
         view = View(study, batch, saved, policy_on_screen(saved, study.tasks))
         _policy_status(view)

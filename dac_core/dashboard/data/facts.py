@@ -16,6 +16,7 @@ from dac_core.store.study import StudyFolder
 from dac_core.views.words import counted, listed
 from dac_core.workflows.library import is_study, studies_folder
 
+_LATEST_BATCHES = 10
 _USES = {
     "train": "The model learnt from these",
     "tuning": "Steered training, and show what a threshold would do",
@@ -59,7 +60,10 @@ def _splits(study: StudyFolder) -> pd.DataFrame:
 
 
 def _show_batches(view: View) -> None:
-    for batch in view.study.manifest.batches:
+    training, *added = view.study.manifest.batches
+    if len(added) > _LATEST_BATCHES:
+        st.caption(f"The latest {_LATEST_BATCHES} of {len(added):,} batches, and the one chosen in the sidebar.")
+    for batch in dict.fromkeys([training, view.study.batch(view.batch), *added[: -_LATEST_BATCHES - 1 : -1]]):
         title = "The reports it was made from" if batch.name == TRAINING_BATCH else batch.title
         label = f"{title}: {counted(batch.rows, 'report')}, added on {batch.created.astimezone():%Y-%m-%d}"
         with st.expander(plain(label), icon=":material/fact_check:"):
