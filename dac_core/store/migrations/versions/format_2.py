@@ -27,7 +27,6 @@ _INDEXED = {
     "intake_files": ["intake"],
     "repeats": ["row", "intake"],
     "received": ["intake", "family", "tumor", "patient_key", "report_id", "accession", "digest"],
-    "tumors": ["patient_key", "label_doubt"],
     "exported": ["export"],
 }
 
@@ -39,6 +38,8 @@ def upgrade() -> None:
         for column in indexed:
             op.create_index(f"ix_{name}_{column}", name, [column])
     op.create_index("received_for_audit", "received", ["audited"])
+    op.create_index("tumors_by_patient", "tumors", ["held_out", "patient_key"])
+    op.create_index("tumors_by_doubt", "tumors", ["held_out", "label_doubt"])
     op.create_index("tumors_in_order", "tumors", ["held_out", "waits_in", "since", "lot"])
     op.create_index("tumors_by_status", "tumors", ["held_out", "status"])
     for name in ("policy_activations", "certification_tries", "intakes", "intakes_taken_back", "exports", "exported"):
