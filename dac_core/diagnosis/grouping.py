@@ -74,6 +74,8 @@ def _is_same_tumor(lead: Mention, other: Mention) -> bool:
     if not _is_placed(other) or not is_usual(other.subsite, other.histology):
         # With no organ of its own, it is a part of the first; but one operation often removes bladder and prostate.
         return agree or not (lead.subsite[:3] == "C61" and is_usual("C65", other.histology))
+    if agree and not is_usual(lead.subsite, lead.histology):
+        return True
     if sites_agree(lead.subsite, other.subsite):
         return not _are_apart(lead, other, agree)
     is_near = any(lead.subsite[:3] in sites and other.subsite[:3] in sites for sites in _SYSTEMS)

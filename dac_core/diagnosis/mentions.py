@@ -11,6 +11,7 @@ from dac_core.diagnosis.words import CLOSE, COLON, COMMA, DASH, LINE, OPEN, SEMI
 
 _REACH = 12
 _PAUSE = COMMA | OPEN | CLOSE | DASH | COLON | SEMICOLON
+_ENDS = _PAUSE | STOP | LINE
 _FILLERS = WORD_CLASSES["filler"]
 _VAGUE_NOUNS = frozenset({"tumor", "neoplasm", "neoplasia"})
 _CUES = frozenset({"list negation", "likely", "possible", "stop", "denial", "history"})
@@ -89,19 +90,19 @@ def find_mentions(layout: Layout) -> list[Mention]:
 
 
 def _is_noun(layout: Layout, at: int) -> bool:
-    """Not so in "cancer center" or "carcinoid tumor", or where "net" is a plain word."""
+    """Not so in "cancer center", "lymphoma kinase" or "carcinoid tumor", or where "net" is a plain word."""
     words, word = layout.words, layout.words.spelled[at]
     mark = layout.mark_over(at)
     if mark and mark.end - mark.first > 1 and mark.kind in ("harmless", "benign", "staging", "site item"):
         return False
     if word == "all":
-        return words.written(at, at + 1) == "ALL" and not words.gaps[at] & (_PAUSE | STOP | LINE)
+        return words.written(at, at + 1) == "ALL" and not words.gaps[at] & _ENDS
     if len(word) <= 4 and word in layout.lexicon.abbreviations and layout.has_cases:
         return words.written(at, at + 1)[-3:-1].isupper() or word in ("scc", "bcc", "dcis", "lcis", "sqcc")
-    if words.spelled[at + 1 : at + 2] in (["like"], ["related"]):
+    if at + 1 < layout.size and words.spelled[at + 1] in WORD_CLASSES["not a tumor"] and not words.gaps[at + 1] & _ENDS:
         return False
     following = layout.lexicon.nouns.get(words.spelled[at + 1]) if at + 1 < layout.size else None
-    return not (following and word in following.modifiers and not words.gaps[at + 1] & (_PAUSE | STOP | LINE))
+    return not (following and word in following.modifiers and not words.gaps[at + 1] & _ENDS)
 
 
 def _match(layout: Layout, at: int, noun: Noun, floor: int) -> Mention | None:
@@ -199,7 +200,7 @@ def _phrase_end(layout: Layout, at: int, noun: Noun) -> int:
 
 def _leads_to_noun(layout: Layout, after: int, at: int) -> bool:
     """Whether a word describes the next tumor, as "in situ" does in "carcinoma and in situ melanoma"."""
-    if after == at + 1 or after + 1 == layout.size or layout.words.gaps[after + 1] & (_PAUSE | STOP | LINE):
+    if after == at + 1 or after + 1 == layout.size or layout.words.gaps[after + 1] & _ENDS:
         return False
     return any(
         word in layout.lexicon.nouns or word == "component" for word in layout.words.spelled[after + 1 : after + 3]

@@ -11,8 +11,8 @@ from dac_core.diagnosis.words import COLON, DASH, LINE, SEMICOLON
 
 OBSERVING = CONCLUDING | {"comment", "microscopic", "frozen"}
 
-_BENIGN_ENDING = re.compile(r".{3,}(itis|osis|iasis|pathy|ectasia|cele)")
-_NO_FINDING = frozenset({"diagnosis", "prognosis", "mitosis", "necrosis", "anastomosis", "lymphadenopathy"})
+_BENIGN_ENDING = re.compile(r".{3,}(itis|(?<!gn)osis|iasis|pathy|ectasia|cele)")
+_NO_FINDING = frozenset({"mitosis", "necrosis", "anastomosis", "lymphadenopathy"})
 _TUMOR_ENDINGS = ("oma", "omatosis", "myelosis", "reticulosis")
 _MOST_BLASTS = 4
 
