@@ -36,8 +36,9 @@ def reading_options(columns: Sequence[str] | None, labels: Path | None = None, o
     """The keyword arguments of ``read_reports``."""
     headers: dict[str, list[str]] = {}
     for column in columns or ():
-        name, _, header = (part.strip() for part in column.partition("="))
-        if not name or not header:
+        name, equals, header = (part.strip() for part in column.partition("="))
+        # "registry=" says that no column is the registry.
+        if not (name and equals) or (name == "text" and not header):
             raise InputError(f"--column takes NAME=HEADER, such as text=Diagnosis, not {column!r}.")
         headers.setdefault(name, []).append(header)
     named = {name: given[0] if len(given) == 1 else given for name, given in headers.items()}

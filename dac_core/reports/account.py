@@ -38,7 +38,8 @@ class JoinCounts:
                 len(self.of_another),
                 "report",
                 "took no labels, as the equal id is of another lab, patient or kind (an MRN is no patientIdNumber): "
-                f"{quoted(self.of_another)}. If they are the same, give both files the same headers and lab names",
+                f"{quoted(self.of_another)}. If they are the same, give both files the same headers and lab names, or "
+                "take no column as the registry",
             ),
             (self.unused_label_rows, "label row", "matched no report"),
             (self.replaced, "label", "in the reports' own file differed from the labels' file, which was followed"),

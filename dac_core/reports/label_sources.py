@@ -7,6 +7,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from dac_core.reports.status import labels_count
+
 GIVEN, REVIEWED, AUTOMATIC = "given", "reviewed", "automatic"
 
 
@@ -22,6 +24,8 @@ def with_sources(reports: pd.DataFrame, tasks: Sequence[str]) -> pd.DataFrame:
 
 
 def given_labels_only(reports: pd.DataFrame, tasks: Sequence[str]) -> pd.DataFrame:
-    """The reports with their reviewed and automatic labels blanked."""
-    stated = [task for task in tasks if task in reports and f"{task}_source" in reports]
-    return reports.assign(**{task: reports[task].where(source_of(reports, task) == GIVEN, "") for task in stated})
+    """Scored reports with only the labels that can measure a model: given ones, of reports that it may code."""
+    counted = labels_count(reports, reports["word_count"] > 0)
+    checked = [task for task in tasks if task in reports and (f"{task}_source" in reports or not counted.all())]
+    usable = {task: counted & (source_of(reports, task) == GIVEN) for task in checked}
+    return reports.assign(**{task: reports[task].where(kept, "") for task, kept in usable.items()})

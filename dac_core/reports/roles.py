@@ -8,15 +8,34 @@ from dac_core.errors import InputError
 from dac_core.reports.columns import REVIEW_STATUS
 from dac_core.reports.label_sources import AUTOMATIC, GIVEN, REVIEWED, source_of, with_sources
 from dac_core.reports.splits import assign_roles, moved_reports
+from dac_core.reports.status import labels_count, why_held
 
 _TRUST = {"": 0, AUTOMATIC: 1, GIVEN: 2, REVIEWED: 3}
 _LEAST_TUNING_SHARE = 0.05
+_MOST_REASONS = 5
 
 
 def prepare_reports(
     reports: pd.DataFrame, tasks: Sequence[str], *, seed: int, keep_automatic: bool = False
 ) -> tuple[pd.DataFrame, list[str]]:
-    """The reports with each label's source and each report's role, and sentences on what was done."""
+    """The reports with each label's source and each report's role, and sentences on what was done.
+
+    Only final, current and wholly read reports are among them.
+    """
+    counted = labels_count(reports, reports["text"] != "")
+    if counted.all():
+        return _with_roles(reports, tasks, seed, keep_automatic)
+    reasons = why_held(reports[~counted]).value_counts()
+    left_out = "; ".join(f"{reason} ({number:,})" for reason, number in reasons.head(_MOST_REASONS).items())
+    if not counted.any():
+        raise InputError(f"No report is final and wholly read, so none can be learnt from: {left_out}.")
+    prepared, notes = _with_roles(reports[counted].reset_index(drop=True), tasks, seed, keep_automatic)
+    return prepared, [*notes, f"Reports left out as not final or not wholly read: {reasons.sum():,}. Why: {left_out}."]
+
+
+def _with_roles(
+    reports: pd.DataFrame, tasks: Sequence[str], seed: int, keep_automatic: bool
+) -> tuple[pd.DataFrame, list[str]]:
     exported = _from_review(reports)
     if not exported.any():
         roles = assign_roles(reports, seed=seed)

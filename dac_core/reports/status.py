@@ -66,6 +66,14 @@ def why_held(reports: pd.DataFrame) -> "pd.Series[str]":
     return reasons
 
 
+def labels_count(reports: pd.DataFrame, has_text: "pd.Series[bool]") -> "pd.Series[bool]":
+    """Whether a report may train, calibrate or measure a model.
+
+    One without any text teaches nothing, and stays among those that the model is measured on as a report it can't code.
+    """
+    return (why_held(reports) == "") | (~has_text & (status_of(reports) == FINAL))
+
+
 @lru_cache(maxsize=100)
 def stated_status(written: str) -> str | None:
     """What a status word or HL7 letter says of a version, or None if it is neither."""

@@ -4,9 +4,7 @@ import csv
 import functools
 import gzip
 import hashlib
-import uuid
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
@@ -15,6 +13,7 @@ import pandas as pd
 import platformdirs
 
 from dac_core.errors import DacError, InputError
+from dac_core.files import make_private_folder, replacing
 from dac_core.progress import Progress, silent
 from dac_core.reports.columns import STANDARD_TASKS
 from dac_core.reports.export import write_csv
@@ -113,8 +112,9 @@ def download_tcga(
     progress("Fetching the TCGA files", len(files), len(files))
     progress("Joining reports and labels", 0, 1)
     reports = _join(Upload(sources.text.name, contents[0]), dict(zip(sources.labels, contents[1:], strict=True)))
+    make_private_folder(out.parent)
     with (
-        _replacing(out) as partial,
+        replacing(out) as partial,
         gzip.open(partial, "wb", compresslevel=3) if out.suffix.lower() == ".gz" else partial.open("wb") as stream,
     ):
         write_csv(reports, stream)  # type: ignore[arg-type]
@@ -187,18 +187,3 @@ def _join(texts: Upload, tables: Mapping[str, bytes]) -> pd.DataFrame:
     reports = reports[["report_id", "text"]].assign(patient_id=reports["report_id"].str[: len("TCGA-00-0000")])
     labels = pd.DataFrame([row for cohort, table in tables.items() for row in patient_labels(table, cohort)])
     return reports.merge(labels, on="patient_id", how="left", validate="m:1").reindex(columns=_COLUMNS).fillna("")
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[Path]:
-    """A file that takes the place of `path` only once it is whole."""
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            yield partial
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"Can't write {path} ({error.strerror}).") from error

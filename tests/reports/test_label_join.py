@@ -120,3 +120,9 @@ def test_a_messages_patient_id_is_not_joined_to_an_abstracts_patient_number():
     read = read_reports(SAMPLES / "reports.hl7", labels=SAMPLES / "naaccr.xml", on="patient_id")
     assert read.reports.subsite.tolist() == ["", ""]
     assert read.account.join.of_another == ["S24-0101", "S24-0102"]
+
+
+def test_labs_can_be_ignored_where_two_files_name_them_differently():
+    files = ("id,lab,text\n1,North,a\n", "id,registry,site\n1,The state,C50\n")
+    assert join(*files).reports.site[0] == ""
+    assert join(*files, columns={"registry": ""}).reports.site[0] == "C50"

@@ -54,7 +54,7 @@ def test_a_hyphen_at_the_end_of_a_line_stays_there():
 @pytest.mark.usefixtures("without_ocr")
 def test_without_the_extra_a_scan_says_how_to_install_it():
     for upload in (Upload("a.pdf", pdf_bytes([], drawing=WHOLE_PAGE)), Upload("a.tif", fax("TIFF"))):
-        with pytest.raises(InputError, match=r"scan.*pip install \"dac-explorer\[ocr\]"):
+        with pytest.raises(InputError, match=r"scan.*pip install \"\.\[ocr\]"):
             read_reports(upload)
 
 
@@ -83,7 +83,8 @@ def test_an_image_that_hides_no_text_holds_nothing(lines, drawing):
     assert read_pdf(lines, drawing=drawing).unreadable == ""
 
 
-def test_a_scan_is_read_by_ocr_and_marked():
+def test_a_scan_is_read_by_ocr_and_marked(monkeypatch):
+    monkeypatch.setattr(scans, "LONGEST_SIDE", 600)
     if not scans.has_ocr():
         pytest.skip("the OCR extra is not installed")
     read = read_reports([Upload("a.pdf", fax("PDF")), Upload("b.tif", fax("TIFF")), Upload("c.txt", b"mass")])

@@ -3,9 +3,12 @@ from itertools import permutations
 import pandas as pd
 import pytest
 
+from dac_core.errors import InputError
 from dac_core.reports import chunks
 from dac_core.reports.export import to_csv_bytes
+from dac_core.reports.label_sources import given_labels_only
 from dac_core.reports.read import Upload, iter_reports, read_reports
+from dac_core.reports.roles import prepare_reports
 from dac_core.reports.status import status_of, why_held
 from dac_core.reports.versions import resolve_versions
 
@@ -152,3 +155,21 @@ def test_a_users_own_status_column_or_task_stays_theirs(values, options):
 def test_a_table_without_the_columns_is_final():
     assert why_held(pd.DataFrame({"text": ["a"]})).tolist() == [""]
     assert why_held(pd.DataFrame({"status": ["withdrawn"], "status_source": ["given"]})).tolist() == [""]
+
+
+def test_only_final_whole_reports_train_or_measure():
+    reports = pd.DataFrame(
+        {
+            "text": ["a", "b", "c", "d", "e", ""],
+            "status": ["final", "preliminary", "superseded", "withdrawn", "final", "final"],
+            "unreadable": ["", "", "", "", "page 2 is a scan", "the text is empty"],
+            "site": "C50",
+        }
+    )
+    prepared, notes = prepare_reports(reports, ["site"], seed=0)
+    assert prepared.text.tolist() == ["a", ""]
+    assert "not wholly read: 4." in notes[-1]
+    measured = given_labels_only(reports.assign(word_count=reports.text.str.len()), ["site"])
+    assert measured.site.tolist() == ["C50", "", "", "", "", "C50"]
+    with pytest.raises(InputError, match="the report is preliminary"):
+        prepare_reports(reports[1:2], ["site"], seed=0)

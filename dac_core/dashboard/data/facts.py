@@ -11,6 +11,7 @@ from dac_core.dashboard.data.code_names import choose_code_names
 from dac_core.dashboard.data.job_cards import open_study
 from dac_core.dashboard.data.sources import typed_path
 from dac_core.errors import StudyError
+from dac_core.reports.identity import IDENTITY_COLUMNS, patient_keys
 from dac_core.store.manifest import MANIFEST, TRAINING_BATCH
 from dac_core.store.study import StudyFolder
 from dac_core.views.words import counted, listed
@@ -51,10 +52,10 @@ def describe_study(view: View) -> None:
 
 @cached(8)
 def _splits(study: StudyFolder) -> pd.DataFrame:
-    reports = study.reports(only=["role", "patient_id"])
+    reports = study.reports(only=["role", *IDENTITY_COLUMNS])
     table = pd.DataFrame({"Reports": reports["role"].value_counts()})
     if "patient_id" in reports:
-        table["Patients"] = reports[reports["patient_id"] != ""].groupby("role")["patient_id"].nunique()
+        table["Patients"] = patient_keys(reports)[reports["patient_id"] != ""].groupby(reports["role"]).nunique()
     table = table.reindex(list(_USES)).fillna(0).astype(int).assign(Use=pd.Series(_USES))
     return table.rename(index=str.capitalize).reset_index(names="Split")
 

@@ -96,7 +96,9 @@ def _tables(name: str, given: Given) -> Tables:
 def _show(form: str, read: Read) -> None:
     show_account(read.account.lines(), expanded=True)
     first = read.reports.head(_PREVIEW_ROWS)
-    names = dict.fromkeys(["report_id", "text", "unreadable", *read.tasks, *KEY_TITLES, *METADATA_COLUMNS])
+    names = dict.fromkeys(
+        ["report_id", "text", "unreadable", "status", "read_by_ocr", *read.tasks, *KEY_TITLES, *METADATA_COLUMNS]
+    )
     shown = [name for name in names if name in first and (name in read.tasks or (first[name] != "").any())]
     st.dataframe(
         _shortened(first[shown]),

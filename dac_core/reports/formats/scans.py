@@ -13,7 +13,7 @@ from dac_core.reports.damage import reading
 from dac_core.reports.formats.extract import Extract
 from dac_core.reports.formats.page_layout import Placed, in_reading_order
 
-HOW_TO_INSTALL = 'to read scans, install the OCR extra: pip install "dac-explorer[ocr]"'
+HOW_TO_INSTALL = 'to read scans, install the OCR extra: in the folder of dac-explorer, pip install ".[ocr]"'
 IMAGE_STARTS = (b"\x89PNG", b"\xff\xd8\xff", b"II*\0", b"MM\0*", b"GIF87a", b"GIF89a")
 LONGEST_SIDE = 2000  # in pixels; the library scales a larger image down to this
 
