@@ -77,7 +77,7 @@ def labels_count(reports: pd.DataFrame, has_text: "pd.Series[bool]") -> "pd.Seri
 @lru_cache(maxsize=100)
 def stated_status(written: str) -> str | None:
     """What a status word or HL7 letter says of a version, or None if it is neither."""
-    plain = re.sub(r"[-_\s]+", " ", written.strip().lower()).removesuffix(" report").removesuffix(" result")
+    plain = re.sub(r"[-_\s]+", " ", written.strip(" .").lower()).removesuffix(" report").removesuffix(" result")
     return STATUS_WORDS.get(plain) or STATUS_LETTERS.get(plain.upper())
 
 

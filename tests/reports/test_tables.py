@@ -242,6 +242,11 @@ def test_a_report_with_a_line_missing_or_twice_is_held():
     assert [reason[:13] for reason in reports.unreadable] == ["line 2 of the", "line 1 of the", "two rows of t", ""]
 
 
+def test_a_line_number_may_have_a_point_but_not_be_absent():
+    reports = read_csv("id,line,text\n1,2.0,b\n1,1.0,a\n2,1,a\n2,,b\n").reports
+    assert (reports.text[0], reports.unreadable.tolist()) == ("a\nb", ["", "a row of the report has no line number"])
+
+
 def test_a_line_column_of_another_meaning_changes_nothing():
     reports = read_csv("id,line,text\n1,3,a\n2,2,b\n").reports
     assert (reports.line.tolist(), reports.unreadable.tolist()) == (["3", "2"], ["", ""])

@@ -133,6 +133,20 @@ def test_a_table_can_state_versions(header):
     assert reports.text[4] == "d\n\ne"
 
 
+@pytest.mark.parametrize(
+    ("later", "earlier", "settled"),
+    [
+        ("4/1/2024 1:00 PM", "3/15/2024", True),
+        ("01.04.2024", "15.03.2024", True),
+        ("1 Apr 2024", "2024/03/15", True),
+        ("4/1/2024", "3/5/2024", False),
+    ],
+)
+def test_a_tables_dates_order_its_versions_unless_day_and_month_cannot_be_told(later, earlier, settled):
+    reports = read_csv(f"id,status,report_date,text\n1,Corrected,{later},a\n1,Corrected,{earlier},b\n")
+    assert reports.text[why_held(reports) == ""].tolist() == ["a"] * settled
+
+
 def test_a_status_that_is_not_understood_is_not_final():
     assert read_csv("id,Report Status,text\n1,F,a\n2,On hold,b\n").status.tolist() == ["final", "preliminary"]
 

@@ -13,6 +13,7 @@ _LINE_HEADER = re.compile(
     r"(text|note|report|result|comment)?(line|part|chunk|segment)(no|num|number|nr|id|seq|index)?"
     r"|(text|note)?seq(uence|no|num)?"
 )
+_WHOLE_NUMBER = re.compile(r"(\d{1,9})(?:[.,]0*)?")
 _OF_ONE_REPORT = (*KEY_COLUMNS, "registry", "version_status", "version_time", "version_sent", "version_parts")
 
 
@@ -22,39 +23,49 @@ def line_header(headers: Iterable[str]) -> str | None:
 
 def joined_lines(rows: Iterable[Record], header: str, account: Account) -> Iterator[Record]:
     """A record for each report, at the place of its first row. The rows may come in any order."""
-    reports = _rows_by_report(rows, header)
-    if all(len(lines) == 1 for lines in reports):
-        yield from (row for (row,) in reports)
+    rows = list(rows)
+    reports = _rows_by_report(rows)
+    if len(reports) == len(rows) or all(_number(row[header]) is None for row in rows):
+        yield from rows
         return
     account.note(f"Joined {count(sum(map(len, reports)), 'row')} into {count(len(reports), 'report')} by '{header}'.")
-    numbers = [sorted({int(row[header]) for row in lines if row[header].isdecimal()}) for lines in reports]
+    numbers = [sorted({at for row in lines if (at := _number(row[header])) is not None}) for lines in reports]
     step = math.gcd(*(number for some in numbers for number in some)) or 1
     # Where one count runs through the whole table, only the first report starts at 1.
     restarts = len({number for some in numbers for number in some}) < sum(map(len, numbers)) or len(reports) == 1
     for lines, found in zip(reports, numbers, strict=True):
         expected = [0, *found] if restarts else found
         gap = next((before + step for before, after in pairwise(expected) if after - before > step), None)
-        yield _joined(lines, header, gap, account) if found else lines[0]
+        yield _joined(lines, header, gap, account)
 
 
-def _rows_by_report(rows: Iterable[Record], header: str) -> list[list[Record]]:
+def _number(cell: str) -> int | None:
+    """A spreadsheet may have made 2 into 2.0."""
+    found = _WHOLE_NUMBER.fullmatch(cell)
+    return int(found[1]) if found else None
+
+
+def _rows_by_report(rows: Iterable[Record]) -> list[list[Record]]:
     reports: dict[object, list[Record]] = {}
     for position, row in enumerate(rows):
-        is_line = row[header].isdecimal() and (row.get("report_id") or row.get("accession"))
-        reports.setdefault(tuple(map(row.get, _OF_ONE_REPORT)) if is_line else position, []).append(row)
+        has_id = row.get("report_id") or row.get("accession")
+        reports.setdefault(tuple(map(row.get, _OF_ONE_REPORT)) if has_id else position, []).append(row)
     return list(reports.values())
 
 
 def _joined(lines: list[Record], header: str, gap: int | None, account: Account) -> Record:
-    texts = dict.fromkeys((int(row[header]), row["text"]) for row in sorted(lines, key=lambda row: int(row[header])))
+    texts = list(dict.fromkeys((_number(row[header]), row["text"]) for row in lines))
+    texts.sort(key=lambda line: line[0] or 0)
     report = dict.fromkeys((name for row in lines for name in row), "")
     report |= {name: value for row in reversed(lines) for name, value in row.items() if value}
     for task in report.keys() & RECOGNISED_TASKS:
         if len({row[task] for row in lines} - {""}) > 1:
             account.refuse(task, report[task], "the rows of one report disagree")
             report[task] = ""
-    if gap is not None:
+    if len(texts) > 1 and any(number is None for number, _ in texts):
+        report["unreadable"] = "a row of the report has no line number"
+    elif gap is not None:
         report["unreadable"] = f"line {gap} of the report is missing"
-    elif len(dict(texts.keys())) < len(texts):
+    elif len(dict(texts)) < len(texts):
         report["unreadable"] = "two rows of the report have the same line number and different text"
     return report | {header: "", "text": "\n".join(text for _, text in texts)}

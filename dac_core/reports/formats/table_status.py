@@ -2,8 +2,11 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import chain, islice
+
+import pandas as pd
 
 from dac_core.reports.account import Account
 from dac_core.reports.columns import header_key
@@ -26,6 +29,7 @@ _TIME_HEADER = re.compile(
     r"(report(ed)?|result(ed)?|status|issued?|signed|sign(ed)?out|verified|note|(last)?(updated|modified))"
     r"(date|time|datetime|dttm|at|on)|issued|lastupdated|date(reported|issued|signed)|obr22"
 )
+_YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.]\d{4}")
 # Under a bare "status", these may as well be of the registry's own work.
 _ALSO_FINAL = {"signed", "signedout", "verified", "complete", "completed", "finalized", "finalised"}
 
@@ -37,13 +41,18 @@ def with_versions(rows: Iterator[Record], headers: Sequence[str], account: Accou
     candidates.sort(key=_is_telling, reverse=True)
     header = next((one for one in candidates if _holds_statuses(one, {row[one] for row in sample} - {""})), None)
     time_header = next((one for one in headers if _TIME_HEADER.fullmatch(header_key(one))), None)
+    day_first = _is_day_first(row[time_header] for row in sample) if time_header else None
     if header:
         account.took(STATUS, header)
     # A table that was saved from a read has all that its versions stated.
     is_saved_read = "version_status" in headers
     for row in chain(sample, rows):
         if header and not (is_saved_read and row["version_status"]):
-            _state_version(row, header, time_header, account)
+            _state_version(row, header, account)
+            if time_header and row[time_header]:
+                row["version_time"] = _time(row[time_header], day_first)
+                if not row["version_time"]:
+                    account.note(f"To order versions by '{time_header}', write all of it like 2024-03-01 14:30.")
         for name in (SPARE_STATUS, STATUS) if header == STATUS else (SPARE_STATUS,):
             if name in row:
                 row[f"{name} (as given)"] = row.pop(name)
@@ -66,14 +75,28 @@ def _stated(written: str) -> str | None:
     return FINAL if not written or header_key(written) in _ALSO_FINAL else stated_status(written)
 
 
-def _state_version(row: Record, header: str, time_header: str | None, account: Account) -> None:
+def _state_version(row: Record, header: str, account: Account) -> None:
     stated = _stated(row[header])
     if stated is None:
         account.not_understood.setdefault(STATUS, Counter())[row[header]] += 1
     row["version_status"] = stated or PRELIMINARY
     if stated == APPENDED and row[header].lower().startswith(ADDENDUM) and not has_main_heading(row.get("text", "")):
         row["version_parts"] = ADDENDUM
-    if time_header:
-        row["version_time"] = version_time(row[time_header])
-        if row[time_header] and not row["version_time"]:
-            account.note(f"'{time_header}' was not used to order versions, as it isn't written like 2024-03-01 14:30.")
+
+
+def _is_day_first(dates: Iterable[str]) -> bool | None:
+    """None where no date tells, as 3/4/2024 doesn't."""
+    found = [parts for parts in map(_YEAR_LAST.match, dates) if parts]
+    day_first, month_first = (any(int(parts[at]) > 12 for parts in found) for at in (1, 2))
+    return day_first if day_first != month_first else None
+
+
+@lru_cache(maxsize=10_000)
+def _time(written: str, day_first: bool | None) -> str:
+    if iso := version_time(written):
+        return iso
+    is_year_last = bool(_YEAR_LAST.match(written))
+    if (is_year_last and day_first is None) or not re.search(r"\b\d{4}\b", written):
+        return ""
+    time = pd.to_datetime(written, dayfirst=bool(is_year_last and day_first), format="mixed", errors="coerce")
+    return "" if pd.isna(time) else version_time(time.isoformat())
