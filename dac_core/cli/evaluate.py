@@ -31,7 +31,7 @@ def evaluate(
     """Measure accuracy and abstention on labelled reports, or on those that the study kept for testing."""
     from dac_core.store.study import StudyFolder
     from dac_core.views.guarantee import policy_phrase
-    from dac_core.views.performance import SPLIT_PHRASES
+    from dac_core.views.words import SPLIT_PHRASES
     from dac_core.workflows.evaluate import evaluate_study
 
     folder = StudyFolder(study)

@@ -49,6 +49,8 @@ class Drift:
 
 def measure_drift(reference: ScoredReports, new: ScoredReports, policy: Policy) -> Drift:
     """Compare the scores, unknown words, lengths and predicted classes of the reports that the policy speaks for."""
+    if new.screen and not new.screen.model_screens_too:
+        new = new.take(~new.screened_out)  # These are never coded, and calibration had none like them.
     inside = in_scope(new, policy.scope) if policy.scope else _readable(new)
     outside, own = int((_readable(new) & ~inside).sum()), _of_reference(new, reference)
     before, after = _comparable(reference, policy), _comparable(new.take(~own), policy)

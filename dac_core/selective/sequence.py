@@ -125,6 +125,8 @@ def more_patients_needed(
     risk = (pooled * tuning.wrong + calibration.wrong + 0.5) / known_from
     for chance, more in product(_CHANCES, np.geomspace(10, _MOST_LABELS, 121)):
         at = ladder.start(accuracy, confidence, calibration.patients + int(more))
+        if known_from[at] <= min(fewest_reports(accuracy, confidence), calibration.patients) / 2:
+            continue  # A few right answers at the very top say nothing, where the rest have failed.
         coded = more * coverage[at]
         # The new reports' errors vary by chance, and because the rate itself is an estimate.
         spread = np.sqrt(coded * risk[at] * (1 - risk[at]) * (1 + coded / known_from[at]))

@@ -77,18 +77,26 @@ def _threshold(certificate: Certificate) -> str:
 
 
 def shortfall_lines(shortfall: Shortfall) -> list[str]:
-    goal, best, more = shortfall.goal, shortfall.best_accuracy, shortfall.more_patients
+    goal, best = shortfall.goal, shortfall.best_accuracy
     wanted = target(goal.accuracy)
     return [
         f"{wanted} accuracy on {listed(goal.tasks)} is out of reach at {target(goal.confidence)} confidence, on "
         f"{counted(shortfall.patients, 'calibration report')}.",
         f"The best accuracy that can be certified is {target(best)}." if best else "No accuracy can be certified.",
-        f"About {more:,} more labelled reports, each of a new patient, would give {wanted} a fair chance."
-        if more
-        else f"Even a faultless model would need {fewest_reports(goal.accuracy, goal.confidence):,} labelled reports. "
-        "This one's error rate so far leaves no room for the target, so more labelled reports alone may not help: "
-        "choose fewer data items, or train on more reports.",
+        _forecast(shortfall),
     ]
+
+
+def _forecast(shortfall: Shortfall) -> str:
+    goal, more, wanted = shortfall.goal, shortfall.more_patients, target(shortfall.goal.accuracy)
+    if more:
+        return f"About {more:,} more labelled reports, each of a new patient, would give {wanted} a fair chance."
+    if shortfall.patients < (fewest := fewest_reports(goal.accuracy, goal.confidence)):
+        return f"Even a faultless model would need {fewest:,} labelled reports, and this one may need many more."
+    return (
+        "The error rate so far leaves no room for the target, so more labelled reports alone may not help: choose "
+        "fewer data items, or train on more reports."
+    )
 
 
 def tries_sentence(tries: Sequence[Try]) -> str:

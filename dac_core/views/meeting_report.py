@@ -20,9 +20,9 @@ from dac_core.selective.workload import REVIEW_MINUTES
 from dac_core.views import guarantee, html, overview
 from dac_core.views.document import drawn, render
 from dac_core.views.failures import GROUPING_TITLES, groups_chart, named_groups
-from dac_core.views.performance import PAPER_TERMS, SPLIT_PHRASES, SPLIT_TITLES, performance_table, training_aim
+from dac_core.views.performance import PAPER_TERMS, performance_table, training_aim
 from dac_core.views.policies import facts_table, workload_table
-from dac_core.views.words import counted, listed
+from dac_core.views.words import SPLIT_PHRASES, SPLIT_TITLES, counted, listed
 
 _ROLE_USES = {
     "train": ("Training", "The model learned from them"),

@@ -13,8 +13,7 @@ from dac_core.selective.policy import Policy
 from dac_core.selective.rates import Rate
 from dac_core.views import colours
 from dac_core.views.curves import curves_chart, policy_point
-from dac_core.views.performance import SPLIT_PHRASES, SPLIT_TITLES
-from dac_core.views.words import fraction, listed, percent, task_title
+from dac_core.views.words import SPLIT_PHRASES, SPLIT_TITLES, fraction, listed, percent, task_title
 
 WORSE_OUTSIDE = (
     "Accuracy is clearly lower on reports from labs or years that the model never saw. Check it on labelled reports of "

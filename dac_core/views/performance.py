@@ -9,10 +9,8 @@ from markupsafe import Markup
 
 from dac_core.selective.evaluation import Performance
 from dac_core.views import colours, html
-from dac_core.views.words import RATE_TITLES, task_title
+from dac_core.views.words import RATE_TITLES, SPLIT_TITLES, task_title
 
-SPLIT_TITLES = {"test": "Test reports", "external": "Other labs or years", "files": "The given reports"}
-SPLIT_PHRASES = {"test": "test reports", "external": "reports from other labs or years"}
 PAPER_TERMS = (
     "In the paper's terms, a report is retained when the model answers, and otherwise it abstains. An abstention by a "
     "rule is one that no threshold would lift. Below each rate are its exact 95% interval and its count. Reports "

@@ -10,6 +10,8 @@ RATE_TITLES = {
     "abstention": "Abstention rate",
     "retained_accuracy": "Accuracy on retained",
 }
+SPLIT_TITLES = {"test": "Test reports", "external": "Other labs or years", "files": "The given reports"}
+SPLIT_PHRASES = {"test": "test reports", "external": "reports from other labs or years"}
 
 
 def percent(share: float, digits: int = 1) -> str:

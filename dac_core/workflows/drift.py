@@ -7,7 +7,7 @@ from dac_core.selective.policy import Policy
 from dac_core.selective.scores import ScoredReports
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
-from dac_core.views.performance import SPLIT_TITLES
+from dac_core.views.words import SPLIT_TITLES
 from dac_core.workflows.evaluate import unseen_splits
 
 

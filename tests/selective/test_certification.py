@@ -110,6 +110,17 @@ def test_one_labs_forecast_rests_on_its_own_reports(make_scored):
     assert certify(tuning, reports(55, 0), replace(SITE, registry="Lakeside")).more_patients
 
 
+def test_a_few_right_answers_at_the_top_promise_nothing_to_a_lab_whose_others_are_wrong(make_scored):
+    def reports(sure, wrong):
+        return make_scored({"site": ["C50"] * len(sure)}, confidence={"site": sure}, site=np.where(wrong, "C34", "C50"))
+
+    sure, ranks = np.linspace(1, 0.5, 600), np.arange(600)
+    tuning = reports(sure, (ranks > 300) & (ranks % 4 == 0))
+    theirs = np.concatenate([ranks[:20], ranks[400:550]])
+    lab = reports(sure[theirs], (theirs >= 400) & (theirs % 2 == 0))
+    assert certify(tuning, lab, replace(SITE, registry="Lakeside", score="confidence")).more_patients is None
+
+
 def test_the_logistic_fit_is_scikit_learns():
     from sklearn.linear_model import LogisticRegression
 

@@ -77,6 +77,11 @@ def test_a_benign_report_of_a_tumor_does_not_hold_its_others(study_copy):
     assert (table["site"].nunique(), table["auto_coded"].tolist()) == (2, [True, False])
 
 
+def test_reports_that_are_set_aside_are_no_drift(trained_study, demo_read, predict):
+    texts = demo_read.reports.query("split == 'test'")["text"].head(150)
+    assert "drift" not in predict(trained_study, [*texts, *[BENIGN] * 150])[1]
+
+
 def test_certification_counts_the_rules_and_a_change_of_them_is_told(study_copy, dac, predict):
     dac("screen", study_copy, "--off")
     before = open_study(study_copy).certify("site", 0.85, name="before")

@@ -11,8 +11,7 @@ from dac_core.selective.evaluation import Evaluation, headline_tasks
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.views import overview
 from dac_core.views.advice import NO_TEST_REPORTS
-from dac_core.views.performance import SPLIT_PHRASES
-from dac_core.views.words import fraction, interval_text, listed, percent
+from dac_core.views.words import SPLIT_PHRASES, fraction, interval_text, listed, percent
 
 
 def headline(view: View, evaluation: Evaluation) -> None:

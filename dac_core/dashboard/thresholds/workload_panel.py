@@ -15,9 +15,8 @@ from dac_core.selective.scores import ScoredReports
 from dac_core.selective.workload import REVIEW_MINUTES
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
-from dac_core.views.performance import SPLIT_TITLES
 from dac_core.views.policies import workload_frame, workload_table
-from dac_core.views.words import listed
+from dac_core.views.words import SPLIT_TITLES, listed
 from dac_core.workflows.certify import required_tasks
 from dac_core.workflows.evaluate import unseen_splits
 
