@@ -152,7 +152,15 @@ def test_a_moved_study_is_named_and_not_made_anew(released, tmp_path):
     assert not released.exists()
 
 
-def test_reading_a_released_study_changes_nothing_and_needs_no_right_to_write(dac, released, monkeypatch):
+def test_reading_a_released_study_changes_nothing_and_leaves_nothing_elsewhere(released, tmp_path):
+    before, temporary = contents(released), tmp_path / "temporary"
+    temporary.mkdir()
+    reading = "import dac_core, sys; study = dac_core.open_study(sys.argv[1]); study.evaluate(); study.keyword_table()"
+    subprocess.run([sys.executable, "-c", reading, released], check=True, env=os.environ | {"TMPDIR": str(temporary)})
+    assert (contents(released), list(temporary.iterdir())) == (before, [])
+
+
+def test_reading_a_released_study_needs_no_right_to_write(dac, released, monkeypatch):
     before, connect = contents(released), sqlite3.connect
 
     def refuse(*arguments, **options):

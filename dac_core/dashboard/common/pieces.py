@@ -7,7 +7,6 @@ from typing import Any
 
 import altair as alt
 import pandas as pd
-import plotly.graph_objects as go
 import streamlit as st
 
 from dac_core.dashboard.common.charts import download_svg
@@ -57,10 +56,6 @@ def download(table: pd.DataFrame | Callable[[], pd.DataFrame], name: str, label:
         type="tertiary",
         icon=":material/download:",
     )
-
-
-def figure(plot: go.Figure, key: str, **options: Any) -> Any:
-    return st.plotly_chart(plot, key=key, config={"displayModeBar": False}, **options)
 
 
 def clickable(chart: alt.Chart | alt.LayerChart, key: str, on_click: Callable[[dict[str, Any]], None]) -> None:

@@ -13,6 +13,7 @@ from dac_core.reports.identity import linked_groups
 from dac_core.selective.comparison import Comparison, FoldScores, count_classes
 from dac_core.selective.scores import ScoredReports
 from dac_core.selective.standings import Standings, rare_classes
+from dac_core.store.cache import cache_file
 from dac_core.store.comparisons import ComparisonFolder, Plan
 from dac_core.store.draw_cache import cached_resample
 from dac_core.store.manifest import TRAINING_BATCH
@@ -90,7 +91,7 @@ def open_study_comparison(study: StudyFolder) -> OpenComparison:
     return OpenComparison(
         tables,
         lambda row: str(study.texts(TRAINING_BATCH, [row]).iloc[0]),
-        study.path / "cache" / "resamples",
+        cache_file(study, "resamples"),
         folder.plan() if folder.exists else None,
     )
 
