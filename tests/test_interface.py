@@ -23,10 +23,14 @@ def test_the_public_names_are_these():
     assert dac_core.__all__ == [
         "DacError",
         "KeywordCounts",
+        "abstention_loss",
+        "certify_scores",
+        "explain_model",
         "keyword_tests",
         "open_study",
         "read_diagnosis",
         "read_reports",
+        "train",
     ]
     assert all(callable(getattr(dac_core, name)) for name in dac_core.__all__)
 
