@@ -34,6 +34,7 @@ class Intake:
     bad_files: Mapping[str, str] = field(default_factory=dict)  # and what is wrong with each
     unfinished_files: tuple[str, ...] = ()  # still being written
     in_unchanged_files: int = 0  # reports of files that an earlier intake read, and that this one passed over
+    skipped: tuple[str, ...] = ()  # a sentence for each kind of thing that was read and is no report
     drift: str = ""  # the warning, if there was one
 
 

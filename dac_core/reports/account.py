@@ -98,12 +98,15 @@ class Account:
             *_reason_lines(self.partly_read, "as read only in part"),
             *(f"Kept {count(number, 'report')} as {status}." for status, number in self.not_current.items()),
             *([f"Read {count(self.read_by_ocr, 'report')} by OCR, which misreads words."] if self.read_by_ocr else ()),
-            *(f"Skipped {count(number, kind)}." for kind, number in self.skipped.items()),
+            *self.skipped_lines(),
             *(self.join.lines() if self.join else ()),
             *self._label_lines(),
             *self._duplicate_lines(),
             *self.notes,
         ]
+
+    def skipped_lines(self) -> list[str]:
+        return [f"Skipped {count(number, kind)}." for kind, number in self.skipped.items()]
 
     def __str__(self) -> str:
         return "\n".join(self.lines())

@@ -5,6 +5,9 @@ from contextlib import contextmanager
 
 from dac_core.errors import DacError, InputError
 
+CUT_SHORT = "is cut short"
+"""In each reason that more of the file would mend, so that an intake can tell one that is still being written."""
+
 
 @contextmanager
 def reading(what: str) -> Iterator[None]:

@@ -13,7 +13,7 @@ from dac_core.errors import InputError
 from dac_core.reports.account import Account
 from dac_core.reports.chunks import ALWAYS, as_table, with_status_named
 from dac_core.reports.columns import SOURCE_FILE
-from dac_core.reports.damage import NoPathologyError
+from dac_core.reports.damage import CUT_SHORT, NoPathologyError
 from dac_core.reports.files import as_sources, is_system_file, list_files
 from dac_core.reports.formats.choose import FileReader
 from dac_core.reports.formats.table import Record
@@ -22,6 +22,7 @@ from dac_core.reports.request import Request
 from dac_core.reports.text import encodable
 
 SECONDS_AT_REST = 2.0
+_SECONDS_OF_A_PAUSE = 3600
 _UNFINISHED_ENDINGS = (".part", ".partial", ".filepart", ".crdownload", ".tmp")
 
 
@@ -51,9 +52,15 @@ def read_inbox(paths: Sequence[Path], request: Request, *, known: Mapping[str, i
         if not path.exists() or stamp != _stamp(path, path.stat(), request):
             inbox.unfinished_files.append(name)
             continue
-        records += (settled(record | {SOURCE_FILE: name}, request, inbox.account) for record in found)
+        # A writer may pause for longer than the wait above. Its last report would be kept as a fragment.
+        is_recent = abs(time.time() - files[path].st_mtime) < _SECONDS_OF_A_PAUSE
+        is_cut = is_recent and bool(found) and CUT_SHORT in found[-1].get("unreadable", "")
+        whole = found[:-1] if is_cut else found
+        records += (settled(record | {SOURCE_FILE: name}, request, inbox.account) for record in whole)
         if problems:
             inbox.bad_files[name] = encodable("; ".join(problems))
+        elif is_cut:
+            inbox.unfinished_files.append(name)
         else:
             inbox.stamps[stamp] = len(found)
     records = list(with_ids(records, inbox.account))

@@ -1,6 +1,6 @@
 """What the queue keeps of each report: whose it is, and what the model and the policy made of it when it came."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -99,6 +99,14 @@ def received_reports(
             audited=item.blind and item.kind in (AUDIT, SCREENED),
             label_doubts=doubts,
         )
+
+
+def resting_on(gone: Collection[Received], versions: Iterable[Received]) -> Iterator[Received]:
+    """The ``versions`` whose text has taken in that of a report which is ``gone``, held for that reason."""
+    for report in (one for one in versions if one.cell("version_text_start")):
+        if any(one.version_key == report.version_key and one.row < report.row for one in gone):
+            reason = "a part of its text came with an intake that was taken back"
+            yield replace(report, codes={}, set_aside=False, held_reason=reason, blind=False, audited=False)
 
 
 def _filled(table: pd.DataFrame) -> Iterator[dict[str, Any]]:

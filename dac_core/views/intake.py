@@ -33,7 +33,7 @@ def intake_lines(number: int, intake: Intake) -> list[str]:
             f"Under {policy_title(intake.policy)}: {intake.automatic:,} coded automatically, {intake.held:,} held for "
             f"review, {intake.set_aside:,} set aside as not reportable."
         )
-    return [*lines, *file_lines(intake), *([f"Warning: {intake.drift}"] if intake.drift else [])]
+    return [*lines, *intake.skipped, *file_lines(intake), *([f"Warning: {intake.drift}"] if intake.drift else [])]
 
 
 def file_lines(intake: Intake) -> list[str]:
@@ -59,8 +59,8 @@ def nights_table(intakes: Mapping[int, Intake], taken_back: Mapping[int, TakenBa
         if back := taken_back.get(number):
             return f"Taken back by {back.by}, {local_time(back.time)}. {back.reason}".strip()
         files = len(intake.bad_files) + len(intake.unfinished_files)
-        remarks = {"drift": intake.drift, f"{counted(files, 'file')} not read": files}
-        return "; ".join(text for text, applies in remarks.items() if applies)
+        remarks = {"Drift.": intake.drift, f"{counted(files, 'file')} not read.": files}
+        return " ".join([*(text for text, applies in remarks.items() if applies), *intake.skipped])
 
     rows = [
         {

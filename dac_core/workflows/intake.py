@@ -24,6 +24,7 @@ from dac_core.reports.read import Read
 from dac_core.reports.request import make_request
 from dac_core.review.log import reviewer_name
 from dac_core.review.queues import USUAL_AUDIT_SHARE
+from dac_core.review.received import resting_on
 from dac_core.store.manifest import TRAINING_BATCH, now
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.batches import remove_batches, score_batch, store_batch
@@ -33,6 +34,7 @@ from dac_core.workflows.register import (
     coded_reports,
     earlier_versions,
     enter,
+    ids_of,
     new_queue,
     reading_register,
     settle_versions,
@@ -87,6 +89,8 @@ def take_back(study: StudyFolder, number: int, *, by: str, reason: str = "") -> 
             rows = register.reports.rows_of_intake(number)
             families, tumors = register.reports.families(rows), set(register.reports.tumors(rows).values())
             gone = register.reports.remove_intake(number)
+            others = register.reports.possible_versions(*ids_of(report.cells for report in gone))
+            register.reports.update(resting_on(gone, others.values()))
             families |= register.reports.families(settle_versions(study, register, gone))
             register.tumors.regather(families, emptied=tumors)
             taken_back = TakenBack(now(), name, reason.strip(), len(gone))
@@ -140,6 +144,7 @@ def _take_in(
         bad_files=inbox.bad_files,
         unfinished_files=tuple(inbox.unfinished_files),
         in_unchanged_files=inbox.in_unchanged_files,
+        skipped=tuple(inbox.account.skipped_lines()),
     )
     reports = []
     if len(arrivals.reports):

@@ -105,7 +105,7 @@ def enter(study: StudyFolder, register: Register, reports: Sequence[Received], i
 
 def settle_versions(study: StudyFolder, register: Register, changed: Sequence[Received]) -> list[int]:
     """Give the other versions of reports that have come or gone their statuses, and say which rows those are."""
-    related = register.reports.possible_versions(*_ids_of(report.cells for report in changed))
+    related = register.reports.possible_versions(*ids_of(report.cells for report in changed))
     cells = _cells(related.values())
     rows = cells.index[with_other_versions(cells)].union([row for row, one in related.items() if one.version_key])
     if rows.empty:
@@ -123,7 +123,7 @@ def settle_versions(study: StudyFolder, register: Register, changed: Sequence[Re
 def earlier_versions(study: StudyFolder, register: Register, reports: pd.DataFrame) -> pd.DataFrame:
     """The stored reports of which these may be versions, by row id."""
     versioned = reports[reports["version_status"] != ""].filter(["report_id", "accession"])
-    return stored_table(study, register.reports.possible_versions(*_ids_of(versioned.to_dict("records"))).values())
+    return stored_table(study, register.reports.possible_versions(*ids_of(versioned.to_dict("records"))).values())
 
 
 def stored_table(study: StudyFolder, reports: Collection[Received]) -> pd.DataFrame:
@@ -155,7 +155,7 @@ def _cells(reports: Collection[Received]) -> pd.DataFrame:
     return table if rows else table.assign(**{DIGEST: ""})
 
 
-def _ids_of(rows: Iterable[Mapping[str, str]]) -> tuple[list[str], list[str]]:
+def ids_of(rows: Iterable[Mapping[str, str]]) -> tuple[list[str], list[str]]:
     ids = [(row.get("report_id", ""), row.get("accession", "")) for row in rows]
     return [report_id for report_id, _ in ids], [accession for _, accession in ids]
 

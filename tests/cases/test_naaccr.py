@@ -1,8 +1,6 @@
 """With NAACCR_FILES set to a folder that has NAACCR's schema and dictionary, the XML is checked against those too."""
 
 import io
-import os
-from pathlib import Path
 
 import pytest
 from lxml import etree
@@ -84,10 +82,9 @@ def test_a_site_alone_becomes_a_subsite_that_exists():
     assert all(("subsite", f"{site[:3]}.{site[3]}") in names for site in sites if site)
 
 
-@pytest.mark.skipif("NAACCR_FILES" not in os.environ, reason="needs NAACCR's schema and dictionary")
 @pytest.mark.parametrize("records", [AWKWARD, []])
-def test_it_obeys_naaccrs_schema_and_dictionary(records):
-    folder, root = Path(os.environ["NAACCR_FILES"]), etree.fromstring(written(records)[0])
+def test_it_obeys_naaccrs_schema_and_dictionary(records, shared):
+    folder, root = shared / "codes", etree.fromstring(written(records)[0])
     etree.XMLSchema(file=folder / "naaccr_data_1.8.xsd").assertValid(root)
     dictionary = etree.parse(folder / "naaccr-dictionary-260.xml").getroot()
     assert root.get("baseDictionaryUri") == dictionary.get("dictionaryUri")

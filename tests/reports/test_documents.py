@@ -208,3 +208,9 @@ def test_importing_the_reader_loads_no_library_of_a_format():
     libraries = {"openpyxl", "xlsxwriter", "pypdfium2", "docx", "striprtf", "lxml", "chardet", "rapidocr", "PIL"}
     code = f"import sys, dac_core.reports.read; print(sorted({libraries} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).strip() == "[]"
+
+
+def test_html_gives_its_fields_and_not_what_a_class_strikes_out():
+    sheet = "<style>span.old, .gone {text-decoration: line-through} @media print {.a {} .dx {display: none}}</style>"
+    body = '<p class="dx"><span class="x old">ductal</span> lobular, grade<input value="2"><input type=hidden value=7>'
+    assert read_one("a.html", f"<html>{sheet}{body}</html>".encode()).text == "lobular, grade 2"

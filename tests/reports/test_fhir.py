@@ -169,3 +169,12 @@ def test_an_amended_report_replaces_its_original_under_either_id():
         report(id="3", status="final", meta={"versionId": "9"}, conclusion="old", subject={"reference": "Patient/1"}),
     ).reports
     assert reports.status.tolist() == ["final", "superseded", "final", "superseded"]
+
+
+@pytest.mark.parametrize(("size", "held"), [(4, False), (8, False), (20, True)])
+def test_an_attachment_is_held_against_its_stated_size(size, held):
+    assert bool(read_fhir(presentedForm=[attachment("Mass") | {"size": size}]).reports.unreadable[0]) == held
+
+
+def test_a_group_is_no_patient():
+    assert read_fhir(conclusion="Mass", subject={"reference": "Group/1"}).reports.patient_id[0] == ""

@@ -138,7 +138,7 @@ def test_documents_in_parts_are_joined(encode, each_by_itself):
         (["OBX|2|ED|X||^AP^PDF^Hex^2550ZZ||||||F"], "damaged or cut short"),
         (["OBX|2|RP|X||report.pdf^^AP^PDF||||||F"], "only points to a document"),
         (["OBX|2|CWE|X^Type||82711006^^SCT||||||F"], "only as a code"),
-        (["OBX|2|TX|22637-3||Invasive duc"], "ends in the middle"),
+        (["OBX|2|TX|22637-3||Invasive duc"], "cut short"),
         (["DSC|next"], "one of several parts"),
     ],
 )
@@ -172,6 +172,7 @@ def test_each_message_is_read_in_its_own_character_set():
         ('""', ""),
         ("111223333^^^USSSA", ""),
         ("111-22-3333~7^^^^PI", "7"),
+        ("111-22-3333^^^^MR", ""),
         ("111223333^^^&2.16.840.1.113883.4.1&ISO~7", "7"),
         ("111223333^^^^MR" + "|" * 16 + "111-22-3333", ""),
     ],
@@ -231,3 +232,15 @@ def test_a_control_character_in_naaccr_xml_costs_no_tumor(control, encoding, mon
     reports = read_reports(Upload("a.xml", source.replace("UTF-8", encoding).encode(encoding))).reports
     assert reports.text[0].startswith("4\nµm & breast")
     assert len(reports) == 2
+
+
+def test_a_pdf_is_read_though_it_comes_as_text():
+    encoded = base64.b64encode(pdf_bytes(["Ductal carcinoma"])).decode()
+    for value in (encoded, f"^AP^PDF^Base64^{encoded}"):
+        assert read_results(f"OBX|1|TX|X||{value}||||||F").text == "Ductal carcinoma"
+
+
+def test_an_item_keeps_its_text_after_an_element_or_a_pdfs_hyphen():
+    item = '<Item naaccrId="textDxProcPath">Left<br/>lobular carci\ufffenoma</Item>'
+    data = f"<NaaccrData><Patient><Tumor>{item}</Tumor></Patient></NaaccrData>".encode()
+    assert read_reports(Upload("a.xml", data)).reports.text[0] == "Left\nlobular carci-\nnoma"

@@ -307,3 +307,32 @@ def test_streaming_yields_before_it_has_read_the_rest(monkeypatch):
     assert len(next(chunks).reports) == 10
     with pytest.raises(InputError, match="from report 101 on"):
         list(chunks)
+
+
+@pytest.mark.parametrize("header", ["LINE_NBR", "ord_line", "Set ID", "Page"])
+def test_a_reports_rows_are_joined_under_each_name_for_their_numbers(header):
+    assert read_csv(f"id,{header},text\nR,2,b\nR,1,a\n").reports.text.tolist() == ["a\nb"]
+
+
+@pytest.mark.parametrize(
+    ("rows", "held"),
+    [("P,1 P,2 Q,1", [True, True, False]), ("P,1 P,2", [True, True]), ("P,1 Q,2 Q,3", [False] * 3)],
+)
+def test_lines_without_a_report_id_are_held_unless_they_only_count_the_rows(rows, held):
+    reports = read_csv("patient_id,line,text\n" + "".join(f"{row},a\n" for row in rows.split())).reports
+    assert (reports.unreadable != "").tolist() == held
+
+
+def test_stray_quotes_merge_no_rows_whose_ids_are_hashes():
+    rows = 'id\ttext\n7f3a9c01\t"Left mass\nb2004e1d\tSkin, 2"\n'
+    assert read_csv(rows).reports.text.tolist() == ['"Left mass', 'Skin, 2"']
+
+
+def test_escapes_of_excel_and_xml_are_undone():
+    assert read_csv("id,text\n1,H&amp;E_x000D_Left&#10;R&D &copy\n").reports.text[0] == "H&E\nLeft\nR&D &copy"
+
+
+@pytest.mark.parametrize(("end", "held"), [("", True), ("\n", False), (",Q", False)])
+def test_a_last_row_that_stops_short_is_held(end, held):
+    reports = read_csv(f"id,text,patient_id\n1,a,P\n2,No evid{end}").reports
+    assert (reports.unreadable != "").tolist() == [False, held]

@@ -81,6 +81,11 @@ HISTORIES = {
     ),
     "another order cancelled": ([message("a"), message("", "X", 2, order="FLOW")], "fw", ["a"]),
     "correction of one section": ([message("a"), message("b", "C", 2, code=GROSS)], "sf", "leaves out"),
+    "the same, in a lab's own codes": (
+        [message("a", code="DX^Final Diagnosis"), message("b", "C", 2, code="GR^Gross")],
+        "sf",
+        "leaves out",
+    ),
     "tie": ([message("a"), message("b")], "sf", "same time"),
     "lab renamed": ([message("a", lab="Lab^12D3456789"), message("b", "C", 2, lab="The Lab^12D3456789")], "sf", ["b"]),
     "lab without its number": ([message("a", lab="Lab^12D3456789"), message("b", "C", 2)], "sf", ["b"]),
@@ -151,6 +156,20 @@ def test_a_status_that_is_not_understood_is_not_final():
     assert read_csv("id,Report Status,text\n1,F,a\n2,On hold,b\n").status.tolist() == ["final", "preliminary"]
 
 
+@pytest.mark.parametrize(
+    ("header", "values", "statuses"),
+    [
+        ("status", "Final Cancelled Pending Odd", "fwpp"),
+        ("result_status", "Draft Voided", "pw"),
+        ("result_status", " " * 1000 + "cancelled", "f" * 1000 + "w"),
+    ],
+    ids=["odd values", "a lab's own words", "far down"],
+)
+def test_a_tables_withdrawals_are_found_among_any_other_values(header, values, statuses):
+    rows = "".join(f"R{at},{value},a\n" for at, value in enumerate(values.split(" ")))
+    assert "".join(read_csv(f"id,{header},text\n{rows}").status.str[0]) == statuses
+
+
 def test_rows_that_share_only_a_row_number_are_no_versions():
     assert read_csv("id,status,text\n1,final,a\n1,final,b\n").status.tolist() == ["final", "final"]
     assert read_csv("status,text\nfinal,a\ncancelled,b\n").status.tolist() == ["final", "withdrawn"]
@@ -158,7 +177,12 @@ def test_rows_that_share_only_a_row_number_are_no_versions():
 
 @pytest.mark.parametrize(
     ("values", "options"),
-    [(["enrolled", "withdrawn"], {}), (["A", "D"], {}), (["final", "withdrawn"], {"tasks": "status"})],
+    [
+        (["enrolled", "withdrawn"], {}),
+        (["A", "D"], {}),
+        (["M", "F"], {}),
+        (["final", "withdrawn"], {"tasks": "status"}),
+    ],
 )
 def test_a_users_own_status_column_or_task_stays_theirs(values, options):
     reports = read_csv(f"id,status,text\n1,{values[0]},a\n2,{values[1]},b\n", **options)

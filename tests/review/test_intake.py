@@ -3,6 +3,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -11,6 +12,7 @@ from dac_core.cases.nights import Intake, labs_of
 from dac_core.reports import inbox as reading
 from dac_core.reports.frames import as_upload
 from dac_core.reports.read import read_reports
+from dac_core.reports.request import make_request
 from dac_core.store.register import Register
 from dac_core.store.study import StudyFolder
 from dac_core.workflows import batches, intake
@@ -137,6 +139,40 @@ def test_a_file_that_grows_while_the_intake_looks_is_left_for_the_next(night, in
     assert counts(night()) == [1, 0, 0, 0]
 
 
+def hl7(name, text, order="SP"):
+    header = f"MSH|^~\\&|LIS|Lab|||20250101||ORU^R01|{name}|P|2.5.1\rPID|1||P{name}\r"
+    return f"{header}OBR|1||{name}|{order}{'|' * 21}F\rOBX|1|TX|22637-3||{text}||||||F\r"
+
+
+FEEDS = {
+    "a.csv": "report_id,text,patient_id\nA,Left breast,PA\nB-100,Ductal carcinoma,PB\n",
+    "a.jsonl": '{"report_id": "A", "text": "Left breast"}\n{"report_id": "B-100", "text": "Ductal carcinoma"}\n',
+    "a.hl7": hl7("A", "Left breast") + hl7("B-100", "Ductal carcinoma"),
+}
+
+
+@pytest.mark.parametrize("name", FEEDS)
+@pytest.mark.parametrize("before", ["100", "carcinoma"])
+def test_a_writer_that_pauses_in_a_report_leaves_no_fragment(inbox, name, before):
+    def look():
+        return reading.read_inbox([inbox], make_request(columns=None, tasks=None, on=None), known={}, besides=Path())
+
+    (inbox / name).write_text(FEEDS[name][: FEEDS[name].rindex(before)], newline="")
+    found = look()
+    assert (found.reports["report_id"].tolist(), found.unfinished_files, found.stamps) == (
+        ["A"],
+        [str(inbox / name)],
+        {},
+    )
+    os.utime(inbox / name, (0, time.time() - 7200))
+    assert "cut short" in look().reports["unreadable"][1]
+
+
+def test_what_is_skipped_is_said(night, inbox):
+    (inbox / "a.hl7").write_text(hl7("A", "Chest: a mass.", order="1^CT chest"), newline="")
+    assert night()["skipped"] == ["Skipped 1 imaging report."]
+
+
 def test_a_missing_folder_is_an_error_and_a_pattern_without_a_match_is_an_empty_night(study, inbox, dac):
     status, _, said = dac("intake", study.path, inbox / "gone")
     assert (status, "no file or folder" in said) == (1, True)
@@ -202,6 +238,22 @@ def test_a_report_stays_as_long_as_any_intake_that_brought_it(night, exported, s
     assert Review(study).report_table(text=True)["text"].tolist() == [text_of(DUCTAL)]
     intake.take_back(study, 2, by="A")
     assert (exported(), len(StudyFolder(study.path).manifest.batches)) == ([], 1)
+
+
+@pytest.mark.parametrize("step", [1, -1])
+@pytest.mark.parametrize("number", [1, 2])
+def test_no_code_rests_on_words_that_were_taken_back(night, study, text_of, step, number):
+    versions = [version(text_of(DUCTAL), "final", 1), version("ADDENDUM: margins are clear.", "addendum", 2)][::step]
+    for one in versions:
+        night(one)
+    intake.take_back(study, number, by="A")
+    review = Review(StudyFolder(study.path))
+    [tumor] = review.find("A")
+    if (step, number) == (1, 2):
+        assert (tumor.standing.status, review.texts(tumor.cited).tolist()) == ("automatic", [text_of(DUCTAL)])
+    else:
+        assert tumor.standing.status == "open"
+        assert ("taken back" if number == 1 else "only adds") in " ".join(tumor.reasons)
 
 
 def test_a_study_that_has_taken_reports_in_is_never_trained_over(night, study, inbox, dac, text_of):

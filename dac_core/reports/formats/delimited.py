@@ -15,7 +15,7 @@ from dac_core.reports.columns import KEY_COLUMNS, ColumnChoices, is_whole_text, 
 from dac_core.reports.export import unguard
 from dac_core.reports.files import File
 from dac_core.reports.formats.stray_quotes import look_like_rows
-from dac_core.reports.formats.table import HEADER_SEARCH_ROWS, Row, Table, locate_header, under_header
+from dac_core.reports.formats.table import HEADER_SEARCH_ROWS, CutRow, Row, Table, locate_header, under_header
 from dac_core.reports.text import open_text
 
 _SEPARATORS = ",\t;|^~"
@@ -66,6 +66,7 @@ def _checked_rows(lines: Iterable[str], separator: str, width: int, account: Acc
     to_parse, as_written = tee(lines)
     # Without strict, a quote that is never closed swallows the rows below it in silence.
     reader = csv.reader(to_parse, delimiter=separator, skipinitialspace=True, strict=True)
+    is_regular = False
     while True:
         line = reader.line_num + 1
         row = _next_row(reader, line)
@@ -74,7 +75,9 @@ def _checked_rows(lines: Iterable[str], separator: str, width: int, account: Acc
             return
         are_rows = len(written) > 1 and look_like_rows(written, separator, width)
         if row is not None and not are_rows:
-            yield [_cell(cell) for cell in row]
+            cells = [_cell(cell) for cell in row]
+            yield CutRow(cells) if is_regular and len(row) < width and not written[-1].endswith("\n") else cells
+            is_regular = len(row) == width
         elif separator != "," and (are_rows or _is_whole_row(written, separator, width)):
             # Databases write tables with other separators without any quoting, so a quote there is only text.
             account.note("Some cells start with a quotation mark that doesn't enclose them, and were read as written.")
@@ -107,7 +110,7 @@ def _is_whole_row(written: list[str], separator: str, width: int) -> bool:
 def _noting_short_rows(table: Table, width: int, name: str, account: Account) -> Iterator[Row]:
     short = 0
     for row in table.rows:
-        short += len(row) < width
+        short += len(row) < width and not isinstance(row, CutRow)
         yield row
     if short:
         account.note(

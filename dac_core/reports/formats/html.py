@@ -8,6 +8,7 @@ _BLOCKS = ("p", "div", "br", "hr", "li", "tr", "h1", "h2", "h3", "h4", "h5", "h6
 _CELLS = ("td", "th")
 _UNSEEN = ("head", "script", "style", "del", "s", "strike")
 _UNSEEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|line-through", re.IGNORECASE)
+_CLASS = re.compile(r"\s*(?:<!--\s*)?\w*\.([\w-]+)\s*")
 _TELLING_TAG = re.compile(
     rf"<(?:br\s*/?|p|html|/(?:{'|'.join((*_BLOCKS, *_CELLS, *_UNSEEN))}|html|body|span|font|b|i|u|em|strong))>",
     re.IGNORECASE,
@@ -27,10 +28,21 @@ def html_text(markup: str) -> str:
     with reading("HTML"):
         source = _LESS_THAN.sub("&lt;", markup).encode(errors="replace")
         root = lxml.html.document_fromstring(source, parser=lxml.html.HTMLParser(encoding="utf-8", huge_tree=True))
+        classes = _unseen_classes("".join(style.text or "" for style in root.iter("style")))
         for element in list(root.iterdescendants("*")):
-            if element.tag in _UNSEEN or "hidden" in element.attrib or _UNSEEN_STYLE.search(element.get("style", "")):
+            is_styled_away = _UNSEEN_STYLE.search(element.get("style", "")) or not classes.isdisjoint(element.classes)
+            if element.tag in _UNSEEN or "hidden" in element.attrib or is_styled_away:
                 element.drop_tree()
+            elif element.tag == "input" and element.type == "text":
+                element.text = f" {element.value or ''} "
         for element in root.iter(*_BLOCKS, *_CELLS):
             gap = " " if element.tag in _CELLS else "\n"
             element.text, element.tail = gap + (element.text or ""), gap + (element.tail or "")
     return "\n".join(filter(None, (" ".join(line.split()) for line in root.text_content().splitlines())))
+
+
+def _unseen_classes(sheet: str) -> set[str]:
+    """Those that a plain rule strikes out or hides. A rule that holds only in print, say, is not plain."""
+    rules = (rule.partition("{") for rule in sheet.partition("@media")[0].split("}"))
+    selectors = (one for named, _, style in rules if _UNSEEN_STYLE.search(style) for one in named.split(","))
+    return {found[1] for found in map(_CLASS.fullmatch, selectors) if found}

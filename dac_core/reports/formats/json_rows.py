@@ -8,7 +8,7 @@ from typing import IO, Any
 from dac_core.errors import InputError
 from dac_core.reports.account import Account
 from dac_core.reports.columns import ColumnChoices
-from dac_core.reports.damage import reading
+from dac_core.reports.damage import CUT_SHORT, reading
 from dac_core.reports.files import File
 from dac_core.reports.formats.table import Table, cell_text
 from dac_core.reports.text import FENCE, decode, open_text
@@ -25,7 +25,7 @@ def open_table(file: File, choices: ColumnChoices, account: Account) -> Iterator
     headers = list({key: None for item in objects(file) for key in (item or ["unreadable"])})
     if headers in ([], ["unreadable"]):
         raise InputError("the file is not JSON Lines: no line holds a JSON object")
-    broken = {"unreadable": "the line is not a JSON object with values in it"}
+    broken = {"unreadable": f"the line {CUT_SHORT}, or is not a JSON object with values in it"}
     yield Table(headers, ([cell_text((item or broken).get(key)) for key in headers] for item in objects(file)))
 
 

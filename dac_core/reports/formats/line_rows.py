@@ -10,8 +10,8 @@ from dac_core.reports.columns import KEY_COLUMNS, RECOGNISED_TASKS, header_key
 from dac_core.reports.formats.table import Record
 
 _LINE_HEADER = re.compile(
-    r"(text|note|report|result|comment)?(line|part|chunk|segment)(no|num|number|nr|id|seq|index)?"
-    r"|(text|note)?seq(uence|no|num)?"
+    r"(text|note|report|result|comment|narrative|ord|order|obx)?"
+    r"((line|part|chunk|segment|page)(no|num|number|nbr|nr|id|seq|index|idx|count)?|setid|seq(uence|no|num|nbr)?)"
 )
 _WHOLE_NUMBER = re.compile(r"(\d{1,9})(?:[.,]0*)?")
 _OF_ONE_REPORT = (*KEY_COLUMNS, "registry", "version_status", "version_time", "version_sent", "version_parts")
@@ -24,6 +24,8 @@ def line_header(headers: Iterable[str]) -> str | None:
 def joined_lines(rows: Iterable[Record], header: str, account: Account) -> Iterator[Record]:
     """A record for each report, at the place of its first row. The rows may come in any order."""
     rows = list(rows)
+    if "line" in header_key(header):
+        _hold_lines_without_id(rows, header)
     reports = _rows_by_report(rows)
     if len(reports) == len(rows) or all(_number(row[header]) is None for row in rows):
         yield from rows
@@ -45,11 +47,25 @@ def _number(cell: str) -> int | None:
     return int(found[1]) if found else None
 
 
+def _has_id(row: Record) -> bool:
+    return bool(row.get("report_id") or row.get("accession"))
+
+
+def _hold_lines_without_id(rows: list[Record], header: str) -> None:
+    """Unless the numbers only count the table's rows, a line 2 is a piece of a report, and so is the row above it."""
+    numbered = [(_number(row[header]) or 0, row) for row in rows if not _has_id(row)]
+    patients = {row.get("patient_id", "") for _, row in numbered}
+    if len({number for number, _ in numbered}) == len(numbered) and (len(patients) > 1 or "" in patients):
+        return
+    for (before, above), (number, row) in pairwise(numbered):
+        if before and number == before + 1:
+            above["unreadable"] = row["unreadable"] = "this is one line of a report; choose the column of its report_id"
+
+
 def _rows_by_report(rows: Iterable[Record]) -> list[list[Record]]:
     reports: dict[object, list[Record]] = {}
     for position, row in enumerate(rows):
-        has_id = row.get("report_id") or row.get("accession")
-        reports.setdefault(tuple(map(row.get, _OF_ONE_REPORT)) if has_id else position, []).append(row)
+        reports.setdefault(tuple(map(row.get, _OF_ONE_REPORT)) if _has_id(row) else position, []).append(row)
     return list(reports.values())
 
 

@@ -1,5 +1,6 @@
 """RTF, HTML and escaped line breaks in what should be plain text: a cell, an item or an observation."""
 
+import html
 import re
 
 from dac_core.errors import InputError
@@ -9,6 +10,8 @@ from dac_core.reports.formats.rtf import RTF_START, rtf_text
 
 # In "positive\negative" the backslash is a slip for a slash.
 _ESCAPED_BREAK = re.compile(r"\\(?:(?:r\\)?n(?!(?:eg|egative|o|ot|one|ormal|odes?)\b)|\.br\\|X0[AD]\\(?:\\X0A\\)?)")
+_ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos|nbsp|#\d{1,6}|#x[\da-fA-F]{1,5});")
+_EXCEL_RETURN = "_x000D_"
 _OTHER_BACKSLASH = re.compile(r"\\[a-mo-qsu-zA-Z]")
 
 
@@ -18,7 +21,11 @@ def without_markup(text: str) -> Extract:
             if RTF_START in text:
                 return rtf_text(text)
             text = _with_real_breaks(text)
-        return Extract(html_text(text) if "<" in text and has_tags(text) else text)
+        if "<" in text and has_tags(text):
+            return Extract(html_text(text))
+        if "_" in text:
+            text = text.replace(_EXCEL_RETURN, "\r")
+        return Extract(_ENTITY.sub(lambda entity: html.unescape(entity[0]), text) if "&" in text else text)
     except InputError as error:
         return Extract.lacking(str(error))
 

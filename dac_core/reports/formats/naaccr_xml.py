@@ -46,6 +46,7 @@ _PERSONAL = re.compile(
 _BLOCK_BYTES = 1 << 16
 _CONTROLS_AS_SPACES = bytes.maketrans(b"\0" + CONTROLS, b" " * (1 + len(CONTROLS)))
 _CONTROL_REFERENCE = re.compile(rb"&#(?:0*(?:[0-8]|1[124-9]|2\d|3[01])|x0*(?:[0-8bcefBCEF]|1[\da-fA-F]));")
+_PDF_HYPHEN = "\ufffe".encode()  # no character at all, but text that was copied from a PDF has it
 
 
 def read(file: File, choices: ColumnChoices, account: Account) -> Iterator[Record]:
@@ -71,7 +72,8 @@ def _events(stream: IO[bytes], wide_encoding: str | None) -> Iterator[tuple[str,
         # A character reference may go on in the next block.
         cut = block.rfind(b"&", -12) % (len(block) + 1)
         carried = block[cut:]
-        parser.feed(_CONTROL_REFERENCE.sub(b" ", block[:cut].translate(_CONTROLS_AS_SPACES)))
+        plain = block[:cut].translate(_CONTROLS_AS_SPACES).replace(_PDF_HYPHEN, b"-\n")
+        parser.feed(_CONTROL_REFERENCE.sub(b" ", plain))
         yield from parser.read_events()
     parser.feed(carried)
     parser.close()
@@ -123,8 +125,13 @@ def _tag(element: Any) -> str:
 
 
 def _items(elements: Any) -> dict[str, str]:
-    items = ((item.get("naaccrId", ""), (item.text or "").strip()) for item in elements if _tag(item) == "Item")
+    items = ((item.get("naaccrId", ""), _value(item).strip()) for item in elements if _tag(item) == "Item")
     return {name: value for name, value in items if value and not _is_personal(name)}
+
+
+def _value(item: Any) -> str:
+    """An item may hold no elements, but a <br/> that wasn't escaped is one."""
+    return "\n".join(item.itertext()) if len(item) else item.text or ""
 
 
 @lru_cache(maxsize=2000)

@@ -42,11 +42,7 @@ def is_imaging(categories: tuple[str, ...], titles: tuple[str, ...]) -> bool:
 
 
 def is_ssn(value: str, type_code: str, issuer: str) -> bool:
-    return (
-        type_code.upper() in ("SS", "SSN")
-        or bool(_SSN_ISSUER.search(issuer))
-        or (not type_code and looks_like_ssn(value))
-    )
+    return type_code.upper() in ("SS", "SSN") or bool(_SSN_ISSUER.search(issuer)) or looks_like_ssn(value)
 
 
 def coded_answer(code: str, words: str) -> Extract:

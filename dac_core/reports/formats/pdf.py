@@ -6,7 +6,7 @@ from contextlib import closing
 from typing import Any
 
 from dac_core.reports import limits
-from dac_core.reports.damage import reading
+from dac_core.reports.damage import CUT_SHORT, reading
 from dac_core.reports.formats import scans
 from dac_core.reports.formats.extract import Extract
 from dac_core.reports.formats.pdf_annotations import with_annotations
@@ -38,7 +38,7 @@ def pdf_text(data: bytes) -> Extract:
             if length > limits.REPORT_CHARACTERS:
                 break
     if b"%%EOF" not in data.rstrip(b"\0")[-2048:]:
-        parts.append(Extract.lacking("the PDF is cut short"))
+        parts.append(Extract.lacking(f"the PDF {CUT_SHORT}"))
     return Extract.join(parts, "\n\n")
 
 

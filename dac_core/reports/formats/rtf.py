@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from dac_core.reports.damage import reading
+from dac_core.reports.damage import CUT_SHORT, reading
 from dac_core.reports.formats.extract import Extract
 from dac_core.reports.formats.scans import could_be_a_scan
 
@@ -31,7 +31,7 @@ def _pieces(source: str) -> Iterator[Extract]:
         position = end or len(source)
         yield _document(source[start:position])
         if not end:
-            yield Extract.lacking("the RTF is cut short")
+            yield Extract.lacking(f"the RTF {CUT_SHORT}")
     yield Extract(source[position:].strip("}\0 \r\n"))
 
 

@@ -4,6 +4,7 @@ import re
 from itertools import pairwise
 
 _LONGEST_ID = 40
+_RANDOM_ID = re.compile(r"(?=\D*\d)[\w-]{6,64}")  # as hashes and UUIDs are
 
 
 def look_like_rows(lines: list[str], separator: str, width: int) -> bool:
@@ -15,6 +16,8 @@ def look_like_rows(lines: list[str], separator: str, width: int) -> bool:
 
 
 def _alike(first: str, second: str) -> bool:
+    if len(first) == len(second) and _RANDOM_ID.fullmatch(first) and _RANDOM_ID.fullmatch(second):
+        return True
     patterns = {re.sub(r"\d+", "9", re.sub(r"[^\W\d]+", "a", cell)) for cell in (first, second)}
     is_short = len(first) <= _LONGEST_ID and abs(len(first) - len(second)) <= 1
     return is_short and len(patterns) == 1 and "9" in patterns.pop()

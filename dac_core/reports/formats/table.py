@@ -22,6 +22,7 @@ from dac_core.reports.columns import (
     patient_id_type,
     recognise,
 )
+from dac_core.reports.damage import CUT_SHORT
 from dac_core.reports.text import FENCE
 
 Record = dict[str, str]
@@ -31,6 +32,10 @@ HEADER_SEARCH_ROWS = 50
 TOO_MANY_CELLS = "the row has more cells than the header; text that holds the separator needs quotes"
 _LONGEST_HEADER = 100
 _ROW_COUNT = re.compile(r"\(\d+ rows?( affected)?\)")
+
+
+class CutRow(Row):
+    """A file's last row, if it has fewer cells than the one above it, and no line end."""
 
 
 @dataclass(frozen=True)
@@ -89,6 +94,7 @@ def records(table: Table, choices: ColumnChoices, account: Account, *, need_text
     if id_type == REGISTRY_NUMBER and registry is not None and "registry" in header_key(table.headers[registry]):
         positions.setdefault("patient_issuer", registry)
     for row, goes_on in _with_breaks(table.rows, width):
+        is_cut = isinstance(row, CutRow)
         row += [""] * (width - len(row))
         # A column without a header matters only where it holds something.
         record = {name: row[at] for name, at in positions.items() if row[at] or name != _unnamed(at)}
@@ -100,6 +106,8 @@ def records(table: Table, choices: ColumnChoices, account: Account, *, need_text
             record["unreadable"] = ""
         if goes_on:
             record["unreadable"] = "the row seems to go on in the next; text that holds a line break needs quotes"
+        elif is_cut:
+            record["unreadable"] = f"the file {CUT_SHORT} in the middle of this row"
         elif len(record["text"]) == limits.EXCEL_CELL_CHARACTERS:
             record["unreadable"] = "the text is as long as an Excel cell can be, so its end is probably cut off"
         if any(row[width:]):

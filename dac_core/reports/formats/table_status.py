@@ -18,6 +18,7 @@ from dac_core.reports.status import (
     PRELIMINARY,
     SPARE_STATUS,
     STATUS,
+    WITHDRAWN,
     has_main_heading,
     stated_status,
     version_time,
@@ -31,7 +32,15 @@ _TIME_HEADER = re.compile(
 )
 _YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.]\d{4}")
 # Under a bare "status", these may as well be of the registry's own work.
-_ALSO_FINAL = {"signed", "signedout", "verified", "complete", "completed", "finalized", "finalised"}
+_WORKING_WORDS = {
+    word: stated
+    for stated, words in {
+        FINAL: "signed signedout verified complete completed finalized finalised",
+        PRELIMINARY: "draft pending inprocess inprogress unsigned unverified",
+        WITHDRAWN: "void voided deleted",
+    }.items()
+    for word in words.split()
+}
 
 
 def with_versions(rows: Iterator[Record], headers: Sequence[str], account: Account) -> Iterator[Record]:
@@ -65,20 +74,23 @@ def _is_telling(header: str) -> bool:
 
 def _holds_statuses(header: str, values: set[str]) -> bool:
     if _is_telling(header):
-        return any(map(_stated, values))
-    # A and D alone are more likely to be alive and dead.
-    has_letters = any(len(value) == 1 for value in values)
-    return bool(values) and all(map(stated_status, values)) and ("F" in values or not has_letters)
+        return not values or any(map(_stated, values))
+    # A and D without an F are more likely to be alive and dead, and M and F to be sexes.
+    known = [stated_status(value) for value in values if len(value) > 1 or ("F" in values and "M" not in values)]
+    kinds = set(known) - {None}
+    # One odd value must not turn a column's cancelled reports into final ones.
+    return {FINAL} < kinds or (bool(kinds) and None not in known and len(known) == len(values))
 
 
 def _stated(written: str) -> str | None:
-    return FINAL if not written or header_key(written) in _ALSO_FINAL else stated_status(written)
+    return _WORKING_WORDS.get(header_key(written)) or stated_status(written) if written else FINAL
 
 
 def _state_version(row: Record, header: str, account: Account) -> None:
     stated = _stated(row[header])
     if stated is None:
         account.not_understood.setdefault(STATUS, Counter())[row[header]] += 1
+        account.note("A report whose status is not understood is held as preliminary.")
     row["version_status"] = stated or PRELIMINARY
     if stated == APPENDED and row[header].lower().startswith(ADDENDUM) and not has_main_heading(row.get("text", "")):
         row["version_parts"] = ADDENDUM

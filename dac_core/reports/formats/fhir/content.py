@@ -99,9 +99,14 @@ def _attachment(form: JsonObject, references: References) -> Extract:
     content_type = form.get("contentType", "")
     charset = re.search(r"charset=\"?([\w-]+)", content_type)
     try:
-        return attachment_text(base64.b64decode(f"{data}=="), content_type, charset[1] if charset else "")
+        document = base64.b64decode(f"{data}==")
     except ValueError:
         return Extract.lacking("an attachment's base64 data is damaged or cut short")
+    extract = attachment_text(document, content_type, charset[1] if charset else "")
+    # Some senders state the size of the base64.
+    if str(size := form.get("size", "")).isdecimal() and len(document) < int(size) != len(data):
+        return Extract.join([extract, Extract.lacking("an attachment is shorter than its stated size")])
+    return extract
 
 
 def _findings(results: Iterable[JsonObject], account: Account) -> Iterator[Extract]:

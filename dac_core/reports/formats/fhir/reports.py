@@ -6,7 +6,7 @@ from urllib.parse import unquote
 from dac_core.errors import InputError
 from dac_core.reports.account import Account
 from dac_core.reports.columns import MRN
-from dac_core.reports.damage import NoPathologyError, reading
+from dac_core.reports.damage import CUT_SHORT, NoPathologyError, reading
 from dac_core.reports.files import File
 from dac_core.reports.formats.fhir.content import observations, report_text
 from dac_core.reports.formats.fhir.references import (
@@ -25,6 +25,7 @@ from dac_core.reports.identity import issuer_called, looks_like_ssn
 from dac_core.reports.status import FINAL, PRELIMINARY, WITHDRAWN, stated_status, version_time
 
 _RESOURCE_ID = "FHIR id"
+_OTHER_SUBJECTS = ("Group", "Device", "Location", "Organization", "Practitioner")
 
 
 def read(file: File, export: Export, account: Account) -> Iterator[Record]:
@@ -32,7 +33,7 @@ def read(file: File, export: Export, account: Account) -> Iterator[Record]:
     for item in objects(file):
         if item is None:
             found = True
-            yield {"unreadable": f"{file.name}: a line is not a JSON object"}
+            yield {"unreadable": f"{file.name}: a line {CUT_SHORT}, or is not a JSON object"}
             continue
         with reading("FHIR"):
             resources = list(entries(item))
@@ -103,9 +104,9 @@ def _keys(references: References, patient: JsonObject) -> Record:
         number, issuer = _identifier(subject, "MR")
     if number:
         return keys | {"patient_id": number, "patient_id_type": MRN, "patient_issuer": issuer or sender}
-    resource_id = target.rpartition("/")[2]
+    kind, _, resource_id = target.rpartition("/")
     # A contained patient's id means nothing outside its report.
-    if target.startswith("#") or not resource_id or looks_like_ssn(resource_id):
+    if target.startswith("#") or kind.endswith(_OTHER_SUBJECTS) or not resource_id or looks_like_ssn(resource_id):
         return keys | {"patient_id": ""}
     issuer = server_of(target) or sender
     return keys | {"patient_id": resource_id, "patient_id_type": _RESOURCE_ID, "patient_issuer": issuer}

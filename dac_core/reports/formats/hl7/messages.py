@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 
 from dac_core.errors import InputError
+from dac_core.reports.damage import CUT_SHORT
 from dac_core.reports.files import File
 from dac_core.reports.formats.hl7.segments import Encoding, Segment, encoding_of
+from dac_core.reports.status import WITHDRAWN, stated_status
 from dac_core.reports.text import FENCE, decode_line, is_wide, open_text
 
 _HEADER = re.compile(r"(?:\s|\ufeff|ï»¿)*(MSH[^\w\s]{4})")
@@ -28,17 +30,18 @@ class Message:
 def messages(file: File) -> Iterator[Message]:
     """A message that ends in DSC goes on in the next, which names it in MSH-14."""
     waiting: list[str] = []
+    before = Message([])
     for lines in _lines_by_message(_lines(file)):
         if waiting and (pointer := _pointer(waiting)) and pointer == _header(lines).value(14):
             waiting[-1:] = lines[1:]
             continue
         if waiting:
-            yield _message(waiting)
+            yield (before := _message(waiting))
         waiting = lines
     if waiting:
         message = _message(waiting)
-        if _stops_in_a_result(message.segments):
-            message.missing.append("the file ends in the middle of this HL7 message")
+        if _stops_early(before.segments + message.segments):
+            message.missing.append(f"the file {CUT_SHORT} in the middle of this HL7 message")
         yield message
 
 
@@ -141,7 +144,11 @@ def _is_prose(text: str) -> bool:
     return (" " in text or len(text) > 3) and "^" not in text and any(map(str.isalpha, text))
 
 
-def _stops_in_a_result(segments: list[Segment]) -> bool:
-    results = [segment for segment in segments if segment.name == "OBX"]
-    is_open = segments[-1].name == "OBX" and not segments[-1].raw(_STATUS)
-    return is_open and len(results) > 1 and all(result.raw(_STATUS) for result in results[:-1])
+def _stops_early(segments: list[Segment]) -> bool:
+    """Before the first result, or in one that lacks the status which all the others have."""
+    *earlier, last = segments
+    if last.name == "OBR":
+        has_results = any(one.name == "OBX" for one in takewhile(lambda one: one.name != "MSH", reversed(earlier)))
+        return not has_results and stated_status(last.value(25)) != WITHDRAWN
+    statuses = [segment.raw(_STATUS) for segment in earlier if segment.name == "OBX"]
+    return last.name == "OBX" and not last.raw(_STATUS) and bool(statuses) and all(statuses)

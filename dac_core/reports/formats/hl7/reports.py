@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from dac_core.reports.account import Account
 from dac_core.reports.columns import MRN
-from dac_core.reports.damage import NoPathologyError
+from dac_core.reports.damage import CUT_SHORT, NoPathologyError
 from dac_core.reports.files import File
 from dac_core.reports.formats.extract import Extract
 from dac_core.reports.formats.hl7.messages import Message, messages
@@ -45,7 +45,7 @@ def _reports(message: Message, account: Account) -> list[Record]:
         return []
     patients = _patients(message, account)
     if not any(patient.orders for patient in patients):
-        reason = message.missing[0] if message.missing else "the HL7 message has no OBR segment"
+        reason = message.missing[0] if message.missing else f"the HL7 message {CUT_SHORT}, or has no OBR segment"
         return [_patient_keys(patients[-1].segment, header) | {"unreadable": reason}]
     personal = [phrase for patient in patients for phrase in _name_and_street(patient.segment)]
     reports = []

@@ -24,6 +24,7 @@ _CODED = ("CE", "CWE", "CNE", "CF")
 _PROSE = ("TX", "FT")
 _PERSONAL = ("XPN", "XAD", "XTN", "PN", "AD")
 _ENCODINGS = ("a", "hex", "base64")  # HL7's table 0299
+_PDF_IN_BASE64 = "JVBERi0"  # which some senders put in a field for text
 _ENDS_AN_RTF_LINE = re.compile(r"\\(par|line|tab)$")
 
 
@@ -48,7 +49,7 @@ def _run_text(run: list[Segment], account: Account) -> Extract:
         return Extract()
     if is_form_detail(code):
         return Extract()
-    if kind == "ED":
+    if kind == "ED" or _PDF_IN_BASE64 in run[0].raw(5)[:80]:
         return Extract.join(_documents(run))
     if kind == "RP":
         return Extract.lacking("the message only points to a document, which it doesn't hold")

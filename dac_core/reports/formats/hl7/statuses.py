@@ -25,7 +25,8 @@ _DELETED = {"D", "W"}
 _RESULT_STATUSES = dict.fromkeys("IPRS", PRELIMINARY) | {"C": CORRECTED, "A": CORRECTED, "B": APPENDED, "U": VERIFIED}
 _STRONGEST_FIRST = (PRELIMINARY, VERIFIED, CORRECTED, APPENDED, FINAL, WITHDRAWN)
 _ADDENDUM_CODES = {"35265-8", "22639-9", "60569-1"}
-_DIAGNOSIS_CODE = "22637-3"
+# By LOINC's code, or by the name of a lab's own.
+_DIAGNOSIS = re.compile(r"^22637-3|\^(final |pathologic(al)? )*diagnos[ie]s(\^|$)", re.IGNORECASE)
 _TIME = re.compile(r"(\d{8})(\d{0,6}(?:\.\d+)?)([+-]\d{4})?")
 
 
@@ -51,7 +52,7 @@ class Order:
 
     @cached_property
     def has_diagnosis(self) -> bool:
-        return any(segment.raw(3).startswith(_DIAGNOSIS_CODE) for segment in self.observations)
+        return any(map(_DIAGNOSIS.search, {segment.raw(3) for segment in self.observations}))
 
     @property
     def is_addendum(self) -> bool:
