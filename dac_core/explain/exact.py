@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from dac_core.explain.explanation import Target
+from dac_core.explain.heads import MaskedLogits
 from dac_core.explain.masks import CHUNK, Doubles, Masks
 from dac_core.explain.outputs import Outputs
-from dac_core.explain.pooling import empty_features, pool_chunk
 from dac_core.explain.windows import list_pairs
 from dac_core.kernels.pool import run_parallel
-from dac_core.kernels.products import Floats, multiply
+from dac_core.kernels.products import Floats
 from dac_core.models.cnn.classifier import Classifier
 from dac_core.models.tokens import TokenIds
 
@@ -24,8 +24,7 @@ class MaskedNetwork:
         self.pairs = list_pairs([classifier.trunks[index] for index in np.flatnonzero(used)], ids)
         features = np.flatnonzero(np.repeat(used, [trunk.feature_count for trunk in classifier.trunks]))
         weights = np.vstack([head.weight[:, features[self.pairs.features]] for head in heads.values()])
-        self._weights = np.ascontiguousarray(weights)
-        self._biases = np.concatenate([head.bias for head in heads.values()])[:, None]
+        self._all_logits = MaskedLogits(self.pairs, weights, np.concatenate([head.bias for head in heads.values()]))
         ends = np.cumsum([len(head.bias) for head in heads.values()])
         self._rows = {task: slice(end - len(heads[task].bias), end) for task, end in zip(heads, ends, strict=True)}
 
@@ -45,9 +44,5 @@ class MaskedNetwork:
         return outputs
 
     def _logits(self, masks: Masks, part: slice) -> dict[str, Floats]:
-        features = empty_features(self.pairs)
-        logits = np.empty((len(self._weights), part.stop - part.start), dtype=np.float32)
-        for first in range(part.start, part.stop, CHUNK):
-            pool_chunk(self.pairs, masks, first, features)
-            np.add(multiply(self._weights, features), self._biases, out=logits[:, first - part.start :][:, :CHUNK])
+        logits = self._all_logits(masks, part)
         return {task: logits[rows] for task, rows in self._rows.items()}

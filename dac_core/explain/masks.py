@@ -1,26 +1,30 @@
 """LIME's samples held as bits, and the sums over them that a linear fit needs."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dac_core.kernels.pool import kernel
-from dac_core.kernels.vectors import count_ones, full, load, store
+from dac_core.kernels.products import aligned
+from dac_core.kernels.vectors import count_ones, load, store
 
 KERNEL_WIDTH = 25
 # Samples are pooled a chunk at a time, and handed to a thread a part at a time.
 CHUNK = 512
 PART = 8 * CHUNK
 
-_LANES = 4  # rows of values summed at once
+_ENTRY_BYTES = 32  # a table's entry holds a sum for each of several rows of values
 _TABLE_BITS = 6  # small enough for the tables of 64 bits to stay in the first-level cache
 _TABLE_SIZE = 2**_TABLE_BITS
 _TABLES = -(-64 // _TABLE_BITS)
 
 Bits = NDArray[np.int64]
 Doubles = NDArray[np.float64]
+Reals = NDArray[np.floating[Any]]
 
 
 def sample_weights(kept: NDArray[np.int64], words: int) -> Doubles:
@@ -56,11 +60,16 @@ class Masks:
 
     def to_array(self) -> NDArray[np.bool_]:
         """The plain matrix (samples, words), without the padding."""
-        packed = np.ascontiguousarray(self.by_sample.T[self.weights > 0], dtype="<i8").view(np.uint8)
+        packed = np.ascontiguousarray(self.by_sample.T[: self.samples], dtype="<i8").view(np.uint8)
         return np.unpackbits(packed, axis=1, count=self.words, bitorder="little").astype(bool)
 
     def __len__(self) -> int:
         return len(self.weights)
+
+    @cached_property
+    def samples(self) -> int:
+        """Without the padding."""
+        return int(np.count_nonzero(self.weights))
 
     @property
     def parts(self) -> list[slice]:
@@ -79,12 +88,12 @@ class Masks:
         by_word[:, : len(positions)] = self.by_word[:, positions]
         return Masks(len(positions), transposed(by_word), by_word, self.weights)
 
-    def sum_over_words(self, values: Doubles, part: slice = slice(None)) -> Doubles:
+    def sum_over_words(self, values: Reals, part: slice = slice(None)) -> Reals:
         """``values @ matrix[part].T``: from (rows, words) to (rows, samples)."""
         start, stop, _ = part.indices(len(self))
         return _selected_sums(self.by_sample, start, stop - start, values)
 
-    def sum_over_samples(self, values: Doubles, part: slice = slice(None)) -> Doubles:
+    def sum_over_samples(self, values: Reals, part: slice = slice(None)) -> Reals:
         """``values @ matrix[part]``: from (rows, samples) to (rows, words)."""
         start, _, _ = part.indices(len(self))
         return _selected_sums(self.by_word[start // 64 :], 0, self.words, values)
@@ -95,16 +104,22 @@ class Masks:
         _add_gram(self.by_word, self.weights, lower)
         return lower + np.tril(lower, -1).T
 
+    def shared_words(self) -> Doubles:
+        """The lower triangle of ``matrix @ matrix.T``, without the padding."""
+        lower = np.zeros((self.samples, self.samples))
+        _count_shared(self.by_sample, lower)
+        return lower
+
 
 def transposed(bits: Bits) -> Bits:
     """Turn either packing of a bit matrix into the other."""
     out = np.empty((bits.shape[1] // 64, bits.shape[0] * 64), dtype=np.int64)
-    _transpose(bits, out, np.empty(64, dtype=np.int64))
+    transpose_into(bits, out, np.empty(64, dtype=np.int64))
     return out
 
 
 @kernel
-def _transpose(bits: Bits, out: Bits, tile: Bits) -> None:
+def transpose_into(bits: Bits, out: Bits, tile: Bits) -> None:
     """Transpose each tile of 64 by 64 bits by swapping its off-diagonal halves, then their halves, and so on."""
     for column in range(out.shape[0]):
         for row in range(bits.shape[0]):
@@ -123,50 +138,61 @@ def _transpose(bits: Bits, out: Bits, tile: Bits) -> None:
                 out[column, 64 * row + index] = tile[index]
 
 
-def _selected_sums(bits: Bits, first: int, count: int, values: Doubles) -> Doubles:
-    out = np.empty((len(values), count))
-    tables = np.zeros((_TABLES, _TABLE_SIZE, _LANES))
-    terms = np.zeros((_TABLES * _TABLE_BITS, _LANES))
-    _sum_by_tables(bits, first, np.ascontiguousarray(values), out, terms, tables, np.empty((count, _LANES)))
+def _selected_sums(bits: Bits, first: int, count: int, values: Reals) -> Reals:
+    """In the precision of ``values``. Single precision sums twice as many rows at once."""
+    lanes = _ENTRY_BYTES // values.itemsize
+    out = np.empty((len(values), count), dtype=values.dtype)
+    terms, tables, totals = (
+        aligned(length, _ENTRY_BYTES // 4).view(values.dtype)
+        for length in (_TABLES * _TABLE_BITS, _TABLES * _TABLE_SIZE, count)
+    )
+    _table_kernel(lanes)(bits, first, np.ascontiguousarray(values), out, terms, tables, totals)
     return out
 
 
-@kernel
-def _sum_by_tables(
-    bits: Bits, first: int, values: Doubles, out: Doubles, terms: Doubles, tables: Doubles, totals: Doubles
-) -> None:
-    """``out[row, i]`` is the sum of those ``values[row]`` that the bits of ``bits[:, first + i]`` select.
+@cache
+def _table_kernel(lanes: int) -> Callable[..., None]:
+    """A kernel of its own for each number of lanes, which a vector must know when it is compiled."""
 
-    The sums of all subsets of a few values are tabulated once, so that one look-up stands for several additions.
-    """
-    rows, length = values.shape
-    count = out.shape[1]
-    for first_row in range(0, rows, _LANES):
-        lanes = min(_LANES, rows - first_row)
-        for index in range(count):
-            store(totals, index * _LANES, full(_LANES, 0.0))
-        for group in range((length + 63) // 64):
-            for lane in range(lanes):
-                for bit in range(64):
-                    inside = 64 * group + bit < length
-                    terms[bit, lane] = values[first_row + lane, 64 * group + bit] if inside else 0.0
-            for table in range(_TABLES):
-                for bit in range(_TABLE_BITS):
-                    term = load(terms, (table * _TABLE_BITS + bit) * _LANES, _LANES)
-                    for subset in range(1 << bit):
-                        without = (table * _TABLE_SIZE + subset) * _LANES
-                        store(tables, without + (_LANES << bit), load(tables, without, _LANES) + term)
-            for index in range(count):
-                selection = bits[group, first + index]
-                # Two running sums take turns, so that an addition needn't wait for the one before.
-                total, other = load(totals, index * _LANES, _LANES), full(_LANES, -0.0)
+    @kernel
+    def sum_by_tables(
+        bits: Bits, first: int, values: Reals, out: Reals, terms: Reals, tables: Reals, totals: Reals
+    ) -> None:
+        """``out[row, i]`` is the sum of those ``values[row]`` that the bits of ``bits[:, first + i]`` select.
+
+        The sums of all subsets of a few values are tabulated once, so that one look-up stands for several additions.
+        """
+        terms[:] = 0
+        tables[::_TABLE_SIZE] = 0
+        for first_row in range(0, len(values), lanes):
+            rows = min(lanes, len(values) - first_row)
+            totals[:] = 0
+            for group in range(-(-values.shape[1] // 64)):
+                for lane in range(rows):
+                    given = values[first_row + lane, 64 * group :]
+                    for bit in range(64):
+                        terms[bit, lane] = given[bit] if bit < len(given) else 0
                 for table in range(_TABLES):
-                    subset = (selection >> (table * _TABLE_BITS)) & (_TABLE_SIZE - 1)
-                    total, other = other + load(tables, (table * _TABLE_SIZE + subset) * _LANES, _LANES), total
-                store(totals, index * _LANES, total + other)
-        for lane in range(lanes):
-            for index in range(count):
-                out[first_row + lane, index] = totals[index, lane]
+                    for bit in range(_TABLE_BITS):
+                        term = load(terms, (table * _TABLE_BITS + bit) * lanes, lanes)
+                        for subset in range(1 << bit):
+                            without = (table * _TABLE_SIZE + subset) * lanes
+                            store(tables, without + (lanes << bit), load(tables, without, lanes) + term)
+                selections = bits[group, first:]
+                for index in range(len(totals)):
+                    selection = selections[index]
+                    # Two running sums take turns, so that an addition needn't wait for the one before.
+                    total = load(totals, index * lanes, lanes)
+                    other = load(tables, (selection & (_TABLE_SIZE - 1)) * lanes, lanes)
+                    for table in range(1, _TABLES):
+                        subset = (selection >> (table * _TABLE_BITS)) & (_TABLE_SIZE - 1)
+                        total, other = other + load(tables, (table * _TABLE_SIZE + subset) * lanes, lanes), total
+                    store(totals, index * lanes, total + other)
+            for lane in range(rows):
+                for index in range(len(totals)):
+                    out[first_row + lane, index] = totals[index, lane]
+
+    return sum_by_tables
 
 
 @kernel
@@ -181,5 +207,14 @@ def _add_gram(by_word: Bits, weights: Doubles, lower: Doubles) -> None:
                 for word in range(lower.shape[0]):
                     keeping = by_word[group, word] & run
                     for other in range(word + 1):
-                        lower[word, other] += weight * count_ones(keeping & by_word[group, other])
+                        lower[word, other] += weight * np.int32(count_ones(keeping & by_word[group, other]))
                 run = 0
+
+
+@kernel
+def _count_shared(by_sample: Bits, lower: Doubles) -> None:
+    for sample in range(len(lower)):
+        for group in range(len(by_sample)):
+            kept = by_sample[group, sample]
+            for other in range(sample + 1):
+                lower[sample, other] += np.int32(count_ones(kept & by_sample[group, other]))

@@ -1,5 +1,6 @@
 """From logits to the outputs being explained."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -7,11 +8,14 @@ from scipy.special import expit
 
 from dac_core.explain.explanation import CONFIDENCE, Target
 from dac_core.explain.masks import Doubles
+from dac_core.kernels.pool import kernel
 from dac_core.kernels.products import Floats
 from dac_core.models.protocol import ABSTAIN
 
 # Below this a float32 exponential is subnormal, which is slow and adds nothing to a sum of at least one.
 _LOWEST_EXPONENT = np.float32(-80)
+_LN_2, _LOG2_E = np.float32(math.log(2)), np.float32(1 / math.log(2))
+_SERIES = np.array([1 / math.factorial(degree) for degree in range(8)], dtype=np.float32)
 
 
 class Outputs:
@@ -46,8 +50,20 @@ class Outputs:
 
 def _log_sum_exp(logits: Floats) -> Doubles:
     """Summed in double precision, so that a probability very near one still varies."""
-    largest = logits.max(axis=0)
-    terms = logits - largest
-    np.exp(np.maximum(terms, _LOWEST_EXPONENT, out=terms), out=terms)
-    total: Doubles = largest + np.log(terms.sum(axis=0, dtype=np.float64))
-    return total
+    largest, totals = logits.max(axis=0), np.zeros(logits.shape[1])
+    _add_exponentials(np.ascontiguousarray(logits), largest, totals)
+    return np.asarray(largest + np.log(totals))
+
+
+@kernel(fastmath={"contract"})
+def _add_exponentials(logits: Floats, largest: Floats, totals: Doubles) -> None:
+    """Each is a power of two times a short series. That has float32's precision and, unlike ``exp``, is vectorised."""
+    for row in range(len(logits)):
+        for sample in range(len(totals)):
+            exponent = max(logits[row, sample] - largest[sample], _LOWEST_EXPONENT)
+            power = np.rint(exponent * _LOG2_E)
+            rest = exponent - power * _LN_2
+            series = np.float32(0)
+            for degree in range(len(_SERIES) - 1, -1, -1):
+                series = series * rest + _SERIES[degree]
+            totals[sample] += series * np.int32((np.int32(power) + 127) << 23).view(np.float32)

@@ -1,90 +1,129 @@
-"""The pooled features of masked reports, found by walking each filter's pairs for a chunk of samples at once."""
+"""The pooled features of masked reports, found by walking each filter's pairs for a chunk of samples at once.
+
+The samples of a chunk are alike, so many share a filter's *usual* value, the commonest in the chunk. A sample's features
+are given as their differences from the usual ones.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from dac_core.explain.masks import CHUNK, Bits, Masks
+from dac_core.explain.masks import CHUNK, Bits
 from dac_core.explain.windows import Pairs
 from dac_core.kernels.pool import kernel
 from dac_core.kernels.products import Floats, aligned
-from dac_core.kernels.vectors import LANES, any_nonzero, fill_where, full, load, lowest_one, store, where_nonzero
+from dac_core.kernels.vectors import (
+    LANES,
+    any_nonzero,
+    count_ones,
+    fill_where,
+    full,
+    load,
+    lowest_one,
+    store,
+    where_nonzero,
+)
 
+BLOCK = 64  # filters pooled at a time: a bit for each fits in an integer, and their values stay in the cache
+USUAL = CHUNK  # the column of the usual values, after those of the samples
+_COLUMNS = CHUNK + LANES
 _GROUPS = CHUNK // 64
 
 
-def empty_features(pairs: Pairs) -> Floats:
-    """Room for one chunk, in the order that a product reads: (panels of samples, filters, samples of a panel)."""
-    return aligned(CHUNK // LANES, len(pairs.features), LANES)
+class Block(NamedTuple):
+    """Room to pool a block of filters on a chunk of samples. Kernels allocate nothing themselves."""
 
+    differences: Floats  # (filters, columns)
+    differing: Bits  # (groups of 64 samples, filters): the samples that don't have the usual value
+    showing: Bits  # (words, 2, groups): the samples that have the word masked (0) or kept (1)
+    taken: Bits  # (65, groups): the samples whose first pair is the i-th; last, the pairs that took any
+    tally: Bits  # (64,): how many samples each pair took
 
-def pool_chunk(pairs: Pairs, masks: Masks, first_sample: int, features: Floats) -> None:
-    """Fill ``features`` for the chunk that starts at ``first_sample``."""
-    keeping = masks.by_word[first_sample // 64 :][:_GROUPS, : masks.words].T
-    showing = np.empty((masks.words, 2, _GROUPS), dtype=np.int64)
-    showing[:, 0], showing[:, 1] = ~keeping, keeping
-    taken = np.empty((65, _GROUPS), dtype=np.int64)
-    _walk(showing, pairs.widths, pairs.floors, pairs.counts, pairs.values, pairs.codes, taken, features)
+    @classmethod
+    def empty(cls, words: int) -> "Block":
+        def bits(*shape: int) -> Bits:
+            return aligned(*shape, 2).ravel().view(np.int64).reshape(shape)
+
+        differences = aligned(BLOCK, _COLUMNS)
+        return cls(differences, bits(_GROUPS, BLOCK), bits(words, 2, _GROUPS), bits(65, _GROUPS), bits(64))
 
 
 @kernel
-def _walk(
-    showing: Bits,
-    widths: NDArray[np.int64],
-    floors: Floats,
-    counts: NDArray[np.int64],
-    values: Floats,
-    codes: NDArray[np.int32],
-    taken: Bits,
-    features: Floats,
-) -> None:
-    """``showing[word, kept]`` has a bit for each sample that has the word masked (0) or kept (1).
+def show_chunk(by_word: Bits, first_sample: int, block: Block) -> None:
+    for word in range(len(block.showing)):
+        for group in range(_GROUPS):
+            keeping = by_word[first_sample // 64 + group, word]
+            block.showing[word, 0, group], block.showing[word, 1, group] = ~keeping, keeping
 
-    Pairs are tried 64 at a time, until every sample has a value. ``taken[i]`` notes the samples whose first pair is
-    the i-th, and ``taken[64]``, for each group of 64 samples, which of the pairs took any: only those are written.
-    """
-    filters = len(widths)
-    panel_size = filters * LANES
-    end = 0
-    for index in range(filters):
-        width = widths[index]
-        first, end = end, end + counts[index]
-        for panel in range(CHUNK // LANES):
-            store(features, panel * panel_size + index * LANES, full(LANES, floors[index]))
-        waiting = full(_GROUPS, -1)
-        while first < end and any_nonzero(waiting):
+
+@kernel
+def pool_block(pairs: Pairs, first_filter: int, filters: int, block: Block) -> None:
+    """A filter's pairs are tried 64 at a time, until every sample of the chunk has a value."""
+    differences, differing, showing, taken, tally = block
+    differing[:] = 0
+    end = pairs.counts[:first_filter].sum()
+    for row in range(filters):
+        index = first_filter + row
+        width, floor = pairs.widths[index], pairs.floors[index]
+        start, end = end, end + pairs.counts[index]
+        columns = range(row * _COLUMNS, row * _COLUMNS + CHUNK, LANES)
+        for column in columns:
+            store(differences, column, full(LANES, floor))
+        waiting = having_usual = full(_GROUPS, -1)
+        usual, most, left = floor, 0, CHUNK
+        while start < end and left:
             takers = full(_GROUPS, 0)
-            for pair in range(min(64, end - first)):
-                code = codes[first + pair]
+            tried = 0
+            while tried < min(64, end - start) and any_nonzero(waiting):
+                code = pairs.codes[np.uint64(start + tried)]
                 position = code >> width
                 shown = waiting
                 for place in range(width):
                     shown = shown & load(showing, (2 * (position + place) + (code >> place & 1)) * _GROUPS, _GROUPS)
                 waiting = waiting ^ shown
-                store(taken, pair * _GROUPS, shown)
-                takers = takers | where_nonzero(shown, 1 << pair)
-                if not any_nonzero(waiting):
-                    break
+                store(taken, tried * _GROUPS, shown)
+                takers = takers | where_nonzero(shown, 1 << tried)
+                tried += 1
             store(taken, 64 * _GROUPS, takers)
+            _give_values(taken, pairs.values, start, differences, row, tally)
+            commonest = 0
+            for pair in range(tried):
+                left -= tally[pair]
+                commonest = max(commonest, tally[pair] << 6 | pair)
+            count, pair = commonest >> 6, commonest & 63
+            if count > most:
+                usual, most, having_usual = pairs.values[start + pair], count, load(taken, pair * _GROUPS, _GROUPS)
+            start += 64
+        if left > most:
+            usual, having_usual = floor, waiting
 
-            for group in range(_GROUPS):
-                remaining = taken[64, group]
-                if remaining == 0:
-                    continue
-                start = 4 * group * panel_size + index * LANES
-                panel0 = load(features, start, LANES)
-                panel1 = load(features, start + panel_size, LANES)
-                panel2 = load(features, start + 2 * panel_size, LANES)
-                panel3 = load(features, start + 3 * panel_size, LANES)
-                while remaining:
-                    pair = lowest_one(remaining)
-                    remaining &= remaining - 1
-                    samples, value = taken[pair, group], values[first + pair]
-                    panel0 = fill_where(samples, 0, value, panel0)
-                    panel1 = fill_where(samples, 16, value, panel1)
-                    panel2 = fill_where(samples, 32, value, panel2)
-                    panel3 = fill_where(samples, 48, value, panel3)
-                store(features, start, panel0)
-                store(features, start + panel_size, panel1)
-                store(features, start + 2 * panel_size, panel2)
-                store(features, start + 3 * panel_size, panel3)
-            first += 64
+        for column in columns:
+            store(differences, column, load(differences, column, LANES) + full(LANES, -usual))
+        differences[row, USUAL] = usual
+        store(taken, 0, having_usual)
+        for group in range(_GROUPS):
+            differing[group, row] = ~taken[0, group]
+
+
+@kernel(inline="always")
+def _give_values(taken: Bits, values: Floats, first: int, features: Floats, row: int, tally: Bits) -> None:
+    """Write the value of each pair from ``first`` on for the samples that it took, and count them."""
+    store(tally, 0, full(64, 0))
+    for group in range(_GROUPS):
+        remaining = taken[64, group]
+        if remaining == 0:
+            continue
+        start = row * _COLUMNS + 64 * group
+        quarter0, quarter1 = load(features, start, 16), load(features, start + 16, 16)
+        quarter2, quarter3 = load(features, start + 32, 16), load(features, start + 48, 16)
+        while remaining:
+            pair = lowest_one(remaining)
+            remaining &= remaining - 1
+            samples, value = taken[pair, group], values[np.uint64(first + pair)]
+            tally[pair] += count_ones(samples)
+            quarter0, quarter1 = fill_where(samples, 0, value, quarter0), fill_where(samples, 16, value, quarter1)
+            quarter2, quarter3 = fill_where(samples, 32, value, quarter2), fill_where(samples, 48, value, quarter3)
+        store(features, start, quarter0)
+        store(features, start + 16, quarter1)
+        store(features, start + 32, quarter2)
+        store(features, start + 48, quarter3)

@@ -8,8 +8,9 @@ Sums use ``einsum`` and not ``@``, which would wake BLAS's threads.
 """
 
 import numpy as np
+from scipy.linalg import cho_factor, cho_solve
 
-from dac_core.explain.masks import Doubles, Masks
+from dac_core.explain.masks import Doubles, Masks, Reals
 from dac_core.kernels.pool import run_parallel
 
 # Relative errors at which conjugate gradients stop: the rough one is enough once the top words are certain.
@@ -18,6 +19,8 @@ _ROUGH, _FINE = 1e-3, 1e-9
 _SAFETY = 10
 # Words to an effective sample. Past this, residuals say too little about the noise.
 _MAX_CROWDING = 0.5
+# Samples to a word. Below this, a direct solution is quicker than conjugate gradients.
+_FEW_SAMPLES = 1.5
 
 
 class Ridge:
@@ -32,7 +35,7 @@ class Ridge:
         contrasts = weights * self._shares * (1 - self._shares)
         scale = words / max(words - 1, 1)
         self._contrast = scale * contrasts.sum() + penalty
-        self._together = words * np.einsum("s,s,s", weights, self._share_offsets, self._share_offsets) + penalty
+        self._together = words * np.einsum("s,s", weights, self._share_offsets**2) + penalty
         self._crowding = words * scale**2 * np.einsum("s,s", contrasts, contrasts) / self._contrast**2
 
     @property
@@ -40,10 +43,28 @@ class Ridge:
         """Whether the standard errors can be trusted."""
         return bool(self._crowding < _MAX_CROWDING and self._total_weight > self._masks.words / _MAX_CROWDING)
 
+    @property
+    def has_few_samples(self) -> bool:
+        """Whether to solve by samples: conjugate gradients would take hundreds of steps."""
+        return self._masks.samples < _FEW_SAMPLES * self._masks.words
+
     def solve(self, moments: Doubles) -> Doubles:
         """Coefficients from ``moments``, the weighted sums of one output over each word's samples. For few words."""
         gram = self._masks.gram() - self._total_weight * np.outer(self._word_means, self._word_means)
         return np.asarray(np.linalg.solve(gram + self._penalty * np.eye(len(gram)), moments), dtype=np.float64)
+
+    def solve_by_samples(self, outputs: Doubles) -> Doubles:
+        """Coefficients (rows, words) from the dual problem, which has an unknown for each sample. For few samples."""
+        masks = self._masks
+        lower = masks.shared_words()
+        lower[np.diag_indices_from(lower)] += self._penalty / masks.weights[: masks.samples]
+        factor = cho_factor(lower.T, overwrite_a=True, check_finite=False)
+        for_intercept, *for_rows = (
+            cho_solve(factor, row[: masks.samples], check_finite=False) for row in (np.ones(len(masks)), *outputs)
+        )
+        # The intercept is the one that makes the unknowns sum to zero.
+        duals = np.array([dual - for_intercept * (dual.sum() / for_intercept.sum()) for dual in for_rows])
+        return np.asarray(masks.sum_over_samples(duals))
 
     def solve_for_ranking(self, moments: Doubles, *, top: int) -> Doubles:
         """The same for many words and rows (rows, words), precisely enough to tell which ``top`` are largest.
@@ -69,7 +90,7 @@ class Ridge:
             rows = rows[new_error > tolerance**2 * first_error[rows]]
         return solution
 
-    def standard_errors(self, coefficients: Doubles, outputs: Doubles, parts: list[slice]) -> Doubles:
+    def standard_errors(self, coefficients: Reals, outputs: Doubles, parts: list[slice]) -> Doubles:
         """Sandwich errors (rows, words): the root of the summed squares of each sample's pull on a coefficient.
 
         A sample pulls by weight × residual × (kept / contrast + shared), where kept is 0 or 1.
@@ -78,18 +99,19 @@ class Ridge:
         # Fitting many words shrinks the residuals and widens the spread; to first order, this pays for both.
         contrast = self._contrast * (1 - min(self._crowding, _MAX_CROWDING))
         shared = self._share_offsets / self._together - self._shares / contrast
+        squared_weights = masks.weights**2
+        squared_weights[0] = 0  # The unmasked text is in every draw, so it adds no noise.
         offsets = np.einsum("rw,w->r", coefficients, self._word_means)[:, None]
-        weights = masks.weights.copy()
-        weights[0] = 0  # The unmasked text is in every draw, so it adds no noise.
+        always, if_kept = squared_weights * shared**2, squared_weights * (1 / contrast + 2 * shared) / contrast
 
         def variances(part: slice) -> Doubles:
-            squares = outputs[:, part] - masks.sum_over_words(coefficients, part)
-            squares += offsets
-            squares *= weights[part]
+            squares = masks.sum_over_words(coefficients, part)
+            squares -= offsets
+            squares -= outputs[:, part]
             squares *= squares
-            always = np.einsum("rs,s->r", squares, shared[part] ** 2)[:, None]
-            squares *= (1 / contrast + 2 * shared[part]) / contrast
-            return np.asarray(masks.sum_over_samples(squares, part) + always)
+            common = np.einsum("rs,s->r", squares, always[part])[:, None]
+            squares *= if_kept[part]
+            return np.asarray(masks.sum_over_samples(squares, part) + common)
 
         return np.asarray(np.sqrt(np.maximum(np.sum(run_parallel(variances, parts), axis=0), 0)))
 
@@ -99,14 +121,17 @@ class Ridge:
 
     def _gram_times(self, vectors: Doubles) -> Doubles:
         masks = self._masks
+        # With enough samples the problem is well conditioned, and single precision ranks as well as double.
+        precision = np.float32 if self.has_enough_samples else np.float64
+        rounded, means = vectors.astype(precision), np.einsum("rw,w->r", vectors, self._word_means)[:, None]
 
-        def uncentred(part: slice) -> Doubles:
-            sums = masks.sum_over_words(vectors, part)
-            sums *= masks.weights[part]
-            return masks.sum_over_samples(sums, part)
+        def of_part(part: slice) -> Reals:
+            sums = masks.sum_over_words(rounded, part)
+            sums -= means.astype(precision)
+            sums *= masks.weights[part].astype(precision)
+            return masks.sum_over_samples(sums, part) - sums.sum(axis=1, keepdims=True) * self._word_means
 
-        centring = self._total_weight * np.outer(np.einsum("rw,w->r", vectors, self._word_means), self._word_means)
-        return np.asarray(np.sum(run_parallel(uncentred, masks.parts), axis=0) - centring + self._penalty * vectors)
+        return np.asarray(np.sum(run_parallel(of_part, masks.parts), axis=0) + self._penalty * vectors)
 
 
 def weighted_sums(masks: Masks, values: Doubles) -> Doubles:

@@ -43,20 +43,29 @@ def fit_surrogates(
     centred = outputs - outputs[:, :1]
     shifts = np.array([np.einsum("s,s", row, masks.weights) for row in centred]) / total_weight
     centred -= shifts[:, None]
+    # An output may be too small for the fit's passes in single precision. A power of two scales it without rounding.
+    scales = np.ldexp(1.0, np.frexp(np.abs(centred).max(axis=1))[1])
+    centred /= scales[:, None]
     word_means = weighted_sums(masks, np.ones((1, len(masks))))[0] / total_weight
     moments = weighted_sums(masks, centred)
 
     all_words = Ridge(masks, penalty=SELECTION_PENALTY, word_means=word_means)
-    coefficients = all_words.solve_for_ranking(moments, top=top)
-    threshold = -ndtri(FALSE_STABLE_RATE / 2 / masks.words)
-    clear = np.abs(coefficients) > threshold * all_words.standard_errors(coefficients, centred, masks.parts)
-    clear_signs = np.sign(coefficients) * clear * all_words.has_enough_samples
+    if all_words.has_few_samples:
+        coefficients = all_words.solve_by_samples(centred)
+    else:
+        coefficients = all_words.solve_for_ranking(moments, top=top)
+    clear_signs = np.zeros_like(coefficients)
+    if all_words.has_enough_samples:
+        noise = all_words.standard_errors(coefficients.astype(np.float32), centred, masks.parts)
+        threshold = -ndtri(FALSE_STABLE_RATE / 2 / masks.words)
+        clear_signs = np.sign(coefficients) * (np.abs(coefficients) > threshold * noise)
 
     def fit_top_words(row: int) -> Surrogate:
         positions = _strongest_first(coefficients[row])[:top] if chosen is None else chosen[row]
         top_words = Ridge(masks.of_words(positions), penalty=WEIGHT_PENALTY, word_means=word_means[positions])
         weights = top_words.solve(moments[row, positions])
         errors = top_words.standard_errors(weights[None], centred[row : row + 1], [slice(None)])[0]
+        weights, errors = weights * scales[row], errors * scales[row]
         intercept = outputs[row, 0] + shifts[row] - np.sum(weights * word_means[positions])
         # Leaving words out shifts the others' weights. One that changes sign on the way is not to be trusted.
         stable = clear_signs[row, positions] * weights > 0

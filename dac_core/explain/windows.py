@@ -7,6 +7,7 @@ those that the mask shows.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -21,8 +22,7 @@ _BANK_FILTERS = 60  # handed to a thread at a time
 _VALUE_BITS = 0x7FFFFFFF
 
 
-@dataclass(frozen=True)
-class Pairs:
+class Pairs(NamedTuple):
     """The pairs of the filters that can be above zero on one report."""
 
     features: NDArray[np.int64]  # (filters,) each filter's place among the trunks' features
@@ -55,7 +55,7 @@ def list_pairs(trunks: Sequence[FrozenTrunk], ids: TokenIds) -> Pairs:
         jobs += [(bank, embedded, first_feature) for bank in _banks(trunk)]
         first_feature += trunk.feature_count
     found = run_parallel(lambda job: _bank_pairs(*job, tokens[1:]), jobs)
-    return Pairs(**{name: np.concatenate([vars(pairs)[name] for pairs in found]) for name in vars(found[0])})
+    return Pairs(*map(np.concatenate, zip(*found, strict=True)))
 
 
 def _banks(trunk: FrozenTrunk) -> list[_Bank]:

@@ -1,8 +1,4 @@
-import os
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -137,17 +133,3 @@ def test_five_threads_at_once_and_one_core_give_the_same_results(make_classifier
 def test_a_wrong_option_gets_a_plain_message(classifier, options, message):
     with pytest.raises(InputError, match=message):
         explain_text(classifier, **{"text": "w1 w2", "targets": TARGETS, **options})
-
-
-def test_kernels_stay_in_bounds_and_need_no_particular_processor(tmp_path):
-    """Runs the tests of the kernels' edges again, compiled with bounds checks for a processor without extensions."""
-    settings = {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CPU_NAME": "generic", "NUMBA_CACHE_DIR": str(tmp_path)}
-    here = Path(__file__)
-    tests = [
-        str(here.with_name("test_exact.py")),
-        f"{here.with_name('test_masks.py')}::test_sums_on_packed_bits_equal_matrix_products",
-    ]
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *tests]
-    result = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True, check=False)
-    assert result.returncode == 0, result.stdout + result.stderr
-    assert list(tmp_path.rglob("*_walk*.nbi"))

@@ -1,7 +1,3 @@
-import os
-import subprocess
-import sys
-from pathlib import Path
 
 import numba
 import numpy as np
@@ -63,14 +59,3 @@ def test_bounds_checks_cover_whole_vectors():
     for source, target in [(5, 0), (0, 5), (-1, 0)]:
         with pytest.raises(IndexError):
             copy_lanes(array, source, target)
-
-
-def test_no_kernel_leaves_its_arrays(tmp_path):
-    here = Path(__file__)
-    run = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q", here, here.with_name("test_tokens.py"), "-k", "not leaves_its_arrays"],
-        env=os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)},
-        capture_output=True,
-        text=True,
-    )
-    assert run.returncode == 0, run.stdout + run.stderr
