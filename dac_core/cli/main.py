@@ -3,6 +3,8 @@
 Each command imports what it needs when it runs, so that ``--help`` and a mistyped option are answered at once.
 """
 
+import atexit
+import gc
 import os
 import sys
 from importlib.metadata import version
@@ -27,6 +29,8 @@ from dac_core.cli import (
 )
 from dac_core.cli.output import say
 from dac_core.errors import DacError
+
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command("app")(dashboard.open_dashboard)
@@ -62,6 +66,9 @@ def _options(
 def main() -> None:
     # Torch's idle threads would otherwise spin on the cores that the kernels need.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    # Imports make many objects that last. Searching them for garbage, now and on leaving, takes a fifth of a short run.
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    atexit.register(gc.freeze)
     try:
         app(prog_name="dac")
     except DacError as error:

@@ -22,6 +22,8 @@ _NOT_TEXT = "the file is not text in a usual encoding, or it mixes two encodings
 
 
 def encoding_of(sample: bytes) -> str:
+    if sample.isascii() and b"\0" not in sample:
+        return "utf-8"
     import chardet
 
     encoding = chardet.detect(
