@@ -1,4 +1,7 @@
-"""All the speed comparisons in one run: ``python -m benchmarks STUDY REPORTS.csv``, with a ``paper`` study."""
+"""All the speed comparisons in one run: ``python -m benchmarks STUDY REPORTS.csv BEFORE``.
+
+``STUDY`` is the ``paper`` study of those reports, and ``BEFORE`` an earlier checkout that can open it.
+"""
 
 import sys
 from pathlib import Path
@@ -7,7 +10,7 @@ from benchmarks import explanation, prediction, training
 from dac_core.store.models import model_folder
 from dac_core.store.study import StudyFolder
 
-study, reports = StudyFolder(sys.argv[1]), Path(sys.argv[2])
-for benchmark in (explanation, training, prediction):
-    table = benchmark.run(model_folder(study.path, study.model.name), reports)
-    print(table.to_string(index=False, float_format="{:.2f}".format, na_rep=""), end="\n\n", flush=True)
+study, reports, before = map(Path, sys.argv[1:])
+model = model_folder(study, StudyFolder(study).model.name)
+for table in (explanation.run(study, before), training.run(model, reports), prediction.run(study, before)):
+    print(table.to_string(index=False, float_format="{:.2f}".format, na_rep=""), end="\n\n")

@@ -1,43 +1,52 @@
-"""Explanations, beside the ``lime`` package on plain ``conv1d``: ``python -m benchmarks.explanation MODEL REPORTS``."""
+"""Explanations, now and in an earlier checkout, beside the ``lime`` package on plain ``conv1d``.
 
-import sys
-import time
+``python -m benchmarks.explanation STUDY BEFORE [--best STUDY] [--bulk N]``
+"""
+
+import argparse
+import json
+import shutil
 import tracemalloc
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
 from pathlib import Path
-from typing import Any
+from tempfile import TemporaryDirectory, mkdtemp
 
 import numpy as np
 import pandas as pd
 import torch
 
+from benchmarks.checkouts import THIS_CHECKOUT, call_in, python_in, seconds, time_explanations
 from dac_core.explain.engines import explain_text
 from dac_core.explain.explanation import CONFIDENCE, Target
 from dac_core.explain.reference import PlainNetwork, run_lime
-from dac_core.explain.windows import list_pairs
-from dac_core.kernels.pool import WORKERS, run_parallel
+from dac_core.kernels.pool import WORKERS
 from dac_core.models.cnn.classifier import Classifier
 from dac_core.models.cnn.network import Network, Trunk
-from dac_core.models.cnn.storage import load_classifier
+from dac_core.models.cnn.storage import DESCRIPTION_FILE, save_classifier
 from dac_core.models.protocol import ABSTAIN
 from dac_core.reports.splits import assign_roles
+from dac_core.store.study import StudyFolder
 
 SAMPLES = 100_000
+FEWER_SAMPLES = (500, 1300, 2000, 3000, 5000, 20_000)
 LENGTHS = (150, 500, 1500)
 REPORTS_PER_LENGTH = 3
 BASELINE_SAMPLES = 256
 BATCH_SIZES = (1, 2, 4, 8, 16, 32, 64)
-BULK_SAMPLES = 20_000
-BULK_REPORTS = 48
+BULK_REPORTS = 200
 PAPER_CLASSES = {"site": 70, "subsite": 314, "histology": 547, "laterality": 7, "behavior": 4, "grade": 9}
 
-Row = dict[str, Any]
 
+@dataclass(frozen=True)
+class Job:
+    """Jobs with the same ``work`` make one row, of their means."""
 
-def seconds(work: Callable[..., object], *arguments: Any, **options: Any) -> float:
-    start = time.perf_counter()
-    work(*arguments, **options)
-    return time.perf_counter() - start
+    work: str
+    classifier: Classifier
+    text: str
+    targets: list[Target]
+    samples: int = SAMPLES
 
 
 def held_out_texts(reports: Path, roles: Sequence[str] = ("tuning", "test", "external")) -> "pd.Series[str]":
@@ -65,12 +74,6 @@ def with_paper_classes(classifier: Classifier) -> Classifier:
     )
 
 
-def peak_flops() -> float:
-    """The best rate of a large float32 matrix product on all cores."""
-    matrix = torch.rand(2048, 2048)
-    return 2 * 2048**3 / min(seconds(torch.mm, matrix, matrix) for _ in range(5))
-
-
 def lime_seconds(classifier: Classifier, text: str) -> float:
     """The package at its best batch size, scaled up from a few hundred samples."""
     ids, targets = classifier.vocabulary.tokenize(text).ids, histology_alone(classifier, text)
@@ -81,72 +84,79 @@ def lime_seconds(classifier: Classifier, text: str) -> float:
     return seconds(run_lime, fastest, samples=BASELINE_SAMPLES, top=40, seed=0) * SAMPLES / BASELINE_SAMPLES
 
 
-def measure(classifier: Classifier, text: str, targets: Sequence[Target], flops: float) -> Row:
-    """Time and memory, and their floors: the heads' product at the peak rate; one copy of the masks and outputs."""
-    tracemalloc.start()  # The kernels allocate nothing, so NumPy's arrays are all that there is to trace.
-    explain_text(classifier, text, targets, samples=SAMPLES)
+def megabytes(job: Job) -> float:
+    """Beyond the loaded model. The kernels allocate nothing, so NumPy's arrays are all that there is to trace."""
+    explain_text(job.classifier, job.text, job.targets, samples=2)
+    tracemalloc.start()
+    explain_text(job.classifier, job.text, job.targets, samples=job.samples)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    ids = classifier.vocabulary.tokenize(text).ids
-    logits = sum(len(classifier.classes[task]) + 1 for task in {target.task for target in targets})
-    live_filters = len(list_pairs(classifier.trunks, ids).features)
-    return {
-        "seconds": np.median([seconds(explain_text, classifier, text, targets, samples=SAMPLES) for _ in range(3)]),
-        "floor_seconds": 2 * SAMPLES * live_filters * logits / flops,
-        "megabytes": peak / 1e6,
-        "floor_megabytes": SAMPLES * (len(ids) / 8 + 8 * len(targets)) / 1e6,
-    }
+    return peak / 1e6
 
 
-def compare(classifier: Classifier, texts: Sequence[str], label: str, flops: float) -> list[Row]:
-    """One output against the ``lime`` package, and all outputs against that one. Each is a mean over ``texts``."""
-    one, every = (
-        pd.DataFrame([measure(classifier, text, targets(classifier, text), flops) for text in texts]).mean().to_dict()
-        for targets in (histology_alone, all_targets)
-    )
-    lime = lime_seconds(classifier, texts[0])
-    return [
-        {
-            "work": f"one explanation, {label}",
-            "baseline": "lime package",
-            "baseline_seconds": lime,
-            "ratio": lime / one["seconds"],
-            **{str(name): value for name, value in one.items()},
-        },
-        {
-            "work": f"all tasks, three outputs each, {label}",
-            "baseline": "histology alone (lower ratio is better)",
-            "baseline_seconds": one["seconds"],
-            "ratio": every["seconds"] / one["seconds"],
-            **{str(name): value for name, value in every.items()},
-        },
+def saved_for_any_checkout(classifier: Classifier, parent: str) -> str:
+    """Described as the first release did, with the first tokenizer, so that both sides read the same words."""
+    save_classifier(classifier, folder := Path(mkdtemp(dir=parent)))
+    description = json.loads((folder / DESCRIPTION_FILE).read_text()) | {"tokenizer_version": 1}
+    description["networks"] = [network | {"dropout": 0} for network in description["networks"]]
+    (folder / DESCRIPTION_FILE).write_text(json.dumps(description))
+    return str(folder)
+
+
+def list_jobs(study: StudyFolder, best: StudyFolder | None) -> list[Job]:
+    paper = study.classifier
+    texts = study.reports_with_text(filters=[("role", "!=", "train")])["text"]
+    lengths = pd.Series(paper.vocabulary.encode(texts).word_counts, index=texts.index)
+    nearest = {words: texts[(lengths - words).abs().nsmallest(REPORTS_PER_LENGTH).index] for words in LENGTHS}
+    cases = [(f"{words:,} words", paper, words) for words in LENGTHS]
+    cases += [("500 words, the paper's class counts", with_paper_classes(paper), 500)]
+    cases += [("500 words, best", best.classifier, 500)] if best else []
+    jobs = [
+        Job(f"{outputs}, {label}", classifier, text, targets_of(classifier, text))
+        for outputs, targets_of in (("one output", histology_alone), ("all outputs", all_targets))
+        for label, classifier, words in cases
+        for text in nearest[words]
+    ]
+    return jobs + [
+        Job(f"one output, 1,500 words, {samples:,} samples", paper, text, histology_alone(paper, text), samples)
+        for samples in FEWER_SAMPLES
+        for text in nearest[1500]
     ]
 
 
-def bulk(classifier: Classifier, texts: "pd.Series[str]", lengths: "pd.Series[int]") -> Row:
-    """A report to a core, as ``dac explain`` works, scaled up from reports spread evenly over the lengths."""
-    ranks = ((np.arange(BULK_REPORTS) + 0.5) * len(texts) / BULK_REPORTS).astype(int)
-    jobs = [(text, all_targets(classifier, text)) for text in texts[lengths.sort_values().index[ranks[::-1]]]]
-    taken = seconds(run_parallel, lambda job: explain_text(classifier, *job, samples=BULK_SAMPLES), jobs)
-    work = f"all outputs of {len(texts):,} held-out reports, {BULK_SAMPLES:,} samples"
-    return {"work": work, "seconds": taken * len(texts) / BULK_REPORTS}
+def single_reports(jobs: list[Job], checkouts: dict[str, Path], folder: str) -> pd.DataFrame:
+    saved = {model: saved_for_any_checkout(model, folder) for model in {job.classifier for job in jobs}}
+    plain = [(saved[job.classifier], job.text, list(map(astuple, job.targets)), job.samples) for job in jobs]
+    times = {side: call_in(checkout, time_explanations, plain) for side, checkout in checkouts.items()}
+    table = pd.DataFrame(times).groupby([job.work for job in jobs], sort=False).mean()
+    for job in {job.work: job for job in jobs if job.samples == SAMPLES}.values():
+        table.loc[job.work, "megabytes"] = megabytes(job)
+        if len(job.targets) == 1:
+            table.loc[job.work, "lime"] = lime_seconds(job.classifier, job.text)
+    return table.assign(**{f"lime / {side}": table["lime"] / table[side] for side in checkouts})
 
 
-def run(model_folder: Path, reports_path: Path) -> pd.DataFrame:
-    """``model_folder`` is one that ``save_classifier`` wrote, with a histology task; ``reports_path`` a CSV file."""
+def whole_command(study: Path, checkout: Path, reports: int, folder: str) -> float:
+    """``dac explain`` on a fair sample of the held-out reports, after one report has compiled the kernels."""
+    copy = shutil.copytree(study, Path(mkdtemp(dir=folder), "study"), ignore=shutil.ignore_patterns("explanations"))
+    python_in(checkout, "-m", "dac_core", "explain", copy, "--limit", 1)
+    return seconds(python_in, checkout, "-m", "dac_core", "explain", copy, "--limit", 1 + reports)
+
+
+def run(study: Path, before: Path, best: Path | None = None, bulk: int = BULK_REPORTS) -> pd.DataFrame:
+    """Times in seconds. ``study`` is a ``paper`` study with a histology task, which ``before`` can open."""
     torch.set_num_threads(WORKERS)
-    classifier = load_classifier(model_folder)
-    texts = held_out_texts(reports_path)
-    lengths = texts.map(lambda text: len(classifier.vocabulary.tokenize(text).ids))
-    nearest = {words: texts[(lengths - words).abs().nsmallest(REPORTS_PER_LENGTH).index].tolist() for words in LENGTHS}
-    explain_text(classifier, texts.iloc[0], all_targets(classifier, texts.iloc[0]), samples=1000)  # Compiles.
-    flops = peak_flops()
-    rows = [row for words in LENGTHS for row in compare(classifier, nearest[words], f"{words:,} words", flops)]
-    rows += compare(with_paper_classes(classifier), nearest[500][:1], "500 words, the paper's class counts", flops)
-    table = pd.DataFrame([*rows, bulk(classifier, texts, lengths)])
-    first = ["work", "seconds", "baseline", "baseline_seconds", "ratio"]
-    return table[first + [name for name in table if name not in first]]
+    checkouts = {"before": before, "now": THIS_CHECKOUT}
+    with TemporaryDirectory() as folder:
+        table = single_reports(list_jobs(StudyFolder(study), StudyFolder(best) if best else None), checkouts, folder)
+        for side, checkout in checkouts.items() if bulk else ():
+            table.loc[f"dac explain --limit {bulk}", side] = whole_command(study, checkout, bulk, folder)
+    return table.reset_index(names="work")
 
 
 if __name__ == "__main__":
-    print(run(*map(Path, sys.argv[1:])).to_string(index=False, float_format="{:.2f}".format, na_rep=""))
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("study", "before", "--best"):
+        parser.add_argument(name, type=Path)
+    parser.add_argument("--bulk", type=int, default=BULK_REPORTS, help="reports for dac explain")
+    print(run(**vars(parser.parse_args())).to_string(index=False, float_format="{:.3f}".format, na_rep=""))

@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 import torch
 
-from benchmarks.prediction import baseline_seconds, seconds, side_by_side
+from benchmarks.checkouts import seconds
+from benchmarks.prediction import baseline_seconds
 from dac_core.kernels.pool import WORKERS
 from dac_core.models.cnn.examples import Examples
 from dac_core.models.cnn.learner import Learner
@@ -40,7 +41,16 @@ def run(study_model: Path, reports: Path) -> pd.DataFrame:
     baselines = {
         size: baseline_seconds(lambda rows: plain.step(rows, alphas), examples.reports, size) for size in BATCH_SIZES
     }
-    return side_by_side("a training epoch", len(examples), float(np.median(epochs)), baselines)
+    ours, best_size = float(np.median(epochs)), min(baselines, key=baselines.__getitem__)
+    row = {
+        "work": "a training epoch",
+        "reports": len(examples),
+        "seconds": ours,
+        "baseline_seconds": baselines[best_size],
+        "baseline_batch_size": best_size,
+        "ratio": baselines[best_size] / ours,
+    }
+    return pd.DataFrame([row])
 
 
 if __name__ == "__main__":

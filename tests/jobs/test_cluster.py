@@ -11,7 +11,7 @@ from types import SimpleNamespace
 import pandas as pd
 import pyarrow.parquet as pq
 import pytest
-from distributed import Client
+from distributed import Client, get_task_stream
 
 from dac_core.jobs import runners
 from dac_core.locations import DEMO_REPORTS
@@ -59,6 +59,20 @@ def test_predictions_on_a_cluster_equal_local_ones(dac, trained_study, cluster):
     status, remote, _ = dac("predict", trained_study, *files, "--scheduler", cluster.address)
     assert status == 0
     assert remote.splitlines() == dac("predict", trained_study, *files)[1].splitlines()
+
+
+def test_an_intake_on_a_cluster_equals_a_local_one(dac, study_copy, tmp_path, cluster):
+    local = shutil.copytree(study_copy, tmp_path / "local")
+    texts = pd.read_csv(DEMO_REPORTS, usecols=["text"], nrows=60) + " Seen again."
+    texts.to_csv(night := tmp_path / "night.csv", index=False)
+    with Client(cluster.address, set_as_default=False) as client, get_task_stream(client) as tasks:
+        assert dac("intake", study_copy, night, "--scheduler", cluster.address)[0] == 0
+    assert tasks.data
+    assert dac("intake", local, night)[0] == 0
+    remote, expected = (StudyFolder(path) for path in (study_copy, local))
+    scores = remote.score_table(remote.manifest.batches[-1].name)
+    assert len(scores) == 60
+    pd.testing.assert_frame_equal(scores, expected.score_table(expected.manifest.batches[-1].name))
 
 
 def test_killing_a_worker_and_then_the_client_loses_and_repeats_nothing(study_copy, tmp_path, cluster):
