@@ -6,7 +6,7 @@ from dac_core.models.cnn.settings import Settings
 from dac_core.models.cnn.training import Trained
 from dac_core.models.familiarity import fit_familiarity
 from dac_core.models.record import ModelRecord
-from dac_core.selective.scores import sites_of
+from dac_core.selective.scores import at_sites, sites_of
 
 _FAMILIARITY_SAMPLE = 2000
 
@@ -35,13 +35,22 @@ def describe_model(
         tokenizer_version=vocabulary.tokenizer_version,
         max_words=vocabulary.max_words,
         classes=dict(classifier.classes),
-        untrained_sites=_untrained_sites(train[list(classifier.tasks)]),
+        untrained_sites=_untrained_sites(trained, train),
+        real_codes={task: _real_codes(train[list(classifier.classes)], task) for task in trained.taught_tasks},
         unproven_tasks=trained.unproven,
-        familiarity=fit_familiarity(vocabulary, vocabulary.encode(sample).ids),
+        familiarity=fit_familiarity(vocabulary, vocabulary.encode(sample).ids, trained.lesson_words),
     )
 
 
-def _untrained_sites(labels: pd.DataFrame) -> dict[str, tuple[str, ...]]:
-    sites = sites_of(labels)
-    known = set(sites) - {""}
-    return {task: tuple(sorted(known - set(sites[labels[task] != ""]))) for task in labels.columns}
+def _real_codes(labels: pd.DataFrame, task: str) -> tuple[str, ...]:
+    return tuple(sorted(at_sites(labels[labels[task] != ""], task).unique()))
+
+
+def _untrained_sites(trained: Trained, train: pd.DataFrame) -> dict[str, tuple[str, ...]]:
+    classes = trained.classifier.classes
+    sites = sites_of(train[list(classes)])
+    known = set(sites).union(*(sites_of(pd.DataFrame({task: codes})) for task, codes in classes.items())) - {""}
+    return {
+        task: () if task in trained.taught_tasks else tuple(sorted(known - set(sites[train[task] != ""])))
+        for task in classes
+    }

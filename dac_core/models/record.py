@@ -12,6 +12,7 @@ class FamiliarityRecord(BaseModel, frozen=True):
     stop_word_ids: tuple[int, ...]
     common_words: int
     floor: float
+    lesson_word_ids: tuple[int, ...] = ()  # familiar too, however rare in the real reports
 
 
 class ModelRecord(BaseModel, frozen=True):
@@ -25,6 +26,8 @@ class ModelRecord(BaseModel, frozen=True):
     max_words: int
     classes: dict[str, tuple[str, ...]]
     untrained_sites: dict[str, tuple[str, ...]]  # for each task, the sites where training had no label for it
+    # For each task that lessons taught, what the real training reports had, such as "C50 8500".
+    real_codes: dict[str, tuple[str, ...]] = {}
     # Why the model's own rule holds a task: see ``unproven.py``. Format 1 lacks it, so it is worked out on opening.
     unproven_tasks: dict[str, str] | None = None
     familiarity: FamiliarityRecord

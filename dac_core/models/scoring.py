@@ -78,9 +78,8 @@ def as_scored(model: ModelRecord, reports: pd.DataFrame, table: pd.DataFrame, sc
     sites = sites_of(scores.predicted)
     untrained = pd.DataFrame({task: sites.isin(model.untrained_sites[task]) for task in model.tasks})
     described = reports.drop(columns=["text", *TEXT_FACTS], errors="ignore").join(table[list(TEXT_FACTS)])
-    return ScoredReports(
-        given_labels_only(described, model.tasks), scores, untrained, model.unproven_tasks or {}, screen, model.name
-    )
+    labelled = given_labels_only(described, model.tasks)
+    return ScoredReports(labelled, scores, untrained, model.unproven_tasks or {}, screen, model.name, model.real_codes)
 
 
 def with_unproven_tasks(model: ModelRecord, reports: pd.DataFrame, table: pd.DataFrame) -> ModelRecord:

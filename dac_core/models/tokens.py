@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain, islice
 from typing import NamedTuple
@@ -81,6 +81,10 @@ class Vocabulary:
             reports_with.update(set(split_words(text)[:max_words]))
         kept = [word for word, count in reports_with.items() if count >= min_reports and word not in stop_words]
         return cls(tuple(sorted(kept, key=lambda word: (-reports_with[word], word))[:max_size]), max_words, stop_words)
+
+    def with_words(self, words: Iterable[str]) -> "Vocabulary":
+        """The new ones come last."""
+        return replace(self, words=(*self.words, *(word for word in words if word not in self._ids)))
 
     def __len__(self) -> int:
         return len(self.words) + 1
@@ -160,3 +164,8 @@ split_words, word_spans = _ANY_WORDS.split, _ANY_WORDS.spans
 
 def count_words(texts: Iterable[str]) -> NDArray[np.int64]:
     return _ANY_WORDS.encode(texts).word_counts
+
+
+def distinct_words(texts: Iterable[str]) -> tuple[str, ...]:
+    """Sorted. It is quick on texts that repeat a few thousand words."""
+    return tuple(sorted(set(split_words(" ".join(set(chain.from_iterable(map(str.split, texts))))))))

@@ -11,6 +11,7 @@ from dac_core.reports.identity import column
 from dac_core.reports.status import why_held
 
 SET_ASIDE_REASON = "set aside as not reportable"
+ONLY_FROM_LESSONS = "only lessons taught this code, and the text was not read as stating it"
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import pandas as pd
 
 from dac_core.reports.status import SUPERSEDED, WITHDRAWN, status_of, why_held
 from dac_core.selective.contradictions import Contradictions, find_contradictions, site_of_subsite
-from dac_core.selective.holds import Screen, diagnosis_holds, status_holds
+from dac_core.selective.holds import ONLY_FROM_LESSONS, Screen, diagnosis_holds, status_holds
 
 ScoreName = Literal["margin", "confidence", "combined"]
 
@@ -78,6 +78,11 @@ def sites_of(codes: pd.DataFrame) -> pd.Series:
     return pd.Series("", index=codes.index, dtype=str)
 
 
+def at_sites(codes: pd.DataFrame, task: str) -> pd.Series:
+    """Each row's code for a task after its site, as in "C50 8500"."""
+    return sites_of(codes) + " " + codes[task]
+
+
 @dataclass(frozen=True)
 class ScoredReports:
     """Reports without their text, and what one model makes of them. All tables share an index.
@@ -92,6 +97,7 @@ class ScoredReports:
     unproven: Mapping[str, str] = field(default_factory=dict)  # why the model's own rule holds some tasks
     screen: Screen | None = None  # None where it is off
     model: str = ""  # its name in the study
+    real_codes: Mapping[str, Sequence[str]] = field(default_factory=dict)  # as in ``ModelRecord``
     _holds: dict[tuple[str, ...], pd.DataFrame] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @property
@@ -154,8 +160,19 @@ class ScoredReports:
             rules = status_holds(self.reports)
             if self.screen and self.stated is not None:
                 rules |= diagnosis_holds(self.stated, self.answers(tasks), self.screen.max_words)
+            if taught := [task for task in tasks if task in self.real_codes]:
+                rules[ONLY_FROM_LESSONS] = ~all_of(self._backed, taught)
             self._holds[tasks] = pd.DataFrame(rules, index=self.reports.index)
         return self._holds[tasks]
+
+    @cached_property
+    def _backed(self) -> pd.DataFrame:
+        """For each taught task, whether a real training report had the code at this site, or the text states it."""
+        codes = self.scores.predicted
+        backed = pd.DataFrame({task: at_sites(codes, task).isin(real) for task, real in self.real_codes.items()})
+        if self.stated is None:
+            return backed
+        return backed | pd.DataFrame({task: self.stated[f"stated_{task}"] == codes[task] for task in self.real_codes})
 
     @cached_property
     def contradictions(self) -> Contradictions:

@@ -1,6 +1,7 @@
 """The study of the synthetic corpus, built on the first start."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 from dac_core.errors import StudyError
 from dac_core.jobs.job import Job, TrainingRequest
@@ -9,11 +10,21 @@ from dac_core.models.cnn.settings import PRESETS
 from dac_core.reports.read import read_reports
 from dac_core.workflows.library import demo_path
 
+DEMO_PRESET = "demo"
+# A small ``best``: its lessons let it code a real report, and it trains while a newcomer waits.
+DEMO_SETTINGS = replace(
+    PRESETS["best"], specialists=2, filters=64, epochs=8, warmup_epochs=2, learning_rate=6e-3, weight_decay=0.3
+)
+
 
 def start_building_demo() -> None:
     read = read_reports(DEMO_REPORTS)
     training = TrainingRequest(
-        preset="quick", settings=PRESETS["quick"], tasks=read.tasks, account=tuple(read.account.lines()), synthetic=True
+        preset=DEMO_PRESET,
+        settings=DEMO_SETTINGS,
+        tasks=read.tasks,
+        account=tuple(read.account.lines()),
+        synthetic=True,
     )
     with suppress(StudyError):  # Another tab was first.
         Job(demo_path()).start(training, read.reports)

@@ -13,6 +13,7 @@ from dac_core.diagnosis import parallel
 from dac_core.diagnosis.summary import summarize
 from dac_core.errors import WriteError
 from dac_core.models.cnn.settings import PRESETS
+from dac_core.selective.holds import ONLY_FROM_LESSONS
 from dac_core.selective.policy import Policy, decide
 from dac_core.store import cache, diagnoses
 from dac_core.store.study import StudyFolder
@@ -166,6 +167,15 @@ def test_a_contradicted_code_holds_the_report_unless_nobody_would_use_it(trained
     held = "the text states another behavior"
     assert decide(scored, Policy("", ("site",))).held_reason.tolist() == [held, ""]
     assert decide(scored, Policy("", ("behavior",), thresholds={"behavior": 9})).held_reason.tolist() == [held, held]
+
+
+def test_a_code_that_only_lessons_taught_is_held_unless_the_text_states_it(trained_study):
+    scored = answering(StudyFolder(trained_study), [DUCTAL] * 3, site="C50", histology=["8500", "8507", "8522"])
+    scored = replace(scored, real_codes={"histology": ("C50 8522", "C34 8507")})
+    policy = Policy("", ("site", "histology"))
+    assert decide(scored, policy).held_reason.tolist() == ["", ONLY_FROM_LESSONS, ""]
+    assert decide(replace(scored, screen=None), policy).auto_coded.tolist() == [False, False, True]
+    assert decide(scored, Policy("", ("site",))).auto_coded.all()
 
 
 def test_a_learnt_class_is_still_coded_and_a_dispute_is_never_set_aside(trained_study):

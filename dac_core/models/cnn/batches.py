@@ -29,3 +29,8 @@ class Batch:
         occurs = np.bincount(self.ids) > 0
         places = np.cumsum(occurs, dtype=np.int32) - np.int32(1)
         return np.flatnonzero(occurs), Batch(places[self.ids], self.starts)
+
+    def followed_by(self, other: "Batch") -> "Batch":
+        return Batch(
+            np.concatenate([self.ids, other.ids]), np.concatenate([self.starts, other.starts[1:] + len(self.ids)])
+        )

@@ -10,6 +10,7 @@ from torch.nn import functional
 from dac_core.models.cnn.abstention import MISSING, Outcome
 from dac_core.models.cnn.classifier import Classifier
 from dac_core.models.cnn.examples import Examples
+from dac_core.models.cnn.grafting import Lessons
 from dac_core.models.cnn.network import Network
 from dac_core.models.cnn.settings import Settings
 from dac_core.models.cnn.specialists import specialties
@@ -17,6 +18,7 @@ from dac_core.models.tokens import UNKNOWN, Vocabulary
 
 _OWN_SHARE = 0.5  # of a task's logits, which its specialists supply until the tuning reports say otherwise
 _MOST_REPORTS = 4000  # that teach the abstain output
+_MOST_LESSONS = 1000
 _MASKED_SHARES = (0.0, 0.3, 0.6)
 _RIDGE = 0.01
 _ROUNDS = 60
@@ -28,13 +30,14 @@ def finish(
     vocabulary: Vocabulary,
     classes: Mapping[str, tuple[str, ...]],
     examples: Examples,
+    lessons: Lessons | None,
     tuning: Examples,
     settings: Settings,
     seed: int,
 ) -> dict[str, Outcome]:
     """Change the heads of the networks, which all have every task, and say how each task then fares."""
     draft = Classifier(vocabulary, tuple(network.frozen() for network in networks), classes)
-    shown = torch.from_numpy(_masked_features(draft, examples, seed))
+    shown = torch.from_numpy(_masked_features(draft, examples, lessons, seed))
     held_out = torch.from_numpy(draft.features(tuning.reports))
     outcomes = {}
     for task, labels in tuning.labels.items():
@@ -49,10 +52,11 @@ def finish(
     return outcomes
 
 
-def _masked_features(draft: Classifier, examples: Examples, seed: int) -> np.ndarray:
+def _masked_features(draft: Classifier, examples: Examples, lessons: Lessons | None, seed: int) -> np.ndarray:
     """The networks are sure of their own training reports, so masked copies have to supply the doubtful cases."""
     random = np.random.default_rng(seed)
     reports = [examples.reports[row] for row in random.permutation(len(examples))[:_MOST_REPORTS]]
+    reports += lessons.examples.reports[:_MOST_LESSONS] if lessons else []
     return draft.features(
         [np.where(random.random(len(ids)) < share, UNKNOWN, ids) for share in _MASKED_SHARES for ids in reports]
     )

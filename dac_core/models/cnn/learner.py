@@ -14,7 +14,8 @@ from torch import Tensor
 from dac_core.models.cnn.abstention import MISSING, Outcome, next_alpha, report_losses, shortfall
 from dac_core.models.cnn.batches import Batch
 from dac_core.models.cnn.convolution import fast_features
-from dac_core.models.cnn.examples import Examples
+from dac_core.models.cnn.examples import Examples, steps_of_epoch
+from dac_core.models.cnn.grafting import Lessons
 from dac_core.models.cnn.network import Network, Trunk, plain_features
 from dac_core.models.cnn.settings import Settings
 
@@ -35,14 +36,16 @@ class Learner:
         seed: int,
         *,
         emphasis: Mapping[str, float] | None = None,
+        lessons: Lessons | None = None,
     ) -> None:
         """``emphasis`` weighs the tasks' losses, which otherwise count equally."""
         self.network, self.examples, self.settings = network, examples, settings
+        self.lessons = lessons if lessons and set(lessons.examples.labels) & set(network.tasks) else None
         self.device = network.trunk.embedding.weight.device
         self.features: Callable[[Trunk, Batch], Tensor] = fast_features if self.device.type == "cpu" else plain_features
         if self.device.type == "cpu":
             _keep_embedding_gradient(network.trunk)
-        self.steps = examples.steps(settings.batch_size)
+        self.steps = steps_of_epoch(len(examples), settings.batch_size)
         self.weights = {task: examples.class_weights(task) for task in network.tasks if settings.class_weights}
         self.emphasis = torch.tensor(
             [emphasis[task] if emphasis else 1.0 for task in network.tasks], device=self.device
@@ -60,19 +63,29 @@ class Learner:
         return np.array_split(self.random.permutation(len(self.examples)), self.steps)
 
     def step(self, rows: NDArray[np.intp], alphas: Alphas) -> Tensor:
-        """Learn from these examples, and return each task's summed loss. A task without an alpha doesn't abstain."""
+        """Learn from these examples, and return each task's summed loss on them. Without an alpha, none abstains."""
         batch, labels = self.examples.draw(rows, self.settings, self.random)
+        lesson_labels: dict[str, Tensor] = {}
+        if self.lessons:
+            lessons, lesson_labels = self.lessons.draw(self.settings.lessons, self.examples.rows[rows], self.random)
+            batch = batch.followed_by(lessons)
         logits = self.network.train().classify(self.features(self.network.trunk, batch))
-        each = {task: report_losses(logits[task], labels[task].to(self.device), alphas.get(task)) for task in logits}
-        each |= {
-            task: each[task] * weights[torch.from_numpy(rows)].to(self.device) for task, weights in self.weights.items()
-        }
-        losses = torch.stack([loss.sum() for loss in each.values()])
+        losses, costs = [], []
+        for task, values in logits.items():
+            real, taught = values.split([len(rows), len(batch) - len(rows)])
+            each = report_losses(real, labels[task].to(self.device), alphas.get(task))
+            if task in self.weights:
+                each = each * self.weights[task][torch.from_numpy(rows)].to(self.device)
+            losses.append(each.sum())
+            costs.append(losses[-1] / len(rows))
+            if task in lesson_labels:
+                # A lesson may not abstain, or a code that is still hard would be given up and never learnt.
+                costs[-1] = costs[-1] + report_losses(taught, lesson_labels[task].to(self.device), None).mean()
         self.optimizer.zero_grad(set_to_none=False)
-        ((losses * self.emphasis).sum() / len(rows)).backward()
+        (torch.stack(costs) * self.emphasis).sum().backward()
         self.optimizer.step()
         self.schedule.step()
-        return losses.detach().cpu()
+        return torch.stack(losses).detach().cpu()
 
     @torch.no_grad()
     def measure(self, examples: Examples) -> dict[str, Outcome]:

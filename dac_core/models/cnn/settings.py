@@ -48,6 +48,7 @@ class Settings:
     word_dropout: float = 0.2  # the share of training words replaced by the unknown token
     passage_dropout: float = 0.0  # the share of a training report left out, in runs of words
     initial_alpha: float = 0.15
+    lessons: int = 0  # synthetic reports that join each batch, where the tasks are ICD-O codes
 
     target_accuracy: float = 0.97  # on the retained reports
     max_abstention: float = 0.5  # wins when both can't hold
@@ -65,6 +66,7 @@ class Settings:
                 for name in ("dropout", "word_dropout", "passage_dropout", "max_abstention")
             ),
             ("weight_decay", self.weight_decay >= 0, "at least 0"),
+            ("lessons", self.lessons >= 0, "at least 0"),
             ("scheme", self.scheme in SCHEMES, f"one of {', '.join(SCHEMES)}"),
             ("widths", min(self.widths, default=0) >= 1, "one or more widths of at least 1"),
             ("warmup_epochs", 0 <= self.warmup_epochs < self.epochs, "at least 0 and below epochs"),
@@ -104,6 +106,7 @@ PRESETS = {
         weight_decay=1.0,
         word_dropout=0.15,
         passage_dropout=0.15,
+        lessons=192,
     ),
 }
 

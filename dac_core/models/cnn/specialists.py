@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import pandas as pd
 import torch
@@ -13,12 +13,22 @@ from torch.nn import functional
 from dac_core.kernels.pool import run_parallel
 from dac_core.models.cnn.abstention import MISSING
 from dac_core.models.cnn.examples import Examples
+from dac_core.models.cnn.grafting import Lessons
 from dac_core.models.cnn.learner import Learner, Steps
 from dac_core.models.cnn.network import Network
 from dac_core.models.cnn.settings import Settings
 from dac_core.models.cnn.spelling import SpelledEmbedding
 
-_OTHER_TASKS = 0.02  # their weight in a specialist's loss
+# The weight of a task in the loss of another's specialist, where the two tell of each other.
+_HELPS = {
+    ("site", "histology"): 0.1,
+    ("subsite", "site"): 0.3,
+    ("histology", "site"): 0.1,
+    ("histology", "behavior"): 0.1,
+    ("behavior", "histology"): 1.0,
+}
+_OTHER_TASKS = 0.02
+_TAUGHT_IN_FULL = {"site", "subsite", "histology", "behavior"}  # Other specialists save time with fewer lessons.
 
 _VARIANCE_FLOOR = 0.01
 # In standard deviations below a feature's mean. Weaker windows are cut off, so an explanation need not list them.
@@ -46,7 +56,9 @@ class Specialist(Network):
         features = functional.batch_norm(features, self.mean, self.variance, training=from_batch, eps=_VARIANCE_FLOOR)
         features = features.clamp(min=-_CUT_OFF)
         if self.training:
-            features = features * torch.empty_like(features).bernoulli_(kept, generator=self._random) / kept
+            features = (
+                features * (torch.rand(features.shape, generator=self._random, device=features.device) < kept) / kept
+            )
         return {task: head(features) for task, head in zip(self.tasks, self.heads, strict=True)}
 
     @torch.no_grad()
@@ -72,9 +84,14 @@ def specialties(tasks: Sequence[str], networks: int) -> list[Sequence[str]]:
     return [tasks[index % len(tasks) :: networks] for index in range(networks)]
 
 
+def _emphasis(task: str, favoured: Sequence[str]) -> float:
+    return 1.0 if task in favoured else max(_HELPS.get((own, task), _OTHER_TASKS) for own in favoured)
+
+
 def fit_specialists(
     specialists: Sequence[Specialist],
     examples: Examples,
+    lessons: Lessons | None,
     tuning: Examples,
     settings: Settings,
     seed: int,
@@ -87,9 +104,10 @@ def fit_specialists(
         Learner(
             network,
             examples,
-            settings,
+            settings if _TAUGHT_IN_FULL.intersection(own) else replace(settings, lessons=settings.lessons // 4 + 1),
             seed * len(specialists) + index,
-            emphasis={task: 1.0 if task in own else _OTHER_TASKS for task in tasks},
+            emphasis={task: _emphasis(task, own) for task in tasks},
+            lessons=lessons,
         )
         for index, (network, own) in enumerate(zip(specialists, favoured, strict=True))
     ]

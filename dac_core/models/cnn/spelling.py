@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -42,15 +43,26 @@ class SpelledEmbedding(nn.Embedding):
         self.piece_vectors = nn.Parameter(start.new_zeros(pieces.shape[1], start.shape[1]))
 
     def forward(self, ids: Tensor) -> Tensor:
-        tokens, places = ids.unique(return_inverse=True)
-        rows = self._pieces[tokens.cpu().numpy()]
-        pieces, firsts, weights = (
-            torch.from_numpy(array).to(ids.device) for array in (rows.indices, rows.indptr[:-1], rows.data)
-        )
-        shared = functional.embedding_bag(pieces, self.piece_vectors, firsts, mode="sum", per_sample_weights=weights)
-        return functional.embedding(places, super().forward(tokens) + shared)
+        if ids.ndim > 1:
+            tokens, places = ids.unique(return_inverse=True)
+            return functional.embedding(places, self(tokens))
+        shared: Tensor = _SparseProduct.apply(self._pieces[ids.cpu().numpy()], self.piece_vectors)
+        return super().forward(ids) + shared
 
     @torch.no_grad()
     def as_table(self) -> nn.Embedding:
         table = self(torch.arange(self.num_embeddings, device=self.weight.device))
         return nn.Embedding(self.num_embeddings, self.embedding_dim, _weight=table)
+
+
+class _SparseProduct(torch.autograd.Function):
+    """A fixed sparse matrix times vectors. SciPy's takes a quarter of the time of ``embedding_bag``."""
+
+    @staticmethod
+    def forward(ctx: Any, matrix: sparse.csr_array, vectors: Tensor) -> Tensor:
+        ctx.matrix = matrix
+        return torch.from_numpy(matrix @ vectors.detach().cpu().numpy()).to(vectors.device)
+
+    @staticmethod
+    def backward(ctx: Any, upstream: Tensor) -> tuple[None, Tensor]:
+        return None, torch.from_numpy(ctx.matrix.T @ upstream.cpu().numpy()).to(upstream.device)

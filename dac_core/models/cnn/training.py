@@ -11,20 +11,24 @@ import torch
 
 from dac_core.errors import InputError
 from dac_core.models.cnn.classifier import Classifier
-from dac_core.models.cnn.examples import Examples, find_classes
+from dac_core.models.cnn.examples import Examples, find_classes, steps_of_epoch
 from dac_core.models.cnn.finishing import finish
+from dac_core.models.cnn.grafting import Lessons
 from dac_core.models.cnn.learner import Learner, fit
 from dac_core.models.cnn.network import Network, Trunk, best_device
 from dac_core.models.cnn.settings import Settings
 from dac_core.models.cnn.specialists import Specialist, fit_specialists
 from dac_core.models.cnn.spelling import spelling_pieces
 from dac_core.models.cnn.word_vectors import WordVectors, read_word_vectors
+from dac_core.models.lessons.curriculum import NO_LESSONS, write_curriculum
 from dac_core.models.protocol import scores_from_logits
 from dac_core.models.tokens import STOP_WORDS, Vocabulary
 from dac_core.models.unproven import unproven_tasks
 from dac_core.progress import Progress, silent
 
 FEWEST_COMPLETE_REPORTS = 10
+_MOST_LESSONS = 50_000
+_DRAWS_A_LESSON = 4
 
 _Fitted = tuple[list[Network], pd.DataFrame]
 
@@ -41,6 +45,8 @@ class Trained:
     history: pd.DataFrame
     notes: tuple[str, ...]
     unproven: dict[str, str]  # why the model's own rule holds some tasks
+    taught_tasks: tuple[str, ...]  # by lessons, at every site
+    lesson_words: tuple[str, ...]
 
 
 def train_classifier(
@@ -66,12 +72,20 @@ def train_classifier(
         max_size=settings.max_vocabulary,
         stop_words=STOP_WORDS if settings.remove_stop_words else (),
     )
+    curriculum = NO_LESSONS
+    if settings.lessons:
+        curriculum = write_curriculum(train, tasks, _lesson_count(len(train), settings), seed, progress)
+        notes.append(curriculum.note)
+    if curriculum.tasks:
+        classes |= find_classes(pd.concat([train[list(tasks)], curriculum.lessons]), curriculum.tasks)
+        vocabulary = vocabulary.with_words(curriculum.words)
     vectors = None
     if settings.embeddings is not None:
         vectors = read_word_vectors(Path(settings.embeddings), vocabulary.words)
         notes.append(f"The embeddings file has {len(vectors.ids):,} of the model's {len(vocabulary.words):,} words.")
     examples, tuning_examples = (Examples.encode(part, vocabulary, classes) for part in (train, tuning))
-    schemes = _Schemes(vocabulary, classes, vectors, examples, tuning_examples, settings, seed, progress)
+    lessons = Lessons.encode(curriculum, train, examples, vocabulary, classes) if curriculum.tasks else None
+    schemes = _Schemes(vocabulary, classes, vectors, lessons, examples, tuning_examples, settings, seed, progress)
     fit_by = {
         "multitask": schemes.multitask,
         "single-task": schemes.single_task,
@@ -88,7 +102,13 @@ def train_classifier(
             f"The model's own rule will hold every report, because {'; '.join(unproven.values())}. "
             "Train on more reports, leave such tasks out, or certify a policy."
         )
-    return Trained(classifier, history.sort_values("epoch", kind="stable", ignore_index=True), tuple(notes), unproven)
+    history = history.sort_values("epoch", kind="stable", ignore_index=True)
+    return Trained(classifier, history, tuple(notes), unproven, curriculum.tasks, curriculum.words)
+
+
+def _lesson_count(reports: int, settings: Settings) -> int:
+    draws = settings.lessons * settings.epochs * steps_of_epoch(reports, settings.batch_size)
+    return min(draws // _DRAWS_A_LESSON + 1, _MOST_LESSONS)
 
 
 def _check_complete_reports(labels: pd.DataFrame) -> str:
@@ -136,6 +156,7 @@ class _Schemes:
     vocabulary: Vocabulary
     classes: Mapping[str, tuple[str, ...]]
     vectors: WordVectors | None
+    lessons: Lessons | None
     examples: Examples
     tuning: Examples
     settings: Settings
@@ -166,7 +187,7 @@ class _Schemes:
         """The history ends with one more epoch, which is the finished model."""
         settings, pieces = self.settings, spelling_pieces(self.vocabulary.words)
         starts = [Specialist(self._new_network(list(self.classes)), pieces) for _ in range(settings.specialists)]
-        given = self.examples, self.tuning, settings, self.seed
+        given = self.examples, self.lessons, self.tuning, settings, self.seed
         networks, history = fit_specialists(starts, *given, partial(self.progress, "Training"))
         self.progress("Finishing the model", 0, 1)
         outcomes = finish(networks, self.vocabulary, self.classes, *given)
@@ -184,7 +205,9 @@ class _Schemes:
     def _fit(
         self, network: Network, examples: Examples, tuning: Examples, settings: Settings, stage: str
     ) -> pd.DataFrame:
-        return fit(Learner(network, examples, settings, self.seed), tuning, partial(self.progress, stage))
+        return fit(
+            Learner(network, examples, settings, self.seed, lessons=self.lessons), tuning, partial(self.progress, stage)
+        )
 
     def _new_network(self, tasks: Sequence[str]) -> Network:
         settings, vectors = self.settings, self.vectors
