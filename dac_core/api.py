@@ -23,6 +23,7 @@ from dac_core.selective.saved import SavedPolicy
 from dac_core.store.lifecycle import check_destination
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.predict import prediction_table, score_new
+from dac_core.workflows.reasons import ReasonFinder, list_reasons
 
 if TYPE_CHECKING:
     import altair as alt
@@ -38,6 +39,7 @@ class Study:
 
     def __init__(self, folder: StudyFolder) -> None:
         self._folder = folder
+        self._reason_finder = ReasonFinder(folder)
 
     def __repr__(self) -> str:
         return f"<Study {str(self.path)!r}: {', '.join(self.tasks)}>"
@@ -162,6 +164,15 @@ class Study:
         if (chart := splits_chart(evaluation, chosen)) is None:
             raise InputError(f"None of the reports that the policy can answer has labels for {', '.join(chosen)}.")
         return to_altair(chart)
+
+    def reasons(self, texts: Texts | None = None, task: str = "site", policy: str | None = None) -> pd.DataFrame:
+        """A row a text, in order: the main ``reason`` why it is held on the task, its ``evidence``, and an ``action``.
+
+        They are blank where it is answered. Without ``texts``, the rows are the study's held-out reports.
+        """
+        self._check_task(task)
+        reports, chosen = None if texts is None else _as_reports(texts), self._folder.policies.find(policy)
+        return list_reasons(self._reason_finder, chosen, [task], reports).reset_index(drop=True)
 
     def keyword_table(
         self,

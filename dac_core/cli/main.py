@@ -23,6 +23,7 @@ from dac_core.cli import (
     intake,
     models,
     predict,
+    reasons,
     report,
     screen,
     train,
@@ -39,6 +40,7 @@ app.command()(explain.explain)
 app.command()(predict.predict)
 app.command()(intake.intake)
 app.command()(export.export)
+app.command()(reasons.reasons)
 app.command()(evaluate.evaluate)
 app.command()(calibrate.calibrate)
 app.command()(screen.screen)

@@ -1,9 +1,11 @@
 """Messages and progress, on standard error."""
 
+import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, TaskID, TextColumn, TimeRemainingColumn
@@ -11,6 +13,9 @@ from rich.progress import Progress as Bars
 
 from dac_core.errors import InputError
 from dac_core.progress import Pace, Progress, describe
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _SECONDS_BETWEEN_LINES = 10
 
@@ -33,6 +38,25 @@ def check_output_file(out: Path, inputs: Iterable[Path] = ()) -> None:
     files = (file for path in inputs for file in (path, *path.expanduser().rglob("*")))
     if any(file.exists() and out.samefile(file) for file in files):
         raise InputError(f"{out} is also an input, and would be lost. Choose another name, outside the input folders.")
+
+
+def check_table_file(out: Path | None, inputs: Iterable[Path]) -> None:
+    if out:
+        check_output_file(out, inputs)
+        if out.suffix.lower() not in (".csv", ".xlsx"):
+            raise InputError(f"--out must end in .csv or .xlsx, and {out.name} doesn't.")
+
+
+def write_table(table: "pd.DataFrame", out: Path | None) -> None:
+    """To a file that ``check_table_file`` has passed, or else as CSV to standard output."""
+    from dac_core.files import replacing
+    from dac_core.reports.export import to_csv_bytes, to_xlsx_bytes, write_csv
+
+    if out:
+        with replacing(out) as draft:
+            draft.write_bytes(to_xlsx_bytes(table) if out.suffix.lower() == ".xlsx" else to_csv_bytes(table))
+    else:
+        write_csv(table, sys.stdout.buffer)
 
 
 @contextmanager

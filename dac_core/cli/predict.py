@@ -1,14 +1,12 @@
 """``dac predict``."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from dac_core.cli.options import Columns, Files, Scheduler, StudyPath, reading_options
-from dac_core.cli.output import check_output_file, say
-from dac_core.errors import InputError
+from dac_core.cli.output import check_table_file, say, write_table
 
 
 def predict(
@@ -21,8 +19,6 @@ def predict(
 ) -> None:
     """Code reports: a row for each, in order, saying whether it is held for review and why."""
     from dac_core.cli.scoring_files import score_files
-    from dac_core.files import replacing
-    from dac_core.reports.export import to_csv_bytes, to_xlsx_bytes, write_csv
     from dac_core.selective.policy import decide
     from dac_core.store.study import StudyFolder
     from dac_core.views.guarantee import drift_warning, policy_phrase, too_few_sentence
@@ -32,18 +28,11 @@ def predict(
 
     folder = StudyFolder(study)
     chosen = folder.policies.find(policy)
-    if out:
-        check_output_file(out, [*files, folder.code_names.path, folder.diagnoses.terms_file])
-        if out.suffix.lower() not in (".csv", ".xlsx"):
-            raise InputError(f"--out must end in .csv or .xlsx, and {out.name} doesn't.")
+    check_table_file(out, [*files, folder.code_names.path, folder.diagnoses.terms_file])
     scored = score_files(folder, files, reading_options(column), scheduler=scheduler)
     decisions = decide(scored, chosen)
     table = prediction_table(decisions)
-    if out:
-        with replacing(out) as draft:
-            draft.write_bytes(to_xlsx_bytes(table) if out.suffix.lower() == ".xlsx" else to_csv_bytes(table))
-    else:
-        write_csv(table, sys.stdout.buffer)
+    write_table(table, out)
     say(f"Coded automatically under {policy_phrase(chosen)}: {table['auto_coded'].sum():,} of {len(table):,}.")
     if aside := decisions.set_aside.sum():
         say(f"Set aside as not reportable: {aside:,}.")

@@ -5,14 +5,10 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
-
 from dac_core.errors import InputError
+from dac_core.reasons.causes.catalogue import UNEXPLAINED
 from dac_core.reasons.keywords import parse_keywords
 
-UNEXPLAINED = "Unexplained"
 ANY_ENDING = "*"
 MOST_CONCEPTS = 20
 
@@ -26,12 +22,13 @@ class Concept:
 
     name: str
     words: tuple[str, ...] = ()  # lower case; "metast*" stands for any ending
-    several_organs: bool = False  # organs' names count too, where an explanation rests on two different ones
-    shorter_than: int = 0  # in words: such a report belongs here if no concept's words claim it
+    several_organs: bool = False  # it also takes the reports whose reason is several tumors
+    shorter_than: int = 0  # in words: such a report belongs here if no tested cause claims it
 
-    def matches(self, spellings: pd.Index) -> NDArray[np.bool_]:
+    def positions(self, words: Sequence[str]) -> list[int]:
+        """Where its words stand among those of a report."""
         stems = tuple(word.removesuffix(ANY_ENDING) for word in self.words if word.endswith(ANY_ENDING))
-        return np.array([word in self.words or word.startswith(stems) for word in spellings], dtype=bool)
+        return [at for at, word in enumerate(words) if word in self.words or word.startswith(stems)]
 
 
 def parse_words(text: str) -> tuple[str, ...]:
@@ -43,7 +40,8 @@ def parse_words(text: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(words))
 
 
-DEFAULT_CONCEPTS = (
+# The first release saved these along with a study's own. The tested reasons have taken their place.
+_FORMERLY_BUILT_IN = (
     Concept("Metastasis", parse_words("metast* mets primary origin unknown")),
     Concept("Lymph-node specimen", parse_words("lymph node nodes nodal sentinel lymphadenectomy")),
     Concept("Several sites", parse_words("synchronous multiple sites"), several_organs=True),
@@ -58,6 +56,11 @@ DEFAULT_CONCEPTS = (
 )
 
 
+def own_concepts(concepts: Sequence[Concept]) -> tuple[Concept, ...]:
+    """Without the word lists that were once built in, and were saved along with a study's own."""
+    return tuple(concept for concept in concepts if concept not in _FORMERLY_BUILT_IN)
+
+
 def check_concepts(concepts: Sequence[Concept]) -> None:
     if len(concepts) > MOST_CONCEPTS:
         raise InputError(f"There can be at most {MOST_CONCEPTS} reasons.")
@@ -66,8 +69,8 @@ def check_concepts(concepts: Sequence[Concept]) -> None:
         name = concept.name
         if not 0 < len(name) <= _LONGEST_NAME:
             raise InputError(f"Each reason needs a name of up to {_LONGEST_NAME} characters.")
-        if name.casefold() == UNEXPLAINED.casefold() or name.startswith("“"):
-            raise InputError(f"The name {name} is kept for the groups that are found. Choose another.")
+        if name.casefold() == UNEXPLAINED:
+            raise InputError(f"The name {name} is kept for reports without a reason. Choose another.")
         if names[name.casefold()] > 1:
             raise InputError(f"Two reasons are named {name}. Rename one, or put their words in one row.")
         if not (concept.words or concept.several_organs or concept.shorter_than > 0):

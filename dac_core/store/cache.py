@@ -66,3 +66,11 @@ def cached_rows(path: Path, rows: pd.Index, make: Callable[[pd.Index], pd.DataFr
         with suppress(OSError):
             write_table(path, table)
     return table
+
+
+def rows_in(path: Path) -> pd.Index:
+    """Those that ``cached_rows`` would not have to make."""
+    try:
+        return pd.read_parquet(path, columns=["row"]).set_index("row").index.unique()
+    except (OSError, pa.ArrowInvalid):
+        return pd.Index([], dtype="int64")

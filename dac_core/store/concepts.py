@@ -8,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from dac_core.errors import InputError, StudyError
 from dac_core.files import write_text
-from dac_core.reasons.concepts import DEFAULT_CONCEPTS, Concept, check_concepts
+from dac_core.reasons.concepts import Concept, check_concepts
 from dac_core.store.database import Changing
 
 CONCEPTS = "concepts.json"
@@ -23,7 +23,7 @@ class ConceptStore:
 
     def load(self) -> tuple[Concept, ...]:
         if not self.path.exists():
-            return DEFAULT_CONCEPTS
+            return ()
         try:
             concepts = _STORED.validate_json(self.path.read_text(encoding="utf-8-sig"))
             check_concepts(concepts)

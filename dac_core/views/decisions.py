@@ -1,5 +1,7 @@
 """What the model decided for one report, task by task."""
 
+from collections.abc import Callable
+
 import pandas as pd
 from markupsafe import Markup
 
@@ -7,6 +9,7 @@ from dac_core.reports.names import CodeNames
 from dac_core.selective.policy import Decisions
 from dac_core.selective.scores import sites_of
 from dac_core.views import colours, html
+from dac_core.views.screen import stated_codes
 from dac_core.views.words import percent, task_title
 
 
@@ -24,21 +27,28 @@ def named_codes(codes: pd.DataFrame, task: str, names: CodeNames) -> pd.Series:
 
 
 def decision_table(decisions: Decisions, row: int, names: CodeNames) -> Markup:
-    scored = decisions.scored
-    has_labels = bool((scored.labels.loc[row] != "").any())
+    """The model's codes beside those that the text states and, where it has coded the report, the registry's."""
+    scored, stated = decisions.scored, stated_codes(decisions.scored, row)
     usable = not scored.reports.at[row, "unusable"]  # A guess about any other text means nothing.
-    rows = [
-        [
-            task_title(task),
-            _verdict(decisions, row, task, names),
-            named_code(scored.scores.predicted, row, task, names) if usable else "–",
-            *[named_code(scored.labels, row, task, names) or "–"] * has_labels,
-            percent(scored.scores.confidence[task].loc[row]) if usable else "–",
-        ]
-        for task in scored.tasks
-    ]
-    text = ["Decision", "Model's best code", *["Registry's code"] * has_labels]
-    return html.table("Data item", {"": [*text, "Confidence"]}, rows, text=text)
+
+    def stated_cell(task: str) -> str:
+        code = names.label(task, stated.get(task, ""), stated.get("behavior", "")) or "–"
+        differs = task in stated and stated[task] != scored.scores.predicted.at[row, task]
+        return Markup("<b>{}</b>").format(code) if differs else code
+
+    columns: dict[str, Callable[[str], str]] = {
+        "Decision": lambda task: _verdict(decisions, row, task, names),
+        "Model's best code": lambda task: named_code(scored.scores.predicted, row, task, names) if usable else "–",
+        "Confidence": lambda task: percent(scored.scores.confidence[task].loc[row]) if usable else "–",
+    }
+    if stated:
+        columns["The text states"] = stated_cell
+    if scored.labelled.loc[row].any():
+        columns["Registry's code"] = lambda task: named_code(scored.labels, row, task, names) or "–"
+    rows = [[task_title(task), *(cell(task) for cell in columns.values())] for task in scored.tasks]
+    return html.table(
+        "Data item", {"": list(columns)}, rows, text=[title for title in columns if title != "Confidence"]
+    )
 
 
 def comparison_table(before: Decisions, after: Decisions, row: int, names: CodeNames) -> Markup:
@@ -61,6 +71,8 @@ def comparison_table(before: Decisions, after: Decisions, row: int, names: CodeN
 
 
 def verdict_sentence(decisions: Decisions, row: int) -> str:
+    if decisions.set_aside[row]:
+        return "Set aside as not reportable."
     return "Coded automatically." if decisions.auto_coded[row] else f"Held for review: {decisions.held_reason[row]}."
 
 

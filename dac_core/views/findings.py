@@ -1,75 +1,90 @@
-"""One task's reasons, confirmed words and keyword tests, for templates/reasons.html."""
+"""The values of templates/reasons.html. Evidence quotes reports, so it is shown only for the examples given."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from markupsafe import Markup
+import pandas as pd
 
-from dac_core.reasons.abstentions import ALL_SITES
-from dac_core.reasons.grouping import reason_shares, reasons_by_site, rival_codes
+from dac_core.reasons.abstentions import browsing_sites
+from dac_core.reasons.causes.catalogue import describe
+from dac_core.reasons.causes.shares import reason_shares, reasons_by
+from dac_core.reasons.discovery import Discovery
+from dac_core.reports.names import CodeNames
+from dac_core.selective.policy import Decisions
 from dac_core.selective.rates import Rate
-from dac_core.selective.scores import ScoredReports
-from dac_core.store.manifest import TRAINING_BATCH
-from dac_core.store.study import StudyFolder
 from dac_core.views import html
-from dac_core.views.discovery import DIRECTION_TITLES, discovery_summary, effects_chart, tested_terms
+from dac_core.views.disagreements import disagreement_table
+from dac_core.views.discovery import DIRECTION_TITLES, METHOD, discovery_summary, effects_chart, tested_terms
 from dac_core.views.document import drawn
-from dac_core.views.keywords import evidence_chart, evidence_summary, keyword_statistics
-from dac_core.views.reasons import passages_html, reasons_heat_map, reasons_summary
-from dac_core.workflows.findings import Findings, KeywordTests
+from dac_core.views.keywords import NO_PROOF_OF_CAUSE, evidence_chart, evidence_summary, keyword_statistics
+from dac_core.views.reasons import codes_sentence, evidence_html, reasons_heat_map, reasons_summary
 
-_SITES_SHOWN = 11
+_SITES_SHOWN = 10
 _TERMS_SHOWN = 8
+_DISAGREEMENTS_SHOWN = 5
 
 
-def findings_part(study: StudyFolder, scored: ScoredReports, task: str, findings: Findings) -> dict[str, Any]:
-    by_site = reasons_by_site(findings.grouping, scored)
-    by_site = by_site[by_site["site"].isin(by_site["site"].unique()[:_SITES_SHOWN])]
-    by_site = by_site[by_site["reason"].isin(findings.words)]
-    tested = {direction: tested_terms(findings.discovery, direction) for direction in findings.discovery.confirming}
+def reasons_section(parts: Sequence[dict[str, Any]], samples: pd.Series) -> dict[str, Any]:
+    """``samples`` has the sample count of each explained report."""
+    notes = {"discovery_method": METHOD, "no_proof_of_cause": NO_PROOF_OF_CAUSE}
+    return {"tasks": parts, "explained": len(samples), "fewest_samples": samples.min(), **notes}
+
+
+def reasons_part(
+    decisions: Decisions,
+    task: str,
+    held: int,
+    table: pd.DataFrame,
+    examples: pd.Series,
+    disagreements: pd.DataFrame,
+    names: CodeNames,
+) -> dict[str, Any]:
+    """``table`` is the ``reason_table`` of some or all ``held`` reports, and ``examples`` has some of their texts."""
+    shares, scored, rows = reason_shares(table), decisions.scored, []
+    for reason, count in shares[["reason", "reports"]].to_numpy():
+        reports, described = table[table["reason"] == reason], describe(reason)
+        meaning = html.with_note(described.meaning, codes_sentence(reports, partial(names.label, task)))
+        rows.append([described.title, html.rate_cell(Rate(count, len(table))), meaning, reports["action"].mode()[0]])
+    cells = reasons_by(table, browsing_sites(scored))
+    cells = cells[cells["group"].isin(cells["group"].unique()[:_SITES_SHOWN])]
+    disputed = disagreement_table(disagreements.head(_DISAGREEMENTS_SHOWN), task, names).astype(str)
+    corner, *headers = disputed.columns
+    text = ["Meaning", "What to do", "Usually coded", "Also coded"]
+    named = table.loc[examples.index].join(scored.reports["report_id"])
     return {
-        "summary": reasons_summary(reason_shares(findings.grouping)),
-        "table": _reasons_table(study, scored, task, findings),
-        "heat_map": drawn(reasons_heat_map(by_site, partial(_site_label, study))),
-        "passages": {
-            reason: passages_html(passages, scored.reports["report_id"], subject="abstained")
-            for reason, passages in findings.passages.items()
-        },
-        "confirmed": discovery_summary(findings.discovery) if findings.discovery.terms["confirmed"].any() else "",
-        "withheld": findings.withheld_terms,
+        "task": task,
+        "abstained": int((~decisions.answered([task])).sum()),
+        "held": held,
+        "counted": len(table),
+        "summary": reasons_summary(shares),
+        "table": html.table("Reason", {"": ["Share", *text[:2]]}, rows, text=text) if rows else None,
+        "heat_map": drawn(reasons_heat_map(cells, partial(names.label, "site"))) if len(cells) else None,
+        "disagreements": html.table(corner, {"": headers}, disputed.to_numpy().tolist(), text=text)
+        if len(disputed)
+        else None,
+        "examples": [
+            (describe(reason["reason"]).title, reason["report_id"], evidence_html(reason, text))
+            for (_, reason), text in zip(named.iterrows(), examples, strict=True)
+        ],
+        "discovery": None,
+        "keywords": None,
+    }
+
+
+def discovery_part(discovery: Discovery, *, withheld: int) -> dict[str, Any]:
+    tested = {direction: tested_terms(discovery, direction) for direction in discovery.confirming}
+    return {
+        "confirmed": discovery_summary(discovery) if discovery.terms["confirmed"].any() or not withheld else "",
+        "withheld": withheld,
         "effects": {
             DIRECTION_TITLES[direction]: drawn(effects_chart(terms.head(_TERMS_SHOWN), direction))
             for direction, terms in tested.items()
             if len(terms)
         },
-        "keywords": _keywords(study, findings.keyword_tests) if findings.keyword_tests else None,
     }
 
 
-def _site_label(study: StudyFolder, site: str) -> str:
-    return "All sites" if site == ALL_SITES else study.names.label("site", site)
-
-
-def _reasons_table(study: StudyFolder, scored: ScoredReports, task: str, findings: Findings) -> Markup:
-    rows = []
-    for reason, reports, total in reason_shares(findings.grouping)[["reason", "reports", "total"]].to_numpy():
-        if reports:
-            rivals = rival_codes(study, TRAINING_BATCH, scored, findings.grouping.rows(reason), task=task)
-            common = rivals[rivals["reports"] > 1].head(1).to_numpy()
-            torn: list[str] = [
-                html.with_note(" or ".join(study.names.label(task, code) for code in codes), f"{count} of {reports}")
-                for *codes, count in common
-            ]
-            words = ", ".join(findings.words[reason].index)
-            rows.append([reason, html.rate_cell(Rate(reports, total)), words or "–", *(torn or ["–"])])
-    text = ["Its words", "Most often torn between"]
-    return html.table("Reason", {"": ["Share", *text]}, rows, text=text)
-
-
-def _keywords(study: StudyFolder, tests: KeywordTests) -> dict[str, str]:
-    return {
-        "site": _site_label(study, tests.site),
-        "table": keyword_statistics(tests.table),
-        "summary": evidence_summary(tests.table),
-        "chart": drawn(evidence_chart(tests.table)),
-    }
+def keywords_part(site: str, table: pd.DataFrame) -> dict[str, str]:
+    chart = drawn(evidence_chart(table))
+    return {"site": site, "table": keyword_statistics(table), "summary": evidence_summary(table), "chart": chart}

@@ -54,6 +54,10 @@ def highlighted_text(
 
     ``masked`` has the start and end of each word to strike out, and ``underlined`` of each passage that was sought.
     """
+    return Markup('<div class="dac-report">{}</div>').format(_marked(text, explanation, masked, underlined))
+
+
+def _marked(text: str, explanation: Explanation | None, masked: Spans, underlined: Spans) -> Markup:
     marks = _marks(explanation) if explanation else {}
     marks |= {start: (end, Markup('<del title="masked">{}</del>')) for start, end in masked}
     unread_from = explanation.unread_from if explanation else None
@@ -64,7 +68,7 @@ def highlighted_text(
         sought[start:end] = True
     edges = (np.flatnonzero(np.diff(sought)) + 1).tolist()
     cuts = sorted({0, read_to, len(text), *sections, *edges, *marks, *(end for end, _ in marks.values())})
-    read, unread = [], []
+    read, unread = list[Markup](), list[Markup]()
     for start, end in pairwise(cuts):
         piece = marks[start][1].format(text[start:end]) if start in marks else escape(text[start:end])
         piece = Markup('<u class="sought">{}</u>').format(piece) if sought[start] else piece
@@ -73,7 +77,7 @@ def highlighted_text(
     if unread:
         note = Markup('<span class="unread" data-note="The model does not read past this line.">{}</span>')
         read.append(note.format(Markup("").join(unread)))
-    return Markup('<div class="dac-report">{}</div>').format(Markup("").join(read))
+    return Markup("").join(read)
 
 
 def passage(text: str, spans: Spans) -> Markup:
@@ -87,7 +91,7 @@ def passage(text: str, spans: Spans) -> Markup:
     opening = "… " * (start > 0)
     shift = len(opening) - start
     inside = [(low + shift, high + shift) for low, high in spans if start <= low and high <= end]
-    shown = highlighted_text(opening + text[start:end] + " …" * (end < len(text)), underlined=inside)
+    shown = _marked(opening + text[start:end] + " …" * (end < len(text)), None, (), inside)
     return Markup('<div class="dac-passage">{}</div>').format(shown)
 
 

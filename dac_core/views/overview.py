@@ -82,5 +82,5 @@ def destinations_chart(table: pd.DataFrame) -> alt.LayerChart:
         alt.X("share:Q", axis=None).scale(domain=[0, 1]),
         alt.Color("destination:N", legend=None).scale(domain=list(_COLOURS), range=list(_COLOURS.values())),
     )
-    text = {"align": "left", "x": 0, "dy": -7, "fontSize": 12, "limit": alt.expr("width"), "color": colours.NEUTRAL}
-    return alt.LayerChart(layer=[bars, rows.mark_text(**text).encode(text="label:N")], height=alt.Step(38))
+    labels = rows.mark_text(align="left", x=0, dy=-7, fontSize=12, limit=alt.expr("width"), color=colours.NEUTRAL)
+    return alt.LayerChart(layer=[bars, labels.encode(text="label:N")], height=alt.Step(38))

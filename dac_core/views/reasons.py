@@ -1,128 +1,162 @@
-"""Reasons by site, each reason's share, and what its reports have in common.
+"""Reasons as charts, sentences and tables. A chart that can be clicked has a selection named "picked"."""
 
-A chart that can be clicked has a selection named "picked".
-"""
-
-import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 
 import altair as alt
 import numpy as np
 import pandas as pd
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 from dac_core.reasons.abstentions import Subject
-from dac_core.reasons.concepts import UNEXPLAINED
-from dac_core.reasons.grouping import Passage
-from dac_core.selective.rates import Rate
+from dac_core.reasons.causes.catalogue import UNEXPLAINED, describe
+from dac_core.reasons.causes.shares import commonest_codes
 from dac_core.views import colours, html
-from dac_core.views.words import fraction, listed, percent
+from dac_core.views.highlights import passage
+from dac_core.views.words import listed, percent
 
-SUBJECT_NOUNS: dict[Subject, str] = {"abstained": "abstention", "wrong": "error"}
+SUBJECT_NOUNS: dict[Subject, str] = {"abstained": "held report", "wrong": "wrong answer"}
 SUBJECT_COLOURS: dict[Subject, str] = {"abstained": colours.ABSTAIN, "wrong": colours.WRONG}
 
-_LEVEL_LABELS = 7  # more columns than this need slanted ones
+
+def titled(reasons: pd.Series) -> pd.Series:
+    return reasons.map(lambda reason: describe(reason).title).astype(str)
+
+
+def _colours(reasons: pd.Series, subject: Subject) -> list[str]:
+    return [colours.NEUTRAL if reason == UNEXPLAINED else SUBJECT_COLOURS[subject] for reason in reasons]
+
+
+def shares_chart(shares: pd.DataFrame, subject: Subject = "abstained") -> alt.LayerChart:
+    """``shares`` is ``reason_shares``."""
+    data = shares.assign(
+        title=titled(shares["reason"]),
+        colour=_colours(shares["reason"], subject),
+        text=[
+            f"{count:,} ({percent(share, 0)})" for count, share in zip(shares["reports"], shares["share"], strict=True)
+        ],
+    )
+    title = "Reviews that it costs" if subject == "abstained" else "Wrong answers"
+    scale = alt.Scale(domain=[0, 1.15 * data["reports"].max()], nice=False)
+    base = alt.Chart(data).encode(
+        alt.X("reports:Q", title=title, scale=scale, axis=alt.Axis(tickMinStep=1, tickCount=6)),
+        alt.Y("title:N", sort=list(data["title"]), title=None, axis=alt.Axis(labelOverlap=False, labelLimit=220)),
+    )
+    bars = base.mark_bar(cursor="pointer", cornerRadiusEnd=2).encode(
+        alt.Color("colour:N", scale=None), tooltip=[alt.Tooltip("title:N", title="Reason"), "reports"]
+    )
+    counts = base.mark_text(align="left", dx=5, color=colours.NEUTRAL).encode(text="text:N")
+    picked = alt.selection_point("picked", fields=["reason"])
+    return alt.LayerChart(layer=[bars.add_params(picked), counts], height=alt.Step(24))
 
 
 def reasons_heat_map(
-    by_site: pd.DataFrame,
-    site_label: Callable[[str], str],
-    *,
-    subject: Subject = "abstained",
-    chosen: str = "",
-    ink: str = "#31333f",
+    cells: pd.DataFrame, label: Callable[[str], str], *, subject: Subject = "abstained", ink: str = "#31333f"
 ) -> alt.LayerChart:
-    """``by_site`` is ``reasons_by_site``. Shade is the share of the site's reports; ``ink`` writes their number."""
-    data = by_site.assign(
-        label=[f"{site_label(site)}  ·  {total:,}" for site, total in by_site[["site", "total"]].to_numpy()],
-        colour=np.where(by_site["reason"] == UNEXPLAINED, colours.NEUTRAL, SUBJECT_COLOURS[subject]),
-        opacity=0.04 + 0.8 * np.sqrt(by_site["share"]),
-        count=[f"{count:,}" if count else "" for count in by_site["reports"]],
+    """``cells`` is ``reasons_by``. Colour is the share of the group's reports; ``ink`` writes their number."""
+    data = cells.assign(
+        label=[f"{label(group)}  ·  {total:,}" for group, total in cells[["group", "total"]].to_numpy()],
+        title=titled(cells["reason"]),
+        colour=_colours(cells["reason"], subject),
+        opacity=0.04 + 0.7 * np.sqrt(cells["share"]),
+        count=[f"{count:,}" if count else "" for count in cells["reports"]],
     )
-    angle = 0 if data["reason"].nunique() <= _LEVEL_LABELS else -35
-    columns = alt.Axis(orient="top", labelAngle=angle, labelOverlap=False, labelFlush=False, labelLimit=170)
-    bold = f"datum.value == {json.dumps(next(iter(data['label'][data['site'] == chosen]), ''))} ? 700 : 400"
-    rows = alt.Axis(labelOverlap=False, labelFlush=False, labelLimit=300, labelFontWeight=alt.ExprRef(bold))
+    columns = alt.Axis(
+        orient="top",
+        labelAngle=0,
+        labelOverlap=False,
+        labelExpr="split(datum.label, /[ -]/)",
+        labelPadding=16,
+        labelFontSize=10,
+    )
     base = alt.Chart(data).encode(
-        alt.X("reason:N", sort=list(data["reason"].unique()), title=None, axis=columns),
-        alt.Y("label:N", sort=list(data["label"].unique()), title=None, axis=rows),
+        alt.X("title:N", sort=list(data["title"].unique()), title=None, axis=columns),
+        alt.Y(
+            "label:N", sort=list(data["label"].unique()), title=None, axis=alt.Axis(labelOverlap=False, labelLimit=210)
+        ),
         tooltip=[
-            alt.Tooltip("label:N", title="Site"),
-            alt.Tooltip("reason:N", title="Reason"),
+            alt.Tooltip("label:N", title="Of"),
+            alt.Tooltip("title:N", title="Reason"),
             alt.Tooltip("reports:Q", title="Reports"),
-            alt.Tooltip("share:Q", format=".0%", title=f"Share of the site's {SUBJECT_NOUNS[subject]}s"),
+            alt.Tooltip("share:Q", format=".0%", title="Share"),
         ],
     )
-    cells = base.mark_rect(cursor="pointer", cornerRadius=3).encode(
+    boxes = base.mark_rect(cursor="pointer", cornerRadius=3).encode(
         alt.Color("colour:N", scale=None), alt.Opacity("opacity:Q", scale=None)
     )
     numbers = base.mark_text(color=ink, cursor="pointer").encode(text="count:N")
-    picked = alt.selection_point("picked", fields=["site", "reason"])
-    chart = alt.LayerChart(layer=[cells.add_params(picked), numbers], height=alt.Step(27))
+    picked = alt.selection_point("picked", fields=["group", "reason"])
+    chart = alt.LayerChart(layer=[boxes.add_params(picked), numbers], height=alt.Step(27))
     heat_map: alt.LayerChart = chart.configure_scale(bandPaddingInner=0.07)
     return heat_map
 
 
-def shares_chart(shares: pd.DataFrame, *, subject: Subject = "abstained", chosen: str = "") -> alt.LayerChart:
-    """``shares`` is ``reason_shares``."""
-    data = shares.assign(
-        label=[f"{reason}  ·  {count:,}" for reason, count in shares[["reason", "reports"]].to_numpy()],
-        colour=np.where(shares["reason"] == UNEXPLAINED, colours.NEUTRAL, SUBJECT_COLOURS[subject]),
-        opacity=np.where((shares["reason"] == chosen) | (not chosen), 1.0, 0.4),
+def lab_rates_chart(rates: pd.DataFrame, subject: Subject) -> alt.LayerChart:
+    """``rates`` is ``rates_by_lab``."""
+    data = rates.assign(
+        label=[
+            f"{lab}  ·  {count:,} of {total:,}" for lab, count, total in rates[["lab", "count", "reports"]].to_numpy()
+        ]
     )
-    title = f"Share of {shares['total'].iloc[0]:,} {SUBJECT_NOUNS[subject]}s, with 95% interval"
-    axis = alt.Axis(labelOverlap=False, labelLimit=220)
+    axis = alt.Axis(labelOverlap=False, labelLimit=340)
     base = alt.Chart(data).encode(alt.Y("label:N", sort=list(data["label"]), title=None, axis=axis))
-    bars = base.mark_bar(cursor="pointer", cornerRadiusEnd=2).encode(
-        alt.X("share:Q", title=title, axis=alt.Axis(format="%", tickCount=5)),
-        alt.Color("colour:N", scale=None),
-        alt.Opacity("opacity:Q", scale=None),
-        tooltip=["reason", "reports", alt.Tooltip("share:Q", format=".1%")],
+    title = f"{'Held' if subject == 'abstained' else 'Wrong'}, with its 95% interval"
+    bars = base.mark_bar(cursor="pointer", cornerRadiusEnd=2, color=SUBJECT_COLOURS[subject]).encode(
+        alt.X("rate:Q", title=title, axis=alt.Axis(format="%", tickCount=5)),
+        tooltip=["lab", alt.Tooltip("rate:Q", format=".0%")],
     )
     intervals = base.mark_rule(color=colours.NEUTRAL, strokeWidth=1.5).encode(x="low:Q", x2="high:Q")
-    picked = alt.selection_point("picked", fields=["reason"])
-    return alt.LayerChart(layer=[bars.add_params(picked), intervals], height=alt.Step(26))
+    picked = alt.selection_point("picked", fields=["lab"])
+    return alt.LayerChart(layer=[bars.add_params(picked), intervals], height=alt.Step(24))
 
 
 def reasons_summary(shares: pd.DataFrame, name: Callable[[str], str] = str) -> str:
-    """A sentence on the largest reasons and the unexplained share. ``name`` writes a reason's name."""
-    named, unexplained = shares.iloc[:-1], shares.iloc[-1]
-    largest = named[named["reports"] > 0].head(3)
+    """A sentence on the commonest reasons. ``name`` writes a reason's title."""
+    largest = shares[shares["reason"] != UNEXPLAINED].head(3)
     if largest.empty:
-        return "The explanations point to no common reason." if unexplained["total"] else ""
-    parts = [f"{name(reason)} ({percent(share, 0)})" for reason, share in largest[["reason", "share"]].to_numpy()]
-    return (
-        f"The {'commonest reasons are' if len(parts) > 1 else 'one reason found is'} {listed(parts)}; "
-        f"{percent(unexplained['share'], 0)} are unexplained."
-    )
+        return "No reason was found." if len(shares) else ""
+    parts = [
+        f"{name(title)} ({percent(share, 0)})"
+        for title, share in zip(titled(largest["reason"]), largest["share"], strict=True)
+    ]
+    return f"The {'commonest reasons are' if len(parts) > 1 else 'one reason found is'} {listed(parts)}."
 
 
-def rivals_table(rivals: pd.DataFrame, total: int, label: Callable[[str], str], *, subject: Subject) -> Markup:
-    """``rivals`` is ``rival_codes`` of ``total`` reports."""
-    first, second = ("Code given", "True code") if subject == "wrong" else ("Torn between", "and")
-    rows = [[label(one), label(other), fraction(Rate(count, total))] for one, other, count in rivals.to_numpy()]
-    return html.table(first, {"": [second, "Reports"]}, rows, text=[second])
+def codes_sentence(reports: pd.DataFrame, label: Callable[[str], str]) -> str:
+    """What most of one reason's reports are about, if any two are about the same."""
+    codes, count = commonest_codes(reports)
+    return f"Most often {' or '.join(map(label, codes))}: {count:,} of {len(reports):,}." if count > 1 else ""
 
 
-def word_tags(counts: pd.Series, *, subject: Subject) -> Markup:
-    """``counts`` is ``reason_words``."""
-    tags = [html.tag(f"{word} · {count:,}", SUBJECT_COLOURS[subject]) for word, count in counts.items()]
-    return Markup('<div class="dac-legend">{}</div>').format(Markup("").join(tags))
+def evidence_html(reason: pd.Series, text: str) -> Markup:
+    """One row of a ``reason_table``: its evidence, the passage that shows it, and the doubt before and after."""
+    parts = [Markup('<div class="dac-evidence">{}</div>').format(reason["evidence"])]
+    if reason["end"]:
+        parts.append(passage(text, [(reason["start"], reason["end"])]))
+    if pd.notna(reason["doubt_before"]):
+        doubts = {
+            "As it is": "doubt_before",
+            "After a harmless edit": "doubt_control",
+            "Without the cause": "doubt_after",
+        }
+        bar = Markup('<span>{}</span><i><b style="width:{:.1%};background:{}"></b></i>')
+        bars = [bar.format(title, reason[column], colours.ABSTAIN) for title, column in doubts.items()]
+        parts.append(
+            Markup('<div class="dac-doubts" title="The model\'s doubt">{}</div>').format(Markup("").join(bars))
+        )
+    return Markup("").join(parts)
 
 
-def passages_html(passages: Sequence[Passage], report_ids: pd.Series, *, subject: Subject) -> Markup:
-    block = Markup(
-        '<div class="dac-report" style="white-space:normal;border-left:3px solid {};padding-left:0.8rem;'
-        'margin-bottom:0.8rem">{} <small style="opacity:0.6">Report {}</small></div>'
-    )
-    edge, shade = colours.translucent(colours.NEUTRAL, 0.4), colours.translucent(SUBJECT_COLOURS[subject], 0.4)
-    return Markup("").join(block.format(edge, _marked(each, shade), report_ids[each.row]) for each in passages)
-
-
-def _marked(passage: Passage, shade: str) -> Markup:
-    pieces, position = [Markup("… " * passage.cut_before)], 0
-    for start, end in passage.marks:
-        mark = Markup('<mark class="stable" style="background:{}">{}</mark>').format(shade, passage.text[start:end])
-        pieces += [escape(passage.text[position:start]), mark]
-        position = end
-    return Markup("").join([*pieces, passage.text[position:], " …" * passage.cut_after])
+def report_reasons_html(reasons: Mapping[str, pd.Series], text: str, subject: Subject) -> Markup:
+    """One report's row of a ``reason_table`` for each task. Tasks with the same evidence share a line."""
+    tasks_by_evidence: dict[str, list[str]] = {}
+    for task, reason in reasons.items():
+        tasks_by_evidence.setdefault(reason["evidence"], []).append(task)
+    line = Markup('<div class="dac-reason"><div><p><b>{}</b></p><p>{}</p><p>{}</p></div><div>{}</div></div>')
+    lines = []
+    for tasks in tasks_by_evidence.values():
+        reason = reasons[tasks[0]]
+        colour = colours.NEUTRAL if reason["reason"] == UNEXPLAINED else SUBJECT_COLOURS[subject]
+        title = f"{'Held for' if subject == 'abstained' else 'Wrong on'} {listed(tasks)}"
+        tag = html.tag(describe(reason["reason"]).title, colour)
+        lines.append(line.format(title, tag, reason["action"], evidence_html(reason, text)))
+    return Markup("").join(lines)

@@ -4,9 +4,11 @@ import numpy as np
 import pandas as pd
 
 from dac_core.reasons.abstentions import ALL_SITES, browsing_sites
+from dac_core.reasons.causes.rules import held_rows
 from dac_core.selective.policy import Decisions
 
 ANY = "all"
+HELD = "held"  # as an outcome: all that need a reason
 
 
 def matching_rows(decisions: Decisions, *, task: str, site: str, outcome: str, registry: str) -> pd.Index:
@@ -14,7 +16,9 @@ def matching_rows(decisions: Decisions, *, task: str, site: str, outcome: str, r
     kept = pd.Series(True, index=scored.reports.index)
     if site != ALL_SITES:
         kept &= browsing_sites(scored) == site
-    if outcome != ANY:
+    if outcome == HELD:
+        kept &= kept.index.isin(held_rows(decisions, task))
+    elif outcome != ANY:
         kept &= decisions.outcomes(task) == outcome
     if registry != ANY:
         kept &= scored.reports["registry"] == registry
@@ -32,4 +36,4 @@ def rows_with_id(reports: pd.DataFrame, typed: str) -> pd.Index:
     ids = [reports[name].str.casefold() for name in ("report_id", "patient_id", "accession") if name in reports]
     exact = np.logical_or.reduce([column == wanted for column in ids])
     partly = np.logical_or.reduce([column.str.contains(wanted, regex=False) for column in ids])
-    return reports.index[exact if exact.any() else partly]
+    return reports[exact if exact.any() else partly].index

@@ -15,6 +15,7 @@ from dac_core.progress import Progress, silent
 from dac_core.store.explanations import KINDS, as_table
 from dac_core.store.lifecycle import explaining_alone
 from dac_core.store.study import StudyFolder
+from dac_core.workflows.reasons import prepare_reasons
 
 # A kill loses the file being made, and queries slow down with the number of files.
 _FILES_PER_BATCH = 64
@@ -37,6 +38,8 @@ def explain_study(
     if samples is not None:
         check_options(samples=samples)
     with explaining_alone(study.path), open_runner(study, scheduler) as run:
+        if limit is None:
+            prepare_reasons(study, progress)
         training, *added = study.manifest.batches  # Of hundreds of nights, the latest come first.
         return sum(
             _explain_batch(study, batch.name, run, samples, limit, progress) for batch in (training, *added[::-1])

@@ -18,18 +18,6 @@ def answer(page):
     return page.locator(".st-key-answer")
 
 
-def test_browse_abstention_reasons_by_site_and_on_to_the_reports(page, url):
-    page.goto(f"{url}/reasons?task=site&site=C50&view=keywords")
-    expect(answer(page)).to_contain_text("C50 Breast")
-    expect(page.get_by_role("row", name=re.compile("^metast "))).to_contain_text("*")
-    page.locator('.st-key-keywords-abstained path[aria-label*="word: metast; side: for"]').click()
-    expect(page.get_by_role("heading", name="Report explorer")).to_be_visible()
-    expect(page.get_by_role("textbox", name="Words")).to_have_value("metast")
-    expect(page.locator(".dac-report mark", has_text=re.compile("metast", re.IGNORECASE)).first).to_be_visible()
-    expect(page.get_by_text("2,000 samples").first).to_be_visible()
-    expect(page).to_have_url(re.compile("site=C50.*outcome=abstained"))
-
-
 def test_upload_a_report_and_see_it_explained_as_typed(page, url, explained_study, tmp_path):
     typed = "Margin <1 mm. <b>bold</b> <img src=http://127.0.0.1:9/x> **stars** :red[red] $x$"
     upload = tmp_path / "mine.txt"

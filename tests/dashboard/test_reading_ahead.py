@@ -5,15 +5,15 @@ from streamlit.testing.v1 import AppTest
 
 from dac_core.dashboard.reasons import reading_ahead
 from dac_core.locations import APP_ROOT
-from dac_core.store.explanations import ExplanationStore
+from dac_core.store.study import StudyFolder
+from dac_core.workflows.reasons import ReasonFinder, prepare_reasons
 
 
 @pytest.fixture
-def overview(monkeypatch, tmp_path, explained_study, app_around_pages):
-    monkeypatch.setenv("DAC_STUDY", str(shutil.copytree(explained_study, tmp_path / "study")))
-
-    def opened():
-        app = AppTest.from_file(str(APP_ROOT / "app.py"), default_timeout=60).run()
+def overview(monkeypatch, app_around_pages):
+    def opened(study):
+        monkeypatch.setenv("DAC_STUDY", str(study))
+        app = AppTest.from_file(str(APP_ROOT / "app.py"), default_timeout=120).run()
         reading_ahead._READER.submit(int).result()
         assert not app.exception
         return app
@@ -21,24 +21,38 @@ def overview(monkeypatch, tmp_path, explained_study, app_around_pages):
     return opened
 
 
+@pytest.fixture
+def prepared(tmp_path, explained_study):
+    study = shutil.copytree(explained_study, tmp_path / "study")
+    prepare_reasons(StudyFolder(study))
+    return study
+
+
 def refuse(*_):
     raise MemoryError
 
 
-@pytest.mark.parametrize("view", ["map", "reason"])
-def test_the_reasons_page_finds_its_words_read(overview, monkeypatch, view):
-    app = overview()
-    monkeypatch.setattr(ExplanationStore, "top_words", refuse)
-    app.session_state["selection"]["view"] = view
+def reasons_page(app):
     app.switch_page("pages/reasons.py").run()
     assert not app.exception
-    assert any("The model abstains on" in element.value for element in app.markdown)
+    return " ".join(element.value for element in app.markdown)
 
 
-def test_a_failure_in_reading_ahead_leaves_the_work_to_the_page(overview, monkeypatch):
+def test_the_reasons_page_finds_its_reasons_ready(overview, prepared, monkeypatch):
+    app = overview(prepared)
+    monkeypatch.setattr(ReasonFinder, "of_stored", refuse)
+    assert "commonest reasons are" in reasons_page(app)
+
+
+def test_a_failure_in_reading_ahead_leaves_the_work_to_the_page(overview, prepared, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(ExplanationStore, "top_words", refuse)
-        app = overview()
-    app.switch_page("pages/reasons.py").run()
-    assert not app.exception
-    assert any("commonest reasons are" in element.value for element in app.markdown)
+        patch.setattr(ReasonFinder, "of_stored", refuse)
+        app = overview(prepared)
+    assert "commonest reasons are" in reasons_page(app)
+
+
+def test_merely_opening_a_study_tests_no_report(overview, study_copy):
+    for trials in study_copy.glob("cache/trials-*"):
+        trials.unlink()
+    overview(study_copy)
+    assert not list(study_copy.glob("cache/trials-*"))

@@ -8,35 +8,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from dac_core.errors import StudyError
-from dac_core.locations import APP_ROOT
 from dac_core.models.tokens import UNKNOWN, Vocabulary
-from dac_core.reasons.concepts import DEFAULT_CONCEPTS, UNEXPLAINED, Concept
 from dac_core.reasons.confirmation import FALSE_DISCOVERY_RATE
 from dac_core.reasons.discovery import doubt_log_odds, halves
-from dac_core.reasons.grouping import (
-    Passage,
-    find_reasons,
-    reason_shares,
-    reasons_by_site,
-    rival_codes,
-    typical_passages,
-)
 from dac_core.reasons.masking import masked, masking_effects
 from dac_core.selective.policy import Policy, decide
-from dac_core.store.concepts import CONCEPTS
 from dac_core.store.study import StudyFolder
 from dac_core.views.discovery import discovery_summary, surest_terms
-from dac_core.views.reasons import passages_html, reasons_summary
 from dac_core.workflows.keywords import discover_words
 from data_samples.generator import causes
 
 INNOCENT = [*causes.HARMLESS_WORDS, *(word for words in causes.COMPANION_WORDS.values() for word in words)]
-REASON_OF_CAUSE = {
-    causes.METASTASIS: "Metastasis",
-    causes.LYMPH_NODE: "Lymph-node specimen",
-    causes.SEVERAL_SITES: "Several sites",
-}
 
 
 @pytest.fixture(scope="module")
@@ -60,11 +42,6 @@ def decisions(request, own):
         return own
     threshold = own.scored.scores.confidence["site"].quantile(own.unsure["site"].mean())
     return decide(own.scored, Policy("sliders", ("site",), "confidence", {"site": threshold}))
-
-
-@pytest.fixture(scope="module")
-def grouping(study, own, top_words):
-    return find_reasons(study, own, top_words, own.unsure.index, DEFAULT_CONCEPTS, task="site")
 
 
 def test_discovery_finds_the_three_planted_causes_untold(study, own, top_words):
@@ -110,9 +87,6 @@ def test_words_that_mislead_are_found_in_retained_errors(study, own, top_words):
 def test_a_view_with_nothing_to_explain_gives_empty_results(study, own, top_words):
     never_abstaining = decide(own.scored, Policy("sliders", ("site",), thresholds={"site": 1e9}))
     assert discover_words(study, "training", never_abstaining, top_words, task="site", site="C99").terms.empty
-    grouping = find_reasons(study, never_abstaining, top_words, own.unsure.index, DEFAULT_CONCEPTS, task="site")
-    assert reasons_summary(reason_shares(grouping)) == ""
-    assert reasons_by_site(grouping, own.scored)["reports"].sum() == 0
 
 
 def test_a_patient_counts_once_and_keeps_to_one_half_whatever_the_view(own):
@@ -147,53 +121,3 @@ def test_a_phrase_counts_only_where_its_words_stand_together():
     table = masking_effects(["lymph node", "lymph", "zz"], texts, Vocabulary(("lymph", "node")), known_words)
     assert table["containing"].tolist() == [1, 4, 0]
     assert table["effect"].tolist()[:2] == [4, 1.25]
-
-
-def test_reasons_recover_the_cause_planted_in_each_report(grouping, own):
-    planted = pd.read_csv(APP_ROOT / "data_samples" / "demo_reports.csv.gz", dtype=str).set_index("report_id")[
-        "planted"
-    ]
-    expected = own.scored.reports["report_id"][grouping.reasons.index].map(planted).dropna().map(REASON_OF_CAUSE)
-    agrees = grouping.reasons[expected.index].astype(str) == expected
-    assert agrees.groupby(expected).mean().min() > 0.8
-
-
-def test_shares_and_cells_account_for_every_abstention(grouping, own):
-    abstentions = (own.outcomes("site") == "abstained").sum()
-    shares, cells = reason_shares(grouping), reasons_by_site(grouping, own.scored)
-    assert shares["reason"].iloc[-1] == UNEXPLAINED
-    assert shares["reports"].sum() == abstentions
-    assert cells["reports"][cells["site"] != "all"].sum() == abstentions
-    lung_metastases = (own.scored.true_sites[grouping.rows("Metastasis")] == "C34").sum()
-    assert cells.set_index(["site", "reason"])["reports"]["C34", "Metastasis"] == lung_metastases
-
-
-def test_a_reason_shows_its_passages_and_rival_codes(study, grouping, own):
-    rows = grouping.rows("Lymph-node specimen")
-    passages = typical_passages(study, "training", grouping, "Lymph-node specimen")
-    marked = {each.text[start:end].lower() for each in passages for start, end in each.marks}
-    assert {"lymph", "node"} <= marked <= set(DEFAULT_CONCEPTS[1].words)
-    assert {each.row for each in passages} <= set(rows)
-    rivals = rival_codes(study, "training", own.scored, rows, task="site")
-    assert rivals["reports"].sum() == len(rows)
-    assert (rivals["first"] < rivals["second"]).all()
-
-
-def test_passages_stay_text():
-    passage = Passage(0, "<1 mm <b>node</b>", ((9, 13),), cut_before=False, cut_after=True)
-    shown = passages_html([passage], pd.Series(["<i>"]), subject="abstained")
-    assert "&lt;1 mm &lt;b&gt;<mark" in shown
-    assert "node</mark>&lt;/b&gt; …" in shown
-    assert "<i>" not in shown
-
-
-def test_edited_concepts_are_kept_with_the_study(study_copy):
-    edited = (Concept("Mixed type", ("mixed", "lobul*"), shorter_than=9),)
-    StudyFolder(study_copy).concepts.save(edited, edited_from=DEFAULT_CONCEPTS)
-    study = StudyFolder(study_copy)
-    assert study.concepts.load() == edited
-    (study_copy / CONCEPTS).write_text("{", encoding="utf-8")
-    with pytest.raises(StudyError, match="Delete it"):
-        study.concepts.load()
-    study.concepts.reset()
-    assert study.concepts.load() == DEFAULT_CONCEPTS

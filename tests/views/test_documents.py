@@ -17,7 +17,6 @@ from dac_core.store.study import StudyFolder
 from dac_core.views.words import fraction
 from dac_core.workflows.certify import calibrate
 from dac_core.workflows.explain import explain_study
-from dac_core.workflows.findings import RARE_WORDS
 from dac_core.workflows.meeting_report import study_document
 from dac_core.workflows.predict import score_new
 from dac_core.workflows.rare_words import FEWEST_PATIENTS_TO_SHARE, common_terms
@@ -66,9 +65,9 @@ def test_a_word_is_counted_whole_and_in_patients(planted):
     assert common_terms(planted, asked) == {COMMON, JUST_ENOUGH}
 
 
-def test_a_rare_word_is_withheld_even_when_it_names_a_reason(without_text):
+def test_a_rare_word_is_withheld_even_when_masking_confirms_it(without_text):
     assert RARE not in without_text.lower()
-    assert RARE_WORDS in shown(without_text)
+    assert "Withheld as rare" in shown(without_text)
     assert COMMON in shown(without_text)
 
 

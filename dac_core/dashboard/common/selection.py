@@ -68,7 +68,7 @@ def bound(
     **options: Any,
 ) -> Any:
     """Draw a widget that shows ``value``, and remembers a change under ``name``."""
-    key = f"choice-{name}"
+    key = options.pop("key", f"choice-{name}")
     st.session_state[key] = value
     return widget(label, key=key, on_change=lambda: remember(**{name: as_text(st.session_state[key])}), **options)
 

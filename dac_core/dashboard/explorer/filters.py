@@ -8,12 +8,14 @@ import streamlit as st
 from dac_core.dashboard.common import selection
 from dac_core.dashboard.common.pieces import EXPLORER_FILTERS, plain
 from dac_core.dashboard.common.view import View
+from dac_core.dashboard.reasons.focus import Focus, choose_task_and_site, shown_reasons
 from dac_core.dashboard.reasons.keyword_panel import groups_on_screen
-from dac_core.dashboard.reasons.reason_panel import choose_task_and_site, filter_by_reason
 from dac_core.models.tokens import Vocabulary
+from dac_core.reasons.causes.catalogue import REASONS, describe, reason_called
+from dac_core.reasons.concepts import own_concepts
 from dac_core.reasons.keywords import GROUPS, Search, parse_search
 from dac_core.views.report_lists import OUTCOME_TITLES
-from dac_core.workflows.browsing import ANY, matching_rows, registries, rows_with_id
+from dac_core.workflows.browsing import ANY, HELD, matching_rows, registries, rows_with_id
 
 _WORDS_HELP = 'Reports with words that start like all of these. Put an exact word or phrase in quotes: "lymph node".'
 
@@ -32,11 +34,13 @@ def choose_reports(view: View) -> Found:
     first, second = st.container(horizontal=True), st.container(horizontal=True)
     with first:
         task, site = choose_task_and_site(view)
-        outcome = selection.choose("Outcome", "outcome", {ANY: "Any"} | OUTCOME_TITLES)
+        outcome = selection.choose(
+            "Outcome", "outcome", {ANY: "Any", HELD: "Abstained or held by a rule"} | OUTCOME_TITLES
+        )
         registry = selection.choose("Lab", "registry", {ANY: "Any"} | {lab: lab for lab in registries(view.decisions)})
     rows = matching_rows(view.decisions, task=task, site=site, outcome=outcome, registry=registry)
     with second:
-        rows = filter_by_reason(view, rows, task, outcome)
+        rows = _of_reason(view, rows, task, site, outcome)
         searches = parse_search(selection.type_in("Words", "words", help=_WORDS_HELP))
         wanted = selection.type_in("Report or patient id", "_id", help="Finds it whatever the other filters say.")
     if wanted.strip():
@@ -44,6 +48,20 @@ def choose_reports(view: View) -> Found:
     for search in searches:
         rows = rows[view.containing([search.phrase], unread_too=True, whole=search.whole).loc[rows, search.phrase]]
     return Found(task, _of_clicked_bar(view, rows, task, site, searches), searches)
+
+
+def _of_reason(view: View, rows: pd.Index, task: str, site: str, outcome: str) -> pd.Index:
+    """A choice of reason, for the outcomes that have reasons."""
+    if outcome not in (HELD, "abstained", "held by a rule", "wrong"):
+        return rows
+    names = [*REASONS, *(concept.name for concept in own_concepts(view.study.concepts.load()))]
+    titles = {ANY: "Any"} | {name: describe(name).title for name in names}
+    bookmarked = reason_called(selection.recall("reason"))
+    reason = selection.choose("Reason", "reason", titles, default=bookmarked if bookmarked in titles else ANY)
+    if reason == ANY:
+        return rows
+    table = shown_reasons(Focus(view, task, site, "wrong" if outcome == "wrong" else "abstained"))
+    return rows[rows.isin(table.index[table["reason"] == reason])]
 
 
 def _of_clicked_bar(view: View, rows: pd.Index, task: str, site: str, searches: list[Search]) -> pd.Index:

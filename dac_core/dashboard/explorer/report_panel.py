@@ -8,6 +8,7 @@ from dac_core.dashboard.common.view import View
 from dac_core.dashboard.explorer.explanation_panel import choose_target, output_name, show_explanation
 from dac_core.dashboard.explorer.filters import Found
 from dac_core.dashboard.explorer.what_if_panel import what_if
+from dac_core.dashboard.reasons.report_reasons import show_report_reasons
 from dac_core.explain.explanation import BULK_SAMPLES, MAX_SAMPLES, Explanation, Target
 from dac_core.store.explanations import kind_of
 from dac_core.views.decisions import decision_table, verdict_sentence
@@ -22,11 +23,15 @@ _RERUN_SAMPLES = (100_000, 300_000, MAX_SAMPLES)
 def show_stored_report(view: View, row: int, found: Found) -> str:
     """A report of the study. Gives a sentence for the top of the page."""
     report, task = DecidedReport(view.study, view.decisions, row, view.text(row)), found.task
-    report_id = view.scored.reports.at[row, "report_id"]
+    report_id = str(view.scored.reports.at[row, "report_id"])
     st.header(f"Report {plain(report_id)}", anchor=False)
     st.markdown(plain(verdict_sentence(view.decisions, row)))
     if sought := found.spans(report.text, view.study.classifier.vocabulary):
         st.html(passage(report.text, sought))
+    for subject in ("abstained", "wrong"):
+        show_report_reasons(
+            view.study, view.decisions, row, report.text, batch=view.batch, tasks=(task,), subject=subject
+        )
     if _shown_as_unusable(report):
         return ""
     target = choose_target(report, task)
@@ -35,13 +40,14 @@ def show_stored_report(view: View, row: int, found: Found) -> str:
     with st.container(horizontal=True):
         _offer_rerun(view, row, explanation)
         _offer_export(report, explanation)
-    st.html(decision_table(view.decisions, row, view.study.names))
+    st.html(decision_table(report.decisions, report.row, view.study.names))
     what_if(view, report, explanation)
     return f"In {report_id}, {summary(report.text, explanation, output_name(report, explanation))}"
 
 
 def show_own_report(view: View, report: DecidedReport) -> None:
     """A report that was pasted or uploaded."""
+    show_report_reasons(view.study, report.decisions, report.row, report.text)
     if _shown_as_unusable(report):
         return
     st.html(decision_table(report.decisions, report.row, view.study.names))

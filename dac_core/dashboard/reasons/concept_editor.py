@@ -5,9 +5,10 @@ from collections.abc import Sequence
 import pandas as pd
 import streamlit as st
 
-from dac_core.dashboard.common.pieces import download, showing_errors
-from dac_core.reasons.concepts import Concept, parse_words
+from dac_core.dashboard.common.pieces import download, plain, showing_errors
+from dac_core.reasons.concepts import Concept, own_concepts, parse_words
 from dac_core.store.study import StudyFolder
+from dac_core.views.words import listed
 
 _BLANKS = {"name": "", "words": "", "several_organs": False, "shorter_than": 0}
 
@@ -21,14 +22,17 @@ def offer_editing(study: StudyFolder) -> None:
 def _edit(study: StudyFolder, opened: tuple[Concept, ...]) -> None:
     """The table shows ``opened`` for as long as the dialog does: it would forget its edits if its data changed."""
     st.caption(
-        r"A report gets a reason when its explanation rests on the reason's words. A star stands for any ending, as in "
-        r"metast\*. Add a reason in the last row. Changes are kept with the study, for everyone who opens it."
+        "Name a reason of your own by its words. A report gets it, before any built-in reason, when removing those "
+        r"words clearly lowers the doubt. A star stands for any ending, as in neoadjuv\*. Add one in the last row. "
+        "They are kept with the study, for everyone who opens it."
     )
+    if former := [plain(concept.name) for concept in opened if concept not in own_concepts(opened)]:
+        st.caption(f"Unless you change them, the built-in reasons stand in for {listed(former)}.")
     columns = {
         "name": st.column_config.TextColumn("Reason"),
         "words": st.column_config.TextColumn("Words", width="large"),
         "several_organs": st.column_config.CheckboxColumn(
-            "Two organs", help="Organs' names count too, where an explanation rests on two different ones."
+            "Several tumors", help="Also takes the reports that are held for several tumors."
         ),
         "shorter_than": st.column_config.NumberColumn(
             "Shorter than", min_value=0, step=1, help="Also takes reports with fewer words than this."

@@ -8,10 +8,19 @@ from dac_core.dashboard.common import selection
 from dac_core.dashboard.common.caching import cached
 from dac_core.dashboard.common.pieces import clickable, download, list_reports, plain
 from dac_core.dashboard.common.view import View
+from dac_core.dashboard.reasons.focus import Focus, say_none
 from dac_core.reasons.abstentions import ALL_SITES, Subject
 from dac_core.reasons.confirmation import FEWEST_PATIENTS
 from dac_core.reasons.discovery import Direction, Discovery
-from dac_core.views.discovery import CHANGE_TITLES, DIRECTION_TITLES, METHOD, effects_chart, effects_table, tested_terms
+from dac_core.views.discovery import (
+    CHANGE_TITLES,
+    DIRECTION_TITLES,
+    METHOD,
+    discovery_summary,
+    effects_chart,
+    effects_table,
+    tested_terms,
+)
 from dac_core.views.words import counted, listed
 from dac_core.workflows.keywords import discover_words
 
@@ -21,11 +30,20 @@ _GROUPS = {"for": "abstained on", "against": "answered", "misleads": "coded wron
 
 
 @cached(32, spinner="Masking words in the reports")
-def discovery_of(view: View, task: str, site: str, subject: Subject) -> Discovery:
+def _discovery(view: View, task: str, site: str, subject: Subject) -> Discovery:
     return discover_words(view.study, view.batch, view.decisions, view.top_words, task=task, site=site, subject=subject)
 
 
-def show_discovery(discovery: Discovery, task: str, site: str) -> None:
+def show_discovery(focus: Focus) -> str:
+    """Gives a sentence for the top of the page."""
+    task, site = focus.task, focus.site
+    if focus.rows.empty:
+        say_none(focus)
+        return ""
+    if not focus.rows.isin(focus.view.explained.index).any():
+        st.info("No report here is explained yet. The sidebar starts that, and shows its progress.")
+        return ""
+    discovery = _discovery(focus.view, task, site, focus.subject)
     st.caption(
         "Grey is how far control words move the score. A faint term is not confirmed. **Click a dot** for its reports."
     )
@@ -35,6 +53,7 @@ def show_discovery(discovery: Discovery, task: str, site: str) -> None:
             _show_direction(discovery, direction, task, site)
     st.caption(METHOD)
     download(discovery.terms, "discovered-terms", "Download all the terms")
+    return discovery_summary(discovery, lambda term: f"**“{plain(term)}”**")
 
 
 def _show_direction(discovery: Discovery, direction: Direction, task: str, site: str) -> None:

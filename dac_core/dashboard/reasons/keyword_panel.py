@@ -10,7 +10,8 @@ from dac_core.dashboard.common.caching import cached
 from dac_core.dashboard.common.charts import show_chart
 from dac_core.dashboard.common.pieces import clickable, download, list_reports, plain
 from dac_core.dashboard.common.view import View
-from dac_core.reasons.abstentions import FEWEST_TO_TEST, fullest_view, outcomes_at
+from dac_core.dashboard.reasons.focus import Focus, offer_fuller_view
+from dac_core.reasons.abstentions import FEWEST_TO_TEST, outcomes_at
 from dac_core.reasons.highlights import leading_words
 from dac_core.reasons.keyword_groups import KeywordGroups
 from dac_core.reasons.keywords import GROUPS, PAPER_KEYWORDS, parse_keywords
@@ -45,8 +46,9 @@ def _groups(view: View, task: str, site: str, cap: int | None, stable_only: bool
     return keyword_groups(view.decisions, view.top_words, view.explained.index, task=task, site=site, **options)
 
 
-def show_keywords(view: View, task: str, site: str) -> str:
+def show_keywords(focus: Focus) -> str:
     """Gives a sentence for the top of the page."""
+    view, task, site = focus.view, focus.task, focus.site
     with st.container(horizontal=True, gap="medium"):
         selection.toggle("Stable words only", "stable", help="Leave out weights within sampling noise.")
         selection.toggle(f"At most {_PAPERS_CAP} a group", "cap", help="A random sample, as in the paper.")
@@ -130,14 +132,7 @@ def _say_too_few(view: View, groups: KeywordGroups, task: str, site: str) -> Non
         icon=":material/info:",
     )
     if not waiting:
-        offer_fuller_view(view, task, site)
-
-
-def offer_fuller_view(view: View, task: str, site: str) -> None:
-    better = fullest_view(view.decisions, site=site) or fullest_view(view.decisions)
-    if better and better != (task, site):
-        label = f"See {plain(better[0])} at {plain(view.site_label(better[1]))}, which has more"
-        st.button(label, on_click=lambda: selection.remember(task=better[0], site=better[1]), type="primary")
+        offer_fuller_view(Focus(view, task, site))
 
 
 def _say_what_is_compared(view: View, groups: KeywordGroups, task: str, site: str) -> None:

@@ -1,0 +1,56 @@
+"""The built-in reasons. Their names are part of the public interface."""
+
+from typing import NamedTuple
+
+DAMAGED_TEXT = "damaged-text"
+SEVERAL_TUMORS = "several-tumors"
+METASTASIS = "metastasis"
+LYMPH_NODE = "lymph-node"
+HEDGED = "hedged"
+NOT_STATED = "not-stated"
+RARE_CODE = "rare-code"
+RIVAL_CODES = "rival-codes"
+UNFAMILIAR_WORDING = "unfamiliar-wording"
+CAUTIOUS = "cautious"
+UNEXPLAINED = "unexplained"
+
+
+class Description(NamedTuple):
+    title: str
+    meaning: str
+    action: str
+
+
+REASONS = {
+    DAMAGED_TEXT: Description(
+        "Damaged text", "The diagnosis has misread words, or can't be read.", "Ask the lab for text, not scans"
+    ),
+    SEVERAL_TUMORS: Description("Several tumors", "The report states more than one tumor.", "Abstract each tumor"),
+    METASTASIS: Description("Metastasis", "The specimen is a metastasis, not the primary.", "Find the primary"),
+    LYMPH_NODE: Description("Lymph-node specimen", "The tumor is in a lymph node.", "Find the primary"),
+    HEDGED: Description("Hedged diagnosis", "The diagnosis is uncertain, or not final.", "Wait for the addendum"),
+    NOT_STATED: Description("Not stated", "The report doesn't give this data item.", "Ask the lab for it"),
+    RARE_CODE: Description("Rare code", "The model learned from few such reports, or none.", "Label more of this code"),
+    RIVAL_CODES: Description(
+        "Rival codes", "The text names two codes, or its wording has been coded both ways.", "Settle a coding rule"
+    ),
+    UNFAMILIAR_WORDING: Description(
+        "Unfamiliar wording", "The lab's standard wording carries the doubt.", "Label some of this lab's reports"
+    ),
+    CAUTIOUS: Description(
+        "Cautious model", "Text and model agree, and such reports are coded well enough.", "Move the threshold"
+    ),
+    UNEXPLAINED: Description("Unexplained", "None of the causes that were tried holds.", ""),
+}
+
+
+def reason_called(name: str) -> str:
+    """A built-in reason by its title too, present or former, as bookmarked addresses have it."""
+    titles = {described.title: reason for reason, described in REASONS.items()}
+    return (titles | {"Several sites": SEVERAL_TUMORS, "Too little text": NOT_STATED}).get(name, name)
+
+
+def describe(reason: str) -> Description:
+    """Any other reason is one that the study's users have named."""
+    own = Description(reason, "A reason that your registry has named.", "Follow your registry's rule for it")
+    return REASONS.get(reason, own)

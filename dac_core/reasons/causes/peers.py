@@ -1,0 +1,44 @@
+"""How often the model is right on labelled reports like a given one."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from dac_core.reasons.causes.precedents import READ_TASKS, stated_codes
+from dac_core.reasons.causes.trials import doubt
+from dac_core.selective.policy import Policy
+from dac_core.selective.rates import Rate
+from dac_core.selective.scores import ScoredReports
+
+FEWEST_PEERS = 10
+
+
+class Peers:
+    """Labelled reports, by the model's code and the text's."""
+
+    def __init__(self, scored: ScoredReports, policy: Policy, task: str) -> None:
+        codes, summaries = scored.scores.predicted[task], scored.stated
+        table = pd.DataFrame(
+            {
+                "site": scored.predicted_sites,
+                "code": codes,
+                "stated": stated_codes(summaries, task) if summaries is not None and task in READ_TASKS else codes,
+                "doubt": doubt(scored.scores, policy, task),
+                "right": scored.correct[task],
+            }
+        )[scored.labelled[task] & scored.answerable[task]].sort_values("doubt")
+        doubts, right = table["doubt"].to_numpy(), table["right"].to_numpy()
+        groups: dict[Any, Any] = {
+            **table.groupby(["site", "code", "stated"]).indices,
+            **table.groupby(["code", "stated"]).indices,
+        }
+        self._ranked = {key: (doubts[rows], np.cumsum(right[rows])) for key, rows in groups.items()}
+
+    def accuracy(self, site: str, code: str, stated: str, doubt: float) -> Rate | None:
+        """On those with these codes that a threshold at this doubt would answer: at this site or, if too few, any."""
+        for key in ((site, code, stated), (code, stated)):
+            doubts, right = self._ranked.get(key, ((), ()))
+            if (count := int(np.searchsorted(doubts, doubt, side="right"))) >= FEWEST_PEERS:
+                return Rate(int(right[count - 1]), count)
+        return None

@@ -1,0 +1,98 @@
+"""How reports with the same wording were coded before.
+
+A *wording* is what the diagnosis reader finds for a task, such as "adenocarcinoma" in the lung. Tables here have a row
+a report, with the reader's ``stated_*`` columns, ``site``, ``lab``, and ``code``: the task's label, or "".
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from dac_core.diagnosis.families import sites_agree
+from dac_core.reasons.causes.term_words import NO_TYPE
+from dac_core.reports.names import CodeNames
+
+FEW_REPORTS = 15  # to learn a code from
+READ_TASKS = ("site", "subsite", "histology", "behavior", "laterality")  # on which the reader has something to say
+
+_FEWEST_TO_DISAGREE = 3
+_CLEAR_MINORITY = 0.12
+
+Wording = tuple[str, str]  # the site that it is read at, if that matters, and the stated code
+
+
+def stated_codes(reports: pd.DataFrame, task: str) -> pd.Series:
+    """What the text gives for a task; "" where it doesn't, or where the reader has nothing to say on the task."""
+    blank = pd.Series("", index=reports.index, dtype=str)
+    codes = reports.get(f"stated_{task}", blank) if task in READ_TASKS else blank
+    if task == "histology":
+        return codes.where((codes > NO_TYPE) & (reports["reportable"] != "no"), "")
+    return codes
+
+
+def wordings(reports: pd.DataFrame, task: str) -> list[Wording]:
+    if task in ("site", "subsite"):
+        return [("", subsite) for subsite in stated_codes(reports, "subsite")]
+    return list(zip(reports["site"], stated_codes(reports, task), strict=True))
+
+
+def wording_title(wording: Wording, task: str, names: CodeNames) -> str:
+    site, stated = wording
+    name = names.name("subsite" if task == "site" else task, stated) or stated
+    return f"“{name.removesuffix(', NOS')}”" + f" at {names.label('site', site)}" * bool(site)
+
+
+@dataclass(frozen=True, eq=False)
+class Precedents:
+    """The training reports, for one task."""
+
+    reports: pd.DataFrame
+    task: str
+    code_counts: Counter[str]  # over all training reports, of which ``reports`` may be a sample
+
+    @cached_property
+    def labelled(self) -> pd.DataFrame:
+        """With their ``wording``. A site far from the stated one is a slip, and no other way of coding it."""
+        table = self.reports.assign(wording=pd.Series(wordings(self.reports, self.task), self.reports.index))
+        kept = [
+            bool(code and stated) and (self.task not in ("site", "subsite") or sites_agree(code, stated))
+            for code, (_, stated) in zip(table["code"], table["wording"], strict=True)
+        ]
+        return table.loc[kept]
+
+    @cached_property
+    def _codes(self) -> dict[Wording, Counter[str]]:
+        codes: dict[Wording, Counter[str]] = {}
+        for wording, code in zip(self.labelled["wording"], self.labelled["code"], strict=True):
+            codes.setdefault(wording, Counter())[code] += 1
+        return codes
+
+    def codes(self, wording: Wording) -> Counter[str]:
+        return self._codes.get(wording, Counter())
+
+    def is_disputed(self, wording: Wording, least_share: float = _CLEAR_MINORITY) -> bool:
+        """Whether more than that share of its reports got other codes than its usual one."""
+        codes = self.codes(wording)
+        usual, runner_up, *_ = [*sorted(codes.values(), reverse=True), 0, 0]
+        others = codes.total() - usual
+        return runner_up > 1 and others >= _FEWEST_TO_DISAGREE and others > least_share * codes.total()
+
+    def disagreements(self, site: str | None = None) -> pd.DataFrame:
+        """A row for each disputed wording, with most in the minority first: wording, reports, minority and codes."""
+        rows = [
+            (wording, codes.total(), codes.total() - max(codes.values()), codes.most_common())
+            for wording, codes in self._codes.items()
+            if self.is_disputed(wording) and site in (None, *self._sites(wording))
+        ]
+        table = pd.DataFrame(rows, columns=["wording", "reports", "minority", "codes"])
+        return table.sort_values(["minority", "reports"], ascending=False, ignore_index=True)
+
+    def _sites(self, wording: Wording) -> list[str]:
+        """Where a wording is a site itself, also those that it is often coded as."""
+        site, stated = wording
+        return [site] if site else [stated[:3], *(code[:3] for code, _ in self.codes(wording).most_common(2))]
+
+    def with_wording(self, wording: Wording) -> pd.DataFrame:
+        return self.labelled.loc[[each == wording for each in self.labelled["wording"]]]

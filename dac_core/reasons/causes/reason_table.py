@@ -1,0 +1,154 @@
+"""From all that is known of some reports to a table of their main reasons for one task."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+from scipy.special import expit
+
+from dac_core.models.scoring import score_column
+from dac_core.reasons.abstentions import Subject
+from dac_core.reasons.causes import catalogue
+from dac_core.reasons.causes.main_reason import Facts, Reason, Reasoner
+from dac_core.reasons.causes.precedents import stated_codes, wordings
+from dac_core.reasons.causes.rules import reason_of_hold, rule_reasons
+from dac_core.reasons.causes.trials import causes_of_doubt, causes_of_error, doubt
+from dac_core.reasons.concepts import Concept
+from dac_core.selective.policy import Decisions
+
+_ALL_STATED = {"site": "stated_sites", "histology": "stated_histologies"}
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What doesn't depend on a threshold, for the reports whose reasons are sought."""
+
+    summaries: pd.DataFrame  # the diagnosis reader's, by row; blank where it doesn't suit the study
+    score_table: pd.DataFrame  # by row
+    trials: pd.DataFrame
+
+    def of(self, rows: pd.Index) -> "Evidence":
+        return Evidence(self.summaries.loc[rows], self.score_table, self.trials[self.trials["row"].isin(rows)])
+
+
+def no_reasons() -> pd.DataFrame:
+    return pd.DataFrame(columns=Reason._fields, index=pd.Index([], dtype="int64")).astype(Reason.__annotations__)
+
+
+def reason_table(
+    reasoner: Reasoner, decisions: Decisions, evidence: Evidence, subject: Subject, concepts: Sequence[Concept] = ()
+) -> pd.DataFrame:
+    """A row for each report of ``evidence``, with the fields of a ``Reason``."""
+    rows = evidence.summaries.index
+    why = reasoner.why_wrong if subject == "wrong" else reasoner.why_held
+    word_counts = decisions.scored.reports["word_count"].loc[rows]
+    reasons = [
+        _as_named(why(facts), facts, words, concepts)
+        for facts, words in zip(_facts(reasoner, decisions, evidence, subject), word_counts, strict=True)
+    ]
+    table = pd.DataFrame(reasons, index=rows, columns=Reason._fields).astype(Reason.__annotations__)
+    usual = table["reason"].map(lambda reason: catalogue.describe(reason).action).astype(str)
+    return table.assign(action=table["action"].where(table["action"] != "", usual))
+
+
+def _as_named(found: Reason, facts: Facts, words: int, concepts: Sequence[Concept]) -> Reason:
+    """A reason that the study's users have named comes before the built-in ones."""
+    tested = {each.reason: each for each in reversed(facts.tested)}
+    for concept in concepts:
+        if concept.name in tested and not facts.unanswerable:
+            return tested[concept.name]
+        if concept.several_organs and found.reason == catalogue.SEVERAL_TUMORS:
+            return found._replace(reason=concept.name)
+        if words < concept.shorter_than and found.reason not in tested:
+            return Reason(concept.name, f"The report has only {words:,} words.")
+    return found
+
+
+def _facts(reasoner: Reasoner, decisions: Decisions, evidence: Evidence, subject: Subject) -> list[Facts]:
+    task, scored, summaries = reasoner.task, decisions.scored, evidence.summaries
+    rows, sites = summaries.index, scored.predicted_sites.loc[summaries.index]
+    second = evidence.score_table.loc[rows, score_column(task, "class2")]
+    second_confidence = evidence.score_table.loc[rows, score_column(task, "confidence2")]
+    if subject == "wrong":
+        second, second_confidence = scored.labels[task].loc[rows], pd.Series(1.0, index=rows)
+    stated = stated_codes(summaries, task)
+    named = summaries.get(_ALL_STATED.get(task, ""), stated)
+    tested, observed = _tested(reasoner, decisions, evidence.trials, subject), _observed(evidence.trials)
+    unanswerable, rules = _unanswerable(reasoner, decisions, evidence), rule_reasons(decisions, task, rows)
+    columns = zip(
+        rows,
+        scored.scores.predicted[task].loc[rows],
+        second,
+        second_confidence,
+        doubt(scored.scores, decisions.policy, task).loc[rows],
+        sites,
+        stated,
+        map(str.split, named),
+        summaries["stated_term"],
+        wordings(summaries.assign(site=sites), task),
+        strict=True,
+    )
+    return [
+        Facts._make([*cells, unanswerable.get(row), tested[row], observed[row], rules.get(row)])
+        for row, *cells in columns
+    ]
+
+
+def _tested(
+    reasoner: Reasoner, decisions: Decisions, trials: pd.DataFrame, subject: Subject
+) -> dict[int, list[Reason]]:
+    task, scored = reasoner.task, decisions.scored
+    tested: dict[int, list[Reason]] = defaultdict(list)
+    clue: Any
+    if subject == "wrong":
+        for clue in causes_of_error(trials, scored.scores, scored.labels[task], task).itertuples():
+            said = f"{clue.finding} {clue.change} gives the registry's code, and a harmless edit doesn't."
+            tested[clue.row].append(Reason(clue.reason, said, "", clue.start, clue.end))
+        return tested
+    unsure = trials[decisions.unsure[task].loc[trials["row"]].to_numpy()]
+    for clue in causes_of_doubt(unsure, scored.scores, decisions.policy, task).itertuples():
+        before, after, control = expit([clue.before, clue.after, clue.control])
+        then = f", and it answers {reasoner.names.label(task, clue.code)}" * clue.answers
+        said = (
+            f"{clue.finding} {clue.change} takes the model's doubt from {_percent(before)} to {_percent(after)}{then}. "
+            f"A harmless edit of that size leaves {_percent(control)}."
+        )
+        tested[clue.row].append(Reason(clue.reason, said, "", clue.start, clue.end, before, after, control))
+    return tested
+
+
+def _percent(share: float) -> str:
+    """With the digits that tell apart the doubts near 0 and 1, where strict thresholds lie."""
+    rest = min(share, 1 - share)
+    if rest < 0.0001:
+        return "under 0.01%" if share < 0.5 else "over 99.99%"
+    return f"{share:.{2 if rest < 0.001 else 1 if rest < 0.01 else 0}%}"
+
+
+def _observed(trials: pd.DataFrame) -> dict[int, dict[str, Reason]]:
+    observed: dict[int, dict[str, Reason]] = defaultdict(dict)
+    clue: Any
+    for clue in trials.loc[(trials["change"] == "") & (trials["reason"] != ""), "row":"end"].itertuples():
+        observed[clue.row][clue.reason] = Reason(clue.reason, clue.finding, "", clue.start, clue.end)
+    return observed
+
+
+def _unanswerable(reasoner: Reasoner, decisions: Decisions, evidence: Evidence) -> dict[int, Reason]:
+    scored, task, rows, found = decisions.scored, reasoner.task, evidence.summaries.index, {}
+    misread = (
+        evidence.trials[evidence.trials["reason"] == catalogue.DAMAGED_TEXT].drop_duplicates("row").set_index("row")
+    )
+    for row in rows[decisions.ruled_out[task].loc[rows]]:
+        if unusable := str(scored.reports.at[row, "unusable"]):
+            found[row] = reason_of_hold(unusable, otherwise=catalogue.DAMAGED_TEXT)
+            # A text that doesn't read like a report may be one that is badly misread.
+            if found[row].reason == catalogue.UNFAMILIAR_WORDING and row in misread.index:
+                finding, start, end = misread.loc[row, ["finding", "start", "end"]]
+                found[row] = Reason(catalogue.DAMAGED_TEXT, f"{found[row].evidence} {finding}", "", start, end)
+        else:
+            site = reasoner.names.label("site", scored.predicted_sites[row])
+            said = f"No training report of {site} has a code for {task}."
+            found[row] = Reason(catalogue.RARE_CODE, said, action=f"Label {task} for some reports of this site")
+    return found

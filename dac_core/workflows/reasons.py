@@ -1,0 +1,175 @@
+"""Finding the main reason of each report that is held, or answered wrongly."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from functools import cache, cached_property
+
+import pandas as pd
+
+from dac_core.diagnosis.summary import SUMMARY_COLUMNS
+from dac_core.models.scoring import score_reports
+from dac_core.progress import Progress, silent
+from dac_core.reasons.abstentions import Subject, browsing_sites
+from dac_core.reasons.causes.main_reason import Reasoner
+from dac_core.reasons.causes.peers import Peers
+from dac_core.reasons.causes.precedents import Precedents, Wording
+from dac_core.reasons.causes.reason_table import Evidence, no_reasons, reason_table
+from dac_core.reasons.causes.rules import held_rows
+from dac_core.reasons.concepts import Concept, own_concepts
+from dac_core.reports.identity import column
+from dac_core.reports.label_sources import AUTOMATIC, source_of
+from dac_core.selective.policy import Decisions, Policy, decide
+from dac_core.selective.scores import sites_of
+from dac_core.store.manifest import TRAINING_BATCH
+from dac_core.store.study import StudyFolder
+from dac_core.workflows.predict import score_new
+from dac_core.workflows.reason_trials import TrialRunner
+
+MOST_PRECEDENTS = 20_000
+MOST_TESTED_FOR_A_VIEW = 2000
+
+Wanted = Mapping[str, pd.Index]  # for each task, the rows whose reasons are sought
+
+
+def rows_needing_reasons(decisions: Decisions, task: str, subject: Subject = "abstained") -> pd.Index:
+    if subject == "abstained":
+        return held_rows(decisions, task)
+    outcomes = decisions.outcomes(task)
+    return outcomes.index[outcomes == "wrong"]
+
+
+class ReasonFinder:
+    """Keep one for as long as its study is open: it remembers what it has read of the training reports."""
+
+    def __init__(self, study: StudyFolder) -> None:
+        self.study = study
+        self._trials = TrialRunner(study)
+        self.precedents = cache(self._sampled_precedents)
+
+    def of_stored(
+        self,
+        batch: str,
+        decisions: Decisions,
+        wanted: Wanted,
+        subject: Subject = "abstained",
+        progress: Progress = silent,
+    ) -> dict[str, pd.DataFrame]:
+        """For each task, the ``reason_table`` of some of a batch's ``rows_needing_reasons``."""
+        rows, concepts = _all_of(wanted), own_concepts(self.study.concepts.load())
+        if rows.empty:
+            return dict.fromkeys(wanted, no_reasons())
+        trials = self._trials.of_stored(batch, rows, concepts, progress)
+        evidence = Evidence(_stated(decisions, rows), self.study.score_table(batch), trials)
+        return self._tables(decisions, wanted, evidence, subject, concepts)
+
+    def of_texts(
+        self, texts: pd.Series, decisions: Decisions, wanted: Wanted, subject: Subject = "abstained"
+    ) -> dict[str, pd.DataFrame]:
+        """The same for reports that are not in the study. Nothing of them is kept."""
+        study, rows, concepts = self.study, _all_of(wanted), own_concepts(self.study.concepts.load())
+        if rows.empty:
+            return dict.fromkeys(wanted, no_reasons())
+        trials = self._trials.of_texts(texts, rows, decisions.scored.column("registry").loc[texts.index], concepts)
+        scores = score_reports(study.classifier, study.model, texts.loc[rows].to_frame("text"))
+        return self._tables(decisions, wanted, Evidence(_stated(decisions, rows), scores, trials), subject, concepts)
+
+    def affordable(self, batch: str, rows: pd.Index) -> pd.Index:
+        """All of the rows, unless a person would wait too long for them. Then a random part, which sliders keep."""
+        if (~rows.isin(self._trials.tested_rows(batch))).sum() <= MOST_TESTED_FOR_A_VIEW // 10:
+            return rows
+        return rows[pd.util.hash_array(rows.to_numpy()).argsort()[:MOST_TESTED_FOR_A_VIEW]].sort_values()
+
+    def has_tested(self, batch: str, rows: pd.Index) -> bool:
+        return bool(len(rows)) and bool(rows.isin(self._trials.tested_rows(batch)).all())
+
+    def reports_with(self, task: str, wording: Wording) -> pd.DataFrame:
+        """Every training report with a wording, where ``precedents`` may have seen only a sample."""
+        sites = self.precedents(task).with_wording(wording)["site"]
+        return self._precedents_among(self._sites.index[self._sites.isin(sites)], task).with_wording(wording)
+
+    def _sampled_precedents(self, task: str) -> Precedents:
+        size = min(len(self._training), MOST_PRECEDENTS) if self.study.diagnoses.is_on else 0
+        return self._precedents_among(self._training.sample(size, random_state=0).index.sort_values(), task)
+
+    @cached_property
+    def _training(self) -> pd.DataFrame:
+        """The first training's reports, with the labels that people gave them."""
+        reports = self.study.reports().query("role == 'train'")
+        return reports.assign(
+            **{task: reports[task].mask(source_of(reports, task) == AUTOMATIC, "") for task in self.study.tasks}
+        )
+
+    def _precedents_among(self, rows: pd.Index, task: str) -> Precedents:
+        study, training = self.study, self._training
+        facts = {"report_id": training["report_id"], "lab": column(training, "registry"), "code": training[task]}
+        table = study.diagnoses.summaries(TRAINING_BATCH, rows).join(pd.DataFrame(facts | {"site": self._sites}))
+        return Precedents(table, task, Counter(study.training_labels[task]))
+
+    @cached_property
+    def _sites(self) -> pd.Series:
+        return sites_of(self._training[list(self.study.tasks)])
+
+    def _tables(
+        self, decisions: Decisions, wanted: Wanted, evidence: Evidence, subject: Subject, concepts: Sequence[Concept]
+    ) -> dict[str, pd.DataFrame]:
+        study, policy, aim = self.study, decisions.policy, self._aim(decisions.policy)
+        tables = dict.fromkeys(wanted, no_reasons())
+        for task, rows in wanted.items():
+            if len(rows):
+                peers = Peers(study.explorable(), policy, task)
+                reasoner = Reasoner(task, study.names, self.precedents(task), study.diagnoses.is_on, aim, peers)
+                tables[task] = reason_table(reasoner, decisions, evidence.of(rows), subject, concepts)
+        return tables
+
+    def _aim(self, policy: Policy) -> float:
+        """The accuracy that the policy, or the one whose sliders were moved, is certified for; or else training's."""
+        saved = self.study.policies.saved(policy.name if policy.certified else None) if policy.scope else None
+        return saved.certificate.goal.accuracy if saved else float(self.study.model.settings["target_accuracy"])
+
+
+def _stated(decisions: Decisions, rows: pd.Index) -> pd.DataFrame:
+    stated = decisions.scored.stated
+    return pd.DataFrame("", index=rows, columns=SUMMARY_COLUMNS, dtype=str) if stated is None else stated.loc[rows]
+
+
+def _all_of(wanted: Wanted) -> pd.Index:
+    rows: pd.Index = pd.Index(sorted({row for rows in wanted.values() for row in rows}), dtype="int64")
+    return rows
+
+
+def list_reasons(
+    finder: ReasonFinder,
+    policy: Policy,
+    tasks: Sequence[str],
+    reports: pd.DataFrame | None = None,
+    progress: Progress = silent,
+) -> pd.DataFrame:
+    """A row for each report and task, indexed by the report's place; the reason is blank where nothing holds it.
+
+    Without ``reports``, those are the study's held-out reports.
+    """
+    study = finder.study
+    decisions = decide(study.explorable() if reports is None else score_new(study, [reports]), policy)
+    wanted = {task: held_rows(decisions, task) for task in tasks}
+    if reports is None:
+        tables = finder.of_stored(TRAINING_BATCH, decisions, wanted, progress=progress)
+    else:
+        tables = finder.of_texts(reports["text"].reset_index(drop=True), decisions, wanted)
+    listings = [
+        reason_listing(decisions, task, table.reindex(decisions.unsure.index)) for task, table in tables.items()
+    ]
+    return pd.concat(listings).sort_index(kind="stable")
+
+
+def reason_listing(decisions: Decisions, task: str, table: pd.DataFrame) -> pd.DataFrame:
+    """A ``reason_table`` as users get it."""
+    scored = decisions.scored
+    sites = browsing_sites(scored).where(scored.labelled.any(axis=1) | (scored.reports["unusable"] == ""), "")
+    about = pd.DataFrame({"report_id": scored.reports["report_id"], "site": sites, "task": task}).loc[table.index]
+    said = table[["reason", "evidence", "action"]].fillna("")
+    return pd.concat([about, said, table[["doubt_before", "doubt_after", "doubt_control"]]], axis=1)
+
+
+def prepare_reasons(study: StudyFolder, progress: Progress = silent) -> None:
+    """Fill the cache for the held-out reports that the active policy holds, so that no page has to wait."""
+    list_reasons(ReasonFinder(study), study.policies.find(), study.tasks, progress=progress)

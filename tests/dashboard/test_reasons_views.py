@@ -1,0 +1,107 @@
+import re
+import shutil
+
+import pytest
+from streamlit.testing.v1 import AppTest
+
+from dac_core import read_reports
+from dac_core.locations import APP_ROOT
+from dac_core.reasons.concepts import Concept
+from dac_core.store.study import StudyFolder
+from dac_core.workflows import reasons
+from dac_core.workflows.batches import add_batch
+
+
+@pytest.fixture(scope="module")
+def study(explained_study, tmp_path_factory):
+    return shutil.copytree(explained_study, tmp_path_factory.mktemp("views") / "study")
+
+
+@pytest.fixture
+def open_page(monkeypatch, study, app_around_pages):
+    def opened(page="reasons", at=study, **choices):
+        monkeypatch.setenv("DAC_STUDY", str(at))
+        app = AppTest.from_file(str(APP_ROOT / "app.py"), default_timeout=120)
+        app.session_state["selection"] = dict(choices)
+        app.run().switch_page(f"pages/{page}.py").run()
+        assert not app.exception
+        assert not app.error
+        return app
+
+    return opened
+
+
+def said(app):
+    elements = (*app.markdown, *app.info, *app.caption, *app.subheader)
+    return " ".join(element.value for element in elements).replace("\\", "")
+
+
+@pytest.mark.parametrize(
+    ("choices", "sentence"),
+    [
+        ({}, "What to do:"),
+        ({"task": "site", "view": "map"}, "The commonest reasons are"),
+        ({"task": "site", "view": "labs"}, "By lab, the share runs from"),
+        ({"task": "histology", "view": "disagreements"}, "widest disagreement"),
+        ({"task": "grade", "view": "disagreements"}, "doesn't give grade"),
+        ({"task": "histology", "view": "label"}, "is coded already"),
+        ({"task": "histology", "subject": "wrong"}, "is wrong in"),
+        ({"task": "site", "site": "C50", "view": "keywords", "at-site": "15"}, "least confident"),
+    ],
+)
+def test_each_view_says_its_answer(open_page, choices, sentence):
+    assert sentence in said(open_page(**choices))
+
+
+def test_a_reason_lists_exactly_its_reports_also_from_a_released_address(open_page):
+    app = open_page(task="site", site="C34")
+    count = int(re.search(r"Metastasis: (\d+)", said(app))[1])
+    assert f"{count} reports** found" in said(app.button("list-metastasis").click().run())
+    released = said(open_page("reports", task="site", site="C34", outcome="held", reason="Metastasis"))
+    assert f"{count} reports** found" in released
+
+
+def test_uncoded_reports_get_reasons_by_the_models_site_and_a_list_to_label(open_page, study, tmp_path):
+    copy = shutil.copytree(study, tmp_path / "study")
+    rows = "\n".join(
+        f"R{number},Left testis orchiectomy with seminoma of {number} cm. The margins of the specimen are free of tumor"
+        for number in range(3)
+    )
+    (tmp_path / "new.csv").write_text(f"report_id,text\n{rows}", encoding="utf-8")
+    batch = add_batch(StudyFolder(copy), read_reports(tmp_path / "new.csv"), title="New").name
+    app = open_page(at=copy, batch=batch, task="histology", view="label")
+    assert "9061 Seminoma" in said(app)
+    assert app.dataframe[0].value["Report"].tolist() == ["R0", "R1", "R2"]
+
+
+def test_a_large_view_counts_a_random_part_and_says_so(open_page, study, tmp_path, monkeypatch):
+    monkeypatch.setattr(reasons, "MOST_TESTED_FOR_A_VIEW", 20)
+    copy = shutil.copytree(study, tmp_path / "study", ignore=shutil.ignore_patterns("trials-*"))
+    assert "counted in a random 20 of the" in said(open_page(at=copy, task="site"))
+
+
+def test_an_added_keyword_keeps_no_other_sites_word(open_page):
+    app = open_page(task="site", site="C34", view="keywords")
+    box = app.text_input("choice-keywords")
+    app = box.set_value(f"{box.value} necro").run().switch_page("pages/reasons.py")
+    app = app.selectbox("choice-site").set_value("C50").run()
+    first, *_, last = app.text_input("choice-keywords").value.split()
+    assert (first, last, "lung" in app.text_input("choice-keywords").value) == ("breast", "necro", False)
+
+
+def test_a_report_is_found_by_its_id_whatever_the_filters_and_the_id_stays_out_of_the_address(open_page, study):
+    report_id = StudyFolder(study).explorable().reports["report_id"].iloc[-1]
+    app = open_page("reports", site="C50", words="zzz", _id=f" {report_id.lower()} ")
+    assert app.header[0].value.replace("\\", "") == f"Report {report_id}"
+    assert report_id.lower() not in str(app.query_params).lower()
+
+
+def test_the_list_is_sorted_whole(open_page, study):
+    shown = open_page("reports", task="site", **{"report-order": "Confidence"}).dataframe[0].value["Confidence"]
+    assert shown.tolist() == StudyFolder(study).explorable().scores.confidence["site"].nsmallest(50).tolist()
+
+
+def test_a_named_reason_shows_among_the_others(open_page, study, tmp_path):
+    copy = StudyFolder(shutil.copytree(study, tmp_path / "study"))
+    copy.concepts.save([Concept("Short", shorter_than=60)], edited_from=())
+    assert "Short: " in said(open_page(at=copy.path, task="histology"))

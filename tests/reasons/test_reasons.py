@@ -1,0 +1,186 @@
+import io
+import shutil
+from collections import Counter
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from scipy.special import expit
+
+import dac_core
+from dac_core.errors import StudyError
+from dac_core.locations import APP_ROOT, EXAMPLE_REPORTS
+from dac_core.reasons.causes import catalogue
+from dac_core.reasons.causes.main_reason import Facts, Reasoner
+from dac_core.reasons.causes.peers import Peers
+from dac_core.reasons.causes.precedents import Precedents
+from dac_core.reasons.causes.shares import reason_shares, reasons_by
+from dac_core.reasons.concepts import Concept, own_concepts
+from dac_core.selective.policy import Policy, decide
+from dac_core.store.study import StudyFolder
+from dac_core.views.reasons import evidence_html
+from dac_core.workflows import reason_trials
+from dac_core.workflows.predict import score_new
+from dac_core.workflows.reasons import ReasonFinder, rows_needing_reasons
+from data_samples.generator import causes
+
+BREAST = (EXAMPLE_REPORTS / "breast.txt").read_text(encoding="utf-8")
+REASON_OF_CAUSE = {
+    causes.METASTASIS: "metastasis",
+    causes.LYMPH_NODE: "lymph-node",
+    causes.SEVERAL_SITES: "several-tumors",
+}
+
+
+@pytest.fixture(scope="module")
+def study(trained_study, tmp_path_factory):
+    return StudyFolder(shutil.copytree(trained_study, tmp_path_factory.mktemp("reasons") / "study"))
+
+
+@pytest.fixture(scope="module")
+def finder(study):
+    return ReasonFinder(study)
+
+
+@pytest.fixture(scope="module")
+def own(study):
+    return decide(study.explorable(), Policy.own(study.tasks))
+
+
+def stored_reasons(finder, decisions, task, subject="abstained"):
+    wanted = {task: rows_needing_reasons(decisions, task, subject)}
+    return finder.of_stored("training", decisions, wanted, subject)[task]
+
+
+@pytest.fixture(scope="module")
+def site_reasons(finder, own):
+    return stored_reasons(finder, own, "site")
+
+
+def test_reasons_recover_the_cause_planted_in_each_report(site_reasons, own):
+    demo = pd.read_csv(APP_ROOT / "data_samples" / "demo_reports.csv.gz", dtype=str).set_index("report_id")
+    expected = own.scored.reports["report_id"][own.unsure["site"]].map(demo["planted"]).dropna().map(REASON_OF_CAUSE)
+    agrees = site_reasons["reason"][expected.index] == expected
+    assert agrees.groupby(expected).mean().min() > 0.85
+
+
+def test_every_held_report_is_counted_once(site_reasons, own):
+    assert own.abstained["site"].index[own.abstained["site"]].isin(site_reasons.index).all()
+    assert set(site_reasons["reason"]) <= set(catalogue.REASONS)
+    assert reason_shares(site_reasons)["reports"].sum() == len(site_reasons)
+    cells = reasons_by(site_reasons, own.scored.true_sites).set_index(["group", "reason"])["reports"]
+    lung = own.scored.true_sites[site_reasons.index] == "C34"
+    assert cells["C34", "metastasis"] == (lung & (site_reasons["reason"] == "metastasis")).sum() > 0
+
+
+def test_the_doubt_before_and_after_is_what_the_network_says_of_the_mended_text(study):
+    clean = "Left breast, lumpectomy: invasive ductal carcinoma, grade 2. The margins are clear of the tumor."
+    misread = clean.replace("breast", "brcast").replace("lumpectomy", "lumpectorny").replace("ductal", "duclal")
+    margins = score_new(study, [pd.DataFrame({"text": [misread, clean]})]).scores.margin["site"]
+    policy = Policy("sliders", ("site",), thresholds={"site": margins.mean()})
+    decisions = decide(score_new(study, [pd.DataFrame({"text": [misread]})]), policy)
+    found = ReasonFinder(study).of_texts(pd.Series([misread]), decisions, {"site": pd.Index([0])})["site"].iloc[0]
+    assert (found["reason"], found["action"]) == ("damaged-text", "Ask the lab for text, not scans")
+    assert [found["doubt_before"], found["doubt_after"]] == pytest.approx(expit(margins).tolist(), rel=1e-3)
+    assert found["doubt_after"] < found["doubt_control"]
+    assert misread[found["start"] : found["end"]] in ("brcast", "lumpectorny", "duclal")
+
+
+def test_a_slip_that_changes_nothing_is_not_the_reason(study, finder):
+    texts = pd.Series([f"{BREAST} The urcter is not included."])
+    decisions = decide(score_new(study, [texts.to_frame("text")]), Policy("s", ("site",), thresholds={"site": -1e3}))
+    assert finder.of_texts(texts, decisions, {"site": texts.index})["site"]["reason"][0] == "cautious"
+
+
+def test_reasons_follow_a_slider_without_running_the_network_again(finder, own, site_reasons, monkeypatch):
+    monkeypatch.setattr(reason_trials, "run_trials", None)
+    looser = decide(own.scored, Policy("sliders", own.scored.tasks, thresholds={"site": 1.5}))
+    moved = stored_reasons(ReasonFinder(finder.study), looser, "site")
+    assert 0 < moved["doubt_before"].count() < site_reasons["doubt_before"].count()
+    assert moved["doubt_before"].min() > expit(1.5)
+
+
+def test_a_wrong_answer_that_an_edit_puts_right_says_so(finder, own):
+    wrong = stored_reasons(
+        finder, decide(own.scored, Policy("all", ("grade",), thresholds={"site": 1e9})), "site", "wrong"
+    )
+    righted = wrong[wrong["evidence"].str.contains("gives the registry's code")]
+    assert "several-tumors" in set(righted["reason"])
+    assert not own.scored.correct["site"][wrong.index].any()
+
+
+def test_python_gives_a_row_a_text_and_keeps_nothing_of_them(study):
+    opened = dac_core.open_study(study.path)
+    two = "A. Breast, biopsy: ductal carcinoma.\nB. Left kidney, biopsy: clear cell renal cell carcinoma. Zyxwood"
+    texts = [BREAST, "", two, "Skin of the back, excision: seborrheic keratosis. No malignancy is seen."]
+    table = opened.reasons(texts, task="site")
+    assert table["reason"].tolist() == ["", "not-stated", "several-tumors", "not-stated"]
+    assert table[["evidence", "action"]].ne("").to_numpy().tolist() == [[False] * 2, *[[True] * 2] * 3]
+    assert table.loc[2, "evidence"] == opened.reasons(two)["evidence"][0]
+    cached = [pd.read_parquet(file).to_string() for file in study.path.glob("cache/trials-*")]
+    assert "zyxwood" not in " ".join(cached).lower()
+    with pytest.raises(dac_core.DacError, match="no task"):
+        opened.reasons(texts, task="stage")
+
+
+def test_the_command_lists_the_held_reports_of_the_study_or_of_files(study, site_reasons, dac, tmp_path):
+    status, out, said = dac("reasons", study.path, "--task", "site")
+    table = pd.read_csv(io.StringIO(out), encoding="utf-8-sig")
+    assert (status, table["reason"].tolist()) == (0, site_reasons["reason"].tolist())
+    assert f"{len(site_reasons):,} of" in said
+    files = [EXAMPLE_REPORTS / "breast.txt", EXAMPLE_REPORTS / "metastasis.txt"]
+    assert dac("reasons", study.path, *files, "--out", tmp_path / "why.csv")[0] == 0
+    table = pd.read_csv(tmp_path / "why.csv").set_index("task")
+    assert (table.at["site", "reason"], table.at["site", "action"]) == ("metastasis", "Find the primary")
+    assert dac("reasons", study.path, tmp_path / "why.csv", "--out", tmp_path / "why.csv")[0] == 1
+
+
+def test_a_named_reason_takes_the_reports_whose_doubt_rests_on_its_words(study, own, site_reasons, tmp_path):
+    study = StudyFolder(shutil.copytree(study.path, tmp_path / "study"))
+    named = (Concept("Spread", ("metast*", "unknown", "primary", "origin")), Concept("Post", ("courier",)))
+    study.concepts.save(named, edited_from=())
+    reasons = stored_reasons(ReasonFinder(study), own, "site")["reason"]
+    assert (reasons[site_reasons["reason"] == "metastasis"] == "Spread").mean() > 0.9
+    assert study.texts("training", reasons.index.tolist()).str.contains("courier").sum() > 10
+    assert "Post" not in set(reasons)
+    study.concepts.path.write_text("{", encoding="utf-8")
+    with pytest.raises(StudyError, match="Delete it"):
+        study.concepts.load()
+    study.concepts.reset()
+    assert study.concepts.load() == ()
+
+
+def test_the_first_releases_word_lists_are_kept_but_give_way_to_the_tested_reasons():
+    stored = StudyFolder(Path(__file__).parents[1] / "store" / "formats" / "1").concepts.load()
+    changed = Concept("Metastasis", ("mets",))
+    assert (len(stored), own_concepts([*stored, changed])) == (2, (changed,))
+
+
+@pytest.mark.parametrize(
+    ("codes", "stated", "reason", "evidence"),
+    [
+        ({"8140": 30, "8550": 12}, "8140", "rival-codes", "30 as 8140 Adenocarcinoma; 12 as 8550"),
+        ({"8140": 42}, "8140", "unexplained", "The text states 8140"),
+        ({"8140": 42}, "8041", "rare-code", "which no training report has"),
+        ({"8140": 42}, "", "not-stated", "no more exact type"),
+    ],
+)
+def test_two_best_codes_are_rivals_only_if_training_coded_the_wording_both_ways(
+    own, study, codes, stated, reason, evidence
+):
+    labels = list(Counter(codes).elements())
+    training = pd.DataFrame({"code": labels, "site": "C61", "stated_histology": "8140", "reportable": "yes"})
+    no_peers = Peers(own.scored.take([]), own.policy, "histology")
+    reasoner = Reasoner(
+        "histology", study.names, Precedents(training, "histology", Counter(labels)), True, 0.97, no_peers
+    )
+    facts = Facts("8140", "8550", 0.4, 1.0, "C61", stated, [stated], "carcinoma", ("C61", stated), None, [], {}, None)
+    found = reasoner.why_held(facts)
+    assert (found.reason, evidence in found.evidence) == (reason, True)
+
+
+def test_evidence_and_its_passage_stay_text():
+    reason = pd.Series({"evidence": "<i>", "start": 9, "end": 13, "doubt_before": None})
+    shown = evidence_html(reason, "<1 mm <b>node</b>")
+    assert '&lt;1 mm &lt;b&gt;<u class="sought">node</u>&lt;/b&gt;' in shown
+    assert "<i>" not in shown
