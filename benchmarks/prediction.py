@@ -57,7 +57,9 @@ def conv1d_seconds(classifier: Classifier, texts: Sequence[str]) -> float:
 def whole_command(sides: Sides, text: str, folder: Path) -> list[Row]:
     """``dac predict`` on one report, in turn with the bare imports. The first round fills the caches."""
     pd.DataFrame({"text": [text]}).to_csv(file := folder / "one.csv", index=False)
-    commands = {side: (checkout, "-m", "dac_core", "predict", study, file) for side, (checkout, study) in sides.items()}
+    commands: dict[str, tuple[Path, *tuple[object, ...]]] = {
+        side: (checkout, "-m", "dac_core", "predict", study, file) for side, (checkout, study) in sides.items()
+    }
     commands["imports"] = (THIS_CHECKOUT, "-c", "import pandas, pyarrow, numba")
     rounds = [{side: seconds(python_in, *command) for side, command in commands.items()} for _ in range(1 + ROUNDS)]
     taken = pd.DataFrame(rounds[1:]).median()

@@ -38,7 +38,7 @@ Report = dict[str, str]
 def nights_of(texts: list[str], size: int) -> Iterator[list[Report]]:
     dice, sent = random.Random(0), list[Report]()
     while True:
-        night = []
+        night: list[Report] = []
         for kind in dice.choices(list(KINDS), list(KINDS.values()), k=size):
             serial = len(sent) + len(night)
             issued = (pd.Timestamp("2025-01-01") + pd.Timedelta(minutes=serial)).isoformat()
@@ -116,11 +116,11 @@ def run(source: Path, reports: Path, folder: Path, *, nights: int, size: int) ->
         left = review_some(study, left)
     for name, end in ((EARLY_NIGHT, EARLY_NIGHT - 1), (nights, len(within))):
         median = pd.DataFrame(within[end - NIGHTS_AVERAGED : end]).median()
-        rows[f"the {NIGHTS_AVERAGED} nights before night {name}, median without start-up"] = median.to_dict()
+        rows[f"the {NIGHTS_AVERAGED} nights before night {name}, median without start-up"] = dict(median)
     folder_now, review = StudyFolder(study), Review(StudyFolder(study))
     rows["deciding, and the next tumor: the first time"] = timed(lambda: next_tumor(review))
-    rows["deciding, and the next tumor: slowest of 20"] = (
-        pd.DataFrame([timed(lambda: next_tumor(review)) for _ in range(20)]).max().to_dict()
+    rows["deciding, and the next tumor: slowest of 20"] = dict(
+        pd.DataFrame([timed(lambda: next_tumor(review)) for _ in range(20)]).max()
     )
     rows["the Intake page's figures"] = timed(lambda: (intake_log(folder_now), review.audits()))
     rows["exporting all as XML"] = timed(lambda: export(folder_now, only_changed=False))

@@ -51,7 +51,8 @@ def digests(reports: pd.DataFrame) -> pd.Series:
         column(reports, "version_status"),
     )
     others = (column(reports, name) for name in ("tumor_id", "accession", "version_time", "version_parts"))
-    content = text_keys(own_texts).str.cat([ids, patients, stated.replace(FINAL, ""), *others], sep="\x1e")
+    traits = pd.concat([ids, patients, stated.replace(FINAL, ""), *others], axis=1, ignore_index=True)
+    content = text_keys(own_texts).str.cat(traits, sep="\x1e")
     # Two rows of one file with nothing but the same words may well be two patients.
     place = content.groupby([content, column(reports, SOURCE_FILE)]).cumcount().where(ids + patients == "", 0)
     both = zip(content, place, strict=True)

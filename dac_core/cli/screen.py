@@ -30,7 +30,7 @@ def screen(
         raise InputError("Give at most one of --on, --off and --auto, and at most one of --terms and --no-terms.")
     diagnoses = StudyFolder(study).diagnoses
     if terms or no_terms:
-        diagnoses.set_terms(terms and Upload(terms.name, terms.read_bytes()))
+        diagnoses.set_terms(Upload(terms.name, terms.read_bytes()) if terms else None)
     if on or off or auto:
         diagnoses.set_switch("on" if on else "off" if off else "auto")
     folder = StudyFolder(study)

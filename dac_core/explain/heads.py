@@ -1,4 +1,4 @@
-"""The logits of masked reports: the heads applied once to a chunk's usual features, then to each sample's differences."""
+"""The logits of masked reports: the heads applied to a chunk's usual features, then to each sample's differences."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +27,7 @@ class MaskedLogits:
         for tile, rows in zip(self._tiles, np.split(weights, range(_TILE, logits, _TILE)), strict=True):
             tile[:filters, : len(rows)] = rows.T
         # A network that has no say in a task leaves whole blocks of zeros.
-        self._used = self._tiles.reshape(len(self._tiles), -1, BLOCK * _TILE).any(axis=2)
+        self._used = np.asarray(self._tiles.reshape(len(self._tiles), -1, BLOCK * _TILE).any(axis=2))
 
     def __call__(self, masks: Masks, part: slice) -> Floats:
         """Shape (logits, samples of ``part``). No logit depends on the others, to the last bit."""

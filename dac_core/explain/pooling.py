@@ -1,7 +1,7 @@
 """The pooled features of masked reports, found by walking each filter's pairs for a chunk of samples at once.
 
-The samples of a chunk are alike, so many share a filter's *usual* value, the commonest in the chunk. A sample's features
-are given as their differences from the usual ones.
+The samples of a chunk are alike, so many share a filter's *usual* value, the commonest in the chunk. A sample's
+features are given as their differences from the usual ones.
 """
 
 from typing import NamedTuple

@@ -122,14 +122,14 @@ class Ridge:
     def _gram_times(self, vectors: Doubles) -> Doubles:
         masks = self._masks
         # With enough samples the problem is well conditioned, and single precision ranks as well as double.
-        precision = np.float32 if self.has_enough_samples else np.float64
+        precision: type[np.floating] = np.float32 if self.has_enough_samples else np.float64
         rounded, means = vectors.astype(precision), np.einsum("rw,w->r", vectors, self._word_means)[:, None]
 
         def of_part(part: slice) -> Reals:
             sums = masks.sum_over_words(rounded, part)
             sums -= means.astype(precision)
             sums *= masks.weights[part].astype(precision)
-            return masks.sum_over_samples(sums, part) - sums.sum(axis=1, keepdims=True) * self._word_means
+            return np.asarray(masks.sum_over_samples(sums, part) - sums.sum(axis=1, keepdims=True) * self._word_means)
 
         return np.asarray(np.sum(run_parallel(of_part, masks.parts), axis=0) + self._penalty * vectors)
 

@@ -18,7 +18,7 @@ def destinations(decisions: Decisions) -> pd.DataFrame:
     unsure = decisions.unsure[tasks]
     reasons = {
         "unreadable, or unlike a report": scored.reports["unusable"] != "",
-        **dict(decisions.broken_rules.items()),
+        **{rule: decisions.broken_rules[rule] for rule in decisions.broken_rules.columns},
         **{f"no training labels for {task} at that site": scored.untrained[task] for task in tasks},
         "unsure of several data items": unsure.sum(axis=1) > 1,
         **{f"unsure of {task}": unsure[task] for task in tasks},

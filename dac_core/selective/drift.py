@@ -74,7 +74,7 @@ def _of_reference(new: ScoredReports, reference: ScoredReports) -> NDArray[np.bo
     """The reports that the reference has too, known by their length and margins, and their patients' others."""
 
     def marks(scored: ScoredReports) -> pd.Series:
-        traits = [scored.reports["word_count"], scored.scores.values("margin").round(4)]
+        traits: list[pd.Series | pd.DataFrame] = [scored.reports["word_count"], scored.scores.values("margin").round(4)]
         return pd.util.hash_pandas_object(pd.concat(traits, axis=1), index=False)
 
     patients = patient_numbers(new)

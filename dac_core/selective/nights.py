@@ -33,4 +33,6 @@ def compare_night(now: Decisions, before: Decisions, labels: pd.DataFrame) -> Ni
     coded = now.auto_coded.loc[labels.index]
     flags = (before.auto_coded, now.auto_coded, differ)
     checks = (right & ~right_before, ~right & right_before, coded, coded & ~right)
-    return Night(len(codes), *(int(one.sum()) for one in flags), len(labels), *(int(one.sum()) for one in checks))
+    return Night._make(
+        [len(codes), *(int(one.sum()) for one in flags), len(labels), *(int(one.sum()) for one in checks)]
+    )

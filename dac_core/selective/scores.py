@@ -190,7 +190,7 @@ class ScoredReports:
         )
 
     def renumbered(self, rows: Sequence[int]) -> "ScoredReports":
-        return _joined([self], lambda tables: tables[0].set_axis(rows))
+        return _joined([self], lambda tables: tables[0].set_axis(pd.Index(rows)))
 
     def joined(self, *others: "ScoredReports") -> "ScoredReports":
         """With other reports of the same model, which have other row ids."""

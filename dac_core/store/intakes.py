@@ -59,7 +59,7 @@ class IntakeStore:
         return set(self._connection.scalars(select(intakes.c.batch))) - {""}
 
     def files(self) -> dict[str, int]:
-        return dict(map(tuple, self._connection.execute(select(intake_files.c["stamp", "reports"]))))
+        return dict(map(tuple, self._connection.execute(select(*intake_files.c["stamp", "reports"]))))
 
     def taken_back(self) -> dict[int, TakenBack]:
         return {
@@ -95,6 +95,6 @@ class ExportStore:
 
     def told(self, up_to: int) -> dict[str, Record]:
         """The last that the exports up to this one said of each tumor."""
-        query = select(exported.c["tumor_key", "record"]).where(exported.c.export <= up_to).order_by(exported.c.id)
+        query = select(*exported.c["tumor_key", "record"]).where(exported.c.export <= up_to).order_by(exported.c.id)
         latest = dict(map(tuple, self._connection.execute(query)))
         return {key: json.loads(record) for key, record in latest.items()}

@@ -39,7 +39,7 @@ class ReviewStore:
     @cached_property
     def queues(self) -> dict[str, Queue]:
         """By id, oldest first."""
-        query = select(review_queues.c["id", "record"]).order_by(literal_column("rowid"))
+        query = select(*review_queues.c["id", "record"]).order_by(literal_column("rowid"))
         return {name: _QUEUE.validate_json(record) for name, record in self._connection.execute(query)}
 
     def queued_batches(self) -> set[str]:
@@ -51,14 +51,14 @@ class ReviewStore:
         self._connection.execute(review_queues.insert().values(id=queue.id, batch=queue.batch, record=record))
 
     def items_of_format_1(self, queue: str) -> dict[int, Item]:
-        query = select(review_items.c["row", "kind", "blind", "reason"]).filter_by(queue=queue, list="queue")
+        query = select(*review_items.c["row", "kind", "blind", "reason"]).filter_by(queue=queue, list="queue")
         return {row: Item(kind, bool(blind), reason) for row, kind, blind, reason in self._connection.execute(query)}
 
     def append(self, entries: Sequence[NewEntry]) -> None:
         """The entries of one act, each under the model and policy that coded its report."""
         rows, act = [entry.row for entry in entries], secrets.token_hex(8)
-        queues = dict(
-            map(tuple, rows_among(self._connection, select(received.c["row", "queue"]), received.c.row, rows))
+        queues: dict[int, str] = dict(
+            map(tuple, rows_among(self._connection, select(*received.c["row", "queue"]), received.c.row, rows))
         )
         for row, reviewer, decision in (entry for entry in entries if entry.row in queues):
             queue = self.queues[queues[row]]

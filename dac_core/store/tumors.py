@@ -36,7 +36,9 @@ class TumorStore:
 
     def load(self, ids: Sequence[int]) -> list[Tumor]:
         """Those that still exist, in the order asked for."""
-        names = dict(map(tuple, rows_among(self._connection, select(tumors.c["id", "name"]), tumors.c.id, ids)))
+        names = {
+            row.id: row.name for row in rows_among(self._connection, select(*tumors.c["id", "name"]), tumors.c.id, ids)
+        }
         reports = self._reports.load("tumor", ids)
         return [Tumor(number, names[number], reports[number]) for number in ids if number in reports]
 
@@ -83,10 +85,10 @@ class TumorStore:
         for records in self._connection.scalars(self._in_scope(tumors.c.records)):
             yield from json.loads(records)
 
-    def _in_scope(self, *columns: Any) -> Select[Any]:
+    def _in_scope(self, *columns: Any) -> Select[*tuple[Any, ...]]:
         return select(*columns).where(tumors.c.held_out == self._held_out)
 
-    def _listing(self, name: str, *columns: Any) -> Select[Any]:
+    def _listing(self, name: str, *columns: Any) -> Select[*tuple[Any, ...]]:
         if name == LABEL_DOUBTS:
             return self._in_scope(*columns).where(tumors.c.label_doubt > 0).order_by(tumors.c.label_doubt.desc())
         return self._in_scope(*columns).where(tumors.c.waits_in == name).order_by(tumors.c.since, tumors.c.lot)

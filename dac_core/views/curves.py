@@ -82,7 +82,7 @@ def _layers(
         alt.Tooltip("total:Q", title="Of", format=","),
     ]
     series = alt.Color("curve:N", title=None).scale(domain=list(curves), range=list(palette[: len(curves)]))
-    key = {"orient": "top", "columns": 3, "labelLimit": 220, "symbolType": "stroke", "symbolSize": 300}
+    key: dict[str, Any] = {"orient": "top", "columns": 3, "labelLimit": 220, "symbolType": "stroke", "symbolSize": 300}
     dashes = alt.StrokeDash("curve:N", title=None).scale(domain=list(curves), range=_DASHES[: len(curves)])
     curve = alt.Chart(alt.NamedData("curves")).encode(*place)
     markers = alt.Chart(alt.NamedData("points")).encode(
@@ -105,7 +105,7 @@ def _layers(
         layers.insert(0, band.encode(series.legend(None), accuracy.field("low"), y2="high:Q"))
     if target:
         aim = alt.Chart(alt.sequence(target, target + 0.5, as_="accuracy")).encode(accuracy.field("accuracy"))
-        label = {
+        label: dict[str, Any] = {
             "text": f"Target: {target * 100:.10g}%",
             "x": "width",
             "dy": -7,

@@ -74,8 +74,8 @@ def groups_chart(table: pd.DataFrame, target: float | None) -> alt.LayerChart:
     if target:
         aim = alt.Chart(pd.DataFrame({"value": [target]}))
         layers.append(aim.mark_rule(color=colours.NEUTRAL, strokeDash=[3, 3]).encode(share))
-    chart = alt.LayerChart(layer=layers, height=alt.Step(34, **{"for": "position"}))
-    return chart.resolve_scale(color="independent", shape="independent")
+    apart = alt.Resolve(scale={"color": "independent", "shape": "independent"})
+    return alt.LayerChart(layer=layers, height=alt.Step(34, **{"for": "position"}), resolve=apart)
 
 
 def areas_table(areas: pd.DataFrame) -> Markup:
@@ -136,7 +136,7 @@ def _spread_chart(sides: Mapping[str, pd.Series], title: str, number_format: str
         pd.DataFrame({"side": side, "value": np.quantile(values, shares), "share": shares})
         for side, values in sides.items()
     )
-    lines = alt.Chart(data).mark_line(strokeWidth=2.5)
+    lines: alt.Chart = alt.Chart(data).mark_line(strokeWidth=2.5)
     return lines.encode(
         alt.X("value:Q", title=title).scale(zero=False).axis(format=number_format, tickCount=6),
         alt.Y("share:Q", title="Share of reports at or below").axis(format=".0%", tickCount=5),
@@ -149,7 +149,7 @@ def _classes_chart(sides: Mapping[str, pd.Series], name_class: Callable[[str], s
     shares = pd.DataFrame({side: codes.value_counts(normalize=True) for side, codes in sides.items()}).fillna(0)
     shares = shares.loc[(shares.iloc[:, 0] - shares.iloc[:, 1]).abs().nlargest(_CLASSES_SHOWN).index]
     labels = [name_class(code) for code in shares.index]
-    bars = alt.Chart(shares.assign(code=labels).melt("code", var_name="side", value_name="share")).mark_bar()
+    bars: alt.Chart = alt.Chart(shares.assign(code=labels).melt("code", var_name="side", value_name="share")).mark_bar()
     return bars.encode(
         alt.X("share:Q", title="Share of the model's codes").axis(format=".0%", tickCount=4),
         alt.Y("code:N", title=None, sort=labels).axis(labelLimit=_LABEL_WIDTH),

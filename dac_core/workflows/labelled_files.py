@@ -46,7 +46,8 @@ def unmet_reports(study: StudyFolder, batches: Sequence[str], *, pooled_with: Se
     texts = pd.concat([_text_keys(study, name, part) for name, part in added.items()])
     met = may_share_patient(reports, training[~training["role"].isin(pooled_with)])
     met |= known_to(reports.assign(**{TEXT_KEY: texts}), study.later_training)
-    return reports[~met & ~texts.isin(_text_keys(study, TRAINING_BATCH, training)) & ~texts.duplicated()]
+    met |= texts.isin(_text_keys(study, TRAINING_BATCH, training)) | texts.duplicated()
+    return reports.drop(index=reports.index[met])
 
 
 def count_learnt_from(study: StudyFolder, reports: pd.DataFrame) -> int:

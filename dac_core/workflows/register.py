@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, S
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import lru_cache
+from typing import Any
 
 import pandas as pd
 from sqlalchemy import Connection
@@ -135,7 +136,8 @@ def texts_of(study: StudyFolder, reports: Iterable[Received]) -> pd.Series:
     batches: dict[str, list[int]] = {}
     for report in reports:
         batches.setdefault(report.queue.batch, []).append(report.row)
-    return pd.concat([pd.Series([], dtype=str), *(study.texts(batch, rows) for batch, rows in batches.items())])
+    texts = [study.texts(batch, rows) for batch, rows in batches.items()]
+    return pd.concat(texts) if texts else pd.Series([], dtype=str)
 
 
 def with_outcomes(intake: Intake, reports: Sequence[Received]) -> Intake:
@@ -155,7 +157,7 @@ def _cells(reports: Collection[Received]) -> pd.DataFrame:
     return table if rows else table.assign(**{DIGEST: ""})
 
 
-def ids_of(rows: Iterable[Mapping[str, str]]) -> tuple[list[str], list[str]]:
+def ids_of(rows: Iterable[Mapping[Any, str]]) -> tuple[list[str], list[str]]:
     ids = [(row.get("report_id", ""), row.get("accession", "")) for row in rows]
     return [report_id for report_id, _ in ids], [accession for _, accession in ids]
 

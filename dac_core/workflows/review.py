@@ -5,6 +5,8 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import lru_cache
+from heapq import nlargest
+from operator import itemgetter
 
 import pandas as pd
 
@@ -94,7 +96,7 @@ class Review:
             for task in report.guess:
                 known = best.setdefault(task, {})
                 known |= {code: max(share, known.get(code, 0)) for code, share in suggestions(table, report.row, task)}
-        return {task: Counter(shares).most_common(SUGGESTIONS) for task, shares in best.items()}
+        return {task: nlargest(SUGGESTIONS, shares.items(), key=itemgetter(1)) for task, shares in best.items()}
 
     def decisions(self, tumor: Tumor, report: Received) -> Decisions | None:
         """Those of the model and the policy that coded a report, on it alone."""

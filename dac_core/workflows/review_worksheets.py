@@ -48,7 +48,8 @@ def worksheet_file(review: Review, sheet: Worksheet) -> bytes:
         sheet = _with_shown(register, sheet)
         reports = register.reports.by_row([row for shown in sheet.shown for row in shown.rows])
         names = {report.row: tumor.name for tumor in register.tumors.of_rows(sheet.rows) for report in tumor.reports}
-    texts = review.texts(list(reports.values())).to_dict()
+    found = review.texts(list(reports.values()))
+    texts = dict(zip(found.index, found, strict=True))
     tumors = [
         Tumor(0, names.get(one.rows[0], ""), [reports[row] for row in one.rows if row in reports])
         for one in sheet.shown

@@ -41,7 +41,9 @@ def decide_edited(report: DecidedReport, text: str) -> Decisions:
     tumors = tumor_keys(scored.reports)
     others = scored.take((tumors == tumors[row]) & (tumors != "") & (tumors.index != row))
     edited = _score(report, [text]).renumbered([row])
-    described = scored.reports.loc[[row]].assign(**edited.reports.iloc[0].to_dict(), unreadable="")
+    described = scored.reports.loc[[row]].assign(
+        **{name: edited.reports[name] for name in edited.reports.columns}, unreadable=""
+    )
     return decide(replace(edited, reports=described).joined(others), report.decisions.policy)
 
 

@@ -69,11 +69,11 @@ def _read_diagnoses(view: View) -> None:
     """An older study's are read on its first visit, which must not look like a hang."""
     if view.study.diagnoses.is_on:
         place = st.empty()
-        view.study.diagnoses.summaries(
-            view.batch,
-            view.scored.reports.index,
-            lambda stage, done, total: place.progress(done / total, f"{stage}, which is done only once"),
-        )
+
+        def show(stage: str, done: int, total: int) -> None:
+            place.progress(done / total, f"{stage}, which is done only once")
+
+        view.study.diagnoses.summaries(view.batch, view.scored.reports.index, show)
         place.empty()
 
 

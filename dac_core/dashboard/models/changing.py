@@ -85,10 +85,8 @@ def _training_form(study: StudyFolder) -> None:
     with st.form("retrain", border=False):
         with st.container(horizontal=True):
             name = st.text_input("Name", f"v{len(study.manifest.models) + 1}", max_chars=40, width=260).strip()
-            presets = {
-                None: f"Those of model {study.model.name}",
-                **{preset: f"The {preset} preset" for preset in PRESETS},
-            }
+            presets: dict[str | None, str] = {None: f"Those of model {study.model.name}"}
+            presets |= [(preset, f"The {preset} preset") for preset in PRESETS]
             preset = st.selectbox("Settings", list(presets), format_func=presets.__getitem__, width=260)
         with st.container(horizontal=True):
             start = st.form_submit_button("Train it", type="primary", icon=":material/play_arrow:")

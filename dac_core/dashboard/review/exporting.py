@@ -1,5 +1,6 @@
 """Exporting the tumors, and downloading an export again."""
 
+from collections.abc import Callable
 from functools import partial
 
 import pandas as pd
@@ -93,13 +94,17 @@ def _copies(review: Review) -> None:
 
     st.subheader("For yourself", anchor=False)
     st.caption("These don't count as exports. `dac train` takes the reports back, and ignores their automatic codes.")
-    tables = {
+    tables: dict[str, Callable[[], pd.DataFrame]] = {
         "Tumors": tumors,
         "Reports": review.report_table,
         "Reports with patient text": partial(review.report_table, text=True),
     }
     for title, table in tables.items():
-        name = title.lower().replace(" ", "-")
-        with st.container(horizontal=True):
-            _button(f"{title}, CSV", lambda table=table: to_csv_bytes(table()), f"{name}.csv")
-            _button(f"{title}, Excel", lambda table=table: to_xlsx_bytes(fitted_to_cells(table())), f"{name}.xlsx")
+        _table_buttons(title, table)
+
+
+def _table_buttons(title: str, table: Callable[[], pd.DataFrame]) -> None:
+    name = title.lower().replace(" ", "-")
+    with st.container(horizontal=True):
+        _button(f"{title}, CSV", lambda: to_csv_bytes(table()), f"{name}.csv")
+        _button(f"{title}, Excel", lambda: to_xlsx_bytes(fitted_to_cells(table())), f"{name}.xlsx")

@@ -38,7 +38,7 @@ def rules_on(decisions: Decisions, task: str) -> pd.DataFrame:
         named = [each for each in tasks if re.search(rf"\b{re.escape(each)}\b", rule)]
         return task in tasks and (task in named or not named or "scope" in rule)
 
-    return decisions.broken_rules[list(filter(bears, decisions.broken_rules.columns))]
+    return decisions.broken_rules[[rule for rule in decisions.broken_rules.columns if bears(rule)]]
 
 
 def held_rows(decisions: Decisions, task: str) -> pd.Index:

@@ -38,7 +38,7 @@ def example_of(table: pd.DataFrame) -> int:
     """Among the reports of one reason: the clearest test or, where none was tested, the commonest evidence."""
     fall = table["doubt_control"] - table["doubt_after"]
     typical = table["evidence"].map(table["evidence"].value_counts())
-    return int((fall.fillna(0) if fall.notna().mean() > 0.3 else typical).idxmax())
+    return int(table.index[int((fall.fillna(0) if fall.notna().mean() > 0.3 else typical).argmax())])
 
 
 def commonest_codes(table: pd.DataFrame) -> tuple[list[str], int]:

@@ -48,7 +48,9 @@ def _reports_of(study: StudyFolder) -> pd.DataFrame:
     labels = labels[(labels != "").any(axis=1)]
     added = [study.reports_with_text(one.name) for one in study.manifest.batches if one.name in set(later["batch"])]
     known = pd.concat([reports, *added]).fillna("")
-    trained = known[known.index.isin(labels.index)].assign(role="train", **dict(labels.items()))
+    trained = known[known.index.isin(labels.index)].assign(
+        role="train", **{task: labels[task] for task in labels.columns}
+    )
     return pd.concat([trained, reports[reports["role"] != "train"]]).fillna("")
 
 
