@@ -14,7 +14,7 @@ def explain(
     limit: Annotated[int | None, typer.Option(min=1, metavar="N", help="Only a fair sample of N reports.")] = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Explain every held-out report for every task. Run it again to resume."""
+    """Explain every held-out report for every data item. Run it again to resume."""
     from dac_core.explain.explanation import BULK_SAMPLES
     from dac_core.store.study import StudyFolder
 

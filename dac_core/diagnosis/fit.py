@@ -22,7 +22,7 @@ def judge_fit(summaries: pd.DataFrame, labels: pd.DataFrame) -> Fit:
     """Whether the screen and the rules should be on. ``labels`` has a column for each task, and the same rows."""
     tasks = [task for task in _CANCER_TASKS if task in labels and _are_codes(task, labels[task])]
     if not tasks:
-        return Fit(False, "The study's tasks are not cancer codes.")
+        return Fit(False, "The study's data items are not cancer codes.")
     codes = labels[tasks].astype("string").fillna("")
     is_cancer = ((codes != "").any(axis=1) & (codes != NOT_REPORTABLE).all(axis=1)).to_numpy(bool)
     if not is_cancer.any():

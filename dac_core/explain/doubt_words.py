@@ -27,11 +27,11 @@ class DoubtWords:
     rule: str = ""
 
 
-def blamed_words(explanations: Sequence[Explanation]) -> list[str]:
+def blamed_words(explanations: Sequence[Explanation], spell: Callable[[str], str]) -> list[str]:
     """From explanations of abstention and of confidence: the words that cast doubt, the most blamed first."""
     blames = []
     for found in explanations:
-        weights = pd.Series(found.columns["weight"], index=[word.lower() for word in found.columns["word"]])
+        weights = pd.Series(found.columns["weight"], index=list(map(spell, found.columns["word"])))
         blame = weights if found.output == "abstain" else -weights
         blames.append(blame[blame > 0].groupby(level=0).sum() / weights.abs().max())
     return list(pd.concat(blames).sort_values(ascending=False, kind="stable").index.unique())

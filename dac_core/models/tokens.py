@@ -98,6 +98,10 @@ class Vocabulary:
         """Every word of the text as this model spells it, in lower case."""
         return _split(self._respell(text))
 
+    def spell(self, word: str) -> str:
+        """One word of a report, or one that was typed, as this model spells it."""
+        return word.lower() if word.isascii() and word.isalnum() else "".join(self.split(word))
+
     def spans(self, text: str) -> NDArray[np.int32]:
         """The start and end of every word, shape (words, 2): ``text[start:end]`` is the word as written."""
         plain = self._respell(text)

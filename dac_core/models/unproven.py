@@ -27,11 +27,11 @@ def unproven_tasks(
         all_malignant = task == "behavior" and tuple(classes[task]) == ("3",) and len(classes) > 1
         if len(classes[task]) == 1 and not all_malignant:
             reasons[task] = (
-                f"training had only one code of {task}, so tuning can't show that the model tells it from others"
+                f"training had only one code of {task}, so nothing shows that the model tells it from others"
             )
         elif lowest < _NEAR * aim:
             reasons[task] = (
-                f"tuning can't show that {task} is near its aim of {aim * 100:.4g}% accuracy "
+                f"the tuning reports can't show that {task} is near its aim of {aim * 100:.4g}% accuracy "
                 f"({right:,} of {answered.sum():,} answers right)"
             )
     return reasons

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from dac_core.errors import InputError
@@ -25,10 +25,11 @@ class Concept:
     several_organs: bool = False  # it also takes the reports whose reason is several tumors
     shorter_than: int = 0  # in words: such a report belongs here if no tested cause claims it
 
-    def positions(self, words: Sequence[str]) -> list[int]:
+    def positions(self, words: Sequence[str], spell: Callable[[str], str] = str) -> list[int]:
         """Where its words stand among those of a report."""
-        stems = tuple(word.removesuffix(ANY_ENDING) for word in self.words if word.endswith(ANY_ENDING))
-        return [at for at, word in enumerate(words) if word in self.words or word.startswith(stems)]
+        stems = tuple(spell(word.removesuffix(ANY_ENDING)) for word in self.words if word.endswith(ANY_ENDING))
+        whole = {spell(word) for word in self.words if not word.endswith(ANY_ENDING)}
+        return [at for at, word in enumerate(words) if word in whole or word.startswith(stems)]
 
 
 def parse_words(text: str) -> tuple[str, ...]:

@@ -8,12 +8,14 @@ from decimal import Decimal
 
 import pandas as pd
 
-from dac_core.models.tokens import Vocabulary, split_words
+from dac_core.models.tokens import Vocabulary
 from dac_core.reasons.exact_tests import KeywordCounts, keyword_tests
 
 GROUPS = ("correct", "abstained")
 TESTS = ("occurrence", "pickup", "correct_sign", "abstained_sign")
 SIGNIFICANCE_LEVELS = (0.05, 0.01, 0.001)
+
+_AS_WRITTEN = Vocabulary((), tokenizer_version=1)
 
 PAPER_KEYWORDS = "metast primary origin lymph node cancer malignan"
 _COLUMN_TYPES = {
@@ -32,9 +34,9 @@ def default_keywords(site_word: str) -> list[str]:
     return parse_keywords(f"{site_word} {PAPER_KEYWORDS}")
 
 
-def parse_keywords(text: str) -> list[str]:
+def parse_keywords(text: str, vocabulary: Vocabulary = _AS_WRITTEN) -> list[str]:
     """The distinct words of a typed or pasted list, in lower case, without its separators, quotes and bullets."""
-    return list(dict.fromkeys(split_words(text)))
+    return list(dict.fromkeys(vocabulary.split(text)))
 
 
 @dataclass(frozen=True)
@@ -56,11 +58,11 @@ class Search:
         ]
 
 
-def parse_search(text: str) -> list[Search]:
+def parse_search(text: str, vocabulary: Vocabulary = _AS_WRITTEN) -> list[Search]:
     """What stands in quotes is sought exactly; any other word as the start of a word."""
     pieces = re.split('["“”]', text)
-    exact = [Search(" ".join(words), whole=True) for words in map(split_words, pieces[1::2]) if words]
-    return exact + [Search(word, whole=False) for word in parse_keywords(" ".join(pieces[::2]))]
+    exact = [Search(" ".join(words), whole=True) for words in map(vocabulary.split, pieces[1::2]) if words]
+    return exact + [Search(word, whole=False) for word in parse_keywords(" ".join(pieces[::2]), vocabulary)]
 
 
 def keyword_table(counts: Mapping[str, tuple[KeywordCounts, KeywordCounts]]) -> pd.DataFrame:

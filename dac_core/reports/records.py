@@ -10,7 +10,6 @@ from dac_core.reports.columns import ID_BY_POSITION
 from dac_core.reports.damage import NoPathologyError
 from dac_core.reports.files import File, Upload, list_files
 from dac_core.reports.formats.choose import FileReader
-from dac_core.reports.formats.markup import without_markup
 from dac_core.reports.formats.table import TOO_MANY_CELLS, Record
 from dac_core.reports.label_join import LabelJoin
 from dac_core.reports.labels import normalise_record
@@ -100,12 +99,11 @@ def _records(files: Iterator[File], reader: FileReader, account: Account) -> Ite
 
 def settled(record: Record, request: Request, account: Account) -> Record:
     account.reports += 1
-    extract = without_markup(record.get("text", ""))
-    missing = "; ".join(filter(None, (record.get("unreadable"), *extract.missing)))
-    if len(extract.text) > limits.REPORT_CHARACTERS:
+    text = record.get("text", "")
+    if len(text) > limits.REPORT_CHARACTERS:
         record.update(text="", unreadable=limits.REPORT_TOO_LONG)
     else:
-        record.update(text=tidy(extract.text), unreadable=missing)
+        record.update(text=tidy(text), unreadable=record.get("unreadable", ""))
     # A notice that a report is withdrawn, or now final, needs no text.
     if not record["text"] and record.get("version_status") not in (WITHDRAWN, VERIFIED):
         record["unreadable"] = record["unreadable"] or "the text is empty"

@@ -1,7 +1,7 @@
 """Stored explanations: Parquet files that are only ever added, with a row an explanation."""
 
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
@@ -79,6 +79,7 @@ class ExplanationStore:
     folder: Path
     tasks: tuple[str, ...]
     changing: Changing
+    spell: Callable[[str], str]
 
     def files(self) -> list[Path]:
         return sorted(self.folder.glob("[!.]*.parquet"))
@@ -113,7 +114,7 @@ class ExplanationStore:
         return Explanation(**fields, engine="exact", columns=columns)
 
     def top_words(self, task: str, kind: str) -> pd.DataFrame:
-        """A row for each highlighted word of every report: row, start, end, word (lower case), weight and stable."""
+        """Every report's highlighted words: row, start, end, word (as the model spells it), weight and stable."""
         columns = ["row", "samples", "seed", "start", "end", "word", "weight", "stable"]
         table = _scan(self.files(), _of_output(task, kind), columns)
         keys = table.select(["row", "samples", "seed"]).to_pandas()
@@ -122,10 +123,9 @@ class ExplanationStore:
             table = table.take(best.index.to_numpy())
         words = {name: pc.list_flatten(table[name]).to_numpy() for name in ("start", "end", "weight", "stable")}
         spellings = pc.list_flatten(table["word"]).combine_chunks()
-        # Python's lower case, as in the tokenizer: Arrow's differs on a few letters.
-        lowered = pd.Categorical([word.lower() for word in spellings.dictionary.to_pylist()])
+        spelled = pd.Categorical(list(map(self.spell, spellings.dictionary.to_pylist())))
         rows = np.repeat(table["row"].to_numpy(), pc.list_value_length(table["word"]).to_numpy())
-        return pd.DataFrame({"row": rows, **words, "word": lowered.take(spellings.indices.to_numpy())}, copy=False)
+        return pd.DataFrame({"row": rows, **words, "word": spelled.take(spellings.indices.to_numpy())}, copy=False)
 
 
 def _of_output(task: str, kind: str) -> pc.Expression:

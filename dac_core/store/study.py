@@ -96,7 +96,8 @@ class StudyFolder:
         return self.code_names.load()
 
     def explanations(self, batch: str = TRAINING_BATCH) -> ExplanationStore:
-        return ExplanationStore(self.path / "explanations" / self.model.name / batch, self.tasks, self.changing)
+        folder = self.path / "explanations" / self.model.name / batch
+        return ExplanationStore(folder, self.tasks, self.changing, lambda word: self.classifier.vocabulary.spell(word))
 
     @cached_property
     def history(self) -> pd.DataFrame:

@@ -57,7 +57,8 @@ def keyword_table(
         raise InputError(f"No held-out report has the site {site!r}. They have: {', '.join(sites) or 'none'}.")
     if keywords is None:
         keywords = default_keywords(study.names.keyword(site))
-    if not (words := parse_keywords(keywords if isinstance(keywords, str) else " ".join(keywords))):
+    typed = keywords if isinstance(keywords, str) else " ".join(keywords)
+    if not (words := parse_keywords(typed, study.classifier.vocabulary)):
         raise InputError("Give at least one keyword, such as metast.")
     correct, doubted = group_rows(decisions, task, site, least_confident=least_confident)
 
@@ -83,7 +84,9 @@ def _explain(study: StudyFolder, task: str, kind: str, rows: pd.Index) -> pd.Dat
     def words_of(row: int) -> pd.DataFrame:
         target = Target(task, best[row] if kind == "class" else kind)
         words = explain_text(study.classifier, texts[row], [target], samples=BULK_SAMPLES)[0].words
-        return words.drop(columns="std_error").assign(row=row, word=[word.lower() for word in words["word"]])
+        return words.drop(columns="std_error").assign(
+            row=row, word=words["word"].map(study.classifier.vocabulary.spell)
+        )
 
     return pd.concat(run_parallel(words_of, rows.tolist()), ignore_index=True)
 

@@ -46,7 +46,7 @@ class Review:
     def __init__(self, study: StudyFolder, *, held_out: bool = False) -> None:
         self.study, self.held_out = study, held_out
         self.codebook = Codebook(study.names, study.model.classes)
-        self._study_of = lru_cache(maxsize=16)(lambda queue: study_of(study, queue))
+        self.study_of = lru_cache(maxsize=16)(lambda queue: study_of(study, queue))
 
     def reading(self) -> AbstractContextManager[Register]:
         return reading_register(self.study, held_out=self.held_out)
@@ -92,7 +92,7 @@ class Review:
         """Each task's best codes in any of its reports, with their confidences, but for guesses that mean nothing."""
         best: dict[str, dict[str, float]] = {}
         for report in () if tumor.is_blind else tumor.cited:
-            table = self._study_of(report.queue).score_table(report.queue.batch)
+            table = self.study_of(report.queue).score_table(report.queue.batch)
             for task in report.guess:
                 known = best.setdefault(task, {})
                 known |= {code: max(share, known.get(code, 0)) for code, share in suggestions(table, report.row, task)}
@@ -102,7 +102,7 @@ class Review:
         """Those of the model and the policy that coded a report, on it alone."""
         if tumor.is_blind or not report.guess:
             return None
-        study = self._study_of(report.queue)
+        study = self.study_of(report.queue)
         return decide(study.scored(report.queue.batch).take([report.row]), study.policies.find(report.queue.policy))
 
     def stated_codes(self, tumor: Tumor) -> dict[str, str]:
@@ -114,7 +114,7 @@ class Review:
         """Only a stored one: a reviewer never waits for it."""
         if tumor.is_blind or task not in report.guess:
             return None
-        study = self._study_of(report.queue)
+        study = self.study_of(report.queue)
         kind = study.policies.find(report.queue.policy).doubt_output(task) if of_doubt else "class"
         return study.explanations(report.queue.batch).get(report.row, task, kind)
 

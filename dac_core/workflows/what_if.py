@@ -91,7 +91,9 @@ def find_doubt_words(report: DecidedReport, task: str) -> DoubtWords:
 
     unsure = [other for other in tasks if decisions.unsure.at[row, other]]
     targets = [Target(other, output) for other in unsure for output in ("abstain", CONFIDENCE)]
-    blamed = blamed_words(explain_text(report.study.classifier, report.text, targets, samples=BULK_SAMPLES))
+    classifier = report.study.classifier
+    explanations = explain_text(classifier, report.text, targets, samples=BULK_SAMPLES)
+    blamed = blamed_words(explanations, classifier.vocabulary.spell)
     candidates = [word for word in blamed if word in report.maskable.words][:MOST_CANDIDATES]
     words = fewest_words(candidates, best_set)
     places = len(report.maskable.spans_of(words))

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-PATIENCE_MS = 90_000
+PATIENCE_MS = 60_000
 
 
 @pytest.fixture(scope="session")

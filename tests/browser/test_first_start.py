@@ -23,7 +23,7 @@ def test_the_wheel_builds_and_opens_the_demo_outside_the_checkout(page, serving,
         try:
             page.goto(url)
             expect(page.get_by_role("progressbar").first).to_be_visible()
-            expect(page.locator(".st-key-answer")).to_contain_text("On the test split", timeout=240_000)
+            expect(page.locator(".st-key-answer")).to_contain_text("of the test reports are coded", timeout=240_000)
             expect(page.get_by_text("Synthetic demo data")).to_be_visible()
             page.get_by_test_id("stSidebar").get_by_role("button", name="Cancel").click()
             expect(page.get_by_role("button", name="Explain the rest")).to_be_visible()

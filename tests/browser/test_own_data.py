@@ -55,7 +55,7 @@ def test_an_upload_becomes_a_study_with_an_explained_report_and_a_new_batch(
         page.get_by_role("tab", name="Add a batch").click()
         page.locator(".st-key-batch-files input").set_input_files(tmp_path / "June.xlsx")
         page.get_by_role("button", name="Add 3 reports").click()
-        expect(page.get_by_text("of 3 reports coded automatically")).to_be_visible()
+        expect(page.get_by_text(re.compile("Added June.xlsx.*held for review"))).to_be_visible()
         expect(page.get_by_role("button", name="Cancel")).to_have_count(0)
         settle(page)
         with page.expect_download() as download:

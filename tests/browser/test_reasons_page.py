@@ -40,7 +40,7 @@ def test_a_cell_of_the_heat_map_leads_to_its_sites_reasons_and_their_reports(pag
 def test_a_clicked_bar_lists_its_reports_with_the_word_marked_and_one_back_returns(page, visit):
     visit("reasons", "task=site&site=C50&view=keywords")
     bar = page.locator('.st-key-keywords-abstained path[aria-label*="word: metast; side: for"]')
-    count = re.search(r"reports: (\d+)", bar.get_attribute("aria-label"))[1]
+    count = re.search(r"; reports: (\d+)", bar.get_attribute("aria-label"))[1]
     bar.click()
     expect(answer(page)).to_contain_text(f"{count} reports found")
     expect(page.locator(".st-key-report-text .sought").first).to_contain_text(re.compile("metast", re.IGNORECASE))

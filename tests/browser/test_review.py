@@ -1,12 +1,27 @@
+import os
 import re
 
 import openpyxl
 import pandas as pd
+import pytest
 from playwright.sync_api import expect
 
+from dac_core.selective.policy import decide as decide_all
 from dac_core.store.study import StudyFolder
-from dac_core.workflows.register import queue_batch
+from dac_core.workflows.intake import take_in_files
 from dac_core.workflows.review import Review
+
+
+@pytest.fixture
+def held_reports(trained_study, tmp_path):
+    """A file of reports that the model is unsure of, each of its own patient."""
+    study = StudyFolder(trained_study)
+    decisions = decide_all(study.explorable(), study.policies.find())
+    rows = decisions.unsure.index[decisions.unsure["histology"] & (decisions.rule == "")][:12]
+    texts = study.texts("training", rows.tolist()) + " Seen again."
+    texts.to_frame("text").to_csv(path := tmp_path / "held.csv", index_label="report_id")
+    os.utime(path, (0, 0))
+    return path
 
 
 def downloaded(page, button, path, named=""):
@@ -105,11 +120,12 @@ def test_certify_review_three_reports_restart_export_and_find_all_three(serving,
         assert {"automatic", "open"} < set(table["review_status"])
 
 
-def test_what_is_typed_is_what_is_saved_however_it_is_sent(dashboard, page, study_copy):
+def test_what_is_typed_is_what_is_saved_however_it_is_sent(dashboard, page, study_copy, held_reports):
     study = StudyFolder(study_copy)
-    queue_batch(study, "training", audit_share=0, seed=0)
-    review = Review(study, held_out=True)
+    take_in_files(study, [held_reports])
+    review = Review(StudyFolder(study_copy))
     page.goto(f"{dashboard(study_copy)}/review?reviewer=A")
+    expect(page.locator(".dac-reason").first).to_contain_text("Held for")
     heading, keyboard = first_report(page), page.keyboard
 
     saved = []

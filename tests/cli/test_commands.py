@@ -47,7 +47,7 @@ def test_predict_gives_a_row_for_each_report_in_order(dac, trained_study, tmp_pa
     assert "empty" in table.at[0, "held_reason"]
     assert "b.pdf" in table.at[2, "held_reason"]
     assert table.loc[[0, 2], ["site", "histology", "site_confidence"]].eq("").all(axis=None)
-    assert "3 reports" in messages
+    assert "Read 1 report from 2 files; 2 more could not be read." in messages
 
 
 @pytest.mark.parametrize("name", ["codes.csv", "codes.xlsx"])

@@ -64,13 +64,13 @@ def test_a_reason_lists_exactly_its_reports_also_from_a_released_address(open_pa
 def test_uncoded_reports_get_reasons_by_the_models_site_and_a_list_to_label(open_page, study, tmp_path):
     copy = shutil.copytree(study, tmp_path / "study")
     rows = "\n".join(
-        f"R{number},Left testis orchiectomy with seminoma of {number} cm. The margins of the specimen are free of tumor"
+        f"R{number},Left eye enucleation with retinoblastoma of {number} cm. The margins of the specimen are free"
         for number in range(3)
     )
     (tmp_path / "new.csv").write_text(f"report_id,text\n{rows}", encoding="utf-8")
     batch = add_batch(StudyFolder(copy), read_reports(tmp_path / "new.csv"), title="New").name
     app = open_page(at=copy, batch=batch, task="histology", view="label")
-    assert "9061 Seminoma" in said(app)
+    assert "9510 Retinoblastoma" in said(app)
     assert app.dataframe[0].value["Report"].tolist() == ["R0", "R1", "R2"]
 
 

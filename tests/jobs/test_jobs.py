@@ -89,7 +89,7 @@ def test_a_killed_worker_shows_as_failed_leaves_no_text_and_can_be_started_again
         try:
             wait_until(lambda: job.status().stage == "Training" or not job.active)
             assert job.status().state == "running"
-            assert len(list(job.study.parent.iterdir())) == 1
+            assert len(list(job.study.parent.glob("*.tmp"))) == 1
         finally:
             process.kill()
     assert job.status().state == "failed"

@@ -47,7 +47,7 @@ def test_a_model_of_a_hundred_reports_codes_nothing_and_says_why(dac, demo_read,
     assert dac("predict", tmp_path / "study", tmp_path / "new.csv", "--out", tmp_path / "codes.csv")[0] == 0
     codes = pd.read_csv(tmp_path / "codes.csv")
     assert not codes["auto_coded"].any()
-    assert codes["held_reason"].str.contains("tuning can't show that site is near its aim of 97%").mean() > 0.95
+    assert codes["held_reason"].str.contains("tuning reports can't show that site is near its aim of 97%").mean() > 0.95
 
 
 def test_a_released_study_is_judged_by_its_stored_scores_and_keeps_its_certified_policy(tmp_path):

@@ -8,11 +8,14 @@ import dac_core
 from dac_core.models.tokens import Vocabulary
 from dac_core.reasons.abstentions import driving_words
 from dac_core.reasons.highlights import tally
-from dac_core.reasons.keywords import Search, parse_search
+from dac_core.reasons.keywords import Search, parse_keywords, parse_search
+from dac_core.reports.read import Upload
 from dac_core.selective.policy import Policy, decide
 from dac_core.store.study import StudyFolder
 from dac_core.store.word_index import containing
 from dac_core.views.keywords import evidence_chart, evidence_summary
+from dac_core.workflows.batches import add_batch
+from dac_core.workflows.explain import explain_reports
 from dac_core.workflows.keywords import keyword_groups
 
 
@@ -106,3 +109,15 @@ def test_a_search_is_marked_where_it_stands(typed, found):
     text = "Nodes: one lymph-node"
     spans = [span for search in parse_search(typed) for span in search.spans(text, Vocabulary(()))]
     assert [text[start:end] for start, end in spans] == found
+
+
+def test_a_keyword_is_counted_however_the_report_spells_it(study_copy):
+    accented = "Léft bréast, éxcision: invasivé ductal carcinoma of the bréast, with clear margins."
+    upload = Upload("a.csv", f'text\n"{accented}"\n'.encode())
+    batch = add_batch(StudyFolder(study_copy), dac_core.read_reports(upload), title="Accents").name
+    study = StudyFolder(study_copy)
+    texts, best = study.texts(batch, study.reports(batch).index.tolist()), study.scored(batch).scores.predicted
+    study.explanations(batch).add(explain_reports(study.classifier, texts, best, 500))
+    [keyword] = parse_keywords("BRÉAST", study.classifier.vocabulary)
+    assert containing(study, batch, [keyword])[keyword].all()
+    assert (study.explanations(batch).top_words("site", "class")["word"] == keyword).sum() == 2

@@ -214,3 +214,9 @@ def test_html_gives_its_fields_and_not_what_a_class_strikes_out():
     sheet = "<style>span.old, .gone {text-decoration: line-through} @media print {.a {} .dx {display: none}}</style>"
     body = '<p class="dx"><span class="x old">ductal</span> lobular, grade<input value="2"><input type=hidden value=7>'
     assert read_one("a.html", f"<html>{sheet}{body}</html>".encode()).text == "lobular, grade 2"
+
+
+def test_a_tag_in_a_text_file_is_text_unless_the_file_is_a_page():
+    typed = "Margin <1 mm. <b>bold</b> <del>kept</del> &amp;"
+    assert read_one("a.txt", typed.encode()).text == typed
+    assert read_one("a.txt", f"<html>{typed}".encode()).text == "Margin <1 mm. bold &"

@@ -40,13 +40,15 @@ def test_the_audit_is_the_asked_share_of_the_automatic_reports_and_one_a_patient
     assert not any(item.blind for item in choose_items(decisions, audit_share=0, seed=0).values())
 
 
-def test_the_audit_favours_no_confidence_no_quiet_night_and_no_place_in_the_queue(review, decisions, tumors):
+def test_the_audit_favours_no_confidence_no_quiet_night_and_no_place_in_the_queue(study, decisions):
     rank = decisions.scored.scores.confidence["histology"][decisions.auto_coded].rank(pct=True)
     draws = [drawn(decisions, 1.25 / len(rank), seed) for seed in range(40)]
     assert np.mean([len(draw) for draw in draws]) == pytest.approx(1.25, abs=0.2)
     assert rank[[row for draw in draws for row in draw]].mean() == pytest.approx(0.5, abs=0.12)
-    queued = review.listed("queue")
-    assert np.mean([queued.index(tumor.id) for tumor in tumors("audit")]) / len(queued) == pytest.approx(0.5, abs=0.2)
+    queue_batch(study, "training", audit_share=0.3, seed=1)
+    review = Review(study, held_out=True)
+    audited = [any(one.audited for one in tumor.reports) for tumor in review.tumors(review.listed("queue"))]
+    assert np.flatnonzero(audited).mean() / len(audited) == pytest.approx(0.5, abs=0.07)
 
 
 def test_blind_tumors_are_of_both_kinds_and_give_no_model_output(review, tumors):

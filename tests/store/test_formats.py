@@ -27,7 +27,7 @@ def test_its_model_still_gives_the_stored_scores(study):
 
 
 def test_its_reports_history_and_explanations_are_there(study):
-    assert [len(study.reports(batch.name)) for batch in study.manifest.batches] == [160, 5]
+    assert [len(study.reports(batch.name)) for batch in study.manifest.batches[:2]] == [160, 5]
     assert study.history["epoch"].max() == 8
     store = study.explanations("batch-1")
     row = store.samples_by_row().index[0]
@@ -53,3 +53,14 @@ def test_its_policy_reviews_and_concepts_are_there(study):
     reviewed = Review(study).report_table().query("site_source == 'reviewed'")
     assert reviewed[["report_id", "site", "reviewed_by"]].to_numpy().tolist() == [["breast", "C50", "Reviewer A"]]
     assert [concept.name for concept in study.concepts.load()] == ["Metastasis", "Lymph-node specimen"]
+
+
+@pytest.mark.parametrize("study", [2], indirect=True)
+def test_its_intakes_versions_terms_and_second_model_are_there(study, dac, tmp_path):
+    [tumor] = Review(study).find("P1")
+    assert [(report.name, report.status) for report in tumor.reports] == [("N1", "superseded"), ("N1", "final")]
+    assert "own terms: 1" in dac("screen", study.path)[1]
+    assert dac("export", study.path, "--out", tmp_path / "again.csv", "--again", 1)[0] == 0
+    assert (tmp_path / "again.csv").read_text(encoding="utf-8").count("\n") == 1 + 8
+    assert dac("promote", study.path, "second")[0] == 0
+    assert set(dac_core.open_study(study.path).predict(["Left breast: ductal carcinoma"])["model"]) == {"second"}

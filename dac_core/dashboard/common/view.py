@@ -36,11 +36,6 @@ class View:
     policy: Policy  # follows the sliders
 
     @property
-    def key(self) -> tuple[str, ...]:
-        """For caches: the same key means the same reports and scores."""
-        return str(self.study.path), self.study.model.sha256, self.batch, self.study.batch(self.batch).sha256
-
-    @property
     def task_titles(self) -> dict[str, str]:
         return {task: task_title(task) for task in self.study.tasks}
 

@@ -71,7 +71,7 @@ def _show_batches(view: View) -> None:
             st.markdown("\n".join(f"- {plain(line)}" for line in batch.account) or "No account of the read was kept.")
             download_predictions(view, batch.name, "predictions")
             if batch.name == TRAINING_BATCH:
-                st.caption("The predictions are those of the tuning, test and external reports.")
+                st.caption("The predictions are those of the held-out reports.")
 
 
 def open_another_study() -> None:

@@ -41,7 +41,7 @@ def choose_reports(view: View) -> Found:
     rows = matching_rows(view.decisions, task=task, site=site, outcome=outcome, registry=registry)
     with second:
         rows = _of_reason(view, rows, task, site, outcome)
-        searches = parse_search(selection.type_in("Words", "words", help=_WORDS_HELP))
+        searches = parse_search(selection.type_in("Words", "words", help=_WORDS_HELP), view.study.classifier.vocabulary)
         wanted = selection.type_in("Report or patient id", "_id", help="Finds it whatever the other filters say.")
     if wanted.strip():
         return Found(task, rows_with_id(view.scored.reports, wanted), searches)
@@ -67,7 +67,7 @@ def _of_reason(view: View, rows: pd.Index, task: str, site: str, outcome: str) -
 def _of_clicked_bar(view: View, rows: pd.Index, task: str, site: str, searches: list[Search]) -> pd.Index:
     """The bar is remembered as its group, its side and its word, and holds until other words are typed."""
     group, side, words = [*selection.recall("bar").split(" ", 2), "", ""][:3]
-    if group not in GROUPS or len(searches) != 1 or parse_search(words) != searches:
+    if group not in GROUPS or len(searches) != 1 or parse_search(words, view.study.classifier.vocabulary) != searches:
         return rows
     counted = getattr(groups_on_screen(view, task, site), group).leaning(searches[0], positive=side == "for")
     with st.container(horizontal=True, vertical_alignment="center"):

@@ -52,7 +52,9 @@ def what_if(view: View, report: DecidedReport, explanation: Explanation) -> None
 def _mask(view: View, report: DecidedReport, explanation: Explanation) -> None:
     with st.spinner("Loading the model"):
         maskable = report.maskable.words
-    strongest = [word for word in explanation.words["word"].str.lower() if word in maskable]
+    strongest = [
+        word for word in explanation.words["word"].map(report.study.classifier.vocabulary.spell) if word in maskable
+    ]
     words = st.multiselect(
         "Words to mask",
         list(dict.fromkeys([*strongest, *maskable])),

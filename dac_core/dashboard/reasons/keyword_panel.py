@@ -82,7 +82,7 @@ def _opening(groups: KeywordGroups, group: str, task: str, site: str, form: str)
     return open_reports
 
 
-def _choose_keywords(site_word: str) -> list[str]:
+def _choose_keywords(site_word: str) -> str:
     """The site's own word follows the site, whatever else has been typed."""
 
     def as_text(typed: str) -> str:
@@ -91,11 +91,11 @@ def _choose_keywords(site_word: str) -> list[str]:
 
     shown = selection.recall("keywords", f"{_SITE_WORD} {PAPER_KEYWORDS}").replace(_SITE_WORD, site_word).strip()
     note = "Each matches the start of a word."
-    return parse_keywords(selection.bound(st.text_input, "Keywords", "keywords", shown, as_text=as_text, help=note))
+    return selection.bound(st.text_input, "Keywords", "keywords", shown, as_text=as_text, help=note)
 
 
 def _show_keyword_tests(view: View, groups: KeywordGroups, task: str, site: str) -> None:
-    keywords = _choose_keywords(view.study.names.keyword(site))
+    keywords = parse_keywords(_choose_keywords(view.study.names.keyword(site)), view.study.classifier.vocabulary)
     if not 0 < len(keywords) <= _MOST_KEYWORDS:
         st.info(f"Type from 1 to {_MOST_KEYWORDS} keywords, such as: metast lymph node.")
         return

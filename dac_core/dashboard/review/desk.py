@@ -9,7 +9,7 @@ from dac_core.cases.tumors import CONFLICT, OPEN
 from dac_core.dashboard.common.pieces import plain
 from dac_core.dashboard.review.form import OpenTumor, coding_form
 from dac_core.dashboard.review.regrouping import split_or_merge
-from dac_core.dashboard.review.report_cards import report_cards
+from dac_core.dashboard.review.report_cards import report_cards, report_reasons
 from dac_core.dashboard.review.session import ReviewSession
 from dac_core.reports.names import CodeNames
 from dac_core.review.log import Entry, outcome_of
@@ -47,6 +47,7 @@ def desk(session: ReviewSession, name: str) -> None:
             if opened.earlier:
                 st.button("Start again with one primary", on_click=_start_again, args=(session, name, tumor))
             coding_form(review, opened, _presets(tumor, review.codebook.tasks))
+        report_reasons(review, tumor)  # Last, so that nobody waits for them.
     elif not review.listed(name):
         st.success("Nothing is open in this list.", icon=":material/done_all:")
     else:

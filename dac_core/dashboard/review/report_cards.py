@@ -3,6 +3,7 @@
 import streamlit as st
 
 from dac_core.dashboard.common.pieces import plain
+from dac_core.dashboard.reasons.report_reasons import show_report_reasons
 from dac_core.dashboard.review.form import OpenTumor
 from dac_core.reports.status import FINAL
 from dac_core.review.received import Received
@@ -40,6 +41,17 @@ def report_cards(review: Review, opened: OpenTumor) -> None:
                 height = 560 if len(text) * len(tumor.reports) > _SHORT_TEXT else "content"
                 with st.container(height=height, border=False, key=f"review-text-{opened.token}-{report.row}"):  # type: ignore[arg-type]
                     st.html(highlighted_text(text or "This report has no text.", explanation))
+
+
+def report_reasons(review: Review, tumor: Tumor) -> None:
+    """Why the model left each report to a person. A blind tumor has no decisions to show."""
+    held = [report for report in tumor.cited if report.held]
+    for report in held:
+        if decisions := review.decisions(tumor, report):
+            if len(tumor.reports) > 1:
+                st.caption(f"Report {plain(report.name)}")
+            study, text = review.study_of(report.queue), review.texts([report])[report.row]
+            show_report_reasons(study, decisions, report.row, text, batch=report.queue.batch)
 
 
 def _heading(review: Review, tumor: Tumor, report: Received) -> None:

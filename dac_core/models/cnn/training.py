@@ -100,7 +100,7 @@ def train_classifier(
     if unproven:
         notes.append(
             f"The model's own rule will hold every report, because {'; '.join(unproven.values())}. "
-            "Train on more reports, leave such tasks out, or certify a policy."
+            "Train on more reports, leave such data items out, or certify a policy."
         )
     history = history.sort_values("epoch", kind="stable", ignore_index=True)
     return Trained(classifier, history, tuple(notes), unproven, curriculum.tasks, curriculum.words)

@@ -60,7 +60,7 @@ def write_curriculum(
     """Lessons for the tasks that are ICD-O codes, if the study's own reports read as the lessons do."""
     taught = tuple(task for task in tasks if task in TUMOR_TASKS and _holds_codes(task, train[task]))
     if not set(taught) - {"laterality"}:
-        return _no_lessons("The study's tasks are not ICD-O codes.")
+        return _no_lessons("The study's data items are not ICD-O codes.")
     progress("Writing lessons", 0, count)
     sample = train.sample(min(len(train), READ_REPORTS), random_state=0)
     stated = summarize(sample["text"])
@@ -79,7 +79,7 @@ def write_curriculum(
         is_habit = (lessons["site"] + lessons[task]).isin(_habits(stated, sample[task], task))
         lessons.loc[is_habit & (lessons["form"] != "biopsy"), task] = ""
     note = f"The model also learnt the ICD-O codes of {', '.join(taught)} from {count:,} synthetic lessons."
-    note += " They take no part in tuning, calibration or testing."
+    note += " No accuracy is measured or certified on them."
     return Curriculum(lessons, taught, distinct_words(lessons["text"]), note)
 
 

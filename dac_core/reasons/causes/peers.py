@@ -1,9 +1,11 @@
 """How often the model is right on labelled reports like a given one."""
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from dac_core.reasons.causes.precedents import READ_TASKS, stated_codes
 from dac_core.reasons.causes.trials import doubt
@@ -18,6 +20,12 @@ class Peers:
     """Labelled reports, by the model's code and the text's."""
 
     def __init__(self, scored: ScoredReports, policy: Policy, task: str) -> None:
+        self._given = scored, policy, task
+
+    @cached_property
+    def _ranked(self) -> dict[tuple[str, ...], tuple[NDArray[Any], NDArray[Any]]]:
+        """Each group's doubts in order, and how many are right up to each."""
+        scored, policy, task = self._given
         codes, summaries = scored.scores.predicted[task], scored.stated
         table = pd.DataFrame(
             {
@@ -33,7 +41,7 @@ class Peers:
             **table.groupby(["site", "code", "stated"]).indices,
             **table.groupby(["code", "stated"]).indices,
         }
-        self._ranked = {key: (doubts[rows], np.cumsum(right[rows])) for key, rows in groups.items()}
+        return {key: (doubts[rows], np.cumsum(right[rows])) for key, rows in groups.items()}
 
     def accuracy(self, site: str, code: str, stated: str, doubt: float) -> Rate | None:
         """On those with these codes that a threshold at this doubt would answer: at this site or, if too few, any."""

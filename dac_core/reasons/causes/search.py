@@ -61,7 +61,7 @@ def concept_clues(text: str, vocabulary: Vocabulary, concepts: Sequence[Concept]
     """The report's words, and a clue for each named reason that has some of them."""
     words, found = vocabulary.split(text), []
     for concept in concepts:
-        if positions := concept.positions(words):
+        if positions := concept.positions(words, vocabulary.spell):
             start, end = vocabulary.spans(text)[positions[0]].tolist()
             quoted = [f"“{word}”" for word in dict.fromkeys(words[at] for at in positions)]
             said, change = f"The report has {', '.join(quoted[:3])}.", "Removing this reason's words"

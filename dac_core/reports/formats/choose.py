@@ -14,6 +14,7 @@ from dac_core.reports.formats.fhir import reports as fhir
 from dac_core.reports.formats.fhir.references import Export
 from dac_core.reports.formats.hl7 import reports as hl7
 from dac_core.reports.formats.line_rows import joined_lines, line_header
+from dac_core.reports.formats.markup import without_markup
 from dac_core.reports.formats.scans import IMAGE_STARTS
 from dac_core.reports.formats.table import Record, Table, records
 from dac_core.reports.formats.table_status import with_versions
@@ -51,9 +52,9 @@ class FileReader:
         kind = format_of(file, self._choices, need_text=self._need_text)
         if kind in _TABLES:
             with _TABLES[kind](file, self._choices, self._account) as table:
-                yield from self._table_records(table)
+                yield from map(_unmarked, self._table_records(table))
         elif kind == "xml":
-            yield from naaccr_xml.read(file, self._choices, self._account)
+            yield from map(_unmarked, naaccr_xml.read(file, self._choices, self._account))
         elif kind == "hl7":
             yield from hl7.read(file, self._account)
         elif kind == "fhir":
@@ -71,6 +72,16 @@ class FileReader:
         rows = with_versions(rows, free, self._account)
         header = line_header(free)
         return joined_lines(rows, header, self._account) if header else rows
+
+
+def _unmarked(record: Record) -> Record:
+    """A cell may hold RTF or HTML. A document's text is what it shows, so a tag in that stays."""
+    if text := record.get("text"):
+        extract = without_markup(text)
+        record["text"] = extract.text
+        if extract.missing:
+            record["unreadable"] = "; ".join(filter(None, (record.get("unreadable"), *extract.missing)))
+    return record
 
 
 def open_if_table(file: File, choices: ColumnChoices) -> AbstractContextManager[Table] | None:
@@ -97,6 +108,8 @@ def format_of(file: File, choices: ColumnChoices, *, need_text: bool = True) -> 
     kind = _ENDINGS.get(file.suffix)
     if kind != "html" and re.match(r"<\?xml|<(\w+:)?NaaccrData", start):
         return "xml"
+    if kind == "txt" and re.match(r"<(!doctype html|html|body|div|p)[\s>]", start, re.IGNORECASE):
+        return "html"
     is_json = kind in ("json", "txt") and start.startswith(("{", "["))
     if is_json and (re.search(r'"resourceType"\s*:', start) or json_rows.is_fhir(file)):
         return "fhir"
