@@ -20,7 +20,7 @@ def start(page: Page, home: str) -> float:
     began = time.perf_counter()
     with serving(None, home) as (url, _):
         page.goto(url)
-        page.get_by_text("Task by task").wait_for()
+        page.get_by_text("of the test reports are coded").wait_for()
         return time.perf_counter() - began
 
 

@@ -13,7 +13,16 @@ from dac_core.workflows.library import demo_path
 DEMO_PRESET = "demo"
 # A small ``best``: its lessons let it code a real report, and it trains while a newcomer waits.
 DEMO_SETTINGS = replace(
-    PRESETS["best"], specialists=2, filters=64, epochs=8, warmup_epochs=2, learning_rate=6e-3, weight_decay=0.3
+    PRESETS["best"],
+    specialists=2,
+    filters=64,
+    dropout=0.15,
+    epochs=5,
+    warmup_epochs=2,
+    batch_size=32,
+    learning_rate=1.2e-2,
+    weight_decay=0.1,
+    lessons=256,
 )
 
 

@@ -100,13 +100,14 @@ PRESETS = {
         widths=(2, 3, 5),
         filters=128,
         dropout=0.3,
-        epochs=16,
+        epochs=15,
         warmup_epochs=4,
-        learning_rate=3e-3,
-        weight_decay=1.0,
+        batch_size=52,
+        learning_rate=3.5e-3,
+        weight_decay=0.8,
         word_dropout=0.15,
         passage_dropout=0.15,
-        lessons=192,
+        lessons=208,
     ),
 }
 

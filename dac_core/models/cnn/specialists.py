@@ -107,7 +107,7 @@ def fit_specialists(
             settings if _TAUGHT_IN_FULL.intersection(own) else replace(settings, lessons=settings.lessons // 4 + 1),
             seed * len(specialists) + index,
             emphasis={task: _emphasis(task, own) for task in tasks},
-            lessons=lessons,
+            lessons=lessons if lessons and not lessons.examples.labels.keys().isdisjoint(own) else None,
         )
         for index, (network, own) in enumerate(zip(specialists, favoured, strict=True))
     ]

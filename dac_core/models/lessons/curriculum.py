@@ -11,7 +11,7 @@ from dac_core.diagnosis.reader import read_diagnosis
 from dac_core.diagnosis.summary import summarize
 from dac_core.diagnosis.terms import TumorTerm
 from dac_core.models.lessons.organs import organ_words
-from dac_core.models.lessons.tumors import Tumor, draw_tumor
+from dac_core.models.lessons.tumors import Tumor, draw_tumor, twin_in_situ
 from dac_core.models.lessons.writing import Writer
 from dac_core.models.tokens import distinct_words
 from dac_core.progress import Progress, silent
@@ -30,12 +30,14 @@ class _Form(NamedTuple):
     write: Callable[[Writer, Tumor, str], str]
     share: float
     common_share: float  # of its tumors; the rest go through all the codes
+    evenness: float  # 0 draws an organ's morphologies as often as they occur, and 1 all equally
+    in_situ_share: float  # of its invasive tumors, which become their twins in situ
 
 
 FORMS = {
-    "biopsy": _Form(Writer.biopsy, 0.5, 0.42),
-    "graft": _Form(Writer.graft, 0.33, 0.65),
-    "resection": _Form(Writer.resection, 0.17, 0.7),
+    "biopsy": _Form(Writer.biopsy, 0.64, 0.5, 0.45, 0.12),
+    "graft": _Form(Writer.graft, 0.23, 0.65, 0.6, 0),
+    "resection": _Form(Writer.resection, 0.13, 0.7, 0, 0),
 }
 # Short real reports can't show how much a long one says in passing, so the graft has to.
 SHORT_HOST = 1500  # characters
@@ -94,9 +96,12 @@ def _holds_codes(task: str, labels: pd.Series) -> bool:
 def _lesson(writer: Writer, forms: Mapping[str, _Form], screening: Sequence[str]) -> dict[str, str]:
     """``screening`` are the tasks that have the class "not reportable", which lessons then have to teach too."""
     [form] = writer.choices(list(forms), [form.share for form in forms.values()])
-    tumor = draw_tumor(writer, forms[form].common_share, flattened=form == "graft")
-    if form != "biopsy" and tumor.term.behavior != "3" and writer.chance(0.6):  # Most resections find invasion.
-        tumor = draw_tumor(writer, forms[form].common_share, flattened=form == "graft")
+    _, _, common_share, evenness, in_situ_share = forms[form]
+    tumor = draw_tumor(writer, common_share, evenness)
+    if form != "biopsy" and tumor.term.behavior != "3" and writer.chance(0.75):  # Most resections find invasion.
+        tumor = draw_tumor(writer, common_share, evenness)
+    if writer.chance(in_situ_share):
+        tumor = twin_in_situ(tumor, writer)
     side, laterality = writer.choice(_sides(tumor.subsite))
     if screening and ((benign := writer.chance(_BENIGN_SHARE)) or not _is_reportable(tumor.term, tumor.subsite)):
         text = writer.benign(tumor, side) if benign else writer.biopsy(tumor, side)

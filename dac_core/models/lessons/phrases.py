@@ -61,8 +61,8 @@ NOT_INVASIVE = (
     "[pTis|pTa|noninvasive|non-invasive|noninvasive|non-invasive]",
 )
 INVADING = (
-    "[invasive|invading|with invasion|infiltrating|invasive carcinoma|invasive component] [||into the|of the] "
-    "[|lamina propria|stroma|muscle|submucosa]"
+    "[invasive|invading|invades|with invasion|microinvasion|infiltrating|invasive carcinoma|invasive component] "
+    "[||into the|of the] [|lamina propria|stroma|muscle|submucosa|subepithelial connective tissue]"
 )
 REFINEMENT = "{vague} [|favor|consistent with|most consistent with|compatible with|with features of] {diagnosis}"
 WITH_IN_SITU = (

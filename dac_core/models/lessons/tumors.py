@@ -3,7 +3,7 @@
 import csv
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from importlib import resources
 from itertools import chain
@@ -53,10 +53,10 @@ def common_cancers() -> tuple[CommonCancer, ...]:
     )
 
 
-def draw_tumor(random: Random, common_share: float, *, flattened: bool = False) -> Tumor:
+def draw_tumor(random: Random, common_share: float, evenness: float = 0) -> Tumor:
     """A common cancer; or else any morphology where it occurs, or any subsite with a morphology that is common."""
     if random.random() < common_share:
-        return draw_common_tumor(random, flattened=flattened)
+        return draw_common_tumor(random, evenness)
     if random.random() < _ANY_SUBSITE_SHARE:
         subsite, terms = random.choice(_usual_terms_by_subsite())
         term = random.choice(terms)
@@ -66,13 +66,18 @@ def draw_tumor(random: Random, common_share: float, *, flattened: bool = False) 
     return Tumor(term, subsite, _kind_at(subsite[:3]))
 
 
-def draw_common_tumor(random: Random, *, flattened: bool = False) -> Tumor:
-    """``flattened`` favours an organ's less common morphologies."""
+def draw_common_tumor(random: Random, evenness: float = 0) -> Tumor:
     [kind] = random.choices(common_cancers(), _common_weights())
-    shares = [share ** (0.4 if flattened else 1) for share in kind.morphologies.values()]
+    shares = [share ** (1 - evenness) for share in kind.morphologies.values()]
     [code] = random.choices(list(kind.morphologies), shares)
     subsite = _early_one(kind.subsites, random)
     return Tumor(random.choice(names_of(code, subsite)), subsite, kind)
+
+
+def twin_in_situ(tumor: Tumor, random: Random) -> Tumor:
+    """The same histology in situ, if it has a name there. Twins show which words tell the behavior."""
+    names = names_of(f"{tumor.term.histology}/2", tumor.subsite) if tumor.term.behavior == "3" else ()
+    return replace(tumor, term=random.choice(names)) if names else tumor
 
 
 @cache

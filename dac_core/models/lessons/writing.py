@@ -165,7 +165,7 @@ class Writer(Random):
         if tumor.term.behavior != "3" or lineage(tumor.term.histology) not in ("carcinoma", "melanoma", "germ cell"):
             return []
         if not self.chance(0.4 if tumor.subsite[:3] in _IN_SITU_PARTS else 0.1):
-            return [self.say(phrases.INVADING)] if self.chance(0.1) else []
+            return [self.say(phrases.INVADING)] if self.chance(0.5 if tumor.subsite[:3] == "C67" else 0.1) else []
         own = tumor.term.histology
         names = names_of(f"{self.choice((own, *_IN_SITU_PARTS.get(tumor.subsite[:3], ())))}/2", tumor.subsite)
         in_situ = self.choice(names).text if names and self.chance(0.8) else self.say(phrases.IN_SITU)
