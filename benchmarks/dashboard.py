@@ -23,22 +23,17 @@ from playwright.sync_api import Page, sync_playwright
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
 
-# Each page with its other tabs.
+# Each page with its tabs, of which it opens on the first.
 PAGES = {
-    "Thresholds": ("Certify", "Where it fails", "Drift"),
-    "Abstention reasons": ("One reason", "Keyword tests"),
+    "Thresholds": ("Explore", "Certify", "Where it fails", "Drift", "Diagnosis rules"),
+    "Abstention reasons": ("Reasons", "Coding disagreements", "What to label next", "By lab", "By site", "Words"),
     "Report explorer": (),
     "Explain a report": (),
-    "Review queue": ("Likely label errors", "Set aside", "Conflicts", "Accuracy", "Worksheets", "Export", "Log"),
-    "Models": ("Coverage", "Confusions", "Rare classes", "Does abstaining help?"),
+    "Intake": (),
+    "Review queue": ("Review", "Likely label errors", "Set aside", "Conflicts", "Accuracy", "Worksheets", "Export", "Log"),
+    "Models": ("Scores", "Fixed and broken", "Coverage", "Confusions", "Rare classes", "Does abstaining help?"),
     "Data": (),
     "Overview": (),
-}
-FIRST_TABS = {
-    "Thresholds": "Explore",
-    "Abstention reasons": "Reasons by site",
-    "Review queue": "Review",
-    "Models": "Scores",
 }
 NEW_WORDS = ("margin", "necro", "invas", "capsul", "node")
 NEW_TASKS = ("Laterality", "Grade", "Site")
@@ -117,9 +112,9 @@ def open_tab(page: Page, title: str) -> float:
 def tour(page: Page) -> Iterator[tuple[str, float]]:
     for title, tabs in PAGES.items():
         yield title, open_page(page, title)
-        yield from ((f"{title}: {tab}", open_tab(page, tab)) for tab in tabs)
+        yield from ((f"{title}: {tab}", open_tab(page, tab)) for tab in tabs[1:])
         if tabs:
-            open_tab(page, FIRST_TABS[title])
+            open_tab(page, tabs[0])
 
 
 def timings(page: Page) -> Iterator[tuple[str, float]]:
@@ -129,18 +124,18 @@ def timings(page: Page) -> Iterator[tuple[str, float]]:
     open_page(page, "Report explorer")
     yield "search the text", median(typing(page, "Words", word) for word in NEW_WORDS)
     open_page(page, "Abstention reasons")
-    open_tab(page, "Keyword tests")
+    open_tab(page, "Words")
     yield "test a new keyword", median(typing(page, "Keywords", f"metast lymph {word}") for word in NEW_WORDS)
     yield "discover words", open_tab(page, "Discover words")
-    open_tab(page, "Reasons by site")
+    open_tab(page, "Reasons")
     open_page(page, "Review queue")
     yield "start reviewing", typing(page, "Your name", "B")
-    yield "decide a report", median(seconds(page, partial(page.keyboard.press, "Alt+n")) for _ in range(5))
+    yield "decide a tumor", median(seconds(page, partial(page.keyboard.press, "Alt+n")) for _ in range(5))
     open_page(page, "Thresholds")
     page.get_by_role("slider", name="Histology").focus()
     yield "move a slider", median(seconds(page, partial(page.keyboard.press, "ArrowRight")) for _ in range(11))
     yield "reasons at the new threshold", open_page(page, "Abstention reasons")
-    yield "reasons of a new task", median(choosing(page, "Task", task) for task in NEW_TASKS)
+    yield "reasons of another data item", median(choosing(page, "Data item", task) for task in NEW_TASKS)
 
 
 def memory_while_explaining(page: Page, server: psutil.Process, study: Path) -> Iterator[tuple[str, float]]:

@@ -1,4 +1,4 @@
-"""With NAACCR_FILES set to a folder that has NAACCR's schema and dictionary, the XML is checked against those too."""
+"""The XML is checked against NAACCR's own schema and dictionary too."""
 
 import io
 
