@@ -13,6 +13,7 @@ from dac_core.models.record import FamiliarityRecord
 from dac_core.models.tokens import UNKNOWN, TokenIds, Vocabulary
 
 MIN_WORDS = 3
+UNFAMILIAR = "the text does not read like the reports that the model learned from"
 _COMMON_WORDS = 1000
 _HIGHEST_FLOOR = 0.3
 
@@ -51,6 +52,6 @@ def why_unusable(word_counts: NDArray[np.integer], shares: NDArray[np.float64], 
     cases = {
         "the report has no text": word_counts == 0,
         "too little text to code": word_counts < MIN_WORDS,
-        "the text does not read like the reports that the model learned from": shares < floor,
+        UNFAMILIAR: shares < floor,
     }
     return np.select(list(cases.values()), list(cases), "")

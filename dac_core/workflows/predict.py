@@ -9,6 +9,7 @@ import pandas as pd
 from dac_core.diagnosis.parallel import summarize_in_parallel
 from dac_core.diagnosis.summary import SUMMARY_COLUMNS, summarize
 from dac_core.jobs.runners import open_runner
+from dac_core.models.familiarity import UNFAMILIAR
 from dac_core.models.record import ModelRecord
 from dac_core.models.scoring import as_scored, score_reports
 from dac_core.reports.columns import KEY_COLUMNS
@@ -54,7 +55,8 @@ def prediction_table(decisions: Decisions) -> pd.DataFrame:
     """A row a report. A saved policy adds a last column that names the fields which it doesn't certify."""
     reports, scores = decisions.scored.reports, decisions.scored.scores
     columns = {key: reports[key] for key in KEY_COLUMNS if key in reports}
-    usable = reports["unusable"] == ""  # A guess about any other text means nothing.
+    # An unfamiliar text is often a report with many misread words. A guess about one that wasn't read means nothing.
+    usable = reports["unusable"].isin(("", UNFAMILIAR))
     for task in scores.tasks:
         columns[task] = scores.predicted[task].where(usable, "")
         columns[f"{task}_confidence"] = scores.confidence[task].where(usable)
