@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import sys
@@ -12,8 +13,9 @@ ROOT = Path(__file__).parents[1]
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
-# As the command does: spinning threads slow everything else on a small machine.
+# As the command does: spinning threads and frequent collections slow everything else.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+gc.set_threshold(50_000)
 
 
 @pytest.fixture(scope="session")

@@ -22,20 +22,30 @@ def browser(unavailable):
         unavailable("needs Chromium on PATH, or its path in CHROMIUM")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        chosen = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
+        # One context, so that its tabs share the cached scripts. Each tab is still a session of its own.
+        context = chosen.new_context(viewport={"width": 1440, "height": 1400}, reduced_motion="reduce")
+        context.set_default_timeout(PATIENCE_MS)
+        yield context
 
 
 @pytest.fixture
 def page(browser):
     """A tab that fails its test if it shows a traceback, or asks for anything beyond this machine."""
     requested = []
-    with browser.new_context(viewport={"width": 1440, "height": 1400}) as context:
-        context.set_default_timeout(PATIENCE_MS)
-        context.on("request", lambda request: requested.append(request.url))
-        tab = context.new_page()
-        tab.on("websocket", lambda websocket: requested.append(websocket.url))
-        yield tab
-        assert tab.is_closed() or tab.get_by_test_id("stException").all_inner_texts() == []
+
+    def note(request):
+        requested.append(request.url)
+
+    browser.on("request", note)
+    tab = browser.new_page()
+    tab.on("websocket", note)
+    yield tab
+    errors = [] if tab.is_closed() else tab.get_by_test_id("stException").all_inner_texts()
+    browser.remove_listener("request", note)
+    for each in browser.pages:
+        each.close()
+    assert errors == []
     assert {urlsplit(url).hostname for url in requested if not url.startswith(("data:", "blob:"))} <= {"127.0.0.1"}
 
 

@@ -8,10 +8,9 @@ from playwright.sync_api import expect
 from dac_core.locations import APP_ROOT, EXAMPLE_REPORTS
 
 
-@pytest.fixture(scope="module")
-def url(serving, explained_study):
-    with serving(explained_study) as address:
-        yield address
+@pytest.fixture
+def url(dashboard, explained_study):
+    return dashboard(explained_study)
 
 
 def answer(page):

@@ -45,7 +45,7 @@ def test_a_clicked_bar_lists_its_reports_with_the_word_marked_and_one_back_retur
     expect(answer(page)).to_contain_text(f"{count} reports found")
     expect(page.locator(".st-key-report-text .sought").first).to_contain_text(re.compile("metast", re.IGNORECASE))
     expect(page).to_have_url(re.compile("reports.*outcome=abstained"))
-    assert "\u2060" not in page.get_by_role("heading", name=re.compile("^Report \\w+-")).inner_text()
+    assert "\u2060" not in page.get_by_role("heading", name=re.compile("^Report R")).inner_text()
     page.go_back()
     expect(bar).to_be_visible()
 

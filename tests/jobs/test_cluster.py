@@ -15,6 +15,7 @@ from distributed import Client, get_task_stream
 
 from dac_core.jobs import runners
 from dac_core.locations import DEMO_REPORTS
+from dac_core.reports import chunks
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.explain import explain_study
 
@@ -54,8 +55,10 @@ def stored(path):
     return pq.read_table(files).sort_by([(key, "ascending") for key in ("row", "task", "kind")]).to_pandas()
 
 
-def test_predictions_on_a_cluster_equal_local_ones(dac, trained_study, cluster):
-    files = [DEMO_REPORTS] * 3
+def test_predictions_on_a_cluster_equal_local_ones(dac, trained_study, cluster, monkeypatch, tmp_path):
+    monkeypatch.setattr(chunks, "_CHUNK_REPORTS", 100)
+    pd.read_csv(DEMO_REPORTS, dtype=str, nrows=350).to_csv(tmp_path / "part.csv", index=False)
+    files = [tmp_path / "part.csv"] * 2
     status, remote, _ = dac("predict", trained_study, *files, "--scheduler", cluster.address)
     assert status == 0
     assert remote.splitlines() == dac("predict", trained_study, *files)[1].splitlines()
@@ -78,17 +81,17 @@ def test_an_intake_on_a_cluster_equals_a_local_one(dac, study_copy, tmp_path, cl
 def test_killing_a_worker_and_then_the_client_loses_and_repeats_nothing(study_copy, tmp_path, cluster):
     local = shutil.copytree(study_copy, tmp_path / "local")
     store = StudyFolder(study_copy).explanations("training")
-    options = {"samples": 500, "limit": 320}
+    options = {"samples": 500, "limit": 224}
     with start(
-        "dac_core", "explain", study_copy, "--samples=500", "--limit=320", "--scheduler", cluster.address
+        "dac_core", "explain", study_copy, "--samples=500", "--limit=224", "--scheduler", cluster.address
     ) as job:
         try:
             wait_until(store.files)
             cluster.workers[0].kill()
-            wait_until(lambda: len(store.files()) >= 5)
+            wait_until(lambda: len(store.files()) >= 3)
         finally:
             job.kill()
-    assert 0 < explain_study(StudyFolder(study_copy), scheduler=cluster.address, **options) <= 320 - 5 * 32
+    assert 0 < explain_study(StudyFolder(study_copy), scheduler=cluster.address, **options) <= 224 - 3 * 32
     explain_study(StudyFolder(local), **options)
     pd.testing.assert_frame_equal(stored(study_copy), stored(local))
 

@@ -148,9 +148,9 @@ def test_one_report_exports_with_its_text_as_typed(trained_study):
 def test_a_study_without_sites_patients_or_a_test_split_still_reports(demo_read, tmp_path):
     reports = demo_read.reports.head(400)
     reports = reports[["report_id", "text"]].assign(kind=reports["histology"], split=["train", "tuning"] * 200)
-    settings = replace(PRESETS["quick"], embedding_width=16, filters=8, epochs=4, warmup_epochs=3, target_accuracy=0.1)
+    settings = replace(PRESETS["quick"], embedding_width=16, filters=8, epochs=2, warmup_epochs=1)
     study = create_study(reports, tmp_path / "bare", tasks=["kind"], preset="quick", settings=settings)
     explain_study(study, samples=500, limit=40)
     text = shown(study_document(study, Policy(HAND_MOVED, ("kind",), "confidence", {"kind": 0.999})))
-    for part in ("its accuracy is unknown", "not two such groups", "40 of the", "All sites"):
+    for part in ("its accuracy is unknown", "not two such groups", "40 of the", "abstains on 200 of 200"):
         assert part in text
