@@ -1,10 +1,15 @@
-"""Giving a large study what its Review and Models pages show when it is in use."""
+"""A study in use, for ``benchmarks.dashboard``: ``python -m benchmarks.busy_study REPORTS.csv STUDY``.
+
+It has as many held-out reports as one of 320,000, but trains on few, which no page can tell.
+"""
 
 import shutil
+import sys
 from pathlib import Path
 
 import pandas as pd
 
+from benchmarks import large_study
 from dac_core.cases.tumors import CODED, NEEDS_RECORDS
 from dac_core.models.cnn.settings import PRESETS
 from dac_core.review.log import Decision
@@ -20,6 +25,7 @@ from dac_core.workflows.review import Review
 
 DECIDED_SHARE = 0.2
 RIVALS_TRAIN_ON = 1000
+SIZE, TRAINS_ON = 320_000, 20_000
 
 
 def start_review(path: Path) -> None:
@@ -45,3 +51,11 @@ def add_comparison(path: Path) -> None:
     models = ("svm", "linear", "multitask")
     run_comparison(design, out, models=models, settings=PRESETS["quick"], study_model_sha256=study.model.sha256)
     open_study_comparison(study).resample_ahead()
+
+
+if __name__ == "__main__":
+    source, out = map(Path, sys.argv[1:])
+    large_study.write_corpus(source, SIZE, corpus := out.with_suffix(".csv"), TRAINS_ON)
+    large_study.train_one_epoch(corpus, out)
+    for fill in (large_study.fill_explanations, large_study.fill_reasons, start_review, add_comparison):
+        fill(out)

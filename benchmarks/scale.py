@@ -1,7 +1,4 @@
-"""Time and memory at 32,000 and 320,000 reports: ``python -m benchmarks.scale REPORTS.csv FOLDER [SIZE...]``.
-
-The studies stay in ``FOLDER``, for ``benchmarks.dashboard``.
-"""
+"""Time and memory at 32,000 and 320,000 reports: ``python -m benchmarks.scale REPORTS.csv FOLDER [SIZE...]``."""
 
 import os
 import subprocess
@@ -39,9 +36,6 @@ def one_size(source: Path, folder: Path, size: int) -> Iterator[tuple[str, dict[
     step("large_study", "write_corpus", source, size, corpus)
     yield "dac train, one epoch of paper", step("large_study", "train_one_epoch", corpus, study)
     yield "dac predict", measured(*DAC, "predict", study, corpus, "--out", folder / "predictions.csv")
-    step("large_study", "fill_explanations", study)
-    step("busy_study", "start_review", study)
-    step("busy_study", "add_comparison", study)
 
 
 def run(source: Path, folder: Path, sizes: Sequence[int] = SIZES) -> pd.DataFrame:

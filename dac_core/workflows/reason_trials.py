@@ -36,8 +36,8 @@ class TrialRunner:
         def named(missing: pd.Index) -> pd.DataFrame:
             return self._named(texts_of(missing.tolist()), concepts)
 
-        parts = [cached_rows(self._file(batch), rows, built_in)]
-        parts += [cached_rows(self._file(batch, *concepts), rows, named)] if concepts else []
+        parts = [cached_rows(self.file(batch), rows, built_in)]
+        parts += [cached_rows(self.file(batch, *concepts), rows, named)] if concepts else []
         return pd.concat([part[part["row"].isin(rows)] for part in parts], ignore_index=True)
 
     def of_texts(self, texts: pd.Series, rows: pd.Index, labs: pd.Series, concepts: Sequence[Concept]) -> pd.DataFrame:
@@ -47,9 +47,9 @@ class TrialRunner:
         return pd.concat(parts, ignore_index=True)
 
     def tested_rows(self, batch: str) -> pd.Index:
-        return rows_in(self._file(batch))
+        return rows_in(self.file(batch))
 
-    def _file(self, batch: str, *concepts: Concept) -> Path:
+    def file(self, batch: str, *concepts: Concept) -> Path:
         study = self._study
         basis = (CLUES_VERSION, study.diagnoses.fingerprint, study.model.sha256, study.batch(batch).sha256, concepts)
         return cache_file(study, f"trials-{batch}-{hashlib.sha256(repr(basis).encode()).hexdigest()[:16]}.parquet")

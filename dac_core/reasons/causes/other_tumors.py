@@ -39,7 +39,7 @@ def other_tumors(report: Passages) -> Iterator[Clue]:
         if not kept or lead in tried or len({each.histology for each in tried}) > _MOST_TRIED:
             continue
         other = best_named(kept)
-        removed = [each for each in report.typed if not differ(lead, each) and differ(other, each)]
+        removed = [each for each in report.typed if each is lead or (not differ(lead, each) and differ(other, each))]
         tried += removed
         if lead in primary_of and other in primary_of and primary_of[lead] != primary_of[other]:
             yield from _as_two_tumors(report, removed, kept, is_stated=True)
