@@ -54,7 +54,7 @@ def codes_by_lab_chart(counts: pd.DataFrame) -> alt.Chart:
             alt.X("reports:Q", title="Training reports", axis=alt.Axis(tickMinStep=1, tickCount=6)),
             alt.Y("Lab:N", sort=list(counts.index), title=None, axis=alt.Axis(labelOverlap=False, labelLimit=260)),
             alt.Color("code:N", title=None, scale=alt.Scale(domain=codes, range=palette)).legend(
-                orient="top", columns=2, labelLimit=240
+                orient="top", columns=1, labelLimit=240
             ),
             alt.Order("rank:Q"),
             tooltip=["Lab", "code", "reports"],

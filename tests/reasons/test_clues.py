@@ -15,6 +15,7 @@ from dac_core.reasons.causes.templates import Template
 from dac_core.reports.names import CodeNames
 
 WORDS = "the and with carcinoma adenocarcinoma endometrioid squamous cell lung ureter margin negative received"
+WORDS += " test testis colectomy"
 VOCABULARY = Vocabulary(tuple(WORDS.split()))
 LUNG = "A. Right lung, lobectomy: squamous cell carcinoma. Margins are negative."
 
@@ -31,6 +32,7 @@ def edited(text, reason, template=None):
         ("squarn0us ce11 carc1noma", "squamous cell carcinoma"),
         ("adenocarc inoma of 1ung", "adenocarcinoma of lung"),
         ("squ mous", "squamous"),
+        ("the test is an alveolectomy", "the test is an alveolectomy"),
         ("ureteric margins 8140 pheochromocytoma", "ureteric margins 8140 pheochromocytoma"),
     ],
 )

@@ -47,7 +47,7 @@ def show_stored_report(view: View, row: int, found: Found) -> str:
 
 def show_own_report(view: View, report: DecidedReport) -> None:
     """A report that was pasted or uploaded."""
-    show_report_reasons(view.study, report.decisions, report.row, report.text)
+    show_report_reasons(view.study, report.decisions, report.row, report.text, tasks=report.decisions.policy.tasks)
     if _shown_as_unusable(report):
         return
     st.html(decision_table(report.decisions, report.row, view.study.names))

@@ -47,7 +47,7 @@ def desk(session: ReviewSession, name: str) -> None:
             if opened.earlier:
                 st.button("Start again with one primary", on_click=_start_again, args=(session, name, tumor))
             coding_form(review, opened, _presets(tumor, review.codebook.tasks))
-        report_reasons(review, tumor)  # Last, so that nobody waits for them.
+            report_reasons(review, tumor)  # Last, so that nobody waits for them.
     elif not review.listed(name):
         st.success("Nothing is open in this list.", icon=":material/done_all:")
     else:

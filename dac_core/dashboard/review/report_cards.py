@@ -51,7 +51,9 @@ def report_reasons(review: Review, tumor: Tumor) -> None:
             if len(tumor.reports) > 1:
                 st.caption(f"Report {plain(report.name)}")
             study, text = review.study_of(report.queue), review.texts([report])[report.row]
-            show_report_reasons(study, decisions, report.row, text, batch=report.queue.batch)
+            show_report_reasons(
+                study, decisions, report.row, text, batch=report.queue.batch, tasks=decisions.policy.tasks
+            )
 
 
 def _heading(review: Review, tumor: Tumor, report: Received) -> None:

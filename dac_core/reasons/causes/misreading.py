@@ -6,13 +6,14 @@ from functools import lru_cache
 from rapidfuzz.distance import OSA
 from rapidfuzz.process import extractOne
 
-from dac_core.models.tokens import Vocabulary
+from dac_core.models.tokens import STOP_WORDS, Vocabulary
 from dac_core.reasons.causes.term_words import diagnosis_words
 
 _COMMON_WORDS = 2500
 _SHORTEST = 4
 _SHORTEST_REJOINED = 5
 _MOST_SLIPS = 4
+_MOST_ADDED = 2  # letters; with more, it is a word of its own, as "alveolectomy" beside "colectomy"
 _LOOK_ALIKES = str.maketrans("l1j0ce35$84", "iiioooossba")
 
 
@@ -49,7 +50,8 @@ class Mender:
     def _rejoined(self, first: str, second: str) -> str:
         """The term of which these are the parts, with at most the letter between them lost."""
         are_words = [part in self._sound and len(part) > 2 for part in (first, second)]
-        if all(are_words) or len(first + second) < _SHORTEST_REJOINED or second == "s":
+        is_phrase = any(are_words) and (first in STOP_WORDS or second in STOP_WORDS or first == "a")
+        if all(are_words) or is_phrase or len(first + second) < _SHORTEST_REJOINED or second == "s":
             return ""
         if first + second in self._terms:
             return first + second
@@ -66,7 +68,8 @@ class Mender:
         for looks, slips in [(self._term_looks, int(len(word) > 7))] if word in self._known else tries:
             if slips and (found := extractOne(look, looks, scorer=OSA.distance, score_cutoff=min(slips, _MOST_SLIPS))):
                 nearest = self._by_look[found[0]]
-                return "" if _differ_in_ending(word, nearest) else nearest
+                is_another = _differ_in_ending(word, nearest) or len(word) - len(nearest) > _MOST_ADDED
+                return "" if is_another else nearest
         return ""
 
 
