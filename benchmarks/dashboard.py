@@ -128,7 +128,7 @@ def tour(page: Page) -> Iterator[tuple[str, float]]:
 
 def timings(page: Page) -> Iterator[tuple[str, float]]:
     yield from ((f"first open {view}", time) for view, time in tour(page))
-    again = pd.DataFrame(dict(tour(page)) for _ in range(3)).median()
+    again = dict(tour(page))
     yield from ((f"open {view}", time) for view, time in again.items())
     open_page(page, "Report explorer")
     yield "search the text", median(typing(page, "Words", word) for word in NEW_WORDS)
@@ -163,7 +163,7 @@ def memory_while_explaining(page: Page, server: psutil.Process, study: Path) -> 
 def run(study: Path, *, explanations: bool) -> pd.Series:
     with tempfile.TemporaryDirectory() as home, new_page() as page, serving(study, home) as (url, server):
         page.goto(url)
-        page.get_by_text("Training history").wait_for()
+        page.get_by_text("Next: What do I gain").wait_for()
         results = dict(timings(page))
         return pd.Series(results | dict(memory_while_explaining(page, server, study) if explanations else ()))
 

@@ -78,7 +78,14 @@ class Comparison:
 
     def accuracy_signs(self, model: str, other: str, split: str) -> dict[str, int]:
         """For each task, 1 where the model is clearly right more often than the other, -1 where less, and else 0."""
-        return {task: changes(self.outcomes(model, other, [task], split)).sign for task in self.splits[split]}
+        if (key := (model, other, split)) not in self._signs:
+            tasks = self.splits[split]
+            self._signs[key] = {task: changes(self.outcomes(model, other, [task], split)).sign for task in tasks}
+        return self._signs[key]
+
+    @cached_property
+    def _signs(self) -> dict[tuple[str, str, str], dict[str, int]]:
+        return {}
 
     @cached_property
     def _correct(self) -> dict[str, pd.DataFrame]:

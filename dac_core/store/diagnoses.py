@@ -87,21 +87,25 @@ class DiagnosisStore:
 
     def summaries(self, batch: str, rows: pd.Index, progress: Progress = silent) -> pd.DataFrame:
         """What any of a batch's reports state, in the order of ``rows``, whether the screen is on or not."""
+        return self.read(batch, rows, progress).loc[rows].set_axis(rows)
+
+    def read(self, batch: str, rows: pd.Index, progress: Progress = silent) -> pd.DataFrame:
+        """Read those of ``rows`` that are still unread, and give the summaries of all that have been."""
         with self._reading:
             known = self._summaries.setdefault(batch, summarize([]))
-            if len(unknown := rows.difference(known.index)):
+            if len(unknown := rows[~rows.isin(known.index)].unique().sort_values()):
                 name = f"{_CACHE}/{batch}-{self._study.batch(batch).sha256[:12]}-{self._reader}.parquet"
                 kept = cached_rows(cache_file(self._study, name), unknown, lambda new: self._read(batch, new, progress))
                 # A read-only study keeps what was read in memory alone.
                 known = self._summaries[batch] = pd.concat(
                     [known, kept[~kept["row"].isin(known.index)].set_index("row")]
                 )
-            return known.loc[rows].set_axis(rows)
+            return known
 
     def read_ahead(self, batch: str, progress: Progress = silent) -> None:
         """Read the batch's scored reports now, so that no page has to wait for them."""
         if self.is_on:
-            self.summaries(batch, self._study.score_table(batch).index, progress)
+            self.read(batch, self._study.score_table(batch).index, progress)
 
     def set_switch(self, switch: Switch) -> None:
         """Like a change of terms, it shows once the study is opened anew."""

@@ -73,7 +73,7 @@ def _read_diagnoses(view: View) -> None:
         def show(stage: str, done: int, total: int) -> None:
             place.progress(done / total, f"{stage}, which is done only once")
 
-        view.study.diagnoses.summaries(view.batch, view.scored.reports.index, show)
+        view.study.diagnoses.read(view.batch, view.scored.reports.index, show)
         place.empty()
 
 

@@ -48,7 +48,7 @@ class View:
 
     @cached_property
     def decisions(self) -> Decisions:
-        return decide(self.scored, self.policy)
+        return _decisions(self.study, self.batch, self.policy)
 
     @property
     def store(self) -> ExplanationStore:
@@ -74,6 +74,11 @@ class View:
             from dac_core.explain.engines import explain_text
 
             return explain_text(self.study.classifier, text, [target], samples=samples)[0]
+
+
+@cached(8)
+def _decisions(study: StudyFolder, batch: str, policy: Policy) -> Decisions:
+    return decide(study.explorable(batch), policy)
 
 
 @cached(8)

@@ -24,8 +24,9 @@ def _work_through(session: ReviewSession, name: str) -> int:
         desk(session, name)
     else:
         st.info("Type your name above and press Enter. It goes into the log with each of your decisions.")
-    tumors = review.listed(name)
-    if tumors and name != QUEUE:
+    if name == QUEUE:
+        return review.counts()[QUEUE]
+    if tumors := review.listed(name):
         st.header("The whole list", anchor=False)
         paged_table(tumors, lambda some: tumor_table(review.tumors(some), review.codebook.names), f"tumors-{name}")
     return len(tumors)
