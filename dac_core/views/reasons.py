@@ -62,11 +62,8 @@ def reasons_heat_map(
     )
     columns = alt.Axis(
         orient="top",
-        labelAngle=0,
+        labelAngle=-40,
         labelOverlap=False,
-        labelExpr="split(datum.label, /[ -]/)",
-        labelPadding=16,
-        labelFontSize=10,
     )
     base = alt.Chart(data).encode(
         alt.X("title:N", sort=list(data["title"].unique()), title=None, axis=columns),
