@@ -91,7 +91,7 @@ def _choose_keywords(site_word: str) -> str:
 
     shown = selection.recall("keywords", f"{_SITE_WORD} {PAPER_KEYWORDS}").replace(_SITE_WORD, site_word).strip()
     note = "Each matches the start of a word."
-    return selection.bound(st.text_input, "Keywords", "keywords", shown, as_text=as_text, help=note)
+    return str(selection.bound(st.text_input, "Keywords", "keywords", shown, as_text=as_text, help=note))
 
 
 def _show_keyword_tests(view: View, groups: KeywordGroups, task: str, site: str) -> None:
