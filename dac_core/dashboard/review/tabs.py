@@ -17,15 +17,17 @@ from dac_core.views.review import tumor_table
 from dac_core.views.words import counted
 
 
-def _work_through(session: ReviewSession, name: str) -> int:
-    """The desk for a list, and below it all of the list but the queue. Gives its length."""
-    review = session.review
+def _desk_once_named(session: ReviewSession, name: str) -> None:
     if session.reviewer:
         desk(session, name)
     else:
         st.info("Type your name above and press Enter. It goes into the log with each of your decisions.")
-    if name == QUEUE:
-        return review.counts()[QUEUE]
+
+
+def _work_through(session: ReviewSession, name: str) -> int:
+    """The desk for a list, and below it all of the list. Gives its length."""
+    review = session.review
+    _desk_once_named(session, name)
     if tumors := review.listed(name):
         st.header("The whole list", anchor=False)
         paged_table(tumors, lambda some: tumor_table(review.tumors(some), review.codebook.names), f"tumors-{name}")
@@ -33,7 +35,9 @@ def _work_through(session: ReviewSession, name: str) -> int:
 
 
 def _queue(session: ReviewSession) -> str:
-    waiting, conflicts = _work_through(session, QUEUE), session.review.counts()[CONFLICTS]
+    _desk_once_named(session, QUEUE)
+    counts = session.review.counts()
+    waiting, conflicts = counts[QUEUE], counts[CONFLICTS]
     to_settle = f" :red[{counted(conflicts, 'conflict')} to settle.]" if conflicts else ""
     return f"Left to review: **{counted(waiting, 'tumor')}**.{to_settle}"
 
