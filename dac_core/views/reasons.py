@@ -63,6 +63,7 @@ def reasons_heat_map(
     columns = alt.Axis(
         orient="top",
         labelAngle=-40,
+        labelLimit=160,
         labelOverlap=False,
     )
     base = alt.Chart(data).encode(
