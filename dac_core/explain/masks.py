@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -35,6 +35,14 @@ def sample_weights(kept: NDArray[np.int64], words: int) -> Doubles:
 
 def padded_to(count: int, multiple: int) -> int:
     return -(-count // multiple) * multiple
+
+
+class Runs(NamedTuple):
+    """Stretches of samples that share a weight and a group of 64."""
+
+    groups: NDArray[np.intp]
+    samples: Bits  # a one for each of the group's samples that is in the run
+    weights: Doubles
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,11 +90,18 @@ class Masks:
         kept: Doubles = np.bitwise_count(self.by_sample.view(np.uint64)).sum(axis=0, dtype=np.float64)
         return kept
 
-    def of_words(self, positions: NDArray[np.intp]) -> "Masks":
-        """The same samples and weights, seen through some of the words."""
-        by_word = np.zeros((len(self.by_word), padded_to(len(positions), 64)), dtype=np.int64)
-        by_word[:, : len(positions)] = self.by_word[:, positions]
-        return Masks(len(positions), transposed(by_word), by_word, self.weights)
+    @cached_property
+    def total_weight(self) -> float:
+        return float(self.weights.sum())
+
+    @cached_property
+    def runs(self) -> Runs:
+        """Few when samples of equal weight stand together."""
+        begins = np.diff(self.weights, prepend=np.nan) != 0
+        begins[::64] = True
+        starts = np.flatnonzero(begins)
+        lengths = np.diff(starts, append=len(self))
+        return Runs(starts // 64, ~(-2 << (lengths - 1)) << starts % 64, self.weights[starts])
 
     def sum_over_words(self, values: Reals, part: slice = slice(None)) -> Reals:
         """``values @ matrix[part].T``: from (rows, words) to (rows, samples)."""
@@ -97,12 +112,6 @@ class Masks:
         """``values @ matrix[part]``: from (rows, samples) to (rows, words)."""
         start, _, _ = part.indices(len(self))
         return _selected_sums(self.by_word[start // 64 :], 0, self.words, values)
-
-    def gram(self) -> Doubles:
-        """``matrix.T @ (weights * matrix)``. Quickest when samples of equal weight stand together."""
-        lower = np.zeros((self.words, self.words))
-        _add_gram(self.by_word, self.weights, lower)
-        return lower + np.tril(lower, -1).T
 
     def shared_words(self) -> Doubles:
         """The lower triangle of ``matrix @ matrix.T``, without the padding."""
@@ -193,22 +202,6 @@ def _table_kernel(lanes: int) -> Callable[..., None]:
                     out[first_row + lane, index] = totals[index, lane]
 
     return sum_by_tables
-
-
-@kernel
-def _add_gram(by_word: Bits, weights: Doubles, lower: Doubles) -> None:
-    """Each run of samples with one weight adds that weight times a count of common ones."""
-    for group in range(by_word.shape[0]):
-        run = 0
-        for bit in range(64):
-            run |= 1 << bit
-            weight = weights[64 * group + bit]
-            if bit == 63 or weights[64 * group + bit + 1] != weight:
-                for word in range(lower.shape[0]):
-                    keeping = by_word[group, word] & run
-                    for other in range(word + 1):
-                        lower[word, other] += weight * np.int32(count_ones(keeping & by_word[group, other]))
-                run = 0
 
 
 @kernel

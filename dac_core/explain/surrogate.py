@@ -6,8 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
+from dac_core.explain.chosen_words import ChosenWords
 from dac_core.explain.masks import Doubles, Masks
 from dac_core.explain.ridge import Ridge, weighted_sums
+from dac_core.explain.sandwich import Sandwich
 from dac_core.kernels.pool import run_parallel
 
 SELECTION_PENALTY = 0.01
@@ -28,7 +30,7 @@ class Surrogate:
 
     def score(self, masks: Masks, outputs: Doubles) -> float:
         """Weighted R² on the given samples; NaN if ``outputs`` doesn't vary."""
-        predicted = self.intercept + masks.of_words(self.positions).sum_over_words(self.weights[None])[0]
+        predicted = self.intercept + ChosenWords(masks, self.positions).sum_over_words(self.weights[None])[0]
         shifted = outputs - outputs[0]
         spread = np.sum(masks.weights * (shifted - np.average(shifted, weights=masks.weights)) ** 2)
         return float(1 - np.sum(masks.weights * (outputs - predicted) ** 2) / spread) if spread > 0 else np.nan
@@ -38,16 +40,16 @@ def fit_surrogates(
     masks: Masks, outputs: Doubles, *, top: int, chosen: list[NDArray[np.intp]] | None = None
 ) -> list[Surrogate]:
     """A surrogate for each row of ``outputs`` (targets, samples), on its ``top`` words or on those ``chosen``."""
-    total_weight = masks.weights.sum()
     # Shifting first leaves exact zeros where an output is constant.
-    centred = outputs - outputs[:, :1]
-    shifts = np.array([np.einsum("s,s", row, masks.weights) for row in centred]) / total_weight
+    with_ones = np.ones((len(outputs) + 1, len(masks)))
+    centred = np.subtract(outputs, outputs[:, :1], out=with_ones[1:])
+    shifts = np.array([np.einsum("s,s", row, masks.weights) for row in centred]) / masks.total_weight
     centred -= shifts[:, None]
     # An output may be too small for the fit's passes in single precision. A power of two scales it without rounding.
-    scales = np.ldexp(1.0, np.frexp(np.abs(centred).max(axis=1))[1])
+    scales = np.ldexp(1.0, np.frexp(np.maximum(centred.max(axis=1), -centred.min(axis=1)))[1])
     centred /= scales[:, None]
-    word_means = weighted_sums(masks, np.ones((1, len(masks))))[0] / total_weight
-    moments = weighted_sums(masks, centred)
+    sums = weighted_sums(masks, with_ones)
+    word_means, moments = sums[0] / masks.total_weight, sums[1:]
 
     all_words = Ridge(masks, penalty=SELECTION_PENALTY, word_means=word_means)
     if all_words.has_few_samples:
@@ -55,18 +57,20 @@ def fit_surrogates(
     else:
         coefficients = all_words.solve_for_ranking(moments, top=top)
     clear_signs = np.zeros_like(coefficients)
-    if all_words.has_enough_samples:
-        noise = all_words.standard_errors(coefficients.astype(np.float32), centred, masks.parts)
+    if all_words.sandwich.has_enough_samples:
+        noise = all_words.sandwich.standard_errors(coefficients.astype(np.float32), centred)
         threshold = -ndtri(FALSE_STABLE_RATE / 2 / masks.words)
         clear_signs = np.sign(coefficients) * (np.abs(coefficients) > threshold * noise)
 
     def fit_top_words(row: int) -> Surrogate:
         positions = _strongest_first(coefficients[row])[:top] if chosen is None else chosen[row]
-        top_words = Ridge(masks.of_words(positions), penalty=WEIGHT_PENALTY, word_means=word_means[positions])
-        weights = top_words.solve(moments[row, positions])
-        errors = top_words.standard_errors(weights[None], centred[row : row + 1], [slice(None)])[0]
+        top_words, means = ChosenWords(masks, positions), word_means[positions]
+        gram = top_words.gram() - masks.total_weight * np.outer(means, means)
+        weights = np.linalg.solve(gram + WEIGHT_PENALTY * np.eye(len(gram)), moments[row, positions])
+        sandwich = Sandwich(top_words, penalty=WEIGHT_PENALTY, word_means=means)
+        [errors] = sandwich.standard_errors(weights[None], centred[row : row + 1])
         weights, errors = weights * scales[row], errors * scales[row]
-        intercept = outputs[row, 0] + shifts[row] - np.sum(weights * word_means[positions])
+        intercept = outputs[row, 0] + shifts[row] - np.sum(weights * means)
         # Leaving words out shifts the others' weights. One that changes sign on the way is not to be trusted.
         stable = clear_signs[row, positions] * weights > 0
         order = _strongest_first(weights)
