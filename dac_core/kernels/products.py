@@ -33,9 +33,9 @@ def as_panels(weight: Floats) -> Floats:
     return panels
 
 
-def multiply(rows: Floats, panels: Floats) -> Floats:
+def multiply(rows: Floats, panels: Floats, out: Floats | None = None) -> Floats:
     """``rows`` (count, depth) times ``panels`` (panels, depth, LANES), as (count, panels × LANES)."""
-    out = aligned(len(rows), len(panels) * LANES)
+    out = aligned(len(rows), len(panels) * LANES) if out is None else out
     _multiply(np.ascontiguousarray(rows), panels, out)
     return out
 

@@ -45,7 +45,8 @@ def familiar_shares(
     common[UNKNOWN] = False
     common[record.common_words + 1 :] = False
     common[list(record.lesson_word_ids)] = content[list(record.lesson_word_ids)]
-    return np.array([common[ids].sum() / (content[ids].sum() or 1) for ids in reports])
+    count = np.count_nonzero
+    return np.array([count(common.take(ids)) / (count(content.take(ids)) or 1) for ids in reports])
 
 
 def why_unusable(word_counts: NDArray[np.integer], shares: NDArray[np.float64], floor: float) -> NDArray[np.str_]:

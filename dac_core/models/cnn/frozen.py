@@ -4,12 +4,11 @@ import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from dac_core.kernels.pool import run_parallel
 from dac_core.kernels.products import Floats
 from dac_core.models.cnn.batches import Batch
-from dac_core.models.cnn.pooling import pool, split_into_tiles
+from dac_core.models.cnn.pooling import KeptTables, pool, split_into_tiles
 
-# From this many reports on, a table of the whole vocabulary costs only a few times that of the batch's own tokens.
+# From this many reports on, the tables are worth their memory.
 BIG_BATCH = 256
 
 
@@ -21,7 +20,7 @@ class FrozenTrunk:
         self.weights = tuple(weights)  # each (filters, embedding width, width)
         self.biases = tuple(biases)  # each (filters,)
         self._tiles = split_into_tiles(weights, biases)
-        self._tables: list[Floats] | None = None
+        self._tables: KeptTables | None = None
 
     @property
     def widths(self) -> tuple[int, ...]:
@@ -47,9 +46,9 @@ class FrozenTrunk:
             if (device := best_device()).type != "cpu":
                 return device_features(self, batch, device)
         if len(batch) >= BIG_BATCH and self._tables is None:
-            self._tables = run_parallel(lambda tile: tile.table(self.embeddings), self._tiles)
-        if self._tables is not None:
-            return pool(self._tiles, self._tables.__getitem__, batch)[0]
+            self._tables = KeptTables(self._tiles, self.embeddings)
+        if self._tables is not None and (features := self._tables.features(batch)) is not None:
+            return features
         tokens, renumbered = batch.distinct()
         embeddings = self.embeddings[tokens]
         return pool(self._tiles, lambda index: self._tiles[index].table(embeddings), renumbered)[0]

@@ -4,6 +4,7 @@ A table holds what each token adds to each filter at each place (tap) of a windo
 few of its rows. Filters go in tiles of ``LANES``: a tile's table stays in cache, and each tile is a parallel job.
 """
 
+import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
@@ -16,6 +17,8 @@ from dac_core.kernels.vectors import LANES, full, load, store, where_greater
 from dac_core.models.cnn.batches import Batch
 from dac_core.models.tokens import TokenIds
 
+_NO_ROW = -1
+
 
 @dataclass(frozen=True)
 class Tile:
@@ -24,13 +27,13 @@ class Tile:
     weight: Floats  # (filters, embedding width, taps)
     bias: Floats  # (filters,)
 
-    def table(self, embeddings: Floats) -> Floats:
+    def table(self, embeddings: Floats, out: Floats | None = None) -> Floats:
         """Shape (tokens, taps × LANES)."""
         filters, depth, taps = self.weight.shape
         panels = aligned(taps, depth, LANES)
         panels[..., :filters] = self.weight.T
         panels[..., filters:] = 0
-        return multiply(embeddings, panels)
+        return multiply(embeddings, panels, out)
 
 
 def split_into_tiles(weights: Sequence[Floats], biases: Sequence[Floats]) -> list[Tile]:
@@ -55,6 +58,34 @@ def pool(tiles: Sequence[Tile], table_of: Callable[[int], Floats], batch: Batch)
 
     run_parallel(pool_tile, range(len(tiles)))
     return features, winners
+
+
+class KeptTables:
+    """Tables that gain a token's rows when it is first met. Rows that are never written cost no memory."""
+
+    def __init__(self, tiles: Sequence[Tile], embeddings: Floats) -> None:
+        self._tiles, self._embeddings = tiles, embeddings
+        self._tables = [aligned(len(embeddings), tile.weight.shape[2] * LANES) for tile in tiles]
+        self._rows = np.full(len(embeddings), _NO_ROW, dtype=np.int32)
+        self._growing = threading.Lock()
+
+    def features(self, batch: Batch) -> Floats | None:
+        """None while another thread adds rows: waiting for it could block the very workers that it needs."""
+        if _NO_ROW in (rows := self._rows.take(batch.ids)):
+            if not self._growing.acquire(blocking=False):
+                return None
+            try:
+                self._add_rows(batch.distinct()[0])
+            finally:
+                self._growing.release()
+            rows = self._rows.take(batch.ids)
+        return pool(self._tiles, self._tables.__getitem__, Batch(rows, batch.starts))[0]
+
+    def _add_rows(self, tokens: NDArray[np.intp]) -> None:
+        new, first = tokens[self._rows[tokens] == _NO_ROW], self._rows.max() + 1
+        embeddings, rows = self._embeddings[new], slice(first, first + len(new))
+        run_parallel(lambda at: self._tiles[at].table(embeddings, self._tables[at][rows]), range(len(self._tiles)))
+        self._rows[new] = np.arange(rows.start, rows.stop)
 
 
 @kernel
