@@ -39,7 +39,7 @@ def familiar_shares(
     vocabulary: Vocabulary, record: FamiliarityRecord, reports: Sequence[TokenIds]
 ) -> NDArray[np.float64]:
     """For each report, the share of its content words that are common in training."""
-    content = np.array([True, *(len(word) > 2 and not word[0].isdigit() for word in vocabulary.words)])
+    content = vocabulary.is_wordy.copy()
     content[list(record.stop_word_ids)] = False
     common = content.copy()
     common[UNKNOWN] = False

@@ -94,6 +94,11 @@ class Vocabulary:
         """Stop words come after the last real id."""
         return {word: index for index, word in enumerate(self.words + self.stop_words, start=1)}
 
+    @cached_property
+    def is_wordy(self) -> NDArray[np.bool_]:
+        """For each id, whether it is neither a number nor a word of one or two letters."""
+        return np.array([True, *(len(word) > 2 and not word[0].isdigit() for word in self.words)])
+
     def split(self, text: str) -> list[str]:
         """Every word of the text as this model spells it, in lower case."""
         return _split(self._respell(text))

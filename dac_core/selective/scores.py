@@ -147,7 +147,8 @@ class ScoredReports:
     @cached_property
     def screened_out(self) -> pd.Series:
         """The final reports that state nothing reportable."""
-        return (self.reportable == "no") & (why_held(self.reports) == "")
+        says_no = self.reportable == "no"
+        return says_no & (why_held(self.reports) == "") if says_no.any() else says_no
 
     def answers(self, tasks: Sequence[str]) -> pd.DataFrame:
         """The codes that the text is held against: those of these tasks, and the others that the model is sure of."""

@@ -106,12 +106,18 @@ def _pool(
         windows = length - taps + 1 if length else 0
         # Positions are floats, so that one comparison selects both. They are exact up to 16 million.
         best, winner = full(LANES, np.float32(-np.inf)), full(LANES, np.float32(0.0))
-        for window in range(windows):
-            value = load(table, ids[np.uintp(start + window)] * stride, LANES)
-            for tap in range(1, taps):
-                value = value + load(table, ids[np.uintp(start + window + tap)] * stride + tap * LANES, LANES)
-            winner = where_greater(value, best, full(LANES, np.float32(window)), winner)
-            best = where_greater(value, best, value, best)
+        # Four windows at once, so that their look-ups overlap. The last four may repeat a window.
+        for a in range(0, windows, 4):
+            b, c, d = min(a + 1, windows - 1), min(a + 2, windows - 1), min(a + 3, windows - 1)
+            sum_a = sum_b = sum_c = sum_d = full(LANES, np.float32(0))
+            for tap in range(taps):
+                sum_a = sum_a + load(table, ids[np.uintp(start + tap + a)] * stride + tap * LANES, LANES)
+                sum_b = sum_b + load(table, ids[np.uintp(start + tap + b)] * stride + tap * LANES, LANES)
+                sum_c = sum_c + load(table, ids[np.uintp(start + tap + c)] * stride + tap * LANES, LANES)
+                sum_d = sum_d + load(table, ids[np.uintp(start + tap + d)] * stride + tap * LANES, LANES)
+            for window, value in ((a, sum_a), (b, sum_b), (c, sum_c), (d, sum_d)):
+                winner = where_greater(value, best, full(LANES, np.float32(window)), winner)
+                best = where_greater(value, best, value, best)
         store(found, 0, best)
         store(found, LANES, winner)
         for lane in range(len(bias)):
