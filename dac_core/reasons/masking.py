@@ -67,7 +67,7 @@ class _TermIndex:
         return pd.Series(counts, index=numbers)
 
     def trials(self, numbers: Sequence[int]) -> pd.DataFrame:
-        """The first reports that hold each term: term and holder."""
+        """The first reports that hold each term: term and holder, in the order of holders, which scores faster."""
         kept = pd.Index(self.numbers).isin(numbers)
         pairs = pd.DataFrame({"term": self.numbers[kept], "holder": self.holders[kept]})
         return pairs.groupby("term").head(MOST_PATIENTS_A_TERM)

@@ -42,7 +42,7 @@ def tokens():
 
 def training():
     for widths, filters in [((3, 4, 5), 21), ((1, 7), 16), ((2,), 1)]:
-        for lengths in [[0, 1, 2, 3, 4, 5], [5, 4, 3, 2, 1, 0], [0], [1], [4500, 17]]:
+        for lengths in [[0, 1, 2, 3, 4, 5], [5, 4, 3, 2, 1, 0], [0], [1], [4500, 17], [36, 36, 70, 70]]:
             trunk = make_trunk(widths, filters)
             features = fast_features(trunk, Batch.of([make_ids(length) for length in lengths]))
             features.sum().backward()

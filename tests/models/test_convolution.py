@@ -9,6 +9,7 @@ from dac_core.models.cnn import convolution
 from dac_core.models.cnn.batches import Batch
 from dac_core.models.cnn.convolution import fast_features
 from dac_core.models.cnn.network import plain_features
+from dac_core.models.cnn.pooling import pool, split_into_tiles
 
 
 def values_and_gradients(features_of, trunk, batch):
@@ -30,6 +31,17 @@ def test_tied_windows_count_once(make_trunk):
     trunk, batch = make_trunk(), Batch.of([np.full(30, 7, dtype=np.int32)])
     fast, plain = (values_and_gradients(form, trunk, batch) for form in (fast_features, plain_features))
     torch.testing.assert_close(fast, plain, atol=2e-5, rtol=1e-5)
+
+
+def test_edited_copies_in_a_row_pool_as_each_does_alone(make_trunk, make_reports):
+    trunk, (report,) = make_trunk().frozen(), make_reports([110])
+    tiles, places = split_into_tiles(trunk.weights, trunk.biases), np.arange(len(report))
+    edited = [copy for at in places for copy in (report, np.where(places == at, 0, report), report[:at])]
+
+    def pooled(reports):
+        return np.array(pool(tiles, lambda index: tiles[index].table(trunk.embeddings), Batch.of(reports)))
+
+    np.testing.assert_array_equal(pooled(edited), np.hstack([pooled([copy]) for copy in edited]))
 
 
 def test_gradients_do_not_depend_on_the_number_of_cores(make_trunk, make_reports, monkeypatch):
