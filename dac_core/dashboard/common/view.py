@@ -48,7 +48,10 @@ class View:
 
     @cached_property
     def decisions(self) -> Decisions:
-        return _decisions(self.study, self.batch, self.policy)
+        return self.decisions_under(self.policy)
+
+    def decisions_under(self, policy: Policy) -> Decisions:
+        return _decisions(self.study, self.batch, policy)
 
     @property
     def store(self) -> ExplanationStore:

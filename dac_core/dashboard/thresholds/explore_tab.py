@@ -49,7 +49,7 @@ def explore_tab(view: View) -> str:
     st.subheader("Each data item", anchor=False, help=PAPER_TERMS)
     by_task = {"At these thresholds": [performance(view.decisions, [task]) for task in view.study.tasks]}
     st.html(performance_table(by_task))
-    download(performance_frame(by_task), "tasks")
+    download(lambda: performance_frame(by_task), "tasks")
     reports = "held-out reports" if view.batch == TRAINING_BATCH else "reports"
     certified = view.policy.certified and set(tasks) == set(view.policy.tasks)
     return (
@@ -61,7 +61,7 @@ def explore_tab(view: View) -> str:
 
 def _curves(view: View, tasks: list[str]) -> None:
     policies = {policy.name: policy for policy in (view.saved_policy, Policy.own(view.study.tasks), view.policy)}
-    points = [policy_point(decide(view.scored, policy), tasks) for policy in policies.values()]
+    points = [policy_point(view.decisions_under(policy), tasks) for policy in policies.values()]
     curves = _curve_tables(view.study, view.batch, view.saved_policy, tasks)
     with show_chart(curves_chart(curves, points), "curves"):
         download(lambda: pd.concat(curves, names=["score"]).reset_index(level=0), "curves", "Download the curves")

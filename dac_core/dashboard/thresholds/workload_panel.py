@@ -43,7 +43,7 @@ def workload_panel(view: View, tasks: Sequence[str]) -> None:
         minutes = choose_number("Minutes a review", "minutes", REVIEW_MINUTES, 0.5, 240.0, step=0.5, width=160)
         if minutes is None:
             return
-        download(workload_frame(measured, minutes), "workload")
+        download(lambda: workload_frame(measured, minutes), "workload")
     notes = [] if whole else [f"This supposes a policy that needs only {listed(tasks)}."]
     if remaining := [task for task in required_tasks(view.study) if task not in tasks]:
         notes.append(f"If people must still code {listed(remaining)}, they open every report, and save less.")
