@@ -44,6 +44,9 @@ def test_certify_move_the_slider_return_and_see_where_it_fails(dashboard, page, 
 
     page.get_by_role("tab", name="Drift").click()
     expect(answer).to_contain_text("the guarantee may not carry over")
+    expect(page).to_have_url(re.compile("tab=Drift"))
+    page.go_back()
+    expect(answer).to_contain_text("Abstention falls hardest")
 
 
 def test_a_meeting_report_with_patient_text_has_its_own_button_and_name(dashboard, page, trained_study):

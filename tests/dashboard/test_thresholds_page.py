@@ -140,3 +140,10 @@ def test_switching_the_rules_off_under_a_policy_that_rests_on_them_is_told(open_
     click(app, "Save for this study")
     assert "rules are switched off" in said(app)
     assert "guarantee is void" in said(open_page("overview"))
+
+
+def test_a_change_holds_though_the_browser_sends_it_with_an_older_address(open_page):
+    app = open_page(tab="Certify", accuracy="80")
+    app.query_params = {"accuracy": "70"}
+    app.number_input(key="choice-confidence").set_value(90).run()
+    assert [app.number_input(key=f"choice-{name}").value for name in ("accuracy", "confidence")] == [80, 90]

@@ -8,8 +8,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import streamlit as st
+from streamlit.runtime.scriptrunner import get_script_run_ctx
 
-_CHOICES, _PUBLISHED = "selection", "selection-in-url"
+_CHOICES = "selection"
 # On a change of page, Streamlit puts addresses without choices into the history, and Back would stop at each of them.
 _SKIP_BARE_ADDRESSES = """
 <style>[data-testid="stElementContainer"]:has(#history-steps) { display: none; }</style>
@@ -43,16 +44,18 @@ def forget_all() -> None:
 
 
 def adopt_url() -> None:
-    """Take the URL's choices when it was opened, or reached with the back button. A change of page empties it."""
+    """Take the URL's choices when it was opened, or reached with Back or Forward.
+
+    At any other time the URL may lag: a click that comes as a run ends carries the address from before that run.
+    """
     st.html(_SKIP_BARE_ADDRESSES, unsafe_allow_javascript=True)
-    in_url = st.query_params.to_dict()
-    if in_url and in_url != st.session_state.get(_PUBLISHED):
-        st.session_state[_CHOICES], st.session_state[_PUBLISHED] = in_url, dict(in_url)
+    run = get_script_run_ctx()
+    if st.query_params and (_CHOICES not in st.session_state or (run and run.is_history_navigation)):
+        st.session_state[_CHOICES] = st.query_params.to_dict()
 
 
 def publish_url() -> None:
     public = {name: value for name, value in _choices().items() if not name.startswith("_")}
-    st.session_state[_PUBLISHED] = public
     if st.query_params.to_dict() != public:
         st.query_params.from_dict(public)
 
