@@ -11,13 +11,14 @@ from urllib.parse import urlsplit
 import pytest
 
 PATIENCE_MS = 60_000
+BROWSERS = ("chromium-headless-shell", "chromium", "google-chrome")  # the quickest first
 
 
 @pytest.fixture(scope="session")
 def browser(unavailable):
     from playwright.sync_api import expect, sync_playwright
 
-    chromium = os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("google-chrome")
+    chromium = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, BROWSERS)), None)
     if not chromium:
         unavailable("needs Chromium on PATH, or its path in CHROMIUM")
     expect.set_options(timeout=PATIENCE_MS)
