@@ -9,6 +9,7 @@ from dac_core.dashboard.reasons.disagreements_panel import show_disagreements
 from dac_core.dashboard.reasons.focus import choose_focus, count_sentence
 from dac_core.dashboard.reasons.group_panels import show_labs, show_sites
 from dac_core.dashboard.reasons.labelling_panel import show_labelling
+from dac_core.dashboard.reasons.reading_ahead import read_tabs_ahead
 from dac_core.dashboard.reasons.reasons_panel import show_reasons
 from dac_core.dashboard.reasons.words_panel import show_words
 
@@ -33,3 +34,4 @@ with top:
     answer(f"{count_sentence(focus)} {sentence}")
 
 lead_on("reports", "Which words drove this decision?")
+read_tabs_ahead(focus)

@@ -1,10 +1,12 @@
-"""Getting the Abstention reasons page ready while the user reads another."""
+"""Getting the Abstention reasons page, and then its slowest tabs, ready while the user reads something else."""
 
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 
 from dac_core.dashboard.common.caching import cached
 from dac_core.dashboard.common.view import View
 from dac_core.dashboard.reasons.focus import Focus, finder_of, opening_view
+from dac_core.reasons.abstentions import ALL_SITES
 from dac_core.store.study import StudyFolder
 
 # Its errors are left unread: the page meets them again, and shows them.
@@ -17,11 +19,24 @@ def read_ahead(view: View) -> None:
         _start(view.study, view.batch, view)
 
 
+def read_tabs_ahead(focus: Focus) -> None:
+    """For the first focus alone: work in the background slows each click that it overlaps."""
+    _start_tabs(focus.view.study, focus.view.batch, focus)
+
+
 @cached(8)
 def _start(study: StudyFolder, batch: str, _view: View) -> None:
-    def fill() -> None:
-        focus = Focus(_view, *opening_view(_view))
-        if finder_of(study).has_tested(batch, focus.rows):
-            focus.reasons()
+    _READER.submit(lambda: _find_reasons(Focus(_view, *opening_view(_view))))
 
-    _READER.submit(fill)
+
+@cached(8)
+def _start_tabs(study: StudyFolder, batch: str, _focus: Focus) -> None:
+    view, task = _focus.view, _focus.task
+    _READER.submit(_find_reasons, replace(_focus, site=ALL_SITES))
+    for kind in ("class", view.policy.doubt_output(task)):
+        _READER.submit(view.top_words, task, kind)
+
+
+def _find_reasons(focus: Focus) -> None:
+    if finder_of(focus.view.study).has_tested(focus.view.batch, focus.rows):
+        focus.reasons()
