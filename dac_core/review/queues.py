@@ -75,5 +75,5 @@ def choose_items(decisions: Decisions, *, audit_share: float, seed: int) -> dict
 def label_doubts(decisions: Decisions) -> pd.DataFrame:
     """For each report and task, the confidence of an answer that differs from the given label; 0 unless it is high."""
     scored = decisions.scored
-    disputed = scored.labelled & ~scored.correct & ~decisions.abstained & (scored.scores.confidence >= CONFIDENT)
+    disputed = scored.labelled & ~scored.correct & decisions.answering & (scored.scores.confidence >= CONFIDENT)
     return scored.scores.confidence.where(disputed, 0)

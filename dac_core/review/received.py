@@ -68,7 +68,7 @@ def received_reports(
     columns = zip(
         described.index.tolist(),
         _filled(described.filter(KEPT_COLUMNS).join(scored.labels.drop(columns=list(KEPT_COLUMNS), errors="ignore"))),
-        _filled(predicted.where(usable & ~decisions.abstained, "")),
+        _filled(predicted.where(usable & decisions.answering, "")),
         _filled(predicted.where(usable, "")),
         _filled(decisions.unsure & answerable),
         _filled(label_doubts(decisions)),

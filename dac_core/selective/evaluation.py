@@ -49,7 +49,7 @@ def performance(decisions: Decisions, tasks: Sequence[str]) -> Performance:
     correct = all_of(decisions.scored.correct, tasks).to_numpy()[labelled]
     answered = decisions.answered(tasks).to_numpy()
     held = ~answered[labelled]
-    by_rule = int((held & all_of(~decisions.unsure | decisions.ruled_out, tasks).to_numpy()[labelled]).sum())
+    by_rule = int((held & all_of(decisions.undoubted, tasks).to_numpy()[labelled]).sum())
     of_all = Rate.of(answered), Rate.of(decisions.set_aside.to_numpy() & ~answered)
     return Performance(tuple(tasks), Rate.of(correct), Rate.of(held), Rate.of(correct[~held]), by_rule, *of_all)
 

@@ -82,8 +82,17 @@ class Decisions:
         return self.unsure | self.ruled_out
 
     @cached_property
+    def answering(self) -> pd.DataFrame:
+        return ~self.abstained
+
+    @cached_property
+    def undoubted(self) -> pd.DataFrame:
+        """No doubt of the model's holds the task, though a rule may."""
+        return ~self.unsure | self.ruled_out
+
+    @cached_property
     def auto_coded(self) -> pd.Series:
-        return all_of(~self.abstained, self.policy.tasks) & ~self.held_by_rule
+        return self.answered(self.policy.tasks)
 
     @cached_property
     def set_aside(self) -> pd.Series:
@@ -102,7 +111,7 @@ class Decisions:
 
     def answered(self, tasks: Sequence[str]) -> pd.Series:
         """Whether none of these tasks abstains, and no rule counts against them."""
-        return all_of(~self.abstained, tasks) & ~self.held_by_rule_on(tasks)
+        return all_of(self.answering, tasks) & ~self.held_by_rule_on(tasks)
 
     def outcomes(self, task: str) -> pd.Series:
         """One of ``OUTCOMES`` for each report."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shutil
 import threading
+from collections import defaultdict
 from collections.abc import Callable
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
@@ -48,7 +49,7 @@ class DiagnosisStore:
         self._study = study
         self.terms_file = study.path / TERMS
         self._reading = threading.Lock()
-        self._summaries: dict[str, pd.DataFrame] = {}
+        self._summaries: dict[str, pd.DataFrame] = defaultdict(lambda: summarize([]))
 
     @cached_property
     def switch(self) -> Switch:
@@ -92,8 +93,8 @@ class DiagnosisStore:
     def read(self, batch: str, rows: pd.Index, progress: Progress = silent) -> pd.DataFrame:
         """Read those of ``rows`` that are still unread, and give the summaries of all that have been."""
         with self._reading:
-            known = self._summaries.setdefault(batch, summarize([]))
-            if len(unknown := rows[~rows.isin(known.index)].unique().sort_values()):
+            known = self._summaries[batch]
+            if len(unknown := rows[known.index.get_indexer(rows) < 0].unique().sort_values()):
                 name = f"{_CACHE}/{batch}-{self._study.batch(batch).sha256[:12]}-{self._reader}.parquet"
                 kept = cached_rows(cache_file(self._study, name), unknown, lambda new: self._read(batch, new, progress))
                 # A read-only study keeps what was read in memory alone.

@@ -55,7 +55,7 @@ def rules_frame(decisions: Decisions) -> pd.DataFrame:
     those would have been coded wrongly.
     """
     scored, tasks = decisions.scored, decisions.policy.tasks
-    sure = all_of(~decisions.abstained, tasks)
+    sure = all_of(decisions.answering, tasks)
     labelled = sure & all_of(scored.labelled, tasks)
     among = {
         "reports": True,

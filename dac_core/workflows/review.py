@@ -21,6 +21,7 @@ from dac_core.review import export, log
 from dac_core.review.audit import Audit, Audited, audits_of
 from dac_core.review.coding import Codebook
 from dac_core.review.log import Decision, Entry, NewEntry
+from dac_core.review.queues import Queue
 from dac_core.review.received import Received
 from dac_core.review.tumor import Shown, Tumor
 from dac_core.selective.policy import Decisions, decide
@@ -47,6 +48,7 @@ class Review:
         self.study, self.held_out = study, held_out
         self.codebook = Codebook(study.names, study.model.classes)
         self.study_of = lru_cache(maxsize=16)(lambda queue: study_of(study, queue))
+        self._decided = lru_cache(maxsize=64)(self._decide)
 
     def reading(self) -> AbstractContextManager[Register]:
         return reading_register(self.study, held_out=self.held_out)
@@ -100,10 +102,11 @@ class Review:
 
     def decisions(self, tumor: Tumor, report: Received) -> Decisions | None:
         """Those of the model and the policy that coded a report, on it alone."""
-        if tumor.is_blind or not report.guess:
-            return None
-        study = self.study_of(report.queue)
-        return decide(study.scored(report.queue.batch).take([report.row]), study.policies.find(report.queue.policy))
+        return None if tumor.is_blind or not report.guess else self._decided(report.queue, report.row)
+
+    def _decide(self, queue: Queue, row: int) -> Decisions:
+        study = self.study_of(queue)
+        return decide(study.scored(queue.batch).take([row]), study.policies.find(queue.policy))
 
     def stated_codes(self, tumor: Tumor) -> dict[str, str]:
         """What the text of its latest report states."""
