@@ -10,10 +10,10 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks import large_study
-from dac_core.cases.tumors import CODED, NEEDS_RECORDS
 from dac_core.models.cnn.settings import PRESETS
-from dac_core.review.log import Decision
-from dac_core.review.tumor import QUEUE
+from dac_core.registry.log import Decision
+from dac_core.registry.tumor import QUEUE
+from dac_core.registry.tumors import CODED, NEEDS_RECORDS
 from dac_core.store.batches import reports_file
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder

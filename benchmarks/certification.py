@@ -11,15 +11,16 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from dac_core.selective.certification import Certificate, Goal, certify
-from dac_core.selective.drift import FEWEST_PATIENTS, measure_drift
-from dac_core.selective.evaluation import REGISTRY_FIELDS, performance
-from dac_core.selective.patients import patient_numbers
-from dac_core.selective.policy import Policy, decide
 from dac_core.selective.rates import Rate
-from dac_core.selective.scores import ScoredReports
 from dac_core.selective.sequence import Floats, Ladder, Sample, best_accuracy, loosest_passing
 from dac_core.store.study import StudyFolder
+from dac_core.triage.certification import Certificate, Goal, certify
+from dac_core.triage.drift import FEWEST_PATIENTS, measure_drift
+from dac_core.triage.evaluation import REGISTRY_FIELDS, performance
+from dac_core.triage.outcomes import triage
+from dac_core.triage.patients import patient_numbers
+from dac_core.triage.policy import Policy
+from dac_core.triage.scored import ScoredReports
 from dac_core.views.guarantee import check_title, target
 from dac_core.views.words import fraction, percent
 
@@ -77,7 +78,7 @@ def certified(study: StudyFolder, goal: Goal) -> tuple[Policy | None, str]:
 def measured(scored: ScoredReports, policy: Policy | None) -> list[str]:
     if policy is None:
         return ["", ""]
-    row = performance(decide(scored, policy), policy.tasks)
+    row = performance(triage(scored, policy), policy.tasks)
     return [f"{row.coverage.value:.3f}", f"{row.retained_accuracy.value:.3f} ({fraction(row.retained_accuracy)})"]
 
 
@@ -98,7 +99,7 @@ def division_rows(study: StudyFolder, divisions: int) -> Iterator[Row]:
             tuning = (random.permutation(patients.max() + 1) % 2 == 0)[patients]
             result = certify(validation.take(tuning), validation.take(~tuning), goal)
             if isinstance(result, Certificate):
-                coverages.append(performance(decide(validation, result.policy("")), goal.tasks).coverage.value)
+                coverages.append(performance(triage(validation, result.policy("")), goal.tasks).coverage.value)
         yield ", ".join(goal.tasks), fraction(Rate(len(coverages), divisions)), f"{pd.Series(coverages).mean():.2f}"
 
 

@@ -15,32 +15,33 @@ import pandas as pd
 
 import dac_core
 from benchmarks.plantings import PLANTINGS
-from dac_core.selective.policy import Decisions, Policy, decide
 from dac_core.store.manifest import HELD_OUT_ROLES, TRAINING_BATCH
 from dac_core.store.study import StudyFolder
+from dac_core.triage.outcomes import Triage, triage
+from dac_core.triage.policy import Policy
 from dac_core.workflows.predict import score_new
 from dac_core.workflows.reasons import ReasonFinder, rows_needing_reasons
 
 TASKS = ("site", "histology")
 
 
-def natural(finder: ReasonFinder, decisions: Decisions, tasks: tuple[str, ...]) -> pd.DataFrame:
+def natural(finder: ReasonFinder, triaged: Triage, tasks: tuple[str, ...]) -> pd.DataFrame:
     """A row for each held report and task."""
-    wanted = {task: rows_needing_reasons(decisions, task) for task in tasks}
-    tables = finder.of_stored(TRAINING_BATCH, decisions, wanted)
+    wanted = {task: rows_needing_reasons(triaged, task) for task in tasks}
+    tables = finder.of_stored(TRAINING_BATCH, triaged, wanted)
     return pd.concat(tables, names=["task", "row"]).reset_index()
 
 
-def planted(finder: ReasonFinder, decisions: Decisions, *, reports: int, seed: int) -> pd.DataFrame:
+def planted(finder: ReasonFinder, triaged: Triage, *, reports: int, seed: int) -> pd.DataFrame:
     """A row for each report and task that was answered rightly, and on which the model abstains after a planting."""
-    study, scored, dice = finder.study, decisions.scored, Random(seed)
-    right = pd.DataFrame({task: decisions.outcomes(task) == "correct" for task in TASKS})
+    study, scored, dice = finder.study, triaged.scored, Random(seed)
+    right = pd.DataFrame({task: triaged.outcomes(task) == "correct" for task in TASKS})
     rows = right[right.any(axis=1)].sample(frac=1, random_state=seed).index[:reports]
     texts, sites, tables = study.texts(TRAINING_BATCH, rows.tolist()), scored.true_sites.loc[rows], {}
     others = [texts[dice.choice(rows[sites != site].tolist())] for site in sites]
     for cause, plant in PLANTINGS.items():
         changed = pd.Series([plant(text, other, dice) for text, other in zip(texts, others, strict=True)], dtype=str)
-        after = decide(score_new(study, [changed.to_frame("text")]), decisions.policy)
+        after = triage(score_new(study, [changed.to_frame("text")]), triaged.policy)
         wanted = {task: changed.index[after.abstained[task] & right[task].loc[rows].to_numpy()] for task in TASKS}
         for task, table in finder.of_texts(changed, after, wanted).items():
             tables[task, cause] = table.assign(text=changed)
@@ -64,13 +65,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         copy = shutil.copytree(options.study, Path(folder, "study"), ignore=shutil.ignore_patterns("cache"))
         began, study = time.process_time(), StudyFolder(copy)
-        finder, decisions = ReasonFinder(study), decide(study.scored(roles=options.roles), Policy.own(study.tasks))
-        found = natural(finder, decisions, study.tasks)
+        finder, triaged = ReasonFinder(study), triage(study.scored(roles=options.roles), Policy.own(study.tasks))
+        found = natural(finder, triaged, study.tasks)
         seconds = time.process_time() - began
         print(pd.crosstab(found["reason"], found["task"], margins=True).to_string(), end="\n\n")
         print("Unexplained:", (found["reason"] == "unexplained").groupby(found["task"]).mean().round(3).to_dict())
-        print(confusion(planted(finder, decisions, reports=options.plant_in, seed=options.seed)).to_string())
-        print(f"\nReasons of {len(decisions.scored):,} reports for every task: {seconds:.0f} s of CPU")
+        print(confusion(planted(finder, triaged, reports=options.plant_in, seed=options.seed)).to_string())
+        print(f"\nReasons of {len(triaged.scored):,} reports for every task: {seconds:.0f} s of CPU")
         if options.train:
             reports = study.reports()
             reports = reports.assign(text=study.texts(TRAINING_BATCH, reports.index.tolist()))

@@ -18,11 +18,11 @@ from pathlib import Path
 
 import pandas as pd
 
-from dac_core.cases.tumors import CODED
+from dac_core.registry.log import Decision
+from dac_core.registry.tumor import QUEUE
+from dac_core.registry.tumors import CODED
 from dac_core.reports import inbox as reading
 from dac_core.reports.codes import NOT_REPORTABLE
-from dac_core.review.log import Decision
-from dac_core.review.tumor import QUEUE
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.export import XML, export_files, log_export, plan_export
 from dac_core.workflows.intake import take_in_files
@@ -79,9 +79,9 @@ def review_some(study: Path, left_before: int) -> int:
     queued = review.listed(QUEUE)
     count = max(round(REVIEWED_SHARE * (len(queued) - left_before)), 0)
     shown = [tumor.shown for tumor in review.tumors(queued[:count])]
-    decisions = (Decision(CODED, one.offer, blind=one.blind, rows=one.current, replaces=one.seen) for one in shown)
+    triaged = (Decision(CODED, one.offer, blind=one.blind, rows=one.current, replaces=one.seen) for one in shown)
     with review.writing() as register:
-        register.log(*(one.entries("A", decision) for one, decision in zip(shown, decisions, strict=True)))
+        register.log(*(one.entries("A", decision) for one, decision in zip(shown, triaged, strict=True)))
     return len(queued) - count
 
 

@@ -16,12 +16,12 @@ from dac_core.models.cnn.settings import find_preset
 from dac_core.models.protocol import ABSTAIN
 from dac_core.reports.frames import as_upload
 from dac_core.reports.read import Source, read_reports
-from dac_core.selective.certification import Goal, Shortfall
-from dac_core.selective.evaluation import Evaluation, headline_tasks
-from dac_core.selective.policy import decide
-from dac_core.selective.saved import SavedPolicy
 from dac_core.store.lifecycle import check_destination
 from dac_core.store.study import StudyFolder
+from dac_core.triage.certification import Goal, Shortfall
+from dac_core.triage.evaluation import Evaluation, headline_tasks
+from dac_core.triage.outcomes import triage
+from dac_core.triage.saved import SavedPolicy
 from dac_core.workflows.predict import prediction_table, score_new
 from dac_core.workflows.reasons import ReasonFinder, list_reasons
 
@@ -55,7 +55,7 @@ class Study:
     def predict(self, texts: Texts, policy: str | None = None) -> pd.DataFrame:
         """The prediction table, a row a text and in order, under a saved policy's name or the active one."""
         chosen = self._folder.policies.find(policy)
-        return prediction_table(decide(score_new(self._folder, [_as_reports(texts)]), chosen))
+        return prediction_table(triage(score_new(self._folder, [_as_reports(texts)]), chosen))
 
     def predict_proba(self, texts: Texts, task: str = "site") -> pd.DataFrame:
         """The full softmax: a row a text, a column a class, and last "abstain"."""
@@ -192,8 +192,8 @@ class Study:
 
         self._check_task(task)
         study = self._folder
-        decisions = decide(study.explorable(), study.policies.find(policy))
-        return keyword_table(study, decisions, task=task, site=site, keywords=keywords, least_confident=least_confident)
+        triaged = triage(study.explorable(), study.policies.find(policy))
+        return keyword_table(study, triaged, task=task, site=site, keywords=keywords, least_confident=least_confident)
 
     def _evaluation(self, reports: pd.DataFrame | Source | None, policy: str | None) -> Evaluation:
         from dac_core.workflows.evaluate import evaluate_study, flattery_warning

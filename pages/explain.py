@@ -7,8 +7,8 @@ from dac_core.dashboard.common.shell import current_view
 from dac_core.dashboard.explain.report_input import own_reports
 from dac_core.dashboard.explorer.report_list import choose_report
 from dac_core.dashboard.explorer.report_panel import show_own_report
-from dac_core.selective.policy import decide
-from dac_core.views.decisions import verdict_sentence
+from dac_core.triage.outcomes import triage
+from dac_core.views.outcomes import verdict_sentence
 from dac_core.views.report_lists import coding_list
 from dac_core.workflows.predict import prediction_table
 from dac_core.workflows.what_if import DecidedReport
@@ -18,12 +18,12 @@ answer("Paste or upload a report to see its codes, and the words behind them. No
 
 if given := own_reports(view):
     texts, scored = given
-    decisions = decide(scored, view.policy)
+    triaged = triage(scored, view.policy)
     row = 0
     if len(scored) > 1:
-        st.markdown(f"**{decisions.auto_coded.sum():,} of {len(scored):,}** are coded automatically.")
-        row = choose_report(texts.index, lambda rows: coding_list(decisions, rows, view.study.names), name="upload")
+        st.markdown(f"**{triaged.auto_coded.sum():,} of {len(scored):,}** are coded automatically.")
+        row = choose_report(texts.index, lambda rows: coding_list(triaged, rows, view.study.names), name="upload")
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.subheader(plain(verdict_sentence(decisions, row)), anchor=False)
-        download(lambda: prediction_table(decisions), "predictions", "Download the codes")
-    show_own_report(view, DecidedReport(view.study, decisions, row, texts[row]))
+        st.subheader(plain(verdict_sentence(triaged, row)), anchor=False)
+        download(lambda: prediction_table(triaged), "predictions", "Download the codes")
+    show_own_report(view, DecidedReport(view.study, triaged, row, texts[row]))

@@ -7,7 +7,7 @@ from dac_core.dashboard.common.shell import current_view
 from dac_core.dashboard.overview import details, summary
 from dac_core.dashboard.overview.exports import export_study
 from dac_core.dashboard.thresholds.policy_panel import warn_of_changed_rules
-from dac_core.selective.evaluation import Evaluation
+from dac_core.triage.evaluation import Evaluation
 from dac_core.workflows.evaluate import unseen_splits
 
 view = current_view()

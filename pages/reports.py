@@ -19,7 +19,7 @@ if found.rows.empty:
         answer("No report matches these filters.")
     say_none_found()
 else:
-    row = choose_report(found.rows, lambda rows: report_list(view.decisions, rows, found.task, view.study.names))
+    row = choose_report(found.rows, lambda rows: report_list(view.triaged, rows, found.task, view.study.names))
     sentence = show_stored_report(view, row, found)
     with top:
         answer(f"**{counted(len(found.rows), 'report')}** found. {plain(sentence)}")

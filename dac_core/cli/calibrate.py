@@ -13,8 +13,8 @@ from dac_core.cli.output import say, showing_progress
 from dac_core.errors import InputError
 
 if TYPE_CHECKING:
-    from dac_core.selective.saved import SavedPolicy
     from dac_core.store.study import StudyFolder
+    from dac_core.triage.saved import SavedPolicy
 
 
 def calibrate(
@@ -49,9 +49,9 @@ def calibrate(
 
     If the accuracy is out of reach, the active policy stays as it was and the exit status is 1.
     """
-    from dac_core.selective.certification import Goal, Shortfall
-    from dac_core.selective.saved import check_name
     from dac_core.store.study import StudyFolder
+    from dac_core.triage.certification import Goal, Shortfall
+    from dac_core.triage.saved import check_name
     from dac_core.views.guarantee import shortfall_lines, tries_sentence
     from dac_core.workflows.certify import certify_study, in_study_order, required_tasks
 
@@ -94,7 +94,7 @@ def _keep(folder: StudyFolder, files: list[Path], options: dict[str, Any], tasks
 
 
 def _describe(folder: StudyFolder, saved: SavedPolicy, review_minutes: float) -> None:
-    from dac_core.selective.workload import workload
+    from dac_core.triage.workload import workload
     from dac_core.views.guarantee import policy_facts, promise, weak_goal_warning, workload_sentence
     from dac_core.views.screen import changed_rules_warning
 

@@ -14,9 +14,9 @@ from dac_core.cli.options import Columns, Labels, On, StudyPath, reading_options
 from dac_core.cli.output import say
 
 if TYPE_CHECKING:
-    from dac_core.selective.evaluation import Evaluation, Performance
-    from dac_core.selective.policy import Policy
     from dac_core.store.study import StudyFolder
+    from dac_core.triage.evaluation import Evaluation, Performance
+    from dac_core.triage.policy import Policy
 
 
 def evaluate(
@@ -57,7 +57,7 @@ def _on_files(study: StudyFolder, policy: Policy, files: list[Path], options: di
     read = read_labelled(study, files, **options)
     say(*read.account.lines())
     evaluation = evaluate_study(study, policy, read.reports)
-    say(*truncation_lines(evaluation.decisions[GIVEN_REPORTS].scored.reports["word_count"], study.model.max_words))
+    say(*truncation_lines(evaluation.triaged[GIVEN_REPORTS].scored.reports["word_count"], study.model.max_words))
     if warning := flattery_warning(study, read.reports):
         say(f"Warning: {warning}")
     return evaluation

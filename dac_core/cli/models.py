@@ -158,7 +158,7 @@ def _print_candidate(active: StudyFolder, other: StudyFolder, tasks: tuple[str, 
 
 
 def _as_json(active: StudyFolder, other: StudyFolder, tasks: tuple[str, ...]) -> dict[str, Any]:
-    from dac_core.selective.certification import Shortfall
+    from dac_core.triage.certification import Shortfall
     from dac_core.workflows.compare.candidates import changes_from_active, recent_nights
     from dac_core.workflows.promote import prospect
 

@@ -19,8 +19,8 @@ def predict(
 ) -> None:
     """Code reports: a row for each, in order, saying whether it is held for review and why."""
     from dac_core.cli.scoring_files import score_files
-    from dac_core.selective.policy import decide
     from dac_core.store.study import StudyFolder
+    from dac_core.triage.outcomes import triage
     from dac_core.views.guarantee import drift_warning, policy_phrase, too_few_sentence
     from dac_core.views.screen import changed_rules_warning
     from dac_core.workflows.drift import drift_from_calibration
@@ -30,11 +30,11 @@ def predict(
     chosen = folder.policies.find(policy)
     check_table_file(out, [*files, folder.code_names.path, folder.diagnoses.terms_file])
     scored = score_files(folder, files, reading_options(column), scheduler=scheduler)
-    decisions = decide(scored, chosen)
-    table = prediction_table(decisions)
+    triaged = triage(scored, chosen)
+    table = prediction_table(triaged)
     write_table(table, out)
     say(f"Coded automatically under {policy_phrase(chosen)}: {table['auto_coded'].sum():,} of {len(table):,}.")
-    if aside := decisions.set_aside.sum():
+    if aside := triaged.set_aside.sum():
         say(f"Set aside as not reportable: {aside:,}.")
     if warning := changed_rules_warning(chosen, folder.diagnoses.fingerprint):
         say(f"Warning: {warning}")

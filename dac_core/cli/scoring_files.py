@@ -8,9 +8,9 @@ import pandas as pd
 
 from dac_core.cli.output import say
 from dac_core.reports.read import iter_reports
-from dac_core.selective.scores import ScoredReports
 from dac_core.store.batches import truncation_lines
 from dac_core.store.study import StudyFolder
+from dac_core.triage.scored import ScoredReports
 from dac_core.workflows.predict import score_new
 
 

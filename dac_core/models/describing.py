@@ -6,7 +6,7 @@ from dac_core.models.cnn.settings import Settings
 from dac_core.models.cnn.training import Trained
 from dac_core.models.familiarity import fit_familiarity
 from dac_core.models.record import ModelRecord
-from dac_core.selective.scores import at_sites, sites_of
+from dac_core.reports.sites import at_sites, sites_of
 
 _FAMILIARITY_SAMPLE = 2000
 

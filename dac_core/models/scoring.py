@@ -11,9 +11,7 @@ from dac_core.models.protocol import class_probabilities, scores_from_logits
 from dac_core.models.record import ModelRecord
 from dac_core.models.unproven import unproven_tasks
 from dac_core.progress import Progress, silent
-from dac_core.reports.label_sources import given_labels_only
-from dac_core.selective.holds import Screen
-from dac_core.selective.scores import ScoredReports, Scores, sites_of
+from dac_core.selective.scores import Scores
 
 if TYPE_CHECKING:
     from dac_core.models.cnn.classifier import Classifier
@@ -72,24 +70,14 @@ def _score_part(classifier: Classifier, model: ModelRecord, reports: pd.DataFram
     return pd.DataFrame(columns, index=reports.index)
 
 
-def as_scored(model: ModelRecord, reports: pd.DataFrame, table: pd.DataFrame, screen: Screen | None) -> ScoredReports:
-    """Join reports, whose text is left behind, to their rows of ``score_reports``. Only given labels are kept."""
-    scores = _stored_scores(model, table)
-    sites = sites_of(scores.predicted)
-    untrained = pd.DataFrame({task: sites.isin(model.untrained_sites[task]) for task in model.tasks})
-    described = reports.drop(columns=["text", *TEXT_FACTS], errors="ignore").join(table[list(TEXT_FACTS)])
-    labelled = given_labels_only(described, model.tasks)
-    return ScoredReports(labelled, scores, untrained, model.unproven_tasks or {}, screen, model.name, model.real_codes)
-
-
 def with_unproven_tasks(model: ModelRecord, reports: pd.DataFrame, table: pd.DataFrame) -> ModelRecord:
     """Complete a record of format 1, from the reports that it was trained with and their rows of ``score_reports``."""
     tuning = reports[reports["role"] == "tuning"]
-    unproven = unproven_tasks(_stored_scores(model, table.loc[tuning.index]), tuning, model.classes, model.settings)
+    unproven = unproven_tasks(stored_scores(model, table.loc[tuning.index]), tuning, model.classes, model.settings)
     return model.model_copy(update={"unproven_tasks": unproven})
 
 
-def _stored_scores(model: ModelRecord, table: pd.DataFrame) -> Scores:
+def stored_scores(model: ModelRecord, table: pd.DataFrame) -> Scores:
     def per_task(part: str) -> pd.DataFrame:
         return pd.DataFrame({task: table[score_column(task, part)] for task in model.tasks})
 

@@ -5,9 +5,9 @@ from typing import Literal
 
 import pandas as pd
 
-from dac_core.selective.policy import Decisions
 from dac_core.selective.rates import exact_interval
-from dac_core.selective.scores import ScoredReports
+from dac_core.triage.outcomes import Triage
+from dac_core.triage.scored import ScoredReports
 
 ALL_SITES = "all"
 FEWEST_TO_TEST = 10
@@ -21,27 +21,27 @@ def browsing_sites(scored: ScoredReports) -> pd.Series:
     return scored.true_sites.where(scored.true_sites != "", scored.predicted_sites)
 
 
-def outcomes_at(decisions: Decisions, task: str, site: str) -> pd.Series:
-    outcomes = decisions.outcomes(task)
-    return outcomes if site == ALL_SITES else outcomes[browsing_sites(decisions.scored) == site]
+def outcomes_at(triaged: Triage, task: str, site: str) -> pd.Series:
+    outcomes = triaged.outcomes(task)
+    return outcomes if site == ALL_SITES else outcomes[browsing_sites(triaged.scored) == site]
 
 
-def abstentions_by_site(decisions: Decisions, task: str) -> pd.DataFrame:
+def abstentions_by_site(triaged: Triage, task: str) -> pd.DataFrame:
     """A row a site, most abstentions first: reports, abstained, correct, and the abstention rate with its interval."""
-    outcomes = decisions.outcomes(task)
+    outcomes = triaged.outcomes(task)
     flags = pd.DataFrame({"reports": True, "abstained": outcomes == "abstained", "correct": outcomes == "correct"})
-    table = flags.groupby(browsing_sites(decisions.scored).rename("site")).sum().reset_index()
+    table = flags.groupby(browsing_sites(triaged.scored).rename("site")).sum().reset_index()
     table["rate"] = table["abstained"] / table["reports"]
     table["low"], table["high"] = exact_interval(table["abstained"], table["reports"])
     return table.sort_values(["abstained", "reports"], ascending=False, ignore_index=True)
 
 
-def fullest_view(decisions: Decisions, *, site: str | None = None) -> tuple[str, str] | None:
+def fullest_view(triaged: Triage, *, site: str | None = None) -> tuple[str, str] | None:
     """The task and site with most to test, at ``site`` if one is given; the site task wins if it has enough.
 
     None if no view has enough.
     """
-    views = pd.concat([abstentions_by_site(decisions, task).assign(task=task) for task in decisions.scored.tasks])
+    views = pd.concat([abstentions_by_site(triaged, task).assign(task=task) for task in triaged.scored.tasks])
     if site is not None:
         views = views[views["site"] == site]
     # Where nothing has a label there is nothing correct, and abstentions alone must do.
@@ -59,8 +59,8 @@ def doubt_words(top_words: TopWords, task: str, output: str) -> pd.DataFrame:
     return words if output == "abstain" else words.assign(weight=-words["weight"])
 
 
-def driving_words(top_words: TopWords, decisions: Decisions, task: str, subject: Subject) -> pd.DataFrame:
+def driving_words(top_words: TopWords, triaged: Triage, task: str, subject: Subject) -> pd.DataFrame:
     """Every report's highlighted words, positive for abstaining or, in errors, for the code given."""
     if subject == "wrong":
         return top_words(task, "class")
-    return doubt_words(top_words, task, decisions.policy.doubt_output(task))
+    return doubt_words(top_words, task, triaged.policy.doubt_output(task))

@@ -16,9 +16,10 @@ from dac_core.reasons.abstentions import ALL_SITES, Subject, browsing_sites
 from dac_core.reasons.candidates import propose
 from dac_core.reasons.confirmation import with_verdicts
 from dac_core.reasons.masking import masking_effects
-from dac_core.selective.patients import draw_one_a_patient, patient_numbers
-from dac_core.selective.policy import Decisions, unsure_tasks
-from dac_core.selective.scores import ScoredReports, ScoreName
+from dac_core.selective.scores import ScoreName
+from dac_core.triage.outcomes import Triage, unsure_tasks
+from dac_core.triage.patients import draw_one_a_patient, patient_numbers
+from dac_core.triage.scored import ScoredReports
 
 # For abstaining, in abstained reports; against it, in answered ones; and for the wrong code, in retained errors.
 Direction = Literal["for", "against", "misleads"]
@@ -41,7 +42,7 @@ class Discovery:
 
 def discover(
     classifier: Classifier,
-    decisions: Decisions,
+    triaged: Triage,
     words: pd.DataFrame,
     texts_of: Callable[[list[int]], pd.Series],
     *,
@@ -51,11 +52,11 @@ def discover(
     terms: Sequence[str] | None = None,
 ) -> Discovery:
     """``words`` are the ``driving_words``. ``terms`` are tested in place of those that they propose."""
-    explained = decisions.scored.reports.index.isin(words["row"].unique())
+    explained = triaged.scored.reports.index.isin(words["row"].unique())
     tables, proposing, confirming = [], {}, {}
     for direction in DIRECTIONS[subject]:
-        members = _members(decisions, classifier.classes[task], task, site, direction)
-        first, second = halves(decisions.scored, members, explained)
+        members = _members(triaged, classifier.classes[task], task, site, direction)
+        first, second = halves(triaged.scored, members, explained)
         proposing[direction], confirming[direction] = len(first), len(second)
         seen = words[words["row"].isin(first)]
         if direction == "against":
@@ -64,7 +65,7 @@ def discover(
             propose(seen) if terms is None else terms,
             texts_of(second.tolist()),
             classifier.vocabulary,
-            _DirectedScore(classifier, decisions, task, direction),
+            _DirectedScore(classifier, triaged, task, direction),
         )
         table.insert(0, "direction", direction)
         tables.append(table)
@@ -80,8 +81,8 @@ def halves(scored: ScoredReports, members: pd.Series, explained: NDArray[np.bool
     )
 
 
-def _members(decisions: Decisions, classes: Sequence[str], task: str, site: str, direction: Direction) -> pd.Series:
-    scored, outcomes = decisions.scored, decisions.outcomes(task)
+def _members(triaged: Triage, classes: Sequence[str], task: str, site: str, direction: Direction) -> pd.Series:
+    scored, outcomes = triaged.scored, triaged.outcomes(task)
     if direction == "misleads":
         # The network has no output for a true code that training never saw.
         members = (outcomes == "wrong") & scored.labels[task].isin(classes)
@@ -95,7 +96,7 @@ class _DirectedScore:
     """The log-odds that a term of this direction raises: a ``Scorer``."""
 
     classifier: Classifier
-    decisions: Decisions
+    triaged: Triage
     task: str
     direction: Direction
 
@@ -103,7 +104,7 @@ class _DirectedScore:
         logits = {task: values.astype(np.float64) for task, values in self.classifier.logits(reports).items()}
         if self.direction == "misleads":
             return self._lead_of_wrong_code(rows, logits[self.task])
-        policy = self.decisions.policy
+        policy = self.triaged.policy
         doubt = doubt_log_odds(
             logits[self.task], policy.score if policy.doubt_output(self.task) != "abstain" else "margin"
         )
@@ -113,7 +114,7 @@ class _DirectedScore:
     def _lead_of_wrong_code(
         self, rows: pd.Index, logits: NDArray[np.float64]
     ) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-        scored, classes = self.decisions.scored, pd.Index(self.classifier.classes[self.task])
+        scored, classes = self.triaged.scored, pd.Index(self.classifier.classes[self.task])
         wrong, true = (
             classes.get_indexer(pd.Index(codes[self.task].loc[rows]))
             for codes in (scored.scores.predicted, scored.labels)

@@ -10,7 +10,7 @@ from dac_core.reasons.abstentions import FEWEST_TO_TEST, outcomes_at
 from dac_core.reasons.exact_tests import KeywordCounts
 from dac_core.reasons.highlights import count_keyword, of_reports, starting_with, strongest, tally, weighty
 from dac_core.reasons.keywords import Search, keyword_table
-from dac_core.selective.policy import Decisions
+from dac_core.triage.outcomes import Triage
 
 # The part of a site's reports that stands in for its abstentions.
 LEAST_CONFIDENT_SHARE = 0.1
@@ -60,14 +60,12 @@ class KeywordGroups:
         return keyword_table(dict(zip(keywords, counts, strict=True)))
 
 
-def group_rows(
-    decisions: Decisions, task: str, site: str, *, least_confident: bool = False
-) -> tuple[pd.Index, pd.Index]:
+def group_rows(triaged: Triage, task: str, site: str, *, least_confident: bool = False) -> tuple[pd.Index, pd.Index]:
     """A site's correct answers, and its abstentions or, in their place, its least confident reports."""
-    outcomes = outcomes_at(decisions, task, site)
+    outcomes = outcomes_at(triaged, task, site)
     doubted = outcomes.index[outcomes == "abstained"]
     if least_confident:
-        confidence = decisions.scored.scores.confidence[task].loc[outcomes.index]
-        confidence = confidence[~decisions.ruled_out[task].loc[outcomes.index]]
+        confidence = triaged.scored.scores.confidence[task].loc[outcomes.index]
+        confidence = confidence[~triaged.ruled_out[task].loc[outcomes.index]]
         doubted = confidence.nsmallest(max(FEWEST_TO_TEST, round(LEAST_CONFIDENT_SHARE * len(confidence)))).index
     return outcomes.index[outcomes == "correct"].difference(doubted), doubted.sort_values()

@@ -1,1 +1,1 @@
-"""Scores, curves, policies and certification: arrays in, arrays out."""
+"""Scores, curves and certified thresholds: arrays in, arrays out."""

@@ -7,10 +7,11 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from dac_core.reports.sites import sites_of
 from dac_core.selective.answers import Answers
 from dac_core.selective.paired import changes
 from dac_core.selective.rates import Rate
-from dac_core.selective.scores import Scores, sites_of
+from dac_core.selective.scores import Scores
 
 ALL_FOLDS = "folds"  # the split of every report that a cross-validation judges
 

@@ -1,14 +1,11 @@
 """Accuracy against coverage, as a threshold moves."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from dac_core.selective.ranking import Ranking
 from dac_core.selective.rates import exact_interval
-from dac_core.selective.scores import ScoredReports, ScoreName, all_of, sureness
 
 _MOST_POINTS = 200
 
@@ -35,16 +32,3 @@ def accuracy_curve(sure: NDArray[np.float64], correct: NDArray[np.bool_], total:
             "high": high,
         }
     )
-
-
-def coverage_curve(
-    scored: ScoredReports, tasks: Sequence[str], score: ScoreName, *, held: pd.Series | None = None
-) -> pd.DataFrame:
-    """The ``accuracy_curve`` of the reports with a label for each task. Those ``held`` are never retained."""
-    labelled = all_of(scored.labelled, tasks)
-    retainable = labelled & all_of(scored.answerable, tasks)
-    if held is not None:
-        retainable &= ~held
-    sure = sureness(score, scored.scores.joint(score, tasks)[retainable].to_numpy())
-    curve = accuracy_curve(sure, all_of(scored.correct, tasks)[retainable].to_numpy(), int(labelled.sum()))
-    return curve.assign(threshold=sureness(score, curve["threshold"]))

@@ -22,9 +22,9 @@ from dac_core.files import replacing, write_text
 from dac_core.progress import Progress, silent
 from dac_core.reports.codes import NOT_REPORTABLE
 from dac_core.reports.files import Upload
-from dac_core.selective.holds import Screen
 from dac_core.store.cache import cache_file, cached_rows
 from dac_core.store.manifest import TRAINING_BATCH
+from dac_core.triage.holds import Screen
 
 if TYPE_CHECKING:
     from dac_core.store.study import StudyFolder

@@ -8,8 +8,8 @@ from datetime import datetime
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, func, select
 
-from dac_core.cases.naaccr import Record
-from dac_core.cases.nights import Intake, TakenBack
+from dac_core.registry.naaccr import Record
+from dac_core.registry.nights import Intake, TakenBack
 from dac_core.store.tables import exported, exports, intake_files, intakes, intakes_taken_back
 
 

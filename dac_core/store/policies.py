@@ -7,12 +7,12 @@ from sqlalchemy import Connection, column, select
 
 from dac_core.errors import StudyError
 from dac_core.models.record import ModelRecord
-from dac_core.selective.certification import Certificate, Goal
-from dac_core.selective.policy import OWN_POLICY, Policy
-from dac_core.selective.saved import SavedPolicy, Try, check_name, default_name
 from dac_core.store.database import Database
 from dac_core.store.manifest import now
 from dac_core.store.tables import certification_tries, policies, policy_activations
+from dac_core.triage.certification import Certificate, Goal
+from dac_core.triage.policy import OWN_POLICY, Policy
+from dac_core.triage.saved import SavedPolicy, Try, check_name, default_name
 
 _SAVED, _TRY = TypeAdapter(SavedPolicy), TypeAdapter(Try)
 

@@ -11,8 +11,8 @@ from typing import Any
 from pydantic import TypeAdapter
 from sqlalchemy import Column, Connection, Row, Select, bindparam, func, or_, select
 
-from dac_core.review.log import UNTOUCHED, histories_of
-from dac_core.review.received import Received
+from dac_core.registry.log import UNTOUCHED, histories_of
+from dac_core.registry.received import Received
 from dac_core.store.database import rows_among
 from dac_core.store.reviews import ReviewStore
 from dac_core.store.tables import received, repeats

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from sqlalchemy import Connection
 
-from dac_core.review.log import NewEntry
+from dac_core.registry.log import NewEntry
 from dac_core.store.intakes import ExportStore, IntakeStore
 from dac_core.store.received import ReceivedStore
 from dac_core.store.reviews import ReviewStore

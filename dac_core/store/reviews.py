@@ -10,9 +10,9 @@ from typing import Any
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, Row, literal_column, select
 
-from dac_core.review.log import UNDO, Decision, Entry, NewEntry, same_reviewer
-from dac_core.review.queues import Item, Queue
-from dac_core.review.worksheets import STANDING_QUEUE, Return, Worksheet
+from dac_core.registry.log import UNDO, Decision, Entry, NewEntry, same_reviewer
+from dac_core.registry.queues import Item, Queue
+from dac_core.registry.worksheets import STANDING_QUEUE, Return, Worksheet
 from dac_core.store.database import rows_among
 from dac_core.store.manifest import TRAINING_BATCH, now
 from dac_core.store.tables import (

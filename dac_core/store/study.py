@@ -18,10 +18,9 @@ from numpy.typing import NDArray
 from dac_core.errors import StudyError, WriteError
 from dac_core.files import OWNER_ONLY_FILE, clear_abandoned_drafts
 from dac_core.models.record import ModelRecord
-from dac_core.models.scoring import as_scored, score_reports, with_unproven_tasks
+from dac_core.models.scoring import score_reports, with_unproven_tasks
 from dac_core.reports.names import CodeNames
 from dac_core.reports.retraining import TEXT_KEY
-from dac_core.selective.scores import ScoredReports
 from dac_core.store.batches import predictions_file, reports_file, write_predictions
 from dac_core.store.code_names import CODE_NAMES, CodeNameStore
 from dac_core.store.concepts import CONCEPTS, ConceptStore
@@ -40,6 +39,7 @@ from dac_core.store.manifest import (
 )
 from dac_core.store.models import HISTORY, TRAINING, model_folder, read_model
 from dac_core.store.policies import PolicyStore
+from dac_core.triage.scored import ScoredReports, as_scored
 
 if TYPE_CHECKING:
     from dac_core.models.cnn.classifier import Classifier

@@ -9,11 +9,11 @@ from typing import Any
 
 from sqlalchemy import Connection, Select, func, select
 
-from dac_core.cases.naaccr import Record
-from dac_core.review.export import tumor_records
-from dac_core.review.naming import record_numbers, tumors_of
-from dac_core.review.received import Received
-from dac_core.review.tumor import LABEL_DOUBTS, Tumor
+from dac_core.registry.export import tumor_records
+from dac_core.registry.naaccr import Record
+from dac_core.registry.naming import record_numbers, tumors_of
+from dac_core.registry.received import Received
+from dac_core.registry.tumor import LABEL_DOUBTS, Tumor
 from dac_core.store.database import rows_among
 from dac_core.store.received import ReceivedStore
 from dac_core.store.tables import tumors

@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 import altair as alt
 import pandas as pd
 
-from dac_core.selective.evaluation import performance
-from dac_core.selective.policy import OWN_POLICY, Decisions
+from dac_core.triage.evaluation import performance
+from dac_core.triage.outcomes import Triage
+from dac_core.triage.policy import OWN_POLICY
 from dac_core.views import colours
 
 COVERAGE_TITLE, ACCURACY_TITLE = "Coverage: the share of reports answered", "Right when answered"
@@ -29,8 +30,8 @@ class Point(NamedTuple):
     curve: str = ""
 
 
-def policy_point(decisions: Decisions, tasks: Sequence[str], curve: str = "") -> Point:
-    policy, measured = decisions.policy, performance(decisions, tasks)
+def policy_point(triaged: Triage, tasks: Sequence[str], curve: str = "") -> Point:
+    policy, measured = triaged.policy, performance(triaged, tasks)
     uncertified = "The model's own rule" if policy.name == OWN_POLICY else "The sliders"
     name = "The certified policy" if policy.certified else uncertified
     return Point(name, measured.coverage.value, measured.retained_accuracy.value, curve)

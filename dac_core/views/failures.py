@@ -8,10 +8,10 @@ import pandas as pd
 from markupsafe import Markup
 
 from dac_core.reports.names import CodeNames
-from dac_core.selective.drift import Check
-from dac_core.selective.policy import Policy
 from dac_core.selective.rates import Rate
 from dac_core.selective.scores import SCORE_TITLES
+from dac_core.triage.drift import Check
+from dac_core.triage.policy import Policy
 from dac_core.views import colours, html
 from dac_core.views.guarantee import check_title
 from dac_core.views.words import fraction, percent, task_title

@@ -11,8 +11,8 @@ from dac_core.reasons.causes.catalogue import describe
 from dac_core.reasons.causes.shares import reason_shares, reasons_by
 from dac_core.reasons.discovery import Discovery
 from dac_core.reports.names import CodeNames
-from dac_core.selective.policy import Decisions
 from dac_core.selective.rates import Rate
+from dac_core.triage.outcomes import Triage
 from dac_core.views import html
 from dac_core.views.disagreements import disagreement_table
 from dac_core.views.discovery import DIRECTION_TITLES, METHOD, discovery_summary, effects_chart, tested_terms
@@ -32,7 +32,7 @@ def reasons_section(parts: Sequence[dict[str, Any]], samples: pd.Series) -> dict
 
 
 def reasons_part(
-    decisions: Decisions,
+    triaged: Triage,
     task: str,
     held: int,
     table: pd.DataFrame,
@@ -41,7 +41,7 @@ def reasons_part(
     names: CodeNames,
 ) -> dict[str, Any]:
     """``table`` is the ``reason_table`` of some or all ``held`` reports, and ``examples`` has some of their texts."""
-    shares, scored, rows = reason_shares(table), decisions.scored, []
+    shares, scored, rows = reason_shares(table), triaged.scored, []
     for reason, count in shares[["reason", "reports"]].to_numpy():
         reports, described = table[table["reason"] == reason], describe(reason)
         meaning = html.with_note(described.meaning, codes_sentence(reports, partial(names.label, task)))
@@ -54,7 +54,7 @@ def reasons_part(
     named = table.loc[examples.index].join(scored.reports["report_id"])
     return {
         "task": task,
-        "abstained": int((~decisions.answered([task])).sum()),
+        "abstained": int((~triaged.answered([task])).sum()),
         "held": held,
         "counted": len(table),
         "summary": reasons_summary(shares),

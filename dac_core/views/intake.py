@@ -6,7 +6,7 @@ from datetime import datetime
 import altair as alt
 import pandas as pd
 
-from dac_core.cases.nights import Intake, Lab, TakenBack
+from dac_core.registry.nights import Intake, Lab, TakenBack
 from dac_core.views import colours
 from dac_core.views.review import local_time, policy_title
 from dac_core.views.words import counted

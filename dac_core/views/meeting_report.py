@@ -10,13 +10,14 @@ from markupsafe import Markup
 from dac_core.models.record import ModelRecord
 from dac_core.reports.identity import patient_keys
 from dac_core.reports.names import CodeNames
-from dac_core.selective.breakdown import SMALL_GROUP, RankedBy, breakdown, groupings, is_small, pool_small_groups
-from dac_core.selective.destinations import destinations
-from dac_core.selective.evaluation import Evaluation, headline_tasks
-from dac_core.selective.policy import OWN_POLICY, Decisions
-from dac_core.selective.saved import SavedPolicy, Try
 from dac_core.selective.scores import SCORE_TITLES
-from dac_core.selective.workload import REVIEW_MINUTES
+from dac_core.triage.breakdown import SMALL_GROUP, RankedBy, breakdown, groupings, is_small, pool_small_groups
+from dac_core.triage.destinations import destinations
+from dac_core.triage.evaluation import Evaluation, headline_tasks
+from dac_core.triage.outcomes import Triage
+from dac_core.triage.policy import OWN_POLICY
+from dac_core.triage.saved import SavedPolicy, Try
+from dac_core.triage.workload import REVIEW_MINUTES
 from dac_core.views import guarantee, html, overview
 from dac_core.views.document import drawn, render
 from dac_core.views.failures import GROUPING_TITLES, groups_chart, named_groups
@@ -51,7 +52,7 @@ class Meeting:
     changed_rules: str  # a warning, or ""
     tries: Sequence[Try]
     evaluation: Evaluation
-    held_out: Decisions
+    held_out: Triage
     reasons: Mapping[str, Any]  # for templates/reasons.html
     include_text: bool
     fewest_patients: int  # whose reports a word must stand in, to be shown without ``include_text``
@@ -92,9 +93,9 @@ def meeting_document(meeting: Meeting) -> str:
 
 def _summary(meeting: Meeting) -> dict[str, Any] | None:
     evaluation, promised = meeting.evaluation, meeting.promised
-    if not evaluation.decisions:
+    if not evaluation.triaged:
         return None
-    split, first = next(iter(evaluation.decisions.items()))
+    split, first = next(iter(evaluation.triaged.items()))
     overall = evaluation.overall
     return {
         "headline": Markup(overview.headline(evaluation, bold="<b>{}</b>")),
@@ -164,13 +165,13 @@ def _tables(evaluation: Evaluation) -> dict[str, Markup]:
 
 def _failures(meeting: Meeting) -> dict[str, Markup]:
     """By title. A grouping with fewer than two rows has nothing to compare."""
-    decisions, figures = meeting.held_out, {}
-    ways = groupings(decisions.scored)
+    triaged, figures = meeting.held_out, {}
+    ways = groupings(triaged.scored)
     for by, worst in _BREAKDOWNS:
         if by not in ways:
             continue
         table = named_groups(
-            breakdown(decisions, headline_tasks(decisions.policy), ways[by], worst=worst), by, meeting.names
+            breakdown(triaged, headline_tasks(triaged.policy), ways[by], worst=worst), by, meeting.names
         )
         shown, large = pool_small_groups(table, worst, most=_GROUPS_SHOWN), int((~is_small(table, worst)).sum())
         if len(shown) > 1:

@@ -6,9 +6,9 @@ import altair as alt
 import pandas as pd
 from markupsafe import Markup
 
-from dac_core.selective.certification import Certificate, Shortfall
 from dac_core.selective.paired import Changes
-from dac_core.selective.policy import OWN_POLICY
+from dac_core.triage.certification import Certificate, Shortfall
+from dac_core.triage.policy import OWN_POLICY
 from dac_core.views import colours, html
 from dac_core.views.guarantee import promise, shortfall_lines
 from dac_core.views.words import counted, fraction, percent

@@ -6,11 +6,11 @@ from typing import Any
 import altair as alt
 import pandas as pd
 
-from dac_core.selective.curves import coverage_curve
-from dac_core.selective.destinations import CODED, HELD, SET_ASIDE
-from dac_core.selective.evaluation import Evaluation
-from dac_core.selective.policy import Policy
 from dac_core.selective.rates import Rate
+from dac_core.triage.curves import coverage_curve
+from dac_core.triage.destinations import CODED, HELD, SET_ASIDE
+from dac_core.triage.evaluation import Evaluation
+from dac_core.triage.policy import Policy
 from dac_core.views import colours
 from dac_core.views.curves import curves_chart, policy_point
 from dac_core.views.words import SPLIT_PHRASES, SPLIT_TITLES, fraction, listed, percent, task_title
@@ -52,12 +52,12 @@ def splits_chart(
 ) -> dict[str, Any] | None:
     """A curve for each set of reports that has labels, by the policy's score and with its rules."""
     policy, curves, points = evaluation.policy, {}, []
-    for split, decisions in evaluation.decisions.items():
+    for split, triaged in evaluation.triaged.items():
         title = SPLIT_TITLES.get(split, split)
-        curve = coverage_curve(decisions.scored, tasks, policy.score, held=decisions.held_by_rule_on(tasks))
+        curve = coverage_curve(triaged.scored, tasks, policy.score, held=triaged.held_by_rule_on(tasks))
         if len(curve):
             curves[title] = curve
-            points.append(policy_point(decisions, tasks, title))
+            points.append(policy_point(triaged, tasks, title))
     return curves_chart(curves, points, target=target, height=height) if curves else None
 
 

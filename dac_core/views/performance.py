@@ -7,7 +7,7 @@ import altair as alt
 import pandas as pd
 from markupsafe import Markup
 
-from dac_core.selective.evaluation import Performance
+from dac_core.triage.evaluation import Performance
 from dac_core.views import colours, html
 from dac_core.views.words import RATE_TITLES, SPLIT_TITLES, task_title
 

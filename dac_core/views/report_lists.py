@@ -3,8 +3,8 @@
 import pandas as pd
 
 from dac_core.reports.names import CodeNames
-from dac_core.selective.policy import Decisions
-from dac_core.views.decisions import named_codes
+from dac_core.triage.outcomes import Triage
+from dac_core.views.outcomes import named_codes
 from dac_core.views.words import task_title
 
 OUTCOME_TITLES = {
@@ -17,13 +17,13 @@ OUTCOME_TITLES = {
 }
 
 
-def report_list(decisions: Decisions, rows: pd.Index, task: str, names: CodeNames) -> pd.DataFrame:
+def report_list(triaged: Triage, rows: pd.Index, task: str, names: CodeNames) -> pd.DataFrame:
     """One task's outcome and codes."""
-    scored = decisions.scored.take(rows)
+    scored = triaged.scored.take(rows)
     usable = scored.reports["unusable"] == ""  # A guess about any other text means nothing.
     columns = {
         "Report": scored.reports["report_id"],
-        "Outcome": decisions.outcomes(task).loc[rows].cat.rename_categories(OUTCOME_TITLES).astype(str),
+        "Outcome": triaged.outcomes(task).loc[rows].cat.rename_categories(OUTCOME_TITLES).astype(str),
         "Registry's code": named_codes(scored.labels, task, names),
         "Model's best code": named_codes(scored.scores.predicted, task, names).where(usable, ""),
         "Confidence": scored.scores.confidence[task].where(usable),
@@ -32,10 +32,10 @@ def report_list(decisions: Decisions, rows: pd.Index, task: str, names: CodeName
     return pd.DataFrame(columns | {title: cells for title, cells in extras.items() if cells is not None}, index=rows)
 
 
-def coding_list(decisions: Decisions, rows: pd.Index, names: CodeNames) -> pd.DataFrame:
+def coding_list(triaged: Triage, rows: pd.Index, names: CodeNames) -> pd.DataFrame:
     """Each report's answered codes, and why it is held."""
-    predicted = decisions.scored.scores.predicted.loc[rows]
+    predicted = triaged.scored.scores.predicted.loc[rows]
     table = pd.DataFrame({task: named_codes(predicted, task, names) for task in predicted.columns}, index=rows)
-    table = table.mask(decisions.abstained.loc[rows], "–").rename(columns=task_title)
-    table.insert(0, "Report", decisions.scored.reports["report_id"].loc[rows], allow_duplicates=True)
-    return table.assign(**{"Held because": decisions.held_reason.loc[rows]})
+    table = table.mask(triaged.abstained.loc[rows], "–").rename(columns=task_title)
+    table.insert(0, "Report", triaged.scored.reports["report_id"].loc[rows], allow_duplicates=True)
+    return table.assign(**{"Held because": triaged.held_reason.loc[rows]})

@@ -5,13 +5,13 @@ from datetime import datetime
 
 import pandas as pd
 
-from dac_core.cases.primaries import Codes
+from dac_core.registry.audit import Audit, Audited
+from dac_core.registry.log import Entry
+from dac_core.registry.primaries import Codes
+from dac_core.registry.tumor import Tumor, once_each
+from dac_core.registry.worksheet_import import ImportSummary
 from dac_core.reports.names import CodeNames
-from dac_core.review.audit import Audit, Audited
-from dac_core.review.log import Entry
-from dac_core.review.tumor import Tumor, once_each
-from dac_core.review.worksheet_import import ImportSummary
-from dac_core.selective.policy import OWN_POLICY
+from dac_core.triage.policy import OWN_POLICY
 from dac_core.views.words import counted, fraction, listed, percent
 
 

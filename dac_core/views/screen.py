@@ -6,9 +6,11 @@ from markupsafe import Markup
 from dac_core.diagnosis.fit import Fit
 from dac_core.diagnosis.holds import explain_holds
 from dac_core.reports.names import CodeNames
-from dac_core.selective.policy import Decisions, Policy
 from dac_core.selective.rates import Rate
-from dac_core.selective.scores import ScoredReports, all_of
+from dac_core.selective.scores import all_of
+from dac_core.triage.outcomes import Triage
+from dac_core.triage.policy import Policy
+from dac_core.triage.scored import ScoredReports
 from dac_core.views import colours, html
 from dac_core.views.words import fraction, percent, task_title
 
@@ -48,14 +50,14 @@ def changed_rules_warning(policy: Policy, fingerprint: str) -> str:
     )
 
 
-def rules_frame(decisions: Decisions) -> pd.DataFrame:
+def rules_frame(triaged: Triage) -> pd.DataFrame:
     """A row for each rule that holds any report, the busiest first.
 
     Of the ``reports`` that it holds, ``else_coded`` pass the thresholds, and ``wrong`` of the ``labelled`` ones among
     those would have been coded wrongly.
     """
-    scored, tasks = decisions.scored, decisions.policy.tasks
-    sure = all_of(decisions.answering, tasks)
+    scored, tasks = triaged.scored, triaged.policy.tasks
+    sure = all_of(triaged.answering, tasks)
     labelled = sure & all_of(scored.labelled, tasks)
     among = {
         "reports": True,
@@ -88,13 +90,13 @@ def stated_codes(scored: ScoredReports, row: int) -> dict[str, str]:
     return {task: code for task, code in codes.items() if code}
 
 
-def stated_html(decisions: Decisions, row: int, names: CodeNames) -> Markup:
+def stated_html(triaged: Triage, row: int, names: CodeNames) -> Markup:
     """What a report's text states beside what the model says; empty where the screen is off."""
-    scored = decisions.scored.take([row])  # So that one report is explained, not all.
+    scored = triaged.scored.take([row])  # So that one report is explained, not all.
     if scored.screen is None or scored.stated is None:
         return Markup("")
     summary, codes, predicted = scored.stated.loc[row], stated_codes(scored, row), scored.scores.predicted.loc[row]
-    answers = scored.answers(decisions.policy.tasks)
+    answers = scored.answers(triaged.policy.tasks)
     why = explain_holds(scored.stated, answers, max_words=scored.screen.max_words).iloc[0] or summary["reportable_why"]
     verdict = Markup("<p>{} {}</p>").format(html.tag(*_REPORTABLE[str(summary["reportable"])]), why)
     rows = []
@@ -103,7 +105,7 @@ def stated_html(decisions: Decisions, row: int, names: CodeNames) -> Markup:
         said = names.label(task, str(predicted[task]), str(predicted.get("behavior", "")))
         if not scored.answerable.at[row, task]:
             said = "–"
-        elif decisions.abstained.at[row, task]:
+        elif triaged.abstained.at[row, task]:
             said = html.with_note(said, "but it abstains")
         differs = code != predicted[task]
         rows.append(

@@ -4,7 +4,7 @@ import pandas as pd
 
 from dac_core.explain.doubt_words import MOST_WORDS, DoubtWords
 from dac_core.reports.names import CodeNames
-from dac_core.views.decisions import named_code, named_codes
+from dac_core.views.outcomes import named_code, named_codes
 from dac_core.views.words import counted, listed, task_title
 
 

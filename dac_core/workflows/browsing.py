@@ -5,28 +5,28 @@ import pandas as pd
 
 from dac_core.reasons.abstentions import ALL_SITES, browsing_sites
 from dac_core.reasons.causes.rules import held_rows
-from dac_core.selective.policy import Decisions
+from dac_core.triage.outcomes import Triage
 
 ANY = "all"
 HELD = "held"  # as an outcome: all that need a reason
 
 
-def matching_rows(decisions: Decisions, *, task: str, site: str, outcome: str, registry: str) -> pd.Index:
-    scored = decisions.scored
+def matching_rows(triaged: Triage, *, task: str, site: str, outcome: str, registry: str) -> pd.Index:
+    scored = triaged.scored
     kept = pd.Series(True, index=scored.reports.index)
     if site != ALL_SITES:
         kept &= browsing_sites(scored) == site
     if outcome == HELD:
-        kept &= kept.index.isin(held_rows(decisions, task))
+        kept &= kept.index.isin(held_rows(triaged, task))
     elif outcome != ANY:
-        kept &= decisions.outcomes(task) == outcome
+        kept &= triaged.outcomes(task) == outcome
     if registry != ANY:
         kept &= scored.reports["registry"] == registry
     return kept.index[kept]
 
 
-def registries(decisions: Decisions) -> list[str]:
-    reports = decisions.scored.reports
+def registries(triaged: Triage) -> list[str]:
+    reports = triaged.scored.reports
     return sorted(set(reports["registry"].unique()) - {""}) if "registry" in reports else []
 
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from dac_core.errors import InputError
-from dac_core.selective.certification import Certificate, Goal, Shortfall, certify, given_labels
-from dac_core.selective.evaluation import REGISTRY_FIELDS
-from dac_core.selective.saved import SavedPolicy, check_name
-from dac_core.selective.scores import ScoredReports
 from dac_core.store.study import StudyFolder
+from dac_core.triage.certification import Certificate, Goal, Shortfall, certify, given_labels
+from dac_core.triage.evaluation import REGISTRY_FIELDS
+from dac_core.triage.saved import SavedPolicy, check_name
+from dac_core.triage.scored import ScoredReports
 from dac_core.views.guarantee import left_out_lines
 from dac_core.workflows.labelled_files import unmet_reports
 

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from dac_core.selective.drift import FEWEST_PATIENTS, Drift, measure_drift
-from dac_core.selective.policy import Policy
-from dac_core.selective.scores import ScoredReports
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
+from dac_core.triage.drift import FEWEST_PATIENTS, Drift, measure_drift
+from dac_core.triage.policy import Policy
+from dac_core.triage.scored import ScoredReports
 from dac_core.views.words import SPLIT_TITLES
 from dac_core.workflows.evaluate import unseen_splits
 

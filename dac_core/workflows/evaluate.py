@@ -3,10 +3,10 @@
 import pandas as pd
 
 from dac_core.errors import InputError
-from dac_core.selective.evaluation import Evaluation
-from dac_core.selective.policy import Policy
-from dac_core.selective.scores import ScoredReports
 from dac_core.store.study import StudyFolder
+from dac_core.triage.evaluation import Evaluation
+from dac_core.triage.policy import Policy
+from dac_core.triage.scored import ScoredReports
 from dac_core.workflows.labelled_files import count_learnt_from
 from dac_core.workflows.predict import score_new
 

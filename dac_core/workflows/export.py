@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pandas as pd
 
-from dac_core.cases.changes import is_finished, to_export
-from dac_core.cases.naaccr import Record, write_naaccr
 from dac_core.errors import InputError
 from dac_core.files import replacing
+from dac_core.registry.changes import is_finished, to_export
+from dac_core.registry.export import tumor_columns
+from dac_core.registry.naaccr import Record, write_naaccr
 from dac_core.reports.export import to_csv_bytes, to_xlsx_bytes
-from dac_core.review.export import tumor_columns
 from dac_core.store.intakes import Export
 from dac_core.store.manifest import now
 from dac_core.store.study import StudyFolder

@@ -13,18 +13,18 @@ from pathlib import Path
 import pandas as pd
 from filelock import FileLock
 
-from dac_core.cases.arrivals import DIGEST, Arrivals, as_versions, digests, set_against
-from dac_core.cases.nights import Intake, TakenBack
 from dac_core.errors import InputError
 from dac_core.files import OWNER_ONLY_FILE
 from dac_core.progress import Progress, silent
+from dac_core.registry.arrivals import DIGEST, Arrivals, as_versions, digests, set_against
+from dac_core.registry.log import reviewer_name
+from dac_core.registry.nights import Intake, TakenBack
+from dac_core.registry.queues import USUAL_AUDIT_SHARE
+from dac_core.registry.received import resting_on
 from dac_core.reports.columns import ColumnChoices
 from dac_core.reports.inbox import Inbox, read_inbox
 from dac_core.reports.read import Read
 from dac_core.reports.request import make_request
-from dac_core.review.log import reviewer_name
-from dac_core.review.queues import USUAL_AUDIT_SHARE
-from dac_core.review.received import resting_on
 from dac_core.store.manifest import TRAINING_BATCH, now
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.batches import remove_batches, score_batch, store_batch

@@ -12,15 +12,15 @@ from dac_core.reasons.abstentions import ALL_SITES, Subject, TopWords, browsing_
 from dac_core.reasons.discovery import Discovery, discover
 from dac_core.reasons.keyword_groups import Group, KeywordGroups, group_rows
 from dac_core.reasons.keywords import default_keywords, parse_keywords
-from dac_core.selective.policy import Decisions
 from dac_core.store.cache import cache_file, cached_rows
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
 from dac_core.store.word_index import containing
+from dac_core.triage.outcomes import Triage
 
 
 def keyword_groups(
-    decisions: Decisions,
+    triaged: Triage,
     top_words: TopWords,
     explained: pd.Index,
     *,
@@ -37,14 +37,14 @@ def keyword_groups(
         drawn = members.sample(cap, random_state=0) if cap and len(members) > cap else members
         return Group(drawn.index, words, stable_only)
 
-    correct, doubted = group_rows(decisions, task, site, least_confident=least_confident)
-    doubt = doubt_words(top_words, task, CONFIDENCE if least_confident else decisions.policy.doubt_output(task))
+    correct, doubted = group_rows(triaged, task, site, least_confident=least_confident)
+    doubt = doubt_words(top_words, task, CONFIDENCE if least_confident else triaged.policy.doubt_output(task))
     return KeywordGroups(group(correct, top_words(task, "class")), group(doubted, doubt), least_confident)
 
 
 def keyword_table(
     study: StudyFolder,
-    decisions: Decisions,
+    triaged: Triage,
     *,
     task: str,
     site: str | None = None,
@@ -53,14 +53,14 @@ def keyword_table(
 ) -> pd.DataFrame:
     """Table 3 of the held-out reports. Those without a stored explanation get one now, for this table alone."""
     site = site.strip().upper() if site and site != ALL_SITES else ALL_SITES
-    if site not in (ALL_SITES, *(sites := sorted(set(browsing_sites(decisions.scored)) - {""}))):
+    if site not in (ALL_SITES, *(sites := sorted(set(browsing_sites(triaged.scored)) - {""}))):
         raise InputError(f"No held-out report has the site {site!r}. They have: {', '.join(sites) or 'none'}.")
     if keywords is None:
         keywords = default_keywords(study.names.keyword(site))
     typed = keywords if isinstance(keywords, str) else " ".join(keywords)
     if not (words := parse_keywords(typed, study.classifier.vocabulary)):
         raise InputError("Give at least one keyword, such as metast.")
-    correct, doubted = group_rows(decisions, task, site, least_confident=least_confident)
+    correct, doubted = group_rows(triaged, task, site, least_confident=least_confident)
 
     def top_words(task: str, kind: str) -> pd.DataFrame:
         stored = study.explanations().top_words(task, kind)
@@ -71,8 +71,8 @@ def keyword_table(
         fresh = cached_rows(path, missing, partial(_explain, study, task, kind))
         return pd.concat([stored, fresh[fresh["row"].isin(missing)]], ignore_index=True).astype({"word": "category"})
 
-    everything = decisions.unsure.index
-    groups = keyword_groups(decisions, top_words, everything, task=task, site=site, least_confident=least_confident)
+    everything = triaged.unsure.index
+    groups = keyword_groups(triaged, top_words, everything, task=task, site=site, least_confident=least_confident)
     return groups.table(words, containing(study, TRAINING_BATCH, words))
 
 
@@ -94,7 +94,7 @@ def _explain(study: StudyFolder, task: str, kind: str, rows: pd.Index) -> pd.Dat
 def discover_words(
     study: StudyFolder,
     batch: str,
-    decisions: Decisions,
+    triaged: Triage,
     top_words: TopWords,
     *,
     task: str,
@@ -103,6 +103,6 @@ def discover_words(
     terms: Sequence[str] | None = None,
 ) -> Discovery:
     """``terms`` are tested in place of those that the explanations propose."""
-    words = driving_words(top_words, decisions, task, subject)
+    words = driving_words(top_words, triaged, task, subject)
     texts_of = partial(study.texts, batch)
-    return discover(study.classifier, decisions, words, texts_of, task=task, site=site, subject=subject, terms=terms)
+    return discover(study.classifier, triaged, words, texts_of, task=task, site=site, subject=subject, terms=terms)

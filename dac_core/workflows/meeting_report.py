@@ -1,9 +1,10 @@
 """Gathering what a quality meeting needs to know of a study."""
 
 from dac_core.progress import Progress, silent
-from dac_core.selective.evaluation import Evaluation, headline_tasks
-from dac_core.selective.policy import Policy, decide
 from dac_core.store.study import StudyFolder
+from dac_core.triage.evaluation import Evaluation, headline_tasks
+from dac_core.triage.outcomes import triage
+from dac_core.triage.policy import Policy
 from dac_core.views.meeting_report import Meeting, meeting_document
 from dac_core.views.screen import changed_rules_warning
 from dac_core.workflows.evaluate import unseen_splits
@@ -15,7 +16,7 @@ def study_document(
     study: StudyFolder, policy: Policy, *, include_text: bool = False, progress: Progress = silent
 ) -> str:
     """One HTML file. Without ``include_text`` it has no passage, no report or patient id, and no rare word."""
-    held_out = decide(study.explorable(), policy)
+    held_out = triage(study.explorable(), policy)
     meeting = Meeting(
         name=study.path.name,
         synthetic=study.manifest.synthetic,

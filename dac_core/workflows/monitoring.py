@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from dac_core.cases.nights import Intake, TakenBack
-from dac_core.review.tumor import QUEUE
+from dac_core.registry.nights import Intake, TakenBack
+from dac_core.registry.tumor import QUEUE
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
 from dac_core.views.guarantee import drift_warning

@@ -11,13 +11,13 @@ from dac_core.diagnosis.summary import SUMMARY_COLUMNS, summarize
 from dac_core.jobs.runners import open_runner
 from dac_core.models.familiarity import UNFAMILIAR
 from dac_core.models.record import ModelRecord
-from dac_core.models.scoring import as_scored, score_reports
+from dac_core.models.scoring import score_reports
 from dac_core.reports.columns import KEY_COLUMNS
 from dac_core.reports.identity import IDENTITY_COLUMNS
 from dac_core.reports.status import STATUS_COLUMNS, status_of
-from dac_core.selective.policy import Decisions
-from dac_core.selective.scores import ScoredReports
 from dac_core.store.study import StudyFolder
+from dac_core.triage.outcomes import Triage
+from dac_core.triage.scored import ScoredReports, as_scored
 
 if TYPE_CHECKING:
     from dac_core.models.cnn.classifier import Classifier
@@ -51,24 +51,24 @@ def _score_and_read(
     return pd.concat([scores, reader(reports["text"])], axis=1) if reader else scores
 
 
-def prediction_table(decisions: Decisions) -> pd.DataFrame:
+def prediction_table(triaged: Triage) -> pd.DataFrame:
     """A row a report. A saved policy adds a last column that names the fields which it doesn't certify."""
-    reports, scores = decisions.scored.reports, decisions.scored.scores
+    reports, scores = triaged.scored.reports, triaged.scored.scores
     columns = {key: reports[key] for key in KEY_COLUMNS if key in reports}
     # An unfamiliar text is often a report with many misread words. A guess about one that wasn't read means nothing.
     usable = reports["unusable"].isin(("", UNFAMILIAR))
     for task in scores.tasks:
         columns[task] = scores.predicted[task].where(usable, "")
         columns[f"{task}_confidence"] = scores.confidence[task].where(usable)
-        columns[f"{task}_abstained"] = decisions.abstained[task]
-    policy = decisions.policy
+        columns[f"{task}_abstained"] = triaged.abstained[task]
+    policy = triaged.policy
     table = pd.DataFrame(columns).assign(
-        auto_coded=decisions.auto_coded, held_reason=decisions.held_reason, policy=policy.name
+        auto_coded=triaged.auto_coded, held_reason=triaged.held_reason, policy=policy.name
     )
-    for name, values in (("reportable", decisions.scored.reportable), ("status", status_of(reports))):
+    for name, values in (("reportable", triaged.scored.reportable), ("status", status_of(reports))):
         table[f"report_{name}" if name in scores.tasks else name] = values
-    table["model_name" if "model" in scores.tasks else "model"] = decisions.scored.model
+    table["model_name" if "model" in scores.tasks else "model"] = triaged.scored.model
     if policy.scope is not None:
-        certified = decisions.certified_tasks
+        certified = triaged.certified_tasks
         table["uncertified_fields"] = ", ".join(task for task in scores.tasks if task not in certified)
     return table

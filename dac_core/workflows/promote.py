@@ -1,11 +1,11 @@
 """Changing the model that a study codes with."""
 
 from dac_core.errors import StudyError
-from dac_core.selective.certification import Certificate, Shortfall
-from dac_core.selective.policy import Policy
-from dac_core.selective.saved import SavedPolicy, default_name
 from dac_core.store.manifest import write_manifest
 from dac_core.store.study import StudyFolder
+from dac_core.triage.certification import Certificate, Shortfall
+from dac_core.triage.policy import Policy
+from dac_core.triage.saved import SavedPolicy, default_name
 from dac_core.views.model_change import refusal
 from dac_core.workflows.certify import calibrate
 

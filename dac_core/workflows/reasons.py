@@ -18,10 +18,11 @@ from dac_core.reasons.causes.rules import held_rows
 from dac_core.reasons.concepts import Concept, own_concepts
 from dac_core.reports.identity import column
 from dac_core.reports.label_sources import AUTOMATIC, source_of
-from dac_core.selective.policy import Decisions, Policy, decide
-from dac_core.selective.scores import sites_of
+from dac_core.reports.sites import sites_of
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
+from dac_core.triage.outcomes import Triage, triage
+from dac_core.triage.policy import Policy
 from dac_core.workflows.predict import score_new
 from dac_core.workflows.reason_trials import TrialRunner
 
@@ -31,10 +32,10 @@ MOST_TESTED_FOR_A_VIEW = 2000
 Wanted = Mapping[str, pd.Index]  # for each task, the rows whose reasons are sought
 
 
-def rows_needing_reasons(decisions: Decisions, task: str, subject: Subject = "abstained") -> pd.Index:
+def rows_needing_reasons(triaged: Triage, task: str, subject: Subject = "abstained") -> pd.Index:
     if subject == "abstained":
-        return held_rows(decisions, task)
-    outcomes = decisions.outcomes(task)
+        return held_rows(triaged, task)
+    outcomes = triaged.outcomes(task)
     return outcomes.index[outcomes == "wrong"]
 
 
@@ -49,7 +50,7 @@ class ReasonFinder:
     def of_stored(
         self,
         batch: str,
-        decisions: Decisions,
+        triaged: Triage,
         wanted: Wanted,
         subject: Subject = "abstained",
         progress: Progress = silent,
@@ -59,19 +60,19 @@ class ReasonFinder:
         if rows.empty:
             return dict.fromkeys(wanted, no_reasons())
         trials = self._trials.of_stored(batch, rows, concepts, progress)
-        evidence = Evidence(_stated(decisions, rows), self.study.score_table(batch), trials)
-        return self._tables(decisions, wanted, evidence, subject, concepts)
+        evidence = Evidence(_stated(triaged, rows), self.study.score_table(batch), trials)
+        return self._tables(triaged, wanted, evidence, subject, concepts)
 
     def of_texts(
-        self, texts: pd.Series, decisions: Decisions, wanted: Wanted, subject: Subject = "abstained"
+        self, texts: pd.Series, triaged: Triage, wanted: Wanted, subject: Subject = "abstained"
     ) -> dict[str, pd.DataFrame]:
         """The same for reports that are not in the study. Nothing of them is kept."""
         study, rows, concepts = self.study, _all_of(wanted), own_concepts(self.study.concepts.load())
         if rows.empty:
             return dict.fromkeys(wanted, no_reasons())
-        trials = self._trials.of_texts(texts, rows, decisions.scored.column("registry").loc[texts.index], concepts)
+        trials = self._trials.of_texts(texts, rows, triaged.scored.column("registry").loc[texts.index], concepts)
         scores = score_reports(study.classifier, study.model, texts.loc[rows].to_frame("text"))
-        return self._tables(decisions, wanted, Evidence(_stated(decisions, rows), scores, trials), subject, concepts)
+        return self._tables(triaged, wanted, Evidence(_stated(triaged, rows), scores, trials), subject, concepts)
 
     def affordable(self, batch: str, rows: pd.Index) -> pd.Index:
         """All of the rows, unless a person would wait too long for them. Then a random part, which sliders keep."""
@@ -110,15 +111,15 @@ class ReasonFinder:
         return sites_of(self._training[list(self.study.tasks)])
 
     def _tables(
-        self, decisions: Decisions, wanted: Wanted, evidence: Evidence, subject: Subject, concepts: Sequence[Concept]
+        self, triaged: Triage, wanted: Wanted, evidence: Evidence, subject: Subject, concepts: Sequence[Concept]
     ) -> dict[str, pd.DataFrame]:
-        study, policy, aim = self.study, decisions.policy, self._aim(decisions.policy)
+        study, policy, aim = self.study, triaged.policy, self._aim(triaged.policy)
         tables = dict.fromkeys(wanted, no_reasons())
         for task, rows in wanted.items():
             if len(rows):
                 peers = Peers(study.explorable(), policy, task)
                 reasoner = Reasoner(task, study.names, self.precedents(task), study.diagnoses.is_on, aim, peers)
-                tables[task] = reason_table(reasoner, decisions, evidence.of(rows), subject, concepts)
+                tables[task] = reason_table(reasoner, triaged, evidence.of(rows), subject, concepts)
         return tables
 
     def _aim(self, policy: Policy) -> float:
@@ -127,8 +128,8 @@ class ReasonFinder:
         return saved.certificate.goal.accuracy if saved else float(self.study.model.settings["target_accuracy"])
 
 
-def _stated(decisions: Decisions, rows: pd.Index) -> pd.DataFrame:
-    stated = decisions.scored.stated
+def _stated(triaged: Triage, rows: pd.Index) -> pd.DataFrame:
+    stated = triaged.scored.stated
     return pd.DataFrame("", index=rows, columns=SUMMARY_COLUMNS, dtype=str) if stated is None else stated.loc[rows]
 
 
@@ -149,21 +150,19 @@ def list_reasons(
     Without ``reports``, those are the study's held-out reports.
     """
     study = finder.study
-    decisions = decide(study.explorable() if reports is None else score_new(study, [reports]), policy)
-    wanted = {task: held_rows(decisions, task) for task in tasks}
+    triaged = triage(study.explorable() if reports is None else score_new(study, [reports]), policy)
+    wanted = {task: held_rows(triaged, task) for task in tasks}
     if reports is None:
-        tables = finder.of_stored(TRAINING_BATCH, decisions, wanted, progress=progress)
+        tables = finder.of_stored(TRAINING_BATCH, triaged, wanted, progress=progress)
     else:
-        tables = finder.of_texts(reports["text"].reset_index(drop=True), decisions, wanted)
-    listings = [
-        reason_listing(decisions, task, table.reindex(decisions.unsure.index)) for task, table in tables.items()
-    ]
+        tables = finder.of_texts(reports["text"].reset_index(drop=True), triaged, wanted)
+    listings = [reason_listing(triaged, task, table.reindex(triaged.unsure.index)) for task, table in tables.items()]
     return pd.concat(listings).sort_index(kind="stable")
 
 
-def reason_listing(decisions: Decisions, task: str, table: pd.DataFrame) -> pd.DataFrame:
+def reason_listing(triaged: Triage, task: str, table: pd.DataFrame) -> pd.DataFrame:
     """A ``reason_table`` as users get it."""
-    scored = decisions.scored
+    scored = triaged.scored
     sites = browsing_sites(scored).where(scored.labelled.any(axis=1) | (scored.reports["unusable"] == ""), "")
     about = pd.DataFrame({"report_id": scored.reports["report_id"], "site": sites, "task": task}).loc[table.index]
     said = table[["reason", "evidence", "action"]].fillna("")

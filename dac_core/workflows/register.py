@@ -11,16 +11,16 @@ from typing import Any
 import pandas as pd
 from sqlalchemy import Connection
 
-from dac_core.cases.arrivals import DIGEST, as_versions, digests, version_states, with_other_versions
-from dac_core.cases.nights import NO_LAB, Intake
 from dac_core.errors import InputError
+from dac_core.registry.arrivals import DIGEST, as_versions, digests, version_states, with_other_versions
+from dac_core.registry.nights import NO_LAB, Intake
+from dac_core.registry.queues import USUAL_AUDIT_SHARE, Item, Queue, choose_items
+from dac_core.registry.received import Received, received_reports
 from dac_core.reports.status import CURRENT, SPARE_STATUS, status_of
-from dac_core.review.queues import USUAL_AUDIT_SHARE, Item, Queue, choose_items
-from dac_core.review.received import Received, received_reports
-from dac_core.selective.policy import decide
 from dac_core.store.manifest import TRAINING_BATCH, now
 from dac_core.store.register import Register
 from dac_core.store.study import StudyFolder
+from dac_core.triage.outcomes import triage
 
 
 @contextmanager
@@ -83,14 +83,14 @@ def check_audit_share(share: float) -> None:
 def coded_reports(study: StudyFolder, queue: Queue, items: Mapping[int, Item] | None = None) -> list[Received]:
     """A batch as the queue's model and policy code it. This reads the database, so it goes before a transaction."""
     study = study_of(study, queue)
-    decisions = decide(study.explorable(queue.batch), study.policies.find(queue.policy))
-    reports = decisions.scored.reports
+    triaged = triage(study.explorable(queue.batch), study.policies.find(queue.policy))
+    reports = triaged.scored.reports
     if DIGEST not in reports and queue.batch != TRAINING_BATCH:
         reports = reports.assign(text=study.texts(queue.batch, reports.index.tolist()))
         reports = as_versions(reports.assign(**{DIGEST: digests(reports)}), study.batch(queue.batch).created)
     if items is None:
-        items = choose_items(decisions, audit_share=queue.audit_share, seed=queue.seed)
-    return list(received_reports(decisions, reports.assign(**{SPARE_STATUS: status_of(reports)}), queue, items))
+        items = choose_items(triaged, audit_share=queue.audit_share, seed=queue.seed)
+    return list(received_reports(triaged, reports.assign(**{SPARE_STATUS: status_of(reports)}), queue, items))
 
 
 def study_of(study: StudyFolder, queue: Queue) -> StudyFolder:

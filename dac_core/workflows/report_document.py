@@ -1,22 +1,22 @@
 """One explained report as a file. It holds the report's whole text."""
 
 from dac_core.explain.explanation import Explanation
-from dac_core.views.decisions import decision_table, verdict_sentence
 from dac_core.views.document import drawn, render
 from dac_core.views.highlights import highlighted_text, legend, summary, weights_chart
+from dac_core.views.outcomes import decision_table, verdict_sentence
 from dac_core.workflows.what_if import DecidedReport
 
 
 def report_document(report: DecidedReport, explanation: Explanation, output_name: str) -> str:
-    decisions, row = report.decisions, report.row
+    triaged, row = report.triaged, report.row
     return render(
         "report.html",
         model_sha256=report.study.model.sha256,
         synthetic=report.study.manifest.synthetic,
-        report_id=decisions.scored.reports.at[row, "report_id"],
-        policy=decisions.policy,
-        verdict=verdict_sentence(decisions, row),
-        decisions=decision_table(decisions, row, report.study.names),
+        report_id=triaged.scored.reports.at[row, "report_id"],
+        policy=triaged.policy,
+        verdict=verdict_sentence(triaged, row),
+        codes=decision_table(triaged, row, report.study.names),
         explanation=explanation,
         output_name=output_name,
         summary=summary(report.text, explanation, output_name),

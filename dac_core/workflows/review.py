@@ -10,23 +10,23 @@ from operator import itemgetter
 
 import pandas as pd
 
-from dac_core.cases.primaries import Codes
 from dac_core.errors import InputError
 from dac_core.explain.explanation import Explanation
 from dac_core.models.scoring import SUGGESTIONS, suggestions
+from dac_core.registry import export, log
+from dac_core.registry.audit import Audit, Audited, audits_of
+from dac_core.registry.coding import Codebook
+from dac_core.registry.log import Decision, Entry, NewEntry
+from dac_core.registry.primaries import Codes
+from dac_core.registry.queues import Queue
+from dac_core.registry.received import Received
+from dac_core.registry.tumor import Shown, Tumor
 from dac_core.reports.codes import NOT_REPORTABLE
 from dac_core.reports.label_sources import REVIEWED
 from dac_core.reports.status import FINAL, SPARE_STATUS
-from dac_core.review import export, log
-from dac_core.review.audit import Audit, Audited, audits_of
-from dac_core.review.coding import Codebook
-from dac_core.review.log import Decision, Entry, NewEntry
-from dac_core.review.queues import Queue
-from dac_core.review.received import Received
-from dac_core.review.tumor import Shown, Tumor
-from dac_core.selective.policy import Decisions, decide
 from dac_core.store.register import Register
 from dac_core.store.study import StudyFolder
+from dac_core.triage.outcomes import Triage, triage
 from dac_core.views.screen import stated_codes
 from dac_core.workflows.register import reading_register, study_of, texts_of, writing_register
 
@@ -100,18 +100,18 @@ class Review:
                 known |= {code: max(share, known.get(code, 0)) for code, share in suggestions(table, report.row, task)}
         return {task: nlargest(SUGGESTIONS, shares.items(), key=itemgetter(1)) for task, shares in best.items()}
 
-    def decisions(self, tumor: Tumor, report: Received) -> Decisions | None:
+    def triaged(self, tumor: Tumor, report: Received) -> Triage | None:
         """Those of the model and the policy that coded a report, on it alone."""
         return None if tumor.is_blind or not report.guess else self._decided(report.queue, report.row)
 
-    def _decide(self, queue: Queue, row: int) -> Decisions:
+    def _decide(self, queue: Queue, row: int) -> Triage:
         study = self.study_of(queue)
-        return decide(study.scored(queue.batch).take([row]), study.policies.find(queue.policy))
+        return triage(study.scored(queue.batch).take([row]), study.policies.find(queue.policy))
 
     def stated_codes(self, tumor: Tumor) -> dict[str, str]:
         """What the text of its latest report states."""
-        decisions = self.decisions(tumor, report := tumor.cited[-1])
-        return stated_codes(decisions.scored, report.row) if decisions else {}
+        triaged = self.triaged(tumor, report := tumor.cited[-1])
+        return stated_codes(triaged.scored, report.row) if triaged else {}
 
     def explanation(self, tumor: Tumor, report: Received, task: str, *, of_doubt: bool) -> Explanation | None:
         """Only a stored one: a reviewer never waits for it."""

@@ -5,12 +5,12 @@ import secrets
 from dataclasses import replace
 
 from dac_core.errors import InputError
+from dac_core.registry.log import reviewer_name
+from dac_core.registry.tumor import CONFLICTS, QUEUE, Shown, Tumor
+from dac_core.registry.worksheet_file import WorksheetItem, worksheet_bytes
+from dac_core.registry.worksheet_import import ImportSummary, acts_to_log, read_rows, sort_rows
+from dac_core.registry.worksheets import HELD_OUT_QUEUE, MOST_TUMORS, STANDING_QUEUE, Return, Worksheet
 from dac_core.reports.files import Upload
-from dac_core.review.log import reviewer_name
-from dac_core.review.tumor import CONFLICTS, QUEUE, Shown, Tumor
-from dac_core.review.worksheet_file import WorksheetItem, worksheet_bytes
-from dac_core.review.worksheet_import import ImportSummary, acts_to_log, read_rows, sort_rows
-from dac_core.review.worksheets import HELD_OUT_QUEUE, MOST_TUMORS, STANDING_QUEUE, Return, Worksheet
 from dac_core.store.manifest import TRAINING_BATCH, now
 from dac_core.store.register import Register
 from dac_core.workflows.review import Review

@@ -13,9 +13,10 @@ from dac_core.explain.explanation import BULK_SAMPLES, CONFIDENCE, Explanation, 
 from dac_core.explain.masked_text import MaskableText
 from dac_core.reports.identity import tumor_keys
 from dac_core.reports.limits import REPORT_CHARACTERS
-from dac_core.selective.policy import Decisions, decide
-from dac_core.selective.scores import ScoredReports, ScoreName, all_of, sureness
+from dac_core.selective.scores import ScoreName, all_of, sureness
 from dac_core.store.study import StudyFolder
+from dac_core.triage.outcomes import Triage, triage
+from dac_core.triage.scored import ScoredReports
 from dac_core.workflows.predict import prediction_table, score_new
 
 
@@ -24,7 +25,7 @@ class DecidedReport:
     """One report with its text, and the decisions of which it is the row ``row``."""
 
     study: StudyFolder
-    decisions: Decisions
+    triaged: Triage
     row: int
     text: str
 
@@ -33,23 +34,23 @@ class DecidedReport:
         return MaskableText(self.study.classifier.vocabulary, self.text)
 
 
-def decide_edited(report: DecidedReport, text: str) -> Decisions:
+def decide_edited(report: DecidedReport, text: str) -> Triage:
     """The decisions if the report had this text. Its tumor's other reports come along, for the policy's rules."""
     if len(text) > REPORT_CHARACTERS:
         raise InputError(f"That is over the limit of {REPORT_CHARACTERS:,} characters for one report.")
-    scored, row = report.decisions.scored, report.row
+    scored, row = report.triaged.scored, report.row
     tumors = tumor_keys(scored.reports)
     others = scored.take((tumors == tumors[row]) & (tumors != "") & (tumors.index != row))
     edited = _score(report, [text]).renumbered([row])
     described = scored.reports.loc[[row]].assign(
         **{name: edited.reports[name] for name in edited.reports.columns}, unreadable=""
     )
-    return decide(replace(edited, reports=described).joined(others), report.decisions.policy)
+    return triage(replace(edited, reports=described).joined(others), report.triaged.policy)
 
 
 def _score(report: DecidedReport, texts: Sequence[str]) -> ScoredReports:
     """Other texts for this report, each taken alone, indexed from zero."""
-    described = report.decisions.scored.reports.loc[[report.row] * len(texts)]
+    described = report.triaged.scored.reports.loc[[report.row] * len(texts)]
     alone = described.drop(columns=["tumor_id", "unreadable"], errors="ignore")
     return score_new(report.study, [alone.assign(text=texts).reset_index(drop=True)])
 
@@ -61,9 +62,9 @@ def explain_masked(report: DecidedReport, words: Collection[str], target: Target
     return report.maskable.on_original(found, words)
 
 
-def codes_side_by_side(sides: Mapping[str, Decisions], row: int) -> pd.DataFrame:
+def codes_side_by_side(sides: Mapping[str, Triage], row: int) -> pd.DataFrame:
     """A report's row of the prediction table under each of its texts."""
-    table = pd.concat([prediction_table(decisions).loc[[row]] for decisions in sides.values()])
+    table = pd.concat([prediction_table(triaged).loc[[row]] for triaged in sides.values()])
     table.insert(0, "text", list(sides), allow_duplicates=True)
     return table
 
@@ -72,12 +73,12 @@ def find_doubt_words(report: DecidedReport, task: str) -> DoubtWords:
     """Greedy among the words that LIME blames, then pruned. Each step is scored by the network itself."""
     from dac_core.explain.engines import explain_text
 
-    decisions, row, policy = report.decisions, report.row, report.decisions.policy
+    triaged, row, policy = report.triaged, report.row, report.triaged.policy
     # Under a joint threshold, answering one task alone would only pass the blame to the next weakest.
     tasks = policy.tasks if policy.joint_threshold is not None and task in policy.tasks else (task,)
-    outcome = decisions.outcomes(task)[row]
-    if outcome == "held by a rule" or any(decisions.ruled_out.at[row, other] for other in tasks):
-        rule = decisions.scored.reports.at[row, "unusable"] or decisions.rule[row]
+    outcome = triaged.outcomes(task)[row]
+    if outcome == "held by a rule" or any(triaged.ruled_out.at[row, other] for other in tasks):
+        rule = triaged.scored.reports.at[row, "unusable"] or triaged.rule[row]
         return DoubtWords("held by a rule", tasks, rule=str(rule or "training had no labels for it at this site"))
     if outcome not in ("abstained", "held by another task"):
         return DoubtWords("already answered", tasks)
@@ -85,11 +86,11 @@ def find_doubt_words(report: DecidedReport, task: str) -> DoubtWords:
 
     def best_set(word_sets: Sequence[list[str]]) -> tuple[list[str], bool]:
         scored = _score(report, [report.maskable.masked(words) for words in word_sets])
-        answered = all_of(~decide(scored, policy).abstained, tasks).to_numpy()
+        answered = all_of(~triage(scored, policy).abstained, tasks).to_numpy()
         best = np.lexsort((sureness(score, scored.scores.joint(score, tasks).to_numpy()), answered))[-1]
         return word_sets[best], bool(answered[best])
 
-    unsure = [other for other in tasks if decisions.unsure.at[row, other]]
+    unsure = [other for other in tasks if triaged.unsure.at[row, other]]
     targets = [Target(other, output) for other in unsure for output in ("abstain", CONFIDENCE)]
     classifier = report.study.classifier
     explanations = explain_text(classifier, report.text, targets, samples=BULK_SAMPLES)

@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 from playwright.sync_api import expect
 
-from dac_core.selective.policy import decide as decide_all
 from dac_core.store.study import StudyFolder
+from dac_core.triage.outcomes import triage
 from dac_core.workflows.intake import take_in_files
 from dac_core.workflows.review import Review
 
@@ -16,8 +16,8 @@ from dac_core.workflows.review import Review
 def held_reports(trained_study, tmp_path):
     """A file of reports that the model is unsure of, each of its own patient."""
     study = StudyFolder(trained_study)
-    decisions = decide_all(study.explorable(), study.policies.find())
-    rows = decisions.unsure.index[decisions.unsure["histology"] & (decisions.rule == "")][:12]
+    triaged = triage(study.explorable(), study.policies.find())
+    rows = triaged.unsure.index[triaged.unsure["histology"] & (triaged.rule == "")][:12]
     texts = study.texts("training", rows.tolist()) + " Seen again."
     texts.to_frame("text").to_csv(path := tmp_path / "held.csv", index_label="report_id")
     os.utime(path, (0, 0))

@@ -7,7 +7,7 @@ import pytest
 
 from dac_core.cli.models import retrain
 from dac_core.models.cnn.settings import PRESETS
-from dac_core.selective.certification import Goal
+from dac_core.triage.certification import Goal
 from dac_core.workflows.certify import certify_study
 from dac_core.workflows.compare.designs import cross_validation
 from dac_core.workflows.compare.running import run_comparison

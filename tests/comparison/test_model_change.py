@@ -7,10 +7,10 @@ import pandas as pd
 import pytest
 
 import dac_core
-from dac_core.cases.tumors import CODED
-from dac_core.selective.certification import Goal
+from dac_core.registry.tumors import CODED
 from dac_core.store.batches import predictions_file
 from dac_core.store.study import StudyFolder
+from dac_core.triage.certification import Goal
 from dac_core.workflows import promote as promoting
 from dac_core.workflows import retrain as retraining
 from dac_core.workflows.batches import add_batch

@@ -10,10 +10,11 @@ from filelock import FileLock
 from dac_core.errors import InputError, StudyError
 from dac_core.models.cnn import training
 from dac_core.models.contenders import TRAINABLE
-from dac_core.selective.evaluation import performance
-from dac_core.selective.policy import Policy, decide
 from dac_core.store.comparisons import PLAN, ComparisonFolder
 from dac_core.store.study import StudyFolder
+from dac_core.triage.evaluation import performance
+from dac_core.triage.outcomes import triage
+from dac_core.triage.policy import Policy
 from dac_core.workflows.compare import running
 from dac_core.workflows.compare.designs import cross_validation, own_split
 from dac_core.workflows.compare.opening import OpenComparison, alternatives_of, open_folder, open_study_comparison
@@ -167,11 +168,11 @@ def test_a_studys_comparison_agrees_with_its_overview_and_leaves_calibration_out
     assert seen == set(roles.index[roles != "calibration"])
     assert set(roles[comparison.reports.index]) == {"tuning", "test", "external"}
     for task in ("histology", "grade"):
-        decisions = decide(study.scored(roles=["test"]), Policy.own(study.tasks))
-        overview, row = performance(decisions, [task]), comparison.first_table_row("study", "multitask", task, "test")
+        triaged = triage(study.scored(roles=["test"]), Policy.own(study.tasks))
+        overview, row = performance(triaged, [task]), comparison.first_table_row("study", "multitask", task, "test")
         assert (row["accuracy"], row["abstention"]) == (overview.accuracy, overview.abstention)
         assert row["retained_accuracy"] == overview.retained_accuracy
-        kept = decisions.scored.labels[task][decisions.answered([task]) & decisions.scored.labelled[task]]
+        kept = triaged.scored.labels[task][triaged.answered([task]) & triaged.scored.labelled[task]]
         assert (
             row["plain_on_retained"].count
             == (comparison.models["multitask"].scores.predicted[task][kept.index] == kept).sum()

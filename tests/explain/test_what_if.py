@@ -13,11 +13,12 @@ from dac_core.explain.explanation import Target
 from dac_core.explain.masked_text import MaskableText
 from dac_core.models.tokens import UNKNOWN, Vocabulary
 from dac_core.reports.limits import REPORT_CHARACTERS
-from dac_core.selective.policy import Policy, Scope, decide
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
-from dac_core.views.decisions import comparison_table
+from dac_core.triage.outcomes import triage
+from dac_core.triage.policy import Policy, Scope
 from dac_core.views.highlights import highlighted_text
+from dac_core.views.outcomes import comparison_table
 from dac_core.views.what_if import doubt_words_sentence, similar_sentence, similar_table
 from dac_core.workflows import similar_reports as similarity
 from dac_core.workflows.explain import explain_again
@@ -36,20 +37,20 @@ def study(trained_study):
     return StudyFolder(trained_study)
 
 
-def stored_case(study, decisions, row):
-    return DecidedReport(study, decisions, row, study.texts(TRAINING_BATCH, [row]).iloc[0])
+def stored_case(study, triaged, row):
+    return DecidedReport(study, triaged, row, study.texts(TRAINING_BATCH, [row]).iloc[0])
 
 
 def pasted_case(study, text, policy=None):
     scored = score_new(study, [pd.DataFrame({"report_id": ["pasted"], "text": [text]}, dtype=str)])
-    return DecidedReport(study, decide(scored, policy or Policy.own(study.tasks)), 0, text)
+    return DecidedReport(study, triage(scored, policy or Policy.own(study.tasks)), 0, text)
 
 
 def cases(study, policy, task, outcome, count=1):
-    decisions = decide(study.explorable(), policy)
-    rows = decisions.unsure.index[decisions.outcomes(task) == outcome][:count]
+    triaged = triage(study.explorable(), policy)
+    rows = triaged.unsure.index[triaged.outcomes(task) == outcome][:count]
     assert len(rows) == count
-    return [stored_case(study, decisions, row) for row in rows]
+    return [stored_case(study, triaged, row) for row in rows]
 
 
 @pytest.fixture(scope="module")
@@ -84,15 +85,15 @@ def test_the_masked_explanation_lies_on_the_original_text(abstained):
 
 def test_the_same_text_gets_the_stored_decision(study, abstained):
     after, row = decide_edited(abstained, abstained.text), abstained.row
-    assert after.held_reason[row] == abstained.decisions.held_reason[row] != ""
-    assert "<b>" not in comparison_table(abstained.decisions, after, row, study.names)
+    assert after.held_reason[row] == abstained.triaged.held_reason[row] != ""
+    assert "<b>" not in comparison_table(abstained.triaged, after, row, study.names)
 
 
 def test_an_emptied_text_is_held_and_an_enormous_one_refused(study, abstained):
     after = decide_edited(abstained, " ")
     assert after.held_reason[abstained.row] == "the report has no text"
-    assert comparison_table(abstained.decisions, after, abstained.row, study.names).count("<b>–</b>") > 1
-    table = codes_side_by_side({"Before": abstained.decisions, "After": after}, abstained.row).set_index("text")
+    assert comparison_table(abstained.triaged, after, abstained.row, study.names).count("<b>–</b>") > 1
+    table = codes_side_by_side({"Before": abstained.triaged, "After": after}, abstained.row).set_index("text")
     assert table["held_reason"].str.startswith("abstained").to_dict() == {"Before": True, "After": False}
     with pytest.raises(InputError, match="limit"):
         decide_edited(abstained, "a" * (REPORT_CHARACTERS + 1))
@@ -100,11 +101,11 @@ def test_an_emptied_text_is_held_and_an_enormous_one_refused(study, abstained):
 
 def test_an_edit_is_judged_beside_the_other_reports_of_its_tumor(study):
     scored = study.explorable()
-    rows = scored.predicted_sites[decide(scored, Policy.own(["site"])).auto_coded].drop_duplicates().index[:2]
+    rows = scored.predicted_sites[triage(scored, Policy.own(["site"])).auto_coded].drop_duplicates().index[:2]
     texts = study.texts(TRAINING_BATCH, list(rows)).tolist()
     pair = pd.DataFrame({"report_id": ["a", "b"], "patient_id": "p", "tumor_id": "1", "text": texts}, dtype=str)
     policy = Policy("saved", ("site",), scope=Scope(study.model.classes["site"]))
-    case = DecidedReport(study, decide(score_new(study, [pair]), policy), 1, texts[1])
+    case = DecidedReport(study, triage(score_new(study, [pair]), policy), 1, texts[1])
     assert "disagree on site" in decide_edited(case, texts[1] + " Signed.").held_reason[1]
     assert decide_edited(case, texts[0]).auto_coded[1]
 
@@ -120,7 +121,7 @@ def test_an_edit_is_judged_beside_the_other_reports_of_its_tumor(study):
 )
 def test_found_words_make_the_network_answer_and_none_can_be_spared(study, policy):
     def answers(text):
-        return not pasted_case(study, text, policy).decisions.abstained.loc[0, list(policy.tasks)].any()
+        return not pasted_case(study, text, policy).triaged.abstained.loc[0, list(policy.tasks)].any()
 
     found = [(case, find_doubt_words(case, "site")) for case in cases(study, policy, "site", "abstained", 3)]
     found = [(case, search.words) for case, search in found if search.outcome == "found"]
@@ -183,7 +184,7 @@ def test_the_index_is_kept_and_rebuilt_when_damaged(study_copy, abstained):
     next((study_copy / "cache").glob("similarity-*")).write_bytes(b"half a file")
     assert first.equals(nearest())
     assert similar_table(first, study.names)["Site"].str.fullmatch(r"C\d\d \w.*").all()
-    predicted = abstained.decisions.scored.scores.predicted
+    predicted = abstained.triaged.scored.scores.predicted
     agreeing = (first["site"] == predicted.at[abstained.row, "site"]).sum()
     assert f": {agreeing} with" in similar_sentence(first, predicted, abstained.row, "site", study.names)
 

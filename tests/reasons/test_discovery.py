@@ -12,8 +12,9 @@ from dac_core.models.tokens import UNKNOWN, Vocabulary
 from dac_core.reasons.confirmation import FALSE_DISCOVERY_RATE
 from dac_core.reasons.discovery import doubt_log_odds, halves
 from dac_core.reasons.masking import masked, masking_effects
-from dac_core.selective.policy import Policy, decide
 from dac_core.store.study import StudyFolder
+from dac_core.triage.outcomes import triage
+from dac_core.triage.policy import Policy
 from dac_core.views.discovery import discovery_summary, surest_terms
 from dac_core.workflows.keywords import discover_words
 from data_samples.generator import causes
@@ -33,15 +34,15 @@ def top_words(study):
 
 @pytest.fixture(scope="module")
 def own(study):
-    return decide(study.explorable(), Policy.own(study.tasks))
+    return triage(study.explorable(), Policy.own(study.tasks))
 
 
 @pytest.fixture(scope="module", params=["margin", "confidence"])
-def decisions(request, own):
+def triaged(request, own):
     if request.param == "margin":
         return own
     threshold = own.scored.scores.confidence["site"].quantile(own.unsure["site"].mean())
-    return decide(own.scored, Policy("sliders", ("site",), "confidence", {"site": threshold}))
+    return triage(own.scored, Policy("sliders", ("site",), "confidence", {"site": threshold}))
 
 
 def test_discovery_finds_the_three_planted_causes_untold(study, own, top_words):
@@ -54,9 +55,9 @@ def test_discovery_finds_the_three_planted_causes_untold(study, own, top_words):
     assert surest_terms(found, "for")[0] in discovery_summary(found)
 
 
-def test_harmless_and_companion_words_fail_the_test_that_markers_pass(study, decisions, top_words):
+def test_harmless_and_companion_words_fail_the_test_that_markers_pass(study, triaged, top_words):
     markers = ["metastatic", "lymph node"]
-    found = discover_words(study, "training", decisions, top_words, task="site", terms=[*INNOCENT, *markers])
+    found = discover_words(study, "training", triaged, top_words, task="site", terms=[*INNOCENT, *markers])
     innocent = found.terms[found.terms["term"].isin(INNOCENT)]
     assert innocent["tested"].all()
     assert innocent["confirmed"].mean() <= FALSE_DISCOVERY_RATE
@@ -79,13 +80,13 @@ def test_an_effect_is_what_the_network_says_of_the_edited_reports(study, own, to
 def test_words_that_mislead_are_found_in_retained_errors(study, own, top_words):
     # With every breast report relabelled as lung, it is "breast" that leads the model astray.
     relabelled = replace(own.scored, reports=own.scored.reports.replace({"site": {"C50": "C34"}}))
-    found = discover_words(study, "training", decide(relabelled, own.policy), top_words, task="site", subject="wrong")
+    found = discover_words(study, "training", triage(relabelled, own.policy), top_words, task="site", subject="wrong")
     assert "breast" in found.confirmed("misleads")
     assert set(INNOCENT).isdisjoint(found.confirmed("misleads"))
 
 
 def test_a_view_with_nothing_to_explain_gives_empty_results(study, own, top_words):
-    never_abstaining = decide(own.scored, Policy("sliders", ("site",), thresholds={"site": 1e9}))
+    never_abstaining = triage(own.scored, Policy("sliders", ("site",), thresholds={"site": 1e9}))
     assert discover_words(study, "training", never_abstaining, top_words, task="site", site="C99").terms.empty
 
 

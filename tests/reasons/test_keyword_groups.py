@@ -10,9 +10,10 @@ from dac_core.reasons.abstentions import driving_words
 from dac_core.reasons.highlights import tally
 from dac_core.reasons.keywords import Search, parse_keywords, parse_search
 from dac_core.reports.read import Upload
-from dac_core.selective.policy import Policy, decide
 from dac_core.store.study import StudyFolder
 from dac_core.store.word_index import containing
+from dac_core.triage.outcomes import triage
+from dac_core.triage.policy import Policy
 from dac_core.views.keywords import evidence_chart, evidence_summary
 from dac_core.workflows.batches import add_batch
 from dac_core.workflows.explain import explain_reports
@@ -31,7 +32,7 @@ def top_words(study):
 
 @pytest.fixture(scope="module")
 def own(study):
-    return decide(study.explorable(), Policy.own(study.tasks))
+    return triage(study.explorable(), Policy.own(study.tasks))
 
 
 def test_the_keyword_table_counts_what_the_explanations_hold(study, top_words, own):
@@ -58,7 +59,7 @@ def test_each_bar_has_as_many_reports_as_it_counts(study, top_words, own):
 
 
 def test_the_least_confident_reports_can_stand_in_for_abstentions(top_words, own):
-    never = decide(own.scored, Policy("sliders", ("site",), thresholds={"site": 1e9}))
+    never = triage(own.scored, Policy("sliders", ("site",), thresholds={"site": 1e9}))
     groups = keyword_groups(never, top_words, own.unsure.index, task="site", site="C50", least_confident=True)
     confidence = own.scored.scores.confidence["site"]
     assert groups.testable
@@ -96,8 +97,8 @@ def test_a_word_is_tallied_once_a_report_and_not_from_the_tail():
 
 
 def test_under_a_confidence_policy_doubt_is_the_loss_of_confidence(top_words, own):
-    decisions = decide(own.scored, Policy("sliders", ("site",), "confidence", {"site": 0.9}))
-    words = driving_words(top_words, decisions, "site", "abstained")
+    triaged = triage(own.scored, Policy("sliders", ("site",), "confidence", {"site": 0.9}))
+    words = driving_words(top_words, triaged, "site", "abstained")
     assert words["weight"].equals(-top_words("site", "confidence")["weight"])
 
 

@@ -16,8 +16,9 @@ from dac_core.reasons.causes.peers import Peers
 from dac_core.reasons.causes.precedents import Precedents
 from dac_core.reasons.causes.shares import reason_shares, reasons_by
 from dac_core.reasons.concepts import Concept, own_concepts
-from dac_core.selective.policy import Policy, decide
 from dac_core.store.study import StudyFolder
+from dac_core.triage.outcomes import triage
+from dac_core.triage.policy import Policy
 from dac_core.views.reasons import evidence_html
 from dac_core.workflows import reason_trials
 from dac_core.workflows.predict import score_new
@@ -44,12 +45,12 @@ def finder(study):
 
 @pytest.fixture(scope="module")
 def own(study):
-    return decide(study.explorable(), Policy.own(study.tasks))
+    return triage(study.explorable(), Policy.own(study.tasks))
 
 
-def stored_reasons(finder, decisions, task, subject="abstained"):
-    wanted = {task: rows_needing_reasons(decisions, task, subject)}
-    return finder.of_stored("training", decisions, wanted, subject)[task]
+def stored_reasons(finder, triaged, task, subject="abstained"):
+    wanted = {task: rows_needing_reasons(triaged, task, subject)}
+    return finder.of_stored("training", triaged, wanted, subject)[task]
 
 
 @pytest.fixture(scope="module")
@@ -78,8 +79,8 @@ def test_the_doubt_before_and_after_is_what_the_network_says_of_the_mended_text(
     misread = clean.replace("breast", "brcast").replace("lumpectomy", "lumpectorny").replace("ductal", "duclal")
     margins = score_new(study, [pd.DataFrame({"text": [misread, clean]})]).scores.margin["site"]
     policy = Policy("sliders", ("site",), thresholds={"site": margins.mean()})
-    decisions = decide(score_new(study, [pd.DataFrame({"text": [misread]})]), policy)
-    found = ReasonFinder(study).of_texts(pd.Series([misread]), decisions, {"site": pd.Index([0])})["site"].iloc[0]
+    triaged = triage(score_new(study, [pd.DataFrame({"text": [misread]})]), policy)
+    found = ReasonFinder(study).of_texts(pd.Series([misread]), triaged, {"site": pd.Index([0])})["site"].iloc[0]
     assert (found["reason"], found["action"]) == ("damaged-text", "Ask the lab for text, not scans")
     assert [found["doubt_before"], found["doubt_after"]] == pytest.approx(expit(margins).tolist(), rel=1e-3)
     assert found["doubt_after"] < found["doubt_control"]
@@ -88,13 +89,13 @@ def test_the_doubt_before_and_after_is_what_the_network_says_of_the_mended_text(
 
 def test_a_slip_that_changes_nothing_is_not_the_reason(study, finder):
     texts = pd.Series([f"{BREAST} The urcter is not included."])
-    decisions = decide(score_new(study, [texts.to_frame("text")]), Policy("s", ("site",), thresholds={"site": -1e3}))
-    assert finder.of_texts(texts, decisions, {"site": texts.index})["site"]["reason"][0] == "cautious"
+    triaged = triage(score_new(study, [texts.to_frame("text")]), Policy("s", ("site",), thresholds={"site": -1e3}))
+    assert finder.of_texts(texts, triaged, {"site": texts.index})["site"]["reason"][0] == "cautious"
 
 
 def test_reasons_follow_a_slider_without_running_the_network_again(finder, own, site_reasons, monkeypatch):
     monkeypatch.setattr(reason_trials, "run_trials", None)
-    looser = decide(own.scored, Policy("sliders", own.scored.tasks, thresholds={"site": 1.5}))
+    looser = triage(own.scored, Policy("sliders", own.scored.tasks, thresholds={"site": 1.5}))
     moved = stored_reasons(ReasonFinder(finder.study), looser, "site")
     assert 0 < moved["doubt_before"].count() < site_reasons["doubt_before"].count()
     assert moved["doubt_before"].min() > expit(1.5)
@@ -102,7 +103,7 @@ def test_reasons_follow_a_slider_without_running_the_network_again(finder, own, 
 
 def test_a_wrong_answer_that_an_edit_puts_right_says_so(finder, own):
     wrong = stored_reasons(
-        finder, decide(own.scored, Policy("all", ("grade",), thresholds={"site": 1e9})), "site", "wrong"
+        finder, triage(own.scored, Policy("all", ("grade",), thresholds={"site": 1e9})), "site", "wrong"
     )
     righted = wrong[wrong["evidence"].str.contains("gives the registry's code")]
     assert "several-tumors" in set(righted["reason"])

@@ -8,9 +8,9 @@ import pytest
 from dac_core.reports import inbox as reading
 from dac_core.reports.frames import as_upload
 from dac_core.reports.read import read_reports
-from dac_core.selective.certification import Goal
-from dac_core.selective.policy import decide
 from dac_core.store.study import StudyFolder
+from dac_core.triage.certification import Goal
+from dac_core.triage.outcomes import triage
 from dac_core.workflows import intake
 from dac_core.workflows.batches import add_batch
 from dac_core.workflows.certify import calibrate
@@ -38,12 +38,12 @@ def study(study_copy, certificate):
 def pool(trained_study, certificate):
     """The held-out reports with their texts and labels, the model's codes (as ``model_<task>``), and ``automatic``."""
     study = StudyFolder(trained_study)
-    decisions = decide(study.explorable(), certificate.policy("signed"))
-    reports, predicted = decisions.scored.reports, decisions.scored.scores.predicted
+    triaged = triage(study.explorable(), certificate.policy("signed"))
+    reports, predicted = triaged.scored.reports, triaged.scored.scores.predicted
     table = reports[["report_id", "patient_id", "tumor_id", *study.tasks]].join(predicted.add_prefix("model_"))
     whole = predicted["subsite"].str[:3] == predicted["site"]
-    usable = decisions.scored.answerable.all(axis=1) & (predicted != "not reportable").all(axis=1) & whole
-    return table.assign(text=study.texts("training", table.index.tolist()), automatic=decisions.auto_coded)[usable]
+    usable = triaged.scored.answerable.all(axis=1) & (predicted != "not reportable").all(axis=1) & whole
+    return table.assign(text=study.texts("training", table.index.tolist()), automatic=triaged.auto_coded)[usable]
 
 
 @pytest.fixture(scope="session")

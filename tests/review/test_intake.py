@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from dac_core.cases.nights import Intake, labs_of
+from dac_core.registry.nights import Intake, labs_of
 from dac_core.reports import inbox as reading
 from dac_core.reports.frames import as_upload
 from dac_core.reports.read import read_reports

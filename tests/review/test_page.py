@@ -9,8 +9,8 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from dac_core.dashboard.common.pieces import plain
-from dac_core.selective.policy import decide
 from dac_core.store.study import StudyFolder
+from dac_core.triage.outcomes import triage
 from dac_core.workflows.register import queue_batch
 from dac_core.workflows.review import Review
 
@@ -67,7 +67,7 @@ def test_a_queue_follows_the_saved_policy_and_not_the_sliders(study, open_page):
     press(app, "Make the queue")
     review = Review(study, held_out=True)
     reports = [report for tumor in review.tumors(review.listed("queue")) for report in tumor.reports]
-    automatic = decide(study.explorable(), study.policies.find()).auto_coded
+    automatic = triage(study.explorable(), study.policies.find()).auto_coded
     assert sorted(report.row for report in reports if report.held) == automatic.index[~automatic].tolist()
 
 

@@ -2,19 +2,19 @@ import numpy as np
 import pytest
 
 from dac_core.errors import InputError
+from dac_core.registry.audit import Audit
+from dac_core.registry.queues import choose_items
 from dac_core.reports.read import Upload, read_reports
-from dac_core.review.audit import Audit
-from dac_core.review.queues import choose_items
-from dac_core.selective.policy import decide
 from dac_core.selective.running_interval import running_interval
+from dac_core.triage.outcomes import triage
 from dac_core.workflows.intake import take_in
 from dac_core.workflows.register import queue_batch
 from dac_core.workflows.review import Review
 
 
 @pytest.fixture
-def decisions(review):
-    return decide(review.study.scored("batch-1"), review.study.policies.find())
+def triaged(review):
+    return triage(review.study.scored("batch-1"), review.study.policies.find())
 
 
 def audit(review):
@@ -22,27 +22,27 @@ def audit(review):
     return found
 
 
-def drawn(decisions, share, seed):
-    return [row for row, item in choose_items(decisions, audit_share=share, seed=seed).items() if item.kind == "audit"]
+def drawn(triaged, share, seed):
+    return [row for row, item in choose_items(triaged, audit_share=share, seed=seed).items() if item.kind == "audit"]
 
 
-def test_the_queue_holds_what_the_policy_held(decisions, tumors):
+def test_the_queue_holds_what_the_policy_held(triaged, tumors):
     held = {tumor.reports[0].row: tumor.standing.reasons for tumor in (*tumors("held"), *tumors("decoy"))}
-    assert held == {row: (reason,) for row, reason in decisions.held_reason[~decisions.auto_coded].items()}
+    assert held == {row: (reason,) for row, reason in triaged.held_reason[~triaged.auto_coded].items()}
 
 
 def test_the_audit_is_the_asked_share_of_the_automatic_reports_and_one_a_patient(study):
-    decisions = decide(study.explorable(), study.policies.find())
-    automatic, audited = decisions.auto_coded, drawn(decisions, 0.05, 0)
+    triaged = triage(study.explorable(), study.policies.find())
+    automatic, audited = triaged.auto_coded, drawn(triaged, 0.05, 0)
     assert abs(len(audited) - 0.05 * automatic.sum()) < 1
     assert automatic[audited].all()
-    assert decisions.scored.reports["patient_id"][drawn(decisions, 1, 0)].is_unique
-    assert not any(item.blind for item in choose_items(decisions, audit_share=0, seed=0).values())
+    assert triaged.scored.reports["patient_id"][drawn(triaged, 1, 0)].is_unique
+    assert not any(item.blind for item in choose_items(triaged, audit_share=0, seed=0).values())
 
 
-def test_the_audit_favours_no_confidence_no_quiet_night_and_no_place_in_the_queue(study, decisions):
-    rank = decisions.scored.scores.confidence["histology"][decisions.auto_coded].rank(pct=True)
-    draws = [drawn(decisions, 1.25 / len(rank), seed) for seed in range(40)]
+def test_the_audit_favours_no_confidence_no_quiet_night_and_no_place_in_the_queue(study, triaged):
+    rank = triaged.scored.scores.confidence["histology"][triaged.auto_coded].rank(pct=True)
+    draws = [drawn(triaged, 1.25 / len(rank), seed) for seed in range(40)]
     assert np.mean([len(draw) for draw in draws]) == pytest.approx(1.25, abs=0.2)
     assert rank[[row for draw in draws for row in draw]].mean() == pytest.approx(0.5, abs=0.12)
     queue_batch(study, "training", audit_share=0.3, seed=1)
@@ -72,11 +72,11 @@ def test_one_audit_report_makes_its_whole_tumor_blind_and_overwrites_no_decision
     assert audit(review) == Audit(right=1)
 
 
-def test_the_second_list_has_the_confident_disagreements_surest_first(review, decisions, tumors):
-    scored, expected = decisions.scored, {}
+def test_the_second_list_has_the_confident_disagreements_surest_first(review, triaged, tumors):
+    scored, expected = triaged.scored, {}
     blind = [tumor.reports[0].row for tumor in (*tumors("decoy"), *tumors("audit"))]
     for (row, _), confidence in (
-        scored.scores.confidence[scored.labelled & ~scored.correct & ~decisions.abstained].stack().items()
+        scored.scores.confidence[scored.labelled & ~scored.correct & ~triaged.abstained].stack().items()
     ):
         if confidence >= 0.9 and row not in blind:
             expected[row] = max(confidence, expected.get(row, 0))
@@ -142,7 +142,7 @@ def test_what_is_not_reportable_is_set_aside_and_audited_and_a_person_can_overru
     assert [night((name, name, benign), audit=share)["set_aside"] for name, share in (("A", 0), ("B", 1))] == [1, 1]
     assert exported() == [["A", "set aside", ""], ["B", "set aside", ""]]
     aside, drawn = (review.take_next("R", name) for name in ("screened", "queue"))
-    assert (aside.shown.report_id, drawn.is_blind, review.decisions(drawn, drawn.reports[0])) == ("A", True, None)
+    assert (aside.shown.report_id, drawn.is_blind, review.triaged(drawn, drawn.reports[0])) == ("A", True, None)
     for tumor in (aside, drawn):
         review.record(tumor.shown, "R", "coded", {"site": "C50", "histology": "9020"})
     assert (exported(), audit(review)) == ([[name, "reviewed", "9020"] for name in "AB"], Audit(wrong=1))

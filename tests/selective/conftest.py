@@ -2,7 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from dac_core.selective.scores import ScoredReports, Scores
+from dac_core.selective.scores import Scores
+from dac_core.triage.scored import ScoredReports
 
 
 def _scored(predicted, *, confidence=None, margin=None, untrained=None, **columns):

@@ -5,10 +5,10 @@ import pytest
 from scipy.stats import binomtest
 
 from dac_core.errors import InputError
-from dac_core.selective.certification import Certificate, Goal, Shortfall, certify
-from dac_core.selective.patients import draw_one_a_patient
-from dac_core.selective.policy import decide
 from dac_core.selective.sequence import _error_curve
+from dac_core.triage.certification import Certificate, Goal, Shortfall, certify
+from dac_core.triage.outcomes import triage
+from dac_core.triage.patients import draw_one_a_patient
 
 SITE = Goal(("site",))
 
@@ -55,7 +55,7 @@ def test_the_evidence_counts_exactly_what_the_policy_codes(messy, score):
     found = certify(messy(0), calibration, Goal(("subsite", "site"), accuracy=0.92, score=score))
     evidence = found.evidence
     drawn = list(evidence.rows)
-    coded = decide(calibration, found.policy("saved")).auto_coded.loc[drawn]
+    coded = triage(calibration, found.policy("saved")).auto_coded.loc[drawn]
     assert calibration.reports.loc[drawn, "patient_id"].is_unique
     assert 0 < evidence.coded == coded.sum() < evidence.patients
     assert evidence.wrong == (coded & ~calibration.correct["site"].loc[drawn]).sum()

@@ -4,13 +4,15 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest, ks_2samp
 
-from dac_core.selective import ranking
-from dac_core.selective.breakdown import breakdown, groupings, pool_small_groups
-from dac_core.selective.drift import measure_drift
-from dac_core.selective.policy import Policy, Scope, decide
-from dac_core.selective.ranking import Ranking, overconfidence, reliability, risk_areas
+from dac_core.selective.ranking import Ranking
 from dac_core.selective.rates import Rate
-from dac_core.selective.workload import Workload, workload
+from dac_core.triage import curves
+from dac_core.triage.breakdown import breakdown, groupings, pool_small_groups
+from dac_core.triage.curves import overconfidence, reliability, risk_areas
+from dac_core.triage.drift import measure_drift
+from dac_core.triage.outcomes import triage
+from dac_core.triage.policy import Policy, Scope
+from dac_core.triage.workload import Workload, workload
 
 OWN = Policy.own(["site"])
 
@@ -23,14 +25,14 @@ def test_groups_come_worst_first_with_exact_intervals(make_scored):
         year="2020",
     )
     assert list(groupings(scored)) == ["site", "year"]
-    decisions = decide(scored, OWN)
-    table = breakdown(decisions, ["site"], scored.true_sites)
+    triaged = triage(scored, OWN)
+    table = breakdown(triaged, ["site"], scored.true_sites)
     assert table["coverage"].to_dict() == {"C74": 0, "C61": 0.5, "C50": 1, "C34": 1}
     assert list(table.index) == ["C74", "C61", "C50", "C34"]
     assert table.loc["C61", ["coverage_low", "coverage_high"]].tolist() == pytest.approx(
         binomtest(1, 2).proportion_ci()
     )
-    assert list(breakdown(decisions, ["site"], scored.true_sites, worst="accuracy").index) == [
+    assert list(breakdown(triaged, ["site"], scored.true_sites, worst="accuracy").index) == [
         "C61",
         "C34",
         "C50",
@@ -40,7 +42,7 @@ def test_groups_come_worst_first_with_exact_intervals(make_scored):
 
 def test_small_groups_share_the_last_row_however_badly_they_do(make_scored):
     scored = make_scored({"site": ["C50"] * 22}, site=["C50"] * 10 + ["C18"] * 10 + ["C34", "C61"])
-    table = breakdown(decide(scored, OWN), ["site"], scored.true_sites, worst="accuracy")
+    table = breakdown(triage(scored, OWN), ["site"], scored.true_sites, worst="accuracy")
     shown = pool_small_groups(table, "accuracy", most=1)[["coded", "right"]]
     assert list(shown.T.to_dict("list").items()) == [("C18", [10, 0]), ("2 small groups together", [2, 0])]
 
@@ -65,7 +67,7 @@ def test_the_areas_interval_holds_the_truth_and_resamples_patients(simulate):
 def test_on_many_patients_the_areas_interval_is_that_of_resampling(simulate, monkeypatch, copies):
     scored = simulate(np.random.default_rng(0), 5500, lambda confidence: 0.4 * (1 - confidence), copies)
     at_once = risk_areas(scored, ["site"], resamples=1)  # All margins tie, and no two confidences do.
-    monkeypatch.setattr(ranking, "_ENOUGH_FOR_NORMAL", np.inf)
+    monkeypatch.setattr(curves, "_ENOUGH_FOR_NORMAL", np.inf)
     resampled = risk_areas(scored, ["site"], resamples=2000)
     widths = resampled["high"] - resampled["low"]
     assert (at_once - resampled).abs().div(widths, axis=0).to_numpy().max() < 0.05

@@ -6,9 +6,9 @@ import pytest
 from scipy.special import bdtr
 from scipy.stats import binom
 
-from dac_core.selective.certification import Certificate, Goal, _admit_sites, certify
-from dac_core.selective.patients import draw_one_a_patient
 from dac_core.selective.sequence import Ladder, Sample, Tally, loosest_passing
+from dac_core.triage.certification import Certificate, Goal, _admit_sites, certify
+from dac_core.triage.patients import draw_one_a_patient
 
 ACCURACY = CONFIDENCE = 0.9
 GOAL = Goal(("site",), ACCURACY, CONFIDENCE, score="confidence")

@@ -6,12 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dac_core.selective.curves import coverage_curve
-from dac_core.selective.destinations import destinations
-from dac_core.selective.evaluation import performance
-from dac_core.selective.policy import Policy, Scope, decide
 from dac_core.selective.rates import Rate
 from dac_core.selective.scores import SCORE_TITLES, sureness
+from dac_core.triage.curves import coverage_curve
+from dac_core.triage.destinations import destinations
+from dac_core.triage.evaluation import performance
+from dac_core.triage.outcomes import triage
+from dac_core.triage.policy import Policy, Scope
 
 
 def saved(*tasks, sites=("C18", "C34", "C50"), registry=None):
@@ -20,16 +21,16 @@ def saved(*tasks, sites=("C18", "C34", "C50"), registry=None):
 
 def test_the_models_own_rule_abstains_at_a_margin_above_zero(make_scored):
     scored = make_scored({"site": ["C50"] * 3, "grade": ["1"] * 3}, margin={"grade": [-1, 0, 0.1]})
-    decisions = decide(scored, Policy.own(scored.tasks))
-    assert decisions.auto_coded.tolist() == [True, True, False]
-    assert decisions.held_reason.tolist() == ["", "", "abstained on grade"]
+    triaged = triage(scored, Policy.own(scored.tasks))
+    assert triaged.auto_coded.tolist() == [True, True, False]
+    assert triaged.held_reason.tolist() == ["", "", "abstained on grade"]
 
 
 def test_a_joint_shortfall_is_laid_on_the_weakest_task(make_scored):
     scored = make_scored({"site": ["C50"] * 2, "grade": ["1"] * 2}, confidence={"site": [0.6, 0.9], "grade": 0.7})
-    decisions = decide(scored, saved("site", "grade"))
-    assert decisions.held_reason.tolist() == ["abstained on site", ""]
-    assert decisions.outcomes("grade").tolist() == ["held by another task", "unlabelled"]
+    triaged = triage(scored, saved("site", "grade"))
+    assert triaged.held_reason.tolist() == ["abstained on site", ""]
+    assert triaged.outcomes("grade").tolist() == ["held by another task", "unlabelled"]
 
 
 def test_contradictions_are_held_under_a_saved_policy_only(make_scored):
@@ -40,19 +41,19 @@ def test_contradictions_are_held_under_a_saved_policy_only(make_scored):
             "laterality": ["2", "2", "5", "0"],
         }
     )
-    assert decide(scored, saved("site")).held_reason.tolist() == [
+    assert triage(scored, saved("site")).held_reason.tolist() == [
         "",
         "contradiction: the subsite lies outside the site",
         "contradiction: the site can't have this laterality",
         "",
     ]
-    assert decide(scored, Policy.own(scored.tasks)).auto_coded.all()
+    assert triage(scored, Policy.own(scored.tasks)).auto_coded.all()
 
 
 def test_a_task_that_was_never_trained_at_a_site_contradicts_nothing(make_scored):
     scored = make_scored({"site": ["C50"], "subsite": ["C34.1"]}, untrained={"subsite": True})
-    assert decide(scored, saved("site")).auto_coded.all()
-    assert decide(scored, saved("site", "subsite")).held_reason[0] == "no training labels for subsite at C50"
+    assert triage(scored, saved("site")).auto_coded.all()
+    assert triage(scored, saved("site", "subsite")).held_reason[0] == "no training labels for subsite at C50"
 
 
 @pytest.mark.parametrize(
@@ -68,7 +69,7 @@ def test_a_task_that_was_never_trained_at_a_site_contradicts_nothing(make_scored
 )
 def test_reports_of_one_tumor_that_disagree_are_all_held(make_scored, keys, coded):
     scored = make_scored({"site": ["C50", "C50", "C34"], "grade": ["1", "2", "3"]}, **keys)
-    assert decide(scored, saved("site")).auto_coded.tolist() == coded
+    assert triage(scored, saved("site")).auto_coded.tolist() == coded
 
 
 def test_reports_outside_the_scope_are_held_with_every_reason(make_scored):
@@ -76,19 +77,19 @@ def test_reports_outside_the_scope_are_held_with_every_reason(make_scored):
         {"site": ["C50", "C74", "C50", "C74"]}, confidence={"site": [1, 1, 1, 0.1]}, registry=["", "A", "C", "B"]
     )
     site, registry = "the site is outside the policy's scope", "the policy's scope is the registry A only"
-    decisions = decide(scored, saved("site", registry="A"))
-    assert decisions.held_reason.tolist() == ["", site, registry, f"abstained on site; {site}; {registry}"]
-    assert decisions.outcomes("site").tolist() == ["unlabelled", "held by a rule", "held by a rule", "abstained"]
+    triaged = triage(scored, saved("site", registry="A"))
+    assert triaged.held_reason.tolist() == ["", site, registry, f"abstained on site; {site}; {registry}"]
+    assert triaged.outcomes("site").tolist() == ["unlabelled", "held by a rule", "held by a rule", "abstained"]
 
 
 def test_no_reports_give_no_decisions(make_scored):
     scored = make_scored({"site": [], "subsite": [], "laterality": []}, patient_id="a", tumor_id="1")
-    assert decide(scored, saved("site")).held_reason.empty
+    assert triage(scored, saved("site")).held_reason.empty
 
 
 def test_performance_counts_the_labelled_reports_and_the_rules(make_scored):
     scored = make_scored({"site": ["C50", "C50", "C74", "C50"]}, site=["C50", "C34", "C74", ""])
-    measured = performance(decide(scored, saved("site")), ["site"])
+    measured = performance(triage(scored, saved("site")), ["site"])
     assert (measured.accuracy, measured.coverage, measured.retained_accuracy) == (Rate(2, 3), Rate(2, 3), Rate(1, 2))
 
 
@@ -97,7 +98,7 @@ def test_each_point_of_a_curve_is_what_its_threshold_decides(make_scored):
     curve = coverage_curve(scored, ["site"], "margin")
     assert curve["retained"].tolist() == [2, 3, 4]
     for point in curve.itertuples():
-        measured = performance(decide(scored, Policy("", ("site",), thresholds={"site": point.threshold})), ["site"])
+        measured = performance(triage(scored, Policy("", ("site",), thresholds={"site": point.threshold})), ["site"])
         assert (measured.coverage.value, measured.retained_accuracy.value) == (point.coverage, point.accuracy)
 
 
@@ -121,12 +122,12 @@ def test_a_stricter_threshold_never_codes_more_and_moves_no_other_task(make_scor
     together, loose, strict = sureness(score, np.quantile(sure, [shares[0], *sorted(shares[1:])]))
     start = Policy("", TASKS[:2], score, joint_threshold=together if joint else None)
     policies = [replace(start, thresholds={moved: threshold}) for threshold in (loose, strict)]
-    steps = [decide(scored, policy) for policy in [start] * joint + policies]
+    steps = [triage(scored, policy) for policy in [start] * joint + policies]
     for before, after in pairwise(steps):
         assert (after.auto_coded <= before.auto_coded).all()
         assert (after.abstained[moved] >= before.abstained[moved]).all()
         assert after.abstained.drop(columns=moved).equals(before.abstained.drop(columns=moved))
-    loosely, strictly = (decide(scored, replace(start, joint_threshold=limit)) for limit in (loose, strict))
+    loosely, strictly = (triage(scored, replace(start, joint_threshold=limit)) for limit in (loose, strict))
     assert (strictly.abstained >= loosely.abstained).all(axis=None)
 
 
@@ -134,10 +135,10 @@ def test_abstentions_are_the_models_doubt_and_those_by_a_rule(make_scored):
     scored = make_scored(
         {"site": ["C50"] * 4}, margin={"site": [1, 1, -1, -1]}, site="C50", unusable=["", "x", "x", ""]
     )
-    decisions = decide(scored, Policy.own(scored.tasks))
-    measured = performance(decisions, ["site"])
+    triaged = triage(scored, Policy.own(scored.tasks))
+    measured = performance(triaged, ["site"])
     assert (measured.abstention, measured.by_rule) == (Rate(3, 4), 2)
-    assert (decisions.outcomes("site") == "abstained").sum() == 1
+    assert (triaged.outcomes("site") == "abstained").sum() == 1
 
 
 def test_each_report_has_one_destination(make_scored):
@@ -146,7 +147,7 @@ def test_each_report_has_one_destination(make_scored):
         confidence={"site": [1, 0.1, 0.1, 0.1, 0.1, 1], "grade": [1, 1, 1, 0.1, 1, 1]},
         unusable=["", "", "", "", "", "no text"],
     )
-    assert list(destinations(decide(scored, saved("site", "grade"))).set_index("why")["reports"].items()) == [
+    assert list(destinations(triage(scored, saved("site", "grade"))).set_index("why")["reports"].items()) == [
         ("", 1),
         ("unsure of site", 2),
         ("unreadable, or unlike a report", 1),

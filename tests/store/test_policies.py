@@ -6,10 +6,11 @@ import pytest
 
 from dac_core import open_study, read_reports
 from dac_core.errors import InputError, StudyError
-from dac_core.selective.certification import Goal
-from dac_core.selective.policy import Policy, decide
-from dac_core.selective.saved import check_name, joint_confidence
 from dac_core.store.study import StudyFolder
+from dac_core.triage.certification import Goal
+from dac_core.triage.outcomes import triage
+from dac_core.triage.policy import Policy
+from dac_core.triage.saved import check_name, joint_confidence
 from dac_core.workflows import certify as calibrating
 from dac_core.workflows.batches import add_batch
 from dac_core.workflows.drift import drift_from_calibration
@@ -51,7 +52,7 @@ def test_only_the_calibration_half_is_tested_and_the_policy_codes_what_was_count
     saved = certified(study)
     evidence, half = saved.certificate.evidence, study.scored(roles=["calibration"])
     assert evidence.patients == half.reports["patient_id"].nunique() < len(half)
-    assert decide(half, study.policies.find()).auto_coded.loc[list(evidence.rows)].sum() == evidence.coded
+    assert triage(half, study.policies.find()).auto_coded.loc[list(evidence.rows)].sum() == evidence.coded
 
 
 def test_a_name_never_comes_to_mean_another_policy(study):
@@ -107,8 +108,8 @@ def test_a_registry_is_recalibrated_on_its_own_reports_and_others_are_held(study
     registry = external.reports["registry"].iloc[0]
     saved = certified(study, replace(EASY, accuracy=0.6, registry=registry))
     assert set(saved.certificate.evidence.rows) <= set(external.reports.index)
-    assert decide(external, saved.policy).auto_coded.any()
-    assert not decide(study.scored(roles=["test"]), saved.policy).auto_coded.any()
+    assert triage(external, saved.policy).auto_coded.any()
+    assert not triage(study.scored(roles=["test"]), saved.policy).auto_coded.any()
     assert not drift_from_calibration(study, saved.policy, external).checks
     with pytest.raises(InputError, match=f"No calibration report is from 'Atlantis'.*{registry}"):
         calibrating.calibrate(study, replace(EASY, registry="Atlantis"))

@@ -9,11 +9,12 @@ from dac_core.explain.engines import explain_text
 from dac_core.explain.explanation import Target
 from dac_core.models.cnn.settings import PRESETS
 from dac_core.models.tokens import split_words
-from dac_core.selective.certification import Goal
-from dac_core.selective.evaluation import performance
-from dac_core.selective.policy import HAND_MOVED, Policy, decide
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
+from dac_core.triage.certification import Goal
+from dac_core.triage.evaluation import performance
+from dac_core.triage.outcomes import triage
+from dac_core.triage.policy import HAND_MOVED, Policy
 from dac_core.views.words import fraction
 from dac_core.workflows.certify import calibrate
 from dac_core.workflows.explain import explain_study
@@ -104,7 +105,7 @@ def test_a_certified_policy_comes_with_its_evidence(study_copy, dac, tmp_path):
     saved = study.policies.save(calibrate(study, Goal(("site",), 0.9, 0.95)))
     assert dac("report", study_copy, "--out", tmp_path / "meeting.html")[0] == 0
     text = shown((tmp_path / "meeting.html").read_text(encoding="utf-8"))
-    on_test = performance(decide(study.scored(roles=["test"]), saved.policy), ["site"])
+    on_test = performance(triage(study.scored(roles=["test"]), saved.policy), ["site"])
     assert fraction(on_test.retained_accuracy) in text
     assert f"It coded {fraction(saved.certificate.evidence.coverage)} calibration reports" in text
     for part in ("at least 90% of", "Synthetic demo data", "Table 1.", "Table 2.", "No report is explained yet"):
@@ -135,7 +136,7 @@ def test_a_wrong_place_for_the_file_is_refused(trained_study, dac, tmp_path, nam
 def test_one_report_exports_with_its_text_as_typed(trained_study):
     study, text = StudyFolder(trained_study), f"Left breast: {TAG} invasive ductal carcinoma & {{{{ 7 * 7 }}}} é"
     scored = score_new(study, [pd.DataFrame({"report_id": [TAG], "text": [text]}, dtype=str)])
-    case = DecidedReport(study, decide(scored, Policy.own(study.tasks)), 0, text)
+    case = DecidedReport(study, triage(scored, Policy.own(study.tasks)), 0, text)
     (explanation,) = explain_text(study.classifier, text, [Target("site", "C50")], samples=1000)
     page = html.fromstring(report_document(case, explanation, "C50 Breast"))
     assert page.find_class("dac-report")[0].text_content() == text

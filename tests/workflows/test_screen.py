@@ -13,10 +13,11 @@ from dac_core.diagnosis import parallel
 from dac_core.diagnosis.summary import summarize
 from dac_core.errors import WriteError
 from dac_core.models.cnn.settings import PRESETS
-from dac_core.selective.holds import ONLY_FROM_LESSONS
-from dac_core.selective.policy import Policy, decide
 from dac_core.store import cache, diagnoses
 from dac_core.store.study import StudyFolder
+from dac_core.triage.holds import ONLY_FROM_LESSONS
+from dac_core.triage.outcomes import triage
+from dac_core.triage.policy import Policy
 from dac_core.views.screen import stated_codes, stated_html
 from dac_core.workflows.predict import score_new
 from dac_core.workflows.train import create_study
@@ -89,9 +90,9 @@ def test_certification_counts_the_rules_and_a_change_of_them_is_told(study_copy,
     assert "are on, since they fit" in dac("screen", study_copy, "--auto")[1]
     assert "was certified without the diagnosis rules" in predict(study_copy, [DUCTAL])[1]
     after, study = open_study(study_copy).certify("site", 0.85), StudyFolder(study_copy)
-    decisions = decide(study.scored(roles=["calibration"]), after.policy)
+    triaged = triage(study.scored(roles=["calibration"]), after.policy)
     evidence = after.certificate.evidence
-    assert decisions.auto_coded.loc[list(evidence.rows)].sum() == evidence.coded != before.certificate.evidence.coded
+    assert triaged.auto_coded.loc[list(evidence.rows)].sum() == evidence.coded != before.certificate.evidence.coded
     assert len(study.policies.distinct_tries()) == 2
 
     assert "guarantee is void" in dac("screen", study_copy, "--off")[2]
@@ -165,17 +166,17 @@ def answering(study, texts, *, margins=-1.0, **codes):
 def test_a_contradicted_code_holds_the_report_unless_nobody_would_use_it(trained_study):
     scored = answering(StudyFolder(trained_study), [IN_SITU] * 2, behavior="3", margins=[-1.0, 1.0])
     held = "the text states another behavior"
-    assert decide(scored, Policy("", ("site",))).held_reason.tolist() == [held, ""]
-    assert decide(scored, Policy("", ("behavior",), thresholds={"behavior": 9})).held_reason.tolist() == [held, held]
+    assert triage(scored, Policy("", ("site",))).held_reason.tolist() == [held, ""]
+    assert triage(scored, Policy("", ("behavior",), thresholds={"behavior": 9})).held_reason.tolist() == [held, held]
 
 
 def test_a_code_that_only_lessons_taught_is_held_unless_the_text_states_it(trained_study):
     scored = answering(StudyFolder(trained_study), [DUCTAL] * 3, site="C50", histology=["8500", "8507", "8522"])
     scored = replace(scored, real_codes={"histology": ("C50 8522", "C34 8507")})
     policy = Policy("", ("site", "histology"))
-    assert decide(scored, policy).held_reason.tolist() == ["", ONLY_FROM_LESSONS, ""]
-    assert decide(replace(scored, screen=None), policy).auto_coded.tolist() == [False, False, True]
-    assert decide(scored, Policy("", ("site",))).auto_coded.all()
+    assert triage(scored, policy).held_reason.tolist() == ["", ONLY_FROM_LESSONS, ""]
+    assert triage(replace(scored, screen=None), policy).auto_coded.tolist() == [False, False, True]
+    assert triage(scored, Policy("", ("site",))).auto_coded.all()
 
 
 def test_a_learnt_class_is_still_coded_and_a_dispute_is_never_set_aside(trained_study):
@@ -184,15 +185,15 @@ def test_a_learnt_class_is_still_coded_and_a_dispute_is_never_set_aside(trained_
         study, [BENIGN] * 2, **{task: ["not reportable", study.model.classes[task][0]] for task in study.tasks}
     )
     scored = replace(scored, screen=replace(scored.screen, model_screens_too=True))
-    decisions = decide(scored, Policy("", ("site",)))
+    triaged = triage(scored, Policy("", ("site",)))
     assert scored.reportable.tolist() == ["no", "unsure"]
-    assert (decisions.auto_coded.tolist(), decisions.set_aside.tolist()) == ([True, False], [False, False])
+    assert (triaged.auto_coded.tolist(), triaged.set_aside.tolist()) == ([True, False], [False, False])
 
 
 def test_the_text_is_shown_beside_the_model_with_its_code_as_a_suggestion(trained_study):
     study = StudyFolder(trained_study)
     scored = answering(study, [DUCTAL, IN_SITU], behavior="3")
-    page = html.fromstring(stated_html(decide(scored, study.policies.find()), 1, study.names))
+    page = html.fromstring(stated_html(triage(scored, study.policies.find()), 1, study.names))
     assert stated_codes(scored, 1).items() >= {"site": "C50", "histology": "8500", "behavior": "2"}.items()
     assert "The text states behavior 2" in page.text_content()
     stated, said = (cell.text_content() for cell in page.xpath("//tr[th='Behavior']/td"))

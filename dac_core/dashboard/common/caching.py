@@ -5,9 +5,9 @@ from typing import Any, TypeVar, cast
 
 import streamlit as st
 
-from dac_core.selective.policy import Policy
 from dac_core.store.explanations import ExplanationStore
 from dac_core.store.study import StudyFolder
+from dac_core.triage.policy import Policy
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -13,8 +13,8 @@ from dac_core.dashboard.common.server import STUDY_VARIABLE
 from dac_core.dashboard.common.sliders import policy_on_screen, reset_sliders
 from dac_core.dashboard.common.view import View, open_folder
 from dac_core.jobs.job import Job
-from dac_core.selective.policy import OWN_POLICY
 from dac_core.store.manifest import TRAINING_BATCH
+from dac_core.triage.policy import OWN_POLICY
 from dac_core.workflows.library import demo_path, known_studies, note_use
 
 

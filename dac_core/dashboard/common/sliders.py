@@ -7,8 +7,8 @@ import streamlit as st
 from dac_core.dashboard.common import selection
 from dac_core.dashboard.common.controls import recall_number
 from dac_core.dashboard.common.pieces import plain
-from dac_core.selective.policy import HAND_MOVED, Policy
 from dac_core.selective.scores import SCORE_TITLES, ScoreName
+from dac_core.triage.policy import HAND_MOVED, Policy
 from dac_core.views.words import listed, task_title
 
 _TOGETHER = "together"

@@ -10,11 +10,12 @@ import streamlit as st
 from dac_core.dashboard.common.caching import cached
 from dac_core.explain.explanation import Explanation, Target
 from dac_core.reasons.abstentions import ALL_SITES
-from dac_core.selective.policy import Decisions, Policy, decide
-from dac_core.selective.scores import ScoredReports
 from dac_core.store.explanations import ExplanationStore
 from dac_core.store.study import StudyFolder, stamp_of
 from dac_core.store.word_index import containing
+from dac_core.triage.outcomes import Triage, triage
+from dac_core.triage.policy import Policy
+from dac_core.triage.scored import ScoredReports
 from dac_core.views.words import task_title
 
 
@@ -47,10 +48,10 @@ class View:
         return self.study.explorable(self.batch)
 
     @cached_property
-    def decisions(self) -> Decisions:
+    def triaged(self) -> Triage:
         return self.decisions_under(self.policy)
 
-    def decisions_under(self, policy: Policy) -> Decisions:
+    def decisions_under(self, policy: Policy) -> Triage:
         return _decisions(self.study, self.batch, policy)
 
     @property
@@ -80,8 +81,8 @@ class View:
 
 
 @cached(8)
-def _decisions(study: StudyFolder, batch: str, policy: Policy) -> Decisions:
-    return decide(study.explorable(batch), policy)
+def _decisions(study: StudyFolder, batch: str, policy: Policy) -> Triage:
+    return triage(study.explorable(batch), policy)
 
 
 @cached(8)

@@ -14,8 +14,8 @@ from dac_core.errors import InputError, StudyError
 from dac_core.jobs.job import Job
 from dac_core.progress import Progress
 from dac_core.reports.read import Read
-from dac_core.selective.policy import decide
 from dac_core.store.study import StudyFolder
+from dac_core.triage.outcomes import triage
 from dac_core.views.intake import intake_lines
 from dac_core.views.words import counted, listed
 from dac_core.workflows.batches import add_batch
@@ -55,7 +55,7 @@ def explain_in_background(study: StudyFolder) -> None:
 
 def download_predictions(view: View, batch: str, place: str) -> None:
     def table() -> pd.DataFrame:
-        return prediction_table(decide(view.study.explorable(batch), view.policy))
+        return prediction_table(triage(view.study.explorable(batch), view.policy))
 
     download(table, f"{batch}-{place}", "Download the predictions")
 

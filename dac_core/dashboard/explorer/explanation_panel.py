@@ -15,16 +15,16 @@ from dac_core.workflows.what_if import DecidedReport
 
 def choose_target(report: DecidedReport, task: str) -> Target:
     """The switch between the best code and abstention. It starts on whichever the model chose for this report."""
-    decisions, row = report.decisions, report.row
-    default = decisions.policy.doubt_output(task) if decisions.unsure.at[row, task] else "class"
+    triaged, row = report.triaged, report.row
+    default = triaged.policy.doubt_output(task) if triaged.unsure.at[row, task] else "class"
     titles = dict(zip(KINDS, ("The best code", "Abstaining", "Confidence"), strict=True))
     kind = selection.switch("Shade the words behind", "explain", titles, default=default)
-    return Target(task, str(decisions.scored.scores.predicted.at[row, task]) if kind == "class" else kind)
+    return Target(task, str(triaged.scored.scores.predicted.at[row, task]) if kind == "class" else kind)
 
 
 def output_name(report: DecidedReport, explanation: Explanation) -> str:
     """The explained code with its name, which for a histology depends on the predicted behavior."""
-    behavior = str(report.decisions.scored.scores.predicted.loc[report.row].get("behavior", ""))
+    behavior = str(report.triaged.scored.scores.predicted.loc[report.row].get("behavior", ""))
     return report.study.names.label(explanation.task, explanation.output, behavior)
 
 

@@ -37,8 +37,8 @@ def choose_reports(view: View) -> Found:
         outcome = selection.choose(
             "Outcome", "outcome", {ANY: "Any", HELD: "Abstained or held by a rule"} | OUTCOME_TITLES
         )
-        registry = selection.choose("Lab", "registry", {ANY: "Any"} | {lab: lab for lab in registries(view.decisions)})
-    rows = matching_rows(view.decisions, task=task, site=site, outcome=outcome, registry=registry)
+        registry = selection.choose("Lab", "registry", {ANY: "Any"} | {lab: lab for lab in registries(view.triaged)})
+    rows = matching_rows(view.triaged, task=task, site=site, outcome=outcome, registry=registry)
     with second:
         rows = _of_reason(view, rows, task, site, outcome)
         searches = parse_search(selection.type_in("Words", "words", help=_WORDS_HELP), view.study.classifier.vocabulary)

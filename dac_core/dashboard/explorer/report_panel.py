@@ -11,8 +11,8 @@ from dac_core.dashboard.explorer.what_if_panel import what_if
 from dac_core.dashboard.reasons.report_reasons import show_report_reasons
 from dac_core.explain.explanation import BULK_SAMPLES, MAX_SAMPLES, Explanation, Target
 from dac_core.store.explanations import kind_of
-from dac_core.views.decisions import decision_table, verdict_sentence
 from dac_core.views.highlights import highlighted_text, passage, summary
+from dac_core.views.outcomes import decision_table, verdict_sentence
 from dac_core.workflows.explain import explain_again
 from dac_core.workflows.what_if import DecidedReport
 
@@ -22,15 +22,15 @@ _RERUN_SAMPLES = (100_000, 300_000, MAX_SAMPLES)
 
 def show_stored_report(view: View, row: int, found: Found) -> str:
     """A report of the study. Gives a sentence for the top of the page."""
-    report, task = DecidedReport(view.study, view.decisions, row, view.text(row)), found.task
+    report, task = DecidedReport(view.study, view.triaged, row, view.text(row)), found.task
     report_id = str(view.scored.reports.at[row, "report_id"])
     st.header(f"Report {plain(report_id)}", anchor=False)
-    st.markdown(plain(verdict_sentence(view.decisions, row)))
+    st.markdown(plain(verdict_sentence(view.triaged, row)))
     if sought := found.spans(report.text, view.study.classifier.vocabulary):
         st.html(passage(report.text, sought))
     for subject in ("abstained", "wrong"):
         show_report_reasons(
-            view.study, view.decisions, row, report.text, batch=view.batch, tasks=(task,), subject=subject
+            view.study, view.triaged, row, report.text, batch=view.batch, tasks=(task,), subject=subject
         )
     if _shown_as_unusable(report):
         return ""
@@ -40,17 +40,17 @@ def show_stored_report(view: View, row: int, found: Found) -> str:
     with st.container(horizontal=True):
         _offer_rerun(view, row, explanation)
         _offer_export(report, explanation)
-    st.html(decision_table(report.decisions, report.row, view.study.names))
+    st.html(decision_table(report.triaged, report.row, view.study.names))
     what_if(view, report, explanation)
     return f"In {report_id}, {summary(report.text, explanation, output_name(report, explanation))}"
 
 
 def show_own_report(view: View, report: DecidedReport) -> None:
     """A report that was pasted or uploaded."""
-    show_report_reasons(view.study, report.decisions, report.row, report.text, tasks=report.decisions.policy.tasks)
+    show_report_reasons(view.study, report.triaged, report.row, report.text, tasks=report.triaged.policy.tasks)
     if _shown_as_unusable(report):
         return
-    st.html(decision_table(report.decisions, report.row, view.study.names))
+    st.html(decision_table(report.triaged, report.row, view.study.names))
     with st.container(horizontal=True, gap="large"):
         task = selection.switch("Data item", "task", {task: plain(title) for task, title in view.task_titles.items()})
         target = choose_target(report, task)
@@ -61,7 +61,7 @@ def show_own_report(view: View, report: DecidedReport) -> None:
 
 
 def _shown_as_unusable(report: DecidedReport) -> bool:
-    unusable = bool(report.decisions.scored.reports.at[report.row, "unusable"])
+    unusable = bool(report.triaged.scored.reports.at[report.row, "unusable"])
     if unusable:
         st.caption("The model's guesses would mean nothing here, so they are not shown.")
         st.html(highlighted_text(report.text))

@@ -12,11 +12,11 @@ from dac_core.dashboard.explorer.explanation_panel import output_name, provenanc
 from dac_core.explain.explanation import Explanation, Target
 from dac_core.explain.similarity import SimilarityIndex
 from dac_core.progress import describe
-from dac_core.selective.policy import Decisions
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
-from dac_core.views.decisions import comparison_table, verdict_sentence
+from dac_core.triage.outcomes import Triage
 from dac_core.views.highlights import highlighted_text, legend
+from dac_core.views.outcomes import comparison_table, verdict_sentence
 from dac_core.views.what_if import doubt_words_sentence, similar_sentence, similar_table
 from dac_core.workflows.similar_reports import similar_reports, training_index
 from dac_core.workflows.what_if import (
@@ -95,7 +95,7 @@ def _make_answer(view: View, report: DecidedReport, explanation: Explanation) ->
 def _similar(view: View, report: DecidedReport, explanation: Explanation) -> None:
     similar = similar_reports(view.study, _index(view), report.text)
     names = view.study.names
-    predicted = report.decisions.scored.scores.predicted
+    predicted = report.triaged.scored.scores.predicted
     st.markdown(plain(similar_sentence(similar, predicted, report.row, explanation.task, names)))
     table = similar_table(similar, names)
     similarity = st.column_config.ProgressColumn(
@@ -137,17 +137,17 @@ def _show_masked(view: View, report: DecidedReport, explanation: Explanation, wo
 def _compare(
     view: View,
     report: DecidedReport,
-    after: Decisions,
+    after: Triage,
     explanations: tuple[Explanation, Explanation | None],
     marked: str,
 ) -> None:
     before = explanations[0]
     name = output_name(report, before)
-    st.html(comparison_table(report.decisions, after, report.row, view.study.names))
-    sides = {"Before": report.decisions, "After": after}
-    for column, (title, decisions), explanation in zip(st.columns(2), sides.items(), explanations, strict=True):
+    st.html(comparison_table(report.triaged, after, report.row, view.study.names))
+    sides = {"Before": report.triaged, "After": after}
+    for column, (title, triaged), explanation in zip(st.columns(2), sides.items(), explanations, strict=True):
         column.subheader(title, anchor=False)
-        column.markdown(plain(verdict_sentence(decisions, report.row)))
+        column.markdown(plain(verdict_sentence(triaged, report.row)))
         if explanation:
             column.caption(provenance(explanation, name))
     st.html(legend(before, name))

@@ -2,7 +2,6 @@
 
 import streamlit as st
 
-from dac_core.cases.nights import labs_of
 from dac_core.dashboard.common import selection
 from dac_core.dashboard.common.charts import show_chart
 from dac_core.dashboard.common.job_status import progress_bar
@@ -10,6 +9,7 @@ from dac_core.dashboard.common.pieces import download, plain, showing_errors
 from dac_core.dashboard.data.batches import explain_in_background
 from dac_core.dashboard.data.sources import typed_path
 from dac_core.errors import InputError
+from dac_core.registry.nights import labs_of
 from dac_core.store.manifest import now
 from dac_core.store.study import StudyFolder
 from dac_core.views import intake as views

@@ -13,8 +13,8 @@ from dac_core.errors import StudyError
 from dac_core.jobs.job import Job, RetrainingRequest
 from dac_core.models.cnn.settings import PRESETS
 from dac_core.models.contenders import study_model_key
-from dac_core.selective.certification import Shortfall
 from dac_core.store.study import StudyFolder
+from dac_core.triage.certification import Shortfall
 from dac_core.views.model_change import as_html, models_table, prospect_sentence, refusal
 from dac_core.workflows.compare.candidates import list_models
 from dac_core.workflows.promote import Prospect, promote, prospect

@@ -4,8 +4,8 @@ import streamlit as st
 
 from dac_core.dashboard.common.charts import show_chart
 from dac_core.dashboard.common.pieces import download
-from dac_core.selective.evaluation import Evaluation
 from dac_core.store.study import StudyFolder
+from dac_core.triage.evaluation import Evaluation
 from dac_core.views.performance import (
     PAPER_TERMS,
     describe_history,

@@ -6,16 +6,16 @@ from dac_core.dashboard.common.charts import show_chart
 from dac_core.dashboard.common.pieces import answer, download, plain
 from dac_core.dashboard.common.view import View
 from dac_core.dashboard.thresholds.workload_panel import promised_accuracy
-from dac_core.selective.destinations import destinations
-from dac_core.selective.evaluation import Evaluation, headline_tasks
 from dac_core.store.manifest import TRAINING_BATCH
+from dac_core.triage.destinations import destinations
+from dac_core.triage.evaluation import Evaluation, headline_tasks
 from dac_core.views import overview
 from dac_core.views.advice import NO_TEST_REPORTS
 from dac_core.views.words import SPLIT_PHRASES, fraction, interval_text, listed, percent
 
 
 def headline(view: View, evaluation: Evaluation) -> None:
-    if evaluation.decisions:
+    if evaluation.triaged:
         answer(overview.headline(evaluation))
         st.caption(plain(overview.requirement(view.policy)))
         return
@@ -40,15 +40,15 @@ def curve(view: View, evaluation: Evaluation) -> None:
 def where_reports_go(view: View, evaluation: Evaluation) -> None:
     """Those of the added batch that is chosen in the sidebar, or else the test reports."""
     if view.batch != TRAINING_BATCH:
-        whose, decisions = f"reports of {view.study.batch(view.batch).title}", view.decisions
-    elif evaluation.decisions:
-        split, decisions = next(iter(evaluation.decisions.items()))
+        whose, triaged = f"reports of {view.study.batch(view.batch).title}", view.triaged
+    elif evaluation.triaged:
+        split, triaged = next(iter(evaluation.triaged.items()))
         whose = SPLIT_PHRASES[split]
     else:
         return
-    table = destinations(decisions)
+    table = destinations(triaged)
     st.subheader("Where the reports go", anchor=False)
-    st.caption(plain(f"The {len(decisions.scored):,} {whose}, each under its first reason."))
+    st.caption(plain(f"The {len(triaged.scored):,} {whose}, each under its first reason."))
     with show_chart(overview.destinations_chart(table), "destinations"):
         download(table, "destinations")
 

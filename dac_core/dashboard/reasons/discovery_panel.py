@@ -31,7 +31,7 @@ _GROUPS = {"for": "abstained on", "against": "answered", "misleads": "coded wron
 
 @cached(32, spinner="Masking words in the reports")
 def _discovery(view: View, task: str, site: str, subject: Subject) -> Discovery:
-    return discover_words(view.study, view.batch, view.decisions, view.top_words, task=task, site=site, subject=subject)
+    return discover_words(view.study, view.batch, view.triaged, view.top_words, task=task, site=site, subject=subject)
 
 
 def show_discovery(focus: Focus) -> str:

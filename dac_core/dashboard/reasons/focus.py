@@ -12,8 +12,9 @@ from dac_core.dashboard.common.pieces import list_reports, plain
 from dac_core.dashboard.common.view import View
 from dac_core.reasons.abstentions import ALL_SITES, Subject, browsing_sites, fullest_view
 from dac_core.reasons.concepts import Concept
-from dac_core.selective.policy import Decisions, Policy
 from dac_core.store.study import StudyFolder
+from dac_core.triage.outcomes import Triage
+from dac_core.triage.policy import Policy
 from dac_core.views.reasons import SUBJECT_NOUNS
 from dac_core.views.words import counted
 from dac_core.workflows.reasons import ReasonFinder, rows_needing_reasons
@@ -41,7 +42,7 @@ class Focus:
     @cached_property
     def rows(self) -> pd.Index:
         """The reports that need a reason."""
-        return rows_needing_reasons(self.view.decisions, self.task, self.subject).intersection(self.site_rows)
+        return rows_needing_reasons(self.view.triaged, self.task, self.subject).intersection(self.site_rows)
 
     def reasons(self) -> pd.DataFrame:
         """The ``reason_table`` of ``rows`` or, in a very large study, of a random part of them."""
@@ -55,7 +56,7 @@ class Focus:
             self.subject,
             hash(rows),
             view.study.concepts.load(),
-            view.decisions,
+            view.triaged,
             rows,
         )
 
@@ -76,7 +77,7 @@ def _reasons(
     subject: Subject,
     which_rows: int,
     concepts: tuple[Concept, ...],
-    _decisions: Decisions,
+    _decisions: Triage,
     _rows: tuple[int, ...],
 ) -> pd.DataFrame:
     return finder_of(study).of_stored(batch, _decisions, {task: pd.Index(_rows, dtype="int64")}, subject)[task]
@@ -95,7 +96,7 @@ def shown_reasons(focus: Focus) -> pd.DataFrame:
 @cached(8)
 def opening_view(view: View) -> tuple[str, str]:
     """The task and site with most to see."""
-    return fullest_view(view.decisions) or (view.study.tasks[0], ALL_SITES)
+    return fullest_view(view.triaged) or (view.study.tasks[0], ALL_SITES)
 
 
 def choose_task_and_site(view: View) -> tuple[str, str]:
@@ -120,9 +121,9 @@ def count_sentence(focus: Focus) -> str:
     view, task, here = focus.view, plain(focus.task), focus.site_rows
     where = f"{'all sites' if focus.site == ALL_SITES else plain(view.site_label(focus.site))}"
     if focus.subject == "wrong":
-        answers = view.decisions.outcomes(focus.task).loc[here].isin(["correct", "wrong"]).sum()
+        answers = view.triaged.outcomes(focus.task).loc[here].isin(["correct", "wrong"]).sum()
         return f"At {where}, the model's {task} is wrong in **{len(focus.rows):,} of {counted(answers, 'answer')}**."
-    abstained = (~view.decisions.answered([focus.task])).loc[here].sum()
+    abstained = (~view.triaged.answered([focus.task])).loc[here].sum()
     rest = f", and rules hold {len(focus.rows) - abstained:,} more" * int(len(focus.rows) > abstained)
     return f"At {where}, the model abstains on {task} for **{abstained:,} of {counted(len(here), 'report')}**{rest}."
 
@@ -136,7 +137,7 @@ def say_none(focus: Focus) -> None:
 
 def offer_fuller_view(focus: Focus) -> None:
     view = focus.view
-    better = fullest_view(view.decisions, site=focus.site) or fullest_view(view.decisions)
+    better = fullest_view(view.triaged, site=focus.site) or fullest_view(view.triaged)
     if better and better != (focus.task, focus.site):
         label = f"See {plain(better[0])} at {plain(view.site_label(better[1]))}, which has more"
         st.button(label, on_click=lambda: selection.remember(task=better[0], site=better[1]), type="primary")

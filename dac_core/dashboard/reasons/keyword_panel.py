@@ -41,9 +41,9 @@ def groups_on_screen(view: View, task: str, site: str) -> KeywordGroups:
 
 @cached(4)
 def _groups(view: View, task: str, site: str, cap: int | None, stable_only: bool) -> KeywordGroups:
-    too_few = (outcomes_at(view.decisions, task, site) == "abstained").sum() < FEWEST_TO_TEST
+    too_few = (outcomes_at(view.triaged, task, site) == "abstained").sum() < FEWEST_TO_TEST
     options: dict[str, Any] = {"cap": cap, "stable_only": stable_only, "least_confident": too_few}
-    return keyword_groups(view.decisions, view.top_words, view.explained.index, task=task, site=site, **options)
+    return keyword_groups(view.triaged, view.top_words, view.explained.index, task=task, site=site, **options)
 
 
 def show_keywords(focus: Focus) -> str:
@@ -121,7 +121,7 @@ def _show_keyword_tests(view: View, groups: KeywordGroups, task: str, site: str)
 
 def _say_too_few(view: View, groups: KeywordGroups, task: str, site: str) -> None:
     """Why there is nothing to test, and where there is."""
-    outcomes = outcomes_at(view.decisions, task, site)
+    outcomes = outcomes_at(view.triaged, task, site)
     waiting = not outcomes.index.isin(view.explained.index).all()
     doubted = group_titles(least_confident=groups.least_confident)["abstained"].lower()
     st.info(
@@ -137,7 +137,7 @@ def _say_too_few(view: View, groups: KeywordGroups, task: str, site: str) -> Non
 
 def _say_what_is_compared(view: View, groups: KeywordGroups, task: str, site: str) -> None:
     doubted, correct = groups.abstained.rows, groups.correct.rows
-    outcomes = outcomes_at(view.decisions, task, site).value_counts(sort=False)
+    outcomes = outcomes_at(view.triaged, task, site).value_counts(sort=False)
     samples = view.explained.loc[doubted.union(correct)]
     counts = " to ".join(f"{count:,}" for count in sorted({samples.min(), samples.max()}))
     if groups.least_confident:

@@ -40,9 +40,7 @@ def show_labelling(focus: Focus) -> str:
         )
     else:
         st.caption("Code them from the top. Reports that would teach the same thing are spread down the list.")
-        listing = reason_listing(view.decisions, focus.task, table.loc[rows])[
-            ["report_id", "site", "reason", "evidence"]
-        ]
+        listing = reason_listing(view.triaged, focus.task, table.loc[rows])[["report_id", "site", "reason", "evidence"]]
         shown = listing.head(_REPORTS_SHOWN).assign(
             reason=titled(listing["reason"]), site=listing["site"].map(view.site_label)
         )

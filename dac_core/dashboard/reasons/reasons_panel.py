@@ -43,7 +43,7 @@ def show_reasons(focus: Focus) -> str:
     for reason, row in examples.items():
         _show_reason(focus, by_reason[reason], row, texts[row])
     with st.container(horizontal=True):
-        download(lambda: reason_listing(view.decisions, focus.task, table), "reasons", "Download each report's reason")
+        download(lambda: reason_listing(view.triaged, focus.task, table), "reasons", "Download each report's reason")
         offer_editing(view.study)
     return reasons_summary(shares, lambda title: f"**{plain(title)}**")
 

@@ -5,15 +5,15 @@ import streamlit as st
 
 from dac_core.dashboard.reasons.focus import WAIT, finder_of
 from dac_core.reasons.abstentions import Subject
-from dac_core.selective.policy import Decisions
 from dac_core.store.study import StudyFolder
+from dac_core.triage.outcomes import Triage
 from dac_core.views.reasons import report_reasons_html
 from dac_core.workflows.reasons import rows_needing_reasons
 
 
 def show_report_reasons(
     study: StudyFolder,
-    decisions: Decisions,
+    triaged: Triage,
     row: int,
     text: str,
     *,
@@ -25,13 +25,13 @@ def show_report_reasons(
 
     With the report's ``batch``, its lab's other reports count as evidence too, and the work is kept in the study.
     """
-    needing = {task: rows_needing_reasons(decisions, task, subject) for task in tasks or study.tasks}
+    needing = {task: rows_needing_reasons(triaged, task, subject) for task in tasks or study.tasks}
     wanted = {task: pd.Index([row]) for task, rows in needing.items() if row in rows}
     if not wanted:
         return
     with st.spinner(WAIT):
         if batch:
-            tables = finder_of(study).of_stored(batch, decisions, wanted, subject)
+            tables = finder_of(study).of_stored(batch, triaged, wanted, subject)
         else:
-            tables = finder_of(study).of_texts(pd.Series({row: text}, dtype=str), decisions, wanted, subject)
+            tables = finder_of(study).of_texts(pd.Series({row: text}, dtype=str), triaged, wanted, subject)
     st.html(report_reasons_html({task: table.iloc[0] for task, table in tables.items()}, text, subject))

@@ -4,16 +4,16 @@ from collections.abc import Sequence
 
 import streamlit as st
 
-from dac_core.cases.primaries import Codes
-from dac_core.cases.tumors import CONFLICT, OPEN
 from dac_core.dashboard.common.pieces import plain
 from dac_core.dashboard.review.form import OpenTumor, coding_form
 from dac_core.dashboard.review.regrouping import split_or_merge
 from dac_core.dashboard.review.report_cards import report_cards, report_reasons
 from dac_core.dashboard.review.session import ReviewSession
+from dac_core.registry.log import Entry, outcome_of
+from dac_core.registry.primaries import Codes
+from dac_core.registry.tumor import Tumor, once_each
+from dac_core.registry.tumors import CONFLICT, OPEN
 from dac_core.reports.names import CodeNames
-from dac_core.review.log import Entry, outcome_of
-from dac_core.review.tumor import Tumor, once_each
 from dac_core.views.review import codes_text, differences, entry_text, label_doubt_text, tumor_text
 from dac_core.views.words import listed
 

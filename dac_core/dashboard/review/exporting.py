@@ -6,10 +6,10 @@ from functools import partial
 import pandas as pd
 import streamlit as st
 
-from dac_core.cases.tumors import FINISHED, OPEN
 from dac_core.dashboard.common.pieces import download, plain, showing_errors
+from dac_core.registry.export import fitted_to_cells
+from dac_core.registry.tumors import FINISHED, OPEN
 from dac_core.reports.export import to_csv_bytes, to_xlsx_bytes
-from dac_core.review.export import fitted_to_cells
 from dac_core.store.intakes import Export
 from dac_core.views.review import local_time
 from dac_core.views.words import counted

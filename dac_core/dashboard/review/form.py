@@ -13,12 +13,12 @@ from typing import Any
 import streamlit as st
 from pydantic import BaseModel
 
-from dac_core.cases.primaries import Codes
-from dac_core.cases.tumors import CODED, NEEDS_RECORDS, SEVERAL_PRIMARIES
+from dac_core.registry import log
+from dac_core.registry.coding import Codebook
+from dac_core.registry.primaries import Codes
+from dac_core.registry.tumor import Tumor
+from dac_core.registry.tumors import CODED, NEEDS_RECORDS, SEVERAL_PRIMARIES
 from dac_core.reports.codes import NOT_REPORTABLE
-from dac_core.review import log
-from dac_core.review.coding import Codebook
-from dac_core.review.tumor import Tumor
 from dac_core.views.words import percent, task_title
 from dac_core.workflows.review import Review
 

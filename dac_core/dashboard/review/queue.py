@@ -7,11 +7,12 @@ from dac_core.dashboard.common.caching import cached
 from dac_core.dashboard.common.controls import ask_number
 from dac_core.dashboard.common.pieces import answer, plain, showing_errors
 from dac_core.dashboard.common.view import View
-from dac_core.review.queues import USUAL_AUDIT_SHARE
-from dac_core.review.worksheets import HELD_OUT_QUEUE, STANDING_QUEUE
-from dac_core.selective.policy import OWN_POLICY, decide
+from dac_core.registry.queues import USUAL_AUDIT_SHARE
+from dac_core.registry.worksheets import HELD_OUT_QUEUE, STANDING_QUEUE
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
+from dac_core.triage.outcomes import triage
+from dac_core.triage.policy import OWN_POLICY
 from dac_core.views.review import policy_title
 from dac_core.views.words import counted
 from dac_core.workflows.register import queue_batch
@@ -37,7 +38,7 @@ def _open_review(study: StudyFolder, held_out: bool) -> Review:
 
 
 def first_queue(view: View) -> None:
-    automatic = decide(view.scored, view.saved_policy).auto_coded
+    automatic = triage(view.scored, view.saved_policy).auto_coded
     answer(
         f"**{(~automatic).sum():,} of {counted(len(automatic), 'report')}** are held back under "
         f"{plain(policy_title(view.saved_policy.name))}. Make them a queue to start reviewing."

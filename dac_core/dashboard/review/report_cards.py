@@ -5,9 +5,9 @@ import streamlit as st
 from dac_core.dashboard.common.pieces import plain
 from dac_core.dashboard.reasons.report_reasons import show_report_reasons
 from dac_core.dashboard.review.form import OpenTumor
+from dac_core.registry.received import Received
+from dac_core.registry.tumor import Tumor
 from dac_core.reports.status import FINAL
-from dac_core.review.received import Received
-from dac_core.review.tumor import Tumor
 from dac_core.views.highlights import highlighted_text, legend
 from dac_core.views.review import codes_text
 from dac_core.views.screen import stated_html
@@ -47,13 +47,11 @@ def report_reasons(review: Review, tumor: Tumor) -> None:
     """Why the model left each report to a person. A blind tumor has no decisions to show."""
     held = [report for report in tumor.cited if report.held]
     for report in held:
-        if decisions := review.decisions(tumor, report):
+        if triaged := review.triaged(tumor, report):
             if len(tumor.reports) > 1:
                 st.caption(f"Report {plain(report.name)}")
             study, text = review.study_of(report.queue), review.texts([report])[report.row]
-            show_report_reasons(
-                study, decisions, report.row, text, batch=report.queue.batch, tasks=decisions.policy.tasks
-            )
+            show_report_reasons(study, triaged, report.row, text, batch=report.queue.batch, tasks=triaged.policy.tasks)
 
 
 def _heading(review: Review, tumor: Tumor, report: Received) -> None:
@@ -67,8 +65,8 @@ def _heading(review: Review, tumor: Tumor, report: Received) -> None:
 
 
 def _stated(review: Review, tumor: Tumor, report: Received) -> None:
-    decisions = review.decisions(tumor, report) if report.current else None
-    if decisions and (stated := stated_html(decisions, report.row, review.codebook.names)):
+    triaged = review.triaged(tumor, report) if report.current else None
+    if triaged and (stated := stated_html(triaged, report.row, review.codebook.names)):
         with st.expander("What the text states", type="compact"):
             st.html(stated)
 

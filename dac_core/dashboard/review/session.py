@@ -5,12 +5,12 @@ from collections.abc import Collection
 
 import streamlit as st
 
-from dac_core.cases.tumors import CODED
 from dac_core.dashboard.common.pieces import plain
 from dac_core.dashboard.review.form import ANOTHER_PRIMARY, OpenTumor, Submission, last_submission
 from dac_core.errors import DacError
-from dac_core.review.log import outcome_of
-from dac_core.review.tumor import CONFLICTS, QUEUE, Tumor
+from dac_core.registry.log import outcome_of
+from dac_core.registry.tumor import CONFLICTS, QUEUE, Tumor
+from dac_core.registry.tumors import CODED
 from dac_core.workflows.review import Review, TumorChangedError
 
 _KEY = "review-session"

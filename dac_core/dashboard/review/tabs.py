@@ -11,8 +11,8 @@ from dac_core.dashboard.review.desk import desk
 from dac_core.dashboard.review.exporting import export_panel
 from dac_core.dashboard.review.session import ReviewSession
 from dac_core.dashboard.review.worksheets import worksheet_panel
-from dac_core.review.queues import CONFIDENT
-from dac_core.review.tumor import CONFLICTS, LABEL_DOUBTS, QUEUE, SCREENED_OUT, WAITING
+from dac_core.registry.queues import CONFIDENT
+from dac_core.registry.tumor import CONFLICTS, LABEL_DOUBTS, QUEUE, SCREENED_OUT, WAITING
 from dac_core.views.review import tumor_table
 from dac_core.views.words import counted
 

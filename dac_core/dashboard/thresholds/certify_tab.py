@@ -10,9 +10,9 @@ from dac_core.dashboard.common.pieces import plain, showing_errors
 from dac_core.dashboard.common.view import View
 from dac_core.dashboard.thresholds.policy_panel import follow_saved_policy, policy_panel
 from dac_core.dashboard.thresholds.workload_panel import workload_panel
-from dac_core.selective.certification import Goal, Shortfall
 from dac_core.selective.scores import SCORE_TITLES
 from dac_core.store.manifest import TRAINING_BATCH
+from dac_core.triage.certification import Goal, Shortfall
 from dac_core.views import guarantee
 from dac_core.workflows.certify import Certification, certify_study, registries, required_tasks
 

@@ -9,10 +9,10 @@ from dac_core.dashboard.common.caching import cached
 from dac_core.dashboard.common.charts import show_chart
 from dac_core.dashboard.common.pieces import download, plain
 from dac_core.dashboard.common.view import View
-from dac_core.selective.drift import FALSE_ALARM_RATE, SMALLEST_SHIFT, Drift
-from dac_core.selective.policy import Policy
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
+from dac_core.triage.drift import FALSE_ALARM_RATE, SMALLEST_SHIFT, Drift
+from dac_core.triage.policy import Policy
 from dac_core.views.failures import drift_chart, drift_frame, drift_table
 from dac_core.views.guarantee import check_title, drift_warning, too_few_sentence
 from dac_core.views.words import counted, task_title

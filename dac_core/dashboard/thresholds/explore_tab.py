@@ -10,13 +10,14 @@ from dac_core.dashboard.common.pieces import download, plain
 from dac_core.dashboard.common.sliders import sliders
 from dac_core.dashboard.common.view import View
 from dac_core.dashboard.thresholds.workload_panel import workload_panel
-from dac_core.selective.curves import coverage_curve
-from dac_core.selective.evaluation import headline_tasks, performance
-from dac_core.selective.policy import Policy, decide
 from dac_core.selective.rates import Rate
 from dac_core.selective.scores import SCORE_TITLES
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
+from dac_core.triage.curves import coverage_curve
+from dac_core.triage.evaluation import headline_tasks, performance
+from dac_core.triage.outcomes import triage
+from dac_core.triage.policy import Policy
 from dac_core.views.curves import curves_chart, policy_point
 from dac_core.views.performance import PAPER_TERMS, performance_frame, performance_table
 from dac_core.views.words import fraction, listed, percent
@@ -36,10 +37,10 @@ def explore_tab(view: View) -> str:
         tasks = choose_tasks(view)
         if not tasks:
             return "Choose one or more data items to see their curves."
-        now = performance(view.decisions, tasks)
+        now = performance(view.triaged, tasks)
         if not now.coverage.total:
             st.info("Curves need labels. Choose fewer data items, or other reports in the sidebar.")
-            coded = Rate.of(view.decisions.auto_coded)
+            coded = Rate.of(view.triaged.auto_coded)
             return (
                 f"**{percent(coded.value)}** of these reports ({fraction(coded)}) are coded automatically. None has "
                 f"labels for {plain(listed(tasks))}, so their accuracy is unknown."
@@ -47,7 +48,7 @@ def explore_tab(view: View) -> str:
         _curves(view, tasks)
     workload_panel(view, tasks)
     st.subheader("Each data item", anchor=False, help=PAPER_TERMS)
-    by_task = {"At these thresholds": [performance(view.decisions, [task]) for task in view.study.tasks]}
+    by_task = {"At these thresholds": [performance(view.triaged, [task]) for task in view.study.tasks]}
     st.html(performance_table(by_task))
     download(lambda: performance_frame(by_task), "tasks")
     reports = "held-out reports" if view.batch == TRAINING_BATCH else "reports"
@@ -72,5 +73,5 @@ def _curves(view: View, tasks: list[str]) -> None:
 @cached(16)
 def _curve_tables(study: StudyFolder, batch: str, policy: Policy, tasks: list[str]) -> dict[str, pd.DataFrame]:
     scored = study.explorable(batch)
-    held = decide(scored, policy).held_by_rule_on(tasks)
+    held = triage(scored, policy).held_by_rule_on(tasks)
     return {title: coverage_curve(scored, tasks, score, held=held) for score, title in SCORE_TITLES.items()}

@@ -10,11 +10,11 @@ from dac_core.dashboard.common.pieces import download, plain
 from dac_core.dashboard.common.view import View
 from dac_core.dashboard.thresholds.explore_tab import choose_tasks
 from dac_core.dashboard.thresholds.workload_panel import promised_accuracy
-from dac_core.selective.breakdown import SMALL_GROUP, RankedBy, breakdown, groupings, is_small, pool_small_groups
-from dac_core.selective.ranking import overconfidence, reliability, risk_areas
 from dac_core.selective.rates import Rate
 from dac_core.selective.scores import all_of
 from dac_core.store.study import StudyFolder
+from dac_core.triage.breakdown import SMALL_GROUP, RankedBy, breakdown, groupings, is_small, pool_small_groups
+from dac_core.triage.curves import overconfidence, reliability, risk_areas
 from dac_core.views.failures import GROUPING_TITLES, areas_table, groups_chart, named_groups, reliability_chart
 from dac_core.views.guarantee import target
 from dac_core.views.words import counted, fraction, listed, percent, task_title
@@ -38,7 +38,7 @@ def failures_tab(view: View) -> str:
     with third:
         order = selection.switch("Worst first by", "worst", {"coverage": "Answered", "accuracy": "Accuracy"})
     worst: RankedBy = "accuracy" if order == "accuracy" else "coverage"
-    table = named_groups(breakdown(view.decisions, tasks, ways[by], worst=worst), by, view.study.names)
+    table = named_groups(breakdown(view.triaged, tasks, ways[by], worst=worst), by, view.study.names)
     _groups(table, worst, promised_accuracy(view, tasks))
     _scores(view, tuple(tasks))
     return _worst_group(table, worst)

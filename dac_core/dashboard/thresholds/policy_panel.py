@@ -6,8 +6,8 @@ from dac_core.dashboard.common import selection
 from dac_core.dashboard.common.pieces import download, plain, showing_errors
 from dac_core.dashboard.common.sliders import reset_sliders
 from dac_core.dashboard.common.view import View
-from dac_core.selective.policy import OWN_POLICY
-from dac_core.selective.saved import SavedPolicy
+from dac_core.triage.policy import OWN_POLICY
+from dac_core.triage.saved import SavedPolicy
 from dac_core.views import guarantee
 from dac_core.views.policies import facts_table, tries_frame
 from dac_core.views.screen import changed_rules_warning

@@ -20,7 +20,7 @@ def rules_tab(view: View) -> str:
             "Apart from the model, each report's diagnosis is read as a registrar would. Under every policy, a report "
             "that isn't reportable is set aside, and one that is in doubt or contradicts the model is held."
         )
-        if len(counts := rules_frame(view.decisions)):
+        if len(counts := rules_frame(view.triaged)):
             st.html(rules_table(counts, len(view.scored)))
             st.caption(f"Of the {counted(len(view.scored), 'report')} on these pages. A report may meet several rules.")
             download(counts, "rules")

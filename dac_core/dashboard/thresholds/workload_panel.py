@@ -8,13 +8,14 @@ from dac_core.dashboard.common.caching import cached
 from dac_core.dashboard.common.controls import choose_number
 from dac_core.dashboard.common.pieces import download, plain
 from dac_core.dashboard.common.view import View
-from dac_core.selective.destinations import CODED
-from dac_core.selective.evaluation import performance
-from dac_core.selective.policy import Policy, decide
-from dac_core.selective.scores import ScoredReports
-from dac_core.selective.workload import REVIEW_MINUTES
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
+from dac_core.triage.destinations import CODED
+from dac_core.triage.evaluation import performance
+from dac_core.triage.outcomes import triage
+from dac_core.triage.policy import Policy
+from dac_core.triage.scored import ScoredReports
+from dac_core.triage.workload import REVIEW_MINUTES
 from dac_core.views.policies import workload_frame, workload_table
 from dac_core.views.words import SPLIT_TITLES, listed
 from dac_core.workflows.certify import required_tasks
@@ -32,7 +33,7 @@ def promised_accuracy(view: View, tasks: Sequence[str]) -> float | None:
 def workload_panel(view: View, tasks: Sequence[str]) -> None:
     registry = view.policy.scope.registry if view.policy.scope else None
     sets = _report_sets(view.study, view.batch, view.saved_policy)
-    measured = {title: performance(decide(scored, view.policy), tasks) for title, scored in sets.items()}
+    measured = {title: performance(triage(scored, view.policy), tasks) for title, scored in sets.items()}
     measured = {title: row for title, row in measured.items() if row.coverage.total}
     if not measured:
         return

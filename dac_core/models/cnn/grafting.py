@@ -18,7 +18,7 @@ from dac_core.models.lessons.curriculum import Curriculum
 from dac_core.models.protocol import Classes
 from dac_core.models.tokens import UNKNOWN, TokenIds, Vocabulary
 from dac_core.reports.codes import NOT_REPORTABLE
-from dac_core.selective.scores import sites_of
+from dac_core.reports.sites import sites_of
 
 Flags = NDArray[np.bool_]
 

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from dac_core.reasons.causes.precedents import READ_TASKS, stated_codes
 from dac_core.reasons.causes.trials import doubt
-from dac_core.selective.policy import Policy
 from dac_core.selective.rates import Rate
-from dac_core.selective.scores import ScoredReports
+from dac_core.triage.policy import Policy
+from dac_core.triage.scored import ScoredReports
 
 FEWEST_PEERS = 10
 

@@ -16,7 +16,7 @@ from dac_core.reasons.causes.precedents import stated_codes, wordings
 from dac_core.reasons.causes.rules import reason_of_hold, rule_reasons
 from dac_core.reasons.causes.trials import causes_of_doubt, causes_of_error, doubt
 from dac_core.reasons.concepts import Concept
-from dac_core.selective.policy import Decisions
+from dac_core.triage.outcomes import Triage
 
 _ALL_STATED = {"site": "stated_sites", "histology": "stated_histologies"}
 
@@ -38,15 +38,15 @@ def no_reasons() -> pd.DataFrame:
 
 
 def reason_table(
-    reasoner: Reasoner, decisions: Decisions, evidence: Evidence, subject: Subject, concepts: Sequence[Concept] = ()
+    reasoner: Reasoner, triaged: Triage, evidence: Evidence, subject: Subject, concepts: Sequence[Concept] = ()
 ) -> pd.DataFrame:
     """A row for each report of ``evidence``, with the fields of a ``Reason``."""
     rows = evidence.summaries.index
     why = reasoner.why_wrong if subject == "wrong" else reasoner.why_held
-    word_counts = decisions.scored.reports["word_count"].loc[rows]
+    word_counts = triaged.scored.reports["word_count"].loc[rows]
     reasons = [
         _as_named(why(facts), facts, words, concepts)
-        for facts, words in zip(_facts(reasoner, decisions, evidence, subject), word_counts, strict=True)
+        for facts, words in zip(_facts(reasoner, triaged, evidence, subject), word_counts, strict=True)
     ]
     table = pd.DataFrame(reasons, index=rows, columns=Reason._fields).astype(Reason.__annotations__)
     usual = table["reason"].map(lambda reason: catalogue.describe(reason).action).astype(str)
@@ -66,8 +66,8 @@ def _as_named(found: Reason, facts: Facts, words: int, concepts: Sequence[Concep
     return found
 
 
-def _facts(reasoner: Reasoner, decisions: Decisions, evidence: Evidence, subject: Subject) -> list[Facts]:
-    task, scored, summaries = reasoner.task, decisions.scored, evidence.summaries
+def _facts(reasoner: Reasoner, triaged: Triage, evidence: Evidence, subject: Subject) -> list[Facts]:
+    task, scored, summaries = reasoner.task, triaged.scored, evidence.summaries
     rows, sites = summaries.index, scored.predicted_sites.loc[summaries.index]
     second = evidence.score_table.loc[rows, score_column(task, "class2")]
     second_confidence = evidence.score_table.loc[rows, score_column(task, "confidence2")]
@@ -75,14 +75,14 @@ def _facts(reasoner: Reasoner, decisions: Decisions, evidence: Evidence, subject
         second, second_confidence = scored.labels[task].loc[rows], pd.Series(1.0, index=rows)
     stated = stated_codes(summaries, task)
     named = summaries.get(_ALL_STATED.get(task, ""), stated)
-    tested, observed = _tested(reasoner, decisions, evidence.trials, subject), _observed(evidence.trials)
-    unanswerable, rules = _unanswerable(reasoner, decisions, evidence), rule_reasons(decisions, task, rows)
+    tested, observed = _tested(reasoner, triaged, evidence.trials, subject), _observed(evidence.trials)
+    unanswerable, rules = _unanswerable(reasoner, triaged, evidence), rule_reasons(triaged, task, rows)
     columns = zip(
         rows,
         scored.scores.predicted[task].loc[rows],
         second,
         second_confidence,
-        doubt(scored.scores, decisions.policy, task).loc[rows],
+        doubt(scored.scores, triaged.policy, task).loc[rows],
         sites,
         stated,
         map(str.split, named),
@@ -96,10 +96,8 @@ def _facts(reasoner: Reasoner, decisions: Decisions, evidence: Evidence, subject
     ]
 
 
-def _tested(
-    reasoner: Reasoner, decisions: Decisions, trials: pd.DataFrame, subject: Subject
-) -> dict[int, list[Reason]]:
-    task, scored = reasoner.task, decisions.scored
+def _tested(reasoner: Reasoner, triaged: Triage, trials: pd.DataFrame, subject: Subject) -> dict[int, list[Reason]]:
+    task, scored = reasoner.task, triaged.scored
     tested: dict[int, list[Reason]] = defaultdict(list)
     clue: Any
     if subject == "wrong":
@@ -107,8 +105,8 @@ def _tested(
             said = f"{clue.finding} {clue.change} gives the registry's code, and a harmless edit doesn't."
             tested[clue.row].append(Reason(clue.reason, said, "", clue.start, clue.end))
         return tested
-    unsure = trials[decisions.unsure[task].loc[trials["row"]].to_numpy()]
-    for clue in causes_of_doubt(unsure, scored.scores, decisions.policy, task).itertuples():
+    unsure = trials[triaged.unsure[task].loc[trials["row"]].to_numpy()]
+    for clue in causes_of_doubt(unsure, scored.scores, triaged.policy, task).itertuples():
         before, after, control = expit([clue.before, clue.after, clue.control])
         then = f", and it answers {reasoner.names.label(task, clue.code)}" * clue.answers
         said = (
@@ -135,12 +133,12 @@ def _observed(trials: pd.DataFrame) -> dict[int, dict[str, Reason]]:
     return observed
 
 
-def _unanswerable(reasoner: Reasoner, decisions: Decisions, evidence: Evidence) -> dict[int, Reason]:
-    scored, task, rows, found = decisions.scored, reasoner.task, evidence.summaries.index, {}
+def _unanswerable(reasoner: Reasoner, triaged: Triage, evidence: Evidence) -> dict[int, Reason]:
+    scored, task, rows, found = triaged.scored, reasoner.task, evidence.summaries.index, {}
     misread = (
         evidence.trials[evidence.trials["reason"] == catalogue.DAMAGED_TEXT].drop_duplicates("row").set_index("row")
     )
-    for row in rows[decisions.ruled_out[task].loc[rows]]:
+    for row in rows[triaged.ruled_out[task].loc[rows]]:
         if unusable := str(scored.reports.at[row, "unusable"]):
             found[row] = reason_of_hold(unusable, otherwise=catalogue.DAMAGED_TEXT)
             # A text that doesn't read like a report may be one that is badly misread.

@@ -7,7 +7,7 @@ import pandas as pd
 from dac_core.diagnosis import holds
 from dac_core.reasons.causes import catalogue
 from dac_core.reasons.causes.main_reason import Reason
-from dac_core.selective.policy import Decisions
+from dac_core.triage.outcomes import Triage
 
 # For each rule that names a cause: its reason, and an action where that reason's own would not do. The others, such as
 # the contradictions, say that something is wrong but not why.
@@ -30,20 +30,20 @@ _OTHER_HOLDS = {
 }
 
 
-def rules_on(decisions: Decisions, task: str) -> pd.DataFrame:
+def rules_on(triaged: Triage, task: str) -> pd.DataFrame:
     """The broken rules that bear on one of the policy's tasks: all but those that name only others of them."""
-    tasks = decisions.policy.tasks
+    tasks = triaged.policy.tasks
 
     def bears(rule: str) -> bool:
         named = [each for each in tasks if re.search(rf"\b{re.escape(each)}\b", rule)]
         return task in tasks and (task in named or not named or "scope" in rule)
 
-    return decisions.broken_rules[[rule for rule in decisions.broken_rules.columns if bears(rule)]]
+    return triaged.broken_rules[[rule for rule in triaged.broken_rules.columns if bears(rule)]]
 
 
-def held_rows(decisions: Decisions, task: str) -> pd.Index:
+def held_rows(triaged: Triage, task: str) -> pd.Index:
     """The reports on which the model abstains for this task, and those that a rule holds."""
-    held = decisions.abstained[task] | rules_on(decisions, task).any(axis=1)
+    held = triaged.abstained[task] | rules_on(triaged, task).any(axis=1)
     return held.index[held]
 
 
@@ -54,9 +54,9 @@ def reason_of_hold(hold: str, *, otherwise: str = catalogue.UNEXPLAINED) -> Reas
     return Reason(reason, f"{hold[:1].upper()}{hold[1:].rstrip('.')}.", action=action)
 
 
-def rule_reasons(decisions: Decisions, task: str, rows: pd.Index) -> dict[int, Reason]:
+def rule_reasons(triaged: Triage, task: str, rows: pd.Index) -> dict[int, Reason]:
     """For each of these reports that rules hold: the first rule that names a cause, or else the first."""
-    broken, scored, found = rules_on(decisions, task).loc[rows], decisions.scored, dict[int, Reason]()
+    broken, scored, found = rules_on(triaged, task).loc[rows], triaged.scored, dict[int, Reason]()
     reasons = {rule: reason_of_hold(rule) for rule in broken.columns}
     if (unproven := scored.unproven.get(task)) in reasons:
         reasons[unproven] = reasons[unproven]._replace(reason=catalogue.RARE_CODE, action="Label more, and train again")

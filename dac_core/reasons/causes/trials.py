@@ -12,8 +12,9 @@ from dac_core.models.cnn.classifier import Classifier
 from dac_core.models.protocol import scores_from_logits
 from dac_core.reasons.causes.clue import Clue, removal
 from dac_core.reasons.causes.term_words import diagnosis_words
-from dac_core.selective.policy import Policy, unsure_tasks
 from dac_core.selective.scores import Scores
+from dac_core.triage.outcomes import unsure_tasks
+from dac_core.triage.policy import Policy
 
 CONTROLS = 2
 

@@ -7,12 +7,12 @@ import pandas as pd
 from dac_core.models.contenders import study_model_key
 from dac_core.progress import Progress, silent
 from dac_core.reports.retraining import identities, known_to
-from dac_core.selective.certification import Shortfall
-from dac_core.selective.nights import Night, compare_night
 from dac_core.selective.paired import changes, changes_by
-from dac_core.selective.policy import decide
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
+from dac_core.triage.certification import Shortfall
+from dac_core.triage.nights import Night, compare_night
+from dac_core.triage.outcomes import triage
 from dac_core.workflows.compare.opening import open_study_comparison
 from dac_core.workflows.promote import policy_of, prospect
 from dac_core.workflows.retrain import added_labels
@@ -51,7 +51,7 @@ def recent_nights(active: StudyFolder, other: StudyFolder, progress: Progress = 
     rows = []
     for done, batch in enumerate(batches):
         progress("Coding the latest batches", done, len(batches))
-        now, before = decide(other.scored(batch.name), policy), decide(active.scored(batch.name), active_policy)
+        now, before = triage(other.scored(batch.name), policy), triage(active.scored(batch.name), active_policy)
         night = compare_night(now, before, labels[labels["batch"] == batch.name])
         rows.append((batch.title, batch.created, int((learnt["batch"] == batch.name).sum()), *night))
     return pd.DataFrame(rows, columns=columns)

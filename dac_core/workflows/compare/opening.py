@@ -11,13 +11,13 @@ from dac_core.models.contenders import STUDY_MODEL, in_order, study_model_key
 from dac_core.progress import Progress, silent
 from dac_core.reports.identity import linked_groups
 from dac_core.selective.comparison import Comparison, FoldScores, count_classes
-from dac_core.selective.scores import ScoredReports
 from dac_core.selective.standings import Standings, rare_classes
 from dac_core.store.cache import cache_file
 from dac_core.store.comparisons import ComparisonFolder, Plan
 from dac_core.store.draw_cache import cached_resample
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
+from dac_core.triage.scored import ScoredReports
 
 
 @dataclass(frozen=True, eq=False)

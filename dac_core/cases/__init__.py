@@ -1,1 +1,0 @@
-"""Tumors: which reports are of one, what its codes are, and its record for a registry."""

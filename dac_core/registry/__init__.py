@@ -1,0 +1,1 @@
+"""What a registry has on record: versions of a report, tumors, review and export. Rules, with no SQL."""

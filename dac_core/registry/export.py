@@ -1,0 +1,132 @@
+"""Tumors, their reports and the log, as rows of tables."""
+
+import textwrap
+from collections.abc import Iterable, Mapping, Sequence
+
+import pandas as pd
+
+from dac_core.registry.log import Entry
+from dac_core.registry.naaccr import ID_JOINT, Record
+from dac_core.registry.primaries import Codes
+from dac_core.registry.received import Received
+from dac_core.registry.tumor import Tumor, once_each
+from dac_core.reports.codes import NOT_REPORTABLE
+from dac_core.reports.columns import REGISTRY_NUMBER, REVIEW_STATUS
+from dac_core.reports.identity import IDENTITY_COLUMNS
+from dac_core.reports.label_sources import AUTOMATIC, REVIEWED
+from dac_core.reports.status import SPARE_STATUS
+
+_CELL_CHARACTERS = 32_000
+_REPORT_CELLS = (*IDENTITY_COLUMNS, "year", "unreadable")
+_PROVENANCE = ("uncertified_fields", "model", "policy", "reviewed_by", "reviewed_at", "review_note")
+
+
+def tumor_columns(tasks: Sequence[str]) -> list[str]:
+    keys = ("registry", "patient_issuer", "patient_id_type", "tumor_number")
+    sources = (f"{task}_source" for task in tasks)
+    return list(
+        dict.fromkeys(["patient_id", "tumor_id", *tasks, REVIEW_STATUS, "report_ids", *keys, *sources, *_PROVENANCE])
+    )
+
+
+def tumor_records(tumor: Tumor, numbers: Sequence[int]) -> list[Record]:
+    """One, and one more for each further primary that a person found in its reports. Blank cells are left out."""
+    whose = next((report for report in (*tumor.cited, *tumor.reports) if report.patient_key), tumor.cited[0])
+    lab = "" if whose.cell("patient_id_type") == REGISTRY_NUMBER else whose.cell("registry")
+    shared = {
+        **{name: whose.cell(name) for name in ("patient_id", "patient_id_type", "registry")},
+        "patient_issuer": whose.cell("patient_issuer") or lab,
+        "report_ids": _joined(report.name for report in tumor.cited),
+        **_provenance(tumor),
+    }
+    records = [
+        {
+            "tumor_id": f"{tumor.name}-{place + 1}" if place else tumor.name,
+            "tumor_number": str(numbers[place]),
+            **shared,
+            **_with_sources(tumor, codes),
+        }
+        for place, codes in enumerate([tumor.standing.codes, *tumor.further])
+    ]
+    return [{name: value for name, value in record.items() if value} for record in records]
+
+
+def report_table(tumors: Iterable[Tumor], tasks: Sequence[str]) -> pd.DataFrame:
+    """A row for each current report, by row id, with its tumor's codes. It is a table of labels to train on."""
+    rows = {}
+    for tumor in tumors:
+        status = tumor.standing.status
+        codes = tumor.standing.codes if status in (AUTOMATIC, REVIEWED) and not tumor.further else {}
+        shared = _provenance(tumor) | _with_sources(
+            tumor, dict.fromkeys(tasks, status) if status == NOT_REPORTABLE else codes
+        )
+        for report in (report for report in tumor.reports if report.current):
+            keys = {name: report.cell(name) for name in _REPORT_CELLS}
+            rows[report.row] = keys | {SPARE_STATUS: report.status} | shared
+    coded = [name for task in tasks for name in (task, f"{task}_source")]
+    columns = dict.fromkeys([*_REPORT_CELLS, SPARE_STATUS, REVIEW_STATUS, *coded, *_PROVENANCE])
+    return pd.DataFrame(list(rows.values()), index=list(rows), columns=list(columns), dtype=str).fillna("").sort_index()
+
+
+def fitted_to_cells(table: pd.DataFrame) -> pd.DataFrame:
+    """Text that is too long for an Excel cell runs on in further columns, which the reader joins again."""
+    if "text" not in table or not (long := table["text"].str.len() > _CELL_CHARACTERS).any():
+        return table
+    wrapper = textwrap.TextWrapper(
+        _CELL_CHARACTERS, replace_whitespace=False, expand_tabs=False, break_on_hyphens=False
+    )
+    parts = pd.DataFrame(map(wrapper.wrap, table["text"][long]), index=table.index[long])
+    further = parts.iloc[:, 1:].rename(columns=lambda part: f"text part {part + 1}")
+    return table.assign(text=table["text"].mask(long, parts[0])).join(further).fillna("")
+
+
+def log_table(entries: Sequence[Entry], reports: Mapping[int, Received], tasks: Sequence[str]) -> pd.DataFrame:
+    """``reports`` lacks those of an intake that was taken back."""
+    rows = [
+        {
+            "entry": entry.id,
+            "time": entry.time.isoformat(),
+            "reviewer": entry.reviewer,
+            "report_id": reports[entry.row].name if entry.row in reports else "(taken back)",
+            "action": entry.decision.action,
+            **{
+                task: ID_JOINT.join(codes.get(task, "") for codes in (entry.decision.codes, *entry.decision.further))
+                for task in tasks
+            },
+            "entry_note": entry.decision.note,
+            "stands": entry.row in reports and entry in reports[entry.row].history.standing,
+            "blind": entry.decision.blind,
+            "undoes": str(entry.decision.undoes or ""),
+            "replaces": " ".join(map(str, entry.decision.replaces)),
+            "worksheet": entry.decision.worksheet,
+            "policy": entry.policy,
+            "model_sha256": entry.model_sha256,
+        }
+        for entry in entries
+    ]
+    return pd.DataFrame(rows)
+
+
+def _with_sources(tumor: Tumor, codes: Codes) -> dict[str, str]:
+    source = AUTOMATIC if tumor.standing.status == AUTOMATIC else REVIEWED
+    return {**codes, **{f"{task}_source": source for task in codes}}
+
+
+def _provenance(tumor: Tumor) -> dict[str, str]:
+    standing = tumor.standing
+    entries = once_each([entry for report in tumor.reports for entry in report.history.standing])
+    certified = {task for report in tumor.cited if report.certified and report.codes for task in report.required}
+    uncertified = (task for task in standing.codes if standing.status == AUTOMATIC and task not in certified)
+    return {
+        REVIEW_STATUS: standing.status,
+        "uncertified_fields": ", ".join(uncertified),
+        "model": _joined(report.queue.model for report in tumor.cited),
+        "policy": _joined(report.queue.policy for report in tumor.cited),
+        "reviewed_by": _joined(entry.reviewer for entry in entries),
+        "reviewed_at": max((entry.time.isoformat() for entry in entries), default=""),
+        "review_note": _joined(entry.decision.note for entry in entries),
+    }
+
+
+def _joined(values: Iterable[str]) -> str:
+    return ID_JOINT.join(dict.fromkeys(filter(None, values)))

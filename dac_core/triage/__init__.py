@@ -1,0 +1,1 @@
+"""What becomes of one report: coded, held or set aside, and why."""

@@ -1,0 +1,90 @@
+"""What the model decided for one report, task by task."""
+
+from collections.abc import Callable
+
+import pandas as pd
+from markupsafe import Markup
+
+from dac_core.reports.names import CodeNames
+from dac_core.reports.sites import sites_of
+from dac_core.triage.outcomes import Triage
+from dac_core.views import colours, html
+from dac_core.views.screen import stated_codes
+from dac_core.views.words import percent, task_title
+
+
+def named_code(codes: pd.DataFrame, row: int, task: str, names: CodeNames) -> str:
+    """A report's code with its name, which for a histology depends on the behavior beside it."""
+    return names.label(task, str(codes.at[row, task]), str(codes.loc[row].get("behavior", "")))
+
+
+def named_codes(codes: pd.DataFrame, task: str, names: CodeNames) -> pd.Series:
+    """``named_code`` for every row."""
+    pairs = pd.MultiIndex.from_arrays([codes[task], codes.get("behavior", codes[task].str[:0])])
+    which, distinct = pairs.factorize()
+    labels = pd.array([names.label(task, code, behavior) for code, behavior in distinct], dtype="str")
+    return pd.Series(labels.take(which), index=codes.index)
+
+
+def decision_table(triaged: Triage, row: int, names: CodeNames) -> Markup:
+    """The model's codes beside those that the text states and, where it has coded the report, the registry's."""
+    scored, stated = triaged.scored, stated_codes(triaged.scored, row)
+    usable = not scored.reports.at[row, "unusable"]  # A guess about any other text means nothing.
+
+    def stated_cell(task: str) -> str:
+        code = names.label(task, stated.get(task, ""), stated.get("behavior", "")) or "–"
+        differs = task in stated and stated[task] != scored.scores.predicted.at[row, task]
+        return Markup("<b>{}</b>").format(code) if differs else code
+
+    columns: dict[str, Callable[[str], str]] = {
+        "Decision": lambda task: _verdict(triaged, row, task, names),
+        "Model's best code": lambda task: named_code(scored.scores.predicted, row, task, names) if usable else "–",
+        "Confidence": lambda task: percent(scored.scores.confidence[task].loc[row]) if usable else "–",
+    }
+    if stated:
+        columns["The text states"] = stated_cell
+    if scored.labelled.loc[row].any():
+        columns["Registry's code"] = lambda task: named_code(scored.labels, row, task, names) or "–"
+    rows = [[task_title(task), *(cell(task) for cell in columns.values())] for task in scored.tasks]
+    return html.table(
+        "Data item", {"": list(columns)}, rows, text=[title for title in columns if title != "Confidence"]
+    )
+
+
+def comparison_table(before: Triage, after: Triage, row: int, names: CodeNames) -> Markup:
+    """One report under two texts. What differs after is in bold."""
+
+    def cells(triaged: Triage, task: str) -> list[str]:
+        scores = triaged.scored.scores
+        if triaged.scored.reports.at[row, "unusable"]:
+            return [_verdict(triaged, row, task, names), "–", "–"]
+        code = named_code(scores.predicted, row, task, names)
+        return [_verdict(triaged, row, task, names), code, percent(scores.confidence[task].loc[row])]
+
+    rows = []
+    for task in before.scored.tasks:
+        old, new = cells(before, task), cells(after, task)
+        marked = [cell if cell == was else Markup("<b>{}</b>").format(cell) for was, cell in zip(old, new, strict=True)]
+        rows.append([task_title(task), *old, *marked])
+    headers = ["Decision", "Model's best code", "Confidence"]
+    return html.table("Data item", {"Before": headers, "After": headers}, rows, text=headers[:2])
+
+
+def verdict_sentence(triaged: Triage, row: int) -> str:
+    if triaged.set_aside[row]:
+        return "Set aside as not reportable."
+    return "Coded automatically." if triaged.auto_coded[row] else f"Held for review: {triaged.held_reason[row]}."
+
+
+def _verdict(triaged: Triage, row: int, task: str, names: CodeNames) -> Markup:
+    scored = triaged.scored
+    if scored.reports.at[row, "unusable"]:
+        return html.tag("held", colours.NEUTRAL)
+    if scored.untrained.at[row, task]:
+        site = names.label("site", sites_of(scored.scores.predicted.loc[[row]]).iloc[0])
+        return html.with_note(html.tag("held", colours.NEUTRAL), f"no training labels for {task} at {site}")
+    if triaged.unsure.at[row, task]:
+        return html.tag("abstained", colours.ABSTAIN)
+    if not scored.labelled.at[row, task]:
+        return html.tag("answered", colours.ANSWER)
+    return html.tag("correct", colours.ANSWER) if scored.correct.at[row, task] else html.tag("wrong", colours.WRONG)
