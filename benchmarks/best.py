@@ -18,8 +18,8 @@ import pandas as pd
 
 from dac_core.locations import DEMO_REPORTS
 from dac_core.reports.columns import STANDARD_TASKS
-from dac_core.reports.read import read_reports
 from dac_core.workflows.demo import DEMO_PRESET, DEMO_SETTINGS
+from dac_core.workflows.read import read_reports
 from dac_core.workflows.train import create_study
 
 HERE = Path(__file__).parents[1]

@@ -10,12 +10,12 @@ import pandas as pd
 
 from dac_core.cli.output import showing_progress
 from dac_core.models.cnn.settings import Settings
-from dac_core.reports.read import read_reports
 from dac_core.selective.standings import Standings
 from dac_core.views.comparison import difference_text
 from dac_core.workflows.compare.designs import Design, cross_validation, own_split
 from dac_core.workflows.compare.opening import OpenComparison, open_folder
 from dac_core.workflows.compare.running import run_comparison
+from dac_core.workflows.read import read_reports
 
 # The paper's filters, dropout, class weights and stop-word removal. Its 300-wide embeddings are narrowed to save time.
 SETTINGS = Settings(

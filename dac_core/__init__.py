@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from dac_core.explain.own_model import explain_model
     from dac_core.models.cnn.abstention import abstention_loss
     from dac_core.reasons.exact_tests import KeywordCounts, keyword_tests
-    from dac_core.reports.read import read_reports
     from dac_core.selective.any_model import certify_scores
+    from dac_core.workflows.read import read_reports
 
 __all__ = [
     "DacError",
@@ -40,7 +40,7 @@ _HOMES = {
     "open_study": "api",
     "train": "api",
     "read_diagnosis": "diagnosis.reader",
-    "read_reports": "reports.read",
+    "read_reports": "workflows.read",
 }
 
 

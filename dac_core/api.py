@@ -15,7 +15,7 @@ from dac_core.explain.explanation import Explanation, Target
 from dac_core.models.cnn.settings import find_preset
 from dac_core.models.protocol import ABSTAIN
 from dac_core.reports.frames import as_upload
-from dac_core.reports.read import Source, read_reports
+from dac_core.reports.read import Source
 from dac_core.store.lifecycle import check_destination
 from dac_core.store.study import StudyFolder
 from dac_core.triage.certification import Goal, Shortfall
@@ -23,6 +23,7 @@ from dac_core.triage.evaluation import Evaluation, headline_tasks
 from dac_core.triage.outcomes import triage
 from dac_core.triage.saved import SavedPolicy
 from dac_core.workflows.predict import prediction_table, score_new
+from dac_core.workflows.read import read_reports
 from dac_core.workflows.reasons import ReasonFinder, list_reasons
 
 if TYPE_CHECKING:

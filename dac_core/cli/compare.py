@@ -60,11 +60,11 @@ def compare(
 
     import pyarrow
 
-    from dac_core.reports.read import read_reports
     from dac_core.store.comparisons import ComparisonFolder
     from dac_core.workflows.compare import designs
     from dac_core.workflows.compare.opening import open_folder
     from dac_core.workflows.compare.running import run_comparison
+    from dac_core.workflows.read import read_reports
 
     ComparisonFolder(out).check_writable()
     read = read_reports(files, tasks=comma_list(tasks) or None, **reading_options(column, labels, on))

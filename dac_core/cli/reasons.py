@@ -21,8 +21,8 @@ def reasons(
     column: Columns = None,
 ) -> None:
     """Say why reports are held: a row for each held report and data item, with evidence and what to do."""
-    from dac_core.reports.read import read_reports
     from dac_core.store.study import StudyFolder
+    from dac_core.workflows.read import read_reports
     from dac_core.workflows.reasons import ReasonFinder, list_reasons
 
     folder = StudyFolder(study)

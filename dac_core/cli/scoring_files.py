@@ -7,11 +7,11 @@ from typing import Any
 import pandas as pd
 
 from dac_core.cli.output import say
-from dac_core.reports.read import iter_reports
 from dac_core.store.batches import truncation_lines
 from dac_core.store.study import StudyFolder
 from dac_core.triage.scored import ScoredReports
 from dac_core.workflows.predict import score_new
+from dac_core.workflows.read import iter_reports
 
 
 def score_files(

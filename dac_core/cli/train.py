@@ -79,8 +79,8 @@ def train(
     )
 
     from dac_core.reports.holding_out import hold_out
-    from dac_core.reports.read import read_reports
     from dac_core.store.lifecycle import check_destination
+    from dac_core.workflows.read import read_reports
     from dac_core.workflows.train import create_study
 
     check_destination(out, overwrite=overwrite)

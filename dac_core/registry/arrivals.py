@@ -6,7 +6,7 @@ from datetime import datetime
 
 import pandas as pd
 
-from dac_core.reports.chunks import with_status_named
+from dac_core.registry.versions import VERSION_COLUMNS, first_versions, resolve_versions
 from dac_core.reports.columns import ID_BY_POSITION, SOURCE_FILE
 from dac_core.reports.identity import IDENTITY_COLUMNS, column, patient_keys, report_issuers, report_keys, text_keys
 from dac_core.reports.status import (
@@ -19,8 +19,8 @@ from dac_core.reports.status import (
     SUPERSEDED,
     is_only_addendum,
     status_of,
+    with_status_named,
 )
-from dac_core.reports.versions import VERSION_COLUMNS, first_versions, resolve_versions
 
 DIGEST = "report_digest"  # shared by a report and its repeats
 KEPT_COLUMNS = (*IDENTITY_COLUMNS, *VERSION_COLUMNS, SPARE_STATUS, READ_BY_OCR, "unreadable", "version_doubt", "year")

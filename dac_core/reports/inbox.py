@@ -11,14 +11,15 @@ import pandas as pd
 
 from dac_core.errors import InputError
 from dac_core.reports.account import Account
-from dac_core.reports.chunks import ALWAYS, as_table, with_status_named
 from dac_core.reports.columns import SOURCE_FILE
 from dac_core.reports.damage import CUT_SHORT, NoPathologyError
 from dac_core.reports.files import as_sources, is_system_file, list_files
 from dac_core.reports.formats.choose import FileReader
 from dac_core.reports.formats.table import Record
+from dac_core.reports.read import as_table
 from dac_core.reports.records import settled, with_ids
 from dac_core.reports.request import Request
+from dac_core.reports.status import with_status_named
 from dac_core.reports.text import encodable
 
 SECONDS_AT_REST = 2.0
@@ -64,9 +65,7 @@ def read_inbox(paths: Sequence[Path], request: Request, *, known: Mapping[str, i
         else:
             inbox.stamps[stamp] = len(found)
     records = list(with_ids(records, inbox.account))
-    inbox.reports = with_status_named(
-        as_table(records, dict.fromkeys([*ALWAYS, *(name for one in records for name in one)]))
-    )
+    inbox.reports = with_status_named(as_table(records, dict.fromkeys(name for one in records for name in one)))
     return inbox
 
 

@@ -81,6 +81,10 @@ def stated_status(written: str) -> str | None:
     return STATUS_WORDS.get(plain) or STATUS_LETTERS.get(plain.upper())
 
 
+def with_status_named(table: pd.DataFrame) -> pd.DataFrame:
+    return table if STATUS in table else table.rename(columns={SPARE_STATUS: STATUS})
+
+
 def resulting_status(stated: str) -> str:
     """A version's status when no other version is known. One that isn't understood is not taken as final."""
     return FINAL if stated in ("", CORRECTED, APPENDED, VERIFIED) else stated if stated in STATUSES else PRELIMINARY

@@ -17,7 +17,8 @@ from dac_core.files import make_private_folder, replacing
 from dac_core.progress import Progress, silent
 from dac_core.reports.columns import STANDARD_TASKS
 from dac_core.reports.export import write_csv
-from dac_core.reports.read import Upload, read_reports
+from dac_core.reports.read import Account, Upload, read_tables
+from dac_core.reports.request import make_request
 from dac_core.reports.tcga_labels import patient_labels
 
 CREDIT = (
@@ -183,7 +184,8 @@ class _Heartbeat:
 
 
 def _join(texts: Upload, tables: Mapping[str, bytes]) -> pd.DataFrame:
-    reports = read_reports(texts, columns={"report_id": "patient_filename", "text": "text"}).reports
+    request = make_request(columns={"report_id": "patient_filename", "text": "text"}, tasks=None, on=None)
+    reports = pd.concat(read_tables(texts, request, None, Account()), ignore_index=True)
     reports = reports[["report_id", "text"]].assign(patient_id=reports["report_id"].str[: len("TCGA-00-0000")])
     labels = pd.DataFrame([row for cohort, table in tables.items() for row in patient_labels(table, cohort)])
     return reports.merge(labels, on="patient_id", how="left", validate="m:1").reindex(columns=_COLUMNS).fillna("")

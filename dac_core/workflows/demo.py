@@ -7,8 +7,8 @@ from dac_core.errors import StudyError
 from dac_core.jobs.job import Job, TrainingRequest
 from dac_core.locations import DEMO_REPORTS
 from dac_core.models.cnn.settings import PRESETS
-from dac_core.reports.read import read_reports
 from dac_core.workflows.library import demo_path
+from dac_core.workflows.read import read_reports
 
 DEMO_PRESET = "demo"
 # A small ``best``: its lessons let it code a real report, and it trains while a newcomer waits.

@@ -9,11 +9,12 @@ from dac_core.errors import InputError
 from dac_core.progress import Progress, silent
 from dac_core.reports.columns import RECOGNISED_TASKS, find_header
 from dac_core.reports.identity import may_share_patient, text_keys
-from dac_core.reports.read import Read, Source, read_reports, table_headers
+from dac_core.reports.read import Read, Source, table_headers
 from dac_core.reports.retraining import TEXT_KEY, identities, known_to
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.batches import add_batch
+from dac_core.workflows.read import read_reports
 
 _TEXTS_AT_ONCE = 4096
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from dac_core.locations import DEMO_REPORTS, EXAMPLE_REPORTS
-from dac_core.reports.read import read_reports
+from dac_core.workflows.read import read_reports
 
 
 def table_of(output):

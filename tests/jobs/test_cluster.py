@@ -15,7 +15,6 @@ from distributed import Client, get_task_stream
 
 from dac_core.jobs import runners
 from dac_core.locations import DEMO_REPORTS
-from dac_core.reports import chunks
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.explain import explain_study
 
@@ -56,7 +55,7 @@ def stored(path):
 
 
 def test_predictions_on_a_cluster_equal_local_ones(dac, trained_study, cluster, monkeypatch, tmp_path):
-    monkeypatch.setattr(chunks, "_CHUNK_REPORTS", 100)
+    monkeypatch.setattr("dac_core.reports.read._CHUNK_REPORTS", 100)
     pd.read_csv(DEMO_REPORTS, dtype=str, nrows=350).to_csv(tmp_path / "part.csv", index=False)
     files = [tmp_path / "part.csv"] * 2
     status, remote, _ = dac("predict", trained_study, *files, "--scheduler", cluster.address)

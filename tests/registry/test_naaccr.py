@@ -7,7 +7,8 @@ from lxml import etree
 
 from dac_core.registry.naaccr import write_naaccr
 from dac_core.reports.names import CodeNames
-from dac_core.reports.read import Upload, read_reports
+from dac_core.reports.read import Upload
+from dac_core.workflows.read import read_reports
 
 BREAST = {
     "patient_id": "A-17",

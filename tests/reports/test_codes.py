@@ -11,7 +11,8 @@ from dac_core.reports.codes import NOT_REPORTABLE, naaccr_spelling, normalise, r
 from dac_core.reports.columns import RECOGNISED_TASKS, STANDARD_TASKS
 from dac_core.reports.laterality import forbidden_lateralities, is_paired
 from dac_core.reports.names import CodeNames
-from dac_core.reports.read import Upload, read_reports
+from dac_core.reports.read import Upload
+from dac_core.workflows.read import read_reports
 
 NAMES = CodeNames.load()
 SUBSITES = [code for task, code in NAMES.names if task == "subsite"]

@@ -13,8 +13,9 @@ from hypothesis import strategies as st
 
 from dac_core.errors import InputError
 from dac_core.reports import limits
-from dac_core.reports.read import Upload, read_reports
+from dac_core.reports.read import Upload
 from dac_core.reports.status import why_held
+from dac_core.workflows.read import read_reports
 
 ROOT = Path(__file__).parents[2]
 SAMPLES = ROOT / "data_samples" / "formats"
@@ -206,7 +207,7 @@ def test_a_file_past_the_size_limit_is_refused(monkeypatch):
 
 def test_importing_the_reader_loads_no_library_of_a_format():
     libraries = {"openpyxl", "xlsxwriter", "pypdfium2", "docx", "striprtf", "lxml", "chardet", "rapidocr", "PIL"}
-    code = f"import sys, dac_core.reports.read; print(sorted({libraries} & set(sys.modules)))"
+    code = f"import sys, dac_core.workflows.read; print(sorted({libraries} & set(sys.modules)))"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).strip() == "[]"
 
 

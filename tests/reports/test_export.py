@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 from dac_core.errors import InputError
 from dac_core.reports.export import to_csv_bytes, to_xlsx_bytes, write_csv
-from dac_core.reports.read import Upload, read_reports
+from dac_core.reports.read import Upload
+from dac_core.workflows.read import read_reports
 
 FRAME = pd.DataFrame(
     {"=id": ["=1+1", "@SUM(A1)", " +A1", "-1.5", "007"], "weight": [-0.5, 2.0, None, 1.0, 3.0], "held": [True] * 5}

@@ -1,4 +1,5 @@
-from dac_core.reports.read import Upload, read_reports
+from dac_core.reports.read import Upload
+from dac_core.workflows.read import read_reports
 
 
 def read(text):

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from dac_core.errors import InputError
 from dac_core.reports.formats import naaccr_xml
-from dac_core.reports.read import Upload, read_reports
+from dac_core.reports.read import Upload
+from dac_core.workflows.read import read_reports
 from data_samples.formats.build import pdf_bytes
 
 SAMPLES = Path(__file__).parents[2] / "data_samples" / "formats"

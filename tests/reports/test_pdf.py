@@ -7,7 +7,8 @@ from PIL import Image, ImageDraw, ImageFont
 
 from dac_core.errors import InputError
 from dac_core.reports.formats import scans
-from dac_core.reports.read import Upload, read_reports
+from dac_core.reports.read import Upload
+from dac_core.workflows.read import read_reports
 from data_samples.formats.build import pdf_bytes
 
 WHOLE_PAGE = "612 0 0 792 0 0 cm /Gray Do"

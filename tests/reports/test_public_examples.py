@@ -1,7 +1,7 @@
 import pytest
 
 from dac_core.errors import InputError
-from dac_core.reports.read import read_reports
+from dac_core.workflows.read import read_reports
 
 NO_TEXT = "has no report text"
 # For each file, how many reports it holds and a word of the first, or else the cause of its refusal.

@@ -11,8 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dac_core.errors import InputError
-from dac_core.reports import chunks as chunks_module
-from dac_core.reports.read import Upload, iter_reports, read_reports, table_headers
+from dac_core.reports.read import Upload, table_headers
+from dac_core.workflows.read import iter_reports, read_reports
 
 SAMPLES = Path(__file__).parents[2] / "data_samples" / "formats"
 CLEAN = read_reports(SAMPLES / "reports.csv").reports
@@ -293,7 +293,7 @@ def test_a_broken_json_line_keeps_its_place_and_late_keys_are_seen():
 
 
 def test_streaming_gives_the_same_reports_and_a_running_account(monkeypatch):
-    monkeypatch.setattr(chunks_module, "_CHUNK_REPORTS", 2)
+    monkeypatch.setattr("dac_core.reports.read._CHUNK_REPORTS", 2)
     chunks = list(iter_reports(SAMPLES / "reports.csv"))
     assert [len(chunk.reports) for chunk in chunks] == [2, 2, 1]
     assert [chunk.account.reports for chunk in chunks] == [3, 5, 5]
@@ -301,7 +301,7 @@ def test_streaming_gives_the_same_reports_and_a_running_account(monkeypatch):
 
 
 def test_streaming_yields_before_it_has_read_the_rest(monkeypatch):
-    monkeypatch.setattr(chunks_module, "_CHUNK_REPORTS", 10)
+    monkeypatch.setattr("dac_core.reports.read._CHUNK_REPORTS", 10)
     data = gzip.compress(b"id,text\n" + b"1,mass\n" * 100 + b'2,"open\n')
     chunks = iter_reports(Upload("a.csv.gz", data))
     assert len(next(chunks).reports) == 10

@@ -11,8 +11,8 @@ import pytest
 
 from dac_core.errors import InputError
 from dac_core.reports.columns import STANDARD_TASKS
-from dac_core.reports.read import read_reports
 from dac_core.reports.tcga import Sources, download_tcga, git_blob_id, public_sources
+from dac_core.workflows.read import read_reports
 
 # The clinical tables hold this patient without ICD-O-3 codes; the reference has them from elsewhere.
 WITHOUT_CODES = "TCGA-AY-6386"

@@ -4,13 +4,13 @@ import pandas as pd
 import pytest
 
 from dac_core.errors import InputError
-from dac_core.reports import chunks
+from dac_core.registry.versions import resolve_versions
 from dac_core.reports.export import to_csv_bytes
 from dac_core.reports.label_sources import given_labels_only
-from dac_core.reports.read import Upload, iter_reports, read_reports
+from dac_core.reports.read import Upload
 from dac_core.reports.roles import prepare_reports
 from dac_core.reports.status import status_of, why_held
-from dac_core.reports.versions import resolve_versions
+from dac_core.workflows.read import iter_reports, read_reports
 
 ADDENDUM, GROSS = "35265-8", "22634-0"
 
@@ -124,7 +124,7 @@ def test_a_saved_read_reads_back_the_same():
 
 
 def test_a_late_correction_reaches_a_chunk_that_was_read_long_before(monkeypatch):
-    monkeypatch.setattr(chunks, "_CHUNK_REPORTS", 1)
+    monkeypatch.setattr("dac_core.reports.read._CHUNK_REPORTS", 1)
     parts = list(iter_reports(uploads(message("a"), message("b", patient="P2"), message("c", "C", 2))))
     assert [part.reports.status.tolist() for part in parts] == [["superseded"], ["final"], ["final"]]
     assert "Kept 1 report as superseded." in parts[-1].account.lines()

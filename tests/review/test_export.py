@@ -5,12 +5,13 @@ import pytest
 
 from dac_core.errors import InputError
 from dac_core.reports.export import to_csv_bytes, to_xlsx_bytes
-from dac_core.reports.read import Upload, read_reports
+from dac_core.reports.read import Upload
 from dac_core.reports.roles import prepare_reports
 from dac_core.store.study import StudyFolder
 from dac_core.triage.policy import OWN_POLICY
 from dac_core.workflows.batches import add_batch
 from dac_core.workflows.intake import take_in
+from dac_core.workflows.read import read_reports
 from dac_core.workflows.review import Review, reviewed_reports
 
 HELD_OUT = ["calibration", "test", "external"]

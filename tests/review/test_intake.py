@@ -11,12 +11,12 @@ import pytest
 from dac_core.registry.nights import Intake, labs_of
 from dac_core.reports import inbox as reading
 from dac_core.reports.frames import as_upload
-from dac_core.reports.read import read_reports
 from dac_core.reports.request import make_request
 from dac_core.store.register import Register
 from dac_core.store.study import StudyFolder
 from dac_core.workflows import batches, intake
 from dac_core.workflows.monitoring import intake_log
+from dac_core.workflows.read import read_reports
 from dac_core.workflows.review import Review
 
 DUCTAL, LOBULAR, PROSTATE = "C50 8500", "C50 8520", "C61 8140"

@@ -5,8 +5,8 @@ import pytest
 from lxml import etree
 
 from dac_core.errors import InputError
-from dac_core.reports.read import read_reports
 from dac_core.workflows import intake
+from dac_core.workflows.read import read_reports
 from dac_core.workflows.review import Review, TumorChangedError
 
 DUCTAL, LOBULAR, PROSTATE = "C50 8500", "C50 8520", "C61 8140"

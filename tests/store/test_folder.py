@@ -11,10 +11,10 @@ import dac_core
 from dac_core.errors import InputError, StudyError
 from dac_core.files import write_text
 from dac_core.models.cnn.settings import PRESETS
-from dac_core.reports.read import read_reports
 from dac_core.store.study import StudyFolder
 from dac_core.store.word_index import containing
 from dac_core.workflows.batches import add_batch
+from dac_core.workflows.read import read_reports
 from dac_core.workflows.train import create_study
 
 BRIEF = replace(PRESETS["quick"], epochs=4, warmup_epochs=2)

@@ -6,11 +6,11 @@ import pandas as pd
 import pytest
 
 from dac_core.models.tokens import split_words
-from dac_core.reports.read import read_reports
 from dac_core.store import word_index as word_search
 from dac_core.store.study import StudyFolder
 from dac_core.store.word_index import containing, index_file
 from dac_core.workflows.batches import add_batch
+from dac_core.workflows.read import read_reports
 
 WORDS = ["no", "node", "Nodes", "lymph", "2.5", "2", "x", "é", "Ödem", "z", "細胞", "𠀀", "z𠀀"]
 PHRASES = [*WORDS, "nod", "ö", "q", "lymph no", "no no", "x lymph node", "node lymph", "2 5", "lymph q", "q lymph"]

@@ -13,7 +13,8 @@ from dac_core.dashboard.data.sources import Given, ask_for_files, choose_way, fo
 from dac_core.dashboard.explain.report_input import FORMATS, show_account
 from dac_core.errors import InputError
 from dac_core.reports.columns import METADATA_COLUMNS, RECOGNISED_TASKS
-from dac_core.reports.read import Read, read_reports
+from dac_core.reports.read import Read
+from dac_core.workflows.read import read_reports
 
 _PREVIEW_ROWS = 50
 _PREVIEW_CHARACTERS = 2000

@@ -11,10 +11,10 @@ from dac_core.dashboard.common.uploads import ask_for_uploads
 from dac_core.dashboard.common.view import View
 from dac_core.locations import EXAMPLE_REPORTS
 from dac_core.reports.limits import REPORT_CHARACTERS
-from dac_core.reports.read import read_reports
 from dac_core.store.batches import truncation_lines
 from dac_core.triage.scored import ScoredReports
 from dac_core.workflows.predict import score_new
+from dac_core.workflows.read import read_reports
 
 _SCORED = "scored-uploads"
 

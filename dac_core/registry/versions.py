@@ -14,6 +14,7 @@ from dataclasses import fields
 
 import pandas as pd
 
+from dac_core.registry.version_history import ADDED_REASONS, Outcome, Version, settle
 from dac_core.reports.identity import column, issuer_names, report_issuers
 from dac_core.reports.status import (
     ADDENDUM,
@@ -25,7 +26,6 @@ from dac_core.reports.status import (
     resulting_status,
     status_of,
 )
-from dac_core.reports.version_history import ADDED_REASONS, Outcome, Version, settle
 
 VERSION_COLUMNS = tuple(f"version_{part}" for part in ("status", "time", "sent", "parts", "text_start"))
 
