@@ -74,7 +74,7 @@ class Database:
             connection = _connect(self.path)
             if _revision(connection) < FORMAT_VERSION:
                 connection.close()
-                if not self._made_on_first_use:
+                if not self._made_on_first_use and not self.path.stat().st_size:
                     raise self._lost("empty")
                 connection = _copy_of(_migrated(self.path, self.path.stat().st_mtime_ns))
         connection.execute("PRAGMA query_only = ON")

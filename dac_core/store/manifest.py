@@ -11,7 +11,7 @@ from dac_core.errors import StudyError
 from dac_core.files import write_text
 from dac_core.models.record import ModelRecord
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 
 TRAINING_BATCH = "training"

@@ -37,6 +37,7 @@ from dac_core.store.manifest import (
     read_manifest,
     write_manifest,
 )
+from dac_core.store.migrations.versions import format_3
 from dac_core.store.models import HISTORY, TRAINING, model_folder, read_model
 from dac_core.store.policies import PolicyStore
 from dac_core.triage.scored import ScoredReports, as_scored
@@ -206,6 +207,7 @@ class StudyFolder:
                 clear_abandoned_drafts(self.path, "**/.*.tmp")
                 self._cleared_drafts = True
             if manifest.format_version < FORMAT_VERSION:
+                format_3.upgrade_files(self.path)
                 self.database.migrate()
                 manifest = manifest.model_copy(update={"format_version": FORMAT_VERSION})
                 write_manifest(self.path, manifest)

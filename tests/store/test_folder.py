@@ -43,7 +43,7 @@ def test_pages_never_see_training_or_calibration_reports(trained_study):
 
 def test_a_newer_format_is_refused(study_copy):
     manifest = study_copy / "manifest.json"
-    manifest.write_text(json.dumps({"format_version": 3, "layout": "unknown"}))
+    manifest.write_text(json.dumps({"format_version": 99, "layout": "unknown"}))
     with pytest.raises(StudyError, match="newer DAC Explorer"):
         dac_core.open_study(study_copy)
 

@@ -6,13 +6,12 @@ from pathlib import Path
 import pytest
 
 import dac_core
-from dac_core.store.manifest import FORMAT_VERSION
 from dac_core.store.study import StudyFolder
 from dac_core.store.word_index import containing
 from dac_core.workflows.review import Review
 
 
-@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+@pytest.fixture(params=sorted(int(path.name) for path in (Path(__file__).parent / "formats").glob("[0-9]")))
 def study(request, tmp_path):
     return StudyFolder(shutil.copytree(Path(__file__).parent / "formats" / str(request.param), tmp_path / "study"))
 

@@ -102,7 +102,7 @@ def test_a_released_study_that_never_had_a_database_gets_one(dac, released):
     (released / "study.sqlite").unlink()
     assert dac_core.open_study(released).predict("left breast biopsy")["policy"].tolist() == ["model"]
     assert dac("calibrate", released, "--use", "model")[0] == 0
-    assert (version(released), (released / "study.sqlite").exists()) == (2, True)
+    assert (version(released), (released / "study.sqlite").exists()) == (3, True)
 
 
 @pytest.mark.parametrize("out", ["inbox/march.csv", "inbox/2024/april.csv", "link.csv"])
@@ -201,7 +201,7 @@ def test_a_migration_that_is_killed_leaves_a_whole_study_and_is_finished_later(r
     killed_in(f"{kill}\n{change}", released)
     assert (version(released), StudyFolder(released).policies.active_name()) == (1, "signed")
     StudyFolder(released).policies.activate("model")
-    assert (version(released), StudyFolder(released).policies.active_name(), rows()) == (2, "model", before)
+    assert (version(released), StudyFolder(released).policies.active_name(), rows()) == (3, "model", before)
 
 
 def test_the_migrations_make_the_tables_that_the_code_uses(released):
