@@ -1,8 +1,7 @@
 """What an addendum does to the diagnosis before it."""
 
 from dac_core.diagnosis.families import histologies_agree, sites_agree
-from dac_core.diagnosis.headings import Span
-from dac_core.diagnosis.layout import CONCLUDING, Layout
+from dac_core.diagnosis.layout import CONCLUDING, Layout, Span
 from dac_core.diagnosis.lexicon import WORD_CLASSES
 from dac_core.diagnosis.mentions import Mention
 

@@ -7,8 +7,7 @@ from dac_core.diagnosis.families import lineage, sites_agree
 from dac_core.diagnosis.layout import Layout
 from dac_core.diagnosis.lexicon import Pattern
 from dac_core.diagnosis.mentions import Mention
-from dac_core.diagnosis.places import HEADING, NEARBY, ORIGIN, Places
-from dac_core.diagnosis.sites import best_subsite, is_usual, site_scores
+from dac_core.diagnosis.places import HEADING, NEARBY, ORIGIN, Places, best_subsite, is_usual, site_scores
 from dac_core.diagnosis.terms import TumorTerm
 from dac_core.diagnosis.words import COLON
 

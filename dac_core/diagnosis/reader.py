@@ -9,10 +9,10 @@ from dac_core.diagnosis.lexicon import lexicon
 from dac_core.diagnosis.mentions import Mention, find_mentions
 from dac_core.diagnosis.places import Places
 from dac_core.diagnosis.reportability import judge_report, judge_tumor
-from dac_core.diagnosis.results import Diagnosis, Finding, Reportable, Section, Specimen, Tumor
+from dac_core.diagnosis.results import Diagnosis, Finding, Reportable, Section, Specimen, StatedTumor
 from dac_core.diagnosis.spelling import plain
 from dac_core.diagnosis.terms import TumorTerm
-from dac_core.diagnosis.tumors import StatedTumor, stated_tumors
+from dac_core.diagnosis.tumors import TermGroup, group_terms
 from dac_core.errors import InputError
 
 Terms = str | PathLike[str] | tuple[TumorTerm, ...] | None
@@ -32,7 +32,7 @@ def read_diagnosis(text: str, *, terms: Terms = None) -> Diagnosis:
     mentions = find_mentions(layout)
     code_mentions(mentions, layout, places)
     amended = apply_addenda(mentions, layout)
-    stated = stated_tumors(mentions, layout, places)
+    stated = group_terms(mentions, layout, places)
     verdicts = [judge_tumor(tumor, layout) for tumor in stated]
     findings = {mention.first: _finding(mention, layout) for mention in mentions}
     tumors = [
@@ -65,8 +65,8 @@ def _own_terms(terms: Terms) -> tuple[TumorTerm, ...]:
     return read_terms(terms)
 
 
-def _tumor(tumor: StatedTumor, reportable: Reportable, findings: dict[int, Finding]) -> Tumor:
-    return Tumor(
+def _tumor(tumor: TermGroup, reportable: Reportable, findings: dict[int, Finding]) -> StatedTumor:
+    return StatedTumor(
         name=tumor.lead.name,
         subsite=tumor.subsite,
         histology=tumor.histology,

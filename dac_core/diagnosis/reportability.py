@@ -10,7 +10,7 @@ from dac_core.diagnosis.mentions import Mention
 from dac_core.diagnosis.results import Reportable
 from dac_core.diagnosis.signs import OBSERVING, benign_statement, doubtful_signs
 from dac_core.diagnosis.terms import codes_in
-from dac_core.diagnosis.tumors import StatedTumor
+from dac_core.diagnosis.tumors import TermGroup
 
 _CENTRAL_NERVOUS_SYSTEM = ("C70", "C71", "C72", "C75.1", "C75.2", "C75.3")
 _ANOGENITAL = frozenset({"C21", "C51", "C52", "C60", "C63"})
@@ -28,7 +28,7 @@ class Verdict(NamedTuple):
     why: str
 
 
-def judge_tumor(tumor: StatedTumor, layout: Layout) -> Verdict:
+def judge_tumor(tumor: TermGroup, layout: Layout) -> Verdict:
     if tumor.behavior in "01":
         reportable, remark = _judge_benign(tumor)
     elif exemption := None if tumor.metastatic else _skin_exemption(tumor) or _in_situ_exemption(tumor):
@@ -40,7 +40,7 @@ def judge_tumor(tumor: StatedTumor, layout: Layout) -> Verdict:
     return Verdict(reportable, f"The report states {_quoted(tumor.lead, layout)}{remark}.")
 
 
-def _judge_benign(tumor: StatedTumor) -> Verdict:
+def _judge_benign(tumor: TermGroup) -> Verdict:
     if tumor.subsite.startswith(_CENTRAL_NERVOUS_SYSTEM):
         return Verdict("yes", " of the brain or near it, where benign tumors are reportable too")
     if tumor.behavior == "1" and tumor.histology in _DOUBTFUL:
@@ -51,7 +51,7 @@ def _judge_benign(tumor: StatedTumor) -> Verdict:
     return Verdict("no", ", which is not a cancer")
 
 
-def _skin_exemption(tumor: StatedTumor) -> Verdict | None:
+def _skin_exemption(tumor: TermGroup) -> Verdict | None:
     if tumor.lead.name == "keratoacanthoma":
         return Verdict("no", ", which is not reportable")
     is_in_skin = any(subsite[:3] == "C44" for subsite in tumor.lead.places) and tumor.subsite[:3] in _UNDER_THE_SKIN
@@ -66,7 +66,7 @@ def _skin_exemption(tumor: StatedTumor) -> Verdict | None:
     return Verdict("unsure", ", which is not reportable if it arose in the skin")
 
 
-def _in_situ_exemption(tumor: StatedTumor) -> Verdict | None:
+def _in_situ_exemption(tumor: TermGroup) -> Verdict | None:
     if tumor.behavior != "2":
         return None
     site, histology = tumor.subsite[:3], tumor.histology
@@ -87,9 +87,7 @@ def _is_mere_suspicion(mention: Mention, layout: Layout) -> bool:
     return suspects and not WORD_CLASSES["cytology"].union({"atypical", "asap"}).isdisjoint(spelled)
 
 
-def judge_report(
-    tumors: list[StatedTumor], verdicts: list[Verdict], mentions: list[Mention], layout: Layout
-) -> Verdict:
+def judge_report(tumors: list[TermGroup], verdicts: list[Verdict], mentions: list[Mention], layout: Layout) -> Verdict:
     for tumor, verdict in zip(tumors, verdicts, strict=True):
         if verdict.reportable == "yes":
             if _is_plainly_stated(tumor, layout) or not benign_statement(mentions, layout, CONCLUDING):
@@ -107,7 +105,7 @@ def judge_report(
     return Verdict("unsure", "No diagnosis, benign or malignant, was recognized in the report.")
 
 
-def _is_plainly_stated(tumor: StatedTumor, layout: Layout) -> bool:
+def _is_plainly_stated(tumor: TermGroup, layout: Layout) -> bool:
     """In the diagnosis itself; and with more than a stray "malignancy", which benign reports are full of."""
     spelled = layout.words.spelled
     return any(
@@ -117,7 +115,7 @@ def _is_plainly_stated(tumor: StatedTumor, layout: Layout) -> bool:
     )
 
 
-def _doubts(tumors: list[StatedTumor], mentions: list[Mention], layout: Layout) -> Iterator[str]:
+def _doubts(tumors: list[TermGroup], mentions: list[Mention], layout: Layout) -> Iterator[str]:
     """Reasons not to set aside a report that states no reportable tumor."""
     exempt = {mention for tumor in tumors for mention in tumor.mentions if _is_exempt_too(mention, tumor)}
     last_denied = {mention.histology: mention.first for mention in mentions if mention.status == "negated"}
@@ -137,7 +135,7 @@ def _doubts(tumors: list[StatedTumor], mentions: list[Mention], layout: Layout) 
         yield f"The report says {_quoted(sign, layout)}, which leaves a cancer open."
 
 
-def _is_exempt_too(mention: Mention, tumor: StatedTumor) -> bool:
+def _is_exempt_too(mention: Mention, tumor: TermGroup) -> bool:
     """Whether a term is one more name for a tumor that isn't reportable, and not another cancer beside it."""
     if mention.subsite[:3] not in (tumor.subsite[:3], ""):
         return False

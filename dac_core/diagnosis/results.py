@@ -60,7 +60,7 @@ class Finding:
 
 
 @dataclass(frozen=True, slots=True)
-class Tumor:
+class StatedTumor:
     """One primary tumor that a report states, with the codes that its words suggest."""
 
     name: str
@@ -87,7 +87,7 @@ class Diagnosis:
     reportable: Reportable
     why: str
     findings: tuple[Finding, ...]
-    tumors: tuple[Tumor, ...]
+    tumors: tuple[StatedTumor, ...]
     """The main tumor comes first. Benign tumors are here only if they are reportable."""
     sections: tuple[Section, ...]
     specimens: tuple[Specimen, ...]

@@ -9,11 +9,13 @@ import pandas as pd
 
 from dac_core.diagnosis.lexicon import WORD_CLASSES
 from dac_core.diagnosis.reader import read_diagnosis
-from dac_core.diagnosis.results import Diagnosis, Tumor
+from dac_core.diagnosis.results import Diagnosis, StatedTumor
 from dac_core.diagnosis.terms import TumorTerm, tumor_terms
 from dac_core.diagnosis.words import count_words
 
 _LANGUAGE_SAMPLE = 1000
+_WORTH_THE_START = 8_000_000  # characters: a few seconds on one core
+_TEXTS_A_PIECE = 250
 
 
 class Summary(NamedTuple):
@@ -83,10 +85,10 @@ def summary_of(diagnosis: Diagnosis, text: str) -> Summary:
     )
 
 
-_NO_TUMOR = Tumor("", "", "", "", "", "no", False, (), (), ())
+_NO_TUMOR = StatedTumor("", "", "", "", "", "no", False, (), (), ())
 
 
-def _described(tumor: Tumor) -> str:
+def _described(tumor: StatedTumor) -> str:
     side = {"1": "right", "2": "left"}.get(tumor.laterality, "")
     codes = ", ".join(filter(None, (f"{tumor.histology}/{tumor.behavior}", tumor.subsite, side)))
     return f"{tumor.name} ({codes})"
@@ -96,3 +98,14 @@ def _addendum_word(diagnosis: Diagnosis, text: str) -> int:
     starts = [section.start + 1 for section in diagnosis.sections if section.kind == "addendum"]
     ends = [finding.end for finding in diagnosis.findings if finding.section == "addendum"]
     return count_words(text[: max(starts + ends)]) if starts else 0
+
+
+def summarize_in_parallel(texts: pd.Series, *, terms: tuple[TumorTerm, ...] = ()) -> pd.DataFrame:
+    """On all cores, if that is worth it. The reader is plain Python, so it takes processes."""
+    if sum(map(len, texts)) < _WORTH_THE_START:
+        return summarize(texts, terms=terms)
+    from joblib import Parallel, delayed
+
+    pieces = (texts.iloc[start : start + _TEXTS_A_PIECE] for start in range(0, len(texts), _TEXTS_A_PIECE))
+    summaries: list[pd.DataFrame] = Parallel(n_jobs=-1)(delayed(summarize)(piece, terms=terms) for piece in pieces)
+    return pd.concat(summaries)

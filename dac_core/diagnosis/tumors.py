@@ -1,15 +1,13 @@
-"""The codes of one tumor, from all the terms that speak of it."""
+"""Which terms of a report speak of the same tumor, and the codes that they give it."""
 
 from collections import Counter
 from dataclasses import dataclass
 
 from dac_core.diagnosis.assertion import assertion
-from dac_core.diagnosis.families import covers, lineage
-from dac_core.diagnosis.grouping import firmness, group_mentions
+from dac_core.diagnosis.families import covers, histologies_agree, lineage, sites_agree
 from dac_core.diagnosis.layout import CONCLUDING, Layout
 from dac_core.diagnosis.mentions import Mention
-from dac_core.diagnosis.places import Places
-from dac_core.diagnosis.sites import best_subsite, site_scores
+from dac_core.diagnosis.places import NEARBY, Places, best_subsite, is_usual, site_scores
 from dac_core.diagnosis.terms import codes_in, usual_sites
 from dac_core.reports.laterality import is_paired
 
@@ -18,10 +16,21 @@ _COMBINATIONS = {frozenset({"8500", "8520"}): "8522"}
 _WHEN_INVASIVE = {"8077": "8070", "8081": "8070", "8148": "8140"}
 _OTHER_INVASION = frozenset({"lymphovascular", "vascular", "lymphatic", "angiolymphatic", "perineural", "muscularis"})
 _LEAST_EVIDENCE = 0.65
+# SEER counts as two primaries a tumor on each side of these, and a tumor in each of two parts of those.
+_SIDES_ARE_TWO = frozenset({"C34", "C44", "C50", "C62", "C64"})
+_PARTS_ARE_TWO = frozenset({"C18", "C44"})
+# Tumors whose parts are named one by one.
+_COMPOSITE = frozenset({"8575", "8950", "8951", "8980", "9085"})
+# Organs between which one tumor readily grows.
+_SYSTEMS = [codes_in(sites) for sites in ("C00-C15 C30-C33 C44 C73", "C15-C26 C48", "C18-C21 C48 C51-C58", "C64-C68")]
+_MOST_TUMORS = 50
+_TYPE_REACH = 12
 
 
 @dataclass(slots=True)
-class StatedTumor:
+class TermGroup:
+    """The terms that speak of one tumor, and its codes."""
+
     mentions: list[Mention]
     lead: Mention
     """The term that names it best."""
@@ -34,12 +43,12 @@ class StatedTumor:
     laterality: str
 
 
-def stated_tumors(mentions: list[Mention], layout: Layout, places: Places) -> list[StatedTumor]:
-    groups = group_mentions(mentions, layout)
+def group_terms(mentions: list[Mention], layout: Layout, places: Places) -> list[TermGroup]:
+    groups = _group_mentions(mentions, layout)
     return [_tumor(group, layout, places, is_only=len(groups) == 1 or group is groups[0]) for group in groups]
 
 
-def _tumor(group: list[Mention], layout: Layout, places: Places, *, is_only: bool) -> StatedTumor:
+def _tumor(group: list[Mention], layout: Layout, places: Places, *, is_only: bool) -> TermGroup:
     mentions = sorted(group, key=lambda mention: mention.first)
     behavior = _behavior(mentions)
     specific = [mention for mention in mentions if mention.is_specific]
@@ -52,7 +61,7 @@ def _tumor(group: list[Mention], layout: Layout, places: Places, *, is_only: boo
     metastatic = _is_only_metastatic(mentions)
     subsite, other_sites = _site(mentions, histology, places, metastatic=metastatic, is_only=is_only)
     laterality = _laterality(mentions, subsite, places) if subsite else ""
-    return StatedTumor(mentions, lead, histology, behavior, others, metastatic, subsite, other_sites, laterality)
+    return TermGroup(mentions, lead, histology, behavior, others, metastatic, subsite, other_sites, laterality)
 
 
 def _behavior(mentions: list[Mention]) -> str:
@@ -84,7 +93,7 @@ def _histology(named: list[Mention], site: str) -> tuple[str, Mention, list[str]
     finest = [code for code in votes if not any(covers(code, other, site) for other in votes)] or list(votes)
     votes.update(mention.histology for mention in named if not mention.spread and mention.histology in votes)
     best = max(finest, key=votes.__getitem__)
-    lead = max((mention for mention in concluded if mention.histology == best), key=firmness)
+    lead = max((mention for mention in concluded if mention.histology == best), key=_firmness)
     histology = _COMBINATIONS.get(frozenset(finest), best)
     matched = (
         pattern.term.histology
@@ -165,3 +174,80 @@ def _laterality(mentions: list[Mention], subsite: str, places: Places) -> str:
         return "4"
     del sides["4"]
     return sides.most_common(1)[0][0] if sides else places.side_in_report(site)
+
+
+def _group_mentions(mentions: list[Mention], layout: Layout) -> list[list[Mention]]:
+    """The current terms, by tumor, each tumor's firmest first. Only a firm statement begins a second cancer."""
+    groups: list[list[Mention]] = []
+    for mention in sorted((mention for mention in mentions if mention.is_current), key=_firmness, reverse=True):
+        homes = [group for group in groups if _is_same_tumor(group[0], mention)]
+        if homes:
+            max(homes, key=lambda group: _likeness(group[0], mention)).append(mention)
+        elif len(groups) < _MOST_TUMORS and (not groups or not groups[0][0].is_cancer or _is_firm(mention, layout)):
+            groups.append([mention])
+    return groups
+
+
+def _firmness(mention: Mention) -> tuple[int, ...]:
+    return (
+        mention.is_cancer,
+        mention.histology > "8005",
+        mention.section in CONCLUDING,
+        not mention.spread,
+        mention.is_specific,
+        mention.behavior == "3",
+        mention.status == "affirmed",
+        mention.section in ("diagnosis", "addendum"),
+        _is_placed(mention) and is_usual(mention.subsite, mention.histology),
+        -mention.first,
+    )
+
+
+def _is_firm(mention: Mention, layout: Layout) -> bool:
+    """Far down a synoptic report, a term is likelier a printed option or a remark than a diagnosis."""
+    if mention.section == "synoptic" and not _is_placed(mention):
+        return mention.is_specific and mention.first - layout.section_of(mention.first).body <= _TYPE_REACH
+    return mention.section in CONCLUDING and mention.is_specific
+
+
+def _likeness(lead: Mention, other: Mention) -> tuple[bool, bool]:
+    return histologies_agree(lead.histology, other.histology), lead.subsite[:3] == other.subsite[:3]
+
+
+def _is_placed(mention: Mention) -> bool:
+    return bool(mention.subsite) and max(mention.places.values()) > NEARBY
+
+
+def _is_same_tumor(lead: Mention, other: Mention) -> bool:
+    if lead.is_cancer != other.is_cancer:
+        return False
+    agree = histologies_agree(lead.histology, other.histology, lead.subsite)
+    kinds = {lineage(lead.histology), lineage(other.histology)} - {""}
+    if not _COMPOSITE.isdisjoint((lead.histology, other.histology)) and kinds <= {"carcinoma", "sarcoma", "germ cell"}:
+        return True
+    if len(kinds) > 1 and not agree:
+        return False
+    if kinds & {"blood", "sarcoma", "glioma"} or other.spread or not other.is_specific or not _is_placed(lead):
+        return True
+    if not _is_placed(other) or not is_usual(other.subsite, other.histology):
+        # With no organ of its own, it is a part of the first; but one operation often removes bladder and prostate.
+        return agree or not (lead.subsite[:3] == "C61" and is_usual("C65", other.histology))
+    if agree and not is_usual(lead.subsite, lead.histology):
+        return True
+    if sites_agree(lead.subsite, other.subsite):
+        return not _are_apart(lead, other, agree)
+    is_near = any(lead.subsite[:3] in sites and other.subsite[:3] in sites for sites in _SYSTEMS)
+    return is_near and (agree or lead.specimen == other.specimen)
+
+
+def _are_apart(lead: Mention, other: Mention, agree: bool) -> bool:
+    """Whether two tumors of one organ are two primaries."""
+    site = lead.subsite[:3]
+    if lead.specimen == other.specimen or {lead.section, other.section} & {"synoptic", "addendum"}:
+        return False
+    if site in _SIDES_ARE_TWO and {lead.side, other.side} == {"1", "2"}:
+        return True
+    parts = {lead.subsite, other.subsite}
+    if site in _PARTS_ARE_TWO and len(parts) == 2 and all(part[:3] == site and part[4] != "9" for part in parts):
+        return True
+    return not agree and site != "C50" and lead.behavior == other.behavior

@@ -13,8 +13,7 @@ import pandas as pd
 from pydantic import BaseModel
 
 from dac_core.diagnosis.fit import Fit, judge_fit
-from dac_core.diagnosis.parallel import summarize_in_parallel
-from dac_core.diagnosis.summary import fingerprint, summarize
+from dac_core.diagnosis.summary import fingerprint, summarize, summarize_in_parallel
 from dac_core.diagnosis.term_file import read_terms
 from dac_core.diagnosis.terms import TumorTerm
 from dac_core.errors import InputError, StudyError

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from dac_core.diagnosis.parallel import summarize_in_parallel
-from dac_core.diagnosis.summary import SUMMARY_COLUMNS, summarize
+from dac_core.diagnosis.summary import SUMMARY_COLUMNS, summarize, summarize_in_parallel
 from dac_core.jobs.runners import open_runner
 from dac_core.models.familiarity import UNFAMILIAR
 from dac_core.models.record import ModelRecord

@@ -9,7 +9,7 @@ import pytest
 from lxml import html
 
 from dac_core import open_study
-from dac_core.diagnosis import parallel
+from dac_core.diagnosis import summary
 from dac_core.diagnosis.summary import summarize
 from dac_core.errors import WriteError
 from dac_core.models.cnn.settings import PRESETS
@@ -140,8 +140,8 @@ def test_each_stored_report_is_read_once_and_only_when_needed(study_copy, monkey
 
 def test_several_processes_read_as_one_does(monkeypatch):
     texts = pd.Series([DUCTAL, BENIGN, ""] * 100, index=range(300, 0, -1))
-    monkeypatch.setattr(parallel, "_WORTH_THE_START", 0)
-    assert parallel.summarize_in_parallel(texts).equals(summarize(texts))
+    monkeypatch.setattr(summary, "_WORTH_THE_START", 0)
+    assert summary.summarize_in_parallel(texts).equals(summarize(texts))
 
 
 def test_a_study_of_other_tasks_is_not_screened_and_keeps_its_own_columns(demo_read, tmp_path, dac):
