@@ -15,12 +15,12 @@ from dac_core.registry.log import Decision
 from dac_core.registry.tumor import QUEUE
 from dac_core.registry.tumors import CODED, NEEDS_RECORDS
 from dac_core.store.batches import reports_file
+from dac_core.store.entering import queue_batch
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.compare.designs import by_role
 from dac_core.workflows.compare.opening import alternatives_of, open_study_comparison
 from dac_core.workflows.compare.running import run_comparison
-from dac_core.workflows.register import queue_batch
 from dac_core.workflows.review import Review
 
 DECIDED_SHARE = 0.2

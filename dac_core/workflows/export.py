@@ -13,10 +13,10 @@ from dac_core.registry.changes import is_finished, to_export
 from dac_core.registry.export import tumor_columns
 from dac_core.registry.naaccr import Record, write_naaccr
 from dac_core.reports.export import to_csv_bytes, to_xlsx_bytes
+from dac_core.store.entering import reading_register, writing_register
 from dac_core.store.intakes import Export
 from dac_core.store.manifest import now
 from dac_core.store.study import StudyFolder
-from dac_core.workflows.register import reading_register, writing_register
 
 XML, CSV, XLSX = ENDINGS = (".xml", ".csv", ".xlsx")
 

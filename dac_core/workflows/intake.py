@@ -25,11 +25,7 @@ from dac_core.reports.columns import ColumnChoices
 from dac_core.reports.inbox import Inbox, read_inbox
 from dac_core.reports.read import Read
 from dac_core.reports.request import make_request
-from dac_core.store.manifest import TRAINING_BATCH, now
-from dac_core.store.study import StudyFolder
-from dac_core.workflows.batches import remove_batches, score_batch, store_batch
-from dac_core.workflows.monitoring import drift_of_batch
-from dac_core.workflows.register import (
+from dac_core.store.entering import (
     check_audit_share,
     coded_reports,
     earlier_versions,
@@ -41,6 +37,10 @@ from dac_core.workflows.register import (
     with_outcomes,
     writing_register,
 )
+from dac_core.store.manifest import TRAINING_BATCH, now
+from dac_core.store.study import StudyFolder
+from dac_core.workflows.batches import remove_batches, score_batch, store_batch
+from dac_core.workflows.monitoring import drift_of_batch
 
 
 def take_in_files(

@@ -5,11 +5,11 @@ from datetime import datetime
 
 from dac_core.registry.nights import Intake, TakenBack
 from dac_core.registry.tumor import QUEUE
+from dac_core.store.entering import reading_register
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
 from dac_core.views.guarantee import drift_warning
 from dac_core.workflows.drift import drift_from_calibration
-from dac_core.workflows.register import reading_register
 
 
 @dataclass(frozen=True)

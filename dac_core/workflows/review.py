@@ -24,11 +24,11 @@ from dac_core.registry.tumor import Shown, Tumor
 from dac_core.reports.codes import NOT_REPORTABLE
 from dac_core.reports.label_sources import REVIEWED
 from dac_core.reports.status import FINAL, SPARE_STATUS
+from dac_core.store.entering import reading_register, study_of, texts_of, writing_register
 from dac_core.store.register import Register
 from dac_core.store.study import StudyFolder
 from dac_core.triage.outcomes import Triage, triage
 from dac_core.views.screen import stated_codes
-from dac_core.workflows.register import reading_register, study_of, texts_of, writing_register
 
 Suggestions = dict[str, list[tuple[str, float]]]
 

@@ -9,6 +9,7 @@ import pytest
 import dac_core
 from dac_core.registry.tumors import CODED
 from dac_core.store.batches import predictions_file
+from dac_core.store.entering import queue_batch
 from dac_core.store.study import StudyFolder
 from dac_core.triage.certification import Goal
 from dac_core.workflows import promote as promoting
@@ -19,7 +20,6 @@ from dac_core.workflows.compare.candidates import recent_nights
 from dac_core.workflows.compare.opening import open_study_comparison
 from dac_core.workflows.compare.running import compare_study
 from dac_core.workflows.labelled_files import count_learnt_from
-from dac_core.workflows.register import queue_batch
 from dac_core.workflows.review import Review
 
 GOAL = Goal(("site",), accuracy=0.6)

@@ -7,6 +7,7 @@ import pytest
 
 from dac_core.reports import inbox as reading
 from dac_core.reports.frames import as_upload
+from dac_core.store.entering import queue_batch
 from dac_core.store.study import StudyFolder
 from dac_core.triage.certification import Goal
 from dac_core.triage.outcomes import triage
@@ -14,7 +15,6 @@ from dac_core.workflows import intake
 from dac_core.workflows.batches import add_batch
 from dac_core.workflows.certify import calibrate
 from dac_core.workflows.read import read_reports
-from dac_core.workflows.register import queue_batch
 from dac_core.workflows.review import Review
 
 

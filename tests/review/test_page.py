@@ -9,9 +9,9 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from dac_core.dashboard.common.pieces import plain
+from dac_core.store.entering import queue_batch
 from dac_core.store.study import StudyFolder
 from dac_core.triage.outcomes import triage
-from dac_core.workflows.register import queue_batch
 from dac_core.workflows.review import Review
 
 APP = Path(__file__).parents[2] / "app.py"

@@ -6,10 +6,10 @@ from dac_core.registry.audit import Audit
 from dac_core.registry.queues import choose_items
 from dac_core.reports.read import Upload
 from dac_core.selective.running_interval import running_interval
+from dac_core.store.entering import queue_batch
 from dac_core.triage.outcomes import triage
 from dac_core.workflows.intake import take_in
 from dac_core.workflows.read import read_reports
-from dac_core.workflows.register import queue_batch
 from dac_core.workflows.review import Review
 
 

@@ -15,10 +15,10 @@ from dac_core.registry.export import fitted_to_cells
 from dac_core.registry.worksheets import DECISION, ITEM, NOTE, REPORT, REVIEWER
 from dac_core.reports.export import to_xlsx_bytes
 from dac_core.reports.read import Upload
+from dac_core.store.entering import queue_batch
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.batches import add_batch
 from dac_core.workflows.read import read_reports
-from dac_core.workflows.register import queue_batch
 from dac_core.workflows.review import Review
 from dac_core.workflows.review_worksheets import (
     import_worksheet,

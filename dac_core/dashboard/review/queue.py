@@ -9,13 +9,13 @@ from dac_core.dashboard.common.pieces import answer, plain, showing_errors
 from dac_core.dashboard.common.view import View
 from dac_core.registry.queues import USUAL_AUDIT_SHARE
 from dac_core.registry.worksheets import HELD_OUT_QUEUE, STANDING_QUEUE
+from dac_core.store.entering import queue_batch
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
 from dac_core.triage.outcomes import triage
 from dac_core.triage.policy import OWN_POLICY
 from dac_core.views.review import policy_title
 from dac_core.views.words import counted
-from dac_core.workflows.register import queue_batch
 from dac_core.workflows.review import Review
 
 _TITLES = {STANDING_QUEUE: "The reports that were taken in", HELD_OUT_QUEUE: "The study's own held-out reports"}
