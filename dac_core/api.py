@@ -14,7 +14,7 @@ from dac_core.explain.engines import explain_text
 from dac_core.explain.explanation import Explanation, Target
 from dac_core.models.cnn.settings import find_preset
 from dac_core.models.protocol import ABSTAIN
-from dac_core.reports.frames import as_upload
+from dac_core.reports.files import as_upload
 from dac_core.reports.read import Source
 from dac_core.store.lifecycle import check_destination
 from dac_core.store.study import StudyFolder

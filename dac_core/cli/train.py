@@ -78,7 +78,7 @@ def train(
         fine_epochs=fine_epochs,
     )
 
-    from dac_core.reports.holding_out import hold_out
+    from dac_core.reports.splits import hold_out
     from dac_core.store.lifecycle import check_destination
     from dac_core.workflows.read import read_reports
     from dac_core.workflows.train import create_study

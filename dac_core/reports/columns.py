@@ -73,7 +73,7 @@ ColumnChoices = Mapping[str, str | Sequence[str]]
 
 
 @dataclass(frozen=True)
-class Layout:
+class ColumnRoles:
     """What each column of one table is taken as, by position."""
 
     text: tuple[int, ...]
@@ -119,7 +119,7 @@ def is_whole_text(header: str) -> bool:
     return bool(_WHOLE_TEXT.fullmatch(header_key(header)))
 
 
-def lay_out(headers: Sequence[str], choices: ColumnChoices) -> Layout:
+def column_roles(headers: Sequence[str], choices: ColumnChoices) -> ColumnRoles:
     """Give each header its role. The user's choices come first; an empty choice turns recognition off for that name."""
     chosen = {
         name: [at for header in as_headers(choice) if (at := find_header(header, headers)) is not None]
@@ -139,7 +139,7 @@ def lay_out(headers: Sequence[str], choices: ColumnChoices) -> Layout:
     other = {
         f"{header} (as given)" if header in ours else header: at for at, header in enumerate(headers) if at not in used
     }
-    return Layout(tuple(text), named, other)
+    return ColumnRoles(tuple(text), named, other)
 
 
 def _text_positions(keys: Mapping[int, str]) -> list[int]:

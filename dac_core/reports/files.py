@@ -13,10 +13,14 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
-from dac_core.errors import InputError
+import pandas as pd
+
+from dac_core.errors import DacError, InputError
 from dac_core.reports import limits
 from dac_core.reports.account import Account
-from dac_core.reports.damage import reading
+
+CUT_SHORT = "is cut short"
+"""In each reason that more of the file would mend, so that an intake can tell one that is still being written."""
 
 
 @dataclass(frozen=True)
@@ -186,12 +190,12 @@ def _members(archive: zipfile.ZipFile, name: str, account: Account, depth: int, 
 
 
 def _open_zip(stream: IO[bytes]) -> zipfile.ZipFile:
-    with reading("a zip archive"):
+    with parsing("a zip archive"):
         return zipfile.ZipFile(stream)
 
 
 def _open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
-    with reading("packed in a usual way"):
+    with parsing("packed in a usual way"):
         return archive.open(member)
 
 
@@ -231,3 +235,30 @@ def _open_gzip(file: File) -> IO[bytes]:
     if not file.head().startswith(b"\x1f\x8b"):
         return file.opener()
     return io.BufferedReader(_BoundedGzip(file), buffer_size=1 << 16)
+
+
+@contextmanager
+def parsing(what: str) -> Iterator[None]:
+    """Parsers document no complete list of their errors: a damaged workbook alone can raise a dozen kinds."""
+    try:
+        yield
+    except (DacError, MemoryError, ImportError):
+        raise
+    except Exception as error:
+        detail = str(error).partition("\n")[0][:200].rstrip(".") or type(error).__name__
+        raise InputError(f"the file is damaged, or is not {what} ({detail})") from error
+
+
+class NoPathologyError(InputError):
+    """The file is sound and has no report of its own, like the observations of a bulk export."""
+
+
+def as_upload(table: pd.DataFrame) -> Upload:
+    table = table.rename(columns=str)
+    if table.columns.has_duplicates:
+        raise InputError(f"The table has several columns named {table.columns[table.columns.duplicated()][0]!r}.")
+    if table.index.name is not None and table.index.name not in table:
+        table = table.reset_index()
+    # Parquet has no type for a column of both numbers and words.
+    mixed = {name: "str" for name, kind in table.dtypes.items() if pd.api.types.is_object_dtype(kind)}
+    return Upload("table.parquet", table.astype(mixed).to_parquet(index=False))

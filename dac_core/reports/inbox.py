@@ -12,13 +12,12 @@ import pandas as pd
 from dac_core.errors import InputError
 from dac_core.reports.account import Account
 from dac_core.reports.columns import SOURCE_FILE
-from dac_core.reports.damage import CUT_SHORT, NoPathologyError
-from dac_core.reports.files import as_sources, is_system_file, list_files
+from dac_core.reports.files import CUT_SHORT, NoPathologyError, as_sources, is_system_file, list_files
 from dac_core.reports.formats.choose import FileReader
 from dac_core.reports.formats.table import Record
+from dac_core.reports.options import ReadOptions
 from dac_core.reports.read import as_table
-from dac_core.reports.records import settled, with_ids
-from dac_core.reports.request import Request
+from dac_core.reports.records import cleaned, with_ids
 from dac_core.reports.status import with_status_named
 from dac_core.reports.text import encodable
 
@@ -39,25 +38,25 @@ class Inbox:
     unfinished_files: list[str] = field(default_factory=list)
 
 
-def read_inbox(paths: Sequence[Path], request: Request, *, known: Mapping[str, int], besides: Path) -> Inbox:
+def read_inbox(paths: Sequence[Path], options: ReadOptions, *, known: Mapping[str, int], besides: Path) -> Inbox:
     """Read the files whose stamps are not ``known``, oldest first, but for those in the folder ``besides``."""
     inbox, records = Inbox(), list[Record]()
-    files = _changed_files(paths, request, known, besides, inbox)
+    files = _changed_files(paths, options, known, besides, inbox)
     if files:
         newest = max(state.st_mtime for state in files.values())
         time.sleep(min(max(newest + SECONDS_AT_REST - time.time(), 0), SECONDS_AT_REST))
-    reader = FileReader(list(files), request.columns, inbox.account)
+    reader = FileReader(list(files), options, inbox.account)
     for path in sorted(files, key=lambda path: files[path].st_mtime_ns):
-        name, stamp = encodable(str(path)), _stamp(path, files[path], request)
+        name, stamp = encodable(str(path)), _stamp(path, files[path], options)
         found, problems = _read(path, reader, inbox.account)
-        if not path.exists() or stamp != _stamp(path, path.stat(), request):
+        if not path.exists() or stamp != _stamp(path, path.stat(), options):
             inbox.unfinished_files.append(name)
             continue
         # A writer may pause for longer than the wait above. Its last report would be kept as a fragment.
         is_recent = abs(time.time() - files[path].st_mtime) < _SECONDS_OF_A_PAUSE
         is_cut = is_recent and bool(found) and CUT_SHORT in found[-1].get("unreadable", "")
         whole = found[:-1] if is_cut else found
-        records += (settled(record | {SOURCE_FILE: name}, request, inbox.account) for record in whole)
+        records += (cleaned(record | {SOURCE_FILE: name}, options, inbox.account) for record in whole)
         if problems:
             inbox.bad_files[name] = encodable("; ".join(problems))
         elif is_cut:
@@ -70,7 +69,7 @@ def read_inbox(paths: Sequence[Path], request: Request, *, known: Mapping[str, i
 
 
 def _changed_files(
-    paths: Sequence[Path], request: Request, known: Mapping[str, int], besides: Path, inbox: Inbox
+    paths: Sequence[Path], options: ReadOptions, known: Mapping[str, int], besides: Path, inbox: Inbox
 ) -> dict[Path, os.stat_result]:
     # A shell hands on a pattern that matches nothing as it stands, and that is only an empty night.
     given = [
@@ -89,7 +88,7 @@ def _changed_files(
             continue
         if path.suffix.lower() in _UNFINISHED_ENDINGS:
             inbox.unfinished_files.append(encodable(str(path)))
-        elif (stamp := _stamp(path, state, request)) in known:
+        elif (stamp := _stamp(path, state, options)) in known:
             inbox.in_unchanged_files += known[stamp]
         else:
             changed[path] = state
@@ -110,9 +109,9 @@ def _files_under(path: Path, besides: Path) -> Iterator[Path]:
             yield from _files_under(entry, besides)
 
 
-def _stamp(path: Path, state: os.stat_result, request: Request) -> str:
+def _stamp(path: Path, state: os.stat_result, options: ReadOptions) -> str:
     """It changes with the file, and with the columns that are asked for."""
-    facts = (str(path), state.st_size, state.st_mtime_ns, state.st_ctime_ns, request.columns)
+    facts = (str(path), state.st_size, state.st_mtime_ns, state.st_ctime_ns, options.columns)
     return hashlib.blake2b(ascii(facts).encode(), digest_size=16).hexdigest()
 
 

@@ -11,8 +11,8 @@ from dac_core.reports.columns import ISSUER_COLUMNS, KEY_COLUMNS, METADATA_COLUM
 from dac_core.reports.files import Source, Upload, as_sources, list_files
 from dac_core.reports.formats.choose import open_if_table
 from dac_core.reports.formats.table import Record
+from dac_core.reports.options import ReadOptions
 from dac_core.reports.records import check_any_text, label_join, report_records
-from dac_core.reports.request import Request
 from dac_core.reports.status import SPARE_STATUS
 from dac_core.reports.text import encodable
 
@@ -37,20 +37,22 @@ class Read:
     account: Account
 
 
-def read_tables(source: Source, request: Request, labels: Source | None, account: Account) -> Iterator[pd.DataFrame]:
+def read_tables(
+    source: Source, options: ReadOptions, labels: Source | None, account: Account
+) -> Iterator[pd.DataFrame]:
     """Each table has the columns of those before it."""
     sources, label_sources = as_sources(source), [] if labels is None else as_sources(labels)
-    if request.on and not label_sources:
+    if options.on and not label_sources:
         raise InputError("Keys to join by were given, but no file of labels.")
-    join = label_join(label_sources, request, account) if label_sources else None
+    join = label_join(label_sources, options, account) if label_sources else None
     seen = dict.fromkeys([*_ALWAYS, *(sorted(join.brings) if join else ())])
-    for chunk, is_last in _in_chunks(report_records(sources, label_sources, request, join, account)):
+    for chunk, is_last in _in_chunks(report_records(sources, label_sources, options, join, account)):
         if is_last:
             check_any_text(account)
         for report in chunk:
             seen.update(report)
         if is_last or account.files == 1:
-            request.check_found(seen, account)
+            options.check_found(seen, account)
         if join and is_last:
             join.check_joined()
         yield as_table(chunk, seen)

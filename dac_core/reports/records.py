@@ -7,21 +7,20 @@ from dac_core.errors import InputError
 from dac_core.reports import limits
 from dac_core.reports.account import Account
 from dac_core.reports.columns import ID_BY_POSITION
-from dac_core.reports.damage import NoPathologyError
-from dac_core.reports.files import File, Upload, list_files
+from dac_core.reports.files import File, NoPathologyError, Upload, list_files
 from dac_core.reports.formats.choose import FileReader
 from dac_core.reports.formats.table import TOO_MANY_CELLS, Record
 from dac_core.reports.label_join import LabelJoin
 from dac_core.reports.labels import normalise_record
-from dac_core.reports.request import Request
+from dac_core.reports.options import ReadOptions
 from dac_core.reports.status import ADDENDUM, SPARE_STATUS, VERIFIED, WITHDRAWN, is_only_addendum, resulting_status
 from dac_core.reports.text import tidy
 
 Sources = Sequence[Path | Upload]
 
 
-def label_join(sources: Sources, request: Request, account: Account) -> LabelJoin:
-    reader = FileReader(sources, request.columns, account, need_text=False)
+def label_join(sources: Sources, options: ReadOptions, account: Account) -> LabelJoin:
+    reader = FileReader(sources, options, account, need_text=False)
 
     def rows() -> Iterator[Record]:
         for file in list_files(sources, account):
@@ -30,22 +29,22 @@ def label_join(sources: Sources, request: Request, account: Account) -> LabelJoi
                     if record.get("unreadable") == TOO_MANY_CELLS:
                         account.skipped["label row|with more cells than the header"] += 1
                         continue
-                    normalise_record(record, request.own_tasks, account)
+                    normalise_record(record, options.own_tasks, account)
                     yield record
             except InputError as error:
                 raise InputError(f"Can't read the labels in {file.name}: {str(error).rstrip('.')}.") from error
 
-    join = LabelJoin(rows(), on=request.on, own_tasks=request.own_tasks)
+    join = LabelJoin(rows(), on=options.on, own_tasks=options.own_tasks)
     account.columns.pop("text", None)
     account.join = join.counts
     return join
 
 
 def report_records(
-    sources: Sources, labels: Sources, request: Request, join: LabelJoin | None, account: Account
+    sources: Sources, labels: Sources, options: ReadOptions, join: LabelJoin | None, account: Account
 ) -> Iterator[Record]:
-    records = _records(_files_besides(sources, labels, account), FileReader(sources, request.columns, account), account)
-    reports: Iterable[Record] = (settled(record, request, account) for record in records)
+    records = _records(_files_besides(sources, labels, account), FileReader(sources, options, account), account)
+    reports: Iterable[Record] = (cleaned(record, options, account) for record in records)
     if join:
         reports = list(reports)
         join.attach(reports)
@@ -97,7 +96,7 @@ def _records(files: Iterator[File], reader: FileReader, account: Account) -> Ite
         yield failure
 
 
-def settled(record: Record, request: Request, account: Account) -> Record:
+def cleaned(record: Record, options: ReadOptions, account: Account) -> Record:
     account.reports += 1
     text = record.get("text", "")
     if len(text) > limits.REPORT_CHARACTERS:
@@ -110,7 +109,7 @@ def settled(record: Record, request: Request, account: Account) -> Record:
         account.unreadable[record["unreadable"]] += 1
     if record.get("version_status") and "version_text_start" not in record and is_only_addendum(record["text"]):
         record["version_parts"] = ADDENDUM
-    normalise_record(record, request.own_tasks, account)
+    normalise_record(record, options.own_tasks, account)
     return record
 
 

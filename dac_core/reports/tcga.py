@@ -4,7 +4,8 @@ import csv
 import functools
 import gzip
 import hashlib
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
@@ -15,11 +16,13 @@ import platformdirs
 from dac_core.errors import DacError, InputError
 from dac_core.files import make_private_folder, replacing
 from dac_core.progress import Progress, silent
+from dac_core.reports.codes import normalise, normalise_year, read_label
 from dac_core.reports.columns import STANDARD_TASKS
 from dac_core.reports.export import write_csv
+from dac_core.reports.formats.table import Record
+from dac_core.reports.laterality import is_paired
+from dac_core.reports.options import read_options
 from dac_core.reports.read import Account, Upload, read_tables
-from dac_core.reports.request import make_request
-from dac_core.reports.tcga_labels import patient_labels
 
 CREDIT = (
     "The reports and labels come from The Cancer Genome Atlas (TCGA), whose contributing sites abstracted the labels. "
@@ -33,6 +36,19 @@ _LABELS_AT = "paulgeeleher/tcgaData/0e687963f59ae88b1dc8f13d7e281e92f92055c6"
 _LABEL_FILE = "nationwidechildrens.org_clinical_patient_{}.txt"
 _COLUMNS = ["report_id", "patient_id", "registry", "year", "cohort", *STANDARD_TASKS, "text"]
 _TIMEOUT_SECONDS = 30
+_SIDE_FIELDS = (
+    "laterality",
+    "anatomic_neoplasm_subdivision",
+    "anatomic_organ_subdivision",
+    "anatomic_neoplasm_subdivision_other",
+)
+_SIDE_WORDS = {
+    "4": re.compile(r"\bbilateral\b"),
+    "5": re.compile(r"\bmidline\b"),
+    "1": re.compile(r"\b(right|rt|r-\w+|r[uml]l)\b"),
+    "2": re.compile(r"\b(left|lt|l-\w+|l[ul]l|lingula)\b"),
+}
+_GRADE_WORDS = {"low grade": "2", "high grade": "4"}
 
 
 def sha256(data: bytes) -> str:
@@ -56,7 +72,7 @@ class PinnedFile:
 
 
 @dataclass(frozen=True)
-class Sources:
+class PinnedFiles:
     """The zip of report texts, and each cohort's table of labels."""
 
     text: PinnedFile
@@ -77,14 +93,14 @@ class Download:
         )
 
 
-def public_sources() -> Sources:
+def public_sources() -> PinnedFiles:
     host = "https://raw.githubusercontent.com"
     checksums = (resources.files("dac_core.reports") / "tcga_checksums.csv").read_text(encoding="utf-8")
     labels = {
         row["cohort"]: PinnedFile(f"{host}/{_LABELS_AT}", _LABEL_FILE.format(row["cohort"]), row["sha256"])
         for row in csv.DictReader(checksums.splitlines())
     }
-    return Sources(PinnedFile(f"{host}/{_TEXT_AT}", "TCGA_Reports.csv.zip", _TEXT_BLOB_ID, git_blob_id), labels)
+    return PinnedFiles(PinnedFile(f"{host}/{_TEXT_AT}", "TCGA_Reports.csv.zip", _TEXT_BLOB_ID, git_blob_id), labels)
 
 
 def download_tcga(
@@ -92,7 +108,7 @@ def download_tcga(
     *,
     progress: Progress = silent,
     source_folder: Path | None = None,
-    sources: Sources | None = None,
+    sources: PinnedFiles | None = None,
     cache: Path | None = None,
 ) -> Download:
     """Write the reports with their labels to `out`, a .csv or .csv.gz file.
@@ -123,7 +139,7 @@ def download_tcga(
     return Download(out, len(reports), int((reports[list(STANDARD_TASKS)] == "").all(axis=1).sum()))
 
 
-def by_hand(sources: Sources) -> str:
+def by_hand(sources: PinnedFiles) -> str:
     """What to do on a machine without the network."""
     label_folder = next(iter(sources.labels.values())).folder_url
     return (
@@ -135,7 +151,7 @@ def by_hand(sources: Sources) -> str:
     )
 
 
-def _find(file: PinnedFile, folder: Path, sources: Sources) -> bytes:
+def _find(file: PinnedFile, folder: Path, sources: PinnedFiles) -> bytes:
     paths = sorted(path for path in folder.rglob(file.name) if path.is_file())
     if not paths:
         raise InputError(f"There is no {file.name} in {folder}. {by_hand(sources)}")
@@ -145,7 +161,7 @@ def _find(file: PinnedFile, folder: Path, sources: Sources) -> bytes:
     raise InputError(f"{paths[0]} doesn't have the expected checksum. Download it again from {file.url}.")
 
 
-def _fetch(file: PinnedFile, cache: Path, sources: Sources, still_working: Callable[[], None]) -> bytes:
+def _fetch(file: PinnedFile, cache: Path, sources: PinnedFiles, still_working: Callable[[], None]) -> bytes:
     import pooch
 
     pooch.get_logger().setLevel("WARNING")
@@ -184,8 +200,47 @@ class _Heartbeat:
 
 
 def _join(texts: Upload, tables: Mapping[str, bytes]) -> pd.DataFrame:
-    request = make_request(columns={"report_id": "patient_filename", "text": "text"}, tasks=None, on=None)
-    reports = pd.concat(read_tables(texts, request, None, Account()), ignore_index=True)
+    options = read_options(columns={"report_id": "patient_filename", "text": "text"})
+    reports = pd.concat(read_tables(texts, options, None, Account()), ignore_index=True)
     reports = reports[["report_id", "text"]].assign(patient_id=reports["report_id"].str[: len("TCGA-00-0000")])
-    labels = pd.DataFrame([row for cohort, table in tables.items() for row in patient_labels(table, cohort)])
+    labels = pd.DataFrame([row for cohort, table in tables.items() for row in _patient_labels(table, cohort)])
     return reports.merge(labels, on="patient_id", how="left", validate="m:1").reindex(columns=_COLUMNS).fillna("")
+
+
+def _patient_labels(table: bytes, cohort: str) -> Iterator[Record]:
+    """A record for each patient in one cohort's table."""
+    rows = list(csv.DictReader(table.decode("latin-1").split("\n"), delimiter="\t", quoting=csv.QUOTE_NONE))
+    # Two more header rows follow the first.
+    for row in rows[2:]:
+        known = {name: value.strip() for name, value in row.items() if value and not value.startswith("[")}
+        codes = dict(read_label("subsite", known.get("icd_o_3_site", "")) or ())
+        codes |= dict(read_label("histology", known.get("icd_o_3_histology", "")) or ())
+        year = known.get("initial_pathologic_dx_year") or known.get("year_of_initial_pathologic_diagnosis", "")
+        yield {
+            "patient_id": known["bcr_patient_barcode"],
+            "registry": known["bcr_patient_barcode"].split("-")[1],
+            "year": normalise_year(year) or "",
+            "cohort": cohort.upper(),
+            **codes,
+            "laterality": _laterality(known, codes.get("subsite", "")),
+            "grade": _grade(known),
+        }
+
+
+def _laterality(row: Mapping[str, str], subsite: str) -> str:
+    if not subsite:
+        return ""
+    if not is_paired(subsite):
+        return "0"
+    for field in _SIDE_FIELDS:
+        sides = [code for code, words in _SIDE_WORDS.items() if words.search(row.get(field, "").lower())]
+        if sides:
+            return sides[0] if len(sides) == 1 else ""
+    return ""
+
+
+def _grade(row: Mapping[str, str]) -> str:
+    if (gleason := row.get("gleason_score", "")).isdigit():
+        return "1" if int(gleason) <= 6 else "2" if int(gleason) == 7 else "3"
+    written = row.get("tumor_grade") or row.get("neoplasm_histologic_grade", "")
+    return _GRADE_WORDS.get(written.lower()) or normalise("grade", written) or ""

@@ -23,8 +23,8 @@ from dac_core.registry.queues import USUAL_AUDIT_SHARE
 from dac_core.registry.received import resting_on
 from dac_core.reports.columns import ColumnChoices
 from dac_core.reports.inbox import Inbox, read_inbox
+from dac_core.reports.options import read_options
 from dac_core.reports.read import Read
-from dac_core.reports.request import make_request
 from dac_core.store.entering import (
     check_audit_share,
     coded_reports,
@@ -54,11 +54,11 @@ def take_in_files(
 ) -> tuple[int, Intake]:
     """Code what is new or changed in some files and folders, and give the intake with its number."""
     check_audit_share(audit_share)
-    request = make_request(columns=columns, tasks=None, on=None)
+    options = read_options(columns=columns)
     with _alone(study) as study:
         with reading_register(study) as register:
             known = register.intakes.files()
-        inbox = read_inbox(paths, request, known=known, besides=study.path)
+        inbox = read_inbox(paths, options, known=known, besides=study.path)
         return _take_in(study, inbox, "", audit_share, scheduler, progress)
 
 

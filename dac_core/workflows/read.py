@@ -8,8 +8,8 @@ import pandas as pd
 from dac_core.registry.versions import resolve_versions
 from dac_core.reports.columns import RECOGNISED_TASKS, ColumnChoices
 from dac_core.reports.identity import column
+from dac_core.reports.options import ReadOptions, read_options
 from dac_core.reports.read import Account, Read, Source, read_tables
-from dac_core.reports.request import Request, make_request
 from dac_core.reports.status import FINAL, READ_BY_OCR, SPARE_STATUS, with_status_named
 
 
@@ -35,7 +35,7 @@ def read_reports(
     Raises:
         InputError: No report at all can be read, or a column that was named isn't there.
     """
-    reads = list(_read(source, make_request(columns=columns, tasks=tasks, on=on), labels))
+    reads = list(_read(source, read_options(columns=columns, tasks=tasks, on=on), labels))
     return Read(with_status_named(_joined([read.reports for read in reads])), reads[-1].tasks, reads[-1].account)
 
 
@@ -52,21 +52,21 @@ def iter_reports(
     The columns, tasks and account of each `Read` cover all that was read so far, which is at least one report ahead of
     what was yielded. The last account is that of the whole.
     """
-    for read in _read(source, make_request(columns=columns, tasks=tasks, on=on), labels):
+    for read in _read(source, read_options(columns=columns, tasks=tasks, on=on), labels):
         yield Read(with_status_named(read.reports), read.tasks, read.account)
 
 
-def _read(source: Source, request: Request, labels: Source | None) -> Iterator[Read]:
+def _read(source: Source, options: ReadOptions, labels: Source | None) -> Iterator[Read]:
     account = Account()
     labelled: set[str] = set()
-    for table in _with_versions_settled(read_tables(source, request, labels, account)):
+    for table in _with_versions_settled(read_tables(source, options, labels, account)):
         status, missing = table[SPARE_STATUS], table["unreadable"]
         account.not_current.update(status[status != FINAL])
         account.partly_read.update(missing[(missing != "") & (table["text"] != "")])
         account.read_by_ocr += int((column(table, READ_BY_OCR) != "").sum())
         labelled.update(task for task in RECOGNISED_TASKS if task in table and (table[task] != "").any())
         found = tuple(task for task in RECOGNISED_TASKS if task in labelled)
-        yield Read(table, found if request.tasks is None else request.tasks, copy.deepcopy(account))
+        yield Read(table, found if options.tasks is None else options.tasks, copy.deepcopy(account))
 
 
 def _with_versions_settled(tables: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:

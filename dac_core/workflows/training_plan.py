@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from dac_core.errors import InputError
-from dac_core.reports.checks import training_warnings
 from dac_core.reports.identity import key_numbers, patient_keys, text_keys
-from dac_core.reports.roles import prepare_reports
+from dac_core.reports.training_set import prepare_reports, training_warnings
 from dac_core.selective.sequence import fewest_reports
 
 _USUAL_ACCURACY = _USUAL_CONFIDENCE = 0.95

@@ -276,14 +276,14 @@ def tcga_files(tmp_path, monkeypatch):
     contents = {"texts.zip": texts.getvalue(), "labels.txt": b"made up"}
     blank = dict.fromkeys(("registry", "year", "cohort", *tcga.STANDARD_TASKS), "")
     rows = [blank | {"patient_id": f"TCGA-00-000{at}", "site": site} for at, site in ((1, "C50"), (2, "C34"))]
-    monkeypatch.setattr(tcga, "patient_labels", lambda *_: rows)
+    monkeypatch.setattr(tcga, "_patient_labels", lambda *_: rows)
     monkeypatch.setattr(tcga.platformdirs, "user_cache_path", lambda *_, **__: tmp_path / "cache")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=served)
     with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
         url = f"http://127.0.0.1:{server.server_port}"
         text, labels = (tcga.PinnedFile(url, name, tcga.sha256(data)) for name, data in contents.items())
-        monkeypatch.setattr(tcga, "public_sources", lambda: tcga.Sources(text, {"acc": labels}))
+        monkeypatch.setattr(tcga, "public_sources", lambda: tcga.PinnedFiles(text, {"acc": labels}))
         for name, data in contents.items():
             (folder / name).write_bytes(data)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()

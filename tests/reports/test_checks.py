@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from dac_core.reports.checks import training_warnings
+from dac_core.reports.training_set import training_warnings
 
 
 def sound_reports():

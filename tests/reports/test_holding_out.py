@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from dac_core.errors import InputError
-from dac_core.reports.holding_out import hold_out
+from dac_core.reports.splits import hold_out
 
 REPORTS = pd.DataFrame(
     {"registry": ["North", "south", "South", "", "North"], "year": ["2019", "2019", "", "2021", "2024"]}

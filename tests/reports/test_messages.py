@@ -228,7 +228,7 @@ def test_xml_that_is_not_naaccr_is_refused_with_the_cause(xml, cause):
 @pytest.mark.parametrize("control", ["\x0b", "\x00", "\x1f", "&#11;", "&#x1;"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
 def test_a_control_character_in_naaccr_xml_costs_no_tumor(control, encoding, monkeypatch):
-    monkeypatch.setattr(naaccr_xml, "_BLOCK_BYTES", 7)
+    monkeypatch.setattr(naaccr_xml, "_BLOCK_CHARACTERS", 7)
     source = (SAMPLES / "naaccr.xml").read_text().replace("Left breast", f"4&#10;µm &amp;{control}breast")
     reports = read_reports(Upload("a.xml", source.replace("UTF-8", encoding).encode(encoding))).reports
     assert reports.text[0].startswith("4\nµm & breast")

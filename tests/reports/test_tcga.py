@@ -11,7 +11,7 @@ import pytest
 
 from dac_core.errors import InputError
 from dac_core.reports.columns import STANDARD_TASKS
-from dac_core.reports.tcga import Sources, download_tcga, git_blob_id, public_sources
+from dac_core.reports.tcga import PinnedFiles, download_tcga, git_blob_id, public_sources
 from dac_core.workflows.read import read_reports
 
 # The clinical tables hold this patient without ICD-O-3 codes; the reference has them from elsewhere.
@@ -59,7 +59,7 @@ def served(server, folder, cohorts=None):
     public = public_sources()
     checksum = git_blob_id((folder / public.text.name).read_bytes())
     labels = {cohort: dataclasses.replace(public.labels[cohort], folder_url=url) for cohort in cohorts or public.labels}
-    return Sources(dataclasses.replace(public.text, folder_url=url, checksum=checksum), labels)
+    return PinnedFiles(dataclasses.replace(public.text, folder_url=url, checksum=checksum), labels)
 
 
 def test_downloaded_labels_agree_with_the_reference(server, folder, reference, tmp_path):

@@ -8,8 +8,8 @@ from dac_core.registry.versions import resolve_versions
 from dac_core.reports.export import to_csv_bytes
 from dac_core.reports.label_sources import given_labels_only
 from dac_core.reports.read import Upload
-from dac_core.reports.roles import prepare_reports
 from dac_core.reports.status import status_of, why_held
+from dac_core.reports.training_set import prepare_reports
 from dac_core.workflows.read import iter_reports, read_reports
 
 ADDENDUM, GROSS = "35265-8", "22634-0"

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from dac_core.reports import inbox as reading
-from dac_core.reports.frames import as_upload
+from dac_core.reports.files import as_upload
 from dac_core.store.entering import queue_batch
 from dac_core.store.study import StudyFolder
 from dac_core.triage.certification import Goal

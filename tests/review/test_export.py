@@ -6,7 +6,7 @@ import pytest
 from dac_core.errors import InputError
 from dac_core.reports.export import to_csv_bytes, to_xlsx_bytes
 from dac_core.reports.read import Upload
-from dac_core.reports.roles import prepare_reports
+from dac_core.reports.training_set import prepare_reports
 from dac_core.store.study import StudyFolder
 from dac_core.triage.policy import OWN_POLICY
 from dac_core.workflows.batches import add_batch

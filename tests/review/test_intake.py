@@ -10,8 +10,8 @@ import pytest
 
 from dac_core.registry.nights import Intake, labs_of
 from dac_core.reports import inbox as reading
-from dac_core.reports.frames import as_upload
-from dac_core.reports.request import make_request
+from dac_core.reports.files import as_upload
+from dac_core.reports.options import read_options
 from dac_core.store.register import Register
 from dac_core.store.study import StudyFolder
 from dac_core.workflows import batches, intake
@@ -155,7 +155,7 @@ FEEDS = {
 @pytest.mark.parametrize("before", ["100", "carcinoma"])
 def test_a_writer_that_pauses_in_a_report_leaves_no_fragment(inbox, name, before):
     def look():
-        return reading.read_inbox([inbox], make_request(columns=None, tasks=None, on=None), known={}, besides=Path())
+        return reading.read_inbox([inbox], read_options(columns=None), known={}, besides=Path())
 
     (inbox / name).write_text(FEEDS[name][: FEEDS[name].rindex(before)], newline="")
     found = look()

@@ -11,7 +11,7 @@ import streamlit as st
 from dac_core.dashboard.common.pieces import plain
 from dac_core.errors import InputError
 from dac_core.reports.account import Account
-from dac_core.reports.columns import RECOGNISED_TASKS, check_task_name, find_header, lay_out, recognise
+from dac_core.reports.columns import RECOGNISED_TASKS, check_task_name, column_roles, find_header, recognise
 from dac_core.reports.files import as_sources, list_files
 from dac_core.reports.formats.choose import open_if_table
 from dac_core.reports.read import Source
@@ -133,9 +133,9 @@ def _corrections(chosen: Choices, recognised: Choices) -> Choices:
 
 
 def _recognised(headers: Sequence[str]) -> Choices:
-    layout = lay_out(headers, {})
-    named: Choices = {role: (headers[at],) for role, at in layout.named.items()}
-    return named | {"text": tuple(headers[at] for at in layout.text)}
+    roles = column_roles(headers, {})
+    named: Choices = {role: (headers[at],) for role, at in roles.named.items()}
+    return named | {"text": tuple(headers[at] for at in roles.text)}
 
 
 def _merged(first: Mapping[str, tuple[str, ...]], second: Mapping[str, tuple[str, ...]]) -> Choices:

@@ -41,7 +41,7 @@ def ask_for_tcga() -> Given | None:
     return None
 
 
-def _fetch(table: Path, sources: tcga.Sources, folder: Path | None) -> None:
+def _fetch(table: Path, sources: tcga.PinnedFiles, folder: Path | None) -> None:
     make_private_folder(table.parent)
     with progress_bar() as progress:
         tcga.download_tcga(table, progress=progress, source_folder=folder, sources=sources)

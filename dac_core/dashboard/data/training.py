@@ -11,8 +11,8 @@ from dac_core.dashboard.data.reading import Checked, ask_for_reports
 from dac_core.dashboard.data.sources import kept
 from dac_core.jobs.job import Job, TrainingRequest
 from dac_core.models.cnn.settings import PRESETS, Settings
-from dac_core.reports.holding_out import held_out, hold_out
 from dac_core.reports.label_sources import AUTOMATIC, source_of
+from dac_core.reports.splits import held_out, hold_out
 from dac_core.views.words import counted
 from dac_core.workflows.library import LONGEST_NAME, new_study_path, suggest_name
 from dac_core.workflows.training_plan import TrainingPlan, plan_training

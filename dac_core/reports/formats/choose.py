@@ -7,17 +7,18 @@ from pathlib import Path
 
 from dac_core.errors import InputError
 from dac_core.reports.account import Account
-from dac_core.reports.columns import ColumnChoices, lay_out
+from dac_core.reports.columns import ColumnChoices, column_roles
 from dac_core.reports.files import File, Upload, list_files
 from dac_core.reports.formats import delimited, documents, excel, json_rows, naaccr_xml, parquet
 from dac_core.reports.formats.fhir import reports as fhir
-from dac_core.reports.formats.fhir.references import Export
+from dac_core.reports.formats.fhir.references import BulkExport
 from dac_core.reports.formats.hl7 import reports as hl7
 from dac_core.reports.formats.line_rows import joined_lines, line_header
 from dac_core.reports.formats.markup import without_markup
 from dac_core.reports.formats.scans import IMAGE_STARTS
 from dac_core.reports.formats.table import Record, Table, records
 from dac_core.reports.formats.table_status import with_versions
+from dac_core.reports.options import ReadOptions
 from dac_core.reports.text import peek
 
 _TABLES = {
@@ -43,10 +44,10 @@ class FileReader:
     """Reads the files of ``sources`` one by one: their reports, or without ``need_text`` their rows of labels."""
 
     def __init__(
-        self, sources: Sequence[Path | Upload], choices: ColumnChoices, account: Account, *, need_text: bool = True
+        self, sources: Sequence[Path | Upload], options: ReadOptions, account: Account, *, need_text: bool = True
     ) -> None:
-        self._choices, self._account, self._need_text = choices, account, need_text
-        self._export = Export(lambda: _fhir_files(sources))
+        self._choices, self._account, self._need_text = options.columns, account, need_text
+        self._export = BulkExport(lambda: _fhir_files(sources))
 
     def records(self, file: File) -> Iterator[Record]:
         kind = format_of(file, self._choices, need_text=self._need_text)
@@ -68,7 +69,7 @@ class FileReader:
         rows = records(table, self._choices, self._account, need_text=self._need_text)
         if not self._need_text:
             return rows
-        free = list(lay_out(table.headers, self._choices).other)
+        free = list(column_roles(table.headers, self._choices).other)
         rows = with_versions(rows, free, self._account)
         header = line_header(free)
         return joined_lines(rows, header, self._account) if header else rows

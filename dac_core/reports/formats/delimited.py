@@ -6,15 +6,14 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from itertools import chain, islice, tee
+from itertools import chain, islice, pairwise, tee
 
 from dac_core.errors import InputError
 from dac_core.reports import limits
 from dac_core.reports.account import Account, count
-from dac_core.reports.columns import KEY_COLUMNS, ColumnChoices, is_whole_text, lay_out
+from dac_core.reports.columns import KEY_COLUMNS, ColumnChoices, column_roles, is_whole_text
 from dac_core.reports.export import unguard
 from dac_core.reports.files import File
-from dac_core.reports.formats.stray_quotes import look_like_rows
 from dac_core.reports.formats.table import HEADER_SEARCH_ROWS, CutRow, Row, Table, locate_header, under_header
 from dac_core.reports.text import open_text
 
@@ -22,6 +21,8 @@ _SEPARATORS = ",\t;|^~"
 _SAMPLE_CHARACTERS = 100_000
 # How exports for Excel keep leading zeros.
 _TEXT_FORMULA = re.compile(r'="([^"]*)"')
+_LONGEST_ID = 40
+_RANDOM_ID = re.compile(r"(?=\D*\d)[\w-]{6,64}")  # as hashes and UUIDs are
 
 
 @contextmanager
@@ -40,11 +41,11 @@ def open_table(file: File, choices: ColumnChoices, account: Account) -> Iterator
 def holds_table(start: str, choices: ColumnChoices) -> bool:
     """Whether a .txt file is a table of reports, as Excel saves one, and not a single report."""
     _, header = _separator_and_header(start, choices)
-    layout = lay_out(header, choices)
-    if len(header) < 2 or not layout.text:
+    roles = column_roles(header, choices)
+    if len(header) < 2 or not roles.text:
         return False
-    whole = bool(layout.named) and is_whole_text(header[layout.text[0]])
-    return whole or "text" in choices or any(key in layout.named for key in KEY_COLUMNS)
+    whole = bool(roles.named) and is_whole_text(header[roles.text[0]])
+    return whole or "text" in choices or any(key in roles.named for key in KEY_COLUMNS)
 
 
 def _separator_and_header(sample: str, choices: ColumnChoices) -> tuple[str, Row]:
@@ -73,7 +74,7 @@ def _checked_rows(lines: Iterable[str], separator: str, width: int, account: Acc
         written = list(islice(as_written, reader.line_num + 1 - line))
         if not written:
             return
-        are_rows = len(written) > 1 and look_like_rows(written, separator, width)
+        are_rows = len(written) > 1 and _look_like_rows(written, separator, width)
         if row is not None and not are_rows:
             cells = [_cell(cell) for cell in row]
             yield CutRow(cells) if is_regular and len(row) < width and not written[-1].endswith("\n") else cells
@@ -125,3 +126,22 @@ def _cell(cell: str) -> str:
         return cell
     formula = _TEXT_FORMULA.fullmatch(cell)
     return formula[1] if formula else unguard(cell).strip()
+
+
+def _look_like_rows(lines: list[str], separator: str, width: int) -> bool:
+    """Tell rows that a stray quotation mark has run together from one quoted cell of several lines.
+
+    Each such line has all the table's cells, and an id of one pattern at its start or its end.
+    """
+    if width < 2 or not all(line.count(separator) >= width - 1 for line in lines if line.strip()):
+        return False
+    rows = [line.strip("\n").split(separator) for line in lines if line.strip()]
+    return len(rows) > 1 and any(all(_alike(one[at], other[at]) for one, other in pairwise(rows)) for at in (0, -1))
+
+
+def _alike(first: str, second: str) -> bool:
+    if len(first) == len(second) and _RANDOM_ID.fullmatch(first) and _RANDOM_ID.fullmatch(second):
+        return True
+    patterns = {re.sub(r"\d+", "9", re.sub(r"[^\W\d]+", "a", cell)) for cell in (first, second)}
+    is_short = len(first) <= _LONGEST_ID and abs(len(first) - len(second)) <= 1
+    return is_short and len(patterns) == 1 and "9" in patterns.pop()

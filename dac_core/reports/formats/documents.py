@@ -5,8 +5,7 @@ from collections.abc import Callable
 from dac_core.errors import InputError
 from dac_core.reports import limits
 from dac_core.reports.formats.extract import Extract
-from dac_core.reports.formats.html import html_text
-from dac_core.reports.formats.markup import without_markup
+from dac_core.reports.formats.markup import html_text, without_markup
 from dac_core.reports.formats.pdf import pdf_text
 from dac_core.reports.formats.rtf import RTF_START, rtf_text
 from dac_core.reports.formats.scans import IMAGE_STARTS, picture_text
@@ -40,7 +39,7 @@ def document_text(kind: str, data: bytes) -> Extract:
     return extract
 
 
-def attachment_text(data: bytes, content_type: str, charset: str = "") -> Extract:
+def attachment_text(data: bytes, content_type: str, charset: str = "cp1252") -> Extract:
     """The text of a document that travels inside a message, or else what is wrong with it."""
     kind = next((kind for start, kind in DOCUMENT_STARTS.items() if data.lstrip().startswith(start)), None)
     stated = content_type.lower()

@@ -11,8 +11,7 @@ from typing import Any
 from dac_core.errors import InputError
 from dac_core.reports.account import Account, quoted
 from dac_core.reports.columns import ColumnChoices
-from dac_core.reports.damage import reading
-from dac_core.reports.files import Expansion, File
+from dac_core.reports.files import Expansion, File, parsing
 from dac_core.reports.formats.table import HEADER_SEARCH_ROWS, Row, Table, cell_text, locate_header, under_header
 
 
@@ -22,7 +21,7 @@ def open_table(file: File, choices: ColumnChoices, account: Account) -> Iterator
     import openpyxl
 
     with file.open_for_seeking() as stream:
-        with reading("an Excel workbook"), warnings.catch_warnings():
+        with parsing("an Excel workbook"), warnings.catch_warnings():
             # openpyxl warns of styles and extensions that it drops, which are no part of the data.
             warnings.simplefilter("ignore")
             Expansion(file.size).add(zipfile.ZipFile(stream))
@@ -55,7 +54,7 @@ def _choose_sheets(sheets: list[Any], choices: ColumnChoices, account: Account) 
 def _rows(sheet: Any) -> Iterator[Row]:
     # Some programs declare a wrong size for the sheet, and openpyxl would stop at it.
     sheet.reset_dimensions()
-    with reading("an Excel workbook"):
+    with parsing("an Excel workbook"):
         for cells in sheet.iter_rows():
             yield [_cell(cell) for cell in cells]
 

@@ -1,4 +1,4 @@
-"""Text together with what it lacks."""
+"""Text together with what it lacks, and pieces of a page put in reading order."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -28,3 +28,22 @@ class Extract(NamedTuple):
     def as_columns(self) -> dict[str, str]:
         columns = {"text": self.text, "unreadable": "; ".join(self.missing)}
         return columns | {READ_BY_OCR: "yes"} if self.by_ocr else columns
+
+
+class PlacedText(NamedTuple):
+    """``top`` and ``bottom`` count down from the top of the page."""
+
+    left: float
+    top: float
+    bottom: float
+    text: str
+
+
+def in_reading_order(pieces: Iterable[PlacedText]) -> str:
+    lines: list[list[PlacedText]] = []
+    for piece in sorted(pieces, key=lambda piece: piece.top + piece.bottom):
+        if lines and (piece.top + piece.bottom) / 2 < lines[-1][0].bottom:
+            lines[-1].append(piece)
+        else:
+            lines.append([piece])
+    return "\n".join(" ".join(piece.text for piece in sorted(line)) for line in lines)

@@ -8,8 +8,7 @@ from typing import IO, Any
 from dac_core.errors import InputError
 from dac_core.reports.account import Account
 from dac_core.reports.columns import ColumnChoices
-from dac_core.reports.damage import CUT_SHORT, reading
-from dac_core.reports.files import File
+from dac_core.reports.files import CUT_SHORT, File, parsing
 from dac_core.reports.formats.table import Table, cell_text
 from dac_core.reports.text import FENCE, decode, open_text
 
@@ -39,7 +38,7 @@ def objects(file: File, pass_over: Callable[[str], bool] = lambda source: False)
     if source.startswith("```"):
         source = source.partition("\n")[2]
     if not pass_over(source):
-        with reading("JSON"):
+        with parsing("JSON"):
             document = _parse(source.removesuffix("```"))
         yield from (item if isinstance(item, dict) else None for item in _as_list(document))
 

@@ -1,11 +1,11 @@
-"""RTF, HTML and escaped line breaks in what should be plain text: a cell, an item or an observation."""
+"""HTML, and markup in what should be plain text: RTF, tags and escaped line breaks in a cell or an observation."""
 
 import html
 import re
 
 from dac_core.errors import InputError
+from dac_core.reports.files import parsing
 from dac_core.reports.formats.extract import Extract
-from dac_core.reports.formats.html import has_tags, html_text
 from dac_core.reports.formats.rtf import RTF_START, rtf_text
 
 # In "positive\negative" the backslash is a slip for a slash.
@@ -13,6 +13,17 @@ _ESCAPED_BREAK = re.compile(r"\\(?:(?:r\\)?n(?!(?:eg|egative|o|ot|one|ormal|odes
 _ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos|nbsp|#\d{1,6}|#x[\da-fA-F]{1,5});")
 _EXCEL_RETURN = "_x000D_"
 _OTHER_BACKSLASH = re.compile(r"\\[a-mo-qsu-zA-Z]")
+_BLOCKS = ("p", "div", "br", "hr", "li", "tr", "h1", "h2", "h3", "h4", "h5", "h6", "pre", "dt", "dd", "section")
+_CELLS = ("td", "th")
+_UNSEEN = ("head", "script", "style", "del", "s", "strike")
+_UNSEEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|line-through", re.IGNORECASE)
+_CLASS = re.compile(r"\s*(?:<!--\s*)?\w*\.([\w-]+)\s*")
+_TELLING_TAG = re.compile(
+    rf"<(?:br\s*/?|p|html|/(?:{'|'.join((*_BLOCKS, *_CELLS, *_UNSEEN))}|html|body|span|font|b|i|u|em|strong))>",
+    re.IGNORECASE,
+)
+# A parser would take "<less than 1 mm" for a tag, and drop it.
+_LESS_THAN = re.compile(r"<(?![!?]|/?[a-z][\w:-]*\s*(?:/?>|(?:[\w:-]+\s+)?[\w:-]+\s*=|hidden|nowrap))", re.IGNORECASE)
 
 
 def without_markup(text: str) -> Extract:
@@ -36,3 +47,34 @@ def _with_real_breaks(text: str) -> str:
     if breaks <= text.replace("\n\n", "").count("\n") or _OTHER_BACKSLASH.search(broken):
         return text
     return broken.replace("\\t", "\t")
+
+
+def has_tags(text: str) -> bool:
+    return bool(_TELLING_TAG.search(text))
+
+
+def html_text(markup: str) -> str:
+    """Without what is struck out or hidden."""
+    import lxml.html
+
+    with parsing("HTML"):
+        source = _LESS_THAN.sub("&lt;", markup).encode(errors="replace")
+        root = lxml.html.document_fromstring(source, parser=lxml.html.HTMLParser(encoding="utf-8", huge_tree=True))
+        classes = _unseen_classes("".join(style.text or "" for style in root.iter("style")))
+        for element in list(root.iterdescendants("*")):
+            is_styled_away = _UNSEEN_STYLE.search(element.get("style", "")) or not classes.isdisjoint(element.classes)
+            if element.tag in _UNSEEN or "hidden" in element.attrib or is_styled_away:
+                element.drop_tree()
+            elif element.tag == "input" and element.type == "text":
+                element.text = f" {element.value or ''} "
+        for element in root.iter(*_BLOCKS, *_CELLS):
+            gap = " " if element.tag in _CELLS else "\n"
+            element.text, element.tail = gap + (element.text or ""), gap + (element.tail or "")
+    return "\n".join(filter(None, (" ".join(line.split()) for line in root.text_content().splitlines())))
+
+
+def _unseen_classes(sheet: str) -> set[str]:
+    """Those that a plain rule strikes out or hides. A rule that holds only in print, say, is not plain."""
+    rules = (rule.partition("{") for rule in sheet.partition("@media")[0].split("}"))
+    selectors = (one for named, _, style in rules if _UNSEEN_STYLE.search(style) for one in named.split(","))
+    return {found[1] for found in map(_CLASS.fullmatch, selectors) if found}

@@ -1,10 +1,9 @@
 """NAACCR XML: a record for each tumor."""
 
-import codecs
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import IO, Any
 
 from pydantic import TypeAdapter, ValidationError
@@ -13,10 +12,9 @@ from dac_core.errors import InputError
 from dac_core.reports import limits
 from dac_core.reports.account import Account
 from dac_core.reports.columns import MRN, REGISTRY_NUMBER, ColumnChoices, as_headers, patient_id_type
-from dac_core.reports.damage import reading
-from dac_core.reports.files import File
+from dac_core.reports.files import File, parsing
 from dac_core.reports.formats.table import Record
-from dac_core.reports.text import CONTROLS, encoding_of, is_wide
+from dac_core.reports.text import open_text, peek
 
 OUR_REMARKS = "Coded with DAC Explorer: "  # and then, as JSON, the tumor's record in our own columns
 
@@ -43,39 +41,32 @@ _PERSONAL = re.compile(
     r"^(name|addr|followUpContact|census|county|geocod|stateAtDx|latitude|longitude|telephone|medicare|dcState)"
     r"|(?i:birth|socialSecurity|patientName|address|email)"
 )
-_BLOCK_BYTES = 1 << 16
-_CONTROLS_AS_SPACES = bytes.maketrans(b"\0" + CONTROLS, b" " * (1 + len(CONTROLS)))
+_DECLARED_CODE_PAGE = re.compile(r"""<\?xml[^>]*encoding\s*=\s*["'](?!utf|ucs)([\w-]+)""", re.IGNORECASE)
+_BLOCK_CHARACTERS = 1 << 16
+_CONTROLS_AS_SPACES = bytes.maketrans(bytes([*range(9), 11, 12, *range(14, 32)]), b" " * 29)
 _CONTROL_REFERENCE = re.compile(rb"&#(?:0*(?:[0-8]|1[124-9]|2\d|3[01])|x0*(?:[0-8bcefBCEF]|1[\da-fA-F]));")
-_PDF_HYPHEN = "\ufffe".encode()  # no character at all, but text that was copied from a PDF has it
+_PDF_HYPHEN = "\ufffe"  # no character at all, but text that was copied from a PDF has it
 
 
 def read(file: File, choices: ColumnChoices, account: Account) -> Iterator[Record]:
-    head, wanted = file.head(), _wanted_items(choices)
-    with file.open() as stream, reading("XML"):
-        for items in _tumors(_events(stream, encoding_of(head) if is_wide(head) else None), account):
+    declared, wanted = _DECLARED_CODE_PAGE.match(peek(file.head())), _wanted_items(choices)
+    with parsing("XML"), open_text(file, declared[1] if declared else "cp1252") as stream:
+        for items in _tumors(_events(stream), account):
             remarks = items.get("textRemarks", "")
             yield _with_our_remarks(_record(items, wanted, account), remarks)
 
 
-def _events(stream: IO[bytes], wide_encoding: str | None) -> Iterator[tuple[str, Any]]:
+def _events(stream: IO[str]) -> Iterator[tuple[str, Any]]:
     """XML allows no control characters, but text that was pasted into an abstract has them. They become spaces."""
     from lxml import etree
 
-    blocks: Iterator[bytes] = iter(partial(stream.read, _BLOCK_BYTES), b"")
-    if wide_encoding:
-        blocks = (text.encode() for text in codecs.iterdecode(blocks, wide_encoding))
     options = {"resolve_entities": False, "no_network": True, "remove_comments": True}
-    parser = etree.XMLPullParser(("start", "end"), encoding="utf-8" if wide_encoding else None, **options)
-    carried = b""
-    for block in blocks:
-        block = carried + block
-        # A character reference may go on in the next block.
-        cut = block.rfind(b"&", -12) % (len(block) + 1)
-        carried = block[cut:]
-        plain = block[:cut].translate(_CONTROLS_AS_SPACES).replace(_PDF_HYPHEN, b"-\n")
+    parser = etree.XMLPullParser(("start", "end"), encoding="utf-8", **options)
+    # A block ends with its line, so that no character reference is cut.
+    while block := stream.read(_BLOCK_CHARACTERS) + stream.readline(limits.CELL_CHARACTERS):
+        plain = block.replace(_PDF_HYPHEN, "-\n").encode().translate(_CONTROLS_AS_SPACES)
         parser.feed(_CONTROL_REFERENCE.sub(b" ", plain))
         yield from parser.read_events()
-    parser.feed(carried)
     parser.close()
     yield from parser.read_events()
 

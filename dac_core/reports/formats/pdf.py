@@ -1,15 +1,15 @@
 """The text of a PDF: its text layer, its form fields, and its scanned pages."""
 
+import ctypes
 import threading
 from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
 from dac_core.reports import limits
-from dac_core.reports.damage import CUT_SHORT, reading
+from dac_core.reports.files import CUT_SHORT, parsing
 from dac_core.reports.formats import scans
-from dac_core.reports.formats.extract import Extract
-from dac_core.reports.formats.pdf_annotations import with_annotations
+from dac_core.reports.formats.extract import Extract, PlacedText, in_reading_order
 
 Box = tuple[float, float, float, float]  # left, bottom, right, top
 
@@ -18,13 +18,14 @@ _PDFIUM = threading.Lock()
 _MARGIN = 0.12  # of the page's height, where a fax machine prints its header
 _BODY_CHARACTERS = 200
 _LETTERS_AS_CURVES = 30
+_LINE_HEIGHT = 14
 
 
 def pdf_text(data: bytes) -> Extract:
     import pypdfium2
 
     parts: list[Extract] = []
-    with _PDFIUM, reading("a PDF that opens without a password"), closing(pypdfium2.PdfDocument(data)) as document:
+    with _PDFIUM, parsing("a PDF that opens without a password"), closing(pypdfium2.PdfDocument(data)) as document:
         form = document.get_formtype()
         if form == pypdfium2.raw.FORMTYPE_XFA_FULL:
             parts.append(Extract.lacking("the PDF is an XFA form, whose fields can't be read; print it to a PDF"))
@@ -43,7 +44,7 @@ def pdf_text(data: bytes) -> Extract:
 
 
 def _page_text(page: Any, layer: Any, what: str) -> Extract:
-    written = with_annotations(page, layer, what)
+    written = _with_annotations(page, layer, what)
     # PDFium gives a control character in place of a hyphen and the end of its line.
     written = Extract(written.text.replace("\x02", "-\n").replace("\ufffe", "-\n").strip(), written.missing)
     scanned = _scanned_area(page, layer, has_text=bool(written.text))
@@ -126,3 +127,65 @@ def _has_ocr_layer(page: Any) -> bool:
 
 def _area(box: Box) -> float:
     return (box[2] - box[0]) * (box[3] - box[1])
+
+
+def _with_annotations(page: Any, layer: Any, what: str) -> Extract:
+    """A page's text, with each field's value in its place, and so under the right heading."""
+    from pypdfium2 import raw
+
+    typed: list[PlacedText] = []
+    missing: list[str] = []
+    for index in range(raw.FPDFPage_GetAnnotCount(page)):
+        annotation = raw.FPDFPage_GetAnnot(page, index)
+        try:
+            content, box = _content(annotation, page.formenv, what), raw.FS_RECTF()
+            raw.FPDFAnnot_GetRect(annotation, box)
+        finally:
+            raw.FPDFPage_CloseAnnot(annotation)
+        missing += content.missing
+        if content.text.strip():
+            top = max(box.top, box.bottom)
+            typed.append(PlacedText(box.left, -top, -max(min(box.top, box.bottom), top - _LINE_HEIGHT), content.text))
+    text = in_reading_order([*_lines(layer), *typed]) if typed else layer.get_text_bounded()
+    return Extract(text, tuple(missing))
+
+
+def _content(annotation: Any, form: Any, what: str) -> Extract:
+    from pypdfium2 import raw
+
+    kind = raw.FPDFAnnot_GetSubtype(annotation)
+    if raw.FPDFAnnot_GetFlags(annotation) & raw.FPDF_ANNOT_FLAG_HIDDEN:
+        return Extract()
+    if kind == raw.FPDF_ANNOT_STRIKEOUT:
+        return Extract.lacking(f"{what} has words struck out, which the text doesn't show")
+    if kind in (raw.FPDF_ANNOT_FREETEXT, raw.FPDF_ANNOT_TEXT):
+        return Extract(_string(raw.FPDFAnnot_GetStringValue, annotation, b"Contents"))
+    if kind != raw.FPDF_ANNOT_WIDGET:
+        return Extract()
+    field = raw.FPDFAnnot_GetFormFieldType(form, annotation) if form else -1
+    if field in (raw.FPDF_FORMFIELD_CHECKBOX, raw.FPDF_FORMFIELD_RADIOBUTTON):
+        return Extract.lacking(f"{what} has tick boxes, and the text doesn't show which are ticked")
+    if field < 0:
+        # Merging PDFs can leave the fields without their form.
+        return Extract(_string(raw.FPDFAnnot_GetStringValue, annotation, b"V"))
+    return Extract(_string(raw.FPDFAnnot_GetFormFieldValue, form, annotation))
+
+
+def _string(getter: Any, *arguments: Any) -> str:
+    """PDFium first tells the size of a string, and then fills a buffer with it."""
+    size = getter(*arguments, None, 0)
+    buffer = ctypes.create_string_buffer(size)
+    getter(*arguments, ctypes.cast(buffer, ctypes.POINTER(ctypes.c_ushort)), size)
+    return buffer.raw.decode("utf-16-le", "replace").rstrip("\0")
+
+
+def _lines(layer: Any) -> Iterator[PlacedText]:
+    from pypdfium2 import raw
+
+    start = 0
+    characters = "".join(chr(raw.FPDFText_GetUnicode(layer, index)) for index in range(layer.count_chars()))
+    for line in characters.split("\n"):
+        if line.strip():
+            left, bottom, _, top = layer.get_charbox(start + len(line) - len(line.lstrip()), loose=True)
+            yield PlacedText(left, -top, -bottom, line.strip())
+        start += len(line) + 1

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from dac_core.reports.damage import CUT_SHORT, reading
+from dac_core.reports.files import CUT_SHORT, parsing
 from dac_core.reports.formats.extract import Extract
 from dac_core.reports.formats.scans import could_be_a_scan
 
@@ -52,7 +52,7 @@ def _document(source: str) -> Extract:
         "the RTF has a large picture, which may be a scan": any(map(could_be_a_scan, areas)),
         "the RTF has a text box, which was not read": "\\shptxt" in source or "\\dptxbxtext" in source,
     }
-    with reading("RTF"):
+    with parsing("RTF"):
         text = rtf_to_text("".join(_seen(source)) if _ANY_UNSEEN.search(source) else source, errors="replace")
     return Extract(str(text).strip(), tuple(reason for reason, found in unread.items() if found))
 

@@ -9,9 +9,8 @@ from importlib.util import find_spec
 from typing import Any
 
 from dac_core.errors import InputError
-from dac_core.reports.damage import reading
-from dac_core.reports.formats.extract import Extract
-from dac_core.reports.formats.page_layout import Placed, in_reading_order
+from dac_core.reports.files import parsing
+from dac_core.reports.formats.extract import Extract, PlacedText, in_reading_order
 
 HOW_TO_INSTALL = 'to read scans, install the OCR extra: in the folder of dac-explorer, pip install ".[ocr]"'
 IMAGE_STARTS = (b"\x89PNG", b"\xff\xd8\xff", b"II*\0", b"MM\0*", b"GIF87a", b"GIF89a")
@@ -42,7 +41,7 @@ def picture_text(data: bytes, what: str = "the image") -> Extract:
 
     pages = []
     try:
-        with reading("an image"), Image.open(io.BytesIO(data)) as image:
+        with parsing("an image"), Image.open(io.BytesIO(data)) as image:
             for number, frame in enumerate(ImageSequence.Iterator(image), start=1):
                 # A fax at normal resolution has half as many lines as dots to the inch.
                 across, down = (float(dots) or 1 for dots in frame.info.get("dpi", (1, 1)))
@@ -60,7 +59,7 @@ def scan_text(image: Any, what: str) -> Extract:
     if not getattr(found, "txts", None):
         return Extract.lacking(f"OCR found no text on {what}")
     pieces = [
-        Placed(box[:, 0].min(), box[:, 1].min(), box[:, 1].max(), text)
+        PlacedText(box[:, 0].min(), box[:, 1].min(), box[:, 1].max(), text)
         for box, text in zip(found.boxes, found.txts, strict=True)
     ]
     unsure = sum(score < _SURE for score in found.scores) > _MOST_UNSURE * len(pieces)

@@ -15,14 +15,14 @@ from dac_core.reports.account import Account, quoted
 from dac_core.reports.columns import (
     REGISTRY_NUMBER,
     ColumnChoices,
-    Layout,
+    ColumnRoles,
     as_headers,
+    column_roles,
     header_key,
-    lay_out,
     patient_id_type,
     recognise,
 )
-from dac_core.reports.damage import CUT_SHORT
+from dac_core.reports.files import CUT_SHORT
 from dac_core.reports.text import FENCE
 
 Record = dict[str, str]
@@ -83,12 +83,12 @@ def under_header(rows: Iterator[Row], choices: ColumnChoices, account: Account) 
 
 
 def records(table: Table, choices: ColumnChoices, account: Account, *, need_text: bool) -> Iterator[Record]:
-    layout = lay_out(table.headers, choices)
+    roles = column_roles(table.headers, choices)
     if need_text:
-        _check_text(table.headers, layout, choices)
-    _account_for(table.headers, layout, account, with_text=need_text)
+        _check_text(table.headers, roles, choices)
+    _account_for(table.headers, roles, account, with_text=need_text)
     width = len(table.headers)
-    positions = {**layout.other, **layout.named}
+    positions = {**roles.other, **roles.named}
     id_type = patient_id_type(table.headers[positions["patient_id"]]) if "patient_id" in positions else ""
     registry = positions.get("registry")
     if id_type == REGISTRY_NUMBER and registry is not None and "registry" in header_key(table.headers[registry]):
@@ -98,7 +98,7 @@ def records(table: Table, choices: ColumnChoices, account: Account, *, need_text
         row += [""] * (width - len(row))
         # A column without a header matters only where it holds something.
         record = {name: row[at] for name, at in positions.items() if row[at] or name != _unnamed(at)}
-        record["text"] = "\n\n".join(row[at] for at in layout.text if row[at])
+        record["text"] = "\n\n".join(row[at] for at in roles.text if row[at])
         if id_type:
             record["patient_id_type"] = id_type
         # Beside a text, a reason is kept, and the "no" or "0" of a user's own column is none.
@@ -184,27 +184,27 @@ def _distinct(cells: Row) -> list[str]:
     return list(headers)
 
 
-def _check_text(headers: list[str], layout: Layout, choices: ColumnChoices) -> None:
+def _check_text(headers: list[str], roles: ColumnRoles, choices: ColumnChoices) -> None:
     wanted = as_headers(choices.get("text", ()))
     listed = quoted(headers, most=20)
-    if len(layout.text) < len(wanted):
+    if len(roles.text) < len(wanted):
         raise InputError(f"the text should be in {quoted(wanted)}, but the columns are {listed}")
-    if not layout.text:
+    if not roles.text:
         raise InputError(
             f"no column was recognised as the report's text among {listed}; "
             "choose the text column, or give it the header 'text'"
         )
 
 
-def _account_for(headers: list[str], layout: Layout, account: Account, *, with_text: bool) -> None:
-    for at in layout.text if with_text else ():
+def _account_for(headers: list[str], roles: ColumnRoles, account: Account, *, with_text: bool) -> None:
+    for at in roles.text if with_text else ():
         account.took("text", headers[at])
-    for name, at in layout.named.items():
+    for name, at in roles.named.items():
         account.took(name, headers[at])
-    others = [name for name, at in layout.other.items() if name not in (_unnamed(at), "unreadable")]
+    others = [name for name, at in roles.other.items() if name not in (_unnamed(at), "unreadable")]
     account.other_columns += [name for name in others if name not in account.other_columns]
     if with_text and (sections := [name for name in others if recognise(name) == "text"]):
         account.note(f"Not taken as text: {quoted(sections)}. To add them, choose the text columns yourself.")
     for name in others:
-        if (role := recognise(name.removesuffix(" (2)"))) in layout.named:
-            account.note(f"'{name}' could also be the {role}; '{headers[layout.named[role]]}' was taken.")
+        if (role := recognise(name.removesuffix(" (2)"))) in roles.named:
+            account.note(f"'{name}' could also be the {role}; '{headers[roles.named[role]]}' was taken.")

@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
-from dac_core.reports.damage import reading
-from dac_core.reports.files import Expansion
+from dac_core.reports.files import Expansion, parsing
 from dac_core.reports.formats.extract import Extract
 from dac_core.reports.formats.scans import could_be_a_scan, picture_text
 
@@ -24,7 +23,7 @@ def docx_text(data: bytes) -> Extract:
     """The body in reading order, with its tables and form fields. Page headers, which name the patient, stay out."""
     import docx
 
-    with reading("a Word document"):
+    with parsing("a Word document"):
         Expansion(len(data)).add(zipfile.ZipFile(io.BytesIO(data)))
         document = docx.Document(io.BytesIO(data))
         return Extract.join(_Body(document).pieces(document.element.body), "")

@@ -9,7 +9,7 @@ import pandas as pd
 
 from dac_core.errors import InputError
 from dac_core.reports.identity import linked_groups
-from dac_core.reports.roles import prepare_reports
+from dac_core.reports.training_set import prepare_reports
 from dac_core.selective.comparison import ALL_FOLDS, count_classes
 
 MOST_FOLDS = 100

@@ -10,9 +10,8 @@ from dac_core.reports.account import Account
 from dac_core.reports.formats.documents import attachment_text
 from dac_core.reports.formats.extract import Extract
 from dac_core.reports.formats.fhir.references import References, without_version
-from dac_core.reports.formats.html import html_text
 from dac_core.reports.formats.json_rows import JsonObject
-from dac_core.reports.formats.markup import without_markup
+from dac_core.reports.formats.markup import html_text, without_markup
 from dac_core.reports.formats.observations import (
     coded_answer,
     is_about_the_person,
@@ -102,7 +101,7 @@ def _attachment(form: JsonObject, references: References) -> Extract:
         document = base64.b64decode(f"{data}==")
     except ValueError:
         return Extract.lacking("an attachment's base64 data is damaged or cut short")
-    extract = attachment_text(document, content_type, charset[1] if charset else "")
+    extract = attachment_text(document, content_type, charset[1] if charset else "cp1252")
     # Some senders state the size of the base64.
     if str(size := form.get("size", "")).isdecimal() and len(document) < int(size) != len(data):
         return Extract.join([extract, Extract.lacking("an attachment is shorter than its stated size")])

@@ -7,8 +7,7 @@ from functools import cached_property, lru_cache
 from pathlib import PurePosixPath
 
 from dac_core.errors import InputError
-from dac_core.reports.damage import reading
-from dac_core.reports.files import File
+from dac_core.reports.files import File, parsing
 from dac_core.reports.formats.json_rows import JsonObject, objects
 from dac_core.reports.status import version_time
 
@@ -39,7 +38,7 @@ def server_of(url: str) -> str:
     return without_version(url).rsplit("/", 2)[0] if url.startswith("http") else ""
 
 
-class Index:
+class ResourceIndex:
     """Resources under each name that a reference may call them by. Of two with one name, the later version counts."""
 
     def __init__(self, resources: Iterable[tuple[str, JsonObject]] = ()) -> None:
@@ -65,26 +64,26 @@ class Index:
         return None
 
 
-class Export:
+class BulkExport:
     """The resources that stand alone in any file of a read. The files are searched when one is first needed."""
 
     def __init__(self, files: Callable[[], Iterator[File]]) -> None:
         self._files = files
 
-    def indexes(self, file: File) -> list[Index]:
+    def indexes(self, file: File) -> list[ResourceIndex]:
         """The nearest first: two labs' exports in two folders may use the same ids."""
         return [self._indexes[scope] for scope in _scopes(file) if scope in self._indexes] if self._indexes else []
 
     @cached_property
-    def _indexes(self) -> dict[str, Index]:
-        indexes: dict[str, Index] = {}
+    def _indexes(self) -> dict[str, ResourceIndex]:
+        indexes: dict[str, ResourceIndex] = {}
         for file in self._files():
             try:
-                with reading("FHIR"):
+                with parsing("FHIR"):
                     resources = [entry for item in objects(file, _is_closed) for entry in entries(item or {})]
                     for scope in _scopes(file) if resources else ():
                         for url, resource in resources:
-                            indexes.setdefault(scope, Index()).add(url, resource)
+                            indexes.setdefault(scope, ResourceIndex()).add(url, resource)
             except InputError:
                 continue  # The file gets its row, with the reason, when its turn comes.
         return indexes
@@ -96,8 +95,8 @@ class References:
 
     report: JsonObject
     url: str
-    bundle: Index
-    export: Export
+    bundle: ResourceIndex
+    export: BulkExport
     file: File
 
     def resolve(self, reference: JsonObject, kind: str) -> JsonObject:

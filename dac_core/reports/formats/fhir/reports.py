@@ -6,13 +6,12 @@ from urllib.parse import unquote
 from dac_core.errors import InputError
 from dac_core.reports.account import Account
 from dac_core.reports.columns import MRN
-from dac_core.reports.damage import CUT_SHORT, NoPathologyError, reading
-from dac_core.reports.files import File
+from dac_core.reports.files import CUT_SHORT, File, NoPathologyError, parsing
 from dac_core.reports.formats.fhir.content import observations, report_text
 from dac_core.reports.formats.fhir.references import (
-    Export,
-    Index,
+    BulkExport,
     References,
+    ResourceIndex,
     entries,
     identifiers,
     server_of,
@@ -28,16 +27,16 @@ _RESOURCE_ID = "FHIR id"
 _OTHER_SUBJECTS = ("Group", "Device", "Location", "Organization", "Practitioner")
 
 
-def read(file: File, export: Export, account: Account) -> Iterator[Record]:
+def read(file: File, export: BulkExport, account: Account) -> Iterator[Record]:
     found = False
     for item in objects(file):
         if item is None:
             found = True
             yield {"unreadable": f"{file.name}: a line {CUT_SHORT}, or is not a JSON object"}
             continue
-        with reading("FHIR"):
+        with parsing("FHIR"):
             resources = list(entries(item))
-            bundle = Index(resources)
+            bundle = ResourceIndex(resources)
             reports = [entry for entry in resources if entry[1].get("resourceType") == "DiagnosticReport"]
         if not reports:
             account.skipped["FHIR resource|without a DiagnosticReport of its own"] += 1
@@ -53,7 +52,7 @@ def _record(references: References, account: Account) -> Record | None:
     report = references.report
     record = {"report_id": cell_text(report.get("id"))}
     try:
-        with reading("FHIR"):
+        with parsing("FHIR"):
             if _is_imaging(report):
                 account.skipped["imaging report"] += 1
                 return None

@@ -7,11 +7,10 @@ from dataclasses import dataclass, field
 from itertools import takewhile
 
 from dac_core.errors import InputError
-from dac_core.reports.damage import CUT_SHORT
-from dac_core.reports.files import File
+from dac_core.reports.files import CUT_SHORT, File
 from dac_core.reports.formats.hl7.segments import Encoding, Segment, encoding_of
 from dac_core.reports.status import WITHDRAWN, stated_status
-from dac_core.reports.text import FENCE, decode_line, is_wide, open_text
+from dac_core.reports.text import FENCE, decode, open_text
 
 _HEADER = re.compile(r"(?:\s|\ufeff|ï»¿)*(MSH[^\w\s]{4})")
 _SEGMENT = re.compile(r"[A-Z][A-Z0-9]{2}[^\w\s]")
@@ -47,7 +46,7 @@ def messages(file: File) -> Iterator[Message]:
 
 def _lines(file: File) -> Iterator[str]:
     """Each message states its own character set, in MSH-18."""
-    if is_wide(file.head()):
+    if b"\0" in file.head()[:8]:  # UTF-16 or UTF-32
         with open_text(file) as stream:
             yield from stream
         return
@@ -56,7 +55,7 @@ def _lines(file: File) -> Iterator[str]:
         for line in io.TextIOWrapper(data, encoding="latin-1"):
             if header := _HEADER.match(line):
                 charset = encoding_of(line[header.start(1) :]).charset
-            yield line if line.isascii() else decode_line(line.encode("latin-1"), charset)
+            yield line if line.isascii() else decode(line.encode("latin-1"), charset, "replace")
 
 
 def _lines_by_message(lines: Iterable[str]) -> Iterator[list[str]]:

@@ -6,8 +6,7 @@ from dataclasses import dataclass, field
 
 from dac_core.reports.account import Account
 from dac_core.reports.columns import MRN
-from dac_core.reports.damage import CUT_SHORT, NoPathologyError
-from dac_core.reports.files import File
+from dac_core.reports.files import CUT_SHORT, File, NoPathologyError
 from dac_core.reports.formats.extract import Extract
 from dac_core.reports.formats.hl7.messages import Message, messages
 from dac_core.reports.formats.hl7.results import results_text

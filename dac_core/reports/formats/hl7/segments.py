@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
-from dac_core.reports.text import decode_line
+from dac_core.reports.text import decode
 
 NULL = '""'
 
@@ -43,7 +43,7 @@ class Encoding:
         code = escape[1]
         if code.startswith("X"):
             data = bytes.fromhex(code.replace("X", "").replace(self.escape, ""))
-            return re.sub(r"[\0-\x08\x0e-\x1f]", " ", decode_line(data, self.charset))
+            return re.sub(r"[\0-\x08\x0e-\x1f]", " ", decode(data, self.charset, "replace"))
         if code.startswith("."):
             return "\n" if code.startswith((".br", ".sp", ".ce")) else " "
         marks = {"F": self.field, "S": self.component, "R": self.repeat, "E": self.escape, "T": self.subcomponent}

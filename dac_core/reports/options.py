@@ -22,7 +22,7 @@ _FOLLOWS_FROM = {"site": "subsite", "subsite": "site", "behavior": "histology"}
 
 
 @dataclass(frozen=True)
-class Request:
+class ReadOptions:
     columns: dict[str, tuple[str, ...]]
     tasks: tuple[str, ...] | None
     own_tasks: tuple[str, ...]
@@ -43,9 +43,12 @@ class Request:
                 raise InputError(f"There is no column {quoted(wanted)} to take as {name}. The columns are {listed}.")
 
 
-def make_request(
-    *, columns: ColumnChoices | None, tasks: str | Sequence[str] | None, on: str | Sequence[str] | None
-) -> Request:
+def read_options(
+    *,
+    columns: ColumnChoices | None = None,
+    tasks: str | Sequence[str] | None = None,
+    on: str | Sequence[str] | None = None,
+) -> ReadOptions:
     chosen = {name: as_headers(choice) for name, choice in (columns or {}).items()}
     named = None if tasks is None else tuple(dict.fromkeys(_task_name(task, chosen) for task in _names(tasks)))
     for task in named or ():
@@ -55,7 +58,7 @@ def make_request(
     for name in (*own, *keys):
         if name not in (*KEY_COLUMNS, *METADATA_COLUMNS, *RECOGNISED_TASKS):
             chosen.setdefault(name, (name,))
-    return Request(chosen, named, own, keys)
+    return ReadOptions(chosen, named, own, keys)
 
 
 def _names(given: str | Sequence[str]) -> list[str]:
