@@ -62,10 +62,10 @@ def retrain(
                 )
             keep_labelled(folder, read, (), title=", ".join(path.name for path in files), progress=progress)
             folder = StudyFolder(study)
-        lessons = retraining.gather_lessons(folder)
-        say(*lessons.notes)
-        made = retraining.retrain(folder, name, lessons, preset=preset, seed=seed, progress=progress)
-    say(*made.model.retraining_account[len(lessons.notes) :])
+        training_set = retraining.gather_lessons(folder)
+        say(*training_set.notes)
+        made = retraining.retrain(folder, name, training_set, preset=preset, seed=seed, progress=progress)
+    say(*made.model.retraining_account[len(training_set.notes) :])
     say(f"Made the model {name}. Model {made.manifest.active_model} is still active. Next: dac models {study}")
 
 

@@ -54,7 +54,7 @@ class RetrainingRequest(BaseModel):
     preset: str | None = None
 
 
-class Request(BaseModel):
+class JobRequest(BaseModel):
     study: Path
     beside: ComparisonRequest | RetrainingRequest | None = None  # with it, the job does nothing else
     training: TrainingRequest | None = None  # without it, the job only explains
@@ -113,13 +113,13 @@ class Job:
 
     def start(self, training: TrainingRequest | None = None, reports: pd.DataFrame | None = None) -> None:
         """Train on ``reports`` if asked to, then explain whatever is left to explain."""
-        self._start(Request(study=self.study.absolute(), training=training), reports)
+        self._start(JobRequest(study=self.study.absolute(), training=training), reports)
 
     def start_beside(self, work: ComparisonRequest | RetrainingRequest) -> None:
         """For a job named by the folder that it fills, so that it can run beside the study's own job."""
-        self._start(Request(study=self.study.absolute(), beside=work), None)
+        self._start(JobRequest(study=self.study.absolute(), beside=work), None)
 
-    def _start(self, request: Request, reports: pd.DataFrame | None) -> None:
+    def _start(self, request: JobRequest, reports: pd.DataFrame | None) -> None:
         with self._start_lock():
             if self.active:
                 raise StudyError(f"A job is already running for {self.study.name}. Wait for it, or cancel it.")
@@ -148,8 +148,8 @@ class Job:
             )
         threading.Thread(target=worker.wait, daemon=True).start()  # or it would linger as a zombie
 
-    def request(self) -> Request:
-        return Request.model_validate_json((self.folder / "request.json").read_bytes())
+    def request(self) -> JobRequest:
+        return JobRequest.model_validate_json((self.folder / "request.json").read_bytes())
 
     def report(self, status: Status) -> None:
         write_text(self._status_file, status.model_dump_json())
@@ -210,7 +210,7 @@ def all_jobs() -> list[Job]:
     found = []
     for file in (home() / "jobs").glob("*/request.json"):
         with suppress(FileNotFoundError, ValidationError):  # Just forgotten, or of another version.
-            request = Request.model_validate_json(file.read_bytes())
+            request = JobRequest.model_validate_json(file.read_bytes())
             if request.beside is None:
                 found.append((file.stat().st_mtime_ns, request.study))
     return [Job(study) for _, study in sorted(found, reverse=True)]

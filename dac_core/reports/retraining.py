@@ -12,7 +12,7 @@ TEXT_KEY = "text_key"
 _TRUST = {GIVEN: 1, REVIEWED: 2}
 
 
-class Lessons(NamedTuple):
+class TrainingSet(NamedTuple):
     reports: pd.DataFrame  # the first model's training reports, then the added ones, with the labels that count
     repeats: pd.Series  # flags the copies of a report that gave way to a later one
     notes: list[str]
@@ -35,9 +35,9 @@ def known_to(reports: pd.DataFrame, others: pd.DataFrame) -> "pd.Series[bool]":
     return patient | text | (version & (keys != ""))
 
 
-def choose_lessons(
+def choose_training_set(
     first: pd.DataFrame, offered: pd.DataFrame, tasks: Sequence[str], *, reserved: pd.Series, learnt: pd.DataFrame
-) -> Lessons:
+) -> TrainingSet:
     """Add the ``offered`` labels to those that trained a study's ``first`` model, whose reports have a ``role``.
 
     ``reserved`` flags the offered reports that are meant for testing or calibration, which holds for their patients
@@ -65,7 +65,7 @@ def choose_lessons(
     notes = [f"{what}: {count:,}." for what, count in counts.items() if count]
     if added.empty:
         notes.append("There are no new labels to learn from, so only another preset or seed will change the model.")
-    return Lessons(merged, repeats, notes)
+    return TrainingSet(merged, repeats, notes)
 
 
 def _trusted(reports: pd.DataFrame, task: str) -> pd.Series:

@@ -12,7 +12,7 @@ from dac_core.models.scoring import score_reports
 from dac_core.progress import Progress, silent
 from dac_core.reports.identity import IDENTITY_COLUMNS, column
 from dac_core.reports.label_sources import REVIEWED, with_sources
-from dac_core.reports.retraining import TEXT_KEY, Lessons, choose_lessons
+from dac_core.reports.retraining import TEXT_KEY, TrainingSet, choose_training_set
 from dac_core.reports.splits import marked_as_held_out
 from dac_core.reports.status import why_held
 from dac_core.store.batches import write_predictions
@@ -61,7 +61,7 @@ def added_labels(study: StudyFolder, batches: Sequence[str]) -> pd.DataFrame:
     return pd.concat(parts).fillna("")
 
 
-def gather_lessons(study: StudyFolder) -> Lessons:
+def gather_lessons(study: StudyFolder) -> TrainingSet:
     """What a model that is trained now would learn from."""
     offered = added_labels(study, [batch.name for batch in study.manifest.batches])
     models = (StudyFolder(study.path, model.name) for model in study.manifest.models)
@@ -69,40 +69,41 @@ def gather_lessons(study: StudyFolder) -> Lessons:
     reserved = offered["batch"].isin(certifying) | marked_as_held_out(offered)
     first = study.reports_with_text().assign(batch=TRAINING_BATCH)
     first, offered = (table.assign(row=table.index) for table in (first, offered))
-    return choose_lessons(first, offered, study.tasks, reserved=reserved, learnt=study.later_training)
+    return choose_training_set(first, offered, study.tasks, reserved=reserved, learnt=study.later_training)
 
 
 def retrain(
     study: StudyFolder,
     name: str,
-    lessons: Lessons,
+    training_set: TrainingSet,
     *,
     preset: str | None = None,
     seed: int | None = None,
     progress: Progress = silent,
 ) -> StudyFolder:
     """Add a model beside the active one, and open it. It tunes on the same reports as the study's first model."""
-    from dac_core.models.cnn.training import train_classifier
-    from dac_core.models.describing import describe_model
+    from dac_core.models.cnn.training import describe_model, train_classifier
 
     check_model_name(study.manifest, name)
     settings, seed = settings_for(study, preset), study.model.seed if seed is None else seed
     held_out = study.reports_with_text(filters=[("role", "!=", "train")])
-    train, tuning = lessons.reports[~lessons.repeats], held_out.query("role == 'tuning' and text != ''")
+    train, tuning = training_set.reports[~training_set.repeats], held_out.query("role == 'tuning' and text != ''")
     trained = train_classifier(train, tuning, tasks=study.tasks, settings=settings, seed=seed, progress=progress)
     preset = preset or study.model.preset
     model = describe_model(
         trained, train, name=name, preset=preset, settings=settings, seed=seed, sha256="", data_sha256=""
     )
     scores = score_reports(trained.classifier, model, held_out, progress)
-    learnt = lessons.reports.filter(list(dict.fromkeys(["row", "batch", *study.tasks, *IDENTITY_COLUMNS, TEXT_KEY])))
+    learnt = training_set.reports.filter(
+        list(dict.fromkeys(["row", "batch", *study.tasks, *IDENTITY_COLUMNS, TEXT_KEY]))
+    )
     with study.changing() as manifest:
         check_model_name(manifest, name)
         clear_model(study.path, name)  # A killed run leaves files that the manifest doesn't know.
         stored = {
             "sha256": write_model(study.path, name, trained.classifier, trained.history),
             "data_sha256": write_training(study.path, name, learnt),
-            "retraining_account": (*lessons.notes, *trained.notes),
+            "retraining_account": (*training_set.notes, *trained.notes),
         }
         model = model.model_copy(update=stored)
         write_predictions(study.path, model, TRAINING_BATCH, scores)

@@ -6,8 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from dac_core.models.cnn.settings import Settings
-from dac_core.models.cnn.training import train_classifier
-from dac_core.models.describing import describe_model
+from dac_core.models.cnn.training import describe_model, train_classifier
 from dac_core.models.scoring import score_reports
 from dac_core.models.tokens import count_words
 from dac_core.progress import Progress, silent

@@ -8,7 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from dac_core.errors import DacError
-from dac_core.jobs.job import ComparisonRequest, Job, RetrainingRequest, Status, TrainingRequest
+from dac_core.jobs.job import ComparisonRequest, Job, Status, TrainingRequest
 from dac_core.progress import Pace
 from dac_core.store.study import StudyFolder
 
@@ -68,19 +68,22 @@ def _outcome(job: Job) -> Status:
 def _work(job: Job, progress: _StatusWriter) -> None:
     progress("Starting", 0, 0)
     # Torch takes seconds to import, and until the lock is held a slow start would look like a dead job.
+    from dac_core.workflows.compare.running import compare_study
     from dac_core.workflows.explain import explain_study
+    from dac_core.workflows.retrain import gather_lessons, retrain
 
-    if isinstance(beside := job.request().beside, ComparisonRequest):
-        _compare(beside, progress)
-        return
-    if beside:
-        _retrain(beside, progress)
-        return
-    if training := job.request().training:
-        _train(job, training, progress)
-    # A batch may be added while this runs.
-    while explain_study(StudyFolder(job.study), progress=progress):
-        pass
+    request = job.request()
+    if isinstance(beside := request.beside, ComparisonRequest):
+        compare_study(StudyFolder(beside.study, beside.study_model), beside.models, progress=progress)
+    elif beside:
+        study = StudyFolder(beside.study)
+        retrain(study, beside.name, gather_lessons(study), preset=beside.preset, progress=progress)
+    else:
+        if request.training:
+            _train(job, request.training, progress)
+        # A batch may be added while this runs.
+        while explain_study(StudyFolder(job.study), progress=progress):
+            pass
 
 
 def _train(job: Job, training: TrainingRequest, progress: _StatusWriter) -> None:
@@ -89,19 +92,6 @@ def _train(job: Job, training: TrainingRequest, progress: _StatusWriter) -> None
     reports = pd.read_parquet(job.reports_file)
     job.reports_file.unlink()
     create_study(reports, job.study, progress=progress, **dict(training))
-
-
-def _compare(comparison: ComparisonRequest, progress: _StatusWriter) -> None:
-    from dac_core.workflows.compare.running import compare_study
-
-    compare_study(StudyFolder(comparison.study, comparison.study_model), comparison.models, progress=progress)
-
-
-def _retrain(request: RetrainingRequest, progress: _StatusWriter) -> None:
-    from dac_core.workflows.retrain import gather_lessons, retrain
-
-    study = StudyFolder(request.study)
-    retrain(study, request.name, gather_lessons(study), preset=request.preset, progress=progress)
 
 
 if __name__ == "__main__":

@@ -8,8 +8,7 @@ from dac_core.diagnosis.terms import is_possible
 from dac_core.models.cnn.examples import Examples
 from dac_core.models.cnn.grafting import Hosts
 from dac_core.models.cnn.settings import PRESETS, SCHEMES
-from dac_core.models.cnn.training import train_classifier
-from dac_core.models.describing import describe_model
+from dac_core.models.cnn.training import describe_model, train_classifier
 from dac_core.models.lessons.curriculum import write_curriculum
 from dac_core.models.lessons.tumors import common_cancers, names_of
 from dac_core.models.tokens import Vocabulary

@@ -15,8 +15,7 @@ from dac_core.models.cnn.examples import Examples
 from dac_core.models.cnn.finishing import fit_shares, own_threshold
 from dac_core.models.cnn.network import Network, plain_features
 from dac_core.models.cnn.settings import PRESETS, Settings
-from dac_core.models.cnn.specialists import Specialist, specialties
-from dac_core.models.cnn.spelling import spelling_pieces
+from dac_core.models.cnn.specialists import Specialist, specialties, spelling_pieces
 from dac_core.models.cnn.storage import load_classifier, save_classifier
 from dac_core.models.cnn.training import train_classifier
 from dac_core.models.tokens import UNKNOWN

@@ -59,7 +59,7 @@ def report_losses(logits: Tensor, labels: Tensor, alpha: float | None) -> Tensor
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Performance:
     """How one task fares on its labelled tuning reports. A rate of no reports is NaN."""
 
     accuracy: float
@@ -67,30 +67,30 @@ class Outcome:
     retained_accuracy: float
 
     @classmethod
-    def measure(cls, logits: Tensor, labels: Tensor) -> "Outcome":
+    def measure(cls, logits: Tensor, labels: Tensor) -> "Performance":
         logits, labels = logits[labels != MISSING], labels[labels != MISSING]
         best, predicted = logits[:, :-1].max(dim=1)
         correct, abstained = (predicted == labels).double(), logits[:, -1] > best
         return cls(correct.mean().item(), abstained.double().mean().item(), correct[~abstained].mean().item())
 
 
-def next_alpha(alpha: float, outcome: Outcome, settings: Settings) -> float:
+def next_alpha(alpha: float, performance: Performance, settings: Settings) -> float:
     """Lower alpha to abstain more while accuracy falls short; raise it with accuracy to spare, or over the cap."""
-    if math.isnan(outcome.abstention):
+    if math.isnan(performance.abstention):
         return alpha
-    if outcome.abstention < settings.max_abstention:
-        change = 20 * (outcome.retained_accuracy - settings.target_accuracy)
+    if performance.abstention < settings.max_abstention:
+        change = 20 * (performance.retained_accuracy - settings.target_accuracy)
     else:
-        change = 5 * (outcome.abstention - settings.max_abstention)
+        change = 5 * (performance.abstention - settings.max_abstention)
     return alpha * min(max(1 + change, 0.7), 1.4)
 
 
-def shortfall(outcome: Outcome, settings: Settings) -> float:
+def shortfall(performance: Performance, settings: Settings) -> float:
     """How badly a checkpoint serves a task: the cap counts most, then the target, then plain accuracy and coverage."""
-    if math.isnan(outcome.abstention):
+    if math.isnan(performance.abstention):
         return 0.0
     if not settings.abstain:
-        return 1 - outcome.accuracy
-    over_cap = max(outcome.abstention - settings.max_abstention, 0)
-    under_target = max(settings.target_accuracy - outcome.retained_accuracy, 0) if outcome.abstention < 1 else 1
-    return 20 * over_cap + 10 * under_target + 3 * (1 - outcome.accuracy) + outcome.abstention
+        return 1 - performance.accuracy
+    over_cap = max(performance.abstention - settings.max_abstention, 0)
+    under_target = max(settings.target_accuracy - performance.retained_accuracy, 0) if performance.abstention < 1 else 1
+    return 20 * over_cap + 10 * under_target + 3 * (1 - performance.accuracy) + performance.abstention

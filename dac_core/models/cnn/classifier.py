@@ -1,5 +1,6 @@
 """A trained model: a vocabulary, one or more networks, and the classes of each task."""
 
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,7 +10,7 @@ import numpy as np
 from dac_core.kernels.pool import run_parallel
 from dac_core.kernels.products import Floats, as_panels, multiply
 from dac_core.models.cnn.batches import Batch
-from dac_core.models.cnn.frozen import FrozenNetwork, FrozenTrunk, Head
+from dac_core.models.cnn.frozen import BIG_BATCH, FrozenNetwork, FrozenTrunk, Head
 from dac_core.models.tokens import TokenIds, Vocabulary
 
 _BATCH = 2048
@@ -78,6 +79,12 @@ class Classifier:
         # The kernels check no index.
         if len(batch.ids) and not 0 <= batch.ids.min() <= batch.ids.max() < len(self.vocabulary):
             raise IndexError("A token id lies outside the model's vocabulary.")
+        # Torch takes seconds to import, so it is asked about a GPU only where NVIDIA's driver is installed.
+        if len(batch) >= BIG_BATCH and shutil.which("nvidia-smi"):
+            from dac_core.models.cnn.network import best_device, device_features
+
+            if (device := best_device()).type != "cpu":
+                return np.hstack([device_features(trunk, batch, device) for trunk in self.trunks])
         return np.hstack([trunk.features(batch) for trunk in self.trunks])
 
     def _apply_heads(self, features: Floats) -> dict[str, Floats]:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from dac_core.models.cnn.abstention import MISSING, Outcome
+from dac_core.models.cnn.abstention import MISSING, Performance
 from dac_core.models.cnn.classifier import Classifier
 from dac_core.models.cnn.examples import Examples
 from dac_core.models.cnn.grafting import Lessons
@@ -34,22 +34,22 @@ def finish(
     tuning: Examples,
     settings: Settings,
     seed: int,
-) -> dict[str, Outcome]:
+) -> dict[str, Performance]:
     """Change the heads of the networks, which all have every task, and say how each task then fares."""
     draft = Classifier(vocabulary, tuple(network.frozen() for network in networks), classes)
     shown = torch.from_numpy(_masked_features(draft, examples, lessons, seed))
     held_out = torch.from_numpy(draft.features(tuning.reports))
-    outcomes = {}
+    performances = {}
     for task, labels in tuning.labels.items():
         weight, bias = _weighted_head(draft, task, held_out, labels)
         if settings.abstain:
             weight[-1], bias[-1] = _fit_doubt(shown, weight[:-1], bias[:-1])
             bias[-1] -= own_threshold(functional.linear(held_out, weight, bias), labels, settings)
         _share_out(networks, task, weight, bias)
-        outcomes[task] = Outcome.measure(functional.linear(held_out, weight, bias), labels)
+        performances[task] = Performance.measure(functional.linear(held_out, weight, bias), labels)
     for network in () if settings.abstain else networks:
         network.forbid_abstention()
-    return outcomes
+    return performances
 
 
 def _masked_features(draft: Classifier, examples: Examples, lessons: Lessons | None, seed: int) -> np.ndarray:

@@ -1,6 +1,5 @@
 """A network that has finished learning: NumPy arrays alone, so that using it needs no torch."""
 
-import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -8,7 +7,7 @@ from dac_core.kernels.products import Floats
 from dac_core.models.cnn.batches import Batch
 from dac_core.models.cnn.pooling import KeptTables, pool, split_into_tiles
 
-# From this many reports on, the tables are worth their memory.
+# From this many reports on, the tables are worth their memory, and a GPU its start.
 BIG_BATCH = 256
 
 
@@ -39,12 +38,6 @@ class FrozenTrunk:
         return FrozenTrunk, (self.embeddings, self.weights, self.biases)
 
     def features(self, batch: Batch) -> Floats:
-        # Torch takes seconds to import, so it is asked about a GPU only where NVIDIA's driver is installed.
-        if len(batch) >= BIG_BATCH and shutil.which("nvidia-smi"):
-            from dac_core.models.cnn.network import best_device, device_features
-
-            if (device := best_device()).type != "cpu":
-                return device_features(self, batch, device)
         if len(batch) >= BIG_BATCH and self._tables is None:
             self._tables = KeptTables(self._tiles, self.embeddings)
         if self._tables is not None and (features := self._tables.features(batch)) is not None:

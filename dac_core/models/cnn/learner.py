@@ -11,7 +11,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from dac_core.models.cnn.abstention import MISSING, Outcome, next_alpha, report_losses, shortfall
+from dac_core.models.cnn.abstention import MISSING, Performance, next_alpha, report_losses, shortfall
 from dac_core.models.cnn.batches import Batch
 from dac_core.models.cnn.convolution import fast_features
 from dac_core.models.cnn.examples import Examples, steps_of_epoch
@@ -88,12 +88,12 @@ class Learner:
         return torch.stack(losses).detach().cpu()
 
     @torch.no_grad()
-    def measure(self, examples: Examples) -> dict[str, Outcome]:
+    def measure(self, examples: Examples) -> dict[str, Performance]:
         size = 2048 if self.device.type == "cpu" else self.settings.batch_size
         batches = (Batch.of(examples.reports[first : first + size]) for first in range(0, max(len(examples), 1), size))
         parts = [self.network.eval().classify(self.features(self.network.trunk, batch)) for batch in batches]
         return {
-            task: Outcome.measure(torch.cat([part[task] for part in parts]).cpu(), labels)
+            task: Performance.measure(torch.cat([part[task] for part in parts]).cpu(), labels)
             for task, labels in examples.labels.items()
         }
 
@@ -116,15 +116,15 @@ def fit(learner: Learner, tuning: Examples, progress: Steps) -> pd.DataFrame:
         losses = _run_epoch(learner, epoch, alphas, progress)
         if not settings.abstain:
             network.forbid_abstention()
-        outcomes = learner.measure(tuning)
+        performances = learner.measure(tuning)
         rows += [
-            {"epoch": epoch, "task": task, "alpha": alphas.get(task, math.nan), "loss": losses[task], **asdict(outcome)}
-            for task, outcome in outcomes.items()
+            {"epoch": epoch, "task": task, "alpha": alphas.get(task, math.nan), "loss": losses[task], **asdict(each)}
+            for task, each in performances.items()
         ]
-        total = sum(shortfall(outcome, settings) for outcome in outcomes.values())
+        total = sum(shortfall(performance, settings) for performance in performances.values())
         if epoch > settings.warmup_epochs and total <= least_shortfall:
             least_shortfall, kept_epoch, kept_state = total, epoch, copy.deepcopy(network.state_dict())
-        alphas = {task: next_alpha(alpha, outcomes[task], settings) for task, alpha in alphas.items()}
+        alphas = {task: next_alpha(alpha, performances[task], settings) for task, alpha in alphas.items()}
     network.zero_grad()
     network.load_state_dict(kept_state)
     history = pd.DataFrame(rows)

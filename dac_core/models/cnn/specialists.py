@@ -1,13 +1,16 @@
 """Several networks that each favour one task, trained side by side and then folded into plain ones."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from typing import Any
 
+import numpy as np
 import pandas as pd
 import torch
 from scipy import sparse
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from dac_core.kernels.pool import run_parallel
@@ -17,7 +20,6 @@ from dac_core.models.cnn.grafting import Lessons
 from dac_core.models.cnn.learner import Learner, Steps
 from dac_core.models.cnn.network import Network
 from dac_core.models.cnn.settings import Settings
-from dac_core.models.cnn.spelling import SpelledEmbedding
 
 # The weight of a task in the loss of another's specialist, where the two tell of each other.
 _HELPS = {
@@ -30,9 +32,66 @@ _HELPS = {
 _OTHER_TASKS = 0.02
 _TAUGHT_IN_FULL = {"site", "subsite", "histology", "behavior"}  # Other specialists save time with fewer lessons.
 
+_PIECE_LENGTHS = (4, 5)
+_FEWEST_WORDS_A_PIECE = 3
+
 _VARIANCE_FLOOR = 0.01
 # In standard deviations below a feature's mean. Weaker windows are cut off, so an explanation need not list them.
 _CUT_OFF = 1.0
+
+
+def spelling_pieces(words: Sequence[str]) -> sparse.csr_array:
+    """Shape (token ids, pieces): the runs of letters that words share. A row has length 1, or is empty."""
+    each = [[], *map(_pieces_of, words)]
+    counts = Counter(piece for pieces in each for piece in pieces)
+    shared = (piece for piece, count in counts.items() if count >= _FEWEST_WORDS_A_PIECE)
+    columns = {piece: column for column, piece in enumerate(shared)}
+    rows = [[columns[piece] for piece in pieces if piece in columns] for pieces in each]
+    sizes = np.array([len(row) for row in rows])
+    weights = np.repeat(np.maximum(sizes, 1) ** -0.5, sizes).astype(np.float32)
+    indices = np.array([column for row in rows for column in row], dtype=np.int64)
+    return sparse.csr_array((weights, indices, np.cumsum([0, *sizes])), shape=(len(rows), max(len(columns), 1)))
+
+
+def _pieces_of(word: str) -> list[str]:
+    """Words with digits have none, because 8140 and 8141 are not alike."""
+    marked = f" {word} " if word.isalpha() else ""
+    runs = (marked[start : start + length] for length in _PIECE_LENGTHS for start in range(len(marked) - length + 1))
+    return list(dict.fromkeys(runs))
+
+
+class SpelledEmbedding(nn.Embedding):
+    """A word's own vector, plus those of its pieces, so that a misread word shares what is learnt of the right one."""
+
+    def __init__(self, start: Tensor, pieces: sparse.csr_array) -> None:
+        super().__init__(len(start), start.shape[1], _weight=start)
+        self._pieces = pieces
+        self.piece_vectors = nn.Parameter(start.new_zeros(pieces.shape[1], start.shape[1]))
+
+    def forward(self, ids: Tensor) -> Tensor:
+        if ids.ndim > 1:
+            tokens, places = ids.unique(return_inverse=True)
+            return functional.embedding(places, self(tokens))
+        shared: Tensor = _SparseProduct.apply(self._pieces[ids.cpu().numpy()], self.piece_vectors)
+        return super().forward(ids) + shared
+
+    @torch.no_grad()
+    def as_table(self) -> nn.Embedding:
+        table = self(torch.arange(self.num_embeddings, device=self.weight.device))
+        return nn.Embedding(self.num_embeddings, self.embedding_dim, _weight=table)
+
+
+class _SparseProduct(torch.autograd.Function):
+    """A fixed sparse matrix times vectors. SciPy's takes a quarter of the time of ``embedding_bag``."""
+
+    @staticmethod
+    def forward(ctx: Any, matrix: sparse.csr_array, vectors: Tensor) -> Tensor:
+        ctx.matrix = matrix
+        return torch.from_numpy(matrix @ vectors.detach().cpu().numpy()).to(vectors.device)
+
+    @staticmethod
+    def backward(ctx: Any, upstream: Tensor) -> tuple[None, Tensor]:
+        return None, torch.from_numpy(ctx.matrix.T @ upstream.cpu().numpy()).to(upstream.device)
 
 
 class Specialist(Network):
@@ -116,12 +175,12 @@ def fit_specialists(
         losses = _run_epoch(learners, epoch, progress)
         for specialist in specialists:
             specialist.forbid_abstention()
-        outcomes = run_parallel(lambda learner: learner.measure(tuning), learners[: len(tasks)])
+        performances = run_parallel(lambda learner: learner.measure(tuning), learners[: len(tasks)])
         for index, task in enumerate(tasks):
             first = index % len(learners)
             loss = float(losses[first, index] / (examples.labels[task] != MISSING).sum())
             rows.append(
-                {"epoch": epoch, "task": task, "alpha": math.nan, "loss": loss, **asdict(outcomes[first][task])}
+                {"epoch": epoch, "task": task, "alpha": math.nan, "loss": loss, **asdict(performances[first][task])}
             )
     return [specialist.folded() for specialist in specialists], pd.DataFrame(rows)
 

@@ -1,4 +1,4 @@
-"""Training a deep abstaining classifier, by any of the schemes."""
+"""Training a deep abstaining classifier, by any of the schemes, and the record of what it learnt."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -17,18 +17,21 @@ from dac_core.models.cnn.grafting import Lessons
 from dac_core.models.cnn.learner import Learner, fit
 from dac_core.models.cnn.network import Network, Trunk, best_device
 from dac_core.models.cnn.settings import Settings
-from dac_core.models.cnn.specialists import Specialist, fit_specialists
-from dac_core.models.cnn.spelling import spelling_pieces
+from dac_core.models.cnn.specialists import Specialist, fit_specialists, spelling_pieces
 from dac_core.models.cnn.word_vectors import WordVectors, read_word_vectors
+from dac_core.models.familiarity import fit_familiarity
 from dac_core.models.lessons.curriculum import NO_LESSONS, write_curriculum
 from dac_core.models.protocol import scores_from_logits
+from dac_core.models.record import ModelRecord
 from dac_core.models.tokens import STOP_WORDS, Vocabulary
 from dac_core.models.unproven import unproven_tasks
 from dac_core.progress import Progress, silent
+from dac_core.reports.sites import at_sites, sites_of
 
 FEWEST_COMPLETE_REPORTS = 10
 _MOST_LESSONS = 50_000
 _DRAWS_A_LESSON = 4
+_FAMILIARITY_SAMPLE = 2000
 
 _Fitted = tuple[list[Network], pd.DataFrame]
 
@@ -104,6 +107,51 @@ def train_classifier(
         )
     history = history.sort_values("epoch", kind="stable", ignore_index=True)
     return Trained(classifier, history, tuple(notes), unproven, curriculum.tasks, curriculum.words)
+
+
+def describe_model(
+    trained: Trained,
+    train: pd.DataFrame,
+    *,
+    name: str,
+    preset: str,
+    settings: Settings,
+    seed: int,
+    sha256: str,
+    data_sha256: str,
+) -> ModelRecord:
+    """``train`` holds the reports that it learnt from. The two hashes are of its files and of its study's reports."""
+    classifier, vocabulary = trained.classifier, trained.classifier.vocabulary
+    sample = train["text"].sample(min(len(train), _FAMILIARITY_SAMPLE), random_state=0).tolist()
+    return ModelRecord(
+        name=name,
+        preset=preset,
+        settings=settings.as_record(),
+        seed=seed,
+        sha256=sha256,
+        data_sha256=data_sha256,
+        tokenizer_version=vocabulary.tokenizer_version,
+        max_words=vocabulary.max_words,
+        classes=dict(classifier.classes),
+        untrained_sites=_untrained_sites(trained, train),
+        real_codes={task: _real_codes(train[list(classifier.classes)], task) for task in trained.taught_tasks},
+        unproven_tasks=trained.unproven,
+        familiarity=fit_familiarity(vocabulary, vocabulary.encode(sample).ids, trained.lesson_words),
+    )
+
+
+def _real_codes(labels: pd.DataFrame, task: str) -> tuple[str, ...]:
+    return tuple(sorted(at_sites(labels[labels[task] != ""], task).unique()))
+
+
+def _untrained_sites(trained: Trained, train: pd.DataFrame) -> dict[str, tuple[str, ...]]:
+    classes = trained.classifier.classes
+    sites = sites_of(train[list(classes)])
+    known = set(sites).union(*(sites_of(pd.DataFrame({task: codes})) for task, codes in classes.items())) - {""}
+    return {
+        task: () if task in trained.taught_tasks else tuple(sorted(known - set(sites[train[task] != ""])))
+        for task in classes
+    }
 
 
 def _lesson_count(reports: int, settings: Settings) -> int:
@@ -190,9 +238,9 @@ class _Schemes:
         given = self.examples, self.lessons, self.tuning, settings, self.seed
         networks, history = fit_specialists(starts, *given, partial(self.progress, "Training"))
         self.progress("Finishing the model", 0, 1)
-        outcomes = finish(networks, self.vocabulary, self.classes, *given)
+        finished = finish(networks, self.vocabulary, self.classes, *given)
         self.progress("Finishing the model", 1, 1)
-        last = [{"epoch": settings.epochs + 1, "task": task, **asdict(outcome)} for task, outcome in outcomes.items()]
+        last = [{"epoch": settings.epochs + 1, "task": task, **asdict(each)} for task, each in finished.items()]
         return networks, pd.concat([history.assign(kept=False), pd.DataFrame(last).assign(kept=True)])
 
     def _fit_each(self, networks: list[Network], settings: Settings) -> _Fitted:

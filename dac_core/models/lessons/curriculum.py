@@ -10,8 +10,7 @@ from dac_core.diagnosis.fit import judge_fit
 from dac_core.diagnosis.reader import read_diagnosis
 from dac_core.diagnosis.summary import summarize
 from dac_core.diagnosis.terms import TumorTerm
-from dac_core.models.lessons.organs import organ_words
-from dac_core.models.lessons.tumors import Tumor, draw_tumor, twin_in_situ
+from dac_core.models.lessons.tumors import LessonTumor, draw_tumor, organ_words, twin_in_situ
 from dac_core.models.lessons.writing import Writer
 from dac_core.models.tokens import distinct_words
 from dac_core.progress import Progress, silent
@@ -27,7 +26,7 @@ _NOT_PAIRED = "0"
 
 
 class _Form(NamedTuple):
-    write: Callable[[Writer, Tumor, str], str]
+    write: Callable[[Writer, LessonTumor, str], str]
     share: float
     common_share: float  # of its tumors; the rest go through all the codes
     evenness: float  # 0 draws an organ's morphologies as often as they occur, and 1 all equally

@@ -11,7 +11,7 @@ from random import Random
 from typing import TypeVar
 
 from dac_core.diagnosis.families import covers
-from dac_core.diagnosis.terms import TumorTerm, plausible_subsites, tumor_terms
+from dac_core.diagnosis.terms import TumorTerm, organ_terms, plausible_subsites, regions, tumor_terms
 
 Option = TypeVar("Option")
 
@@ -33,7 +33,7 @@ class CommonCancer:
 
 
 @dataclass(frozen=True)
-class Tumor:
+class LessonTumor:
     term: TumorTerm
     subsite: str
     kind: CommonCancer | None  # whose reports its own resembles
@@ -53,7 +53,7 @@ def common_cancers() -> tuple[CommonCancer, ...]:
     )
 
 
-def draw_tumor(random: Random, common_share: float, evenness: float = 0) -> Tumor:
+def draw_tumor(random: Random, common_share: float, evenness: float = 0) -> LessonTumor:
     """A common cancer; or else any morphology where it occurs, or any subsite with a morphology that is common."""
     if random.random() < common_share:
         return draw_common_tumor(random, evenness)
@@ -63,18 +63,18 @@ def draw_tumor(random: Random, common_share: float, evenness: float = 0) -> Tumo
     else:
         term = random.choice(random.choice(_terms_by_code()))
         subsite = random.choice(_early_one(_subsites_by_site(term), random))
-    return Tumor(term, subsite, _kind_at(subsite[:3]))
+    return LessonTumor(term, subsite, _kind_at(subsite[:3]))
 
 
-def draw_common_tumor(random: Random, evenness: float = 0) -> Tumor:
+def draw_common_tumor(random: Random, evenness: float = 0) -> LessonTumor:
     [kind] = random.choices(common_cancers(), _common_weights())
     shares = [share ** (1 - evenness) for share in kind.morphologies.values()]
     [code] = random.choices(list(kind.morphologies), shares)
     subsite = _early_one(kind.subsites, random)
-    return Tumor(random.choice(names_of(code, subsite)), subsite, kind)
+    return LessonTumor(random.choice(names_of(code, subsite)), subsite, kind)
 
 
-def twin_in_situ(tumor: Tumor, random: Random) -> Tumor:
+def twin_in_situ(tumor: LessonTumor, random: Random) -> LessonTumor:
     """The same histology in situ, if it has a name there. Twins show which words tell the behavior."""
     names = names_of(f"{tumor.term.histology}/2", tumor.subsite) if tumor.term.behavior == "3" else ()
     return replace(tumor, term=random.choice(names)) if names else tumor
@@ -95,6 +95,22 @@ def vaguer_names(histology: str, subsite: str) -> tuple[str, ...]:
     """What a report may also call the tumor, as "carcinoma" for a lobular carcinoma."""
     codes = (f"{general}/3" for general in _GENERAL_HISTOLOGIES if covers(general, histology, subsite[:3]))
     return tuple(names[-1].text for code in codes if (names := names_of(code, subsite)))
+
+
+def organ_words(subsite: str, kind: str) -> list[str]:
+    """A subsite's terms of one kind: name, adjective, procedure or part; or region, such as "forearm" for skin."""
+    return _organ_words().get((subsite, kind), [])
+
+
+@cache
+def _organ_words() -> dict[tuple[str, str], list[str]]:
+    words: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for term in organ_terms():
+        words[term.subsite, term.kind].append(term.text)
+    for region in regions():
+        for subsite in (region.skin, region.soft_tissue, region.lymph_node):
+            words[subsite, "region"].append(region.text)
+    return words
 
 
 @cache

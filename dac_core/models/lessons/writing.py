@@ -9,8 +9,14 @@ from typing import TYPE_CHECKING, TypeVar
 from dac_core.diagnosis.families import lineage
 from dac_core.diagnosis.terms import other_terms, tumor_terms
 from dac_core.models.lessons import phrases
-from dac_core.models.lessons.organs import organ_words
-from dac_core.models.lessons.tumors import Tumor, draw_common_tumor, draw_tumor, names_of, vaguer_names
+from dac_core.models.lessons.tumors import (
+    LessonTumor,
+    draw_common_tumor,
+    draw_tumor,
+    names_of,
+    organ_words,
+    vaguer_names,
+)
 
 if TYPE_CHECKING:
     from _typeshed import SupportsLenAndGetItem
@@ -51,7 +57,7 @@ class Writer(Random):
         wording = self.choice(phrases.wordings(template if isinstance(template, str) else self.choice(template)))
         return wording.format(**fields) if fields else wording
 
-    def biopsy(self, tumor: Tumor, side: str) -> str:
+    def biopsy(self, tumor: LessonTumor, side: str) -> str:
         """A biopsy's diagnosis in a line or two."""
         before = [self.say(phrases.HISTORY, other=self._other_cancer())] if self.chance(0.1) else []
         after = [self.say(phrases.REMARKS) for _ in range(self.choice((0, 0, 0, 1, 1, 2)))]
@@ -65,7 +71,7 @@ class Writer(Random):
         self.shuffle(after)
         return ". ".join([*before, self.say(phrases.HEADING), self._statement(tumor, side), *after])
 
-    def graft(self, tumor: Tumor, side: str) -> str:
+    def graft(self, tumor: LessonTumor, side: str) -> str:
         """All that a resection's report says of its own tumor. A real report will supply the rest."""
         parts = [self.biopsy(tumor, side), *self._signs(tumor, self.randint(0, 5)), *self._behavior_remarks(tumor)]
         parts += [self._statement(tumor, side) for _ in range(self.randint(0, 2))]
@@ -77,20 +83,20 @@ class Writer(Random):
             parts += [self.say(phrases.BESIDE, organ=organ) for organ in organs]
         return ". ".join(parts)
 
-    def resection(self, tumor: Tumor, side: str) -> str:
+    def resection(self, tumor: LessonTumor, side: str) -> str:
         """A whole report of a resection. Its stray words keep any common word from telling a code alone."""
         parts = self.choices(_boilerplate(), k=self.randint(3, 40))
         parts += self.choices(_stray_words(), k=self.randint(0, _STRAY_WORDS))
         self.shuffle(parts)
         return ". ".join([self.graft(tumor, side), *parts])
 
-    def benign(self, tumor: Tumor, side: str) -> str:
+    def benign(self, tumor: LessonTumor, side: str) -> str:
         """A biopsy of the same place that finds no cancer."""
         finding = self.say(phrases.BENIGN, benign=self.choice(_benign_findings()), other=tumor.term.text)
         history = self.say(phrases.HISTORY, other=tumor.term.text) if self.chance(0.2) else ""
         return ". ".join([history, self._place(tumor, side), self.say(phrases.PROCEDURE), finding])
 
-    def _statement(self, tumor: Tumor, side: str) -> str:
+    def _statement(self, tumor: LessonTumor, side: str) -> str:
         """The specimen and its diagnosis. A few are of a metastasis, and name the organ that it came from."""
         fields = {"diagnosis": self._diagnosis(tumor), "procedure": self.say(phrases.PROCEDURE)}
         origins = organ_words(tumor.subsite, "name") + organ_words(tumor.subsite, "adjective")
@@ -105,7 +111,7 @@ class Writer(Random):
             fields["procedure"] = self.choice(procedures)
         return self.say(phrases.STATEMENTS, place=self._place(tumor, side), **fields)
 
-    def _diagnosis(self, tumor: Tumor) -> str:
+    def _diagnosis(self, tumor: LessonTumor) -> str:
         text = self._reworded(tumor.term.text.lower(), tumor.subsite)
         is_carcinoma = "carcinoma" in text
         if (is_carcinoma or "sarcoma" in text) and not _GRADED.search(text) and self.chance(0.5):
@@ -134,7 +140,7 @@ class Writer(Random):
             words.insert(self.choice((0, len(words) - 1)) if ends_in_noun else 0, self.choice(adjectives))
         return " ".join(words)
 
-    def _place(self, tumor: Tumor, side: str) -> str:
+    def _place(self, tumor: LessonTumor, side: str) -> str:
         organ = self._organ(tumor)
         side_word = self.say(_SIDES[side])
         first, _, rest = organ.partition(" ")
@@ -143,7 +149,7 @@ class Writer(Random):
             placed = f"{first} {side_word} {rest}"
         return f"{placed} {self.say(phrases.LESION)}"
 
-    def _organ(self, tumor: Tumor) -> str:
+    def _organ(self, tumor: LessonTumor) -> str:
         subsite, kind = tumor.subsite, tumor.kind
         if kind and subsite == kind.subsites[0] and self.chance(0.7):
             return self.choice(kind.specimens)
@@ -158,7 +164,7 @@ class Writer(Random):
         ways += [self.say(_REGION_TISSUES[subsite[:3]], region=region) for region in organ_words(subsite, "region")]
         return self.choice(ways or [whole])
 
-    def _behavior_remarks(self, tumor: Tumor) -> list[str]:
+    def _behavior_remarks(self, tumor: LessonTumor) -> list[str]:
         """An in situ tumor's report often denies invasion, and an invasive one's often adds an in situ part."""
         if tumor.term.behavior == "2":
             return [self.say(phrases.NOT_INVASIVE)] if self.chance(0.45) else []
@@ -172,7 +178,7 @@ class Writer(Random):
         invading = [self.say(phrases.INVADING)] if self.chance(0.4) else []
         return [self.say(phrases.WITH_IN_SITU, in_situ=in_situ), *invading]
 
-    def _signs(self, tumor: Tumor, count: int) -> list[str]:
+    def _signs(self, tumor: LessonTumor, count: int) -> list[str]:
         return self.choices(tumor.kind.signs, k=count) if tumor.kind else []
 
     def _other_cancer(self) -> str:
@@ -180,7 +186,7 @@ class Writer(Random):
         organs = organ_words(f"{other.subsite[:3]}.9", "name")
         return f"{organs[0]} {self.say('[cancer|carcinoma]')}" if organs and self.chance(0.3) else other.term.text
 
-    def _other_specimen(self, tumor: Tumor) -> str:
+    def _other_specimen(self, tumor: LessonTumor) -> str:
         """A second part of the case, without a cancer."""
         if tumor.kind and self.chance(0.5):
             return self.say(phrases.BESIDE[0], organ=self.choice(tumor.kind.beside))

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from dac_core.reports.retraining import TEXT_KEY, choose_lessons, identities
+from dac_core.reports.retraining import TEXT_KEY, choose_training_set, identities
 
 COLUMNS = ["report_id", "patient_id", "registry", "text", "site"]
 FIRST = pd.DataFrame(
@@ -20,8 +20,8 @@ NOTHING = pd.DataFrame(columns=[TEXT_KEY], dtype=str)
 def learn(*rows, reserved=(), learnt=NOTHING, **columns):
     offered = pd.DataFrame(rows, columns=COLUMNS).assign(**columns)
     flags = offered["report_id"].isin(reserved)
-    lessons = choose_lessons(FIRST, offered, ["site"], reserved=flags, learnt=learnt)
-    return lessons.reports[~lessons.repeats].set_index("report_id")["site"].to_dict()
+    training_set = choose_training_set(FIRST, offered, ["site"], reserved=flags, learnt=learnt)
+    return training_set.reports[~training_set.repeats].set_index("report_id")["site"].to_dict()
 
 
 @pytest.mark.parametrize(
