@@ -65,7 +65,9 @@ def effects_table(terms: pd.DataFrame, direction: Direction) -> Markup:
             html.with_note(f"{term['effect']:.2f}", f"{term['low']:.2f} to {term['high']:.2f}"),
             f"±{term['control_range']:.2f}",
             f"{term['changed']} of {term['patients']}",
-            html.with_note("<0.001" if term["q"] < 0.001 else f"{term['q']:.3f}", "confirmed" * term["confirmed"]),
+            html.with_note(
+                "<0.001" if term["q"] < 0.001 else f"{term['q']:.3f}", "confirmed" if term["confirmed"] else ""
+            ),
         ]
         for _, term in terms.iterrows()
     ]

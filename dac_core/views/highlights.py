@@ -72,7 +72,7 @@ def _marked(text: str, explanation: Explanation | None, masked: Spans, underline
     for start, end in pairwise(cuts):
         piece = marks[start][1].format(text[start:end]) if start in marks else escape(text[start:end])
         piece = Markup('<u class="sought">{}</u>').format(piece) if sought[start] else piece
-        section = Markup('<span class="section"></span>') * (start in sections)
+        section = Markup('<span class="section"></span>' if start in sections else "")
         (read if start < read_to else unread).append(section + piece)
     if unread:
         note = Markup('<span class="unread" data-note="The model does not read past this line.">{}</span>')
@@ -88,10 +88,10 @@ def passage(text: str, spans: Spans) -> Markup:
         start = max(text.find(" ", start, first) + 1, start)
     if end < len(text) and (space := text.rfind(" ", last, end)) >= 0:
         end = space
-    opening = "… " * (start > 0)
+    opening, closing = "… " if start > 0 else "", " …" if end < len(text) else ""
     shift = len(opening) - start
     inside = [(low + shift, high + shift) for low, high in spans if start <= low and high <= end]
-    shown = _marked(opening + text[start:end] + " …" * (end < len(text)), None, (), inside)
+    shown = _marked(opening + text[start:end] + closing, None, (), inside)
     return Markup('<div class="dac-passage">{}</div>').format(shown)
 
 

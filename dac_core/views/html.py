@@ -35,12 +35,12 @@ def table(
     The columns named in ``text`` are set to the left.
     """
     columns = [
-        (header, " ".join(["text"] * (header in text) + ["starts-group"] * (index == 0 and bool(title))))
+        (header, ("text" if header in text else "") + (" starts-group" if title and index == 0 else ""))
         for title, headers in groups.items()
         for index, header in enumerate(headers)
     ]
     titles = Markup("").join(
-        Markup('<th class="group{}" colspan="{}">{}</th>').format(" starts-group" * bool(title), len(headers), title)
+        Markup('<th class="group{}" colspan="{}">{}</th>').format(" starts-group" if title else "", len(headers), title)
         for title, headers in groups.items()
     )
     head = Markup("<tr><th></th>{}</tr>").format(titles) if any(groups) else Markup("")

@@ -17,8 +17,8 @@ def doubt_words_sentence(found: DoubtWords) -> str:
     if found.outcome == "not found":
         return (
             f"None found. Masking up to {MOST_WORDS} of the {counted(found.candidates, 'word')} that cast most doubt "
-            f"did not make the model answer {tasks}{' together' * (len(found.tasks) > 1)}. Its doubt may come from "
-            "what the report leaves out, which masking can't supply."
+            f"did not make the model answer {tasks}{' together' if len(found.tasks) > 1 else ''}. Its doubt may come "
+            "from what the report leaves out, which masking can't supply."
         )
     words = listed([f"“{word}”" for word in found.words])
     return f"Masking {words} ({counted(found.places, 'place')}) makes the model answer {tasks}."
@@ -35,5 +35,5 @@ def similar_sentence(similar: pd.DataFrame, predicted: pd.DataFrame, row: int, t
     others, unlabelled = (~labels.isin(["", best])).sum(), (labels == "").sum()
     code = named_code(predicted, row, task, names)
     counts = [f"{(labels == best).sum()} with the model's best code for {task} ({code})"]
-    counts += [f"{others} with another"] * bool(others) + [f"{unlabelled} with no label"] * bool(unlabelled)
+    counts += [f"{count} with {what}" for count, what in ((others, "another"), (unlabelled, "no label")) if count]
     return f"The {counted(len(labels), 'most similar training report')}: {listed(counts)}."

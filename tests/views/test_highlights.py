@@ -9,7 +9,7 @@ from lxml import html as lxml_html
 from dac_core.explain.explanation import Explanation
 from dac_core.models.tokens import word_spans
 from dac_core.views import colours, html
-from dac_core.views.highlights import highlighted_text, section_starts, sign_colours, summary, weights_chart
+from dac_core.views.highlights import highlighted_text, passage, section_starts, sign_colours, summary, weights_chart
 from dac_core.views.words import listed, percent
 
 
@@ -97,3 +97,10 @@ def test_a_ranked_chart_states_its_order_since_a_browser_would_keep_the_last():
         "alpha",
         "zeta (2)",
     ]
+
+
+@pytest.mark.parametrize("number", [int, np.int64, np.int32])
+@pytest.mark.parametrize(("start", "opens", "closes"), [(0, False, True), (200, True, True), (396, True, False)])
+def test_a_passage_shows_where_it_was_cut_whatever_kind_of_number_places_it(number, start, opens, closes):
+    shown = lxml_html.fromstring(passage("x" * 400, [(number(start), number(start + 4))])).text_content()
+    assert (shown.startswith("… "), shown.endswith(" …")) == (opens, closes)

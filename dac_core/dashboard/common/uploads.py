@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from textwrap import shorten
 from typing import Any
 
 import streamlit as st
@@ -9,8 +10,6 @@ from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from dac_core.dashboard.common.pieces import plain
 from dac_core.reports.read import Upload
-
-_NAMES_SHOWN = 3
 
 
 @dataclass(frozen=True)
@@ -35,7 +34,7 @@ def ask_for_uploads(label: str, key: str, **options: Any) -> Uploads | None:
     uploads: Uploads | None = st.session_state.get(kept)
     if uploads and not shown:
         with st.container(horizontal=True, vertical_alignment="center"):
-            names = [file.name for file in uploads.files[:_NAMES_SHOWN]] + ["…"] * (len(uploads.files) > _NAMES_SHOWN)
-            st.caption(f"Using {plain(', '.join(names))}, uploaded earlier. New files replace them.", width="content")
+            names = shorten(", ".join(file.name for file in uploads.files), 100, placeholder=" …")
+            st.caption(f"Using {plain(names)}, uploaded earlier. New files replace them.", width="content")
             st.button("Forget them", key=f"forget-{key}", on_click=st.session_state.pop, args=(kept,), type="tertiary")
     return uploads

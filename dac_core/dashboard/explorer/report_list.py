@@ -37,7 +37,7 @@ def choose_report(rows: pd.Index, listing: Callable[[pd.Index], pd.DataFrame], *
     def clicked() -> None:
         picked = st.session_state[key].selection
         if picked.columns:
-            reversed_order = _DESCENDING * (picked.columns[0] == order) + picked.columns[0]
+            reversed_order = _DESCENDING + order if picked.columns[0] == order else picked.columns[0]
             selection.remember(**{f"{name}-order": reversed_order, name: None, "explain": None})
         elif offsets := [*(cell[0] for cell in picked.cells), *picked.rows]:
             choose(start + offsets[0])

@@ -33,7 +33,9 @@ def curve(view: View, evaluation: Evaluation) -> None:
     tasks = headline_tasks(view.policy)
     if chart := overview.splits_chart(evaluation, tasks, target=promised_accuracy(view, tasks), height=380):
         st.subheader("Answering more against answering right", anchor=False)
-        st.caption(plain(f"For {listed(tasks)}{' alone' * (len(tasks) < len(view.policy.tasks))}, with 95% bands."))
+        st.caption(
+            plain(f"For {listed(tasks)}{' alone' if len(tasks) < len(view.policy.tasks) else ''}, with 95% bands.")
+        )
         show_chart(chart, "coverage-accuracy")
 
 

@@ -37,9 +37,9 @@ def show_disagreements(focus: Focus) -> str:
     st.caption(
         "Where labs differ, the cause is a coding habit, and no model can learn past it. Where each lab is mixed, read "
         "some reports: they may say more than this wording."
-        + f" Counted in a random {MOST_PRECEDENTS:,} training reports."
-        * (len(precedents.reports) == MOST_PRECEDENTS)
     )
+    if len(precedents.reports) == MOST_PRECEDENTS:
+        st.caption(f"Counted in a random {MOST_PRECEDENTS:,} training reports.")
     _offer_recoding(focus, wording, reports)
     download(counts.reset_index(), "codes-by-lab", f"Download the counts of {counted(len(counts), 'lab')}")
     st.header("All disagreements here", anchor=False)

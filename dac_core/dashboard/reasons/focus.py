@@ -124,7 +124,7 @@ def count_sentence(focus: Focus) -> str:
         answers = view.triaged.outcomes(focus.task).loc[here].isin(["correct", "wrong"]).sum()
         return f"At {where}, the model's {task} is wrong in **{len(focus.rows):,} of {counted(answers, 'answer')}**."
     abstained = (~view.triaged.answered([focus.task])).loc[here].sum()
-    rest = f", and rules hold {len(focus.rows) - abstained:,} more" * int(len(focus.rows) > abstained)
+    rest = f", and rules hold {len(focus.rows) - abstained:,} more" if len(focus.rows) > abstained else ""
     return f"At {where}, the model abstains on {task} for **{abstained:,} of {counted(len(here), 'report')}**{rest}."
 
 

@@ -127,8 +127,7 @@ def _say_too_few(view: View, groups: KeywordGroups, task: str, site: str) -> Non
     st.info(
         f"Too few to test: of the explained reports here, {len(groups.abstained.rows):,} are {doubted} and "
         f"{len(groups.correct.rows):,} are answered rightly. The tests need {FEWEST_TO_TEST} of each. "
-        + "The sidebar explains the rest."
-        * waiting,
+        + ("The sidebar explains the rest." if waiting else ""),
         icon=":material/info:",
     )
     if not waiting:

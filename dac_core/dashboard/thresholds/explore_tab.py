@@ -66,8 +66,9 @@ def _curves(view: View, tasks: list[str]) -> None:
     curves = _curve_tables(view.study, view.batch, view.saved_policy, tasks)
     with show_chart(curves_chart(curves, points), "curves"):
         download(lambda: pd.concat(curves, names=["score"]).reset_index(level=0), "curves", "Download the curves")
-    whose = "the held-out reports, which neither trained the model nor certify it," * (view.batch == TRAINING_BATCH)
-    st.caption(f"On {whose or 'these reports,'} as far as they have labels. The bands are exact 95% intervals.")
+    held_out = "the held-out reports, which neither trained the model nor certify it"
+    whose = held_out if view.batch == TRAINING_BATCH else "these reports"
+    st.caption(f"On {whose}, as far as they have labels. The bands are exact 95% intervals.")
 
 
 @cached(16)

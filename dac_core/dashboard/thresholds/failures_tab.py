@@ -20,6 +20,7 @@ from dac_core.views.guarantee import target
 from dac_core.views.words import counted, fraction, listed, percent, task_title
 
 _GROUPS_SHOWN = 20
+_COUNTED = {"coverage": "reports", "accuracy": "answered reports"}
 
 
 def failures_tab(view: View) -> str:
@@ -54,7 +55,7 @@ def _groups(table: pd.DataFrame, worst: RankedBy, promised: float | None) -> Non
     if not everything and (~small).sum() > _GROUPS_SHOWN:
         notes.append(f"These are the worst {_GROUPS_SHOWN}.")
     if not everything and small.any():
-        notes.append(f"Groups of under {SMALL_GROUP} {'answered ' * (worst == 'accuracy')}reports share the last row.")
+        notes.append(f"Groups of under {SMALL_GROUP} {_COUNTED[worst]} share the last row.")
     if promised:
         notes.append(
             f"The dotted line is the target of {target(promised)}. It is promised for all reports together, not for "
@@ -69,7 +70,7 @@ def _groups(table: pd.DataFrame, worst: RankedBy, promised: float | None) -> Non
 def _worst_group(table: pd.DataFrame, worst: RankedBy) -> str:
     large = table[~is_small(table, worst)]
     if large.empty:
-        return f"No group has the {SMALL_GROUP} {'answered ' * (worst == 'accuracy')}reports that it takes to rank it."
+        return f"No group has the {SMALL_GROUP} {_COUNTED[worst]} that it takes to rank it."
     name, row = plain(large.index[0]), large.iloc[0]
     if worst == "coverage":
         rate = Rate(int(row["coded"]), int(row["reports"]))
