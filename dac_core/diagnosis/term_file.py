@@ -9,9 +9,8 @@ from dac_core.diagnosis.terms import TumorTerm
 from dac_core.errors import InputError
 from dac_core.reports.account import Account
 from dac_core.reports.codes import read_label
-from dac_core.reports.columns import find_header
 from dac_core.reports.files import File, as_sources, in_memory, list_files
-from dac_core.reports.formats import delimited
+from dac_core.reports.formats.delimited import named_cells
 
 _COLUMNS = ("term", "code", "site")
 _MOST_WORDS = 10
@@ -22,17 +21,10 @@ def read_terms(source: str | PathLike[str] | bytes) -> tuple[TumorTerm, ...]:
     terms: dict[tuple[str, tuple[str, ...]], TumorTerm] = {}
     try:
         for file in _files(source):
-            with delimited.open_table(file, {column: column for column in _COLUMNS}, Account()) as table:
-                positions = [find_header(column, table.headers) for column in _COLUMNS]
-                if None in positions[:2]:
-                    raise InputError("it needs the columns term and code")
-                for row in table.rows:
-                    if any(row[len(table.headers) :]):
-                        raise InputError(f"the row '{','.join(row)}' has too many cells; quote a term with a comma")
-                    if any(cells := [row[at].strip() if at is not None and at < len(row) else "" for at in positions]):
-                        term = _term(*cells)
-                        if terms.setdefault((term.text.casefold(), term.where), term)[1:] != term[1:]:
-                            raise InputError(f"'{term.text}' has two different codes")
+            for cells in filter(any, named_cells(file, _COLUMNS, needed=_COLUMNS[:2])):
+                term = _term(*cells)
+                if terms.setdefault((term.text.casefold(), term.where), term)[1:] != term[1:]:
+                    raise InputError(f"'{term.text}' has two different codes")
     except InputError as error:
         name = "the file" if isinstance(source, bytes) else source
         raise InputError(f"Can't read the terms in {name}: {str(error).rstrip('.')}.") from error

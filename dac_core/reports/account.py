@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+NOT_UNDERSTOOD = "not understood"
 _MOST_LISTED = 8
 
 
@@ -65,8 +66,6 @@ class Account:
     read_by_ocr: int = 0
     skipped: Counter[str] = field(default_factory=Counter)
     """Rows and files that are not reports, by kind."""
-    not_understood: dict[str, Counter[str]] = field(default_factory=dict)
-    """For each column, the values that were left blank."""
     refused: dict[tuple[str, str], Counter[str]] = field(default_factory=dict)
     """For each column and cause, the values that were left blank."""
     conflicts: Counter[str] = field(default_factory=Counter)
@@ -80,7 +79,7 @@ class Account:
         if sentence not in self.notes:
             self.notes.append(sentence)
 
-    def refuse(self, column: str, written: str, cause: str) -> None:
+    def refuse(self, column: str, written: str, cause: str = NOT_UNDERSTOOD) -> None:
         self.refused.setdefault((column, cause), Counter())[written] += 1
 
     def took(self, name: str, header: str) -> None:
@@ -121,11 +120,10 @@ class Account:
             yield f"Other columns: {quoted(self.other_columns)}."
 
     def _label_lines(self) -> Iterable[str]:
-        for column, values in self.not_understood.items():
-            examples = quoted(value for value, _ in values.most_common())
-            yield f"Left {count(values.total(), f'{column} value')} blank as not understood: {examples}."
         for (column, cause), values in self.refused.items():
-            yield f"Left {count(values.total(), f'{column} value')} blank ({quoted(values)}): {cause}."
+            examples = quoted(value for value, _ in values.most_common())
+            why = f"as {cause}: {examples}" if cause == NOT_UNDERSTOOD else f"({examples}): {cause}"
+            yield f"Left {count(values.total(), f'{column} value')} blank {why}."
         for task, number in self.conflicts.items():
             yield f"In {count(number, 'report')} the {task} disagrees with another column's code; both are kept."
 

@@ -20,17 +20,9 @@ MRN, REGISTRY_NUMBER = "MRN", "registry number"
 REVIEW_STATUS = "review_status"  # in the export of a review, on every row
 RESERVED_CLASSES = ("abstain", "confidence")
 
-_RESERVED_NAMES = {*KEY_COLUMNS, "text", "auto_coded", "held_reason", "policy", "role", "row", "batch"}
-_RESERVED_NAMES |= {
-    "unreadable",
-    "split",
-    REVIEW_STATUS,
-    "uncertified_fields",
-    "word_count",
-    "unknown_share",
-    "unusable",
-    "report_status",
-}
+_RESERVED_NAMES = {*KEY_COLUMNS, "text", "auto_coded", "held_reason", "policy", "role", "row", "batch", "split"}
+_RESERVED_NAMES |= {"unreadable", REVIEW_STATUS, "uncertified_fields", "word_count", "unknown_share", "unusable"}
+_RESERVED_NAMES |= {"report_status"}
 _RESERVED_ENDINGS = ("_confidence", "_abstained", "_source")
 
 # Patterns over header_key(header), the most telling first: of two candidates, the earlier pattern wins.

@@ -1,12 +1,11 @@
 """Put a record's labels into our spelling."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable
 from functools import cache, lru_cache
 
 from dac_core.errors import InputError
-from dac_core.reports.account import Account
+from dac_core.reports.account import NOT_UNDERSTOOD, Account
 from dac_core.reports.codes import NOT_REPORTABLE, is_placeholder, normalise_split, normalise_year, read_label
 from dac_core.reports.columns import KEY_COLUMNS, RECOGNISED_TASKS, RESERVED_CLASSES, TUMOR_TASKS
 from dac_core.reports.formats.table import Record
@@ -15,7 +14,6 @@ from dac_core.reports.names import CodeNames
 
 _STUDY_COLUMNS = {"row", "role"}  # a study adds its own
 
-_NOT_UNDERSTOOD = "not understood"
 _NOT_TOPOGRAPHY = "ICD-O-3 has no such site, though ICD-10 may"
 _NOT_A_PRIMARY = "a registry codes the primary, with behavior 3"
 _MADE_A_DATE = "Excel has turned a code such as 8500/3 into a date; format the column as text and enter it again"
@@ -33,13 +31,10 @@ def normalise_record(record: Record, own_tasks: Iterable[str], account: Account)
     for task in (*RECOGNISED_TASKS, *own_tasks):
         if not (written := record.get(task)):
             continue
-        record[task], further, refusal = _reading(task, written)
-        if refusal == _NOT_UNDERSTOOD:
-            account.not_understood.setdefault(task, Counter())[written] += 1
-        elif refusal:
+        record[task], further, refusal = _codes_in(task, written)
+        if refusal:
             account.refuse("behavior" if refusal == _NOT_A_PRIMARY else task, written, refusal)
-        for other, code in further:
-            implied.append((other, code, record.get(f"{task}_source", "")))
+        implied += [(other, code, record.get(f"{task}_source", "")) for other, code in further]
     if NOT_REPORTABLE in record.values():
         implied += _not_reportable_throughout(record)
     for task, code, source in implied:
@@ -57,15 +52,15 @@ def normalise_record(record: Record, own_tasks: Iterable[str], account: Account)
             value = normalise(written)
             record[column] = value or ""
             if value is None:
-                account.not_understood.setdefault(column, Counter())[written] += 1
+                account.refuse(column, written)
 
 
 @lru_cache(maxsize=20_000)
-def _reading(task: str, written: str) -> tuple[str, tuple[tuple[str, str], ...], str]:
+def _codes_in(task: str, written: str) -> tuple[str, tuple[tuple[str, str], ...], str]:
     """A cell's code for its task, its codes for other tasks, and why any was refused."""
     stated = read_label(task, written)
     if stated is None:
-        return "", (), _MADE_A_DATE if task == "histology" and _AS_A_DATE.fullmatch(written) else _NOT_UNDERSTOOD
+        return "", (), _MADE_A_DATE if task == "histology" and _AS_A_DATE.fullmatch(written) else NOT_UNDERSTOOD
     codes, refusal = dict(stated), ""
     if "site" in codes and codes.get("subsite", codes["site"]) not in _topography():
         codes, refusal = {}, _NOT_TOPOGRAPHY

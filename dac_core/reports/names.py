@@ -11,12 +11,13 @@ from pathlib import Path
 from dac_core.errors import InputError
 from dac_core.reports.account import Account
 from dac_core.reports.codes import read_label
-from dac_core.reports.columns import RECOGNISED_TASKS, find_header, recognise
+from dac_core.reports.columns import RECOGNISED_TASKS, recognise
 from dac_core.reports.files import as_sources, list_files
-from dac_core.reports.formats import delimited
+from dac_core.reports.formats.delimited import named_cells
 
 Names = Mapping[tuple[str, str], str]
 
+_COLUMNS = ("task", "code", "name", "keyword")
 _BEHAVIOR_WORDS = {"0": "benign", "1": "uncertain behavior", "2": "in situ", "3": "malignant", "6": "metastatic"}
 
 
@@ -80,25 +81,12 @@ def _packaged(name: str) -> Iterator[dict[str, str]]:
 
 
 def _replacements(path: Path) -> list[tuple[str, str, str, str]]:
-    wanted = ("task", "code", "name", "keyword")
-    sources = as_sources(path)
+    files = list_files(as_sources(path), Account())
     try:
-        replacements = []
-        for file in list_files(sources, Account()):
-            with delimited.open_table(file, {header: header for header in wanted}, Account()) as table:
-                positions = [find_header(header, table.headers) for header in wanted]
-                if None in positions[1:3]:
-                    raise InputError("it needs the columns task, code and name")
-                for row in table.rows:
-                    if any(row[len(table.headers) :]):
-                        raise InputError(f"the row '{','.join(row)}' has too many cells; quote a name with a comma")
-                    task, code, name, keyword = (
-                        row[at] if at is not None and at < len(row) else "" for at in positions
-                    )
-                    replacements.append((*_keyed(task, code), name, keyword))
+        rows = (row for file in files for row in named_cells(file, _COLUMNS, needed=("code", "name")))
+        return [(*_keyed(task, code), name, keyword) for task, code, name, keyword in rows]
     except InputError as error:
         raise InputError(f"Can't read the code names in {path}: {error}.") from error
-    return replacements
 
 
 def _keyed(task: str, written: str) -> tuple[str, str]:

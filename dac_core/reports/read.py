@@ -8,15 +8,14 @@ import pandas as pd
 from dac_core.errors import InputError
 from dac_core.reports.account import Account
 from dac_core.reports.columns import ISSUER_COLUMNS, KEY_COLUMNS, METADATA_COLUMNS, RECOGNISED_TASKS
-from dac_core.reports.files import Source, Upload, as_sources, list_files
-from dac_core.reports.formats.choose import open_if_table
+from dac_core.reports.files import Source, Upload, as_sources
 from dac_core.reports.formats.table import Record
 from dac_core.reports.options import ReadOptions
 from dac_core.reports.records import check_any_text, label_join, report_records
 from dac_core.reports.status import SPARE_STATUS
 from dac_core.reports.text import encodable
 
-__all__ = ["Account", "Read", "Source", "Upload", "as_table", "read_tables", "table_headers"]
+__all__ = ["Account", "Read", "Source", "Upload", "as_table", "read_tables"]
 
 _ALWAYS = ("report_id", "text", "unreadable", SPARE_STATUS)
 _FIRST = (*_ALWAYS, *KEY_COLUMNS[1:], *METADATA_COLUMNS, *RECOGNISED_TASKS, *ISSUER_COLUMNS)
@@ -56,19 +55,6 @@ def read_tables(
         if join and is_last:
             join.check_joined()
         yield as_table(chunk, seen)
-
-
-def table_headers(source: Source) -> list[str]:
-    """The headers of the tables in a source, recognised or not. Other formats and damaged files give none."""
-    headers: dict[str, None] = {}
-    for file in list_files(as_sources(source), Account()):
-        try:
-            if opened := open_if_table(file, {}):
-                with opened as table:
-                    headers |= dict.fromkeys(table.headers)
-        except InputError:
-            continue
-    return list(headers)
 
 
 def as_table(reports: list[Record], names: Iterable[str]) -> pd.DataFrame:

@@ -7,18 +7,16 @@ import pandas as pd
 
 from dac_core.errors import InputError
 from dac_core.reports.account import quoted
+from dac_core.reports.codes import normalise_split
 from dac_core.reports.identity import Numbers, column, linked_groups
-
-ROLES = ("train", "tuning", "calibration", "test", "external")
 
 # A group that was given several splits takes the last of them here, so nothing held out is ever learnt from.
 _SPLITS = ("", "train", "validation", "tuning", "calibration", "test", "external")
 _BLANK, _TRAIN, _VALIDATION, _TUNING, _CALIBRATION, _TEST, _EXTERNAL = range(len(_SPLITS))
-_SPELLINGS = {"training": "train", "val": "validation", "valid": "validation", "dev": "validation", "testing": "test"}
 
 
 def assign_roles(reports: pd.DataFrame, *, seed: int, external: "pd.Series[bool] | None" = None) -> "pd.Series[str]":
-    """One of ``ROLES`` for each report. Reports linked by a patient or by the same text share their role.
+    """Train, tuning, calibration, test or external. Reports linked by a patient or the same text share their role.
 
     A ``split`` column is honoured, and ``external`` overrides it. Groups without a split go 60/20/20 to train,
     validation and test. If that leaves nothing to tune on, a quarter of train becomes validation. Validation is halved
@@ -28,7 +26,8 @@ def assign_roles(reports: pd.DataFrame, *, seed: int, external: "pd.Series[bool]
         raise InputError(f"The seed must be 0 or more, not {seed}.")
     groups = linked_groups(reports)
     splits = np.full(groups.max(initial=-1) + 1, _BLANK)
-    np.maximum.at(splits, groups, _given_splits(reports, external))
+    given = _given_splits(reports)
+    np.maximum.at(splits, groups, given if external is None else np.where(external, _EXTERNAL, given))
     random = np.random.default_rng(seed)
     _deal(splits, _BLANK, {_TRAIN: 0.6, _VALIDATION: 0.2, _TEST: 0.2}, random)
     if not np.isin(splits, (_VALIDATION, _TUNING)).any():
@@ -37,9 +36,9 @@ def assign_roles(reports: pd.DataFrame, *, seed: int, external: "pd.Series[bool]
     return pd.Series(np.array(_SPLITS)[splits[groups]], index=reports.index, dtype=str, name="role")
 
 
-def moved_reports(reports: pd.DataFrame, *, external: "pd.Series[bool] | None" = None) -> "pd.Series[bool]":
+def moved_reports(reports: pd.DataFrame) -> "pd.Series[bool]":
     """The reports that ``assign_roles`` takes out of their given split, because a linked report is in another."""
-    given = _given_splits(reports, external)
+    given = _given_splits(reports)
     taken = pd.Series(given).groupby(linked_groups(reports)).transform("max").to_numpy()
     within_validation = (given == _VALIDATION) & np.isin(taken, (_TUNING, _CALIBRATION))
     return pd.Series((given != _BLANK) & (taken != given) & ~within_validation, index=reports.index, name="moved")
@@ -47,18 +46,17 @@ def moved_reports(reports: pd.DataFrame, *, external: "pd.Series[bool] | None" =
 
 def marked_as_held_out(reports: pd.DataFrame) -> "pd.Series[bool]":
     """The reports that their ``split`` column keeps from training. Any other word there means nothing."""
-    names = column(reports, "split").str.lower().replace(_SPELLINGS)
-    return names.isin(_SPLITS[_VALIDATION:])
+    return column(reports, "split").map(normalise_split).isin(_SPLITS[_VALIDATION:])
 
 
-def _given_splits(reports: pd.DataFrame, external: "pd.Series[bool] | None") -> Numbers:
-    names = column(reports, "split").str.lower().replace(_SPELLINGS)
-    if unknown := sorted(set(names.unique()) - set(_SPLITS)):
+def _given_splits(reports: pd.DataFrame) -> Numbers:
+    written = column(reports, "split")
+    names = written.map(normalise_split)
+    if unknown := sorted(written[names.isna()].unique()):
         raise InputError(
             f"The split column holds {', '.join(map(repr, unknown[:5]))}. Use {', '.join(_SPLITS[1:])} or a blank."
         )
-    given = pd.Index(_SPLITS).get_indexer(pd.Index(names))
-    return given if external is None else np.where(external, _EXTERNAL, given)
+    return pd.Index(_SPLITS).get_indexer(pd.Index(names))
 
 
 def _deal(splits: Numbers, source: int, shares: dict[int, float], random: np.random.Generator) -> None:

@@ -79,20 +79,6 @@ class PinnedFiles:
     labels: Mapping[str, PinnedFile]
 
 
-@dataclass(frozen=True)
-class Download:
-    """Where the joined table was written, and what is in it."""
-
-    path: Path
-    reports: int
-    without_labels: int
-
-    def __str__(self) -> str:
-        return (
-            f"Wrote {self.reports:,} reports to {self.path}; {self.without_labels:,} of them have no labels.\n{CREDIT}"
-        )
-
-
 def public_sources() -> PinnedFiles:
     host = "https://raw.githubusercontent.com"
     checksums = (resources.files("dac_core.reports") / "tcga_checksums.csv").read_text(encoding="utf-8")
@@ -110,7 +96,7 @@ def download_tcga(
     source_folder: Path | None = None,
     sources: PinnedFiles | None = None,
     cache: Path | None = None,
-) -> Download:
+) -> None:
     """Write the reports with their labels to `out`, a .csv or .csv.gz file.
 
     With `source_folder`, the files are taken from there and the network is not used. Otherwise each is fetched once
@@ -136,7 +122,6 @@ def download_tcga(
     ):
         write_csv(reports, stream)  # type: ignore[arg-type]
     progress("Joining reports and labels", 1, 1)
-    return Download(out, len(reports), int((reports[list(STANDARD_TASKS)] == "").all(axis=1).sum()))
 
 
 def by_hand(sources: PinnedFiles) -> str:

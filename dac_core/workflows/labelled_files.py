@@ -8,8 +8,9 @@ import pandas as pd
 from dac_core.errors import InputError
 from dac_core.progress import Progress, silent
 from dac_core.reports.columns import RECOGNISED_TASKS, find_header
+from dac_core.reports.formats.choose import table_starts
 from dac_core.reports.identity import may_share_patient, text_keys
-from dac_core.reports.read import Read, Source, table_headers
+from dac_core.reports.read import Read, Source
 from dac_core.reports.retraining import TEXT_KEY, identities, known_to
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
@@ -23,7 +24,8 @@ def read_labelled(study: StudyFolder, source: Source, **options: Any) -> Read:
     """``read_reports``, told of the study's own tasks where the files have them, since it can't recognise those."""
     own = [task for task in study.tasks if task not in RECOGNISED_TASKS]
     if own:
-        headers = [header for part in (source, options.get("labels")) if part for header in table_headers(part)]
+        parts = filter(None, (source, options.get("labels")))
+        headers = [header for part in parts for names, _ in table_starts(part) for header in names]
         own = [task for task in own if task in (options.get("columns") or ()) or find_header(task, headers) is not None]
     return read_reports(source, tasks=own or None, **options)
 

@@ -1,24 +1,19 @@
 import json
-import os
-import shutil
-import socket
-import subprocess
-import sys
-import time
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
 import pytest
 
+from benchmarks.browser import find_chromium, free_port, running
+
 PATIENCE_MS = 60_000
-BROWSERS = ("chromium-headless-shell", "chromium", "google-chrome")  # the quickest first
 
 
 @pytest.fixture(scope="session")
 def browser(unavailable):
     from playwright.sync_api import expect, sync_playwright
 
-    chromium = os.environ.get("CHROMIUM") or next(filter(None, map(shutil.which, BROWSERS)), None)
+    chromium = find_chromium()
     if not chromium:
         unavailable("needs Chromium on PATH, or its path in CHROMIUM")
     expect.set_options(timeout=PATIENCE_MS)
@@ -56,17 +51,10 @@ def serving(tmp_path_factory):
 
     @contextmanager
     def serve(study=None, *, home=None, command=None):
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port = probe.getsockname()[1]
+        port = free_port()
         arguments = command or ["dac_core", "app", *[study] * bool(study), "--port"]
-        home = home or tmp_path_factory.mktemp("home")
-        environment = {**os.environ, "DAC_HOME": str(home), "STREAMLIT_SERVER_HEADLESS": "true"}
-        with subprocess.Popen([sys.executable, "-m", *map(str, arguments), str(port)], env=environment) as server:
-            try:
-                _wait_for(port, server)
-                yield f"http://127.0.0.1:{port}"
-            finally:
-                server.kill()
+        with running(*arguments, port, port=port, home=home or tmp_path_factory.mktemp("home")):
+            yield f"http://127.0.0.1:{port}"
 
     return serve
 
@@ -82,13 +70,3 @@ def dashboard(serving, tmp_path_factory):
 
     with serving(home=home) as url:
         yield open_study
-
-
-def _wait_for(port, server):
-    deadline = time.monotonic() + PATIENCE_MS / 1000
-    while server.poll() is None and time.monotonic() < deadline:
-        with socket.socket() as client:
-            if client.connect_ex(("127.0.0.1", port)) == 0:
-                return
-        time.sleep(0.1)
-    pytest.fail("the dashboard did not start")

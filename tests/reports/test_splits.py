@@ -4,7 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dac_core.errors import InputError
-from dac_core.reports.splits import ROLES, assign_roles, moved_reports
+from dac_core.reports.splits import assign_roles, moved_reports
+
+ROLES = ("train", "tuning", "calibration", "test", "external")
 
 
 def reports(count, **columns):

@@ -11,7 +11,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dac_core.errors import InputError
-from dac_core.reports.read import Upload, table_headers
+from dac_core.reports.formats.choose import table_starts
+from dac_core.reports.read import Upload
 from dac_core.workflows.read import iter_reports, read_reports
 
 SAMPLES = Path(__file__).parents[2] / "data_samples" / "formats"
@@ -126,7 +127,7 @@ def test_a_diagnosis_column_beside_the_whole_text_stays_out_and_is_mentioned():
 
 def test_unknown_headers_are_listed_and_can_be_named():
     upload = Upload("a.csv", b"Pathology report\nNr;Befund;Zusatz;ER Status\n01;eins, zwei;drei;pos\n02;vier;;neg\n")
-    assert table_headers(upload) == ["Nr", "Befund", "Zusatz", "ER Status"]
+    assert [headers for headers, _ in table_starts(upload)] == [["Nr", "Befund", "Zusatz", "ER Status"]]
     with pytest.raises(InputError, match=r"no column was recognised.*'Befund'"):
         read_reports(upload)
     read = read_reports(upload, columns={"text": ["befund", "Zusatz"], "report_id": "Nr"}, tasks=["ER Status"])
@@ -173,7 +174,10 @@ def test_the_account_counts_what_was_not_understood_empty_or_repeated():
     assert read.reports.site_source.tolist() == ["given", "automatic", "audit"]
     assert read.reports.unreadable.tolist() == ["", "", "the text is empty"]
     account = read.account
-    assert account.not_understood == {"site": {"Breast": 1}, "split": {"later": 1}, "year": {"24": 1}}
+    assert [line for line in account.lines() if line.startswith("Left")] == [
+        f"Left 1 {column} value blank as not understood: '{value}'."
+        for column, value in (("site", "Breast"), ("year", "24"), ("split", "later"))
+    ]
     assert (account.duplicate_ids, account.duplicate_texts, account.conflicts) == (1, 1, {"site": 1})
 
 

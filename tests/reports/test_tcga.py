@@ -64,19 +64,18 @@ def served(server, folder, cohorts=None):
 
 def test_downloaded_labels_agree_with_the_reference(server, folder, reference, tmp_path):
     steps = []
-    download = download_tcga(
+    download_tcga(
         tmp_path / "tcga.csv.gz",
         sources=served(server, folder),
         cache=tmp_path / "cache",
         progress=lambda *step: steps.append(step),
     )
-    reports = read_reports(download.path).reports[reference.columns]
+    reports = read_reports(tmp_path / "tcga.csv.gz").reports[reference.columns]
     labelled = reports.site != ""
-    assert (download.reports, download.without_labels, (~labelled).sum()) == (len(reference), 6, 6)
+    assert (len(reports), (~labelled).sum()) == (len(reference), 6)
     assert WITHOUT_CODES in set(reports.patient_id[~labelled])
     pd.testing.assert_frame_equal(reports[labelled], reference[labelled])
     assert ("Fetching the TCGA files", 33, 33) in steps
-    assert "Kefeli and Tatonetti" in str(download)
 
 
 def test_only_what_the_cache_lacks_or_holds_damaged_is_fetched(server, folder, tmp_path):
@@ -111,8 +110,8 @@ def test_files_fetched_by_hand_need_no_network(server, folder, tmp_path):
     with pytest.raises(InputError, match=r"There is no nationwidechildrens\.org_clinical_patient_acc\.txt"):
         download_tcga(tmp_path / "a.csv", sources=sources, source_folder=tmp_path)
     shutil.copy(folder / sources.labels["acc"].name, tmp_path / "unpacked")
-    download = download_tcga(tmp_path / "a.csv", sources=sources, source_folder=tmp_path)
-    assert download.reports - download.without_labels == 80
+    download_tcga(tmp_path / "a.csv", sources=sources, source_folder=tmp_path)
+    assert (read_reports(tmp_path / "a.csv").reports.site != "").sum() == 80
     assert server.requests == []
 
 

@@ -3,17 +3,14 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from itertools import islice
 
 import pandas as pd
 import streamlit as st
 
 from dac_core.dashboard.common.pieces import plain
 from dac_core.errors import InputError
-from dac_core.reports.account import Account
 from dac_core.reports.columns import RECOGNISED_TASKS, check_task_name, column_roles, find_header, recognise
-from dac_core.reports.files import as_sources, list_files
-from dac_core.reports.formats.choose import open_if_table
+from dac_core.reports.formats.choose import table_starts
 from dac_core.reports.read import Source
 from dac_core.views.words import task_title
 
@@ -37,19 +34,14 @@ class Tables:
 
 
 def look_at_tables(source: Source) -> Tables:
-    """A damaged file is passed over: the read itself says what is wrong with it."""
     headers: dict[str, None] = {}
     recognised: Choices = {}
     sample = pd.DataFrame()
-    for file in list_files(as_sources(source), Account()):
-        with suppress(InputError):
-            if opened := open_if_table(file, {}):
-                with opened as table:
-                    headers |= dict.fromkeys(table.headers)
-                    recognised = _merged(recognised, _recognised(table.headers))
-                    if sample.empty:
-                        rows = [dict(zip(table.headers, row, strict=False)) for row in islice(table.rows, _SAMPLE_ROWS)]
-                        sample = pd.DataFrame(rows, dtype=str).fillna("")
+    for names, rows in table_starts(source, _SAMPLE_ROWS):
+        headers |= dict.fromkeys(names)
+        recognised = _merged(recognised, _recognised(names))
+        if sample.empty:
+            sample = pd.DataFrame([dict(zip(names, row, strict=False)) for row in rows], dtype=str).fillna("")
     return Tables(list(headers), recognised, sample)
 
 

@@ -3,28 +3,29 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
+from itertools import islice
 from pathlib import Path
 
 from dac_core.errors import InputError
 from dac_core.reports.account import Account
 from dac_core.reports.columns import ColumnChoices, column_roles
-from dac_core.reports.files import File, Upload, list_files
-from dac_core.reports.formats import delimited, documents, excel, json_rows, naaccr_xml, parquet
+from dac_core.reports.files import File, Source, Upload, as_sources, list_files
+from dac_core.reports.formats import delimited, documents, json_rows, naaccr_xml, typed_tables
 from dac_core.reports.formats.fhir import reports as fhir
 from dac_core.reports.formats.fhir.references import BulkExport
 from dac_core.reports.formats.hl7 import reports as hl7
 from dac_core.reports.formats.line_rows import joined_lines, line_header
 from dac_core.reports.formats.markup import without_markup
 from dac_core.reports.formats.scans import IMAGE_STARTS
-from dac_core.reports.formats.table import Record, Table, records
+from dac_core.reports.formats.table import Record, Row, Table, records
 from dac_core.reports.formats.table_status import with_versions
 from dac_core.reports.options import ReadOptions
 from dac_core.reports.text import peek
 
 _TABLES = {
     "csv": delimited.open_table,
-    "xlsx": excel.open_table,
-    "parquet": parquet.open_table,
+    "xlsx": typed_tables.open_workbook,
+    "parquet": typed_tables.open_parquet,
     "json": json_rows.open_table,
 }
 _ENDINGS = {
@@ -61,7 +62,10 @@ class FileReader:
         elif kind == "fhir":
             yield from fhir.read(file, self._export, self._account)
         elif self._need_text:
-            yield {"report_id": file.stem} | documents.document_text(kind, file.read()).as_columns()
+            extract = documents.document_text(kind, file.read())
+            if extract.missing and not extract.text:
+                raise InputError(extract.missing[0])
+            yield {"report_id": file.stem} | extract.as_columns()
         else:
             raise InputError("labels must be a table or NAACCR XML")
 
@@ -88,6 +92,15 @@ def _unmarked(record: Record) -> Record:
 def open_if_table(file: File, choices: ColumnChoices) -> AbstractContextManager[Table] | None:
     kind = format_of(file, choices)
     return _TABLES[kind](file, choices, Account()) if kind in _TABLES else None
+
+
+def table_starts(source: Source, rows: int = 0) -> Iterator[tuple[list[str], list[Row]]]:
+    """The headers and first rows of each table. A damaged file is passed over: a read says what is wrong with it."""
+    for file in list_files(as_sources(source), Account()):
+        with suppress(InputError):
+            if opened := open_if_table(file, {}):
+                with opened as table:
+                    yield table.headers, list(islice(table.rows, rows))
 
 
 def format_of(file: File, choices: ColumnChoices, *, need_text: bool = True) -> str:

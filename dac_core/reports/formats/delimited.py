@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain, islice, pairwise, tee
@@ -11,7 +11,7 @@ from itertools import chain, islice, pairwise, tee
 from dac_core.errors import InputError
 from dac_core.reports import limits
 from dac_core.reports.account import Account, count
-from dac_core.reports.columns import KEY_COLUMNS, ColumnChoices, column_roles, is_whole_text
+from dac_core.reports.columns import KEY_COLUMNS, ColumnChoices, column_roles, find_header, is_whole_text
 from dac_core.reports.export import unguard
 from dac_core.reports.files import File
 from dac_core.reports.formats.table import HEADER_SEARCH_ROWS, CutRow, Row, Table, locate_header, under_header
@@ -36,6 +36,17 @@ def open_table(file: File, choices: ColumnChoices, account: Account) -> Iterator
         lines = chain(io.StringIO(sample), iter(partial(stream.readline, 2 * limits.CELL_CHARACTERS), ""))
         table = under_header(_checked_rows(lines, separator, len(header), account), choices, account)
         yield Table(table.headers, _noting_short_rows(table, sum(map(bool, header)), file.name, account))
+
+
+def named_cells(file: File, headers: Sequence[str], *, needed: Sequence[str]) -> list[list[str]]:
+    """The rows of a small table that a user keeps by hand, such as names of codes, in the order of ``headers``."""
+    with open_table(file, {header: header for header in headers}, Account()) as table:
+        if any(find_header(header, table.headers) is None for header in needed):
+            raise InputError(f"it needs the columns {' and '.join(needed)}")
+        positions, rows = [find_header(header, table.headers) for header in headers], list(table.rows)
+    if long := next((row for row in rows if any(row[len(table.headers) :])), None):
+        raise InputError(f"the row '{','.join(long)}' has too many cells; put quotes around a cell with a comma")
+    return [[row[at] if at is not None and at < len(row) else "" for at in positions] for row in rows]
 
 
 def holds_table(start: str, choices: ColumnChoices) -> bool:

@@ -1,12 +1,9 @@
 """Documents that hold one report each, as files or inside a message."""
 
-from collections.abc import Callable
-
 from dac_core.errors import InputError
 from dac_core.reports import limits
 from dac_core.reports.formats.extract import Extract
 from dac_core.reports.formats.markup import html_text, without_markup
-from dac_core.reports.formats.pdf import pdf_text
 from dac_core.reports.formats.rtf import RTF_START, rtf_text
 from dac_core.reports.formats.scans import IMAGE_STARTS, picture_text
 from dac_core.reports.formats.word import docx_text
@@ -15,28 +12,17 @@ from dac_core.reports.text import decode
 DOCUMENT_STARTS = {b"%PDF-": "pdf", RTF_START.encode(): "rtf", b"PK\3\4": "docx"} | dict.fromkeys(IMAGE_STARTS, "image")
 
 
-def _plain_text(data: bytes) -> Extract:
-    if len(data) > 4 * limits.REPORT_CHARACTERS + 4:
-        raise InputError(limits.REPORT_TOO_LONG)
-    return Extract(decode(data))
-
-
-READERS: dict[str, Callable[[bytes], Extract]] = {
-    "txt": _plain_text,
-    "pdf": pdf_text,
-    "docx": docx_text,
-    "rtf": lambda data: rtf_text(decode(data)),
-    "html": lambda data: Extract(html_text(decode(data))),
-    "image": picture_text,
-}
-
-
 def document_text(kind: str, data: bytes) -> Extract:
-    """Raises if nothing of the document can be read."""
-    extract = READERS[kind](data)
-    if extract.missing and not extract.text:
-        raise InputError(extract.missing[0])
-    return extract
+    if kind == "pdf":
+        from dac_core.reports.formats.pdf import pdf_text
+
+        return pdf_text(data)
+    if kind in ("docx", "image"):
+        return docx_text(data) if kind == "docx" else picture_text(data)
+    if kind == "txt" and len(data) > 4 * limits.REPORT_CHARACTERS + 4:
+        raise InputError(limits.REPORT_TOO_LONG)
+    text = decode(data)
+    return rtf_text(text) if kind == "rtf" else Extract(html_text(text) if kind == "html" else text)
 
 
 def attachment_text(data: bytes, content_type: str, charset: str = "cp1252") -> Extract:
@@ -45,7 +31,7 @@ def attachment_text(data: bytes, content_type: str, charset: str = "cp1252") -> 
     stated = content_type.lower()
     try:
         if kind:
-            return READERS[kind](data)
+            return document_text(kind, data)
         if "html" in stated:
             return Extract(html_text(decode(data, charset)))
         if "xml" not in stated and ("plain" in stated or stated.startswith(("text", "tx", "ft"))):

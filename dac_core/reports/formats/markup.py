@@ -32,7 +32,7 @@ def without_markup(text: str) -> Extract:
             if RTF_START in text:
                 return rtf_text(text)
             text = _with_real_breaks(text)
-        if "<" in text and has_tags(text):
+        if "<" in text and _TELLING_TAG.search(text):
             return Extract(html_text(text))
         if "_" in text:
             text = text.replace(_EXCEL_RETURN, "\r")
@@ -47,10 +47,6 @@ def _with_real_breaks(text: str) -> str:
     if breaks <= text.replace("\n\n", "").count("\n") or _OTHER_BACKSLASH.search(broken):
         return text
     return broken.replace("\\t", "\t")
-
-
-def has_tags(text: str) -> bool:
-    return bool(_TELLING_TAG.search(text))
 
 
 def html_text(markup: str) -> str:

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import closing
 from typing import Any
 
+from pypdfium2 import PdfDocument, PdfMatrix, raw
+
 from dac_core.reports import limits
 from dac_core.reports.files import CUT_SHORT, parsing
 from dac_core.reports.formats import scans
@@ -22,12 +24,10 @@ _LINE_HEIGHT = 14
 
 
 def pdf_text(data: bytes) -> Extract:
-    import pypdfium2
-
     parts: list[Extract] = []
-    with _PDFIUM, parsing("a PDF that opens without a password"), closing(pypdfium2.PdfDocument(data)) as document:
+    with _PDFIUM, parsing("a PDF that opens without a password"), closing(PdfDocument(data)) as document:
         form = document.get_formtype()
-        if form == pypdfium2.raw.FORMTYPE_XFA_FULL:
+        if form == raw.FORMTYPE_XFA_FULL:
             parts.append(Extract.lacking("the PDF is an XFA form, whose fields can't be read; print it to a PDF"))
         elif form:
             document.init_forms()
@@ -59,8 +59,6 @@ def _page_text(page: Any, layer: Any, what: str) -> Extract:
 
 def _scanned_area(page: Any, layer: Any, *, has_text: bool) -> Box | None:
     """Where the page shows something that may be text, and that its text layer doesn't have."""
-    from pypdfium2 import raw
-
     whole: Box = page.get_bbox()
     images = list(_images(page.raw, raw.FPDFPage_CountObjects, raw.FPDFPage_GetObject))
     if not has_text:
@@ -91,8 +89,6 @@ def _scan_text(page: Any, layer: Any, area: Box, written: str, what: str) -> Ext
 
 def _images(parent: Any, count: Any, child: Any, depth: int = 0) -> Iterator[Box]:
     """By PDFium's own calls: a wrapper for each of a page's objects would take longer than reading its text."""
-    from pypdfium2 import raw
-
     for index in range(count(parent)):
         item = child(parent, index)
         kind = raw.FPDFPageObj_GetType(item)
@@ -104,8 +100,6 @@ def _images(parent: Any, count: Any, child: Any, depth: int = 0) -> Iterator[Box
 
 
 def _placement(item: Any) -> Any:
-    from pypdfium2 import PdfMatrix, raw
-
     matrix = raw.FS_MATRIX()
     raw.FPDFPageObj_GetMatrix(item, matrix)
     return PdfMatrix.from_raw(matrix)
@@ -119,8 +113,6 @@ def _body_text(layer: Any, area: Box, whole: Box) -> str:
 
 def _has_ocr_layer(page: Any) -> bool:
     """A scanner lays the words that it has read over the image, in invisible ink."""
-    from pypdfium2 import raw
-
     texts = page.get_objects(filter=[raw.FPDF_PAGEOBJ_TEXT])
     return any(raw.FPDFTextObj_GetTextRenderMode(text) == raw.FPDF_TEXTRENDERMODE_INVISIBLE for text in texts)
 
@@ -131,8 +123,6 @@ def _area(box: Box) -> float:
 
 def _with_annotations(page: Any, layer: Any, what: str) -> Extract:
     """A page's text, with each field's value in its place, and so under the right heading."""
-    from pypdfium2 import raw
-
     typed: list[PlacedText] = []
     missing: list[str] = []
     for index in range(raw.FPDFPage_GetAnnotCount(page)):
@@ -151,8 +141,6 @@ def _with_annotations(page: Any, layer: Any, what: str) -> Extract:
 
 
 def _content(annotation: Any, form: Any, what: str) -> Extract:
-    from pypdfium2 import raw
-
     kind = raw.FPDFAnnot_GetSubtype(annotation)
     if raw.FPDFAnnot_GetFlags(annotation) & raw.FPDF_ANNOT_FLAG_HIDDEN:
         return Extract()
@@ -180,8 +168,6 @@ def _string(getter: Any, *arguments: Any) -> str:
 
 
 def _lines(layer: Any) -> Iterator[PlacedText]:
-    from pypdfium2 import raw
-
     start = 0
     characters = "".join(chr(raw.FPDFText_GetUnicode(layer, index)) for index in range(layer.count_chars()))
     for line in characters.split("\n"):

@@ -1,7 +1,6 @@
 """A table's own column of report statuses, as a lab's system exports it."""
 
 import re
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, islice
@@ -89,7 +88,7 @@ def _stated(written: str) -> str | None:
 def _state_version(row: Record, header: str, account: Account) -> None:
     stated = _stated(row[header])
     if stated is None:
-        account.not_understood.setdefault(STATUS, Counter())[row[header]] += 1
+        account.refuse(STATUS, row[header])
         account.note("A report whose status is not understood is held as preliminary.")
     row["version_status"] = stated or PRELIMINARY
     if stated == APPENDED and row[header].lower().startswith(ADDENDUM) and not has_main_heading(row.get("text", "")):

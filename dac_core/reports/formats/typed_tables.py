@@ -1,4 +1,4 @@
-"""Excel workbooks."""
+"""Tables whose cells have types: Excel workbooks and Parquet files."""
 
 import re
 import warnings
@@ -9,6 +9,7 @@ from itertools import chain, islice
 from typing import Any
 
 from dac_core.errors import InputError
+from dac_core.reports import limits
 from dac_core.reports.account import Account, quoted
 from dac_core.reports.columns import ColumnChoices
 from dac_core.reports.files import Expansion, File, parsing
@@ -16,7 +17,7 @@ from dac_core.reports.formats.table import HEADER_SEARCH_ROWS, Row, Table, cell_
 
 
 @contextmanager
-def open_table(file: File, choices: ColumnChoices, account: Account) -> Iterator[Table]:
+def open_workbook(file: File, choices: ColumnChoices, account: Account) -> Iterator[Table]:
     """The sheet that looks most like a table of reports, followed by any sheets with the same header."""
     import openpyxl
 
@@ -65,3 +66,23 @@ def _cell(cell: Any) -> str:
     text = cell_text(cell.value)
     # A number shown as 00012345 is an identifier, and what is shown is what was meant.
     return text.zfill(len(cell.number_format)) if text.isdigit() and set(cell.number_format) == {"0"} else text
+
+
+@contextmanager
+def open_parquet(file: File, choices: ColumnChoices, account: Account) -> Iterator[Table]:
+    import pyarrow.parquet
+
+    with file.open_for_seeking() as stream:
+        with parsing("Parquet"):
+            # Unbuffered, a whole row group is read at once, and one group can be the whole file.
+            parquet = pyarrow.parquet.ParquetFile(stream, buffer_size=limits.MEGABYTE, pre_buffer=False)
+        groups = map(parquet.metadata.row_group, range(parquet.num_row_groups))
+        limits.check_size(sum(group.total_byte_size for group in groups), limits.FILE_BYTES)
+        yield Table(parquet.schema_arrow.names, _parquet_rows(parquet))
+
+
+def _parquet_rows(parquet: Any) -> Iterator[Row]:
+    with parsing("Parquet"):
+        for batch in parquet.iter_batches(batch_size=1000, use_threads=False):
+            for values in zip(*(column.to_pylist() for column in batch.columns), strict=True):
+                yield [cell_text(value) for value in values]
