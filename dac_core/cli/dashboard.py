@@ -16,10 +16,10 @@ def open_dashboard(
 ) -> None:
     """Open the dashboard, on this machine only."""
     from dac_core.dashboard.common.server import serve
-    from dac_core.store.manifest import read_manifest
+    from dac_core.store.manifest import format_of
     from dac_core.workflows.library import note_use
 
     if study is not None:
-        read_manifest(study)
+        format_of(study)
         note_use(study.resolve())
     serve(study and study.resolve(), port)

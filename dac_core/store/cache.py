@@ -1,10 +1,7 @@
 """Costly results that can be made again. They are kept in a study's cache folder, if that can be written."""
 
-import atexit
-import tempfile
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack, suppress
-from functools import cache
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,8 +11,7 @@ from numpy.typing import NDArray
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from dac_core.files import drafting, make_private_folder, replacing, write_table
-from dac_core.store.manifest import FORMAT_VERSION
+from dac_core.files import make_private_folder, replacing, write_table
 
 if TYPE_CHECKING:
     from dac_core.store.study import StudyFolder
@@ -25,20 +21,7 @@ Arrays = Mapping[str, NDArray[Any]]
 
 def cache_file(study: "StudyFolder", name: str) -> Path:
     """``name`` must tell all that the content depends on."""
-    if study.manifest.format_version < FORMAT_VERSION:
-        with suppress(OSError):
-            return _passing_cache(study.path) / name
-    return study.path / "cache" / name
-
-
-@cache
-def _passing_cache(study: Path) -> Path:
-    """Reading leaves an older study exactly as it is, so its cache lies elsewhere and ends with the process."""
-    until_exit = ExitStack()
-    atexit.register(until_exit.close)
-    folder = until_exit.enter_context(drafting(Path(tempfile.gettempdir()) / "dac-cache"))
-    make_private_folder(folder)
-    return folder
+    return study.cache / name
 
 
 def cached_arrays(path: Path, make: Callable[[], Arrays]) -> Arrays:

@@ -1,5 +1,6 @@
 """The names that a study shows codes with."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,15 +8,19 @@ from dac_core.errors import InputError
 from dac_core.files import replacing
 from dac_core.reports.files import Upload
 from dac_core.reports.names import CodeNames
-from dac_core.store.database import Changing
+from dac_core.store.manifest import Changing
 
 CODE_NAMES = "code_names.csv"
 
 
 @dataclass(frozen=True)
 class CodeNameStore:
-    path: Path
-    changing: Changing
+    folder: Path
+    changing: Changing = nullcontext
+
+    @property
+    def path(self) -> Path:
+        return self.folder / CODE_NAMES
 
     @property
     def has_own(self) -> bool:

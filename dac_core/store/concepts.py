@@ -1,6 +1,7 @@
 """The named reasons of a study, as its users have edited them."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from dac_core.errors import InputError, StudyError
 from dac_core.files import write_text
 from dac_core.reasons.concepts import Concept, check_concepts
-from dac_core.store.database import Changing
+from dac_core.store.manifest import Changing
 
 CONCEPTS = "concepts.json"
 
@@ -18,8 +19,12 @@ _STORED = TypeAdapter(tuple[Concept, ...])
 
 @dataclass(frozen=True)
 class ConceptStore:
-    path: Path
-    changing: Changing
+    folder: Path
+    changing: Changing = nullcontext
+
+    @property
+    def path(self) -> Path:
+        return self.folder / CONCEPTS
 
     def load(self) -> tuple[Concept, ...]:
         if not self.path.exists():

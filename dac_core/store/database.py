@@ -1,22 +1,20 @@
 """A study's SQLite file, which holds its policies and reviews."""
 
 import sqlite3
-from collections.abc import Callable, Collection, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
-from functools import lru_cache
+from collections.abc import Collection, Iterator
+from contextlib import closing, contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import Column, Connection, NullPool, Row, Select, StaticPool, create_engine, exc
+from sqlalchemy import Column, Connection, Engine, NullPool, Row, Select, create_engine, exc
 
 from dac_core.errors import StudyError
 from dac_core.files import replacing
-from dac_core.store.manifest import FORMAT_VERSION
-from dac_core.store.migrations import upgrade
+from dac_core.store.manifest import Changing
+from dac_core.store.migrations import upgrade_database
 
 DATABASE = "study.sqlite"
-
-Changing = Callable[[], AbstractContextManager[object]]  # ``StudyFolder.changing``
 
 _SECONDS_TO_WAIT = 30
 _VALUES_A_QUERY = 900  # Older builds of SQLite take 999.
@@ -25,75 +23,43 @@ _VALUES_A_QUERY = 900  # Older builds of SQLite take 999.
 class Database:
     """Safe to share between threads: each use has a connection of its own."""
 
-    def __init__(self, study: Path, format_version: int, changing: Changing) -> None:
-        self.path = study / DATABASE
-        self._made_on_first_use = format_version == 1
+    def __init__(self, folder: Path, changing: Changing = nullcontext) -> None:
+        self.path = folder / DATABASE
         self._changing = changing
-        self._reader = create_engine("sqlite://", creator=self._connect_to_read, poolclass=NullPool)
-        self._writer = create_engine("sqlite://", creator=lambda: _connect(self.path), poolclass=NullPool)
+        self._engine = _engine(self.path)
+
+    @property
+    def is_lost(self) -> bool:
+        return not self.path.exists() or not self.path.stat().st_size
 
     @contextmanager
     def reading(self) -> Iterator[Connection]:
-        """A connection that changes nothing, so that a read-only study opens too. An older format reads as today's."""
-        with self._plain_errors(), self._reader.connect() as connection:
+        """A connection that changes nothing, so that a read-only study opens too."""
+        with self._using(), self._engine.connect() as connection:
+            connection.exec_driver_sql("PRAGMA query_only = ON")
             yield connection
 
     @contextmanager
     def writing(self) -> Iterator[Connection]:
         """One transaction, on disk when the block ends. Other writers wait their turn."""
-        with self._changing(), self._transaction() as connection:
-            yield connection
-
-    def rehearsal(self, change: Callable[[Connection], None]) -> Callable[[], Connection]:
-        """Make a change on a copy in memory, and give a way to read that copy."""
-        with self._plain_errors(), closing(self._connect_to_read()) as stored:
-            copy = _copy_of(stored)
-        with create_engine("sqlite://", creator=lambda: copy, poolclass=StaticPool).begin() as connection:
-            change(connection)
-        return create_engine("sqlite://", creator=lambda: _copy_of(copy), poolclass=NullPool).connect
-
-    def migrate(self) -> None:
-        """Bring the file to today's format, or make it for a study that never had one."""
-        if self._made_on_first_use and not self.path.exists():
-            create_database(self.path.parent)
-        with self._transaction() as connection:
-            upgrade(connection)
-
-    @contextmanager
-    def _transaction(self) -> Iterator[Connection]:
-        self._check_not_lost()
-        with self._plain_errors(), self._writer.begin() as connection:
+        with self._changing(), self._using(), self._engine.begin() as connection:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
-    def _connect_to_read(self) -> sqlite3.Connection:
-        if self._made_on_first_use and not self.path.exists() and self.path.parent.exists():
-            connection = _copy_of(_migrated(None))
-        else:
-            self._check_not_lost()
-            connection = _connect(self.path)
-            if _revision(connection) < FORMAT_VERSION:
-                connection.close()
-                if not self._made_on_first_use and not self.path.stat().st_size:
-                    raise self._lost("empty")
-                connection = _copy_of(_migrated(self.path, self.path.stat().st_mtime_ns))
-        connection.execute("PRAGMA query_only = ON")
-        return connection
-
-    def _check_not_lost(self) -> None:
-        if not self.path.parent.exists():
-            raise StudyError(f"The study {self.path.parent} is gone. If it was moved, open it at its new place.")
-        if not self.path.exists() or not self.path.stat().st_size:
-            raise self._lost("empty" if self.path.exists() else "missing")
-
-    def _lost(self, state: str) -> StudyError:
-        return StudyError(
-            f"{self.path} is {state}. It holds the study's certified policies and review decisions, so nothing is "
-            "coded without it. Restore it from a backup, or train the study again."
-        )
+    def copy_to(self, path: Path) -> None:
+        with self._using(), closing(_connect(self.path)) as stored, closing(_connect(path)) as copy:
+            stored.backup(copy)
 
     @contextmanager
-    def _plain_errors(self) -> Iterator[None]:
+    def _using(self) -> Iterator[None]:
+        if not self.path.parent.exists():
+            raise StudyError(f"The study {self.path.parent} is gone. If it was moved, open it at its new place.")
+        if self.is_lost:
+            raise StudyError(
+                f"{self.path} is {'empty' if self.path.exists() else 'missing'}. It holds the study's certified "
+                "policies and review decisions, so nothing is coded without it. Restore it from a backup, or train "
+                "the study again."
+            )
         try:
             yield
         except (exc.IntegrityError, exc.ProgrammingError):
@@ -112,35 +78,20 @@ def rows_among(
     return [row for part in parts for row in connection.execute(query.where(column.in_(part)))]
 
 
-def create_database(study: Path) -> None:
-    with replacing(study / DATABASE) as draft:
-        connection = _connect(draft)
-        _migrated(None).backup(connection)
-        connection.close()
+def create_database(folder: Path, *, holding: Database | None = None) -> None:
+    """One in today's format: empty, or with all that another holds."""
+    with replacing(folder / DATABASE) as draft:
+        if holding:
+            holding.copy_to(draft)
+        with _engine(draft).begin() as connection:
+            connection.exec_driver_sql("BEGIN")
+            upgrade_database(connection)
 
 
-def _connect(path: Path | str) -> sqlite3.Connection:
+def _engine(path: Path) -> Engine:
+    return create_engine("sqlite://", creator=partial(_connect, path), poolclass=NullPool)
+
+
+def _connect(path: Path) -> sqlite3.Connection:
     # Transactions are begun by hand, since the driver would leave changes to the schema outside them.
     return sqlite3.connect(path, timeout=_SECONDS_TO_WAIT, isolation_level=None, check_same_thread=False)
-
-
-def _revision(connection: sqlite3.Connection) -> int:
-    if not connection.execute("SELECT 1 FROM sqlite_master WHERE name = 'alembic_version'").fetchone():
-        return 1
-    return int(connection.execute("SELECT version_num FROM alembic_version").fetchone()[0])
-
-
-def _copy_of(source: sqlite3.Connection) -> sqlite3.Connection:
-    copy = _connect(":memory:")
-    source.backup(copy)
-    return copy
-
-
-@lru_cache(maxsize=4)
-def _migrated(path: Path | None, changed: int = 0) -> sqlite3.Connection:
-    """A copy in memory of an older file, or of an empty one, in today's format."""
-    with closing(_connect(path or ":memory:")) as stored:
-        copy = _copy_of(stored)
-    with create_engine("sqlite://", creator=lambda: copy, poolclass=StaticPool).begin() as connection:
-        upgrade(connection)
-    return copy

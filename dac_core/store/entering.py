@@ -2,14 +2,12 @@
 
 import secrets
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import lru_cache
 from typing import Any
 
 import pandas as pd
-from sqlalchemy import Connection
 
 from dac_core.errors import InputError
 from dac_core.registry.arrivals import DIGEST, as_versions, digests, version_states, with_other_versions
@@ -25,23 +23,15 @@ from dac_core.triage.outcomes import triage
 
 @contextmanager
 def reading_register(study: StudyFolder, *, held_out: bool = False) -> Iterator[Register]:
-    """Changes nothing: until the first change, the queues of format 1 are entered in a copy."""
     with study.database.reading() as connection:
-        if not _queues_to_enter(connection):
-            yield Register(connection, held_out=held_out)
-            return
-    with _rehearsed(study, study.database.path.stat().st_mtime_ns)() as connection:
         yield Register(connection, held_out=held_out)
 
 
 @contextmanager
 def writing_register(study: StudyFolder, *, held_out: bool = False) -> Iterator[Register]:
     """One transaction. Other writers wait, so what the block reads stays true until it ends."""
-    with study.changing():
-        enter_older_queues = _entering_older_queues(study)
-        with study.database.writing() as connection:
-            enter_older_queues(connection)
-            yield Register(connection, held_out=held_out)
+    with study.database.writing() as connection:
+        yield Register(connection, held_out=held_out)
 
 
 def queue_batch(
@@ -55,7 +45,7 @@ def queue_batch(
         if batch not in register.intakes.batches():
             if study.batch(batch).by_intake:
                 raise InputError("The intake of these reports has not finished. If it was stopped, run it again.")
-            _enter_batch(study, register, queue, reports)
+            enter_batch(study, register, queue, reports)
             return
         before = register.reports.by_row([report.row for report in reports])
         kept = ("status", "current", "version_key")
@@ -162,7 +152,7 @@ def ids_of(rows: Iterable[Mapping[Any, str]]) -> tuple[list[str], list[str]]:
     return [report_id for report_id, _ in ids], [accession for _, accession in ids]
 
 
-def _enter_batch(study: StudyFolder, register: Register, queue: Queue, reports: Sequence[Received]) -> None:
+def enter_batch(study: StudyFolder, register: Register, queue: Queue, reports: Sequence[Received]) -> None:
     """One that no intake brought counts as an intake of its own."""
     title = study_of(study, queue).batch(queue.batch).title
     intake = Intake(queue.created, title, queue.batch, queue.model, queue.policy, new=len(reports))
@@ -172,29 +162,3 @@ def _enter_batch(study: StudyFolder, register: Register, queue: Queue, reports: 
         register.regather([report.row for report in reports])
     else:
         enter(study, register, reports, number)
-
-
-def _queues_to_enter(connection: Connection) -> list[Queue]:
-    """The newest of each batch that format 1 queued."""
-    register = Register(connection)
-    if not (batches := register.reviews.queued_batches() - register.intakes.batches()):
-        return []
-    return list({queue.batch: queue for queue in register.reviews.queues.values() if queue.batch in batches}.values())
-
-
-def _entering_older_queues(study: StudyFolder) -> Callable[[Connection], None]:
-    with study.database.reading() as connection:
-        reviews = Register(connection).reviews
-        items = {queue: reviews.items_of_format_1(queue.id) for queue in _queues_to_enter(connection)}
-    reports = {queue: coded_reports(study, queue, items[queue]) for queue in items}
-
-    def enter_them(connection: Connection) -> None:
-        for queue, its_reports in reports.items():
-            _enter_batch(study, Register(connection, held_out=queue.batch == TRAINING_BATCH), queue, its_reports)
-
-    return enter_them
-
-
-@lru_cache(maxsize=2)
-def _rehearsed(study: StudyFolder, changed: int) -> Callable[[], Connection]:
-    return study.database.rehearsal(_entering_older_queues(study))

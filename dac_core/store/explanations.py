@@ -17,7 +17,7 @@ import pyarrow.parquet as pq
 from dac_core.errors import StudyError
 from dac_core.explain.explanation import Explanation
 from dac_core.files import make_private_folder, replacing
-from dac_core.store.database import Changing
+from dac_core.store.manifest import Changing
 
 # What is explained for each task: the best real class, the abstain output, and the confidence.
 KINDS = ("class", "abstain", "confidence")

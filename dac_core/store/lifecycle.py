@@ -1,6 +1,5 @@
 """Putting a new study in its place, so that neither it nor the one that it replaces can be lost."""
 
-import glob
 import shutil
 import uuid
 from collections.abc import Iterator
@@ -8,7 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from sqlalchemy import select
+from sqlalchemy import inspect, select
 
 from dac_core.errors import StudyError
 from dac_core.files import OWNER_ONLY_FILE, clear_abandoned_drafts, drafting, make_private_folder, move
@@ -16,7 +15,7 @@ from dac_core.store.code_names import CODE_NAMES
 from dac_core.store.concepts import CONCEPTS
 from dac_core.store.database import DATABASE, Database, create_database
 from dac_core.store.diagnoses import SCREEN, TERMS
-from dac_core.store.manifest import MANIFEST, BatchRecord, read_manifest
+from dac_core.store.manifest import MANIFEST, batches_of
 from dac_core.store.tables import review_log
 
 _FOLDERS = ("models", "reports", "predictions", "explanations", "comparisons", "cache")
@@ -34,7 +33,7 @@ def check_destination(out: Path, *, overwrite: bool) -> None:
         raise StudyError(
             f"Replacing {out} would delete {', '.join(others[:5])}. Move that out, or choose another name."
         )
-    if any(batch.by_intake for batch in _batches(out)):
+    if _has_intakes(out):
         raise StudyError(f"Replacing {out} would delete the reports that it has taken in. Choose another name.")
     if _has_decisions(out):
         raise StudyError(f"Replacing {out} would delete its log of review decisions. Choose another name.")
@@ -42,17 +41,17 @@ def check_destination(out: Path, *, overwrite: bool) -> None:
         pass
 
 
-def _batches(study: Path) -> tuple[BatchRecord, ...]:
+def _has_intakes(study: Path) -> bool:
     with suppress(StudyError):  # A damaged study may be replaced.
-        return read_manifest(study).batches
-    return ()
+        return any(batch.by_intake for batch in batches_of(study))
+    return False
 
 
 def _has_decisions(study: Path) -> bool:
-    if not (study / DATABASE).exists() or not (study / DATABASE).stat().st_size:
+    if (database := Database(study)).is_lost:
         return False
-    with Database(study, 1, ExitStack).reading() as connection:
-        return connection.scalar(select(review_log.c.id).limit(1)) is not None
+    with database.reading() as connection:
+        return inspect(connection).has_table(review_log.name) and bool(connection.scalar(select(review_log.c.id)))
 
 
 @contextmanager
@@ -66,9 +65,8 @@ def explaining_alone(study: Path) -> Iterator[None]:
 
 
 def clear_abandoned_studies(out: Path) -> None:
-    """Those that a killed training left beside ``out``, also under the names that format 1 gave them."""
+    """Those that a killed training left beside ``out``."""
     clear_abandoned_drafts(out.resolve().parent)
-    clear_abandoned_drafts(out.resolve().parent, f".{glob.escape(out.resolve().name)}.{'?' * 8}.tmp")
 
 
 @contextmanager
@@ -76,7 +74,6 @@ def new_study(out: Path, *, overwrite: bool) -> Iterator[Path]:
     """A private folder to fill, which takes the place of ``out`` once it is whole."""
     out = out.resolve()
     make_private_folder(out.parent)
-    clear_abandoned_studies(out)
     with drafting(out) as draft:
         make_private_folder(draft)
         create_database(draft)

@@ -1,14 +1,17 @@
 """``manifest.json``: what a study holds. Part of the stored format, so fields may be added only with a default."""
 
 import json
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TypeVar
 
+from filelock import FileLock
 from pydantic import BaseModel, ConfigDict, Field
 
-from dac_core.errors import StudyError
-from dac_core.files import write_text
+from dac_core.errors import StudyError, WriteError
+from dac_core.files import OWNER_ONLY_FILE, write_text
 from dac_core.models.record import ModelRecord
 
 FORMAT_VERSION = 3
@@ -19,6 +22,7 @@ HELD_OUT_ROLES = ("tuning", "test", "external")
 NEW_ROLE = "new"  # of every report that is added after training
 
 Stored = TypeVar("Stored", bound=BaseModel)
+Changing = Callable[[], AbstractContextManager[object]]  # stands around every change to a study
 
 
 def now() -> datetime:
@@ -51,13 +55,43 @@ class Manifest(_Record):
     removed_batches: tuple[BatchRecord, ...] = ()  # kept so that no name or row id is used again
 
 
+class _Outline(BaseModel):
+    """What can be read of a manifest before it is migrated."""
+
+    format_version: int
+    batches: tuple[BatchRecord, ...]
+
+
+def format_of(folder: Path) -> int:
+    return _read(folder, _Outline).format_version
+
+
+def batches_of(folder: Path) -> tuple[BatchRecord, ...]:
+    return _read(folder, _Outline).batches
+
+
 def read_manifest(folder: Path) -> Manifest:
+    return _read(folder, Manifest)
+
+
+def _read(folder: Path, schema: type[Stored]) -> Stored:
     path = folder / MANIFEST
     if not folder.exists():
         raise StudyError(f"There is no study at {folder}. If it was moved, give its new place.")
     if not path.is_file():
         raise StudyError(f"{folder} is not a study: it has no {MANIFEST}.")
-    return read_versioned(path, Manifest, kind="study", newest=FORMAT_VERSION)
+    return read_versioned(path, schema, kind="study", newest=FORMAT_VERSION)
+
+
+@contextmanager
+def locked(study: Path) -> Iterator[None]:
+    """Holds off all other changes to the study. It can be nested."""
+    with ExitStack() as stack:
+        try:
+            stack.enter_context(FileLock(study / ".manifest.lock", mode=OWNER_ONLY_FILE, is_singleton=True))
+        except OSError as error:
+            raise WriteError(f"Can't change the study {study}: {error.strerror}.") from error
+        yield
 
 
 def write_manifest(folder: Path, manifest: Manifest) -> None:
@@ -75,4 +109,4 @@ def read_versioned(path: Path, schema: type[Stored], *, kind: str, newest: int) 
             )
         return schema.model_validate(stored)
     except (ValueError, KeyError, TypeError) as error:
-        raise StudyError(f"{path} is damaged, or is not the {schema.__name__.lower()} of a {kind}.") from error
+        raise StudyError(f"{path} is damaged, or is not the {path.stem} of a {kind}.") from error

@@ -11,14 +11,13 @@ from pydantic import TypeAdapter
 from sqlalchemy import Connection, Row, literal_column, select
 
 from dac_core.registry.log import UNDO, Decision, Entry, NewEntry, same_reviewer
-from dac_core.registry.queues import Item, Queue
+from dac_core.registry.queues import Queue
 from dac_core.registry.worksheets import STANDING_QUEUE, Return, Worksheet
 from dac_core.store.database import rows_among
 from dac_core.store.manifest import TRAINING_BATCH, now
 from dac_core.store.tables import (
     received,
     review_claims,
-    review_items,
     review_log,
     review_queues,
     review_worksheet_returns,
@@ -42,17 +41,10 @@ class ReviewStore:
         query = select(*review_queues.c["id", "record"]).order_by(literal_column("rowid"))
         return {name: _QUEUE.validate_json(record) for name, record in self._connection.execute(query)}
 
-    def queued_batches(self) -> set[str]:
-        return set(self._connection.scalars(select(review_queues.c.batch)))
-
     def add_queue(self, queue: Queue) -> None:
         self.queues[queue.id] = queue
         record = _QUEUE.dump_json(queue).decode()
         self._connection.execute(review_queues.insert().values(id=queue.id, batch=queue.batch, record=record))
-
-    def items_of_format_1(self, queue: str) -> dict[int, Item]:
-        query = select(*review_items.c["row", "kind", "blind", "reason"]).filter_by(queue=queue, list="queue")
-        return {row: Item(kind, bool(blind), reason) for row, kind, blind, reason in self._connection.execute(query)}
 
     def append(self, entries: Sequence[NewEntry]) -> None:
         """The entries of one act, each under the model and policy that coded its report."""

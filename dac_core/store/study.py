@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,32 +12,30 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
-from filelock import FileLock
 from numpy.typing import NDArray
 
 from dac_core.errors import StudyError, WriteError
-from dac_core.files import OWNER_ONLY_FILE, clear_abandoned_drafts
+from dac_core.files import clear_abandoned_drafts
 from dac_core.models.record import ModelRecord
-from dac_core.models.scoring import score_reports, with_unproven_tasks
+from dac_core.models.scoring import score_reports
 from dac_core.reports.names import CodeNames
 from dac_core.reports.retraining import TEXT_KEY
 from dac_core.store.batches import predictions_file, reports_file, write_predictions
 from dac_core.store.code_names import CODE_NAMES, CodeNameStore
-from dac_core.store.concepts import CONCEPTS, ConceptStore
+from dac_core.store.concepts import ConceptStore
 from dac_core.store.database import Database
 from dac_core.store.diagnoses import SCREEN, TERMS, DiagnosisStore
 from dac_core.store.explanations import ExplanationStore
 from dac_core.store.manifest import (
-    FORMAT_VERSION,
     HELD_OUT_ROLES,
     MANIFEST,
     TRAINING_BATCH,
     BatchRecord,
     Manifest,
+    locked,
     read_manifest,
-    write_manifest,
 )
-from dac_core.store.migrations.versions import format_3
+from dac_core.store.migrations.opening import current_records
 from dac_core.store.models import HISTORY, TRAINING, model_folder, read_model
 from dac_core.store.policies import PolicyStore
 from dac_core.triage.scored import ScoredReports, as_scored
@@ -58,27 +56,28 @@ class StudyFolder:
     Tables are indexed by row id. Torch is imported only when the classifier is first asked for.
     """
 
-    def __init__(self, path: Path | str, model: str | None = None) -> None:
+    def __init__(self, path: Path | str, model: str | None = None, *, records: Path | None = None) -> None:
+        """An older study is migrated first, unless ``records`` says where its migrated records lie."""
         self.path = Path(path).expanduser().absolute()
+        self._records = records or current_records(self.path)
+        self.cache = self._records / "cache"
         self.stamp = stamp_of(self.path)
-        self.manifest = read_manifest(Path(path).expanduser())
+        self.manifest = read_manifest(self._records)
         models = {record.name: record for record in self.manifest.models}
         name = model or self.manifest.active_model
         if name not in models:
             raise StudyError(f"The study has no model named {name!r}. It has: {', '.join(models)}.")
         self.model: ModelRecord = models[name]
-        self.database = Database(self.path, self.manifest.format_version, self.changing)
+        self.database = Database(self._records, self.changing)
         self.policies = PolicyStore(self.database, self.model)
-        self.concepts = ConceptStore(self.path / CONCEPTS, self.changing)
-        self.code_names = CodeNameStore(self.path / CODE_NAMES, self.changing)
+        self.concepts = ConceptStore(self._records, self.changing)
+        self.code_names = CodeNameStore(self.path, self.changing)
         self.diagnoses = DiagnosisStore(self)
         self._cleared_drafts = False
         self._loading = threading.Lock()
         self._classifier: Classifier | None = None
         self._score_tables: dict[str, pd.DataFrame] = {}
         self._scored: dict[tuple[str, ...], ScoredReports] = {}
-        if self.model.unproven_tasks is None:
-            self.model = with_unproven_tasks(self.model, self.reports(only=["role", *self.tasks]), self.score_table())
 
     @property
     def tasks(self) -> tuple[str, ...]:
@@ -191,30 +190,22 @@ class StudyFolder:
 
     @contextmanager
     def changing(self) -> Iterator[Manifest]:
-        """Stands around every change: it holds off the others, and gives the manifest as it is now. It can be nested.
-
-        The first change migrates an older study. The manifest's new version is written last, so a kill leaves a whole
-        study of one format or the other.
-        """
+        """Stands around every change: holds off the others, and gives the manifest as it is now. It can be nested."""
+        if self._records != self.path:
+            raise WriteError(
+                f"Can't change the study {self.path}: an older release made it, and it can't be upgraded where it "
+                "lies. Make it writable, or work on a copy."
+            )
         self._check_in_place()  # Before the lock, which would make the folder anew.
-        with ExitStack() as stack:
-            try:
-                stack.enter_context(FileLock(self.path / ".manifest.lock", mode=OWNER_ONLY_FILE, is_singleton=True))
-            except OSError as error:
-                raise WriteError(f"Can't change the study {self.path}: {error.strerror}.") from error
+        with locked(self.path):
             manifest = self._check_in_place()
             if not self._cleared_drafts:
                 clear_abandoned_drafts(self.path, "**/.*.tmp")
                 self._cleared_drafts = True
-            if manifest.format_version < FORMAT_VERSION:
-                format_3.upgrade_files(self.path)
-                self.database.migrate()
-                manifest = manifest.model_copy(update={"format_version": FORMAT_VERSION})
-                write_manifest(self.path, manifest)
             yield manifest
 
     def _check_in_place(self) -> Manifest:
-        manifest = read_manifest(self.path)
+        manifest = read_manifest(self._records)
         same_model = any(model.sha256 == self.model.sha256 for model in manifest.models)
         if not same_model or manifest.batches[0].sha256 != self.manifest.batches[0].sha256:
             raise StudyError(f"The study {self.path} was replaced by another while it was open. Start again.")

@@ -42,16 +42,6 @@ policy_activations = Table("policy_activations", metadata, _serial(), *_text("ti
 certification_tries = Table("certification_tries", metadata, _serial(), *_text("model_sha256", "record"))
 
 review_queues = Table("review_queues", metadata, _key(), *_text("batch", "record"))
-review_items = Table(  # Only format 1 wrote these.
-    "review_items",
-    metadata,
-    _serial(),
-    *_text("queue", "list", "kind", "reason"),
-    _row(),
-    Column("blind", Integer, nullable=False),
-    Column("record", Text, nullable=False, server_default="{}"),
-    Index("review_items_by_queue", "queue"),
-)
 review_log = Table(
     "review_log",
     metadata,

@@ -2,24 +2,22 @@
 
 import hashlib
 import secrets
-from dataclasses import replace
 
 from dac_core.errors import InputError
 from dac_core.registry.log import reviewer_name
-from dac_core.registry.tumor import CONFLICTS, QUEUE, Shown, Tumor
+from dac_core.registry.tumor import CONFLICTS, QUEUE, Tumor
 from dac_core.registry.worksheet_file import WorksheetItem, worksheet_bytes
 from dac_core.registry.worksheet_import import ImportSummary, acts_to_log, read_rows, sort_rows
 from dac_core.registry.worksheets import HELD_OUT_QUEUE, MOST_TUMORS, STANDING_QUEUE, Return, Worksheet
 from dac_core.reports.files import Upload
-from dac_core.store.manifest import TRAINING_BATCH, now
-from dac_core.store.register import Register
+from dac_core.store.manifest import now
 from dac_core.workflows.review import Review
 
 
 def worksheets_of(review: Review) -> list[tuple[Worksheet, list[Return]]]:
     """Newest first, each with the times that it came back."""
     with review.reading() as register:
-        return [one for one in register.reviews.worksheets() if _is_held_out(register, one[0]) == review.held_out]
+        return [one for one in register.reviews.worksheets() if _is_held_out(one[0]) == review.held_out]
 
 
 def issue_worksheet(review: Review, reviewer: str, *, size: int) -> Worksheet:
@@ -45,7 +43,6 @@ def issue_worksheet(review: Review, reviewer: str, *, size: int) -> Worksheet:
 def worksheet_file(review: Review, sheet: Worksheet) -> bytes:
     """Each tumor with the reports that it had when the worksheet was made."""
     with review.reading() as register:
-        sheet = _with_shown(register, sheet)
         reports = register.reports.by_row([row for shown in sheet.shown for row in shown.rows])
         names = {report.row: tumor.name for tumor in register.tumors.of_rows(sheet.rows) for report in tumor.reports}
     found = review.texts(list(reports.values()))
@@ -76,8 +73,8 @@ def import_worksheet(review: Review, upload: Upload) -> ImportSummary:
         rows = sort_rows(filled, (sheet for sheet, _ in issued), summary)
         if not rows:
             raise InputError(f"{upload.name} was not issued by this study. Open the study that it came from.")
-        for sheet in (_with_shown(register, sheet) for sheet, _ in issued if sheet.id in rows):
-            if _is_held_out(register, sheet) != review.held_out:
+        for sheet in (sheet for sheet, _ in issued if sheet.id in rows):
+            if _is_held_out(sheet) != review.held_out:
                 raise InputError(f"{upload.name} belongs to this study's other queue. Choose that under Queue first.")
             reports = register.reports.by_row([row for shown in sheet.shown for row in shown.rows])
             histories = {row: report.history for row, report in reports.items()}
@@ -88,21 +85,5 @@ def import_worksheet(review: Review, upload: Upload) -> ImportSummary:
     return summary
 
 
-def _is_held_out(register: Register, sheet: Worksheet) -> bool:
-    queue = register.reviews.queues.get(sheet.queue)
-    return queue.batch == TRAINING_BATCH if queue else sheet.queue == HELD_OUT_QUEUE
-
-
-def _with_shown(register: Register, sheet: Worksheet) -> Worksheet:
-    """A worksheet of format 1 had a row for each report, with the model's guess unless its queue made it blind."""
-    if sheet.shown:
-        return sheet
-    items, reports = register.reviews.items_of_format_1(sheet.queue), register.reports.by_row(sheet.rows)
-
-    def shown(row: int) -> Shown:
-        if row not in reports:
-            return Shown((row,), (), "", True, {}, ())
-        report, blind = reports[row], items[row].blind
-        return Shown((row,), (row,), report.name, blind, {} if blind else report.guess, report.required)
-
-    return replace(sheet, shown=tuple(map(shown, sheet.rows)))
+def _is_held_out(sheet: Worksheet) -> bool:
+    return sheet.queue == HELD_OUT_QUEUE

@@ -51,7 +51,7 @@ def test_its_policy_reviews_and_concepts_are_there(study):
     assert len(study.policies.distinct_tries()) == 1
     reviewed = Review(study).report_table().query("site_source == 'reviewed'")
     assert reviewed[["report_id", "site", "reviewed_by"]].to_numpy().tolist() == [["breast", "C50", "Reviewer A"]]
-    assert [concept.name for concept in study.concepts.load()] == ["Metastasis", "Lymph-node specimen"]
+    assert study.concepts.load() == ()  # It had only the word lists that were once built in.
 
 
 @pytest.mark.parametrize("study", [2], indirect=True)

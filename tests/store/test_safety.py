@@ -1,26 +1,19 @@
 """Nothing is lost or mixed up, whatever is refused, killed or run at the same time."""
 
-import json
 import os
 import shutil
-import sqlite3
 import subprocess
 import sys
-from contextlib import closing
 from pathlib import Path
 
 import pytest
-from alembic.autogenerate import compare_metadata
-from alembic.migration import MigrationContext
 
 import dac_core
 from dac_core import files
 from dac_core.errors import StudyError
 from dac_core.locations import EXAMPLE_REPORTS
-from dac_core.store import study as study_module
 from dac_core.store.lifecycle import explaining_alone
 from dac_core.store.study import StudyFolder
-from dac_core.store.tables import metadata
 from dac_core.workflows.explain import explain_study
 
 RELEASED = Path(__file__).parent / "formats" / "1"
@@ -41,10 +34,6 @@ def retrain(dac, tmp_path_factory, demo_read):
 
 def contents(folder):
     return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("[!.]*") if path.is_file()}
-
-
-def version(study):
-    return json.loads((study / "manifest.json").read_text())["format_version"]
 
 
 def killed_in(code, *arguments):
@@ -98,13 +87,6 @@ def test_a_lost_database_is_never_taken_for_no_policy(dac, released, state):
         assert f"{database} is {state}" in messages
 
 
-def test_a_released_study_that_never_had_a_database_gets_one(dac, released):
-    (released / "study.sqlite").unlink()
-    assert dac_core.open_study(released).predict("left breast biopsy")["policy"].tolist() == ["model"]
-    assert dac("calibrate", released, "--use", "model")[0] == 0
-    assert (version(released), (released / "study.sqlite").exists()) == (3, True)
-
-
 @pytest.mark.parametrize("out", ["inbox/march.csv", "inbox/2024/april.csv", "link.csv"])
 def test_predictions_never_replace_a_file_of_an_input_folder(dac, trained_study, tmp_path, out):
     (tmp_path / "inbox" / "2024").mkdir(parents=True)
@@ -150,62 +132,3 @@ def test_a_moved_study_is_named_and_not_made_anew(released, tmp_path):
             use()
         assert str(released) in str(raised.value)
     assert not released.exists()
-
-
-def test_reading_a_released_study_changes_nothing_and_leaves_nothing_elsewhere(released, tmp_path):
-    before, temporary = contents(released), tmp_path / "temporary"
-    temporary.mkdir()
-    reading = "import dac_core, sys; study = dac_core.open_study(sys.argv[1]); study.evaluate(); study.keyword_table()"
-    subprocess.run([sys.executable, "-c", reading, released], check=True, env=os.environ | {"TMPDIR": str(temporary)})
-    assert (contents(released), list(temporary.iterdir())) == (before, [])
-
-
-def test_reading_a_released_study_needs_no_right_to_write(dac, released, monkeypatch):
-    before, connect = contents(released), sqlite3.connect
-
-    def refuse(*arguments, **options):
-        raise PermissionError(13, "Permission denied")
-
-    # Root may write anywhere, so the refusals are made here.
-    monkeypatch.setattr(files, "FileLock", refuse)
-    monkeypatch.setattr(study_module, "FileLock", refuse)
-    monkeypatch.setattr(
-        sqlite3,
-        "connect",
-        lambda path, **options: connect(
-            f"file:{path}?mode=ro" if isinstance(path, Path) else path, uri=True, **options
-        ),
-    )
-    assert dac_core.open_study(released).predict("left breast biopsy")["policy"].tolist() == ["signed"]
-    assert dac("evaluate", released)[0] == 0
-    status, _, messages = dac("calibrate", released, "--use", "model")
-    assert (status, contents(released)) == (1, before)
-    assert f"Can't change the study {released}" in messages
-
-
-@pytest.mark.parametrize(
-    "kill",
-    [
-        "import alembic.runtime.migration as module; module.HeadMaintainer._update_version = die",
-        "import dac_core.store.study as module; module.write_manifest = die",
-    ],
-    ids=["in the database's transaction", "before the manifest"],
-)
-def test_a_migration_that_is_killed_leaves_a_whole_study_and_is_finished_later(released, kill):
-    def rows():
-        with closing(sqlite3.connect(released / "study.sqlite")) as database:
-            return [database.execute(f"SELECT * FROM {name}").fetchall() for name in ("policies", "review_log")]
-
-    before = rows()
-    change = "from dac_core.store.study import StudyFolder; StudyFolder(sys.argv[1]).policies.activate('model')"
-    killed_in(f"{kill}\n{change}", released)
-    assert (version(released), StudyFolder(released).policies.active_name()) == (1, "signed")
-    StudyFolder(released).policies.activate("model")
-    assert (version(released), StudyFolder(released).policies.active_name(), rows()) == (3, "model", before)
-
-
-def test_the_migrations_make_the_tables_that_the_code_uses(released):
-    with StudyFolder(released).database.writing() as connection:
-        differences = compare_metadata(MigrationContext.configure(connection), metadata)
-    # SQLite calls a primary key nullable unless it is told otherwise.
-    assert [found for found in differences if found[0][0] != "modify_nullable"] == []

@@ -1,4 +1,4 @@
-"""What Alembic runs for ``upgrade``."""
+"""What Alembic runs for ``upgrade_database``."""
 
 from alembic import context
 

@@ -1,14 +1,66 @@
-"""From format 2 to format 3."""
+"""From format 2 to format 3. This also finishes what format 2 left as it was in a study of format 1."""
 
+import json
+from contextlib import suppress
 from pathlib import Path
+
+from dac_core.errors import StudyError
+from dac_core.files import write_text
+from dac_core.models.scoring import stored_scores
+from dac_core.models.unproven import unproven_tasks
+from dac_core.reasons.concepts import Concept, parse_words
+from dac_core.store.concepts import ConceptStore
+from dac_core.store.manifest import MANIFEST
+from dac_core.store.migrations.report_queues import enter_report_queues
+from dac_core.store.study import StudyFolder
 
 revision = "3"
 down_revision = "2"
 
+# Format 1 saved these along with a study's own reasons. The tested reasons have taken their place.
+_BUILT_IN_WORD_LISTS = (
+    Concept("Metastasis", parse_words("metast* mets primary origin unknown")),
+    Concept("Lymph-node specimen", parse_words("lymph node nodes nodal sentinel lymphadenectomy")),
+    Concept("Several sites", parse_words("synchronous multiple sites"), several_organs=True),
+    Concept(
+        "Hedged diagnosis",
+        parse_words(
+            "favor* favour* suspici* suggest* possibl* probabl* likely cannot excluded versus vs differential "
+            "equivocal indeterminate uncertain consistent compatible"
+        ),
+    ),
+    Concept("Too little text", parse_words("scant insufficient inadequate"), shorter_than=50),
+)
+
 
 def upgrade() -> None:
-    """The steps in the database, which run in one transaction."""
+    """The steps in the database."""
 
 
-def upgrade_files(study: Path) -> None:
-    """The steps in the other files. After a kill they run again, so each must do no harm the second time."""
+def upgrade_files(study: Path, records: Path) -> None:
+    """These steps may use today's code. They change only ``records``, which has the manifest and the database."""
+    _judge_tasks(study, records)
+    _drop_built_in_word_lists(records)
+    enter_report_queues(study, records)
+
+
+def _judge_tasks(study: Path, records: Path) -> None:
+    """Format 1 did not record which tasks its tuning reports leave unproven."""
+    manifest = json.loads((records / MANIFEST).read_bytes())
+    unjudged = [model for model in manifest["models"] if model.get("unproven_tasks") is None]
+    for model in unjudged:
+        model["unproven_tasks"] = {}
+    write_text(records / MANIFEST, json.dumps(manifest, indent=1))
+    for model in unjudged:
+        opened = StudyFolder(study, model["name"], records=records)
+        tuning = opened.reports().query("role == 'tuning'")
+        scores = stored_scores(opened.model, opened.score_table().loc[tuning.index])
+        model["unproven_tasks"] = unproven_tasks(scores, tuning, opened.model.classes, opened.model.settings)
+    write_text(records / MANIFEST, json.dumps(manifest, indent=1))
+
+
+def _drop_built_in_word_lists(records: Path) -> None:
+    store = ConceptStore(records)
+    with suppress(StudyError):  # A damaged file is named when it is used, and must not keep the study shut.
+        if set(saved := store.load()) & set(_BUILT_IN_WORD_LISTS):
+            store.save([concept for concept in saved if concept not in _BUILT_IN_WORD_LISTS], edited_from=saved)
