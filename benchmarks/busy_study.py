@@ -11,16 +11,17 @@ import pandas as pd
 
 from benchmarks import large_study
 from dac_core.models.cnn.settings import PRESETS
-from dac_core.registry.log import Decision
-from dac_core.registry.tumor import QUEUE
-from dac_core.registry.tumors import CODED, NEEDS_RECORDS
+from dac_core.registry.log import CODED, NEEDS_RECORDS, Decision
+from dac_core.registry.tumors import QUEUE
+from dac_core.reports.files import as_upload
 from dac_core.store.batches import reports_file
-from dac_core.store.entering import queue_batch
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.compare.designs import by_role
 from dac_core.workflows.compare.opening import alternatives_of, open_study_comparison
 from dac_core.workflows.compare.running import run_comparison
+from dac_core.workflows.intake import take_in
+from dac_core.workflows.read import read_reports
 from dac_core.workflows.review import Review
 
 DECIDED_SHARE = 0.2
@@ -29,10 +30,12 @@ SIZE, TRAINS_ON = 320_000, 20_000
 
 
 def start_review(path: Path) -> None:
-    """A queue of the held-out reports, with synthetic decisions on a fifth of it."""
+    """The held-out reports, taken in as if they were new, with synthetic decisions on a fifth of the queue."""
     study = StudyFolder(path)
-    queue_batch(study, TRAINING_BATCH, seed=0)
-    review = Review(study, held_out=True)
+    reports = study.reports_with_text().loc[study.explorable().reports.index]
+    upload = as_upload(reports.filter(["report_id", "patient_id", "text", *study.tasks]))
+    take_in(study, read_reports(upload), title="Held out")
+    review = Review(StudyFolder(path))
     queued, acts = review.listed(QUEUE), []
     for place, tumor in enumerate(review.tumors(queued[: round(DECIDED_SHARE * len(queued))])):
         coded = Decision(CODED, {task: tumor.cell(task) for task in study.tasks}, blind=tumor.is_blind)

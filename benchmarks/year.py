@@ -18,9 +18,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from dac_core.registry.log import Decision
-from dac_core.registry.tumor import QUEUE
-from dac_core.registry.tumors import CODED
+from dac_core.registry.log import CODED, Decision
+from dac_core.registry.tumors import QUEUE
 from dac_core.reports import inbox as reading
 from dac_core.reports.codes import NOT_REPORTABLE
 from dac_core.store.study import StudyFolder

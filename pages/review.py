@@ -6,28 +6,25 @@ from dac_core.dashboard.common import selection
 from dac_core.dashboard.common.controls import open_tab
 from dac_core.dashboard.common.pieces import answer, lead_on
 from dac_core.dashboard.common.shell import current_view
-from dac_core.dashboard.review.queue import chosen_review, first_queue, queue_menu
+from dac_core.dashboard.review.queue import open_review, queue_menu
 from dac_core.dashboard.review.session import resume_session
 from dac_core.dashboard.review.tabs import TABS
 from dac_core.dashboard.thresholds.drift_tab import warn_of_drift
 
 view = current_view()
 warn_of_drift(view)
-if review := chosen_review(view):
-    with st.container(horizontal=True, vertical_alignment="center"):
-        top = st.container()
-        reviewer = selection.type_in(
-            "Your name", "reviewer", placeholder="Your name", label_visibility="collapsed", max_chars=80, width=160
-        )
-        session = resume_session(review, reviewer.strip())
-        queue_menu(view, review)
-    title, tab = open_tab("show", list(TABS))
-    with tab:
-        sentence = TABS[title](session)
-    # Written last, so that it counts what the tab has just done.
-    with top:
-        answer(sentence)
-else:
-    first_queue(view)
+with st.container(horizontal=True, vertical_alignment="center"):
+    top = st.container()
+    reviewer = selection.type_in(
+        "Your name", "reviewer", placeholder="Your name", label_visibility="collapsed", max_chars=80, width=160
+    )
+    session = resume_session(open_review(view.study), reviewer.strip())
+    queue_menu(view)
+title, tab = open_tab("show", list(TABS))
+with tab:
+    sentence = TABS[title](session)
+# Written last, so that it counts what the tab has just done.
+with top:
+    answer(sentence)
 
 lead_on("models", "Is this model better than the simple alternatives?")

@@ -5,9 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from dac_core.registry.log import outcome_of
+from dac_core.registry.log import CODED, CONFLICT, NEEDS_RECORDS, conclusion_of
 from dac_core.registry.received import Received
-from dac_core.registry.tumors import CODED, CONFLICT, NEEDS_RECORDS
 from dac_core.reports.codes import NOT_REPORTABLE
 from dac_core.selective.rates import Rate
 from dac_core.selective.running_interval import running_interval
@@ -58,10 +57,10 @@ def _verdict(report: Received) -> str:
     history = report.blind_history
     if not history.entries:
         return "not_reached"
-    outcome = outcome_of(history.standing)
-    if outcome is None or outcome.status in (NEEDS_RECORDS, CONFLICT):
+    decided = conclusion_of(history.in_force)
+    if decided is None or decided.status in (NEEDS_RECORDS, CONFLICT):
         return "unresolved"
     if report.set_aside:
-        return "right" if outcome.status == NOT_REPORTABLE else "wrong"
-    agrees = all(report.codes.get(task) == outcome.codes.get(task) for task in report.required)
-    return "right" if agrees and outcome.status == CODED and not outcome.further else "wrong"
+        return "right" if decided.status == NOT_REPORTABLE else "wrong"
+    agrees = all(report.codes.get(task) == decided.codes.get(task) for task in report.required)
+    return "right" if agrees and decided.status == CODED and not decided.further else "wrong"

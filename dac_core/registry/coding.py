@@ -1,9 +1,12 @@
-"""The codes that a reviewer can choose from, and reading those that one types."""
+"""Entering codes: those that a reviewer can choose from, reading those that one types, and what a decision needs."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from dac_core.errors import InputError
+from dac_core.registry import log
+from dac_core.registry.log import CODED, Decision, NewEntry
+from dac_core.registry.primaries import Codes
 from dac_core.reports.codes import NOT_REPORTABLE, read_label
 from dac_core.reports.columns import RECOGNISED_TASKS, RESERVED_CLASSES
 from dac_core.reports.names import CodeNames
@@ -57,3 +60,44 @@ class Codebook:
         if task not in ("site", "subsite"):
             return code.casefold() not in RESERVED_CLASSES
         return code == NOT_REPORTABLE or (task, code) in self.names.names or code in self.classes.get(task, ())
+
+
+@dataclass(frozen=True)
+class Shown:
+    """What a reviewer has in view of a tumor, and so all that a decision speaks for: a later report is still open.
+
+    Part of the stored format, since worksheets keep it: fields may be added only with a default.
+    """
+
+    rows: tuple[int, ...]
+    current: tuple[int, ...]
+    report_id: str
+    blind: bool
+    offer: Codes
+    required: tuple[str, ...]
+    seen: tuple[int, ...] = ()  # the entries that a decision overrules; others' that are made meanwhile stand beside it
+
+    def decision(
+        self, codebook: Codebook, action: str, typed: Mapping[str, str], earlier: Sequence[Codes] = ()
+    ) -> Decision:
+        """``action`` is ``CODED``, ``SKIPPED`` or one of ``WITHOUT_CODES``. Only the first reads the codes.
+
+        ``earlier`` are the primaries that were coded before this one, where the reports state several.
+        """
+        if action not in (CODED, log.SKIPPED, *log.WITHOUT_CODES):
+            raise InputError(f"There is no decision called {action!r}.")
+        codes = codebook.read(typed) if action == CODED else {}
+        if action != CODED or NOT_REPORTABLE in codes.values():
+            action, replaces = NOT_REPORTABLE if codes else action, () if action == log.SKIPPED else self.seen
+            return Decision(action, blind=self.blind, rows=self.current, replaces=replaces)
+        if missing := [task for task in self.required if task not in codes]:
+            raise InputError(f"A code is missing for: {', '.join(missing)}.")
+        if codes in earlier:
+            raise InputError("Two primaries can't have the same codes.")
+        if not self.blind:
+            action = log.ACCEPTED if codes == self.offer and not earlier else log.CORRECTED
+        first, *further = [*earlier, codes]
+        return Decision(action, first, blind=self.blind, rows=self.current, replaces=self.seen, further=tuple(further))
+
+    def entries(self, reviewer: str, decision: Decision) -> list[NewEntry]:
+        return [NewEntry(row, log.reviewer_name(reviewer), decision) for row in self.rows]

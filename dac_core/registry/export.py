@@ -1,20 +1,19 @@
-"""Tumors, their reports and the log, as rows of tables."""
+"""Tumors, their reports and the log as rows of tables, and which of them an export holds."""
 
 import textwrap
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 
 import pandas as pd
 
-from dac_core.registry.log import Entry
+from dac_core.registry.log import Entry, once_each
 from dac_core.registry.naaccr import ID_JOINT, Record
 from dac_core.registry.primaries import Codes
-from dac_core.registry.received import Received
-from dac_core.registry.tumor import Tumor, once_each
+from dac_core.registry.tumors import FINISHED, Tumor
 from dac_core.reports.codes import NOT_REPORTABLE
 from dac_core.reports.columns import REGISTRY_NUMBER, REVIEW_STATUS
 from dac_core.reports.identity import IDENTITY_COLUMNS
 from dac_core.reports.label_sources import AUTOMATIC, REVIEWED
-from dac_core.reports.status import SPARE_STATUS
+from dac_core.reports.status import SPARE_STATUS, WITHDRAWN
 
 _CELL_CHARACTERS = 32_000
 _REPORT_CELLS = (*IDENTITY_COLUMNS, "year", "unreadable")
@@ -46,7 +45,7 @@ def tumor_records(tumor: Tumor, numbers: Sequence[int]) -> list[Record]:
             **shared,
             **_with_sources(tumor, codes),
         }
-        for place, codes in enumerate([tumor.standing.codes, *tumor.further])
+        for place, codes in enumerate([tumor.codes, *tumor.further])
     ]
     return [{name: value for name, value in record.items() if value} for record in records]
 
@@ -55,8 +54,8 @@ def report_table(tumors: Iterable[Tumor], tasks: Sequence[str]) -> pd.DataFrame:
     """A row for each current report, by row id, with its tumor's codes. It is a table of labels to train on."""
     rows = {}
     for tumor in tumors:
-        status = tumor.standing.status
-        codes = tumor.standing.codes if status in (AUTOMATIC, REVIEWED) and not tumor.further else {}
+        status = tumor.status
+        codes = tumor.codes if status in (AUTOMATIC, REVIEWED) and not tumor.further else {}
         shared = _provenance(tumor) | _with_sources(
             tumor, dict.fromkeys(tasks, status) if status == NOT_REPORTABLE else codes
         )
@@ -80,21 +79,23 @@ def fitted_to_cells(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(text=table["text"].mask(long, parts[0])).join(further).fillna("")
 
 
-def log_table(entries: Sequence[Entry], reports: Mapping[int, Received], tasks: Sequence[str]) -> pd.DataFrame:
-    """``reports`` lacks those of an intake that was taken back."""
+def log_table(
+    entries: Sequence[Entry], in_force: Container[int], report_ids: Mapping[int, str], tasks: Sequence[str]
+) -> pd.DataFrame:
+    """``report_ids`` are by row, and lack those of an intake that was taken back."""
     rows = [
         {
             "entry": entry.id,
             "time": entry.time.isoformat(),
             "reviewer": entry.reviewer,
-            "report_id": reports[entry.row].name if entry.row in reports else "(taken back)",
+            "report_id": report_ids.get(entry.row, "(taken back)"),
             "action": entry.decision.action,
             **{
                 task: ID_JOINT.join(codes.get(task, "") for codes in (entry.decision.codes, *entry.decision.further))
                 for task in tasks
             },
             "entry_note": entry.decision.note,
-            "stands": entry.row in reports and entry in reports[entry.row].history.standing,
+            "stands": entry.row in report_ids and entry.id in in_force,
             "blind": entry.decision.blind,
             "undoes": str(entry.decision.undoes or ""),
             "replaces": " ".join(map(str, entry.decision.replaces)),
@@ -108,17 +109,16 @@ def log_table(entries: Sequence[Entry], reports: Mapping[int, Received], tasks: 
 
 
 def _with_sources(tumor: Tumor, codes: Codes) -> dict[str, str]:
-    source = AUTOMATIC if tumor.standing.status == AUTOMATIC else REVIEWED
+    source = AUTOMATIC if tumor.status == AUTOMATIC else REVIEWED
     return {**codes, **{f"{task}_source": source for task in codes}}
 
 
 def _provenance(tumor: Tumor) -> dict[str, str]:
-    standing = tumor.standing
-    entries = once_each([entry for report in tumor.reports for entry in report.history.standing])
+    entries = once_each(tumor.decisions)
     certified = {task for report in tumor.cited if report.certified and report.codes for task in report.required}
-    uncertified = (task for task in standing.codes if standing.status == AUTOMATIC and task not in certified)
+    uncertified = (task for task in tumor.codes if tumor.status == AUTOMATIC and task not in certified)
     return {
-        REVIEW_STATUS: standing.status,
+        REVIEW_STATUS: tumor.status,
         "uncertified_fields": ", ".join(uncertified),
         "model": _joined(report.queue.model for report in tumor.cited),
         "policy": _joined(report.queue.policy for report in tumor.cited),
@@ -130,3 +130,35 @@ def _provenance(tumor: Tumor) -> dict[str, str]:
 
 def _joined(values: Iterable[str]) -> str:
     return ID_JOINT.join(dict.fromkeys(filter(None, values)))
+
+
+_NAMING = ("patient_id", "patient_issuer", "patient_id_type", "tumor_id")
+
+
+def record_key(record: Record) -> str:
+    """What a registry knows a tumor by."""
+    return "\x1f".join(record.get(name, "") for name in _NAMING)
+
+
+def is_finished(record: Record) -> bool:
+    return record[REVIEW_STATUS] in FINISHED
+
+
+def to_export(
+    records: Iterable[Record], last_exported: Mapping[str, Record], *, only_changed: bool, only_finished: bool
+) -> dict[str, Record]:
+    """By key. A tumor that was exported and is no more, after a merge or an intake taken back, is withdrawn.
+
+    Even with ``only_finished``, an unfinished tumor is there if it was last exported as finished: that is news.
+    """
+    now = {record_key(record): record for record in records}
+    for key, last in last_exported.items():
+        if key not in now:
+            kept = {name: last[name] for name in (*_NAMING, "tumor_number", "report_ids", "registry") if name in last}
+            now[key] = kept | {REVIEW_STATUS: WITHDRAWN}
+    return {
+        key: record
+        for key, record in sorted(now.items())
+        if not (only_changed and record == last_exported.get(key))
+        and (not only_finished or is_finished(record) or (key in last_exported and is_finished(last_exported[key])))
+    }

@@ -1,22 +1,60 @@
-"""Gathering reports into tumors, and keeping each tumor's id as its reports come and go."""
+"""Gathering reports into tumors, each with an id and record numbers that stay as its reports come and go."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import TypeVar
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import count
 
 from dac_core.registry.primaries import Codes, Relation, relation
-from dac_core.registry.tumors import Report, candidates
+from dac_core.registry.received import Received
+from dac_core.registry.tumors import Tumor, candidates
 from dac_core.reports.codes import NOT_REPORTABLE
 
-Group = Sequence[Report]
-One = TypeVar("One", bound=Report)
+Group = Sequence[Received]
 
 
-def gather(reports: Iterable[One]) -> list[list[One]]:
+def gather(reports: Iterable[Received], former: Mapping[int, int], new_ids: Iterator[int]) -> list[Tumor]:
+    """A patient's tumors. ``former`` is the id of the tumor that each row was in.
+
+    After a merge the oldest id goes on, and after a split the id stays with the oldest report. So does a ``tumor_id``
+    that the reports give, which is the tumor's name.
+    """
+    tumors: dict[int, Tumor] = {}
+    names_taken = {""}
+    for group in _groups(reports):
+        inherited = {former[report.row] for report in group if report.row in former} - set(tumors)
+        number = min(inherited, default=0) or next(new_ids)
+        named = next((report for report in group if report.tumor_key not in names_taken), None)
+        names_taken.add(named.tumor_key if named else "")
+        tumors[number] = Tumor(number, named.cell("tumor_id") if named else f"T{number}", group)
+    return list(tumors.values())
+
+
+def record_numbers(tumors: Sequence[Tumor], used: Mapping[str, Mapping[int, list[int]]]) -> dict[int, list[int]]:
+    """By tumor id, each of its records' number among its patient's, given those that each patient's tumors have had.
+
+    A ``tumor_id`` that is a small number serves, unless another tumor has that number now.
+    """
+    patients: dict[object, list[Tumor]] = {}
+    for tumor in tumors:
+        patients.setdefault(tumor.patient_key or tumor.id, []).append(tumor)
+    chosen: dict[int, list[int]] = {}
+    for own_tumors in patients.values():
+        ever = dict(used.get(own_tumors[0].patient_key, {}))
+        for tumor in own_tumors:
+            numbers = ever[tumor.id] = chosen[tumor.id] = list(ever.get(tumor.id, ()))
+            given = int(tumor.name) if tumor.name.isdecimal() and len(tumor.name) <= 2 else None
+            if not numbers and given is not None and all(given not in ever.get(one.id, ()) for one in own_tumors):
+                numbers.append(given)
+            while len(numbers) <= len(tumor.further):
+                numbers.append(next(free for free in count(1) if all(free not in had for had in ever.values())))
+    return chosen
+
+
+def _groups(reports: Iterable[Received]) -> list[list[Received]]:
     """A person's split or merge comes first, then a ``tumor_id``, then IARC's rules. Oldest report first.
 
     A doubtful report joins the tumor that it may be of. That opens the tumor, so a person sees them side by side.
     """
-    tumors: list[list[One]] = []
+    tumors: list[list[Received]] = []
     for group in _bound_groups(sorted(reports, key=lambda report: report.row)):
         relations = [_relations(tumor, group) for tumor in tumors]
         if homes := [place for kind in ("same", "doubtful") for place, found in enumerate(relations) if kind in found]:
@@ -26,22 +64,11 @@ def gather(reports: Iterable[One]) -> list[list[One]]:
     return [sorted(tumor, key=lambda report: report.row) for tumor in tumors]
 
 
-def inherited_ids(tumors: Sequence[Group], former: Mapping[int, int]) -> list[int | None]:
-    """Each tumor's id, from the ids that its rows had before, or None for a new one.
-
-    After a merge the oldest id goes on. After a split the id stays with the oldest report.
-    """
-    ids: list[int | None] = []
-    for tumor in tumors:
-        ids.append(min({former[report.row] for report in tumor if report.row in former} - set(ids), default=None))
-    return ids
-
-
-def _bound_groups(reports: Sequence[One]) -> list[list[One]]:
+def _bound_groups(reports: Group) -> list[list[Received]]:
     """The reports that belong together whatever their codes."""
-    groups: list[list[One]] = []
+    groups: list[list[Received]] = []
     for report in reports:
-        bonds = [_placed_together] if report.placed_with else [_decided_together, _versions, _named_together]
+        bonds = [_placed_together] if report.history.placed_with else [_decided_together, _versions, _named_together]
         found = (group for bond in bonds for group in groups if any(bond(report, other) for other in group))
         if home := next(found, None):
             home.append(report)
@@ -50,15 +77,15 @@ def _bound_groups(reports: Sequence[One]) -> list[list[One]]:
     return groups
 
 
-def _placed_together(report: Report, other: Report) -> bool:
-    return report.placed_with == other.placed_with
+def _placed_together(report: Received, other: Received) -> bool:
+    return report.history.placed_with == other.history.placed_with
 
 
-def _decided_together(report: Report, other: Report) -> bool:
-    return bool(report.decided_on & other.decided_on)
+def _decided_together(report: Received, other: Received) -> bool:
+    return bool(report.history.decided_on & other.history.decided_on)
 
 
-def _versions(report: Report, other: Report) -> bool:
+def _versions(report: Received, other: Received) -> bool:
     """Unless the correction is that the report is of another patient or tumor."""
     moved = any(
         mine and theirs and mine != theirs
@@ -67,7 +94,7 @@ def _versions(report: Report, other: Report) -> bool:
     return bool(report.version_key) and report.version_key == other.version_key and not moved
 
 
-def _named_together(report: Report, other: Report) -> bool:
+def _named_together(report: Received, other: Received) -> bool:
     return bool(report.tumor_key) and report.tumor_key == other.tumor_key
 
 
@@ -86,7 +113,7 @@ def _may_join(tumor: Group, group: Group) -> bool:
     """Of one patient, and not told apart by their ids or by a person."""
     one_patient = {report.patient_key for report in tumor} & {report.patient_key for report in group} - {""}
     named = all(any(report.tumor_key for report in side) for side in (tumor, group))
-    placed = all(any(report.placed_with for report in side) for side in (tumor, group))
+    placed = all(any(report.history.placed_with for report in side) for side in (tumor, group))
     return bool(one_patient) and not named and not placed
 
 

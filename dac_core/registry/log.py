@@ -7,13 +7,15 @@ from typing import NamedTuple
 
 from dac_core.errors import InputError
 from dac_core.registry.primaries import Codes
-from dac_core.registry.tumors import CODED, NEEDS_RECORDS, SEVERAL_PRIMARIES, Outcome
 from dac_core.reports.codes import NOT_REPORTABLE
 
 # Actions. A tumor that is coded blind can't be said to be accepted or corrected, and is just CODED.
-ACCEPTED, CORRECTED = "accepted", "corrected"
+CODED, ACCEPTED, CORRECTED = "coded", "accepted", "corrected"
+SEVERAL_PRIMARIES, NEEDS_RECORDS = "several primaries", "needs records"
 SKIPPED, UNDO, SPLIT, MERGED = "skipped", "undo", "split", "merged"
 WITHOUT_CODES = (NOT_REPORTABLE, SEVERAL_PRIMARIES, NEEDS_RECORDS)
+
+CONFLICT = "conflict"
 
 _LONGEST_NAME = 80
 
@@ -32,7 +34,7 @@ class Decision:
     worksheet: str = ""  # the id of the one it came back on
     replaces: tuple[int, ...] = ()  # the entries that the reviewer saw and overruled
     undoes: int | None = None
-    # The tumor's current reports; after a split or merge, all of them. Format 1 decided each report by itself.
+    # The tumor's current reports; after a split or merge, all of them. None: the entry's own report alone.
     rows: tuple[int, ...] | None = None
     further: tuple[Codes, ...] = ()  # of other primaries that the same reports state
     act: str = ""
@@ -62,12 +64,34 @@ class Entry:
 
 
 @dataclass(frozen=True)
+class Conclusion:
+    """What one or more decisions say together."""
+
+    status: str  # CODED, CONFLICT or one of WITHOUT_CODES
+    codes: Codes = field(default_factory=dict)
+    further: tuple[Codes, ...] = ()
+
+
+def conclusion_of(entries: Iterable[Entry]) -> Conclusion | None:
+    """Decisions agree if no task has two codes: one of them may give more tasks than another."""
+    decisions = [entry.decision for entry in entries]
+    if not decisions:
+        return None
+    said = [(one.action if one.action in WITHOUT_CODES else CODED, one.further) for one in decisions]
+    pairs = list(dict.fromkeys(pair for one in decisions for pair in one.codes.items()))
+    if len(dict(pairs)) < len(pairs) or any(one != said[0] for one in said):
+        return Conclusion(CONFLICT)
+    status, further = said[0]
+    return Conclusion(status, dict(pairs), further)
+
+
+@dataclass(frozen=True)
 class History:
     """One report's entries, oldest first."""
 
     entries: tuple[Entry, ...] = ()
     live: tuple[Entry, ...] = ()  # neither an undo nor undone
-    standing: tuple[Entry, ...] = ()  # the live decisions that none has replaced
+    in_force: tuple[Entry, ...] = ()  # the live decisions that none has replaced
 
     @classmethod
     def of(cls, entries: Sequence[Entry]) -> "History":
@@ -78,6 +102,13 @@ class History:
         replaced = {number for entry in live for number in entry.decision.replaces}
         deciding = (entry for entry in live if entry.decision.action not in (SKIPPED, SPLIT, MERGED))
         return cls(tuple(entries), live, tuple(entry for entry in deciding if entry.id not in replaced))
+
+    @property
+    def decided_on(self) -> set[int]:
+        """The current reports that those who decided had before them."""
+        return {
+            row for one in self.in_force for row in ((one.row,) if one.decision.rows is None else one.decision.rows)
+        }
 
     @property
     def placed_with(self) -> frozenset[int]:
@@ -97,12 +128,9 @@ def histories_of(entries: Iterable[Entry]) -> dict[int, History]:
     return {row: History.of(its_entries) for row, its_entries in by_row.items()}
 
 
-def outcome_of(standing: Iterable[Entry]) -> Outcome | None:
-    decisions = [entry.decision for entry in standing]
-    outcomes = [
-        Outcome(one.action if one.action in WITHOUT_CODES else CODED, one.codes, one.further) for one in decisions
-    ]
-    return Outcome.together(outcomes) if outcomes else None
+def once_each(entries: Sequence[Entry]) -> list[Entry]:
+    """One entry for each decision, of those that it has for the tumor's reports."""
+    return list({entry.act: entry for entry in entries}.values())
 
 
 def reviewer_name(typed: str) -> str:

@@ -1,34 +1,114 @@
-"""What the queue keeps of each report: whose it is, and what the model and the policy made of it when it came."""
+"""What the registry keeps of each report: whose it is, and what the model and the policy made of it when it came."""
 
+import math
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from dac_core.registry.arrivals import DIGEST, KEPT_COLUMNS
-from dac_core.registry.log import UNTOUCHED, History, outcome_of
-from dac_core.registry.queues import AUDIT, HELD, SCREENED, Item, Queue, label_doubts
-from dac_core.registry.tumors import Report
+from dac_core.registry.log import UNTOUCHED, Conclusion, History, conclusion_of
+from dac_core.registry.primaries import Codes
 from dac_core.reports.codes import NOT_REPORTABLE
 from dac_core.reports.identity import column, patient_keys, tumor_keys
-from dac_core.reports.status import CURRENT, status_of
+from dac_core.reports.status import CURRENT, status_of, why_held
 from dac_core.triage.outcomes import Triage
+from dac_core.triage.patients import draw_one_a_patient
 
-_PLAIN = Item("", False, "")
+HELD = "held"
+AUDIT = "audit"  # coded automatically, and drawn for the estimate of accuracy
+SCREENED = "screened"  # set aside as not reportable; the blind ones are the audit's sample of these
+
+CONFIDENT = 0.9
+USUAL_AUDIT_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class Queue:
+    """How one batch joined the standing queue. Part of the stored format: fields may be added only with a default."""
+
+    id: str
+    batch: str
+    model: str
+    model_sha256: str
+    policy: str  # by name, since a saved policy never changes
+    audit_share: float
+    seed: int
+    created: datetime
+
+
+@dataclass(frozen=True, slots=True)
+class Item:
+    """A report that is not simply coded automatically."""
+
+    kind: str
+    blind: bool
+    reason: str
+
+
+def choose_items(triaged: Triage, *, audit_share: float, seed: int) -> dict[int, Item]:
+    """The held reports, those set aside, and the audit, by row id."""
+    scored, random = triaged.scored, np.random.default_rng(seed)
+    whole = why_held(scored.reports) == ""
+    answers = scored.scores.predicted[list(triaged.policy.tasks)]
+    screened = triaged.set_aside | (whole & triaged.auto_coded & (answers == NOT_REPORTABLE).all(axis=1))
+    automatic = whole & triaged.auto_coded & ~screened
+    held = ~automatic & ~screened
+    # One report a patient is what a certificate speaks of, and what an interval needs.
+    drawn = draw_one_a_patient(scored, seed=seed)
+
+    def sample(among: pd.Series) -> pd.Index:
+        # Rounded at random, so that a report has the same chance on a quiet night as on a busy one.
+        return drawn[among[drawn].to_numpy()][: math.floor(audit_share * among.sum() + random.random())]
+
+    audit = sample(automatic).union(sample(screened))
+    # A report that can't be read, or isn't final, is plainly no audit report, so it would hide none.
+    plausible = held.index[held & whole & (scored.reports["unusable"] == "")]
+    decoys = random.permutation(plausible.to_numpy(copy=True))[: min(len(audit), math.ceil(len(plausible) / 2))]
+    table = pd.DataFrame(
+        {
+            "kind": np.select([held, screened], [HELD, SCREENED], AUDIT),
+            "blind": held.index.isin([*audit, *decoys]),
+            "reason": triaged.held_reason.where(whole, why_held(scored.reports)),
+        }
+    )
+    return {row: Item(*values) for row, *values in table[~automatic | table["blind"]].itertuples(name=None)}
+
+
+def label_doubts(triaged: Triage) -> pd.DataFrame:
+    """For each report and task, the confidence of an answer that differs from the given label; 0 unless it is high."""
+    scored = triaged.scored
+    disputed = scored.labelled & ~scored.correct & triaged.answering & (scored.scores.confidence >= CONFIDENT)
+    return scored.scores.confidence.where(disputed, 0)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Received(Report):
-    """Part of the stored format: fields may be added only with a default."""
+class Received:
+    """One version of a report. Its keys are blank where it doesn't tell.
 
-    queue: Queue
+    Part of the stored format: fields may be added only with a default.
+    """
+
+    row: int
+    name: str = ""
+    patient_key: str = ""
+    version_key: str = ""  # shared with its corrections
+    tumor_key: str = ""
     digest: str
-    status: str  # beside the versions that have come since
     cells: Mapping[str, str]  # those of its table's that say whose it is, which version, and its given labels
+    status: str  # beside the versions that have come since
+    current: bool = True  # neither superseded nor withdrawn
+    queue: Queue
     required: tuple[str, ...]  # the policy's tasks
     certified: bool = False
+    codes: Codes = field(default_factory=dict)  # automatic ones; without them or ``set_aside``, it is held
+    guess: Codes = field(default_factory=dict)  # the model's best, however unsure
     unsure: tuple[str, ...] = ()  # the tasks whose guess fell short
+    set_aside: bool = False  # as not reportable, and not by a person
+    held_reason: str = ""
     blind: bool = False
     audited: bool = False
     label_doubts: Mapping[str, float] = field(default_factory=dict)
@@ -37,19 +117,13 @@ class Received(Report):
     def cell(self, name: str) -> str:
         return self.cells.get(name, "")
 
-    def with_history(self, history: History) -> "Received":
-        decided_on = (
-            row
-            for entry in history.standing
-            for row in ((self.row,) if entry.decision.rows is None else entry.decision.rows)
-        )
-        return replace(
-            self,
-            history=history,
-            decided=outcome_of(history.standing),
-            decided_on=frozenset(decided_on),
-            placed_with=history.placed_with,
-        )
+    @property
+    def held(self) -> bool:
+        return not self.codes and not self.set_aside
+
+    @property
+    def decided(self) -> Conclusion | None:
+        return conclusion_of(self.history.in_force)
 
     @property
     def blind_history(self) -> History:
@@ -61,7 +135,7 @@ class Received(Report):
 def received_reports(
     triaged: Triage, described: pd.DataFrame, queue: Queue, items: Mapping[int, Item]
 ) -> Iterator[Received]:
-    """``described`` are the scored reports with what ``cases.arrivals`` adds."""
+    """``described`` are the scored reports with what ``arrivals`` adds."""
     scored, policy = triaged.scored, triaged.policy
     predicted, answerable = scored.scores.predicted, scored.answerable
     usable = answerable & (predicted != NOT_REPORTABLE)
@@ -77,7 +151,7 @@ def received_reports(
         strict=True,
     )
     for row, cells, codes, guess, unsure, doubts, patient_key, tumor_key, status, digest in columns:
-        item = items.get(row, _PLAIN)
+        item = items.get(row, Item("", False, ""))
         yield Received(
             row=row,
             name=cells.get("report_id", ""),

@@ -1,93 +1,162 @@
-"""A tumor's one set of codes, from what the model said of each report and what people decided."""
+"""A tumor: its status and its one set of codes, from what the model said of each report and what people decided."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cached_property
 
-from dac_core.registry.primaries import Codes, relation
-from dac_core.registry.specificity import most_specific, refines
+from dac_core.registry.coding import Shown
+from dac_core.registry.log import (
+    CODED,
+    CONFLICT,
+    NEEDS_RECORDS,
+    SEVERAL_PRIMARIES,
+    SKIPPED,
+    Conclusion,
+    Entry,
+    conclusion_of,
+)
+from dac_core.registry.primaries import Codes, most_specific, refines, relation
+from dac_core.registry.received import Received
 from dac_core.reports.codes import NOT_REPORTABLE
 from dac_core.reports.label_sources import AUTOMATIC, REVIEWED
+from dac_core.reports.status import WITHDRAWN
 
-# What a person's decision can come to, besides NOT_REPORTABLE.
-CODED, SEVERAL_PRIMARIES, NEEDS_RECORDS, CONFLICT = "coded", "several primaries", "needs records", "conflict"
-
-# A tumor's status is one of these, AUTOMATIC, REVIEWED, NOT_REPORTABLE, or "open:" and what it waits for.
-OPEN, SET_ASIDE, WITHDRAWN = "open", "set aside", "withdrawn"
+# A tumor's status is one of these, NOT_REPORTABLE, WITHDRAWN, or "open:" and what it waits for.
+OPEN, SET_ASIDE = "open", "set aside"
 FINISHED = (AUTOMATIC, REVIEWED)
 
+# The lists. A tumor waits in one of the first four at most, and can be in the last besides.
+QUEUE, WAITING, CONFLICTS, SCREENED_OUT, LABEL_DOUBTS = "queue", "waiting", "conflicts", "screened", "labels"
 
-@dataclass(frozen=True)
-class Outcome:
-    """What one or more decisions say together."""
-
-    status: str
-    codes: Codes = field(default_factory=dict)
-    further: tuple[Codes, ...] = ()  # of other primaries that the same reports state
-
-    @classmethod
-    def together(cls, outcomes: Sequence["Outcome"]) -> "Outcome":
-        first, stated = outcomes[0], dict.fromkeys(pair for outcome in outcomes for pair in outcome.codes.items())
-        codes = dict(stated.keys())
-        if len(codes) < len(stated) or any(
-            (one.status, one.further) != (first.status, first.further) for one in outcomes
-        ):
-            return cls(CONFLICT)
-        return cls(first.status, codes, first.further)
+_LISTS = {NEEDS_RECORDS: WAITING, SEVERAL_PRIMARIES: WAITING, CONFLICT: CONFLICTS, OPEN: QUEUE, SET_ASIDE: SCREENED_OUT}
 
 
-@dataclass(frozen=True)
-class Report:
-    """One version of a report, as the rules for tumors see it. Keys are blank where the report doesn't tell."""
+@dataclass(frozen=True, eq=False)
+class Tumor:
+    """``reasons``, ``seen`` and ``shown`` give nothing of the model's for a blind tumor. The others may."""
 
-    row: int
-    name: str = ""
-    patient_key: str = ""
-    version_key: str = ""  # shared with its corrections
-    tumor_key: str = ""
-    current: bool = True  # neither superseded nor withdrawn
-    codes: Codes = field(default_factory=dict)  # automatic ones; without them or ``set_aside``, it is held
-    guess: Codes = field(default_factory=dict)  # the model's best, however unsure
-    set_aside: bool = False  # as not reportable, and not by a person
-    held_reason: str = ""
-    decided: Outcome | None = None
-    decided_on: frozenset[int] = frozenset()  # the current reports that those who decided had before them
-    placed_with: frozenset[int] = frozenset()  # the reports that a person's split or merge made one tumor of
+    id: int
+    name: str
+    reports: Sequence[Received]  # every version of each, oldest first
 
     @property
-    def held(self) -> bool:
-        return not self.codes and not self.set_aside
+    def patient_key(self) -> str:
+        return next(filter(None, (report.patient_key for report in self.reports)), "")
+
+    @cached_property
+    def cited(self) -> list[Received]:
+        """The current reports, or all if none is."""
+        return [report for report in self.reports if report.current] or list(self.reports)
+
+    def cell(self, name: str) -> str:
+        """From the first report that has it."""
+        return next(filter(None, (report.cell(name) for report in (*self.cited, *self.reports))), "")
+
+    @cached_property
+    def decisions(self) -> list[Entry]:
+        """Those in force."""
+        return [entry for report in self.reports for entry in report.history.in_force]
+
+    @cached_property
+    def decided(self) -> Conclusion | None:
+        return conclusion_of(self.decisions)
+
+    @cached_property
+    def status(self) -> str:
+        decided = self.decided
+        if not decided and not any(report.current for report in self.reports):
+            return WITHDRAWN
+        if self._why_open and not (decided and decided.status == CONFLICT):
+            return OPEN
+        if decided:
+            return {CODED: REVIEWED, NOT_REPORTABLE: NOT_REPORTABLE}.get(decided.status, f"{OPEN}: {decided.status}")
+        return AUTOMATIC if any(report.codes for report in self.cited) else SET_ASIDE
+
+    @cached_property
+    def codes(self) -> Codes:
+        """Nothing but another decision changes a person's codes: what casts doubt on them only opens the tumor."""
+        if self.status == AUTOMATIC:
+            return {task: code for report in self.cited for task, code in report.codes.items()}
+        return self.decided.codes if self.decided else {}
+
+    @property
+    def further(self) -> tuple[Codes, ...]:
+        """The other primaries that a person found in its reports."""
+        return self.decided.further if self.decided else ()
+
+    @property
+    def reasons(self) -> tuple[str, ...]:
+        """Why it is open."""
+        return self._why_open if self.status == OPEN and not self.is_blind else ()
+
+    @cached_property
+    def _why_open(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*_changes(self.reports), *_doubts(self.reports, self.decided)]))
+
+    @cached_property
+    def _blind_states(self) -> dict[int, str]:
+        """Of each blind report that has no final blind decision yet."""
+        blind = (report for report in self.reports if report.blind and report.current)
+        decided = {report.row: conclusion_of(report.blind_history.in_force) for report in blind}
+        states = {row: conclusion.status if conclusion else OPEN for row, conclusion in decided.items()}
+        return {row: state for row, state in states.items() if state in (OPEN, NEEDS_RECORDS, CONFLICT)}
+
+    @property
+    def is_blind(self) -> bool:
+        """All its reports are: the model's view of one would give away its view of the next."""
+        return bool(self._blind_states)
+
+    @property
+    def waits_in(self) -> str:
+        if OPEN in self._blind_states.values():
+            return QUEUE
+        return _LISTS.get(self.status.removeprefix(f"{OPEN}: "), "")
+
+    @property
+    def waits_since(self) -> datetime:
+        unseen = [one for one in self.cited if one.row in self._blind_states or (one.held and not one.decided)]
+        return min((one.queue.created for one in unseen), default=max(one.queue.created for one in self.reports))
+
+    @property
+    def label_doubt(self) -> float:
+        """How sure the model is that a given label is wrong, until someone has looked."""
+        doubts = (doubt for report in self.cited if not report.decided for doubt in report.label_doubts.values())
+        return 0 if self.is_blind else max(doubts, default=0)
+
+    @property
+    def skips(self) -> dict[str, int]:
+        """The entry with which each reviewer last passed it over, since its latest report came."""
+        passing, entries = (SKIPPED, NEEDS_RECORDS, SEVERAL_PRIMARIES), self.reports[-1].history.live
+        return {entry.reviewer.casefold(): entry.id for entry in entries if entry.decision.action in passing}
+
+    @cached_property
+    def seen(self) -> list[Entry]:
+        """The decisions that a reviewer is shown. A blind tumor is coded afresh, whatever was decided in plain view."""
+        if not self.is_blind:
+            return self.decisions
+        blind = (report for report in self.reports if report.row in self._blind_states)
+        acts = {entry.act for report in blind for entry in report.blind_history.in_force}
+        return [entry for entry in self.decisions if entry.act in acts]
+
+    @cached_property
+    def shown(self) -> Shown:
+        # Between rival codes the choice is the reviewer's, so that task is offered none.
+        offer: Codes = {task: codes[0] for task, codes in candidates(self.reports).items() if len(codes) == 1}
+        if not offer and self.status == SET_ASIDE:  # Whoever overrules that is helped by the model's guess.
+            offer = self.cited[-1].guess
+        return Shown(
+            rows=tuple(report.row for report in self.reports),
+            current=tuple(report.row for report in self.reports if report.current),
+            report_id=self.cited[0].name,
+            blind=self.is_blind,
+            offer={} if self.is_blind else offer,
+            required=tuple(dict.fromkeys(task for report in self.cited for task in report.required)),
+            seen=tuple(entry.id for entry in self.seen),
+        )
 
 
-@dataclass(frozen=True)
-class Standing:
-    """Where a tumor stands. While it is open, ``codes`` are those of a person's last decision, if any."""
-
-    status: str
-    codes: Codes = field(default_factory=dict)
-    reasons: tuple[str, ...] = ()  # why it is open
-
-
-def decided_of(reports: Sequence[Report]) -> Outcome | None:
-    decisions = [report.decided for report in reports if report.decided]
-    return Outcome.together(decisions) if decisions else None
-
-
-def standing_of(reports: Sequence[Report]) -> Standing:
-    """Nothing but another decision changes a person's codes: what casts doubt on them only opens the tumor again."""
-    decided = decided_of(reports)
-    if not decided and not any(report.current for report in reports):
-        return Standing(WITHDRAWN)
-    reasons = tuple(dict.fromkeys([*_changes(reports), *_doubts(reports, decided)]))
-    if reasons and not (decided and decided.status == CONFLICT):
-        return Standing(OPEN, decided.codes if decided else {}, reasons)
-    if decided:
-        statuses = {CODED: REVIEWED, NOT_REPORTABLE: NOT_REPORTABLE}
-        return Standing(statuses.get(decided.status, f"{OPEN}: {decided.status}"), decided.codes)
-    codes = {task: code for report in reports if report.current for task, code in report.codes.items()}
-    return Standing(AUTOMATIC, codes) if codes else Standing(SET_ASIDE)
-
-
-def candidates(reports: Sequence[Report]) -> dict[str, list[str]]:
+def candidates(reports: Sequence[Received]) -> dict[str, list[str]]:
     """For each task, the most specific codes that the reports and decisions give, a person's first.
 
     An unsure guess only fills a gap, or makes a code more specific.
@@ -102,14 +171,9 @@ def candidates(reports: Sequence[Report]) -> dict[str, list[str]]:
     return sure
 
 
-def offer(reports: Sequence[Report]) -> dict[str, str]:
-    """The codes to put before a reviewer. Between rivals the choice is the reviewer's, so that task has none."""
-    return {task: codes[0] for task, codes in candidates(reports).items() if len(codes) == 1}
-
-
-def _changes(reports: Sequence[Report]) -> Iterator[str]:
+def _changes(reports: Sequence[Received]) -> Iterator[str]:
     """What has happened to the reports that the tumor's codes rest on."""
-    relied_on = {row for report in reports for row in report.decided_on}
+    relied_on = {row for report in reports for row in report.history.decided_on}
     if relied_on - {report.row for report in reports}:
         yield "a report that it was decided on is no longer part of it"
     corrections = {report.version_key: report for report in reports if report.current}
@@ -124,7 +188,7 @@ def _changes(reports: Sequence[Report]) -> Iterator[str]:
             yield f"report {report.name} was corrected"
 
 
-def _doubts(reports: Sequence[Report], decided: Outcome | None) -> Iterator[str]:
+def _doubts(reports: Sequence[Received], decided: Conclusion | None) -> Iterator[str]:
     """What the reports that nobody has decided say against the tumor's codes, or against each other."""
     unseen = [report for report in reports if report.current and not report.decided]
     yield from (report.held_reason for report in unseen if report.held)

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 import xlsxwriter
 
-from dac_core.registry.coding import Codebook
+from dac_core.registry.coding import Codebook, Shown
 from dac_core.registry.log import SKIPPED, WITHOUT_CODES
-from dac_core.registry.tumor import Shown, Tumor
+from dac_core.registry.tumors import Tumor
 from dac_core.registry.worksheets import ACCEPT, CORRECT, DECISION, ITEM, NOTE, REPORT, REVIEWER, Worksheet
 
 # An Excel row is at most 409 points high, so a long report runs on in the next column.

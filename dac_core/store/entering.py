@@ -12,8 +12,7 @@ import pandas as pd
 from dac_core.errors import InputError
 from dac_core.registry.arrivals import DIGEST, as_versions, digests, version_states, with_other_versions
 from dac_core.registry.nights import NO_LAB, Intake
-from dac_core.registry.queues import USUAL_AUDIT_SHARE, Item, Queue, choose_items
-from dac_core.registry.received import Received, received_reports
+from dac_core.registry.received import USUAL_AUDIT_SHARE, Item, Queue, Received, choose_items, received_reports
 from dac_core.reports.status import CURRENT, SPARE_STATUS, status_of
 from dac_core.store.manifest import TRAINING_BATCH, now
 from dac_core.store.register import Register
@@ -24,23 +23,25 @@ from dac_core.triage.outcomes import triage
 @contextmanager
 def reading_register(study: StudyFolder, *, held_out: bool = False) -> Iterator[Register]:
     with study.database.reading() as connection:
-        yield Register(connection, held_out=held_out)
+        yield Register(connection)
 
 
 @contextmanager
-def writing_register(study: StudyFolder, *, held_out: bool = False) -> Iterator[Register]:
+def writing_register(study: StudyFolder) -> Iterator[Register]:
     """One transaction. Other writers wait, so what the block reads stays true until it ends."""
     with study.database.writing() as connection:
-        yield Register(connection, held_out=held_out)
+        yield Register(connection)
 
 
 def queue_batch(
     study: StudyFolder, batch: str, *, audit_share: float = USUAL_AUDIT_SHARE, seed: int | None = None
 ) -> None:
     """Put a stored batch in the queue under the active policy. If it is there already, its decisions carry over."""
+    if batch == TRAINING_BATCH:
+        raise InputError("The reports that the study was made from have their codes already, and can't be queued.")
     queue = new_queue(study, study.batch(batch).name, audit_share=audit_share, seed=seed)
     reports = coded_reports(study, queue)
-    with writing_register(study, held_out=batch == TRAINING_BATCH) as register:
+    with writing_register(study) as register:
         register.reviews.add_queue(queue)
         if batch not in register.intakes.batches():
             if study.batch(batch).by_intake:
@@ -75,7 +76,7 @@ def coded_reports(study: StudyFolder, queue: Queue, items: Mapping[int, Item] | 
     study = study_of(study, queue)
     triaged = triage(study.explorable(queue.batch), study.policies.find(queue.policy))
     reports = triaged.scored.reports
-    if DIGEST not in reports and queue.batch != TRAINING_BATCH:
+    if DIGEST not in reports:
         reports = reports.assign(text=study.texts(queue.batch, reports.index.tolist()))
         reports = as_versions(reports.assign(**{DIGEST: digests(reports)}), study.batch(queue.batch).created)
     if items is None:
@@ -157,8 +158,4 @@ def enter_batch(study: StudyFolder, register: Register, queue: Queue, reports: S
     title = study_of(study, queue).batch(queue.batch).title
     intake = Intake(queue.created, title, queue.batch, queue.model, queue.policy, new=len(reports))
     number = register.intakes.add(with_outcomes(intake, reports), {})
-    if queue.batch == TRAINING_BATCH:
-        register.reports.add(reports, number)
-        register.regather([report.row for report in reports])
-    else:
-        enter(study, register, reports, number)
+    enter(study, register, reports, number)

@@ -6,27 +6,26 @@ merged with them. So a change costs as much as its families, however many report
 
 import json
 from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from pydantic import TypeAdapter
-from sqlalchemy import Column, Connection, Row, Select, bindparam, func, or_, select
+from sqlalchemy import Column, Connection, Row, bindparam, func, or_, select
 
-from dac_core.registry.log import UNTOUCHED, histories_of
+from dac_core.registry.log import histories_of
 from dac_core.registry.received import Received
 from dac_core.store.database import rows_among
 from dac_core.store.reviews import ReviewStore
 from dac_core.store.tables import received, repeats
 
 _RECEIVED = TypeAdapter(Received)
-_NOT_IN_THE_RECORD = {"queue", "history", "decided", "decided_on", "placed_with"}
+_NOT_IN_THE_RECORD = {"queue", "history"}
 _NO_TUMOR = 0
 
 
 class ReceivedStore:
-    """The held-out reports of training, where someone has queued them, never meet those that were taken in."""
-
-    def __init__(self, connection: Connection, reviews: ReviewStore, *, held_out: bool) -> None:
-        self._connection, self._reviews, self._held_out = connection, reviews, held_out
+    def __init__(self, connection: Connection, reviews: ReviewStore) -> None:
+        self._connection, self._reviews = connection, reviews
 
     def add(self, reports: Iterable[Received], intake: int) -> None:
         """Each joins the family of its patient."""
@@ -44,7 +43,6 @@ class ReceivedStore:
                 "tumor": _NO_TUMOR,
                 "report_id": report.name,
                 "accession": report.cell("accession"),
-                "held_out": self._held_out,
                 "versioned": bool(report.cell("version_status")),
             }
             for report in reports
@@ -80,10 +78,9 @@ class ReceivedStore:
         grouped: dict[int, list[Received]] = {}
         for one in found:
             report = _RECEIVED.validate_python({**json.loads(one.record), "queue": self._reviews.queues[one.queue]})
-            history = histories.get(one.row, UNTOUCHED)
-            grouped.setdefault(getattr(one, column), []).append(
-                report.with_history(history) if history.entries else report
-            )
+            if one.row in histories:
+                report = replace(report, history=histories[one.row])
+            grouped.setdefault(getattr(one, column), []).append(report)
         return grouped
 
     def by_row(self, rows: Collection[int]) -> dict[int, Received]:
@@ -108,7 +105,7 @@ class ReceivedStore:
         """The tumors that have a report with this id, accession or patient id."""
         equal = (func.lower(received.c[name]) == func.lower(typed) for name in ("report_id", "accession"))
         patient = func.substr(func.lower(received.c.patient_key), 1, len(typed) + 1) == func.lower(f"{typed}\x1f")
-        query = select(received.c.tumor).distinct().filter_by(held_out=self._held_out).where(or_(*equal, patient))
+        query = select(received.c.tumor).distinct().where(or_(*equal, patient))
         return sorted(self._connection.scalars(query))
 
     def add_repeats(self, rows: Collection[int], intake: int) -> None:
@@ -132,8 +129,7 @@ class ReceivedStore:
         return self._connection.scalar(query.limit(1)) is not None
 
     def _find(self, columns: Iterable[Any], among: Column[Any], values: Collection[object]) -> list[Row[Any]]:
-        query: Select[Any] = select(*columns).where(received.c.held_out == self._held_out)
-        return rows_among(self._connection, query, among, values)
+        return rows_among(self._connection, select(*columns), among, values)
 
     def _update(self, values: Mapping[int, Mapping[str, object]]) -> None:
         if values:

@@ -5,17 +5,18 @@ from collections.abc import Collection, Sequence
 from sqlalchemy import Connection
 
 from dac_core.registry.log import NewEntry
-from dac_core.store.intakes import ExportStore, IntakeStore
+from dac_core.store.exports import ExportStore
+from dac_core.store.intakes import IntakeStore
 from dac_core.store.received import ReceivedStore
 from dac_core.store.reviews import ReviewStore
 from dac_core.store.tumors import TumorStore
 
 
 class Register:
-    def __init__(self, connection: Connection, *, held_out: bool = False) -> None:
+    def __init__(self, connection: Connection) -> None:
         self.reviews = ReviewStore(connection)
-        self.reports = ReceivedStore(connection, self.reviews, held_out=held_out)
-        self.tumors = TumorStore(connection, self.reports, held_out=held_out)
+        self.reports = ReceivedStore(connection, self.reviews)
+        self.tumors = TumorStore(connection, self.reports)
         self.intakes = IntakeStore(connection)
         self.exports = ExportStore(connection)
 

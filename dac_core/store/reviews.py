@@ -11,10 +11,10 @@ from pydantic import TypeAdapter
 from sqlalchemy import Connection, Row, literal_column, select
 
 from dac_core.registry.log import UNDO, Decision, Entry, NewEntry, same_reviewer
-from dac_core.registry.queues import Queue
-from dac_core.registry.worksheets import STANDING_QUEUE, Return, Worksheet
+from dac_core.registry.received import Queue
+from dac_core.registry.worksheets import Return, Worksheet
 from dac_core.store.database import rows_among
-from dac_core.store.manifest import TRAINING_BATCH, now
+from dac_core.store.manifest import now
 from dac_core.store.tables import (
     received,
     review_claims,
@@ -64,51 +64,49 @@ class ReviewStore:
         query = select(review_log).order_by(review_log.c.id)
         return [_entry(found) for found in rows_among(self._connection, query, review_log.c.row, rows)]
 
-    def entry_ids(self, *, held_out: bool) -> list[int]:
+    def entry_ids(self) -> list[int]:
         """Newest first."""
-        query = select(review_log.c.id).where((review_log.c.batch == TRAINING_BATCH) == held_out)
-        return list(self._connection.scalars(query.order_by(review_log.c.id.desc())))
+        return list(self._connection.scalars(select(review_log.c.id).order_by(review_log.c.id.desc())))
 
     def entries_by_id(self, ids: Collection[int]) -> list[Entry]:
         """Newest first."""
         found = rows_among(self._connection, select(review_log), review_log.c.id, ids)
         return sorted(map(_entry, found), key=lambda entry: -entry.id)
 
-    def last_at_desk(self, reviewer: str, *, held_out: bool) -> Entry | None:
+    def last_at_desk(self, reviewer: str) -> Entry | None:
         """The reviewer's latest entry that isn't undone. A worksheet's are changed by importing it again."""
         undone: set[int | None] = set()
-        for entry in self._latest_of(reviewer, held_out):
+        for entry in self._latest_of(reviewer):
             if entry.decision.action == UNDO:
                 undone.add(entry.decision.undoes)
             elif entry.id not in undone and not entry.decision.worksheet:
                 return entry
         return None
 
-    def _latest_of(self, reviewer: str, held_out: bool) -> Iterator[Entry]:
+    def _latest_of(self, reviewer: str) -> Iterator[Entry]:
         names = self._connection.scalars(select(review_log.c.reviewer).distinct()).all()
         own = review_log.c.reviewer.in_([name for name in names if same_reviewer(name, reviewer)])
-        in_scope = select(received.c.row).filter_by(row=review_log.c.row, held_out=held_out).exists()
+        still_there = select(received.c.row).filter_by(row=review_log.c.row).exists()
         with self._connection.execute(
-            select(review_log).where(own, in_scope).order_by(review_log.c.id.desc())
+            select(review_log).where(own, still_there).order_by(review_log.c.id.desc())
         ) as found:
             yield from map(_entry, found)
 
     def claims(self) -> dict[str, int]:
         """A report of the tumor that each reviewer has open."""
-        query = select(review_claims).filter_by(queue=STANDING_QUEUE).where(review_claims.c.until > now().isoformat())
+        query = select(review_claims).where(review_claims.c.until > now().isoformat())
         return {claim.reviewer: claim.row for claim in self._connection.execute(query)}
 
     def claim(self, reviewer: str, row: int | None) -> None:
         """A reviewer has one claim at most. None gives it up."""
-        whose = {"queue": STANDING_QUEUE, "reviewer": reviewer}
-        self._connection.execute(review_claims.delete().filter_by(**whose))
+        self._connection.execute(review_claims.delete().filter_by(reviewer=reviewer))
         if row is not None:
             until = (now() + _CLAIM_LASTS).isoformat()
-            self._connection.execute(review_claims.insert().values(**whose, row=row, until=until))
+            self._connection.execute(review_claims.insert().values(reviewer=reviewer, row=row, until=until))
 
     def add_worksheet(self, sheet: Worksheet) -> None:
         record = _WORKSHEET.dump_json(sheet).decode()
-        self._connection.execute(review_worksheets.insert().values(id=sheet.id, queue=sheet.queue, record=record))
+        self._connection.execute(review_worksheets.insert().values(id=sheet.id, record=record))
 
     def add_return(self, sheet: Worksheet, file_sha256: str = "") -> None:
         record = _RETURN.dump_json(Return(now(), file_sha256)).decode()

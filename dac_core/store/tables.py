@@ -49,9 +49,9 @@ review_log = Table(
     *_text("time", "reviewer", "model", "model_sha256", "policy", "queue", "batch", "action", "record"),
     *_numbers("row"),
 )
-review_worksheets = Table("review_worksheets", metadata, _key(), *_text("queue", "record"))
+review_worksheets = Table("review_worksheets", metadata, _key(), *_text("record"))
 review_worksheet_returns = Table("review_worksheet_returns", metadata, _serial(), *_text("worksheet", "record"))
-review_claims = Table("review_claims", metadata, _key("queue"), _key("reviewer"), _row(), *_text("until"))
+review_claims = Table("review_claims", metadata, _key("reviewer"), _row(), *_text("until"))
 
 intakes = Table("intakes", metadata, _serial(), *_text("batch", "record"))
 intakes_taken_back = Table("intakes_taken_back", metadata, _serial(), *_text("record"))  # under the intake's id
@@ -65,7 +65,7 @@ received = Table(
     Column("row", Integer, primary_key=True),
     *_numbers("intake", "family", "tumor"),
     *_indexed("patient_key", "report_id", "accession", "digest"),
-    *_flags("held_out", "versioned", "audited"),
+    *_flags("versioned", "audited"),
     *_text("queue", "record"),
     Index("received_for_audit", "audited"),
 )
@@ -73,13 +73,12 @@ tumors = Table(
     "tumors",
     metadata,
     _serial(),
-    *_flags("held_out"),
-    *_text("patient_key", "name", "numbers", "status", "waits_in", "since", "lot", "skips", "records"),
+    *_text("patient_key", "name", "numbers", "status", "waits_in", "since", "shuffle", "skips", "records"),
     Column("label_doubt", Float, nullable=False),
-    Index("tumors_by_patient", "held_out", "patient_key"),
-    Index("tumors_by_doubt", "held_out", "label_doubt"),
-    Index("tumors_in_order", "held_out", "waits_in", "since", "lot"),
-    Index("tumors_by_status", "held_out", "status"),
+    Index("tumors_by_patient", "patient_key"),
+    Index("tumors_by_doubt", "label_doubt"),
+    Index("tumors_in_order", "waits_in", "since", "shuffle"),
+    Index("tumors_by_status", "status"),
 )
 exports = Table("exports", metadata, _serial(), *_text("record"))
 exported = Table("exported", metadata, _serial(), *_numbers("export"), *_text("tumor_key", "record"))

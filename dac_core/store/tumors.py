@@ -10,10 +10,10 @@ from typing import Any
 from sqlalchemy import Connection, Select, func, select
 
 from dac_core.registry.export import tumor_records
+from dac_core.registry.gathering import gather, record_numbers
 from dac_core.registry.naaccr import Record
-from dac_core.registry.naming import record_numbers, tumors_of
 from dac_core.registry.received import Received
-from dac_core.registry.tumor import LABEL_DOUBTS, Tumor
+from dac_core.registry.tumors import LABEL_DOUBTS, Tumor
 from dac_core.store.database import rows_among
 from dac_core.store.received import ReceivedStore
 from dac_core.store.tables import tumors
@@ -24,8 +24,8 @@ _RETIRED = {"name": "", "status": "", "waits_in": "", "label_doubt": 0, "records
 
 
 class TumorStore:
-    def __init__(self, connection: Connection, reports: ReceivedStore, *, held_out: bool) -> None:
-        self._connection, self._reports, self._held_out = connection, reports, held_out
+    def __init__(self, connection: Connection, reports: ReceivedStore) -> None:
+        self._connection, self._reports = connection, reports
 
     def regather(self, families: Collection[int], *, emptied: Collection[int] = ()) -> None:
         """After any change to these families' reports or decisions. ``emptied`` are tumors that have lost reports."""
@@ -50,14 +50,12 @@ class TumorStore:
         return self.of_rows([report.row for family in families.values() for report in family])
 
     def named(self, name: str) -> list[int]:
-        return list(
-            self._connection.scalars(self._in_scope(tumors.c.id).where(func.lower(tumors.c.name) == func.lower(name)))
-        )
+        return list(self._connection.scalars(select(tumors.c.id).where(func.lower(tumors.c.name) == func.lower(name))))
 
     def with_status(self, *statuses: str) -> list[int]:
         """All, if no status is given."""
         wanted = tumors.c.status.in_(statuses) if statuses else tumors.c.status != ""
-        return list(self._connection.scalars(self._in_scope(tumors.c.id).where(wanted)))
+        return list(self._connection.scalars(select(tumors.c.id).where(wanted)))
 
     def listed(self, name: str) -> list[int]:
         """A list's tumors: the oldest night first, and each night's in random order."""
@@ -74,30 +72,27 @@ class TumorStore:
         return int(min(skipped)[1]) if skipped else None
 
     def counts(self, column: str) -> dict[str, int]:
-        query = self._in_scope(tumors.c[column], func.count()).group_by(column)
+        query = select(tumors.c[column], func.count()).group_by(column)
         return {value: number for value, number in self._connection.execute(query) if value}
 
     def waiting_since(self, name: str) -> dict[datetime, int]:
-        query = self._in_scope(tumors.c.since, func.count()).where(tumors.c.waits_in == name).group_by("since")
+        query = select(tumors.c.since, func.count()).where(tumors.c.waits_in == name).group_by("since")
         return {datetime.fromisoformat(since): number for since, number in self._connection.execute(query)}
 
     def records(self) -> Iterator[Record]:
-        for records in self._connection.scalars(self._in_scope(tumors.c.records)):
+        for records in self._connection.scalars(select(tumors.c.records)):
             yield from json.loads(records)
-
-    def _in_scope(self, *columns: Any) -> Select[*tuple[Any, ...]]:
-        return select(*columns).where(tumors.c.held_out == self._held_out)
 
     def _listing(self, name: str, *columns: Any) -> Select[*tuple[Any, ...]]:
         if name == LABEL_DOUBTS:
-            return self._in_scope(*columns).where(tumors.c.label_doubt > 0).order_by(tumors.c.label_doubt.desc())
-        return self._in_scope(*columns).where(tumors.c.waits_in == name).order_by(tumors.c.since, tumors.c.lot)
+            return select(*columns).where(tumors.c.label_doubt > 0).order_by(tumors.c.label_doubt.desc())
+        return select(*columns).where(tumors.c.waits_in == name).order_by(tumors.c.since, tumors.c.shuffle)
 
     def _regather(self, families: list[list[Received]]) -> None:
         reports = [report for family in families for report in family]
         former = {row: tumor for row, tumor in self._reports.tumors([one.row for one in reports]).items() if tumor}
         new_ids = count((self._connection.scalar(select(func.max(tumors.c.id))) or 0) + 1)
-        gathered = [tumor for family in families for tumor in tumors_of(family, former, new_ids)]
+        gathered = [tumor for family in families for tumor in gather(family, former, new_ids)]
         used = self._numbers_used({tumor.patient_key for tumor in gathered} - {""})
         numbers = record_numbers(gathered, used)
         self._retire(set(former.values()) - set(numbers))
@@ -108,7 +103,7 @@ class TumorStore:
 
     def _numbers_used(self, patients: Collection[str]) -> dict[str, dict[int, list[int]]]:
         used: dict[str, dict[int, list[int]]] = {}
-        query = self._in_scope(*tumors.c["id", "patient_key", "numbers"])
+        query = select(*tumors.c["id", "patient_key", "numbers"])
         for one in rows_among(self._connection, query, tumors.c.patient_key, patients):
             used.setdefault(one.patient_key, {})[one.id] = json.loads(one.numbers)
         return used
@@ -118,16 +113,16 @@ class TumorStore:
             self._connection.execute(tumors.update().filter_by(id=number).values(_RETIRED))
 
     def _as_row(self, tumor: Tumor, numbers: list[int]) -> dict[str, object]:
+        seed = tumor.reports[-1].queue.seed
         return {
             "id": tumor.id,
             "patient_key": tumor.patient_key,
-            "held_out": self._held_out,
             "name": tumor.name,
             "numbers": json.dumps(numbers),
-            "status": tumor.standing.status,
+            "status": tumor.status,
             "waits_in": tumor.waits_in,
             "since": tumor.waits_since.isoformat(),
-            "lot": hashlib.blake2b(f"{tumor.reports[-1].queue.seed} {tumor.id}".encode(), digest_size=4).hexdigest(),
+            "shuffle": hashlib.blake2b(f"{seed} {tumor.id}".encode(), digest_size=4).hexdigest(),
             "label_doubt": tumor.label_doubt,
             "skips": json.dumps(tumor.skips),
             "records": json.dumps(tumor_records(tumor, numbers)),

@@ -6,13 +6,15 @@ from datetime import datetime
 import pandas as pd
 
 from dac_core.registry.audit import Audit, Audited
-from dac_core.registry.log import Entry
+from dac_core.registry.log import Entry, once_each
 from dac_core.registry.primaries import Codes
-from dac_core.registry.tumor import Tumor, once_each
-from dac_core.registry.worksheet_import import ImportSummary
+from dac_core.registry.received import label_doubts
+from dac_core.registry.tumors import Tumor
+from dac_core.registry.worksheets import ImportSummary
 from dac_core.reports.names import CodeNames
+from dac_core.triage.outcomes import Triage
 from dac_core.triage.policy import OWN_POLICY
-from dac_core.views.words import counted, fraction, listed, percent
+from dac_core.views.words import counted, fraction, listed, percent, task_title
 
 
 def local_time(time: datetime) -> str:
@@ -48,8 +50,8 @@ def tumor_text(tumor: Tumor, names: CodeNames, *, blind: bool) -> str:
     whose = f"{tumor.name} (patient {tumor.cell('patient_id') or 'not named'}, report {tumor.shown.report_id})"
     if blind or tumor.is_blind:
         return whose
-    codes = codes_text(tumor.standing.codes or tumor.shown.offer, names, ("site", "histology"))
-    return f"{whose}: {', '.join(filter(None, (codes, tumor.standing.status)))}"
+    codes = codes_text(tumor.codes or tumor.shown.offer, names, ("site", "histology"))
+    return f"{whose}: {', '.join(filter(None, (codes, tumor.status)))}"
 
 
 def label_doubt_text(tumor: Tumor, names: CodeNames) -> str:
@@ -61,6 +63,21 @@ def label_doubt_text(tumor: Tumor, names: CodeNames) -> str:
         for report in (tumor.cited if tumor.label_doubt else ())
         for task in report.label_doubts
     )
+
+
+def label_doubt_table(triaged: Triage, names: CodeNames) -> pd.DataFrame:
+    """A row for each given label that the model is sure is wrong, surest first, by row id."""
+    scored, doubts = triaged.scored, label_doubts(triaged)
+    found = sorted(
+        (-share, row, task) for task in scored.tasks for row, share in doubts[task][doubts[task] > 0].items()
+    )
+    ids, sides = scored.column("report_id"), (scored.labels, scored.scores.predicted)
+    rows = [
+        (ids[row], task_title(task), *(names.label(task, str(codes[task][row])) for codes in sides), percent(-share))
+        for share, row, task in found
+    ]
+    columns = ["Report", "Data item", "Given", "The model says", "Confidence"]
+    return pd.DataFrame(rows, index=[row for _, row, _ in found], columns=columns)
 
 
 def tumor_table(tumors: Sequence[Tumor], names: CodeNames) -> pd.DataFrame:

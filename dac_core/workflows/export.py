@@ -9,12 +9,11 @@ import pandas as pd
 
 from dac_core.errors import InputError
 from dac_core.files import replacing
-from dac_core.registry.changes import is_finished, to_export
-from dac_core.registry.export import tumor_columns
+from dac_core.registry.export import is_finished, to_export, tumor_columns
 from dac_core.registry.naaccr import Record, write_naaccr
 from dac_core.reports.export import to_csv_bytes, to_xlsx_bytes
 from dac_core.store.entering import reading_register, writing_register
-from dac_core.store.intakes import Export
+from dac_core.store.exports import Export
 from dac_core.store.manifest import now
 from dac_core.store.study import StudyFolder
 
@@ -39,16 +38,14 @@ class PlannedExport:
     unfinished: int  # of all the study's tumors
 
 
-def plan_export(
-    study: StudyFolder, ending: str, *, only_changed: bool = False, held_out: bool = False
-) -> PlannedExport:
-    """What an export would hold now. The held-out reports' tumors are never logged as exported."""
+def plan_export(study: StudyFolder, ending: str, *, only_changed: bool = False) -> PlannedExport:
+    """What an export would hold now."""
     _check(ending)
-    with reading_register(study, held_out=held_out) as register:
-        told = {} if held_out else register.exports.told(max(register.exports.all(), default=0))
+    with reading_register(study) as register:
+        last = register.exports.last_exported(max(register.exports.all(), default=0))
         current = list(register.tumors.records())
-    records = to_export(current, told, only_changed=only_changed, only_finished=ending == XML)
-    changed = {key: record for key, record in records.items() if record != told.get(key)}
+    records = to_export(current, last, only_changed=only_changed, only_finished=ending == XML)
+    changed = {key: record for key, record in records.items() if record != last.get(key)}
     unfinished = sum(not is_finished(record) for record in current)
     recalled = sum(ending == XML and not is_finished(record) for record in records.values())
     export = Export(now(), ending, only_changed, len(records) - recalled, recalled)
@@ -75,7 +72,11 @@ def exported_records(study: StudyFolder, number: int) -> Mapping[str, Record]:
                 f"Its exports are numbered 1 to {len(exports)}." if exports else "Nothing has been exported from it."
             )
             raise InputError(f"The study has no export {number}. {known}")
-        before, after, export = register.exports.told(number - 1), register.exports.told(number), exports[number]
+        before, after, export = (
+            register.exports.last_exported(number - 1),
+            register.exports.last_exported(number),
+            exports[number],
+        )
     return to_export(after.values(), before, only_changed=export.only_changed, only_finished=export.ending == XML)
 
 

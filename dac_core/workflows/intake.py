@@ -19,8 +19,7 @@ from dac_core.progress import Progress, silent
 from dac_core.registry.arrivals import DIGEST, Arrivals, as_versions, digests, set_against
 from dac_core.registry.log import reviewer_name
 from dac_core.registry.nights import Intake, TakenBack
-from dac_core.registry.queues import USUAL_AUDIT_SHARE
-from dac_core.registry.received import resting_on
+from dac_core.registry.received import USUAL_AUDIT_SHARE, resting_on
 from dac_core.reports.columns import ColumnChoices
 from dac_core.reports.inbox import Inbox, read_inbox
 from dac_core.reports.options import read_options
@@ -37,7 +36,7 @@ from dac_core.store.entering import (
     with_outcomes,
     writing_register,
 )
-from dac_core.store.manifest import TRAINING_BATCH, now
+from dac_core.store.manifest import now
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.batches import remove_batches, score_batch, store_batch
 from dac_core.workflows.monitoring import drift_of_batch
@@ -78,7 +77,7 @@ def take_back(study: StudyFolder, number: int, *, by: str, reason: str = "") -> 
         certified_on = _batches_of_policies(study)
         with writing_register(study) as register:
             intake = register.intakes.all().get(number)
-            if intake is None or intake.batch == TRAINING_BATCH:
+            if intake is None:
                 raise InputError(f"The study has no intake {number}.")
             if number in register.intakes.taken_back():
                 raise InputError(f"Intake {number} has been taken back already.")

@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from dac_core.registry.nights import Intake, TakenBack
-from dac_core.registry.tumor import QUEUE
+from dac_core.registry.tumors import QUEUE
 from dac_core.store.entering import reading_register
-from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
 from dac_core.views.guarantee import drift_warning
 from dac_core.workflows.drift import drift_from_calibration
@@ -25,8 +24,7 @@ class IntakeLog:
 
 def intake_log(study: StudyFolder) -> IntakeLog:
     with reading_register(study) as register:
-        intakes = {number: one for number, one in register.intakes.all().items() if one.batch != TRAINING_BATCH}
-        return IntakeLog(intakes, register.intakes.taken_back(), register.tumors.waiting_since(QUEUE))
+        return IntakeLog(register.intakes.all(), register.intakes.taken_back(), register.tumors.waiting_since(QUEUE))
 
 
 def drift_of_batch(study: StudyFolder, batch: str) -> str:

@@ -15,13 +15,13 @@ from dac_core.explain.explanation import Explanation
 from dac_core.models.scoring import SUGGESTIONS, suggestions
 from dac_core.registry import export, log
 from dac_core.registry.audit import Audit, Audited, audits_of
-from dac_core.registry.coding import Codebook
+from dac_core.registry.coding import Codebook, Shown
 from dac_core.registry.log import Decision, Entry, NewEntry
 from dac_core.registry.primaries import Codes
-from dac_core.registry.queues import Queue
-from dac_core.registry.received import Received
-from dac_core.registry.tumor import Shown, Tumor
+from dac_core.registry.received import Queue, Received
+from dac_core.registry.tumors import Tumor
 from dac_core.reports.codes import NOT_REPORTABLE
+from dac_core.reports.identity import column
 from dac_core.reports.label_sources import REVIEWED
 from dac_core.reports.status import FINAL, SPARE_STATUS
 from dac_core.store.entering import reading_register, study_of, texts_of, writing_register
@@ -40,21 +40,20 @@ class TumorChangedError(InputError):
 class Review:
     """A study's queue, opened for work. Safe to share between threads.
 
-    With ``held_out`` it is that of the training's held-out reports, which are for trying the desk and checking labels.
     The methods that give the model's output give none for a blind tumor.
     """
 
-    def __init__(self, study: StudyFolder, *, held_out: bool = False) -> None:
-        self.study, self.held_out = study, held_out
+    def __init__(self, study: StudyFolder) -> None:
+        self.study = study
         self.codebook = Codebook(study.names, study.model.classes)
         self.study_of = lru_cache(maxsize=16)(lambda queue: study_of(study, queue))
-        self._decided = lru_cache(maxsize=64)(self._decide)
+        self._triaged = lru_cache(maxsize=64)(self._triage)
 
     def reading(self) -> AbstractContextManager[Register]:
-        return reading_register(self.study, held_out=self.held_out)
+        return reading_register(self.study)
 
     def writing(self) -> AbstractContextManager[Register]:
-        return writing_register(self.study, held_out=self.held_out)
+        return writing_register(self.study)
 
     def tumors(self, ids: Sequence[int]) -> list[Tumor]:
         with self.reading() as register:
@@ -101,10 +100,10 @@ class Review:
         return {task: nlargest(SUGGESTIONS, shares.items(), key=itemgetter(1)) for task, shares in best.items()}
 
     def triaged(self, tumor: Tumor, report: Received) -> Triage | None:
-        """Those of the model and the policy that coded a report, on it alone."""
-        return None if tumor.is_blind or not report.guess else self._decided(report.queue, report.row)
+        """By the model and the policy that coded a report, of it alone."""
+        return None if tumor.is_blind or not report.guess else self._triaged(report.queue, report.row)
 
-    def _decide(self, queue: Queue, row: int) -> Triage:
+    def _triage(self, queue: Queue, row: int) -> Triage:
         study = self.study_of(queue)
         return triage(study.scored(queue.batch).take([row]), study.policies.find(queue.policy))
 
@@ -173,13 +172,13 @@ class Review:
     def last_entry(self, reviewer: str) -> Entry | None:
         """The one that ``undo`` would take back."""
         with self.reading() as register:
-            return register.reviews.last_at_desk(reviewer, held_out=self.held_out)
+            return register.reviews.last_at_desk(reviewer)
 
     def undo(self, reviewer: str) -> Entry | None:
         """Take back the reviewer's last decision, split or merge, and give one of its entries."""
         name = log.reviewer_name(reviewer)
         with self.writing() as register:
-            if last := register.reviews.last_at_desk(reviewer, held_out=self.held_out):
+            if last := register.reviews.last_at_desk(reviewer):
                 reports = (report for tumor in register.tumors.of_family(last.row) for report in tumor.reports)
                 entries = (entry for report in reports for entry in report.history.live if entry.act == last.act)
                 register.log(
@@ -193,14 +192,20 @@ class Review:
     def entry_ids(self) -> list[int]:
         """Newest first."""
         with self.reading() as register:
-            return register.reviews.entry_ids(held_out=self.held_out)
+            return register.reviews.entry_ids()
 
     def log_table(self, ids: Sequence[int] | None = None) -> pd.DataFrame:
         ids = self.entry_ids() if ids is None else ids
         with self.reading() as register:
             entries = register.reviews.entries_by_id(ids)
-            reports = register.reports.by_row({entry.row for entry in entries})
-        return export.log_table(entries, reports, self.study.tasks)
+            rows = {entry.row for entry in entries}
+            report_ids = {row: report.name for row, report in register.reports.by_row(rows).items()}
+            histories = log.histories_of(register.reviews.entries(rows)).values()
+        if others := rows - set(report_ids):  # The log also has decisions on labels of the study's own reports.
+            own = self.study.reports(only=["report_id"])
+            report_ids |= dict(column(own[own.index.isin(others)], "report_id"))
+        in_force = {entry.id for history in histories for entry in history.in_force}
+        return export.log_table(entries, in_force, report_ids, self.study.tasks)
 
     def report_table(self, *statuses: str, text: bool = False) -> pd.DataFrame:
         """A row for each current report, of all tumors or of those with some statuses."""

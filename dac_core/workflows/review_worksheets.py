@@ -5,10 +5,17 @@ import secrets
 
 from dac_core.errors import InputError
 from dac_core.registry.log import reviewer_name
-from dac_core.registry.tumor import CONFLICTS, QUEUE, Tumor
+from dac_core.registry.tumors import CONFLICTS, QUEUE, Tumor
 from dac_core.registry.worksheet_file import WorksheetItem, worksheet_bytes
-from dac_core.registry.worksheet_import import ImportSummary, acts_to_log, read_rows, sort_rows
-from dac_core.registry.worksheets import HELD_OUT_QUEUE, MOST_TUMORS, STANDING_QUEUE, Return, Worksheet
+from dac_core.registry.worksheets import (
+    MOST_TUMORS,
+    ImportSummary,
+    Return,
+    Worksheet,
+    acts_to_log,
+    read_rows,
+    sort_rows,
+)
 from dac_core.reports.files import Upload
 from dac_core.store.manifest import now
 from dac_core.workflows.review import Review
@@ -17,14 +24,14 @@ from dac_core.workflows.review import Review
 def worksheets_of(review: Review) -> list[tuple[Worksheet, list[Return]]]:
     """Newest first, each with the times that it came back."""
     with review.reading() as register:
-        return [one for one in register.reviews.worksheets() if _is_held_out(one[0]) == review.held_out]
+        return register.reviews.worksheets()
 
 
 def issue_worksheet(review: Review, reviewer: str, *, size: int) -> Worksheet:
     """The queue's next ``size`` tumors that nobody has in hand."""
     if not 1 <= size <= MOST_TUMORS:
         raise InputError(f"A worksheet holds from 1 to {MOST_TUMORS:,} tumors.")
-    name, queue = reviewer_name(reviewer), HELD_OUT_QUEUE if review.held_out else STANDING_QUEUE
+    name = reviewer_name(reviewer)
     with review.writing() as register:
         taken = set(
             register.reports.tumors([*register.reviews.claims().values(), *register.reviews.rows_out()]).values()
@@ -33,9 +40,7 @@ def issue_worksheet(review: Review, reviewer: str, *, size: int) -> Worksheet:
         if not free:
             raise InputError("Every open tumor is already with a reviewer or out on a worksheet.")
         shown = tuple(tumor.shown for tumor in register.tumors.load(free[:size]))
-        sheet = Worksheet(
-            f"W{secrets.token_hex(4).upper()}", queue, name, tuple(one.rows[0] for one in shown), now(), shown
-        )
+        sheet = Worksheet(f"W{secrets.token_hex(4).upper()}", name, tuple(one.rows[0] for one in shown), now(), shown)
         register.reviews.add_worksheet(sheet)
     return sheet
 
@@ -74,8 +79,6 @@ def import_worksheet(review: Review, upload: Upload) -> ImportSummary:
         if not rows:
             raise InputError(f"{upload.name} was not issued by this study. Open the study that it came from.")
         for sheet in (sheet for sheet, _ in issued if sheet.id in rows):
-            if _is_held_out(sheet) != review.held_out:
-                raise InputError(f"{upload.name} belongs to this study's other queue. Choose that under Queue first.")
             reports = register.reports.by_row([row for shown in sheet.shown for row in shown.rows])
             histories = {row: report.history for row, report in reports.items()}
             register.log(*acts_to_log(review.codebook, sheet, rows[sheet.id], histories, summary))
@@ -83,7 +86,3 @@ def import_worksheet(review: Review, upload: Upload) -> ImportSummary:
             answered = register.tumors.of_rows([sheet.rows[place] for place, _ in rows[sheet.id]])
             summary.conflicts += [tumor.shown.report_id for tumor in answered if tumor.waits_in == CONFLICTS]
     return summary
-
-
-def _is_held_out(sheet: Worksheet) -> bool:
-    return sheet.queue == HELD_OUT_QUEUE

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import dac_core
-from dac_core.registry.tumors import CODED
+from dac_core.registry.log import CODED
 from dac_core.store.batches import predictions_file
 from dac_core.store.entering import queue_batch
 from dac_core.store.study import StudyFolder

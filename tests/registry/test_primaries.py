@@ -2,8 +2,7 @@ import itertools
 
 import pytest
 
-from dac_core.registry.primaries import histology_group, relation
-from dac_core.registry.specificity import most_specific, refines
+from dac_core.registry.primaries import histology_group, most_specific, refines, relation
 from dac_core.reports.names import CodeNames
 
 

@@ -1,10 +1,16 @@
 import itertools
 from dataclasses import replace
+from datetime import UTC, datetime
 
 import pytest
 
-from dac_core.registry.gathering import gather, inherited_ids
-from dac_core.registry.tumors import Outcome, Report, offer, standing_of
+from dac_core.registry import gathering
+from dac_core.registry.log import Decision, Entry, History
+from dac_core.registry.received import Queue, Received
+from dac_core.registry.tumors import Tumor
+
+NIGHT = Queue("q", "batch-1", "model", "", "policy", 0, 0, datetime(2026, 3, 1, tzinfo=UTC))
+ENTRY_IDS = itertools.count(1)
 
 
 def codes(written):
@@ -12,25 +18,43 @@ def codes(written):
 
 
 def automatic(row, written, **fields):
-    fields = {"patient_key": "P", "version_key": f"R{row}", "name": f"R{row}", **fields}
-    return Report(row, codes=codes(written), guess=codes(written), **fields)
+    fields = {"patient_key": "P", "version_key": f"R{row}", "name": f"R{row}", "cells": {}, **fields}
+    fixed = {"queue": NIGHT, "digest": str(row), "status": "final", "required": ("site", "histology")}
+    return Received(row=row, codes=codes(written), guess=codes(written), **fixed | fields)
 
 
 def held(row, written, **fields):
     return replace(automatic(row, written, **fields), codes={}, held_reason="unsure")
 
 
-def decided(reports, written, status="coded"):
-    on = frozenset(report.row for report in reports if report.current)
-    return [replace(report, decided=Outcome(status, codes(written)), decided_on=on) for report in reports]
+def logged(report, decision):
+    entry = Entry(next(ENTRY_IDS), NIGHT.created, "A", "", "", "q", report.row, decision)
+    return replace(report, history=History.of([*report.history.entries, entry]))
+
+
+def decided(reports, written, action="coded"):
+    shown = one_tumor(reports).shown
+    return [logged(one, Decision(action, codes(written), rows=shown.current, replaces=shown.seen)) for one in reports]
+
+
+def placed(*reports):
+    return [logged(report, Decision("merged", rows=tuple(one.row for one in reports))) for report in reports]
 
 
 def gone(report):
-    return replace(report, current=False)
+    return replace(report, current=False, status="superseded")
+
+
+def one_tumor(reports):
+    return Tumor(1, "T1", reports)
+
+
+def gather(reports, former=None):
+    return gathering.gather(reports, former or {}, itertools.count(100))
 
 
 def rows(reports):
-    return [[report.row for report in tumor] for tumor in gather(reports)]
+    return [[report.row for report in tumor.reports] for tumor in gather(reports)]
 
 
 def test_a_patients_reports_are_gathered_by_primary_and_never_across_patients():
@@ -52,14 +76,14 @@ def test_a_tumor_id_overrules_the_codes_both_ways():
 def test_an_unspecified_carcinoma_does_not_make_one_tumor_of_two():
     for order in itertools.permutations(["C34 8010", "C34 8140", "C34 8070"]):
         tumors = gather(automatic(row, written) for row, written in enumerate(order))
-        assert sorted(offer(tumor)["histology"] for tumor in tumors) == ["8070", "8140"]
+        assert sorted(tumor.shown.offer["histology"] for tumor in tumors) == ["8070", "8140"]
 
 
 def test_what_is_not_reportable_or_has_no_guess_joins_no_tumor():
     aside = replace(held(2, "C50 8500"), set_aside=True)
     refused = decided([held(3, "C50 8500")], "", "not reportable")
     tumors = gather([automatic(1, "C50 8500"), aside, *refused, held(4, "")])
-    assert [standing_of(tumor).status for tumor in tumors] == ["automatic", "set aside", "not reportable", "open"]
+    assert [tumor.status for tumor in tumors] == ["automatic", "set aside", "not reportable", "open"]
 
 
 def test_a_persons_codes_take_the_place_of_the_guess_in_gathering():
@@ -72,26 +96,25 @@ def test_a_correction_stays_with_its_report_unless_it_names_another_patient():
     first = gone(automatic(1, "C50 8500"))
     assert rows([first, automatic(2, "C34 8070", version_key="R1")]) == [[1, 2]]
     moved = gather([first, automatic(2, "C50 8500", version_key="R1", patient_key="Q")])
-    assert [standing_of(tumor).status for tumor in moved] == ["withdrawn", "automatic"]
+    assert [tumor.status for tumor in moved] == ["withdrawn", "automatic"]
 
 
 def test_a_split_or_merge_overrules_ids_and_rules_and_later_reports_still_find_their_tumor():
-    split = [automatic(row, "C50 8500", tumor_key="a", placed_with=frozenset({row})) for row in (1, 2)]
+    split = [placed(automatic(row, "C50 8500", tumor_key="a"))[0] for row in (1, 2)]
     assert rows([*split, automatic(3, "C50 8500", version_key="R2", tumor_key="a")]) == [[1], [2, 3]]
-    both = frozenset({1, 2})
-    merged = [automatic(1, "C50 8500", placed_with=both), automatic(2, "C34 8500", patient_key="Q", placed_with=both)]
+    merged = placed(automatic(1, "C50 8500"), automatic(2, "C34 8500", patient_key="Q"))
     assert rows([*merged, automatic(3, "C50 8500", patient_key="Q")]) == [[1, 2, 3]]
 
 
 def test_ids_stay_with_the_oldest_report_through_a_split_and_a_merge():
     one, two, three = (automatic(row, "C50 8500") for row in (1, 2, 3))
-    assert inherited_ids([[one], [two], [three]], {1: 7, 2: 7}) == [7, None, None]
-    assert inherited_ids([[one, two, three]], {1: 7, 2: 9}) == [7]
+    assert [tumor.id for tumor in gather([*placed(one), *placed(two), *placed(three)], {1: 7, 2: 7})] == [7, 100, 101]
+    assert [tumor.id for tumor in gather([one, two, three], {1: 7, 2: 9})] == [7]
 
 
 def test_reports_that_agree_make_one_automatic_tumor():
-    standing = standing_of([automatic(1, "C50 8500"), automatic(2, "C50 8500")])
-    assert (standing.status, standing.codes) == ("automatic", codes("C50 8500"))
+    found = one_tumor([automatic(1, "C50 8500"), automatic(2, "C50 8500")])
+    assert (found.status, found.codes) == ("automatic", codes("C50 8500"))
 
 
 @pytest.mark.parametrize(
@@ -106,15 +129,14 @@ def test_reports_that_agree_make_one_automatic_tumor():
 def test_reports_that_differ_open_their_tumor_whichever_comes_first(one, other, reason, offered):
     for order in ((one, other), (other, one)):
         [tumor] = gather(automatic(row, written) for row, written in enumerate(order))
-        standing = standing_of(tumor)
-        assert (standing.status, standing.codes, offer(tumor)) == ("open", {}, codes(offered))
-        assert reason in standing.reasons[0]
+        assert (tumor.status, tumor.codes, tumor.shown.offer) == ("open", {}, codes(offered))
+        assert reason in tumor.reasons[0]
 
 
 @pytest.mark.parametrize(("guess", "offered"), [("C50 8520", "8520"), ("C50 8070", "8140")])
 def test_a_guess_is_offered_only_where_it_is_more_specific(guess, offered):
     tumor = [automatic(1, "C50 8140"), held(2, guess)]
-    assert (standing_of(tumor).reasons, offer(tumor)["histology"]) == (("unsure",), offered)
+    assert (one_tumor(tumor).reasons, one_tumor(tumor).shown.offer["histology"]) == (("unsure",), offered)
 
 
 @pytest.mark.parametrize(
@@ -129,9 +151,13 @@ def test_a_guess_is_offered_only_where_it_is_more_specific(guess, offered):
 )
 def test_a_later_report_may_reopen_a_decision_and_never_changes_it(later, status, offered):
     tumor = [*decided([held(1, "C50 8520")], "C50 8140"), later]
-    standing = standing_of(tumor)
-    assert (standing.status, standing.codes, offer(tumor).get("histology")) == (status, codes("C50 8140"), offered)
-    assert standing_of(decided(tumor, "C50 8480")).status == "reviewed"
+    found = one_tumor(tumor)
+    assert (found.status, found.codes, found.shown.offer.get("histology")) == (
+        status,
+        codes("C50 8140"),
+        offered,
+    )
+    assert one_tumor(decided(tumor, "C50 8480")).status == "reviewed"
 
 
 def test_a_correction_a_withdrawal_and_a_split_each_reopen_a_decision():
@@ -143,30 +169,33 @@ def test_a_correction_a_withdrawal_and_a_split_each_reopen_a_decision():
         "no longer part of it": [one],
     }
     for reason, tumor in changed.items():
-        standing = standing_of(tumor)
-        assert (standing.status, standing.codes) == ("open", codes("C50 8500"))
-        assert reason in standing.reasons[0]
-        assert standing_of(decided(tumor, "", "not reportable")).status == "not reportable"
+        found = one_tumor(tumor)
+        assert (found.status, found.codes) == ("open", codes("C50 8500"))
+        assert reason in found.reasons[0]
+        assert one_tumor(decided(tumor, "", "not reportable")).status == "not reportable"
 
 
 def test_an_automatic_tumor_is_reopened_when_what_it_rested_on_changes():
     first = gone(automatic(1, "C50 8500"))
-    assert standing_of([first]).status == "withdrawn"
-    assert standing_of([first, automatic(2, "C50 8500")]).reasons == ("report R1 was withdrawn",)
-    assert standing_of([first, automatic(2, "C50 8500", version_key="R1")]).status == "automatic"
+    assert one_tumor([first]).status == "withdrawn"
+    assert one_tumor([first, automatic(2, "C50 8500")]).reasons == ("report R1 was withdrawn",)
+    assert one_tumor([first, automatic(2, "C50 8500", version_key="R1")]).status == "automatic"
     for written in ("C50 8520", ""):
-        tumor = [first, automatic(2, written, version_key="R1", set_aside=not written)]
-        assert (standing_of(tumor).reasons, offer(tumor)) == (("report R1 was corrected",), codes(written))
+        tumor = one_tumor([first, automatic(2, written, version_key="R1", set_aside=not written)])
+        assert (tumor.reasons, tumor.shown.offer) == (
+            ("report R1 was corrected",),
+            codes(written),
+        )
 
 
 def test_a_final_report_closes_the_tumor_that_its_preliminary_one_held_open():
-    assert standing_of([gone(held(1, "C50 8010")), automatic(2, "C50 8500", version_key="R1")]).status == "automatic"
+    assert one_tumor([gone(held(1, "C50 8010")), automatic(2, "C50 8500", version_key="R1")]).status == "automatic"
 
 
 def test_decisions_that_differ_are_a_conflict_and_waiting_ends_with_a_new_report():
     one, other = decided([held(1, "C50")], "C50 8500"), decided([held(2, "C50")], "C50 8520")
-    assert standing_of([*one, *other]).status == "open: conflict"
+    assert one_tumor([*one, *other]).status == "open: conflict"
     waiting = decided([held(1, "C50 8500")], "", "needs records")
-    assert standing_of(waiting).status == "open: needs records"
+    assert one_tumor(waiting).status == "open: needs records"
     [tumor] = gather([*waiting, automatic(2, "C50 8500")])
-    assert standing_of(tumor).reasons == ("report R2 came after it was marked 'needs records'",)
+    assert tumor.reasons == ("report R2 came after it was marked 'needs records'",)

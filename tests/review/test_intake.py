@@ -91,7 +91,7 @@ def test_the_latest_version_wins_whichever_night_it_comes(night, study, text_of,
     assert [night(versions[place])["replaced"] for place in order] == [0, 1, 1]
     [tumor] = Review(study).find("P")
     assert [report.codes["histology"] for report in tumor.reports if report.current] == ["8520"]
-    assert tumor.standing.status == ("open" if order.index(1) < order.index(2) else "automatic")
+    assert tumor.status == ("open" if order.index(1) < order.index(2) else "automatic")
 
 
 @pytest.mark.parametrize("step", [1, -1])
@@ -250,9 +250,9 @@ def test_no_code_rests_on_words_that_were_taken_back(night, study, text_of, step
     review = Review(StudyFolder(study.path))
     [tumor] = review.find("A")
     if (step, number) == (1, 2):
-        assert (tumor.standing.status, review.texts(tumor.cited).tolist()) == ("automatic", [text_of(DUCTAL)])
+        assert (tumor.status, review.texts(tumor.cited).tolist()) == ("automatic", [text_of(DUCTAL)])
     else:
-        assert tumor.standing.status == "open"
+        assert tumor.status == "open"
         assert ("taken back" if number == 1 else "only adds") in " ".join(tumor.reasons)
 
 

@@ -32,8 +32,8 @@ def now(review, tumor):
 
 
 def outcome(review, tumor):
-    standing = now(review, tumor).standing
-    return standing.status, standing.codes
+    latest = now(review, tumor)
+    return latest.status, latest.codes
 
 
 def test_an_entry_names_its_reviewer_time_model_and_policy(review, tumors):

@@ -9,9 +9,11 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from dac_core.dashboard.common.pieces import plain
-from dac_core.store.entering import queue_batch
+from dac_core.reports.files import as_upload
 from dac_core.store.study import StudyFolder
 from dac_core.triage.outcomes import triage
+from dac_core.workflows.batches import add_batch
+from dac_core.workflows.read import read_reports
 from dac_core.workflows.review import Review
 
 APP = Path(__file__).parents[2] / "app.py"
@@ -28,6 +30,11 @@ def open_page(monkeypatch, app_around_pages):
         return run(app.switch_page(f"pages/{page}.py"))
 
     return open_page
+
+
+@pytest.fixture
+def added(study, pool):
+    return add_batch(study, read_reports(as_upload(pool[["report_id", "text"]].head(30))), title="New").name
 
 
 def run(thing):
@@ -61,14 +68,23 @@ def words(app):
     return " ".join(element.value for element in (*app.main.markdown, *app.main.caption, *app.main.info))
 
 
-def test_a_queue_follows_the_saved_policy_and_not_the_sliders(study, open_page):
-    app = open_page(study, score="margin", **{"at-site": "-15"})
+def test_a_queue_follows_the_saved_policy_and_not_the_sliders(study, added, open_page):
+    app = open_page(study, batch=added, score="margin", **{"at-site": "-15"})
     assert "uncertified" in " ".join(badge.value for badge in app.sidebar.markdown)
     press(app, "Make the queue")
-    review = Review(study, held_out=True)
+    review = Review(StudyFolder(study.path))
     reports = [report for tumor in review.tumors(review.listed("queue")) for report in tumor.reports]
-    automatic = triage(study.explorable(), study.policies.find()).auto_coded
+    automatic = triage(review.study.scored(added), study.policies.find()).auto_coded
     assert sorted(report.row for report in reports if report.held) == automatic.index[~automatic].tolist()
+
+
+def test_likely_label_errors_of_the_held_out_reports_need_no_queue(study, open_page):
+    triaged = triage(study.explorable(), study.policies.find())
+    scored = triaged.scored
+    doubted = scored.labelled & ~scored.correct & triaged.answering & (scored.scores.confidence >= 0.9)
+    app = open_page(study, show="Likely label errors")
+    assert f"**{doubted.any(axis=1).sum():,} held-out reports**" in words(app)
+    assert set(app.dataframe[0].value["Report"]) <= set(scored.reports["report_id"][doubted.any(axis=1)])
 
 
 def test_a_blind_tumor_has_empty_fields_and_no_word_from_the_model(review, tumors, open_page):
@@ -113,14 +129,6 @@ def test_a_key_pressed_twice_decides_one_tumor(review, open_page):
     assert len(review.log_table()) == 1
 
 
-def test_a_decision_is_saved_though_the_first_intake_changes_the_queue_meanwhile(study, night, text_of, open_page):
-    queue_batch(study, "training")
-    app = open_page(study)
-    night(("A", "P", text_of()))
-    assert "Last: " not in words(send(app, "not reportable"))
-    assert set(Review(study, held_out=True).log_table()["action"]) == {"not reportable"}
-
-
 def test_a_tumor_is_split_merged_and_given_a_second_primary_at_the_desk(study, night, exported, text_of, open_page):
     night(("A", "P", text_of("C50 8500")), ("B", "P", text_of("C50 8520")), ("C", "Q", text_of("C50 8500")))
     app = open_page(study)
@@ -136,11 +144,11 @@ def test_a_tumor_is_split_merged_and_given_a_second_primary_at_the_desk(study, n
 
 
 @pytest.mark.parametrize("typed", [150, -1])
-def test_an_audit_share_that_cannot_be_is_refused_and_not_replaced(study, open_page, typed):
-    app = open_page(study)
+def test_an_audit_share_that_cannot_be_is_refused_and_not_replaced(study, added, open_page, typed):
+    app = open_page(study, batch=added)
     app.main.number_input[0].set_value(typed)
     assert "100" in press(app, "Make the queue").error[0].value
-    assert not Review(study, held_out=True).counts()
+    assert not Review(study).counts()
 
 
 def test_each_tab_gives_its_answer(review, tumors, open_page):
@@ -161,13 +169,11 @@ def test_each_tab_gives_its_answer(review, tumors, open_page):
     assert "Export 1 has" in press(app, "Make an export").success[0].value
 
 
-def test_a_study_of_format_1_shows_its_queue_and_stays_as_it_is(open_page, tmp_path):
+def test_a_study_of_format_1_shows_its_queue(open_page, tmp_path):
     path = shutil.copytree(Path(__file__).parents[1] / "store" / "formats" / "1", tmp_path / "study")
-    before = {name: (path / name).read_bytes() for name in ("manifest.json", "study.sqlite")}
     app = open_page(StudyFolder(path), show="Log", reviewer="")
     assert "Reviewer A" in app.dataframe[0].value["reviewer"].tolist()
     assert open_page(StudyFolder(path), "intake").dataframe[0].value["New"].tolist() == [5]
-    assert all((path / name).read_bytes() == was for name, was in before.items())
 
 
 def test_the_intake_page_takes_in_warns_and_takes_back(study, night, inbox, exported, text_of, open_page, monkeypatch):

@@ -1,13 +1,22 @@
+import shutil
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from dac_core.errors import InputError
 from dac_core.registry.audit import Audit
-from dac_core.registry.queues import choose_items
+from dac_core.registry.received import choose_items
+from dac_core.reports.files import as_upload
 from dac_core.reports.read import Upload
 from dac_core.selective.running_interval import running_interval
 from dac_core.store.entering import queue_batch
+from dac_core.store.study import StudyFolder
 from dac_core.triage.outcomes import triage
+from dac_core.workflows.batches import add_batch
 from dac_core.workflows.intake import take_in
 from dac_core.workflows.read import read_reports
 from dac_core.workflows.review import Review
@@ -28,7 +37,10 @@ def drawn(triaged, share, seed):
 
 
 def test_the_queue_holds_what_the_policy_held(triaged, tumors):
-    held = {tumor.reports[0].row: tumor.standing.reasons for tumor in (*tumors("held"), *tumors("decoy"))}
+    held = {
+        tumor.reports[0].row: replace(tumor, reports=[replace(tumor.reports[0], blind=False)]).reasons
+        for tumor in (*tumors("held"), *tumors("decoy"))
+    }
     assert held == {row: (reason,) for row, reason in triaged.held_reason[~triaged.auto_coded].items()}
 
 
@@ -41,13 +53,14 @@ def test_the_audit_is_the_asked_share_of_the_automatic_reports_and_one_a_patient
     assert not any(item.blind for item in choose_items(triaged, audit_share=0, seed=0).values())
 
 
-def test_the_audit_favours_no_confidence_no_quiet_night_and_no_place_in_the_queue(study, triaged):
+def test_the_audit_favours_no_confidence_no_quiet_night_and_no_place_in_the_queue(study, triaged, pool):
     rank = triaged.scored.scores.confidence["histology"][triaged.auto_coded].rank(pct=True)
     draws = [drawn(triaged, 1.25 / len(rank), seed) for seed in range(40)]
     assert np.mean([len(draw) for draw in draws]) == pytest.approx(1.25, abs=0.2)
     assert rank[[row for draw in draws for row in draw]].mean() == pytest.approx(0.5, abs=0.12)
-    queue_batch(study, "training", audit_share=0.3, seed=1)
-    review = Review(study, held_out=True)
+    batch = add_batch(study, read_reports(as_upload(pool[["report_id", "text"]].head(600))), title="All")
+    queue_batch(StudyFolder(study.path), batch.name, audit_share=0.3, seed=1)
+    review = Review(study)
     audited = [any(one.audited for one in tumor.reports) for tumor in review.tumors(review.listed("queue"))]
     assert np.flatnonzero(audited).mean() / len(audited) == pytest.approx(0.5, abs=0.07)
 
@@ -113,12 +126,27 @@ def test_decisions_carry_over_when_a_batch_is_queued_again_but_not_into_its_audi
     assert audit(review) == Audit(not_reached=len(tumors("audit")))
 
 
-def test_the_held_out_reports_have_a_queue_apart_and_are_never_exported(study, night, exported, pool):
-    queue_batch(study, "training")
-    same = tuple(pool[["report_id", "patient_id", "text"]].iloc[0])
-    assert night(same)["new"] == 1
-    assert [report_ids for report_ids, *_ in exported()] == [same[0]]
-    assert len(Review(study, held_out=True).report_table()) == len(study.explorable())
+def test_the_reports_that_the_study_was_made_from_are_never_queued(study):
+    with pytest.raises(InputError, match="can't be queued"):
+        queue_batch(study, "training")
+
+
+def test_decisions_that_a_release_stored_on_held_out_reports_stay_in_the_log_and_out_of_the_export(tmp_path):
+    path = shutil.copytree(Path(__file__).parents[1] / "store" / "formats" / "2", tmp_path / "study")
+    with closing(sqlite3.connect(path / "study.sqlite")) as database, database:
+        database.executescript("""
+            INSERT INTO review_queues SELECT 'q', 'training', json_set(record, '$.id', 'q', '$.batch', 'training')
+                FROM review_queues LIMIT 1;
+            INSERT INTO intakes SELECT 3, 'training', record FROM intakes LIMIT 1;
+            INSERT INTO received SELECT 7, 3, 7, 9, '', 'own', '', '', 1, 0, 0, 'q', record FROM received LIMIT 1;
+            INSERT INTO tumors SELECT 9, '', 1, 'T9', numbers, status, '', since, lot, 0, skips, records
+                FROM tumors LIMIT 1;
+            INSERT INTO review_log SELECT 2, time, 'B', model, model_sha256, policy, 'q', 'training', 7, action, record
+                FROM review_log""")
+    review = Review(StudyFolder(path))
+    latest = review.log_table().loc[0, ["reviewer", "report_id", "site", "stands"]].tolist()
+    assert latest == ["B", review.study.reports().at[7, "report_id"], "C50", True]
+    assert (review.counts("status").total(), review.undo("B")) == (8, None)
 
 
 def test_reports_without_keys_or_text_can_be_reviewed_and_get_no_code(study):
@@ -132,9 +160,9 @@ def test_reports_without_keys_or_text_can_be_reviewed_and_get_no_code(study):
 
 
 @pytest.mark.parametrize("share", [-0.1, 5, float("nan")])
-def test_an_impossible_audit_share_is_refused(study, share):
+def test_an_impossible_audit_share_is_refused(review, share):
     with pytest.raises(InputError, match="between 0 and 100%"):
-        queue_batch(study, "training", audit_share=share)
+        queue_batch(review.study, "batch-1", audit_share=share)
 
 
 def test_what_is_not_reportable_is_set_aside_and_audited_and_a_person_can_overrule_it(study, night, exported):

@@ -9,10 +9,9 @@ from dac_core.dashboard.review.form import OpenTumor, coding_form
 from dac_core.dashboard.review.regrouping import split_or_merge
 from dac_core.dashboard.review.report_cards import report_cards, report_reasons
 from dac_core.dashboard.review.session import ReviewSession
-from dac_core.registry.log import Entry, outcome_of
+from dac_core.registry.log import CONFLICT, Entry, conclusion_of, once_each
 from dac_core.registry.primaries import Codes
-from dac_core.registry.tumor import Tumor, once_each
-from dac_core.registry.tumors import CONFLICT, OPEN
+from dac_core.registry.tumors import OPEN, Tumor
 from dac_core.reports.names import CodeNames
 from dac_core.views.review import codes_text, differences, entry_text, label_doubt_text, tumor_text
 from dac_core.views.words import listed
@@ -99,14 +98,14 @@ def _context(session: ReviewSession, name: str, opened: OpenTumor) -> None:
     elif tumor.reasons:
         badge = "Reopened because" if tumor.seen else "Held because"
         st.markdown(f":orange-badge[{badge}] {plain('; '.join(tumor.reasons))}")
-    elif not tumor.standing.status.startswith(OPEN):
-        st.markdown(f":blue-badge[{tumor.standing.status.capitalize()}] Your decision will take the place of this.")
+    elif not tumor.status.startswith(OPEN):
+        st.markdown(f":blue-badge[{tumor.status.capitalize()}] Your decision will take the place of this.")
     if doubt := label_doubt_text(tumor, names):
         st.markdown(f":red-badge[Label in doubt] {plain(doubt)}")
     if others:
         described = (plain(tumor_text(other, names, blind=tumor.is_blind)) for other in others)
         st.caption(f"**The patient also has** {' · '.join(described)}")
-    if (decided := outcome_of(tumor.seen)) and decided.status == CONFLICT:
+    if (decided := conclusion_of(tumor.seen)) and decided.status == CONFLICT:
         about = f" on {plain(listed(tasks))}" if (tasks := differences(tumor.seen)) else ""
         st.warning(f"These decisions disagree{about}. Yours will settle it.\n{_bullets(tumor.seen, names, tasks)}")
     elif decided:

@@ -10,7 +10,7 @@ from dac_core.dashboard.common.pieces import download, plain, showing_errors
 from dac_core.registry.export import fitted_to_cells
 from dac_core.registry.tumors import FINISHED, OPEN
 from dac_core.reports.export import to_csv_bytes, to_xlsx_bytes
-from dac_core.store.intakes import Export
+from dac_core.store.exports import Export
 from dac_core.views.review import local_time
 from dac_core.views.words import counted
 from dac_core.workflows import export
@@ -28,12 +28,9 @@ def export_panel(review: Review) -> str:
     statuses = review.counts("status")
     left, right = st.columns([3, 2], gap="large")
     with left:
-        if review.held_out:
-            st.info("These are the reports that the study was made from, so they are never exported to a registry.")
-        else:
-            with showing_errors():
-                _new_export(review)
-                _earlier_exports(review)
+        with showing_errors():
+            _new_export(review)
+            _earlier_exports(review)
         _copies(review)
     with right:
         counts = pd.DataFrame(statuses.most_common(), columns=["Status", "Tumors"])
@@ -89,7 +86,7 @@ def _copies(review: Review) -> None:
     """Each file has a button of its own: a download doesn't wait for a switch beside it to reach the server."""
 
     def tumors() -> pd.DataFrame:
-        planned = export.plan_export(review.study, CSV, held_out=review.held_out)
+        planned = export.plan_export(review.study, CSV)
         return export.records_table(list(planned.records.values()), review.study.tasks)
 
     st.subheader("For yourself", anchor=False)

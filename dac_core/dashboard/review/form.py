@@ -15,9 +15,9 @@ from pydantic import BaseModel
 
 from dac_core.registry import log
 from dac_core.registry.coding import Codebook
+from dac_core.registry.log import CODED, NEEDS_RECORDS, SEVERAL_PRIMARIES
 from dac_core.registry.primaries import Codes
-from dac_core.registry.tumor import Tumor
-from dac_core.registry.tumors import CODED, NEEDS_RECORDS, SEVERAL_PRIMARIES
+from dac_core.registry.tumors import Tumor
 from dac_core.reports.codes import NOT_REPORTABLE
 from dac_core.views.words import percent, task_title
 from dac_core.workflows.review import Review

@@ -7,7 +7,7 @@ import streamlit as st
 from dac_core.dashboard.common.pieces import plain, showing_errors
 from dac_core.dashboard.review.form import OpenTumor
 from dac_core.dashboard.review.session import ReviewSession
-from dac_core.registry.tumor import Tumor
+from dac_core.registry.tumors import Tumor
 from dac_core.views.review import tumor_text
 
 

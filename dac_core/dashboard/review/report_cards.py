@@ -6,7 +6,7 @@ from dac_core.dashboard.common.pieces import plain
 from dac_core.dashboard.reasons.report_reasons import show_report_reasons
 from dac_core.dashboard.review.form import OpenTumor
 from dac_core.registry.received import Received
-from dac_core.registry.tumor import Tumor
+from dac_core.registry.tumors import Tumor
 from dac_core.reports.status import FINAL
 from dac_core.views.highlights import highlighted_text, legend
 from dac_core.views.review import codes_text

@@ -8,9 +8,8 @@ import streamlit as st
 from dac_core.dashboard.common.pieces import plain
 from dac_core.dashboard.review.form import ANOTHER_PRIMARY, OpenTumor, Submission, last_submission
 from dac_core.errors import DacError
-from dac_core.registry.log import outcome_of
-from dac_core.registry.tumor import CONFLICTS, QUEUE, Tumor
-from dac_core.registry.tumors import CODED
+from dac_core.registry.log import CODED, conclusion_of
+from dac_core.registry.tumors import CONFLICTS, QUEUE, Tumor
 from dac_core.workflows.review import Review, TumorChangedError
 
 _KEY = "review-session"
@@ -26,7 +25,7 @@ class ReviewSession:
 
     def open(self, list_name: str, tumor: Tumor) -> OpenTumor:
         """It stays as it is now until it is decided, so that a decision speaks for what was on screen."""
-        decided = outcome_of(tumor.seen)
+        decided = conclusion_of(tumor.seen)
         codes = decided.codes if decided and tumor.is_blind else tumor.shown.offer
         *earlier, last = codes, *(decided.further if decided else ())
         self._open[list_name] = OpenTumor(tumor, last, earlier=tuple(earlier))
@@ -102,10 +101,9 @@ def _others(tumor: Tumor, rows: Collection[int]) -> str:
 
 
 def resume_session(review: Review, reviewer: str) -> ReviewSession:
-    """Save what the form has sent, whichever tab is open now. Another study or queue gets a new session."""
+    """Save what the form has sent, whichever tab is open now. Another study gets a new session."""
     session: ReviewSession | None = st.session_state.get(_KEY)
     if session and (submission := last_submission()):
-        # First, since the first intake may have taken the held-out queue's place while the form was being filled in.
         session.reviewer = reviewer or session.reviewer
         session.save(submission)
     if session is None or _identity(session.review) != _identity(review):
@@ -115,4 +113,4 @@ def resume_session(review: Review, reviewer: str) -> ReviewSession:
 
 
 def _identity(review: Review) -> tuple[object, ...]:
-    return review.study.path, review.study.manifest.batches[0], review.held_out
+    return review.study.path, review.study.manifest.batches[0]

@@ -11,9 +11,10 @@ from dac_core.dashboard.review.desk import desk
 from dac_core.dashboard.review.exporting import export_panel
 from dac_core.dashboard.review.session import ReviewSession
 from dac_core.dashboard.review.worksheets import worksheet_panel
-from dac_core.registry.queues import CONFIDENT
-from dac_core.registry.tumor import CONFLICTS, LABEL_DOUBTS, QUEUE, SCREENED_OUT, WAITING
-from dac_core.views.review import tumor_table
+from dac_core.registry.received import CONFIDENT
+from dac_core.registry.tumors import CONFLICTS, LABEL_DOUBTS, QUEUE, SCREENED_OUT, WAITING
+from dac_core.triage.outcomes import triage
+from dac_core.views.review import label_doubt_table, tumor_table
 from dac_core.views.words import counted
 
 
@@ -35,6 +36,9 @@ def _work_through(session: ReviewSession, name: str) -> int:
 
 
 def _queue(session: ReviewSession) -> str:
+    if not session.review.counts("status"):
+        st.info("Take reports in on the Intake page. Those that the policy holds will wait here.")
+        return "No reports have been taken in yet, so nothing is left to review."
     _desk_once_named(session, QUEUE)
     counts = session.review.counts()
     waiting, conflicts = counts[QUEUE], counts[CONFLICTS]
@@ -43,13 +47,20 @@ def _queue(session: ReviewSession) -> str:
 
 
 def _label_errors(session: ReviewSession) -> str:
-    if count := _work_through(session, LABEL_DOUBTS):
-        return (
-            f"For **{counted(count, 'tumor')}** the model is at least {CONFIDENT:.0%} sure of a code other than the "
-            "given label."
-        )
-    st.caption("This list needs reports that came with labels. It leaves out the blind and the decided ones.")
-    return "The model confidently disagrees with no given label."
+    review = session.review
+    taken_in = _work_through(session, LABEL_DOUBTS) if review.listed(LABEL_DOUBTS) else 0
+    own = label_doubt_table(triage(review.study.explorable(), review.study.policies.find()), review.study.names)
+    if len(own):
+        st.header("Among the study's held-out reports", anchor=False)
+        st.caption("Put wrong labels right in the file that the study was made from. Explain a report shows any id.")
+        paged_table(range(len(own)), lambda some: own.iloc[list(some)], "label-errors")
+    if not (taken_in or len(own)):
+        st.caption("This list needs reports that came with labels. It leaves out the blind and the decided ones.")
+        return "The model confidently disagrees with no given label."
+    return (
+        f"The model is at least {CONFIDENT:.0%} sure of a code other than the given label for "
+        f"**{counted(taken_in, 'tumor')}** taken in, and for **{counted(own.index.nunique(), 'held-out report')}**."
+    )
 
 
 def _set_aside(session: ReviewSession) -> str:

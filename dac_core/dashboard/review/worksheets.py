@@ -8,8 +8,7 @@ import streamlit as st
 from dac_core.dashboard.common.controls import ask_number
 from dac_core.dashboard.common.pieces import download, plain, showing_errors
 from dac_core.dashboard.common.uploads import as_uploads
-from dac_core.registry.worksheet_import import ImportSummary
-from dac_core.registry.worksheets import MOST_TUMORS
+from dac_core.registry.worksheets import MOST_TUMORS, ImportSummary
 from dac_core.views.review import import_sentence, local_time
 from dac_core.views.words import counted
 from dac_core.workflows.review import Review

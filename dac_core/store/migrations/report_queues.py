@@ -3,18 +3,16 @@
 Format 2 did so at the first change to the register, so a study of either format may have such queues.
 """
 
-from dataclasses import replace
+import json
+from dataclasses import asdict
 from pathlib import Path
 
-from pydantic import TypeAdapter
 from sqlalchemy import Connection, text
 
-from dac_core.registry.queues import Item, Queue
-from dac_core.registry.tumor import Shown
-from dac_core.registry.worksheets import HELD_OUT_QUEUE, STANDING_QUEUE, Worksheet
+from dac_core.registry.coding import Shown
+from dac_core.registry.received import Item
 from dac_core.store.database import Database
 from dac_core.store.entering import coded_reports, enter_batch
-from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.migrations.triggers import make_append_only
 from dac_core.store.register import Register
 from dac_core.store.study import StudyFolder
@@ -26,44 +24,37 @@ def enter_report_queues(study: Path, records: Path) -> None:
         register = Register(connection)
         newest = {queue.batch: queue for queue in register.reviews.queues.values()}
         entered = register.intakes.batches()
-        waiting = {queue: _items(connection, queue) for batch, queue in newest.items() if batch not in entered}
+        waiting = {queue: _items(connection, queue.id) for batch, queue in newest.items() if batch not in entered}
     for queue, items in waiting.items():
         coded_by = StudyFolder(study, queue.model, records=records)
         reports = coded_reports(coded_by, queue, items)
         with database.writing() as connection:
-            enter_batch(coded_by, Register(connection, held_out=queue.batch == TRAINING_BATCH), queue, reports)
+            enter_batch(coded_by, Register(connection), queue, reports)
     with database.writing() as connection:
         _complete_worksheets(connection)
         connection.execute(text("DROP TABLE review_items"))
 
 
-def _items(connection: Connection, queue: Queue) -> dict[int, Item]:
+def _items(connection: Connection, queue: str) -> dict[int, Item]:
     query = text("SELECT row, kind, blind, reason FROM review_items WHERE queue = :id AND list = 'queue'")
-    found = connection.execute(query, {"id": queue.id})
+    found = connection.execute(query, {"id": queue})
     return {row: Item(kind, bool(blind), reason) for row, kind, blind, reason in found}
 
 
 def _complete_worksheets(connection: Connection) -> None:
     """Such a worksheet had a row for each report, with the model's guess unless its queue made it blind."""
     connection.execute(text("DROP TRIGGER review_worksheets_no_update"))
-    reviews = Register(connection).reviews
-    for sheet, _ in reviews.worksheets():
-        if queue := reviews.queues.get(sheet.queue):
-            held_out = queue.batch == TRAINING_BATCH
-            items = _items(connection, queue)
-            reports = Register(connection, held_out=held_out).reports.by_row(sheet.rows)
-            shown = {
-                row: Shown((row,), (row,), one.name, blind, {} if blind else one.guess, one.required)
-                for row, one in reports.items()
-                for blind in [items[row].blind]
-            }
-            whole = replace(
-                sheet,
-                queue=HELD_OUT_QUEUE if held_out else STANDING_QUEUE,
-                shown=tuple(shown.get(row) or Shown((row,), (), "", True, {}, ()) for row in sheet.rows),
-            )
-            connection.execute(
-                text("UPDATE review_worksheets SET queue = :queue, record = :record WHERE id = :id"),
-                {"id": sheet.id, "queue": whole.queue, "record": TypeAdapter(Worksheet).dump_json(whole).decode()},
-            )
+    for name, record in connection.execute(text("SELECT id, record FROM review_worksheets")).all():
+        sheet = json.loads(record)
+        if sheet.get("shown"):
+            continue
+        items = _items(connection, sheet["queue"])
+        shown = {
+            row: Shown((row,), (row,), one.name, blind, {} if blind else one.guess, one.required)
+            for row, one in Register(connection).reports.by_row(sheet["rows"]).items()
+            for blind in [items[row].blind]
+        }
+        sheet["shown"] = [asdict(shown.get(row) or Shown((row,), (), "", True, {}, ())) for row in sheet["rows"]]
+        change = text("UPDATE review_worksheets SET record = :record WHERE id = :id")
+        connection.execute(change, {"id": name, "record": json.dumps(sheet)})
     make_append_only("review_worksheets", connection)

@@ -4,6 +4,8 @@ import json
 from contextlib import suppress
 from pathlib import Path
 
+from alembic import op
+
 from dac_core.errors import StudyError
 from dac_core.files import write_text
 from dac_core.models.scoring import stored_scores
@@ -12,6 +14,7 @@ from dac_core.reasons.concepts import Concept, parse_words
 from dac_core.store.concepts import ConceptStore
 from dac_core.store.manifest import MANIFEST
 from dac_core.store.migrations.report_queues import enter_report_queues
+from dac_core.store.migrations.triggers import make_append_only
 from dac_core.store.study import StudyFolder
 
 revision = "3"
@@ -35,6 +38,7 @@ _BUILT_IN_WORD_LISTS = (
 
 def upgrade() -> None:
     """The steps in the database."""
+    _drop_the_held_out_queue()
 
 
 def upgrade_files(study: Path, records: Path) -> None:
@@ -64,3 +68,33 @@ def _drop_built_in_word_lists(records: Path) -> None:
     with suppress(StudyError):  # A damaged file is named when it is used, and must not keep the study shut.
         if set(saved := store.load()) & set(_BUILT_IN_WORD_LISTS):
             store.save([concept for concept in saved if concept not in _BUILT_IN_WORD_LISTS], edited_from=saved)
+
+
+def _drop_the_held_out_queue() -> None:
+    """The study's own held-out reports could be queued apart from those taken in. Their decisions stay in the log."""
+    queues = "SELECT id FROM review_queues WHERE batch = 'training'"
+    unwanted = {
+        "review_worksheets": f"queue = 'held-out' OR queue IN ({queues})",
+        "review_worksheet_returns": "worksheet NOT IN (SELECT id FROM review_worksheets)",
+        "review_queues": "batch = 'training'",
+        "intakes": "batch = 'training'",
+    }
+    for table, condition in unwanted.items():
+        op.execute(f"DROP TRIGGER {table}_no_delete")
+        op.execute(f"DELETE FROM {table} WHERE {condition}")
+        make_append_only(table)
+    op.execute("ALTER TABLE review_worksheets DROP COLUMN queue")
+    op.execute("DROP TABLE review_claims")  # A claim lasts for minutes.
+    op.execute("CREATE TABLE review_claims (reviewer TEXT PRIMARY KEY, row INTEGER NOT NULL, until TEXT NOT NULL)")
+    op.execute("ALTER TABLE tumors RENAME COLUMN lot TO shuffle")
+    for name, columns in {
+        "tumors_by_patient": ["patient_key"],
+        "tumors_by_doubt": ["label_doubt"],
+        "tumors_in_order": ["waits_in", "since", "shuffle"],
+        "tumors_by_status": ["status"],
+    }.items():
+        op.drop_index(name)
+        op.create_index(name, "tumors", columns)
+    for table in ("received", "tumors"):
+        op.execute(f"DELETE FROM {table} WHERE held_out")
+        op.execute(f"ALTER TABLE {table} DROP COLUMN held_out")
