@@ -18,7 +18,7 @@ from dac_core.store.batches import reports_file
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.compare.designs import by_role
-from dac_core.workflows.compare.opening import alternatives_of, open_study_comparison
+from dac_core.workflows.compare.opening import alternatives_of
 from dac_core.workflows.compare.running import run_comparison
 from dac_core.workflows.intake import take_in
 from dac_core.workflows.read import read_reports
@@ -53,7 +53,6 @@ def add_comparison(path: Path) -> None:
     shutil.rmtree(out, ignore_errors=True)
     models = ("svm", "linear", "multitask")
     run_comparison(design, out, models=models, settings=PRESETS["quick"], study_model_sha256=study.model.sha256)
-    open_study_comparison(study).resample_ahead()
 
 
 if __name__ == "__main__":

@@ -40,7 +40,7 @@ PAGES = {
         "Export",
         "Log",
     ),
-    "Models": ("Scores", "Fixed and broken", "Coverage", "Confusions", "Rare classes", "Does abstaining help?"),
+    "Models": ("Scores", "Fixed and broken", "Confusions", "Does abstaining help?"),
     "Data": (),
     "Overview": (),
 }

@@ -6,14 +6,11 @@ It resumes, and leaves a comparison for each experiment in the folder, which the
 import sys
 from pathlib import Path
 
-import pandas as pd
-
-from dac_core.cli.output import showing_progress
+from dac_core.cli.output import print_table, showing_progress
 from dac_core.models.cnn.settings import Settings
-from dac_core.selective.standings import Standings
-from dac_core.views.comparison import difference_text
+from dac_core.views.comparison import measures_text
 from dac_core.workflows.compare.designs import Design, cross_validation, own_split
-from dac_core.workflows.compare.opening import OpenComparison, open_folder
+from dac_core.workflows.compare.opening import open_folder
 from dac_core.workflows.compare.running import run_comparison
 from dac_core.workflows.read import read_reports
 
@@ -48,39 +45,14 @@ def designs(file: Path) -> dict[str, Design]:
     }
 
 
-def summary(comparison: OpenComparison) -> pd.DataFrame:
-    """Each model's scores in percent, then coarse-to-fine's gain over each of the other networks."""
-    return pd.DataFrame(
-        row
-        for split, tasks in comparison.tables.splits.items()
-        for task in tasks
-        for row in _rows(split, comparison.standings(task, split))
-    )
-
-
-def _rows(split: str, result: Standings) -> list[dict[str, str]]:
-    return [
-        {
-            "split": split,
-            "task": f"{result.task} ({len(result.reports)}; {len(result.rare)} of {len(result.training)} rare)",
-            "measure": measure,
-            **{model: f"{result.estimate(model, measure).value * 100:.1f}" for model in MODELS},
-            **{
-                f"gain over {model}": "{} ({})".format(
-                    *difference_text(result.difference("coarse-to-fine", model, measure))
-                )
-                for model in ("single-task", "multitask")
-            },
-        }
-        for measure in ("micro_f", "macro_f", "rare_f")
-    ]
-
-
 def run(file: Path, folder: Path) -> None:
     for name, design in designs(file).items():
         with showing_progress() as progress:
             run_comparison(design, folder / name, models=MODELS, settings=SETTINGS, progress=progress)
-        print(name, summary(open_folder(folder / name)).to_string(index=False), sep="\n")
+        comparison = open_folder(folder / name)
+        for split, tasks in comparison.splits.items():
+            for task in tasks:
+                print_table(measures_text(comparison.results(task, split), "multitask"), f"{name}, {split}: {task}")
 
 
 if __name__ == "__main__":

@@ -6,10 +6,9 @@ from dac_core.dashboard.common import selection
 from dac_core.dashboard.common.pieces import answer, lead_on
 from dac_core.dashboard.common.shell import current_view
 from dac_core.dashboard.models.changing import models_answer, show_models
-from dac_core.dashboard.models.comparing import show_folder, show_own_comparison
-from dac_core.dashboard.models.opening import ask_for_folder
+from dac_core.dashboard.models.comparing import ask_for_folder, show_folder, show_own_comparison
 
-view = current_view()
+study = current_view().study
 
 top = st.container()
 with st.container(horizontal=True, horizontal_alignment="distribute"):
@@ -19,11 +18,11 @@ with st.container(horizontal=True, horizontal_alignment="distribute"):
 
 if part == "change":
     with top:
-        answer(models_answer(view.study))
-    show_models(view.study)
+        answer(models_answer(study))
+    show_models(study)
 elif typed:
-    show_folder(view, typed, top)
+    show_folder(typed, study.names, top)
 else:
-    show_own_comparison(view, top)
+    show_own_comparison(study, top)
 
 lead_on("data", "How do I use my own reports?")

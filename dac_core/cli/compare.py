@@ -3,23 +3,21 @@
 from __future__ import annotations
 
 import json
+from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
-from rich.console import Console
-from rich.table import Table
 
 from dac_core.cli.options import Columns, Files, Labels, On, comma_list, reading_options
-from dac_core.cli.output import say, showing_progress
+from dac_core.cli.output import print_table, say, showing_progress
 from dac_core.errors import InputError
 from dac_core.models.cnn.settings import PRESETS, Settings
-from dac_core.models.contenders import TRAINABLE, check_models, default_pair
+from dac_core.models.contenders import CONTENDERS, check_models, default_pair
 
 if TYPE_CHECKING:
-    from dac_core.selective.standings import Standings
-    from dac_core.workflows.compare.opening import OpenComparison
+    from dac_core.workflows.compare.opening import Comparison
 
 _FOLDS = 10
 
@@ -34,7 +32,7 @@ def compare(
         bool, typer.Option("--own-split", help="No cross-validation: use the split that `dac train` would.")
     ] = False,
     models: Annotated[
-        str | None, typer.Option(metavar="NAMES", help=f"With commas; by default all of {', '.join(TRAINABLE)}.")
+        str | None, typer.Option(metavar="NAMES", help=f"With commas; by default all of {', '.join(CONTENDERS)}.")
     ] = None,
     tasks: Annotated[str | None, typer.Option(metavar="NAMES", help="Label columns to learn, with commas.")] = None,
     preset: Annotated[str, typer.Option(metavar="|".join(PRESETS), help="The networks and their recipe.")] = "quick",
@@ -53,7 +51,7 @@ def compare(
         raise InputError(f"There is no preset {preset!r}. Choose from: {', '.join(PRESETS)}.")
     if own_split and folds is not None:
         raise InputError("Give --folds or --own-split, not both.")
-    chosen = TRAINABLE if models is None else comma_list(models.lower())
+    chosen = list(CONTENDERS) if models is None else comma_list(models.lower())
     check_models(chosen)
     recipe = PRESETS[preset]
     settings = replace(recipe, target_accuracy=accuracy, class_weights=class_weights or recipe.class_weights)
@@ -83,40 +81,18 @@ def compare(
     say(f"The comparison is in {out}. For its charts, open that folder on the Models page of `dac app`.")
 
 
-def _write_results(comparison: OpenComparison, *, as_json: bool) -> None:
-    reference = default_pair(comparison.models)[1]
-    results = {
-        split: [comparison.standings(task, split) for task in tasks]
-        for split, tasks in comparison.tables.splits.items()
-    }
+def _write_results(comparison: Comparison, *, as_json: bool) -> None:
+    from dac_core.views import comparison as views
+
+    reference, rows = default_pair(list(comparison.scores))[1], defaultdict(list)
+    for split, tasks in comparison.splits.items():
+        for task in tasks:
+            results = comparison.results(task, split)
+            if as_json:
+                rows[split] += json.loads(views.measures_frame(results, reference, task).to_json(orient="records"))
+            else:
+                title = f"{views.SPLIT_TITLES[split]}: {task}, {len(results[reference].judged):,} reports"
+                caption = f"95% intervals. Thresholds aim at {comparison.target * 100:g}% accuracy."
+                print_table(views.measures_text(results, reference), title, f"{caption} Differences are in points.")
     if as_json:
-        rows = {
-            split: [row for one in each for row in json.loads(one.table(reference).to_json(orient="records"))]
-            for split, each in results.items()
-        }
         typer.echo(json.dumps({"splits": rows}, indent=1))
-        return
-    console = Console(markup=False, highlight=False, emoji=False)
-    for split, each in results.items():
-        for one in each:
-            console.print(_as_table(one, split, reference))
-
-
-def _as_table(standings: Standings, split: str, reference: str) -> Table:
-    from dac_core.views.comparison import METRIC_TITLES, SPLIT_TITLES, difference_text, value_text
-
-    metrics = [metric for metric in METRIC_TITLES if metric not in ("rare_f", "risk_area")]
-    table = Table(
-        "Model",
-        *(METRIC_TITLES[metric] for metric in metrics),
-        title=f"{SPLIT_TITLES[split]}: {standings.task}, {len(standings.reports):,} reports",
-        caption=f"95% intervals. Thresholds aim at {standings.accuracy * 100:g}% accuracy. Differences are in points.",
-        padding=0,
-    )
-    for model in standings.answers:
-        table.add_row(model, *("\n".join(value_text(standings.estimate(model, metric))) for metric in metrics))
-        if model != reference:
-            differences = (difference_text(standings.difference(model, reference, metric)) for metric in metrics)
-            table.add_row(f" less {reference}", *map("\n".join, differences), style="dim")
-        table.add_section()
-    return table

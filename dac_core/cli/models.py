@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import json
-import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
-from rich import box
-from rich.console import Console
-from rich.table import Table
 
 from dac_core.cli.options import Columns, Labels, On, StudyPath, comma_list, reading_options
-from dac_core.cli.output import say, showing_progress
+from dac_core.cli.output import print_table, say, showing_progress
 from dac_core.errors import InputError
 from dac_core.models.cnn.settings import PRESETS
 
@@ -21,9 +18,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from dac_core.store.study import StudyFolder
-
-_GROUPS_SHOWN = 8
-_WIDTH_IN_A_FILE = 120
 
 
 def retrain(
@@ -97,7 +91,7 @@ def models(
         found = _as_json(active, other, chosen) if other else None
         typer.echo(json.dumps({"models": _records(listing), "candidate": found}, indent=1))
         return
-    _print(models_table(listing), "Models")
+    print_table(models_table(listing), "Models")
     if other:
         _print_candidate(active, other, chosen)
     else:
@@ -127,32 +121,23 @@ def promote(
 
 
 def _print_candidate(active: StudyFolder, other: StudyFolder, tasks: tuple[str, ...]) -> None:
-    import pandas as pd
-
     from dac_core.views import model_change as words
     from dac_core.views.comparison import SPLIT_TITLES
-    from dac_core.views.words import listed, percent
+    from dac_core.views.words import listed
     from dac_core.workflows.compare.candidates import changes_from_active, recent_nights
     from dac_core.workflows.promote import prospect
 
-    def shown(table: pd.DataFrame, corner: str, p: str) -> pd.DataFrame:
-        counts = {name.capitalize(): table[name].map("{:,}".format) for name in ("reports", "fixed", "broken")}
-        return pd.DataFrame({corner: table.index, **counts, "Paired test, p": table[p].map(words.p_text)})
-
     names = other.model.name, active.model.name
     for split, tables in changes_from_active(active, other, tasks).items():
-        table = shown(tables["task"], "Data item", "p")
-        for title, column in (("Candidate right", "correct"), ("Active right", "before")):
-            table.insert(2, title, tables["task"][column].map(percent))
-        _print(table, f"{SPLIT_TITLES[split]}: model {names[0]} against model {names[1]}")
+        heading = f"{SPLIT_TITLES[split]}: model {names[0]} against model {names[1]}"
+        print_table(words.changes_table(tables["task"], "Data item"), heading)
         for group, title in words.GROUP_TITLES.items():
-            label = (lambda code: active.names.label("site", code)) if group == "site" else str
-            if len(groups := words.most_changed(tables[group], _GROUPS_SHOWN, label)):
-                _print(shown(groups, title, "p_holm"), f"Most changed, on {listed(tasks)} together")
+            if len(groups := words.most_changed(tables[group], partial(active.names.label, group))):
+                print_table(words.changes_table(groups, title), f"Most changed, on {listed(tasks)} together")
     with showing_progress() as progress:
         nights = recent_nights(active, other, progress)
     if len(nights):
-        _print(words.nights_table(nights), "Recent nights", words.NIGHTS_NOTE)
+        print_table(words.nights_table(nights), "Recent nights", words.NIGHTS_NOTE)
         typer.echo(words.nights_sentence(nights, *names))
     typer.echo(words.prospect_sentence(prospect(active, other), names[0]))
 
@@ -176,13 +161,3 @@ def _as_json(active: StudyFolder, other: StudyFolder, tasks: tuple[str, ...]) ->
 
 def _records(table: pd.DataFrame) -> Any:
     return json.loads(table.to_json(orient="records", date_format="iso"))
-
-
-def _print(table: pd.DataFrame, title: str, caption: str | None = None) -> None:
-    drawn = Table(title=title, caption=caption, title_justify="left", caption_justify="left", box=box.SIMPLE_HEAD)
-    for header in table.columns:
-        drawn.add_column(header, overflow="fold")
-    for row in table.itertuples(index=False):
-        drawn.add_row(*row)
-    width = None if sys.stdout.isatty() else _WIDTH_IN_A_FILE
-    Console(markup=False, highlight=False, emoji=False, width=width).print(drawn)

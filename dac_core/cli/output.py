@@ -7,9 +7,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, TaskID, TextColumn, TimeRemainingColumn
 from rich.progress import Progress as Bars
+from rich.table import Table
 
 from dac_core.errors import InputError
 from dac_core.progress import Pace, Progress, describe
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _SECONDS_BETWEEN_LINES = 10
+_WIDTH_IN_A_FILE = 120
 
 console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
 
@@ -57,6 +60,17 @@ def write_table(table: "pd.DataFrame", out: Path | None) -> None:
             draft.write_bytes(to_xlsx_bytes(table) if out.suffix.lower() == ".xlsx" else to_csv_bytes(table))
     else:
         write_csv(table, sys.stdout.buffer)
+
+
+def print_table(table: "pd.DataFrame", title: str, caption: str | None = None) -> None:
+    """A table of text, on standard output."""
+    drawn = Table(title=title, caption=caption, title_justify="left", caption_justify="left", box=box.SIMPLE_HEAD)
+    for header in table.columns:
+        drawn.add_column(header, overflow="fold")
+    for row in table.itertuples(index=False):
+        drawn.add_row(*row)
+    width = None if sys.stdout.isatty() else _WIDTH_IN_A_FILE
+    Console(markup=False, highlight=False, emoji=False, width=width).print(drawn)
 
 
 @contextmanager

@@ -1,22 +1,21 @@
-"""F-scores and coverage of several models on the same reports, with intervals from resampling patients."""
+"""A model's F-scores and coverage, with intervals from resampling patients."""
 
-from collections.abc import Collection, Iterator, Mapping
-from typing import Literal, NamedTuple, get_args
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from dac_core.selective.answers import Answers, Floats
 from dac_core.selective.ranking import Ranking
 from dac_core.selective.rates import Rate
 
-Metric = Literal["micro_f", "macro_f", "rare_f", "coverage", "retained_accuracy", "risk_area"]
-METRICS: tuple[Metric, ...] = get_args(Metric)
-RESAMPLES = 1000
-METHOD_VERSION = 1  # Draws are cached on disk, so any change to their values must raise this.
+Floats = NDArray[np.float64]
 
+MEASURES = ("micro_f", "macro_f", "rare_f", "coverage", "retained_accuracy", "risk_area")
 _CELLS_AT_ONCE = 500_000
 
 
@@ -33,83 +32,98 @@ class Estimate(NamedTuple):
         return int(self.low > 0) - int(self.high < 0)
 
 
-def rates_of(answers: Answers) -> dict[Metric, Rate]:
-    """The metrics that are shares of reports."""
-    return {
-        "micro_f": Rate.of(answers.correct),
-        "coverage": Rate.of(answers.retained),
-        "retained_accuracy": Rate.of(answers.correct[answers.retained]),
-    }
+@dataclass(frozen=True, eq=False)
+class ModelResult:
+    """One model on one task. Both tables have patient_id, truth, predicted, correct, confidence and fold.
 
-
-def resample(
-    answers: Mapping[str, Answers],
-    patients: pd.Series,
-    *,
-    rare: Collection[str] = (),
-    resamples: int = RESAMPLES,
-) -> dict[str, Floats]:
-    """For each model, shape (metrics, 1 + resamples): the reports as they are, then each resample.
-
-    All models have the same reports, and ``patients`` has them by row id. ``rare`` names the classes of "rare_f".
-    A macro average is over the classes that occur among the true labels, which are the same for every model. Each
-    resample sets its thresholds anew on resampled tuning patients, since much of a coverage is luck in that choice.
+    Each fold's threshold is the loosest at which its ``tuning`` rows reach the ``target`` accuracy. Resamples are
+    seeded, so models that were judged on the same rows get the same ones, and their differences are paired.
     """
-    first = next(iter(answers.values()))
-    judged, tuning = patients.loc[first.truth.index], patients.loc[first.tuning.index]
-    tallies = {model: _Tally(given, rare) for model, given in answers.items()}
-    step = max(_CELLS_AT_ONCE // max(len(judged), len(tuning)), 1)
-    batches = zip(_copies(judged, resamples, step, 0), _copies(tuning, resamples, step, 1), strict=True)
-    parts = [[tally.measure(*copies) for tally in tallies.values()] for copies in batches]
-    return dict(zip(tallies, np.concatenate(parts, axis=2), strict=True))
+
+    judged: pd.DataFrame
+    tuning: pd.DataFrame
+    target: float
+    rare: Collection[str] = ()  # the classes of "rare_f"
+    resamples: int = 1000
+
+    @cached_property
+    def rates(self) -> dict[str, Rate]:
+        """The measures that are shares of reports."""
+        correct, retained = self.judged["correct"], self._retained(np.ones((len(self.tuning), 1)))[:, 0]
+        flags = {"micro_f": correct, "coverage": retained, "retained_accuracy": correct[retained]}
+        return {measure: Rate.of(values) for measure, values in flags.items()}
+
+    def estimate(self, measure: str) -> Estimate:
+        value, low, high = _estimate(self._draws[measure], lowest=0)
+        if (rate := self.rates.get(measure)) and rate.total:
+            # Every resample of five right answers is all right, which would pass for certainty.
+            low, high = min(rate.interval[0], low), max(rate.interval[1], high)
+        return Estimate(value, low, high)
+
+    def difference(self, other: "ModelResult", measure: str) -> Estimate:
+        return _estimate(self._draws[measure] - other._draws[measure], lowest=-1)
+
+    @cached_property
+    def _draws(self) -> dict[str, Floats]:
+        """Each measure on the rows as they are, then on each resample. A macro average is over the true classes."""
+        truth, classes = pd.factorize(self.judged["truth"])
+        correct, rare = self.judged["correct"].to_numpy(), classes.isin(self.rare)
+        coded = classes.get_indexer(pd.Index(self.judged["predicted"]))
+        members = [_membership(one, len(classes)) for one in (truth, coded, np.where(correct, truth, -1))]
+        ranking, parts = Ranking.of(self.judged["confidence"].to_numpy(), ~correct), []
+        # Thresholds are set anew on resampled tuning patients, since much of a coverage is luck in that choice.
+        for copies, tuning_copies in zip(self._copies(self.judged, 0), self._copies(self.tuning, 1), strict=True):
+            true, predicted, right = (one @ copies for one in members)
+            f, retained = 2 * right / np.maximum(true + predicted, 1), copies * self._retained(tuning_copies)
+            with np.errstate(invalid="ignore"):  # With no rare class or no retained report, NaN is the answer.
+                measured = {
+                    "micro_f": right.sum(axis=0) / copies.sum(axis=0),
+                    "macro_f": f.sum(axis=0) / (true > 0).sum(axis=0),
+                    "rare_f": f[rare].sum(axis=0) / (true[rare] > 0).sum(axis=0),
+                    "coverage": retained.sum(axis=0) / copies.sum(axis=0),
+                    "retained_accuracy": retained[correct].sum(axis=0) / retained.sum(axis=0),
+                    "risk_area": ranking.areas(copies),
+                }
+            parts.append(measured)
+        return {measure: np.concatenate([part[measure] for part in parts]) for measure in MEASURES}
+
+    def _copies(self, rows: pd.DataFrame, seed: int) -> Iterator[Floats]:
+        """How often each row counts, shape (rows, some resamples). First of all, once each."""
+        numbers, distinct = pd.factorize(rows["patient_id"])
+        random, count = np.random.default_rng(seed), len(distinct)
+        step = max(_CELLS_AT_ONCE // max(len(self.judged), len(self.tuning)), 1)
+        yield np.ones((len(rows), 1))
+        for done in range(0, self.resamples, step):
+            draws = [random.integers(count, size=count) for _ in range(min(step, self.resamples - done))]
+            yield np.stack([np.bincount(one, minlength=count) for one in draws], axis=1, dtype=np.float64)[numbers]
+
+    def _retained(self, copies: Floats) -> NDArray[np.bool_]:
+        """Shape (judged rows, columns), when each tuning row counts as often as a column of ``copies`` says."""
+        confidence, correct, fold = (self.tuning[name].to_numpy() for name in ("confidence", "correct", "fold"))
+        thresholds = [
+            loosest_thresholds(confidence[fold == one], correct[fold == one], copies[fold == one], self.target)
+            for one in range(self.judged["fold"].max() + 1)
+        ]
+        return np.asarray(self.judged["confidence"].to_numpy()[:, None] >= np.array(thresholds)[self.judged["fold"]])
 
 
-def _copies(patients: pd.Series, resamples: int, step: int, seed: int) -> Iterator[Floats]:
-    """How often each report counts, shape (reports, some resamples). First of all, once each."""
-    numbers, distinct = pd.factorize(patients)
-    random, count = np.random.default_rng(seed), len(distinct)
-    yield np.ones((len(numbers), 1))
-    for done in range(0, resamples, step):
-        draws = [random.integers(count, size=count) for _ in range(min(step, resamples - done))]
-        yield np.stack([np.bincount(drawn, minlength=count) for drawn in draws], axis=1, dtype=np.float64)[numbers]
-
-
-class _Tally:
-    def __init__(self, answers: Answers, rare: Collection[str]) -> None:
-        truth, classes = pd.factorize(answers.truth)
-        self.answers, self.correct = answers, answers.correct
-        self.rare = classes.isin(rare)
-        self.true = _membership(truth, len(classes))
-        self.predicted = _membership(classes.get_indexer(pd.Index(answers.predicted)), len(classes))
-        self.right = _membership(np.where(self.correct, truth, -1), len(classes))
-        self.ranking = Ranking.of(answers.confidence.to_numpy(), ~self.correct)
-
-    def measure(self, copies: Floats, tuning_copies: Floats) -> Floats:
-        total, retained = copies.sum(axis=0), copies * self.answers.retained_under(tuning_copies)
-        true, right = self.true @ copies, self.right @ copies
-        f, present = 2 * right / np.maximum(true + self.predicted @ copies, 1), true > 0
-        with np.errstate(invalid="ignore"):  # With no rare class or no retained report, NaN is the answer.
-            measured = {
-                "micro_f": right.sum(axis=0) / total,
-                "macro_f": f.sum(axis=0) / present.sum(axis=0),
-                "rare_f": f[self.rare].sum(axis=0) / present[self.rare].sum(axis=0),
-                "coverage": retained.sum(axis=0) / total,
-                "retained_accuracy": retained[self.correct].sum(axis=0) / retained.sum(axis=0),
-                "risk_area": self.ranking.areas(copies),
-            }
-        return np.array([measured[metric] for metric in METRICS])
+def loosest_thresholds(confidence: Floats, correct: NDArray[np.bool_], copies: Floats, accuracy: float) -> Floats:
+    """For each column of ``copies``, the lowest confidence from which up the accuracy is reached; else infinity."""
+    ranking = Ranking.of(confidence, ~correct)
+    order, ends = ranking.order, ranking.ends
+    kept, right = (np.cumsum(counts[order], axis=0)[ends] for counts in (copies, copies * correct[:, None]))
+    reached = (right / np.maximum(kept, 1) >= accuracy) & (np.diff(kept, axis=0, prepend=0) > 0)
+    return np.asarray(np.where(reached, confidence[order][ends, None], np.inf).min(axis=0, initial=np.inf))
 
 
 def _membership(classes: NDArray[np.intp], count: int) -> csr_array:
-    """Shape (classes, reports). A report of class -1 belongs to none."""
-    reports = np.flatnonzero(classes >= 0)
-    return csr_array((np.ones(len(reports)), (classes[reports], reports)), shape=(count, len(classes)))
+    """Shape (classes, rows). A row of class -1 belongs to none."""
+    rows = np.flatnonzero(classes >= 0)
+    return csr_array((np.ones(len(rows)), (classes[rows], rows)), shape=(count, len(classes)))
 
 
-def estimate_of(draws: Floats, metric: Metric, *, lowest: float) -> Estimate:
-    """From one model's ``resample``, or the difference of two."""
-    values = draws[METRICS.index(metric)]
-    value, others = values[0], values[1:][~np.isnan(values[1:])]
+def _estimate(draws: Floats, *, lowest: float) -> Estimate:
+    value, others = draws[0], draws[1:][~np.isnan(draws[1:])]
     if not len(others):
         return Estimate(float(value), np.nan, np.nan)
     low, high = np.quantile(others, [0.025, 0.975])

@@ -1,142 +1,135 @@
-"""A comparison of models, in words and tables."""
+"""A comparison of models, in words, tables and a chart."""
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
 import pandas as pd
 from markupsafe import Markup
 
-from dac_core.models.contenders import STUDY_MODEL, contender, study_model_name
-from dac_core.selective.bootstrap import Estimate, Metric
-from dac_core.selective.comparison import ALL_FOLDS
+from dac_core.models.contenders import CONTENDERS, OWN
+from dac_core.selective.bootstrap import MEASURES, Estimate, ModelResult
+from dac_core.selective.curves import accuracy_curve
+from dac_core.selective.paired import changes
 from dac_core.selective.rates import Rate
-from dac_core.selective.standings import Standings
 from dac_core.views import colours, html
-from dac_core.views.words import RATE_TITLES, counted, fraction, listed, percent, task_title
+from dac_core.views.curves import Point, curves_chart
+from dac_core.views.words import counted, fraction, listed, percent
 
-SPLIT_TITLES = {"test": "Test reports", "external": "Other labs or years", ALL_FOLDS: "Cross-validation"}
-METRIC_TITLES: dict[Metric, str] = {
-    "micro_f": "Right",
-    "macro_f": "Mean F",
-    "rare_f": "Mean F, rare codes",
-    "coverage": "Answered",
-    "retained_accuracy": "Right when answered",
-    "risk_area": "Mean risk",
-}
-_PLAIN_TITLES = {
-    "plain_accuracy": "On all reports",
-    "plain_on_retained": "On those that the DAC retains",
-    "plain_on_its_surest": "On as many of its own surest",
-}
+Results = Mapping[str, ModelResult]  # of each model, on the same reports
+
+RARE_BELOW = 50  # training reports; the second paper draws its line at the same number
+SPLIT_TITLES = {"test": "Test reports", "external": "Other labs or years", "folds": "Cross-validation"}
+_TITLES = ("Right", "Mean F", "Mean F, rare codes", "Answered", "Right when answered", "Mean risk")  # of MEASURES
 
 
 def model_title(model: str) -> str:
-    return contender(model).title
+    return CONTENDERS[model][0] if model in CONTENDERS else f"Model {model.removeprefix(OWN)}"
 
 
 def in_sentence(model: str) -> str:
     title = model_title(model)
-    lowered = title if title[:2].isupper() else title[0].lower() + title[1:]
-    return lowered if model == STUDY_MODEL or study_model_name(model) else f"the {lowered}"
+    return "the " * (model in CONTENDERS) + (title if title[:2].isupper() else title[0].lower() + title[1:])
 
 
 def value_text(estimate: Estimate) -> tuple[str, str]:
     """The value and its interval."""
-    interval = "" if math.isnan(estimate.low) else f"{estimate.low * 100:.1f}–{estimate.high:.1%}"
-    return percent(estimate.value), interval
+    return percent(estimate.value), "" if math.isnan(estimate.low) else f"{estimate.low * 100:.1f}–{estimate.high:.1%}"
 
 
 def difference_text(difference: Estimate) -> tuple[str, str]:
     """The difference and its interval, in percentage points."""
-    if math.isnan(difference.low):
-        return "–", ""
     value, low, high = (f"{number * 100:+.1f}".replace("-", "−") for number in difference)
-    return value, f"{low} to {high}"
+    return ("–", "") if math.isnan(difference.low) else (value, f"{low} to {high}")
 
 
-def verdict(subject: str, reference: str, signs: Mapping[str, Mapping[str, int]]) -> str:
-    """Markdown, from the subject's ``accuracy_signs`` against every other model. Task names must be safe in Markdown.
-
-    A model that clearly beats the subject is named whichever model the subject is held against.
-    """
-    tasks = {sign: listed([task for task, found in signs[reference].items() if found == sign]) for sign in (1, -1, 0)}
-    clear = [f"**{word}** often on {tasks[sign]}" for sign, word in ((1, "more"), (-1, "less")) if tasks[sign]]
-    own, other = in_sentence(subject), in_sentence(reference)
-    if clear:
-        rest = f" On {tasks[0]} the two are too close to call." if tasks[0] else ""
-        pair = f"Compared with {other}, {own} {_is(subject)} right {', and '.join(clear)}.{rest}"
-    else:
-        pair = f"Between {own} and {other}, accuracy on {tasks[0]} is too close to call."
-    winners = [
-        f"{in_sentence(model)} on {won}"
-        for model, found in signs.items()
-        if model != reference and (won := listed([task for task in found if found[task] < 0]))
-    ]
-    if not winners:
-        return pair
-    beaten = f"{own[0].upper()}{own[1:]} {_is(subject)} **clearly beaten** by {'; by '.join(winners)}."
-    return f"{pair} {beaten}" if clear else f"{beaten} {pair}"
+def verdict(subject: str, signs: Mapping[str, Mapping[str, int]]) -> str:
+    """Markdown, from the ``Changes.sign`` of the subject against each other model, by task."""
+    sentences = []
+    for sign, word in ((-1, "less"), (1, "more")):
+        tasks = {model: [task for task in found if found[task] == sign] for model, found in signs.items()}
+        if rivals := [f"than {in_sentence(model)} on {listed(some)}" for model, some in tasks.items() if some]:
+            sentences.append(
+                f"{'It' if sentences else model_title(subject)} is right **{word}** often {'; '.join(rivals)}."
+            )
+    rivals = [in_sentence(model) for model in signs]
+    return " ".join(sentences) or f"Accuracy is too close to call between {listed([in_sentence(subject), *rivals])}."
 
 
-def _is(model: str) -> str:
-    return "are" if model in ("single-task", "coarse-to-fine") else "is"
-
-
-def scores_table(standings: Standings) -> Markup:
+def measures_frame(results: Results, reference: str, task: str) -> pd.DataFrame:
+    """A row for each model and measure, with its difference from the reference model."""
+    other = results[reference]
     rows = [
-        [
-            html.with_note(model_title(model), contender(model).description),
-            *(_score_cell(standings, model, metric) for metric in METRIC_TITLES),
-        ]
-        for model in standings.answers
+        (model, measure, *result.estimate(measure), *result.difference(other, measure))
+        for model, result in results.items()
+        for measure in MEASURES
     ]
-    return html.table("", _header_groups(standings), rows)
+    columns = ["model", "measure", "value", "low", "high", "difference", "difference_low", "difference_high"]
+    about = {"reference": reference, "task": task, "reports": len(other.judged), "target": other.target}
+    return pd.DataFrame(rows, columns=columns).assign(**about)
 
 
-def differences_table(standings: Standings, reference: str) -> Markup:
+def measures_text(results: Results, reference: str) -> pd.DataFrame:
+    rows = []
+    for model, result in results.items():
+        rows.append([model, *("\n".join(value_text(result.estimate(measure))) for measure in MEASURES)])
+        if model != reference:
+            differences = (difference_text(result.difference(results[reference], measure)) for measure in MEASURES)
+            rows.append([f" less {reference}", *map("\n".join, differences)])
+    return pd.DataFrame(rows, columns=["Model", *_TITLES])
+
+
+def measures_table(results: Results, reference: str) -> Markup:
     rows = [
-        [model_title(model), *(_difference_cell(standings, model, reference, metric) for metric in METRIC_TITLES)]
-        for model in standings.answers
-        if model != reference
+        [model_title(model), *(_cell(one, results[reference], name) for name in MEASURES)]
+        for model, one in results.items()
     ]
-    return html.table("", _header_groups(standings), rows)
-
-
-def _header_groups(standings: Standings) -> dict[str, list[str]]:
-    titles = list(METRIC_TITLES.values())
-    return {
-        "Answering every report": titles[:3],
-        f"Aiming at {standings.accuracy * 100:g}% accuracy": titles[3:5],
-        "All thresholds": titles[5:],
-    }
-
-
-def _score_cell(standings: Standings, model: str, metric: Metric) -> Markup:
-    counts = {name: fraction(rate) for name, rate in standings.rates[model].items()}
-    counts |= {"macro_f": counted(len(standings.training), "code"), "rare_f": counted(len(standings.rare), "code")}
-    value, interval = value_text(standings.estimate(model, metric))
-    return html.with_note(Markup("<b>{}</b>").format(value), interval, counts.get(metric, ""))
-
-
-def _difference_cell(standings: Standings, model: str, reference: str, metric: Metric) -> Markup:
-    value, interval = difference_text(standings.difference(model, reference, metric))
-    marked = {1: html.tag(f"{value} better", colours.ANSWER), -1: html.tag(f"{value} worse", colours.WRONG), 0: value}
-    return html.with_note(marked[standings.advantage(model, reference, metric)], interval)
-
-
-def first_table(rows: Mapping[str, Mapping[str, Rate]], dac: str) -> Markup:
-    """The first paper's Table 1, from each task's ``first_table_row``."""
-    cells = [
-        [task_title(task), *(html.rate_cell(rates[name]) for name in RATE_TITLES | _PLAIN_TITLES)]
-        for task, rates in rows.items()
-    ]
-    groups = {model_title(dac): [*RATE_TITLES.values()], "Plain multitask network: accuracy": [*_PLAIN_TITLES.values()]}
-    return html.table("", groups, cells)
-
-
-def first_table_frame(rows: Mapping[str, Mapping[str, Rate]]) -> pd.DataFrame:
-    return pd.DataFrame(
-        {"task": task, "measure": name, **rate.as_json()}
-        for task, rates in rows.items()
-        for name, rate in rates.items()
+    aim = f"Aiming at {results[reference].target * 100:g}% accuracy"
+    return html.table(
+        "", {"Answering every report": _TITLES[:3], aim: _TITLES[3:5], "All thresholds": _TITLES[5:]}, rows
     )
+
+
+def _cell(result: ModelResult, other: ModelResult, measure: str) -> Markup:
+    """The value with its interval and denominator, and its difference from the other model's."""
+    counts = {name: fraction(rate) for name, rate in result.rates.items()}
+    counts |= {
+        "macro_f": counted(result.judged["truth"].nunique(), "code"),
+        "rare_f": counted(len(result.rare), "code"),
+    }
+    value, interval = value_text(result.estimate(measure))
+    difference = result.difference(other, measure)
+    sign, points = difference.sign * (-1 if measure == "risk_area" else 1), difference_text(difference)[0]
+    if measure == "micro_f":  # Accuracy has an exact test, which decides.
+        sign = changes(result.judged.assign(before=other.judged["correct"])).sign
+    marked = {
+        1: html.tag(f"{points} better", colours.ANSWER),
+        -1: html.tag(f"{points} worse", colours.WRONG),
+        0: points,
+    }
+    notes = (interval, counts.get(measure, ""), "" if result is other else marked[sign])
+    return html.with_note(Markup("<b>{}</b>").format(value), *notes)
+
+
+def models_chart(results: Results) -> dict[str, Any]:
+    """A dot marks where each model's threshold, which came from tuning reports, lands on these."""
+    palette, curves, points = (colours.ANSWER, *colours.SERIES), {}, []
+    for model, result in list(results.items())[: len(palette)]:
+        title, rates = model_title(model), result.rates
+        curves[title] = accuracy_curve(result.judged["confidence"].to_numpy(), result.judged["correct"].to_numpy())
+        points.append(Point("At its threshold", rates["coverage"].value, rates["retained_accuracy"].value, title))
+    return curves_chart(curves, points, palette=palette, target=result.target)
+
+
+def abstention_rates(dac: pd.DataFrame, plain: pd.DataFrame) -> dict[str, Rate]:
+    """A row of the first paper's Table 1, from two models' ``judged`` tables. The DAC follows its own rule."""
+    retained = dac["margin"] <= 0
+    surest = plain.sort_values("confidence", ascending=False, kind="stable").head(retained.sum())
+    return {
+        "Right, on all": Rate.of(dac["correct"]),
+        "Abstains": Rate.of(~retained),
+        "Right, on retained": Rate.of(dac["correct"][retained]),
+        "On all": Rate.of(plain["correct"]),
+        "On the same retained": Rate.of(plain["correct"][retained]),
+        "On as many of its surest": Rate.of(surest["correct"]),
+    }

@@ -1,15 +1,14 @@
-"""A change of model in words, tables and a chart, for the page and the commands alike."""
+"""A change of model in words and tables, for the page and the commands alike."""
 
 from collections.abc import Callable
 
-import altair as alt
 import pandas as pd
 from markupsafe import Markup
 
 from dac_core.selective.paired import Changes
 from dac_core.triage.certification import Certificate, Shortfall
 from dac_core.triage.policy import OWN_POLICY
-from dac_core.views import colours, html
+from dac_core.views import html
 from dac_core.views.guarantee import promise, shortfall_lines
 from dac_core.views.words import counted, fraction, percent
 
@@ -18,6 +17,7 @@ NIGHTS_NOTE = (
     "Checked reports have a reviewer's code or a label of their own, and are of patients that retraining never saw. "
     "Reviewed ones were mostly held back, so they are harder than the rest. A model is too sure of what it has learnt."
 )
+_GROUPS_SHOWN = 8
 _NIGHT_TITLES = {
     "reports": "Reports",
     "learnt_from": "Learnt from",
@@ -49,7 +49,7 @@ def refusal(shortfall: Shortfall, name: str, active: str) -> str:
     )
 
 
-def p_text(p: float) -> str:
+def _p_text(p: float) -> str:
     return "<0.001" if p < 0.001 else f"{p:.2g}"
 
 
@@ -58,35 +58,27 @@ def changes_sentence(found: Changes) -> str:
     judgement = {1: "a clear gain", -1: "a clear loss", 0: "which chance could explain"}[found.sign]
     return (
         f"fixes **{found.fixed:,}** and breaks **{found.broken:,}** of {counted(found.reports, 'report')}, "
-        f"{judgement} (paired test, p {'' if found.p < 0.001 else '= '}{p_text(found.p)})."
+        f"{judgement} (paired test, p {'' if found.p < 0.001 else '= '}{_p_text(found.p)})."
     )
 
 
-def most_changed(groups: pd.DataFrame, most: int, label: Callable[[str], str]) -> pd.DataFrame:
+def changes_table(changes: pd.DataFrame, corner: str) -> pd.DataFrame:
+    """``Changes`` by data item or group, as text."""
+    shares = {"Active right": "before", "Candidate right": "correct"}
+    columns = {
+        corner: changes.index,
+        **{title: changes[name].map(percent) for title, name in shares.items() if name in changes},
+        **{name.capitalize(): changes[name].map("{:,}".format) for name in ("reports", "fixed", "broken")},
+        "Paired test, p": changes["p_holm" if "p_holm" in changes else "p"].map(_p_text),
+    }
+    return pd.DataFrame(columns)
+
+
+def most_changed(groups: pd.DataFrame, label: Callable[[str], str]) -> pd.DataFrame:
     """Of a ``changes_by`` table: the groups that lose or gain most, in its order and under their labels."""
     changed = groups[groups["fixed"] + groups["broken"] > 0]
-    weight = changed["net"].abs() + (changed["fixed"] + changed["broken"]) / (changed["reports"].sum() + 1)
-    shown = changed[changed.index.isin(weight.nlargest(most).index)]
+    shown = changed[changed.index.isin(changed["net"].abs().nlargest(_GROUPS_SHOWN).index)]
     return shown.set_axis([label(group) if group else "Not given" for group in shown.index])
-
-
-def changes_chart(groups: pd.DataFrame) -> alt.Chart:
-    """Broken reports to the left and fixed ones to the right, for each of ``most_changed``."""
-    data = groups.assign(group=groups.index, Fixed=groups["fixed"], Broken=-groups["broken"])
-    data = data.melt(["group", "reports", "fixed", "broken", "p_holm"], ["Broken", "Fixed"], "change", "count")
-    chart: alt.Chart = alt.Chart(data, height=alt.Step(24)).mark_bar()
-    return chart.encode(
-        alt.X("count:Q", title="Reports").axis(tickMinStep=1, format="d", labelExpr="abs(datum.value)"),
-        alt.Y("group:N", title=None, sort=list(groups.index)).axis(labelLimit=260, maxExtent=260, labelOverlap=False),
-        alt.Color("change:N", title=None)
-        .scale(domain=["Broken", "Fixed"], range=[colours.WRONG, colours.ANSWER])
-        .legend(orient="top"),
-        tooltip=[
-            alt.Tooltip("group:N", title="Group"),
-            *(alt.Tooltip(f"{name}:Q", title=name.capitalize()) for name in ("reports", "fixed", "broken")),
-            alt.Tooltip("p_holm:Q", title="p, allowing for all groups", format=".2~g"),
-        ],
-    )
 
 
 def models_table(models: pd.DataFrame) -> pd.DataFrame:

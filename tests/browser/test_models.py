@@ -20,14 +20,14 @@ def test_run_a_comparison_leave_a_folder_for_good_and_follow_a_cell_to_a_report(
     expect(showing).to_be_visible()
     page.keyboard.press("Escape")
     page.get_by_role("button", name="Return to this study's comparison").click()
-    expect(answer).to_contain_text("this study's model")
+    expect(answer).to_contain_text(re.compile("[Mm]odel quick"))
 
     page.get_by_role("tab", name="Confusions").click()
     cell = page.locator(".st-key-confusion .mark-rect path").first
     true = re.search(r"True code: (\d+)", cell.get_attribute("aria-label"))[1]
     expect(showing).to_have_count(0)
     cell.click(position={"x": 3, "y": 3})
-    expect(page).to_have_url(re.compile(f"true={true}&coded="))
+    expect(page).to_have_url(re.compile(f"cell={true}"))
     page.get_by_role("button", name="See which words drove").click()
     expect(page.get_by_role("heading", name="Report explorer")).to_be_visible()
     expect(page).to_have_url(re.compile(r"report=\d+"))

@@ -139,7 +139,7 @@ def test_the_command_counts_what_the_candidate_fixes_and_breaks_by_site_and_lab(
 
 def test_alternatives_to_a_retrained_model_learn_what_it_learnt(two_models):
     compare_study(study := StudyFolder(two_models, "v2"), ["svm"])
-    assert open_study_comparison(study).models == ("study:v2", "study:quick", "svm")
+    assert list(open_study_comparison(study).scores) == ["study:v2", "study:quick", "svm"]
     classes = pd.read_parquet(two_models / "comparisons" / "v2" / "classes.parquet").set_index("code")["training"]
     assert classes["C73"] == 60
 

@@ -15,10 +15,8 @@ from dac_core.workflows.compare.opening import alternatives_of
 TABS = {
     "Scores": "micro F",
     "Fixed and broken": "paired test",
-    "Coverage": "Aiming at 97% accuracy, the share answered is",
-    "Confusions": "mistake",
-    "Rare classes": "had fewer than 50 training reports",
-    "Does abstaining help?": "On site, this study's model",
+    "Confusions": "most mistakes",
+    "Does abstaining help?": "Table 1",
 }
 
 
@@ -57,7 +55,7 @@ def test_the_button_runs_a_job_of_its_own_and_every_tab_then_answers(app, study)
     assert job.status().state == "done"
     for tab, words in TABS.items():
         assert words in said(app, look=tab)
-    assert [box.key for box in app.checkbox] == ["compare-single-task", "compare-coarse-to-fine"]
+    assert [box.label.split()[0] for box in app.checkbox] == ["**Single-task", "**Coarse-to-fine"]
 
 
 def test_a_cancelled_job_can_be_started_again(app, study):
@@ -71,7 +69,7 @@ def test_a_cancelled_job_can_be_started_again(app, study):
 
 
 def open_typed(app, path):
-    app.text_input(key="comparison-folder-typed").set_value(str(path))
+    next(field for field in app.text_input if "dac compare" in field.label).set_value(str(path))
     click(app, "Open")
 
 
@@ -84,7 +82,7 @@ def test_the_headline_names_a_clear_winner_also_when_the_chosen_pair_is_close(ap
             file = ComparisonFolder(folder).scores_file(model, fold)
             pd.read_parquet(file).assign(**{"class1:site": "C50"}).to_parquet(file)
     open_typed(app, folder)
-    headline = "The linear model is **clearly beaten** by the plain multitask network on site. Between the linear"
+    headline = "Linear model is right **less** often than the plain multitask network on site."
     assert headline in said(app, model="linear", against="svm")
 
 
@@ -92,9 +90,10 @@ def test_a_typed_folder_opens_and_a_cell_lists_its_reports(app, folder, tmp_path
     open_typed(app, tmp_path)
     assert "There is no comparison in" in " ".join(error.value for error in app.error)
     open_typed(app, f'"{folder}"')
-    assert "code **C34 Lung** as **C50 Breast**: 2 of" in said(app, look="Confusions", true="nonsense")
+    said(app, look="Confusions", cell="nonsense")
+    assert app.main.selectbox[-1].options[0] == "C34 Lung, coded as C50 Breast (2)"
     assert app.dataframe[0].value["Report"].tolist() == ["r0", "r6"]
-    assert "lacks one of the two" in said(app, look="Does abstaining help?")
+    assert "needs the plain multitask network" in said(app, look="Does abstaining help?")
     click(app, "Return to this study's comparison")
     assert "has not been compared" in said(app)
 
@@ -109,7 +108,14 @@ def test_a_model_is_retrained_in_the_background_and_switched_to(app, study):
     assert "would follow its own rule" in said(app)
     click(app, "See what it fixes and breaks")
     assert "in place of model quick, model v2 fixes **0** and breaks **0**" in said(app)
-    assert "no nights to look back on" in said(app, look="Recent nights")
     said(app, part="change")
     click(app, "Code with model v2")
     assert "codes with **model v2**" in said(app)
+
+
+def test_a_candidate_is_tried_on_recent_nights(two_models, monkeypatch, app_around_pages):
+    monkeypatch.setenv("DAC_STUDY", str(two_models))
+    app = AppTest.from_file(str(APP_ROOT / "app.py"), default_timeout=60).switch_page("pages/models.py").run()
+    said(app, part="change")
+    app.toggle[0].set_value(True)
+    assert "Of 60 reports in the latest batch, model v2 would code" in said(app)

@@ -9,15 +9,16 @@ from filelock import FileLock
 
 from dac_core.errors import InputError, StudyError
 from dac_core.models.cnn import training
-from dac_core.models.contenders import TRAINABLE
+from dac_core.models.contenders import CONTENDERS
 from dac_core.store.comparisons import PLAN, ComparisonFolder
 from dac_core.store.study import StudyFolder
 from dac_core.triage.evaluation import performance
 from dac_core.triage.outcomes import triage
 from dac_core.triage.policy import Policy
+from dac_core.views.comparison import abstention_rates
 from dac_core.workflows.compare import running
 from dac_core.workflows.compare.designs import cross_validation, own_split
-from dac_core.workflows.compare.opening import OpenComparison, alternatives_of, open_folder, open_study_comparison
+from dac_core.workflows.compare.opening import alternatives_of, open_folder, open_study_comparison
 from dac_core.workflows.compare.running import compare_study, run_comparison
 
 TASKS = ["site", "laterality"]
@@ -57,17 +58,17 @@ def test_each_network_trains_by_its_own_scheme_and_the_dac_by_that_of_the_settin
 
     monkeypatch.setattr(training, "train_classifier", noting)
     run_comparison(
-        own_split(reports, TASKS, seed=0), out, models=TRAINABLE, settings=replace(toy, scheme="single-task")
+        own_split(reports, TASKS, seed=0), out, models=list(CONTENDERS), settings=replace(toy, scheme="single-task")
     )
     assert asked == [("multitask", False), ("single-task", True), ("single-task", False), ("coarse-to-fine", False)]
-    assert tuple(open_folder(out).standings("site", "test").answers) == TRAINABLE
+    assert list(open_folder(out).results("site", "test")) == list(CONTENDERS)
 
 
 def test_a_class_that_training_lacks_counts_as_an_error(run, reports):
     reports.loc[:1, "site"] = "C73"
-    result = run(models=["linear"]).standings("site", "folds")
-    assert result.estimate("linear", "micro_f").value == pytest.approx(118 / 120)
-    assert result.classes.set_index("code").loc["C73", ["reports", "f"]].tolist() == [2, 0]
+    result = run(models=["linear"]).results("site", "folds")["linear"]
+    assert result.estimate("micro_f").value == pytest.approx(118 / 120)
+    assert result.judged.index[~result.judged["correct"]].tolist() == [0, 1]
 
 
 def test_each_folds_threshold_comes_from_its_tuning_reports_alone(folder):
@@ -76,32 +77,32 @@ def test_each_folds_threshold_comes_from_its_tuning_reports_alone(folder):
         table["confidence1:site"] = table["tuning"].map({True: on_tuning, False: 0.7})
         table.loc[~table["tuning"], "class1:site"] = "C99"
         table.to_parquet(file)
-    answers = open_folder(folder).standings("site", "folds").answers["svm"]
-    assert set(answers.fold) == {0, 1, 2}
-    assert answers.retained.tolist() == (answers.fold > 0).tolist()
+    result = open_folder(folder).results("site", "folds")["svm"]
+    assert set(result.judged["fold"]) == {0, 1, 2}
+    assert result.rates["coverage"].count == (result.judged["fold"] > 0).sum()
 
 
 def test_a_stopped_run_carries_on_and_ends_as_an_unbroken_one(run, out, tmp_path):
     def stop(stage, done, total):
-        if stage.startswith("Plain") and done == 1:
+        if stage == "Plain multitask network, fold 2 of 3":
             raise KeyboardInterrupt
 
     models, steps = ["svm", "multitask"], set()
     with pytest.raises(KeyboardInterrupt):
         run(models=models, progress=stop)
-    assert (open_folder(out).models, open_folder(out).unfinished) == (("svm",), ("multitask",))
+    assert list(open_folder(out).scores) == ["svm"]
     draft = out / "scores" / "multitask" / ".fold-2.parquet.0123abcd.tmp"
     draft.write_text("half")
-    resumed = run(models=models, progress=lambda stage, done, total: steps.add((stage[:3], done)))
-    assert steps == {("SVM", 3), ("Pla", 1), ("Pla", 2), ("Pla", 3)}
+    resumed = run(models=models, progress=lambda stage, done, total: steps.add(stage))
+    assert steps == {f"Plain multitask network, fold {number} of 3" for number in (2, 3)}
     assert not draft.exists()
     unbroken = run(models=models, out=tmp_path / "unbroken")
-    pd.testing.assert_frame_equal(*(one.tables.models["multitask"].scores.confidence for one in (resumed, unbroken)))
+    pd.testing.assert_frame_equal(resumed.scores["multitask"], unbroken.scores["multitask"])
 
 
 def test_a_later_run_adds_its_models(run):
     run(models=["linear"])
-    assert run(models=["svm"]).models == ("svm", "linear")
+    assert list(run(models=["svm"]).scores) == ["svm", "linear"]
 
 
 def test_a_folder_of_other_data_or_settings_is_refused_and_left_alone(run, out, reports, toy):
@@ -110,7 +111,7 @@ def test_a_folder_of_other_data_or_settings_is_refused_and_left_alone(run, out, 
     for options, message in [
         ({"folds": 4}, "folds: 3, now 4"),
         ({"seed": 1}, "seed: 0, now 1"),
-        ({"tasks": ["site"]}, "tasks: site, laterality, now site"),
+        ({"tasks": ["site"]}, "tasks: .*laterality.*, now .*site"),
         ({"settings": replace(toy, filters=9)}, "filters: 8, now 9"),
         ({"data": reports.assign(text=reports["text"] + " x")}, "other data"),
         ({"data": reports.replace({"site": {"C61": "C62"}})}, "other data"),
@@ -154,30 +155,28 @@ def test_a_newer_or_damaged_folder_says_so_and_names_the_file(folder):
 
 
 def test_a_studys_comparison_agrees_with_its_overview_and_leaves_calibration_out(study_copy, toy, monkeypatch):
-    study, seen, fit = StudyFolder(study_copy), set(), running.fit_and_score
+    study, seen, fit = StudyFolder(study_copy), set(), running.train_on_fold
 
     def cheaply(model, design, fold, settings, seed, progress):
         seen.update(design.reports.index)
         return fit(model, design, fold, replace(toy, max_words=40), seed, progress)
 
-    monkeypatch.setattr(running, "fit_and_score", cheaply)
-    monkeypatch.setattr(OpenComparison, "resample_ahead", lambda *_: None)
+    monkeypatch.setattr(running, "train_on_fold", cheaply)
     compare_study(study, ["multitask"])
-    comparison = open_study_comparison(study).tables
+    comparison = open_study_comparison(study)
     roles = study.reports()["role"]
     assert seen == set(roles.index[roles != "calibration"])
     assert set(roles[comparison.reports.index]) == {"tuning", "test", "external"}
     for task in ("histology", "grade"):
         triaged = triage(study.scored(roles=["test"]), Policy.own(study.tasks))
-        overview, row = performance(triaged, [task]), comparison.first_table_row("study", "multitask", task, "test")
-        assert (row["accuracy"], row["abstention"]) == (overview.accuracy, overview.abstention)
-        assert row["retained_accuracy"] == overview.retained_accuracy
+        overview, (own, plain) = performance(triaged, [task]), comparison.results(task, "test").values()
+        accuracy, abstention, retained, _, plain_on_retained, surest = abstention_rates(
+            own.judged, plain.judged
+        ).values()
+        assert (accuracy, abstention, retained) == (overview.accuracy, overview.abstention, overview.retained_accuracy)
         kept = triaged.scored.labels[task][triaged.answered([task]) & triaged.scored.labelled[task]]
-        assert (
-            row["plain_on_retained"].count
-            == (comparison.models["multitask"].scores.predicted[task][kept.index] == kept).sum()
-        )
-        assert row["plain_on_retained"].total == row["plain_on_its_surest"].total == len(kept)
+        assert plain_on_retained.count == (plain.judged["predicted"][kept.index] == kept).sum()
+        assert plain_on_retained.total == surest.total == len(kept)
 
 
 def test_models_can_be_added_to_a_studys_comparison_that_another_version_began(made_study, tmp_path):
@@ -186,14 +185,13 @@ def test_models_can_be_added_to_a_studys_comparison_that_another_version_began(m
     plan = alternatives_of(study).plan().model_copy(update={"data_sha256": "other", "models": ("study", "svm")})
     (alternatives_of(study).path / PLAN).write_text(plan.model_dump_json())
     compare_study(study, ["linear"])
-    opened = open_study_comparison(study)
-    assert (opened.models, opened.unfinished) == (("study", "svm", "linear"), ())
+    assert list(open_study_comparison(study).scores) == ["study:quick", "svm", "linear"]
 
 
 def test_the_command_makes_ten_folds_and_prints_a_table_for_each_task(dac, csv, out):
     status, printed, said = dac("compare", csv, "--out", out, "--models", "svm")
-    assert (status, open_folder(out).plan.folds) == (0, 10)
-    assert "SVM on 400 terms, folds done: 10 of 10" in said
+    assert (status, ComparisonFolder(out).plan().folds) == (0, 10)
+    assert "SVM on 400 terms, fold 10 of 10" in said
     assert all(f"Cross-validation: {task}, 120 reports" in printed for task in TASKS)
 
 

@@ -1,72 +1,57 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import binomtest
 from sklearn.metrics import confusion_matrix, f1_score
 
-from dac_core.selective import bootstrap
-from dac_core.selective.answers import Answers, class_scores, confusions, loosest_thresholds
+from dac_core.selective.bootstrap import ModelResult, loosest_thresholds
 from dac_core.selective.paired import changes, changes_by
 from dac_core.selective.ranking import Ranking
 from dac_core.selective.rates import Rate
-from dac_core.selective.standings import Standings
-from dac_core.views.comparison import verdict
-from dac_core.views.confusion import ELSEWHERE, FEW, most_confused, shown_cells
+from dac_core.views.comparison import measures_table, verdict
+from dac_core.views.confusion import MOST_CODES, confusion_chart, confusions
 
-HALF_SURE = pd.DataFrame({"confidence": [0.5], "correct": [True], "fold": [0]}, index=[-1])
-
-
-def answers(truth, predicted, confidence=None, tuning=HALF_SURE):
-    confidence = pd.Series(np.linspace(1, 0, len(truth)) if confidence is None else confidence)
-    truth, predicted = (pd.Series(codes).astype(str) for codes in (truth, predicted))
-    return Answers(truth, predicted, confidence, pd.Series(0, index=truth.index), tuning, accuracy=0.9)
+HALF_SURE = pd.DataFrame({"confidence": [0.5], "correct": [True], "fold": [0], "patient_id": [0]})
 
 
-def resample(models, patients, rare=(), resamples=bootstrap.RESAMPLES):
-    tuning = models["a"].tuning.index.to_series()
-    draws = bootstrap.resample(models, pd.concat([patients, tuning]), rare=rare, resamples=resamples)
-    return Standings("site", patients.to_frame("patient_id"), pd.Series(), models, draws)
+def result(truth, predicted, confidence=None, *, tuning=HALF_SURE, reports_a_patient=1):
+    judged = pd.DataFrame({"truth": truth, "predicted": predicted}).astype(str)
+    judged["confidence"] = np.linspace(1, 0, len(truth)) if confidence is None else confidence
+    judged["correct"], judged["fold"] = judged["truth"] == judged["predicted"], 0
+    return ModelResult(judged.assign(patient_id=judged.index // reports_a_patient), tuning, 0.9, resamples=200)
 
 
-def noisy(random, truth, wrong=0.3):
-    guesses = random.integers(truth.max() + 3, size=len(truth))
-    return answers(
-        truth, np.where(random.random(len(truth)) < wrong, guesses, truth), random.random(len(truth)).round(1)
-    )
-
-
-def each_alone(given):
-    return pd.Series(range(len(given.truth)))
+def noisy(random, truth):
+    guesses = np.where(random.random(len(truth)) < 0.3, random.integers(truth.max() + 3, size=len(truth)), truth)
+    return result(truth, guesses, random.random(len(truth)).round(1))
 
 
 def test_the_measures_agree_with_scikit_learn():
     random = np.random.default_rng(0)
-    given = noisy(random, random.geometric(0.25, 300))
-    classes, rare = sorted(set(given.truth)), ["7", "8", "9"]
-    resampled = resample({"a": given}, each_alone(given), rare=rare, resamples=10)
+    found = replace(noisy(random, random.geometric(0.25, 300)), rare=["7", "8", "9"])
+    given, classes = found.judged, sorted(set(found.judged.truth))
     expected = {
         "micro_f": f1_score(given.truth, given.predicted, average="micro"),
         "macro_f": f1_score(given.truth, given.predicted, average="macro", labels=classes),
-        "rare_f": f1_score(given.truth, given.predicted, average="macro", labels=rare),
+        "rare_f": f1_score(given.truth, given.predicted, average="macro", labels=found.rare),
         "coverage": (given.confidence >= 0.5).mean(),
         "retained_accuracy": given.correct[given.confidence >= 0.5].mean(),
-        "risk_area": Ranking.of(given.confidence.to_numpy(), ~given.correct).area,
+        "risk_area": Ranking.of(given.confidence.to_numpy(), ~given.correct.to_numpy()).area,
     }
-    assert {name: resampled.estimate("a", name).value for name in expected} == pytest.approx(expected)
-    by_class = f1_score(given.truth, given.predicted, average=None, labels=classes)
-    assert class_scores(given)["f"].to_numpy() == pytest.approx(by_class)
+    assert {name: found.estimate(name).value for name in expected} == pytest.approx(expected)
     every = sorted({*classes, *given.predicted})
-    shares = confusions(given).pivot_table("share", "true", "predicted").reindex(index=every, columns=every).fillna(0)
+    shares = confusions(given).pivot_table("share", "truth", "predicted").reindex(index=every, columns=every).fillna(0)
     assert shares.to_numpy() == pytest.approx(confusion_matrix(given.truth, given.predicted, normalize="true"))
 
 
 def test_copies_of_a_patients_report_do_not_narrow_an_interval():
     random = np.random.default_rng(0)
     once = noisy(random, random.integers(3, size=200))
-    copied = answers(np.repeat(once.truth.to_numpy(), 9), np.repeat(once.predicted.to_numpy(), 9))
-    single = resample({"a": once}, each_alone(once)).estimate("a", "macro_f")
-    assert resample({"a": copied}, each_alone(copied) // 9).estimate("a", "macro_f") == pytest.approx(single)
-    as_strangers = resample({"a": copied}, each_alone(copied)).estimate("a", "macro_f")
+    copied = [once.judged[name].to_numpy().repeat(9) for name in ("truth", "predicted")]
+    single, as_strangers = once.estimate("macro_f"), result(*copied).estimate("macro_f")
+    assert result(*copied, reports_a_patient=9).estimate("macro_f") == pytest.approx(single)
     assert as_strangers.high - as_strangers.low < (single.high - single.low) / 2
 
 
@@ -76,39 +61,34 @@ def test_intervals_hold_the_true_scores_about_95_times_in_100():
     def sample(size):
         return noisy(random, np.minimum(random.geometric(0.3, size), 8))
 
-    population = sample(60_000)
-    true = {"micro_f": population.correct.mean(), "macro_f": class_scores(population)["f"].mean()}
-    held = []
-    for _ in range(150):
-        given = sample(300)
-        resampled = resample({"a": given}, each_alone(given), resamples=200)
-        held.append(
-            [resampled.estimate("a", name).low <= true[name] <= resampled.estimate("a", name).high for name in true]
-        )
+    population = replace(sample(60_000), resamples=0)
+    true = {name: population.estimate(name).value for name in ("micro_f", "macro_f")}
+    samples = (sample(300) for _ in range(150))
+    held = [[one.estimate(name).low <= true[name] <= one.estimate(name).high for name in true] for one in samples]
     assert np.mean(held, axis=0) == pytest.approx(0.95, abs=0.04)
 
 
 def test_pairing_shows_a_small_gain_that_overlapping_intervals_hide():
-    truth, worse = np.zeros(400, dtype=int), np.arange(400) % 2
-    better = np.where(np.arange(400) < 24, 0, worse)
-    resampled = resample({"a": answers(truth, better), "b": answers(truth, worse)}, pd.Series(range(400)))
-    assert resampled.estimate("a", "micro_f").low < resampled.estimate("b", "micro_f").high
-    assert resampled.difference("a", "b", "micro_f").value == pytest.approx(0.03)
-    assert [resampled.difference(*pair, "micro_f").sign for pair in ("ab", "ba", "aa")] == [1, -1, 0]
-    assert resampled.advantage("a", "b") == resampled.advantage("a", "b", "risk_area") == 1
+    truth, wrong = np.zeros(400, dtype=int), np.arange(400) % 2
+    better, worse = result(truth, np.where(np.arange(400) < 24, 0, wrong)), result(truth, wrong)
+    assert better.estimate("micro_f").low < worse.estimate("micro_f").high
+    assert better.difference(worse, "micro_f").value == pytest.approx(0.03)
+    pairs = (better, worse), (worse, better), (better, better)
+    assert [one.difference(other, "micro_f").sign for one, other in pairs] == [1, -1, 0]
+    table = measures_table({"linear": better, "svm": worse}, "svm")
+    assert "+3.0 better" in table
+    assert "worse" not in table  # A lower risk is better too.
 
 
 def test_one_report_of_a_rare_class_is_no_clear_gain_in_macro_f():
     truth = [0] * 50 + [1] * 50 + [2]
-    pair = {"a": answers(truth, truth), "b": answers(truth, [*truth[:-1], 0])}
-    assert resample(pair, each_alone(pair["a"])).difference("a", "b", "macro_f").sign == 0
+    assert result(truth, truth).difference(result(truth, [*truth[:-1], 0]), "macro_f").sign == 0
 
 
 def test_a_few_right_answers_are_no_certainty_and_nothing_measured_is_nan():
-    given = answers([1] * 5, [1] * 5, [0.1] * 5)
-    resampled = resample({"a": given}, each_alone(given))
-    assert resampled.estimate("a", "micro_f") == (1, *Rate(5, 5).interval)
-    assert np.isnan([*resampled.estimate("a", "retained_accuracy"), *resampled.estimate("a", "rare_f")]).all()
+    found = result([1] * 5, [1] * 5, [0.1] * 5)
+    assert found.estimate("micro_f") == (1, *Rate(5, 5).interval)
+    assert np.isnan([*found.estimate("retained_accuracy"), *found.estimate("rare_f")]).all()
 
 
 @pytest.mark.parametrize(("accuracy", "threshold"), [(1, 0.9), (0.75, 0.6), (0.7, 0.6), (0.5, 0.5)])
@@ -139,24 +119,19 @@ def test_luck_in_the_threshold_does_not_make_one_of_two_equal_models_clearly_bet
     def model():
         confidence = random.uniform(0.6, 1, 1300)
         correct = random.random(1300) < confidence
-        tuning = pd.DataFrame({"confidence": confidence[:300], "correct": correct[:300], "fold": 0}, range(-300, 0))
-        return answers(np.ones(1000, dtype=bool), correct[300:], confidence[300:], tuning)
+        tuning = pd.DataFrame({"confidence": confidence, "correct": correct, "fold": 0, "patient_id": range(1300)})
+        return replace(result([True] * 1000, correct[300:], confidence[300:], tuning=tuning[:300]), resamples=100)
 
-    pairs = (resample({"a": model(), "b": model()}, pd.Series(range(1000)), resamples=100) for _ in range(60))
-    assert np.mean([pair.difference("a", "b", "coverage").sign != 0 for pair in pairs]) <= 0.1
+    assert np.mean([model().difference(model(), "coverage").sign != 0 for _ in range(60)]) <= 0.1
 
 
 def test_a_matrix_of_100_classes_narrows_to_the_confused_ones_and_its_rows_still_add_up():
     truth = np.repeat(np.arange(100), 10)
     predicted = np.where(np.arange(1000) % 10 == 0, (truth + 1) % 100, truth)
     predicted[truth == 77] = 42
-    cells = confusions(answers(truth, predicted))
-    classes = most_confused(cells)
-    shown = shown_cells(cells, classes)
-    assert len(classes) == FEW
-    assert {"77", "42"} <= set(classes)
-    assert set(shown["predicted"]) - set(classes) == {ELSEWHERE}
-    assert shown.groupby("true")["share"].sum().to_numpy() == pytest.approx(1)
+    shares = confusion_chart(confusions(result(truth, predicted).judged), str).data.groupby("truth")["share"].sum()
+    assert shares.tolist() == pytest.approx([1] * MOST_CODES)
+    assert "77" in shares
 
 
 def outcomes(fixed, broken, same):
@@ -177,8 +152,9 @@ def test_groups_come_worst_first_and_their_tests_allow_for_each_other():
     assert table["p_holm"].tolist() == pytest.approx([2 * 2 / 2**8, 1, 2 / 2**6])
 
 
-def test_the_verdict_names_each_task_once():
-    assert verdict("study", "svm", {"svm": {"site": 1, "grade": -1, "behavior": 0}}) == (
-        "Compared with the SVM on 400 terms, this study's model is right **more** often on site, and **less** often on "
-        "grade. On behavior the two are too close to call."
+def test_the_verdict_names_every_clear_difference_and_losses_first():
+    assert verdict("study:best", {"svm": {"site": 1, "grade": -1, "behavior": 0}, "linear": {"grade": -1}}) == (
+        "Model best is right **less** often than the SVM on 400 terms on grade; than the linear model on grade. "
+        "It is right **more** often than the SVM on 400 terms on site."
     )
+    assert "too close to call between the linear model and the SVM" in verdict("linear", {"svm": {"site": 0}})

@@ -6,17 +6,16 @@ import streamlit as st
 
 from dac_core.dashboard.common import selection
 from dac_core.dashboard.common.caching import cached
+from dac_core.dashboard.common.job_status import job_progress, progress_bar
 from dac_core.dashboard.common.pieces import download, plain, showing_errors
-from dac_core.dashboard.models.opening import open_model
-from dac_core.dashboard.models.starting import job_notice
 from dac_core.errors import StudyError
 from dac_core.jobs.job import Job, RetrainingRequest
 from dac_core.models.cnn.settings import PRESETS
-from dac_core.models.contenders import study_model_key
+from dac_core.models.contenders import OWN
 from dac_core.store.study import StudyFolder
 from dac_core.triage.certification import Shortfall
-from dac_core.views.model_change import as_html, models_table, prospect_sentence, refusal
-from dac_core.workflows.compare.candidates import list_models
+from dac_core.views import model_change as words
+from dac_core.workflows.compare.candidates import list_models, recent_nights
 from dac_core.workflows.promote import Prospect, promote, prospect
 from dac_core.workflows.retrain import check_model_name, gather_lessons
 
@@ -24,6 +23,22 @@ from dac_core.workflows.retrain import check_model_name, gather_lessons
 def retraining_job(study: StudyFolder) -> Job:
     """Named by the folder of models, so that it can run beside the study's own job."""
     return Job(study.path / "models")
+
+
+def job_notice(job: Job, what: str) -> bool:
+    """Show the progress of a job that trains ``what``, or why it stopped. True while it runs."""
+    status = job.status()
+    if status is None or status.state == "done":
+        return False
+    if status.active:
+        with st.container(border=True):
+            st.markdown(f"Training the {what}. You can leave this page or close the tab: the work goes on.")
+            job_progress(job, what)
+    elif status.state == "failed":
+        st.error(f"Training the {what} failed. {plain(status.message)}", icon=":material/error:")
+    else:
+        st.info(f"Training the {what} was cancelled. Any model that was finished is kept.")
+    return status.active
 
 
 def models_answer(study: StudyFolder) -> str:
@@ -34,7 +49,7 @@ def models_answer(study: StudyFolder) -> str:
 
 def show_models(study: StudyFolder) -> None:
     listing = list_models(study)
-    st.html(as_html(models_table(listing)))
+    st.html(words.as_html(words.models_table(listing)))
     download(listing, "study-models")
     if others := listing["model"][~listing["active"]].tolist():
         st.subheader("Switch to another model", anchor=False)
@@ -45,18 +60,16 @@ def show_models(study: StudyFolder) -> None:
 
 
 def _switch(study: StudyFolder, name: str) -> None:
-    other = open_model(study, name)
+    other = _open_model(study, name)
     st.caption(plain(" ".join(other.model.retraining_account) or "The study's first model."))
     found = _prospect(study, other, study.policies.active_name(), other.policies.active_name())
     if isinstance(found, Shortfall):
-        st.warning(plain(refusal(found, name, study.model.name)))
+        st.warning(plain(words.refusal(found, name, study.model.name)))
     else:
-        st.markdown(plain(prospect_sentence(found, name)))
+        st.markdown(plain(words.prospect_sentence(found, name)))
     with st.container(horizontal=True):
-        pair = {"model": study_model_key(name), "against": study_model_key(study.model.name)}
-        st.button(
-            "See what it fixes and breaks", on_click=selection.remember, kwargs={"part": None, "look": None, **pair}
-        )
+        choices = {"part": None, "look": "Fixed and broken", "model": OWN + name, "against": OWN + study.model.name}
+        st.button("See what it fixes and breaks", on_click=selection.remember, kwargs=choices)
         # The key names both models, so that a click can't land on a choice that has changed meanwhile.
         key, refused = f"promote-{study.model.name}-{name}", isinstance(found, Shortfall)
         clicked = st.button(f"Code with model {plain(name)}", key=key, type="primary", disabled=refused)
@@ -69,6 +82,18 @@ def _switch(study: StudyFolder, name: str) -> None:
             selection.forget_all()  # Thresholds that were moved by hand are the other model's.
             selection.remember(part="change")
             st.rerun()
+    if not refused and len(study.manifest.batches) > 1 and st.toggle("What would it have done on recent nights?"):
+        with progress_bar() as progress:
+            nights = recent_nights(study, other, progress)
+        st.markdown(plain(words.nights_sentence(nights, name, study.model.name)))
+        st.html(words.as_html(words.nights_table(nights)))
+        st.caption(f"Each model follows its own policy. {words.NIGHTS_NOTE}")
+        download(nights, "nights")
+
+
+@cached(2)
+def _open_model(study: StudyFolder, name: str) -> StudyFolder:
+    return StudyFolder(study.path, name)
 
 
 @cached(4, spinner="Testing the active policy's goal")

@@ -1,120 +1,128 @@
-"""The scores, curves, class sizes and abstention of a comparison."""
+"""The tabs of a comparison."""
 
+from dataclasses import dataclass
+from functools import partial
+
+import pandas as pd
 import streamlit as st
 
+from dac_core.dashboard.common import selection
 from dac_core.dashboard.common.charts import show_chart
-from dac_core.dashboard.common.pieces import download, plain
-from dac_core.dashboard.models.opening import Focus
-from dac_core.models.contenders import PLAIN_NETWORK
-from dac_core.selective.rates import Rate
-from dac_core.selective.standings import RARE_BELOW
-from dac_core.views.comparison import (
-    difference_text,
-    differences_table,
-    first_table,
-    first_table_frame,
-    in_sentence,
-    scores_table,
-)
-from dac_core.views.comparison_charts import MOST_CURVES, class_size_chart, curves_frame, models_chart, size_bands_table
-from dac_core.views.words import fraction, percent
+from dac_core.dashboard.common.pieces import clickable, download, list_reports, plain
+from dac_core.dashboard.explorer.report_list import choose_report
+from dac_core.models.contenders import OWN
+from dac_core.reports.names import CodeNames
+from dac_core.selective.paired import changes, changes_by
+from dac_core.views import comparison as views
+from dac_core.views import html, model_change
+from dac_core.views.confusion import MOST_CODES, confusion_chart, confusions
+from dac_core.views.highlights import highlighted_text
+from dac_core.views.words import task_title
+from dac_core.workflows.compare.opening import Comparison
 
 
-def scores_tab(focus: Focus) -> None:
-    standings = focus.standings
-    st.html(scores_table(standings))
+@dataclass(frozen=True)
+class ComparedPair:
+    """What the tabs look at: two of a comparison's models, on one task and split."""
+
+    comparison: Comparison
+    subject: str
+    reference: str
+    task: str
+    split: str
+    names: CodeNames
+
+    @property
+    def results(self) -> views.Results:
+        return self.comparison.results(self.task, self.split)
+
+    def label(self, code: str) -> str:
+        return self.names.label(self.task, code)
+
+
+def scores_tab(pair: ComparedPair) -> None:
+    show_chart(views.models_chart(pair.results), "model-curves")
+    st.caption("Higher is better. A dot marks the threshold that met the target on other reports: here it may not.")
+    st.html(views.measures_table(pair.results, pair.reference))
     st.caption(
         "**Right** is the share of reports coded rightly (micro F). **Mean F** weighs every code the same (macro F), "
-        f"and **rare** codes have fewer than {RARE_BELOW} training reports. **Answered** is the share that a model is "
-        "sure enough of (coverage), at a threshold that met the target on other reports. **Mean risk** is the share of "
-        "wrong answers, averaged over all thresholds: lower is better. Each has its 95% interval."
+        f"and **rare** codes have fewer than {views.RARE_BELOW} training reports. **Mean risk** is the share of wrong "
+        "answers, averaged over all thresholds. Each has its 95% interval, and its difference in points from "
+        f"{plain(views.in_sentence(pair.reference))}. A marked difference is unlikely to be chance, though among many "
+        "a few will be."
     )
-    if len(standings.answers) > 1:
-        st.subheader(f"Difference from {in_sentence(focus.reference)}", anchor=False)
-        st.html(differences_table(standings, focus.reference))
-        st.caption(
-            "In percentage points, on the same reports. A difference is marked when chance is unlikely to explain it: "
-            "by the paired test for Right, and elsewhere when its interval is clear of zero. Among many differences a "
-            "few will be marked by chance, and training again would move them a little."
-        )
-    download(lambda: standings.table(focus.reference), "models", "Download these tables")
+    download(lambda: views.measures_frame(pair.results, pair.reference, pair.task), "models")
 
 
-def coverage_tab(focus: Focus) -> None:
-    standings = focus.standings
-    sentences = []
-    for model in focus.pair:
-        rates = standings.rates[model]
-        coverage, accuracy = rates["coverage"], rates["retained_accuracy"]
-        right = f", with {percent(accuracy.value)} right" if accuracy.total else ""
-        sentences.append(f"**{percent(coverage.value)}** for {in_sentence(model)} ({fraction(coverage)}{right})")
-    st.markdown(f"Aiming at {standings.accuracy * 100:g}% accuracy, the share answered is {', and '.join(sentences)}.")
-    shown = list(dict.fromkeys((*focus.pair, *standings.answers)))[:MOST_CURVES]
-    show_chart(models_chart(standings, shown), "model-curves")
-    st.caption(
-        "Each model answers the reports that it is surest of first, so higher is better. A dot marks the threshold "
-        "that met the target on other reports: on these it may fall short."
-    )
-    download(lambda: curves_frame(standings), "model-curves", "Download the curves")
-
-
-def class_size_tab(focus: Focus) -> None:
-    standings = focus.standings
-    if standings.rare.empty:
-        st.markdown(f"No code of {plain(focus.task)} is rare: each has {RARE_BELOW} training reports or more.")
-    else:
-        st.markdown(
-            f"Of {len(standings.training):,} codes, {len(standings.rare):,} had fewer than {RARE_BELOW} training "
-            f"reports. Their mean F is {_rare_scores(focus)}."
-        )
-    show_chart(class_size_chart(standings, focus.pair, focus.label), "rare-codes")
-    st.caption(
-        "A mark for each code. F is 100% when all reports that should get the code do, and no others. It is rough "
-        "for a code with few reports to judge, and zero for one that training lacked."
-    )
-    st.subheader("Mean F by number of training reports", anchor=False)
-    st.html(size_bands_table(standings))
-    download(lambda: standings.classes.assign(name=standings.classes["code"].map(focus.label)), "classes")
-
-
-def _rare_scores(focus: Focus) -> str:
-    standings = focus.standings
-    values = [f"**{percent(standings.estimate(one, 'rare_f').value)}** for {in_sentence(one)}" for one in focus.pair]
-    difference = standings.difference(focus.subject, focus.reference, "rare_f")
-    points, interval = difference_text(difference)
-    judgement = "a clear difference" if difference.sign else "too close to call"
-    versus = f": {judgement} ({points} points, 95% interval {interval})" if len(values) > 1 else ""
-    return " and ".join(values) + versus
-
-
-def abstention_tab(focus: Focus) -> None:
-    comparison = focus.comparison.tables
-    dac = next((model for model in (focus.subject, *comparison.abstaining) if model in comparison.abstaining), None)
-    if dac is None or PLAIN_NETWORK not in comparison.models:
-        st.info(
-            "This table sets a network that abstains beside the plain multitask network, and the comparison lacks one "
-            "of the two. Add it under **Add models** below, or with `dac compare --models dac,multitask`."
-        )
+def changes_tab(pair: ComparedPair) -> None:
+    paired = pair.comparison.paired(pair.subject, pair.reference, [pair.task], pair.split)
+    opening = f"On {pair.task}, in place of {views.in_sentence(pair.reference)}, {views.in_sentence(pair.subject)}"
+    st.markdown(f"{plain(opening)} {model_change.changes_sentence(changes(paired))}")
+    changed = paired[paired["correct"] != paired["before"]]
+    if changed.empty:
         return
-    tasks = comparison.splits[focus.split]
-    rows = {task: comparison.first_table_row(dac, PLAIN_NETWORK, task, focus.split) for task in tasks}
-    st.markdown(_abstention_sentence(rows[focus.task], focus.task, dac))
-    st.html(first_table(rows, dac))
+    for group, title in model_change.GROUP_TITLES.items():
+        if group in paired and paired[group].any():
+            table = changes_by(paired, group)
+            shown = model_change.most_changed(table, partial(pair.names.label, group))
+            st.html(model_change.as_html(model_change.changes_table(shown, title)))
+            download(table.reset_index(names=group), f"changes-by-{group}", f"Download all {title.lower()}s")
+    kinds = {"broken": changed.index[changed["before"]], "fixed": changed.index[changed["correct"]]}
+    titles = {kind: f"{kind.capitalize()} ({len(rows):,})" for kind, rows in kinds.items() if len(rows)}
+    _show_reports(pair, kinds[selection.switch("Reports", "change", titles)])
+
+
+def confusion_tab(pair: ComparedPair) -> None:
+    judged = pair.results[pair.subject].judged
+    cells = confusions(judged)
+    clickable(
+        confusion_chart(cells, pair.label),
+        "confusion",
+        lambda cell: selection.remember(cell=f"{cell['truth']}>{cell['predicted']}"),
+    )
     st.caption(
-        "The first paper's Table 1. The deep abstaining classifier (DAC) retains the reports that it answers, here "
-        "by its own rule and not a saved policy. If the plain network does as well on those, the DAC's gain comes "
-        "from setting hard reports aside. If it does as well on its own surest, a threshold on confidence sets them "
-        "aside as well. Intervals are exact, at 95%."
+        f"The true codes with most mistakes, up to {MOST_CODES}. Each row adds up to all of a code's reports: blue is "
+        "right, pink wrong. Click a cell to read them."
     )
-    download(first_table_frame(rows), "abstention")
+    download(cells, "confusions")
+    mistakes_first = cells.loc[(cells["truth"] == cells["predicted"]).sort_values(kind="stable").index]
+    titles = {
+        f"{truth}>{coded}": f"{pair.label(truth)}, coded as {pair.label(coded)} ({reports:,})"
+        for truth, coded, reports, _ in mistakes_first.itertuples(index=False)
+    }
+    cell = selection.choose("Reports of", "cell", titles)
+    _show_reports(pair, judged.index[judged["truth"] + ">" + judged["predicted"] == cell])
 
 
-def _abstention_sentence(rates: dict[str, Rate], task: str, dac: str) -> str:
-    retained = rates["retained_accuracy"]
-    if not retained.total:
-        return f"On {plain(task)}, {in_sentence(dac)} abstains on every report."
-    return (
-        f"On {plain(task)}, {in_sentence(dac)} answers {retained.total:,} of {rates['accuracy'].total:,} reports and "
-        f"is right on **{percent(retained.value)}** of them. On those same reports, the plain network is right on "
-        f"**{percent(rates['plain_on_retained'].value)}**."
+def abstention_tab(pair: ComparedPair) -> None:
+    if "multitask" not in pair.results or not (pair.subject == "dac" or pair.subject.startswith(OWN)):
+        st.info("Choose a network that abstains as the model. The comparison needs the plain multitask network too.")
+        return
+    rows = {}
+    for task in pair.comparison.splits[pair.split]:
+        results = pair.comparison.results(task, pair.split)
+        rows[task_title(task)] = views.abstention_rates(results[pair.subject].judged, results["multitask"].judged)
+    titles = list(rows[task_title(pair.task)])
+    groups = {views.model_title(pair.subject): titles[:3], "Plain multitask network: right": titles[3:]}
+    st.html(html.table("", groups, [[task, *map(html.rate_cell, rates.values())] for task, rates in rows.items()]))
+    st.caption(
+        "The first paper's Table 1, under the network's own rule. If the plain network does as well on the retained "
+        "reports, the gain comes from setting hard reports aside. If it does as well on its own surest, a threshold on "
+        "confidence sets them aside as well. Intervals are exact, at 95%."
     )
+    flat = [{"task": task, "measure": name, **rate.as_json()} for task in rows for name, rate in rows[task].items()]
+    download(pd.DataFrame(flat), "abstention")
+
+
+def _show_reports(pair: ComparedPair, rows: pd.Index) -> None:
+    judged = pair.results[pair.subject].judged
+    codes = {"True code": judged["truth"]}
+    codes |= {views.model_title(model): result.judged["predicted"] for model, result in pair.results.items()}
+    listing = pd.DataFrame(codes).loc[rows].map(pair.label).assign(Confidence=judged["confidence"])
+    listing.insert(0, "Report", judged["report_id"])
+    report = choose_report(rows, lambda some: listing.loc[some], name="compared")
+    of_open_study = any(model.startswith(OWN) for model in pair.results)
+    if of_open_study and st.button("See which words drove the active model", icon=":material/manage_search:"):
+        list_reports(task=pair.task, report=str(report))
+    with st.container(border=True, height=320):
+        st.html(highlighted_text(pair.comparison.text(report)))

@@ -10,7 +10,6 @@ import pandas as pd
 from dac_core.errors import InputError
 from dac_core.reports.identity import linked_groups
 from dac_core.reports.training_set import prepare_reports
-from dac_core.selective.comparison import ALL_FOLDS, count_classes
 
 MOST_FOLDS = 100
 _ONE_TUNES_IN = 7
@@ -24,7 +23,10 @@ class Fold(NamedTuple):
 
 @dataclass(frozen=True)
 class Design:
-    """``reports`` are as in a ``Comparison``, with their text and those that only train."""
+    """In ``reports``, ``patient_id`` is a number that linked reports share.
+
+    ``split`` is "test", "external" or "folds" for those that are judged, and "" for those that only train or tune.
+    """
 
     reports: pd.DataFrame
     tasks: tuple[str, ...]
@@ -42,9 +44,11 @@ class Design:
         if not (self.reports.loc[self.reports["split"] != "", list(self.tasks)] != "").any(axis=None):
             raise InputError("No test or external report has a label, so there is nothing to judge the models on.")
 
-    def class_sizes(self) -> pd.DataFrame:
-        trained = np.concatenate([fold.train for fold in self.folds])
-        return count_classes(self.reports[list(self.tasks)].loc[trained], len(self.folds))
+
+def count_classes(labels: pd.DataFrame, folds: int = 1) -> pd.DataFrame:
+    """Task, code, and ``training``: its reports in the mean fold. ``labels`` has a column for each task."""
+    counts = pd.concat({task: labels[task].value_counts().drop("", errors="ignore") for task in labels})
+    return (counts / folds).rename_axis(["task", "code"]).rename("training").reset_index()
 
 
 def own_split(reports: pd.DataFrame, tasks: Sequence[str], *, seed: int) -> Design:
@@ -59,9 +63,8 @@ def by_role(reports: pd.DataFrame, tasks: Sequence[str], notes: Sequence[str] = 
     reports = reports[reports["role"] != "calibration"]
     role, has_text = reports["role"], reports["text"] != ""
     judged = role.isin(("test", "external"))
-    fold = Fold(
-        *(reports.index[part] for part in (has_text & (role == "train"), has_text & (role == "tuning"), judged))
-    )
+    train, tuning = (reports.index[has_text & (role == name)] for name in ("train", "tuning"))
+    fold = Fold(train, tuning, reports.index[judged])
     return Design(_essentials(reports, tasks, role.where(judged, "")), tuple(tasks), (fold,), tuple(notes))
 
 
@@ -72,7 +75,7 @@ def cross_validation(reports: pd.DataFrame, tasks: Sequence[str], *, folds: int,
         raise InputError(f"The number of folds must be from 2 to {MOST_FOLDS}, not {folds}.")
     # With every report offered as a test, those that are turned down are the ones that a review has touched.
     offered, _ = prepare_reports(reports.assign(split="test"), tasks, seed=seed)
-    split = pd.Series(np.where(offered["role"] == "test", ALL_FOLDS, ""), index=offered.index, dtype=str)
+    split = pd.Series(np.where(offered["role"] == "test", "folds", ""), index=offered.index, dtype=str)
     table = _essentials(offered, tasks, split)
     random = np.random.default_rng(seed)
     patients = _sorted_by_class(table[split != ""], tasks, random).index

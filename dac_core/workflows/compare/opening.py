@@ -1,114 +1,111 @@
 """Opening a comparison: that of a folder, or a study's models beside the alternatives that were trained for it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from dac_core.models.contenders import STUDY_MODEL, in_order, study_model_key
-from dac_core.progress import Progress, silent
+from dac_core.errors import StudyError
+from dac_core.models.contenders import OWN
+from dac_core.models.scoring import score_column
 from dac_core.reports.identity import linked_groups
-from dac_core.selective.comparison import Comparison, FoldScores, count_classes
-from dac_core.selective.standings import Standings, rare_classes
-from dac_core.store.cache import cache_file
-from dac_core.store.comparisons import ComparisonFolder, Plan
-from dac_core.store.draw_cache import cached_resample
+from dac_core.reports.sites import sites_of
+from dac_core.selective.bootstrap import ModelResult
+from dac_core.store.comparisons import SCORE_PARTS, ComparisonFolder, score_table
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
-from dac_core.triage.scored import ScoredReports
+from dac_core.views.comparison import RARE_BELOW
+from dac_core.workflows.compare.designs import count_classes
 
 
 @dataclass(frozen=True, eq=False)
-class OpenComparison:
-    tables: Comparison
+class Comparison:
+    """Several models' scores on the same reports, by row id."""
+
+    reports: pd.DataFrame  # as in a ``Design``, less the text; a study's also have their ``registry``
+    tasks: tuple[str, ...]
+    scores: Mapping[str, pd.DataFrame]  # each model's ``score_table``, with ``fold``
+    class_sizes: pd.DataFrame
+    target: float  # the accuracy that the models were made for
     text: Callable[[int], str]
-    cache: Path
-    plan: Plan | None  # None for a study that has no alternatives yet
-    _latest: dict[tuple[str, str], Standings] = field(default_factory=dict)
+    _results: dict[tuple[str, str], dict[str, ModelResult]] = field(default_factory=dict)
 
-    @property
-    def models(self) -> tuple[str, ...]:
-        return tuple(self.tables.models)
+    @cached_property
+    def splits(self) -> dict[str, tuple[str, ...]]:
+        """The splits that are judged, each with the tasks that it has labels for."""
+        labelled = (self.reports[list(self.tasks)] != "").groupby(self.reports["split"]).any()
+        found = labelled.drop(index="", errors="ignore").sort_index(ascending=False)  # Test comes before external.
+        return {str(split): tuple(flags.index[flags]) for split, flags in found.iterrows() if flags.any()}
 
-    @property
-    def unfinished(self) -> tuple[str, ...]:
-        planned = in_order(self.plan.models) if self.plan else ()
-        return tuple(model for model in planned if model not in (*self.models, STUDY_MODEL))
+    def results(self, task: str, split: str) -> dict[str, ModelResult]:
+        if (task, split) not in self._results:
+            self._results[task, split] = {model: self._result(model, task, split) for model in self.scores}
+        return self._results[task, split]
 
-    def standings(self, task: str, split: str, accuracy: float | None = None) -> Standings:
-        """By default at the target accuracy that the models were made for."""
-        tables, accuracy = self.tables, self.tables.accuracy if accuracy is None else accuracy
-        found = self._latest.get((task, split))
-        if found is None or found.accuracy != accuracy:
-            answers = {model: tables.answers(model, task, split, accuracy) for model in self.models}
-            training = tables.training_reports(task, split)
-            draws = cached_resample(self.cache, answers, tables.reports["patient_id"], rare_classes(training))
-            found = self._latest[task, split] = Standings(task, tables.judged(task, split), training, answers, draws)
-        return found
+    def _result(self, model: str, task: str, split: str) -> ModelResult:
+        names = {score_column(task, part): name for name, part in SCORE_PARTS.items()}
+        reports = self.reports[["report_id", "patient_id", "split"]].assign(truth=self.reports[task])
+        rows = self.scores[model][[*names, "fold", "tuning"]].rename(columns=names).join(reports)
+        rows = rows.assign(correct=rows["predicted"] == rows["truth"])[rows["truth"] != ""]
+        judged = rows[~rows["tuning"] & (rows["split"] == split)].sort_index()
+        common = self.class_sizes[(self.class_sizes["task"] == task) & (self.class_sizes["training"] >= RARE_BELOW)]
+        return ModelResult(judged, rows[rows["tuning"]], self.target, set(judged["truth"]) - set(common["code"]))
 
-    def resample_ahead(self, progress: Progress = silent) -> None:
-        """Fill the cache, so that the Models page need not wait."""
-        views = [(task, split) for split, tasks in self.tables.splits.items() for task in tasks]
-        for done, (task, split) in enumerate(views):
-            progress("Working out the intervals", done, len(views))
-            self.standings(task, split)
-        progress("Working out the intervals", len(views), len(views))
+    def paired(self, model: str, other: str, tasks: Sequence[str], split: str) -> pd.DataFrame:
+        """The judged reports' patient_id, site and registry, and whether each model is right on all labelled tasks.
+
+        ``correct`` is the model's and ``before`` the other's, as ``changes`` takes them.
+        """
+        flags = {
+            name: pd.concat([self.results(task, split)[one].judged["correct"] for task in tasks]).groupby(level=0).all()
+            for name, one in (("correct", model), ("before", other))
+        }
+        reports = self.reports.loc[flags["correct"].index]
+        return reports.filter(["patient_id", "registry"]).assign(site=sites_of(reports), **flags)
 
 
-def open_folder(path: Path) -> OpenComparison:
+def open_folder(path: Path) -> Comparison:
     folder = ComparisonFolder(path)
-    return OpenComparison(folder.read(), folder.text, path / "cache", folder.plan())
+    plan, scores = folder.plan(), folder.scores()
+    if not scores:
+        raise StudyError(f"The comparison in {path} has no results yet. If it has stopped, run it again.")
+    target = plan.settings["target_accuracy"]
+    return Comparison(folder.reports(), plan.tasks, scores, folder.class_sizes(), target, folder.text)
 
 
 def alternatives_of(study: StudyFolder) -> ComparisonFolder:
     return ComparisonFolder(study.path / "comparisons" / study.model.name)
 
 
-def open_study_comparison(study: StudyFolder) -> OpenComparison:
+def open_study_comparison(study: StudyFolder) -> Comparison:
     """The open model comes first, then the study's others, newest first. The calibration half stays unread."""
-    own = {STUDY_MODEL: study}
-    if len(study.manifest.models) > 1:
-        others = [StudyFolder(study.path, one.name) for one in study.manifest.models if one.name != study.model.name]
-        own = {study_model_key(one.model.name): one for one in (study, *reversed(others))}
-    reports, folder = _judging_reports(study.explorable()), alternatives_of(study)
-    alternatives: dict[str, FoldScores] = {}
-    if folder.exists and folder.finished():
-        stored = folder.read()
-        reports = reports.loc[stored.reports.index]
-        alternatives = {model: scores for model, scores in stored.models.items() if model != STUDY_MODEL}
-    models = {key: _stored_scores(one.explorable().take(reports.index)) for key, one in own.items()} | alternatives
-    abstaining = [key for key, one in own.items() if one.model.settings.get("abstain", True)]
-    tables = Comparison(
-        reports,
-        study.tasks,
-        models,
-        count_classes(study.training_labels),
-        study.model.settings["target_accuracy"],
-        tuple(model for model in (*abstaining, "dac") if model in models),
-    )
-    return OpenComparison(
-        tables,
-        lambda row: str(study.texts(TRAINING_BATCH, [row]).iloc[0]),
-        cache_file(study, "resamples"),
-        folder.plan() if folder.exists else None,
-    )
-
-
-def _judging_reports(scored: ScoredReports) -> pd.DataFrame:
+    scored, folder = study.explorable(), alternatives_of(study)
     # Equal texts get equal margins, which links them without reading every text.
     texts = pd.util.hash_pandas_object(scored.scores.margin.join(scored.reports["word_count"]), index=False)
-    role = scored.reports["role"]
-    return scored.labels.assign(
+    tunes = scored.reports["role"] == "tuning"
+    reports = scored.labels.assign(
         report_id=scored.column("report_id"),
         registry=scored.column("registry"),
         patient_id=linked_groups(scored.reports.assign(text=texts.astype(str))),
-        split=role.where(role != "tuning", ""),
+        split=scored.reports["role"].mask(tunes, ""),
     )
-
-
-def _stored_scores(scored: ScoredReports) -> FoldScores:
-    """Where no threshold would make the model answer, it abstains, as on the other pages."""
-    scores = replace(scored.scores, margin=scored.scores.margin.where(scored.answerable, np.inf))
-    return FoldScores(scores, pd.Series(0, index=scored.reports.index), scored.reports["role"] == "tuning")
+    if alternatives := folder.scores() if folder.exists else {}:
+        reports = reports.loc[folder.reports().index]
+    others = [StudyFolder(study.path, one.name) for one in study.manifest.models if one.name != study.model.name]
+    scores = {}
+    for model in (study, *reversed(others)):
+        own = model.explorable().take(reports.index)
+        margin = own.scores.margin.where(own.answerable, np.inf)  # It abstains where no threshold would make it answer.
+        table = score_table(replace(own.scores, margin=margin), tunes.index[tunes])
+        scores[OWN + model.model.name] = table.assign(fold=0)
+    return Comparison(
+        reports,
+        study.tasks,
+        scores | alternatives,
+        count_classes(study.training_labels),
+        study.model.settings["target_accuracy"],
+        lambda row: str(study.texts(TRAINING_BATCH, [row]).iloc[0]),
+    )

@@ -1,1 +1,0 @@
-"""The linear models that a network has to beat."""
