@@ -3,10 +3,6 @@
 A time runs from the click or key until the page has been drawn to its end. The browser shares the server's cores.
 """
 
-import os
-import shutil
-import socket
-import subprocess
 import sys
 import tempfile
 import time
@@ -20,6 +16,7 @@ import pandas as pd
 import psutil
 from playwright.sync_api import Page, sync_playwright
 
+from benchmarks.browser import find_chromium, free_port, running
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
 
@@ -59,28 +56,15 @@ new MutationObserver(changes => {
 
 @contextmanager
 def serving(study: Path | None, home: str) -> Iterator[tuple[str, psutil.Process]]:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    command = [sys.executable, "-m", "dac_core", "app", *([str(study)] if study else []), "--port", str(port)]
-    environment = {**os.environ, "DAC_HOME": home, "STREAMLIT_SERVER_HEADLESS": "true"}
-    with subprocess.Popen(command, env=environment, stdout=sys.stderr) as server:
-        try:
-            while server.poll() is None and not _listening(port):
-                time.sleep(0.02)
-            yield f"http://127.0.0.1:{port}", psutil.Process(server.pid)
-        finally:
-            server.kill()
-
-
-def _listening(port: int) -> bool:
-    with socket.socket() as client:
-        return client.connect_ex(("127.0.0.1", port)) == 0
+    port = free_port()
+    with running("dac_core", "app", *([study] if study else []), "--port", port, port=port, home=home) as server:
+        yield f"http://127.0.0.1:{port}", psutil.Process(server.pid)
 
 
 @contextmanager
 def new_page() -> Iterator[Page]:
     with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        page = playwright.chromium.launch(executable_path=find_chromium()).new_page()
         page.set_default_timeout(300_000)
         page.add_init_script(_COUNT_RUNS)
         yield page
