@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dac_core.registry.arrivals import DIGEST, KEPT_COLUMNS
+from dac_core.registry.arrivals import DIGEST
 from dac_core.registry.log import UNTOUCHED, Conclusion, History, conclusion_of
 from dac_core.registry.primaries import Codes
 from dac_core.reports.codes import NOT_REPORTABLE
-from dac_core.reports.identity import column, patient_keys, tumor_keys
-from dac_core.reports.status import CURRENT, status_of, why_held
+from dac_core.reports.identity import IDENTITY_COLUMNS, column, patient_keys, tumor_keys
+from dac_core.reports.status import CURRENT, SPARE_STATUS, status_of, why_held
 from dac_core.triage.outcomes import Triage
 from dac_core.triage.patients import draw_one_a_patient
 
@@ -24,6 +24,8 @@ SCREENED = "screened"  # set aside as not reportable; the blind ones are the aud
 
 CONFIDENT = 0.9
 USUAL_AUDIT_SHARE = 0.05
+
+_KEPT_COLUMNS = (*IDENTITY_COLUMNS, SPARE_STATUS, "unreadable", "year", "version_status", "version_text_start")
 
 
 @dataclass(frozen=True)
@@ -141,7 +143,7 @@ def received_reports(
     usable = answerable & (predicted != NOT_REPORTABLE)
     columns = zip(
         described.index.tolist(),
-        _filled(described.filter(KEPT_COLUMNS).join(scored.labels.drop(columns=list(KEPT_COLUMNS), errors="ignore"))),
+        _filled(described.filter(_KEPT_COLUMNS).join(scored.labels.drop(columns=list(_KEPT_COLUMNS), errors="ignore"))),
         _filled(predicted.where(usable & triaged.answering, "")),
         _filled(predicted.where(usable, "")),
         _filled(triaged.unsure & answerable),

@@ -5,12 +5,11 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
 
 import pandas as pd
 
 from dac_core.errors import InputError
-from dac_core.registry.arrivals import DIGEST, as_versions, digests, version_states, with_other_versions
+from dac_core.registry.arrivals import DIGEST, digests, version_states, with_spare_status
 from dac_core.registry.nights import NO_LAB, Intake
 from dac_core.registry.received import USUAL_AUDIT_SHARE, Item, Queue, Received, choose_items, received_reports
 from dac_core.reports.status import CURRENT, SPARE_STATUS, status_of
@@ -78,7 +77,7 @@ def coded_reports(study: StudyFolder, queue: Queue, items: Mapping[int, Item] | 
     reports = triaged.scored.reports
     if DIGEST not in reports:
         reports = reports.assign(text=study.texts(queue.batch, reports.index.tolist()))
-        reports = as_versions(reports.assign(**{DIGEST: digests(reports)}), study.batch(queue.batch).created)
+        reports = reports.assign(**{DIGEST: digests(reports)})
     if items is None:
         items = choose_items(triaged, audit_share=queue.audit_share, seed=queue.seed)
     return list(received_reports(triaged, reports.assign(**{SPARE_STATUS: status_of(reports)}), queue, items))
@@ -92,42 +91,42 @@ def study_of(study: StudyFolder, queue: Queue) -> StudyFolder:
 
 def enter(study: StudyFolder, register: Register, reports: Sequence[Received], intake: int) -> None:
     register.reports.add(reports, intake)
-    register.regather([report.row for report in reports] + settle_versions(study, register, reports))
+    register.regather([report.row for report in reports] + record_versions(study, register, reports))
 
 
-def settle_versions(study: StudyFolder, register: Register, changed: Sequence[Received]) -> list[int]:
+def record_versions(study: StudyFolder, register: Register, changed: Sequence[Received]) -> list[int]:
     """Give the other versions of reports that have come or gone their statuses, and say which rows those are."""
-    related = register.reports.possible_versions(*ids_of(report.cells for report in changed))
-    cells = _cells(related.values())
-    rows = cells.index[with_other_versions(cells)].union([row for row, one in related.items() if one.version_key])
-    if rows.empty:
+    related = register.reports.possible_versions((one.name, one.cell("accession")) for one in changed)
+    shared = Counter(key for one in related.values() for key in {one.name, one.cell("accession")} - {""})
+    versions = [
+        one for one in related.values() if one.version_key or shared[one.name] > 1 or shared[one.cell("accession")] > 1
+    ]
+    if not versions:
         return []
-    states = version_states(stored_table(study, [related[row] for row in rows]))
+    states = version_states(stored_table(study, versions))
     register.reports.update(
         replace(related[row], status=status, current=status in CURRENT, version_key=key)
         for row, status, key in states.itertuples()
     )
-    for versions in states.groupby("version_key").groups.values():
-        register.reports.join_families(versions.tolist())
-    return [int(row) for row in rows]
-
-
-def earlier_versions(study: StudyFolder, register: Register, reports: pd.DataFrame) -> pd.DataFrame:
-    """The stored reports of which these may be versions, by row id."""
-    versioned = reports[reports["version_status"] != ""].filter(["report_id", "accession"])
-    return stored_table(study, register.reports.possible_versions(*ids_of(versioned.to_dict("records"))).values())
+    for rows in states.groupby("version_key").groups.values():
+        register.reports.join_families(rows.tolist())
+    return [one.row for one in versions]
 
 
 def stored_table(study: StudyFolder, reports: Collection[Received]) -> pd.DataFrame:
-    return _cells(reports).assign(text=texts_of(study, reports)).sort_index()
+    """Their rows as they were stored, by row id."""
+    digest = pd.Series({one.row: one.digest for one in reports}, dtype=str).sort_index()
+    tables = [
+        with_spare_status(study.reports_with_text(batch, [("row", "in", rows)]))
+        for batch, rows in _by_batch(reports).items()
+    ]
+    table = pd.concat(tables).fillna("").sort_index() if tables else pd.DataFrame({"text": digest})
+    return table.assign(**{DIGEST: digest})
 
 
 def texts_of(study: StudyFolder, reports: Iterable[Received]) -> pd.Series:
     """By row id."""
-    batches: dict[str, list[int]] = {}
-    for report in reports:
-        batches.setdefault(report.queue.batch, []).append(report.row)
-    texts = [study.texts(batch, rows) for batch, rows in batches.items()]
+    texts = [study.texts(batch, rows) for batch, rows in _by_batch(reports).items()]
     return pd.concat(texts) if texts else pd.Series([], dtype=str)
 
 
@@ -142,15 +141,11 @@ def with_outcomes(intake: Intake, reports: Sequence[Received]) -> Intake:
     )
 
 
-def _cells(reports: Collection[Received]) -> pd.DataFrame:
-    rows = [{**report.cells, DIGEST: report.digest} for report in reports]
-    table = pd.DataFrame(rows, index=pd.Index([report.row for report in reports], dtype=int), dtype=str).fillna("")
-    return table if rows else table.assign(**{DIGEST: ""})
-
-
-def ids_of(rows: Iterable[Mapping[Any, str]]) -> tuple[list[str], list[str]]:
-    ids = [(row.get("report_id", ""), row.get("accession", "")) for row in rows]
-    return [report_id for report_id, _ in ids], [accession for _, accession in ids]
+def _by_batch(reports: Iterable[Received]) -> dict[str, list[int]]:
+    batches: dict[str, list[int]] = {}
+    for report in reports:
+        batches.setdefault(report.queue.batch, []).append(report.row)
+    return batches
 
 
 def enter_batch(study: StudyFolder, register: Register, queue: Queue, reports: Sequence[Received]) -> None:

@@ -14,6 +14,8 @@ from sqlalchemy import Column, Connection, Row, bindparam, func, or_, select
 
 from dac_core.registry.log import histories_of
 from dac_core.registry.received import Received
+from dac_core.registry.versions import is_row_counter
+from dac_core.reports.columns import ID_BY_POSITION
 from dac_core.store.database import rows_among
 from dac_core.store.reviews import ReviewStore
 from dac_core.store.tables import received, repeats
@@ -43,7 +45,7 @@ class ReceivedStore:
                 "tumor": _NO_TUMOR,
                 "report_id": report.name,
                 "accession": report.cell("accession"),
-                "versioned": bool(report.cell("version_status")),
+                "versioned": _may_have_versions(report),
             }
             for report in reports
         ]
@@ -86,9 +88,10 @@ class ReceivedStore:
     def by_row(self, rows: Collection[int]) -> dict[int, Received]:
         return {row: report for row, [report] in self.load("row", rows).items()}
 
-    def possible_versions(self, report_ids: Collection[str], accessions: Collection[str]) -> dict[int, Received]:
-        """Those that share an id or an accession with some reports, or with a report that does."""
-        wanted, rows = {"report_id": set(report_ids), "accession": set(accessions)}, set[int]()
+    def possible_versions(self, ids: Iterable[tuple[str, str]]) -> dict[int, Received]:
+        """Those that share one of these pairs' report id or accession, or that of a report that does."""
+        pairs, rows = list(ids), set[int]()
+        wanted = {name: {pair[at] for pair in pairs} for at, name in enumerate(("report_id", "accession"))}
         for _ in range(2):
             columns = received.c["row", "report_id", "accession", "versioned"]
             found = [
@@ -135,6 +138,12 @@ class ReceivedStore:
         if values:
             statement = received.update().where(received.c.row == bindparam("wanted"))
             self._connection.execute(statement, [{"wanted": row, **cells} for row, cells in values.items()])
+
+
+def _may_have_versions(report: Received) -> bool:
+    """Else each night's first row would be looked at beside that of every other night."""
+    is_told_apart = report.patient_key or report.cell("version_status") or not is_row_counter(report.name)
+    return bool(is_told_apart) and not report.cell(ID_BY_POSITION)
 
 
 def _changeable(report: Received) -> dict[str, object]:

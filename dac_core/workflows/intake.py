@@ -7,7 +7,6 @@ nothing refers to, which the next intake clears away.
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from datetime import UTC, datetime
 from pathlib import Path
 
 import pandas as pd
@@ -16,23 +15,23 @@ from filelock import FileLock
 from dac_core.errors import InputError
 from dac_core.files import OWNER_ONLY_FILE
 from dac_core.progress import Progress, silent
-from dac_core.registry.arrivals import DIGEST, Arrivals, as_versions, digests, set_against
+from dac_core.registry.arrivals import DIGEST, Arrivals, arrivals, digests
 from dac_core.registry.log import reviewer_name
 from dac_core.registry.nights import Intake, TakenBack
 from dac_core.registry.received import USUAL_AUDIT_SHARE, resting_on
 from dac_core.reports.columns import ColumnChoices
+from dac_core.reports.identity import column
 from dac_core.reports.inbox import Inbox, read_inbox
 from dac_core.reports.options import read_options
 from dac_core.reports.read import Read
 from dac_core.store.entering import (
     check_audit_share,
     coded_reports,
-    earlier_versions,
     enter,
-    ids_of,
     new_queue,
     reading_register,
-    settle_versions,
+    record_versions,
+    stored_table,
     with_outcomes,
     writing_register,
 )
@@ -88,9 +87,9 @@ def take_back(study: StudyFolder, number: int, *, by: str, reason: str = "") -> 
             rows = register.reports.rows_of_intake(number)
             families, tumors = register.reports.families(rows), set(register.reports.tumors(rows).values())
             gone = register.reports.remove_intake(number)
-            others = register.reports.possible_versions(*ids_of(report.cells for report in gone))
+            others = register.reports.possible_versions((one.name, one.cell("accession")) for one in gone)
             register.reports.update(resting_on(gone, others.values()))
-            families |= register.reports.families(settle_versions(study, register, gone))
+            families |= register.reports.families(record_versions(study, register, gone))
             register.tumors.regather(families, emptied=tumors)
             taken_back = TakenBack(now(), name, reason.strip(), len(gone))
             register.intakes.take_back(number, taken_back)
@@ -130,25 +129,25 @@ def _batches_of_policies(study: StudyFolder) -> dict[str, str]:
 def _take_in(
     study: StudyFolder, inbox: Inbox, title: str, audit_share: float, scheduler: str | None, progress: Progress
 ) -> tuple[int, Intake]:
-    arrivals, repeated_rows, number = _arrivals(study, inbox.reports)
+    arrived, repeated_rows, number = _arrivals(study, inbox.reports)
     intake = Intake(
         now(),
         title or f"Intake {number}, {now().astimezone():%Y-%m-%d}",
         model=study.model.name,
         policy=study.policies.find().name,
-        new=arrivals.new,
-        repeated=len(inbox.reports) - arrivals.new - arrivals.replaced - arrivals.unreadable,
-        replaced=arrivals.replaced,
-        unreadable=arrivals.unreadable + len(inbox.bad_files),
+        new=arrived.new,
+        repeated=len(inbox.reports) - arrived.new - arrived.replaced - arrived.unreadable,
+        replaced=arrived.replaced,
+        unreadable=arrived.unreadable + len(inbox.bad_files),
         bad_files=inbox.bad_files,
         unfinished_files=tuple(inbox.unfinished_files),
         in_unchanged_files=inbox.in_unchanged_files,
         skipped=tuple(inbox.account.skipped_lines()),
     )
     reports = []
-    if len(arrivals.reports):
-        scores = score_batch(study, arrivals.reports, scheduler=scheduler, progress=progress)
-        batch = store_batch(study, arrivals.reports, scores, title=intake.title, account=inbox.account, by_intake=True)
+    if len(arrived.reports):
+        scores = score_batch(study, arrived.reports, scheduler=scheduler, progress=progress)
+        batch = store_batch(study, arrived.reports, scores, title=intake.title, account=inbox.account, by_intake=True)
         study = StudyFolder(study.path, study.model.name)
         study.diagnoses.read_ahead(batch.name, progress)
         queue = new_queue(study, batch.name, audit_share=audit_share)
@@ -175,5 +174,5 @@ def _arrivals(study: StudyFolder, read: pd.DataFrame) -> tuple[Arrivals, list[in
         fresh = read[~read[DIGEST].isin(list(known)) & ~read[DIGEST].duplicated()]
         if fresh.empty:
             return Arrivals(fresh), list(known.values()), number
-        fresh = as_versions(fresh, datetime.now(UTC))
-        return set_against(earlier_versions(study, register, fresh), fresh), list(known.values()), number
+        related = register.reports.possible_versions(zip(fresh["report_id"], column(fresh, "accession"), strict=True))
+        return arrivals(stored_table(study, related.values()), fresh), list(known.values()), number

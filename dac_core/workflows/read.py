@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from dac_core.registry.versions import resolve_versions
+from dac_core.registry.versions import settle_versions
 from dac_core.reports.columns import RECOGNISED_TASKS, ColumnChoices
 from dac_core.reports.identity import column
 from dac_core.reports.options import ReadOptions, read_options
@@ -77,7 +77,7 @@ def _with_versions_settled(tables: Iterator[pd.DataFrame]) -> Iterator[pd.DataFr
             continue
         waiting = [table, *tables]
         sizes = [len(one) for one in waiting]
-        settled = resolve_versions(_joined(waiting))
+        settled, _ = settle_versions(_joined(waiting))
         del waiting, table
         for size in sizes:
             yield settled.iloc[:size].reset_index(drop=True)

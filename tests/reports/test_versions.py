@@ -1,11 +1,12 @@
-from itertools import permutations
+import random
 
 import pandas as pd
 import pytest
 
 from dac_core.errors import InputError
-from dac_core.registry.versions import resolve_versions
+from dac_core.registry.arrivals import DIGEST, arrivals, digests, version_states
 from dac_core.reports.export import to_csv_bytes
+from dac_core.reports.identity import column
 from dac_core.reports.label_sources import given_labels_only
 from dac_core.reports.read import Upload
 from dac_core.reports.status import status_of, why_held
@@ -92,7 +93,7 @@ HISTORIES = {
     "namesakes": ([message("a", lab="Lab^12D3456789"), message("b", "C", 2, lab="Lab^98D7654321")], "ff", ["a", "b"]),
     "two labs": ([message("a"), message("b", "C", 2, lab="Other")], "ff", ["a", "b"]),
     "two patients": ([message("a"), message("b", day=2, patient="P2")], "ff", ["a", "b"]),
-    "correction names another patient": ([message("a"), message("b", "C", 2, patient="P2")], "ff", ["b"]),
+    "correction names another patient": ([message("a"), message("b", "C", 2, patient="P2")], "sf", ["b"]),
 }
 
 
@@ -106,15 +107,51 @@ def test_a_history_settles_the_same_whichever_file_comes_first(messages, statuse
         assert not isinstance(expected, str) or expected in held.iloc[-1]
 
 
-@pytest.mark.parametrize("name", ["addenda", "draft made final", "another order", "cancelled"])
-def test_versions_that_come_on_different_nights_settle_as_if_they_came_together(name):
-    messages = HISTORIES[name][0]
-    together = read(*messages)
-    for nights in permutations([read(one).set_axis([at]) for at, one in enumerate(messages)]):
-        known = nights[0]
-        for tonight in nights[1:]:
-            known = resolve_versions(pd.concat([known, tonight]).fillna(""))
-        pd.testing.assert_frame_equal(known.sort_index()[together.columns], together)
+def current_texts(reports):
+    current = reports[status_of(reports).isin(["final", "preliminary"])]
+    doubts = column(current, "version_doubt")
+    return sorted(zip(current.text, status_of(current), current.unreadable, doubts, strict=True))
+
+
+def night_by_night(nights):
+    """What an intake stores, by the registry's rules alone."""
+    stored = pd.DataFrame(columns=["text", DIGEST], dtype=str)
+    for files in nights:
+        fresh = read_reports(files).reports
+        fresh = fresh.assign(**{DIGEST: digests(fresh)}).drop_duplicates(DIGEST)
+        added = arrivals(stored, fresh[~fresh[DIGEST].isin(stored[DIGEST])]).reports
+        stored = pd.concat([stored, added], ignore_index=True).fillna("")
+    return stored.assign(status=version_states(stored).status)
+
+
+def divided(items, draw):
+    cuts = sorted(draw.sample(range(1, len(items)), draw.randrange(len(items))))
+    return [items[start:end] for start, end in zip([0, *cuts], [*cuts, None], strict=True)]
+
+
+def any_message(draw):
+    text = draw.choice(["a", "b", "a~b", "c~d", "Addendum e"])
+    options = {"order": draw.choice(["SP", "SP", "FLOW"]), "code": draw.choice(["22637-3", "22637-3", GROSS, ADDENDUM])}
+    return message(text, draw.choice("FFCCPX"), draw.randint(1, 4), **options)
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_any_division_of_messages_into_files_and_nights_gives_the_same_current_text(seed):
+    draw = random.Random(seed)
+    messages = [any_message(draw) for _ in range(draw.randint(2, 5))]
+    together = read("".join(messages))
+    draw.shuffle(messages)
+    files = uploads(*map("".join, divided(messages, draw)))
+    assert current_texts(night_by_night(divided(files, draw))) == current_texts(together)
+
+
+def test_two_texts_of_one_id_in_a_format_without_versions_are_both_current_and_an_intake_holds_the_later():
+    files = [Upload("a.csv", f"Report ID,text\nS-1,{text}\n".encode()) for text in "ab"]
+    assert read_reports(files).reports.status.tolist() == ["final", "final"]
+    for nights in ([files], [[file] for file in files]):
+        stored = night_by_night(nights)
+        assert (stored.status.tolist(), (stored.version_doubt != "").tolist()) == (["final", "final"], [False, True])
+        assert version_states(stored).version_key.nunique() == 1
 
 
 def test_a_saved_read_reads_back_the_same():

@@ -71,14 +71,15 @@ def test_equal_texts_without_ids_are_two_reports_in_one_file_and_repeats_in_anot
     assert [night(*twins)["new"] for _ in range(2)] == [2, 0]
 
 
-def test_a_report_that_comes_again_with_other_words_is_a_correction(night, exported, text_of, study):
-    original = ("A", "P", text_of(DUCTAL))
+@pytest.mark.parametrize("patient", ["P", ""])
+def test_a_known_id_with_another_text_is_a_question_for_a_person(night, exported, text_of, study, patient):
+    original = ("A", patient, text_of(DUCTAL))
     night(original)
-    assert night(("A", "P", text_of(LOBULAR)))["replaced"] == 1
-    assert night(original)["replaced"] == 0
-    assert exported() == [["A", "open", ""]]
+    assert counts(night(("A", patient, text_of(PROSTATE)))) == [1, 1, 0, 0]
+    assert counts(night(original)) == [0, 3, 0, 0]
     [tumor] = Review(study).find("A")
-    assert (tumor.reasons, tumor.shown.offer["histology"]) == (("report A was corrected",), "8520")
+    assert (tumor.status, [report.current for report in tumor.reports]) == ("open", [True, True])
+    assert "an earlier report has this id" in " ".join(tumor.reasons)
 
 
 @pytest.mark.parametrize("order", [(0, 1, 2), (2, 1, 0), (1, 2, 0)])
@@ -219,7 +220,9 @@ def test_an_intake_that_is_taken_back_leaves_the_study_as_it_was_and_a_line_in_t
     night, exported, study, dac, text_of
 ):
     night(("A", "P", text_of(DUCTAL)))
-    wrong = night(("A", "P", text_of(LOBULAR)), ("B", "Q", text_of(PROSTATE)))
+    wrong = night(
+        version(text_of(LOBULAR), "corrected", 2), {"report_id": "B", "patient_id": "Q", "text": text_of(PROSTATE)}
+    )
     assert exported() == [["A", "open", ""], ["B", "automatic", "8140"]]
     assert dac("intake", study.path, "--take-back", 2, "--reason", "another state's")[0] == 0
     assert exported("--changed") == [["A", "automatic", "8500"], ["B", "withdrawn", ""]]
