@@ -35,7 +35,7 @@ def natural(finder: ReasonFinder, triaged: Triage, tasks: tuple[str, ...]) -> pd
 def planted(finder: ReasonFinder, triaged: Triage, *, reports: int, seed: int) -> pd.DataFrame:
     """A row for each report and task that was answered rightly, and on which the model abstains after a planting."""
     study, scored, dice = finder.study, triaged.scored, Random(seed)
-    right = pd.DataFrame({task: triaged.outcomes(task) == "correct" for task in TASKS})
+    right = pd.DataFrame({task: triaged.item_outcomes(task) == "correct" for task in TASKS})
     rows = right[right.any(axis=1)].sample(frac=1, random_state=seed).index[:reports]
     texts, sites, tables = study.texts(TRAINING_BATCH, rows.tolist()), scored.true_sites.loc[rows], {}
     others = [texts[dice.choice(rows[sites != site].tolist())] for site in sites]

@@ -14,8 +14,8 @@ from pathlib import Path
 import pandas as pd
 
 from dac_core import read_diagnosis
-from dac_core.diagnosis.holds import holds
 from dac_core.diagnosis.summary import summarize
+from dac_core.triage.checks import text_holds
 
 CASES = Path(__file__).parents[1] / "tests" / "diagnosis" / "cases.txt"
 MAX_WORDS = 1500
@@ -68,7 +68,7 @@ def compare_screens(reports: pd.DataFrame, summaries: pd.DataFrame, keywords: Pa
 
 def cost_of_rules(reports: pd.DataFrame, summaries: pd.DataFrame) -> pd.DataFrame:
     """The share of reports that each rule would hold of a model that is always right, and how often the text is."""
-    held = holds(summaries, reports, max_words=MAX_WORDS)
+    held = pd.DataFrame({hold.name: on for hold, on in text_holds(summaries, reports, MAX_WORDS).items()})
     rules = pd.get_dummies(held.idxmax(axis=1).where(held.any(axis=1))).reindex(columns=held.columns, fill_value=False)
     agree = {
         f"stated {task} is the label": summaries[f"stated_{task}"] == reports[task] for task in ("site", "histology")

@@ -6,7 +6,7 @@ from dac_core.dashboard.common.pieces import lead_on
 from dac_core.dashboard.common.shell import current_view
 from dac_core.dashboard.overview import details, summary
 from dac_core.dashboard.overview.exports import export_study
-from dac_core.dashboard.thresholds.policy_panel import warn_of_changed_rules
+from dac_core.dashboard.thresholds.policy_panel import warn_if_void
 from dac_core.triage.evaluation import Evaluation
 from dac_core.workflows.evaluate import unseen_splits
 
@@ -17,7 +17,7 @@ with st.container(horizontal=True, gap="large"):
     with st.container(gap="xsmall"):
         summary.headline(view, evaluation)
     corner = st.container(width="content")
-warn_of_changed_rules(view)
+warn_if_void(view)
 
 left, right = st.columns([6, 5], gap="large")
 with left:

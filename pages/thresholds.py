@@ -9,7 +9,7 @@ from dac_core.dashboard.thresholds.certify_tab import certify_tab
 from dac_core.dashboard.thresholds.drift_tab import drift_tab, warn_of_drift
 from dac_core.dashboard.thresholds.explore_tab import explore_tab
 from dac_core.dashboard.thresholds.failures_tab import failures_tab
-from dac_core.dashboard.thresholds.policy_panel import warn_of_changed_rules
+from dac_core.dashboard.thresholds.policy_panel import warn_if_void
 from dac_core.dashboard.thresholds.rules_tab import rules_tab
 
 TABS = {
@@ -27,7 +27,7 @@ with tab:
     sentence = TABS[title](view)
 with top:
     answer(sentence)
-    warn_of_changed_rules(view)
+    warn_if_void(view)
     if title != "Drift":
         warn_of_drift(view)
 lead_on("reasons", "Why does it abstain on this cancer site?")

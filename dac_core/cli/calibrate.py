@@ -96,15 +96,12 @@ def _keep(folder: StudyFolder, files: list[Path], options: dict[str, Any], tasks
 def _describe(folder: StudyFolder, saved: SavedPolicy, review_minutes: float) -> None:
     from dac_core.triage.workload import workload
     from dac_core.views.guarantee import policy_facts, promise, weak_goal_warning, workload_sentence
-    from dac_core.views.screen import changed_rules_warning
 
     certificate = saved.certificate
     typer.echo(promise(certificate.goal))
-    for title, fact in policy_facts(saved, folder.tasks).items():
+    for title, fact in policy_facts(saved, folder.policies.retested(saved), folder.tasks).items():
         typer.echo(f"  {title}: {fact}")
     load = workload(certificate.evidence.coverage, certificate.evidence.accuracy, review_minutes=review_minutes)
     typer.echo(workload_sentence(load, review_minutes, certificate.goal.accuracy))
     if warning := weak_goal_warning(certificate.goal):
         say(f"Warning: {warning} For 95%, write 0.95. To undo this, use --use model or another policy's name.")
-    if warning := changed_rules_warning(saved.policy, folder.diagnoses.fingerprint):
-        say(f"Warning: {warning}")

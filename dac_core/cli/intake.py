@@ -30,7 +30,6 @@ def intake(
     """Take in what is new or changed, code it, and queue what needs a person. It suits a nightly job."""
     from dac_core.store.study import StudyFolder
     from dac_core.views.intake import intake_lines, taken_back_sentence
-    from dac_core.views.screen import changed_rules_warning
     from dac_core.workflows import intake as intakes
 
     if bool(paths) == (take_back is not None):
@@ -44,7 +43,7 @@ def intake(
         number, done = intakes.take_in_files(
             folder, paths or (), columns=columns, audit_share=audit, scheduler=scheduler, progress=progress
         )
-    if warning := changed_rules_warning(folder.policies.find(), folder.diagnoses.fingerprint):
+    if warning := folder.policies.find().void:
         say(f"Warning: {warning}")
     if not as_json:
         typer.echo("\n".join(intake_lines(number, done)))

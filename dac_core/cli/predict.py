@@ -22,7 +22,6 @@ def predict(
     from dac_core.store.study import StudyFolder
     from dac_core.triage.outcomes import triage
     from dac_core.views.guarantee import drift_warning, policy_phrase, too_few_sentence
-    from dac_core.views.screen import changed_rules_warning
     from dac_core.workflows.drift import drift_from_calibration
     from dac_core.workflows.predict import prediction_table
 
@@ -36,7 +35,7 @@ def predict(
     say(f"Coded automatically under {policy_phrase(chosen)}: {table['auto_coded'].sum():,} of {len(table):,}.")
     if aside := triaged.set_aside.sum():
         say(f"Set aside as not reportable: {aside:,}.")
-    if warning := changed_rules_warning(chosen, folder.diagnoses.fingerprint):
+    if warning := chosen.void:
         say(f"Warning: {warning}")
     drift = drift_from_calibration(folder, chosen, scored)
     if drift.outside_scope:

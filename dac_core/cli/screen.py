@@ -24,7 +24,7 @@ def screen(
     from dac_core.reports.files import Upload
     from dac_core.store.manifest import TRAINING_BATCH
     from dac_core.store.study import StudyFolder
-    from dac_core.views.screen import changed_rules_warning, state_sentence
+    from dac_core.views.screen import state_sentence
 
     if on + off + auto > 1 or (terms and no_terms):
         raise InputError("Give at most one of --on, --off and --auto, and at most one of --terms and --no-terms.")
@@ -39,5 +39,5 @@ def screen(
             folder.diagnoses.read_ahead(TRAINING_BATCH, progress)
     typer.echo(state_sentence(folder.diagnoses.switch, folder.diagnoses.fit))
     typer.echo(f"The registry's own terms: {len(folder.diagnoses.terms):,}.")
-    if warning := changed_rules_warning(folder.policies.find(), folder.diagnoses.fingerprint):
+    if warning := folder.policies.find().void:
         say(f"Warning: {warning}")

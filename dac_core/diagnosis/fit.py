@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from dac_core.diagnosis.holds import OTHER_BEHAVIOR, OTHER_HISTOLOGY, OTHER_SITE, holds
+from dac_core.diagnosis.agreement import disagreements
 from dac_core.reports.codes import NOT_REPORTABLE, normalise
 
 _CANCER_TASKS = ("site", "subsite", "histology", "behavior", "laterality", "grade")
@@ -34,7 +34,7 @@ def judge_fit(summaries: pd.DataFrame, labels: pd.DataFrame) -> Fit:
         return Fit(False, f"A reportable tumor was recognized in only {recognized:.0%} of the labelled cancers.")
     if (lost := (cancers["reportable"] == "no").mean()) > _MOST_SET_ASIDE:
         return Fit(False, f"The screen would set aside {lost:.0%} of the labelled cancers.")
-    contradicted = holds(cancers, codes[is_cancer])[[OTHER_SITE, OTHER_HISTOLOGY, OTHER_BEHAVIOR]].any(axis=1).mean()
+    contradicted = disagreements(cancers, codes[is_cancer]).drop(columns="impossible").any(axis=1).mean()
     if contradicted > _MOST_CONTRADICTED:
         return Fit(False, f"The text, as read, contradicts the labels of {contradicted:.0%} of the reports.")
     return Fit(True, f"A reportable tumor was recognized in {recognized:.0%} of the labelled cancers.")

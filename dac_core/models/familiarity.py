@@ -12,8 +12,6 @@ from numpy.typing import NDArray
 from dac_core.models.record import FamiliarityRecord
 from dac_core.models.tokens import UNKNOWN, TokenIds, Vocabulary
 
-MIN_WORDS = 3
-UNFAMILIAR = "the text does not read like the reports that the model learned from"
 _COMMON_WORDS = 1000
 _HIGHEST_FLOOR = 0.3
 
@@ -47,12 +45,3 @@ def familiar_shares(
     common[list(record.lesson_word_ids)] = content[list(record.lesson_word_ids)]
     count = np.count_nonzero
     return np.array([count(common.take(ids)) / (count(content.take(ids)) or 1) for ids in reports])
-
-
-def why_unusable(word_counts: NDArray[np.integer], shares: NDArray[np.float64], floor: float) -> NDArray[np.str_]:
-    cases = {
-        "the report has no text": word_counts == 0,
-        "too little text to code": word_counts < MIN_WORDS,
-        UNFAMILIAR: shares < floor,
-    }
-    return np.select(list(cases.values()), list(cases), "")

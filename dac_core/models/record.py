@@ -5,6 +5,8 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+MIN_WORDS = 3  # in a text that can be coded
+
 
 class FamiliarityRecord(BaseModel, frozen=True):
     """What tells a report from other text: see ``familiarity.py``."""

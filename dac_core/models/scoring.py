@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from dac_core.models.protocol import class_probabilities, scores_from_logits
-from dac_core.models.record import ModelRecord
+from dac_core.models.record import MIN_WORDS, ModelRecord
 from dac_core.models.unproven import unproven_tasks
 from dac_core.progress import Progress, silent
+from dac_core.reports.identity import column
 from dac_core.selective.scores import Scores
 
 if TYPE_CHECKING:
@@ -40,19 +41,18 @@ def score_reports(
 
 def _score_part(classifier: Classifier, model: ModelRecord, reports: pd.DataFrame) -> pd.DataFrame:
     # Imported late, so that opening a study doesn't wait for numba.
-    from dac_core.models.familiarity import familiar_shares, why_unusable
+    from dac_core.models.familiarity import familiar_shares
     from dac_core.models.tokens import UNKNOWN
 
     encoded = classifier.vocabulary.encode(reports["text"].tolist())
     word_counts = np.asarray(encoded.word_counts, dtype=np.int64)
     shares = familiar_shares(classifier.vocabulary, model.familiarity, encoded.ids)
-    unusable = why_unusable(word_counts, shares, model.familiarity.floor)
-    if "unreadable" in reports:
-        unusable = np.where(reports["unreadable"] != "", reports["unreadable"], unusable)
+    unusable = (word_counts < MIN_WORDS) | (shares < model.familiarity.floor)
+    unusable |= (column(reports, "unreadable") != "").to_numpy()
     columns: dict[str, object] = {
         "word_count": word_counts,
         "unknown_share": np.array([np.count_nonzero(ids == UNKNOWN) / max(len(ids), 1) for ids in encoded.ids]),
-        "unusable": pd.array(unusable.tolist(), dtype="str"),
+        "unusable": unusable,
     }
     logits = classifier.logits(encoded.ids)
     scores = scores_from_logits(logits, classifier.classes)

@@ -10,6 +10,7 @@ from dac_core.triage.outcomes import Triage
 from dac_core.triage.scored import ScoredReports
 
 ALL_SITES = "all"
+HELD_BY_RULE = "held by a rule"
 FEWEST_TO_TEST = 10
 
 TopWords = Callable[[str, str], pd.DataFrame]  # ExplanationStore.top_words, or a cache of it
@@ -21,14 +22,16 @@ def browsing_sites(scored: ScoredReports) -> pd.Series:
     return scored.true_sites.where(scored.true_sites != "", scored.predicted_sites)
 
 
-def outcomes_at(triaged: Triage, task: str, site: str) -> pd.Series:
-    outcomes = triaged.outcomes(task)
-    return outcomes if site == ALL_SITES else outcomes[browsing_sites(triaged.scored) == site]
+def groups_at(triaged: Triage, task: str, site: str) -> pd.Series:
+    """A site's ``item_outcomes``, with the abstentions that no doubt of the model's caused counted apart."""
+    groups = triaged.item_outcomes(task).cat.add_categories(HELD_BY_RULE)
+    groups = groups.mask((groups == "abstained") & ~triaged.doubted[task], HELD_BY_RULE)
+    return groups if site == ALL_SITES else groups[browsing_sites(triaged.scored) == site]
 
 
 def abstentions_by_site(triaged: Triage, task: str) -> pd.DataFrame:
     """A row a site, most abstentions first: reports, abstained, correct, and the abstention rate with its interval."""
-    outcomes = triaged.outcomes(task)
+    outcomes = triaged.item_outcomes(task)
     flags = pd.DataFrame({"reports": True, "abstained": outcomes == "abstained", "correct": outcomes == "correct"})
     table = flags.groupby(browsing_sites(triaged.scored).rename("site")).sum().reset_index()
     table["rate"] = table["abstained"] / table["reports"]

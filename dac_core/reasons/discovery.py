@@ -12,7 +12,7 @@ from scipy.special import logsumexp
 from dac_core.models.cnn.classifier import Classifier
 from dac_core.models.protocol import scores_from_logits
 from dac_core.models.tokens import TokenIds
-from dac_core.reasons.abstentions import ALL_SITES, Subject, browsing_sites
+from dac_core.reasons.abstentions import ALL_SITES, Subject, browsing_sites, groups_at
 from dac_core.reasons.candidates import propose
 from dac_core.reasons.confirmation import with_verdicts
 from dac_core.reasons.masking import masking_effects
@@ -82,7 +82,7 @@ def halves(scored: ScoredReports, members: pd.Series, explained: NDArray[np.bool
 
 
 def _members(triaged: Triage, classes: Sequence[str], task: str, site: str, direction: Direction) -> pd.Series:
-    scored, outcomes = triaged.scored, triaged.outcomes(task)
+    scored, outcomes = triaged.scored, groups_at(triaged, task, ALL_SITES)
     if direction == "misleads":
         # The network has no output for a true code that training never saw.
         members = (outcomes == "wrong") & scored.labels[task].isin(classes)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from dac_core.reasons.abstentions import FEWEST_TO_TEST, outcomes_at
+from dac_core.reasons.abstentions import FEWEST_TO_TEST, groups_at
 from dac_core.reasons.exact_tests import KeywordCounts
 from dac_core.reasons.highlights import count_keyword, of_reports, starting_with, strongest, tally, weighty
 from dac_core.reasons.keywords import Search, keyword_table
@@ -62,10 +62,10 @@ class KeywordGroups:
 
 def group_rows(triaged: Triage, task: str, site: str, *, least_confident: bool = False) -> tuple[pd.Index, pd.Index]:
     """A site's correct answers, and its abstentions or, in their place, its least confident reports."""
-    outcomes = outcomes_at(triaged, task, site)
+    outcomes = groups_at(triaged, task, site)
     doubted = outcomes.index[outcomes == "abstained"]
     if least_confident:
         confidence = triaged.scored.scores.confidence[task].loc[outcomes.index]
-        confidence = confidence[~triaged.ruled_out[task].loc[outcomes.index]]
+        confidence = confidence[triaged.scored.answerable[task].loc[outcomes.index]]
         doubted = confidence.nsmallest(max(FEWEST_TO_TEST, round(LEAST_CONFIDENT_SHARE * len(confidence)))).index
     return outcomes.index[outcomes == "correct"].difference(doubted), doubted.sort_values()

@@ -40,11 +40,6 @@ STATUS_WORDS = {
 STATUS_LETTERS = {"F": FINAL, "C": CORRECTED} | dict.fromkeys("OISAPRMN", PRELIMINARY) | dict.fromkeys("XDW", WITHDRAWN)
 """HL7's table 0123, for OBR-25. Some labs put an observation's D or W there."""
 
-_WHY_NOT_CURRENT = {
-    PRELIMINARY: "the report is preliminary",
-    SUPERSEDED: "the report is superseded by another version",
-    WITHDRAWN: "the report is withdrawn",
-}
 _ADDENDUM_HEADING = re.compile(r"\W*addend", re.IGNORECASE)
 _MAIN_HEADING = re.compile(r"^[^\w\n]*(final diagnosis|gross description)[ \t]*(:|$)", re.IGNORECASE | re.MULTILINE)
 
@@ -58,12 +53,11 @@ def status_of(reports: pd.DataFrame) -> "pd.Series[str]":
     return stated.where(stated.isin(STATUSES), FINAL)
 
 
-def why_held(reports: pd.DataFrame) -> "pd.Series[str]":
-    """Why each report is not a final, current and wholly read one; blank if it is."""
-    reasons = status_of(reports).map(_WHY_NOT_CURRENT).fillna("").astype(str)
-    for name in ("unreadable", "version_doubt"):
-        reasons = reasons.where(reasons != "", column(reports, name))
-    return reasons
+def is_final_and_whole(reports: pd.DataFrame) -> "pd.Series[bool]":
+    """Final, current, wholly read, and with no doubt about its versions."""
+    return (
+        (status_of(reports) == FINAL) & (column(reports, "unreadable") == "") & (column(reports, "version_doubt") == "")
+    )
 
 
 def labels_count(reports: pd.DataFrame, has_text: "pd.Series[bool]") -> "pd.Series[bool]":
@@ -71,7 +65,7 @@ def labels_count(reports: pd.DataFrame, has_text: "pd.Series[bool]") -> "pd.Seri
 
     One without any text teaches nothing, and stays among those that the model is measured on as a report it can't code.
     """
-    return (why_held(reports) == "") | (~has_text & (status_of(reports) == FINAL))
+    return is_final_and_whole(reports) | (~has_text & (status_of(reports) == FINAL))
 
 
 @lru_cache(maxsize=100)

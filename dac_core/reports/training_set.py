@@ -11,11 +11,10 @@ from dac_core.reports.codes import NOT_REPORTABLE
 from dac_core.reports.columns import REVIEW_STATUS
 from dac_core.reports.label_sources import AUTOMATIC, GIVEN, REVIEWED, source_of, with_sources
 from dac_core.reports.splits import assign_roles, moved_reports
-from dac_core.reports.status import labels_count, why_held
+from dac_core.reports.status import FINAL, labels_count, status_of
 
 _TRUST = {"": 0, AUTOMATIC: 1, GIVEN: 2, REVIEWED: 3}
 _LEAST_TUNING_SHARE = 0.05
-_MOST_REASONS = 5
 FEW_REPORTS = 1_000
 RARE_CLASS_REPORTS = 10
 _WRITTEN_CODES_SHARE = 0.01
@@ -32,8 +31,8 @@ def prepare_reports(
     counted = labels_count(reports, reports["text"] != "")
     if counted.all():
         return _with_roles(reports, tasks, seed, keep_automatic)
-    reasons = why_held(reports[~counted]).value_counts()
-    left_out = "; ".join(f"{reason} ({number:,})" for reason, number in reasons.head(_MOST_REASONS).items())
+    reasons = status_of(reports[~counted]).replace(FINAL, "partly read, or in doubt").value_counts()
+    left_out = "; ".join(f"{reason} ({number:,})" for reason, number in reasons.items())
     if not counted.any():
         raise InputError(f"No report is final and wholly read, so none can be learnt from: {left_out}.")
     prepared, notes = _with_roles(reports[counted].reset_index(drop=True), tasks, seed, keep_automatic)

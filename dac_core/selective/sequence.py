@@ -50,8 +50,12 @@ class Tally:
     patients: int
 
     def p_values(self, accuracy: float) -> Floats:
-        """Of the claim that the true accuracy is below ``accuracy``."""
-        return np.asarray(bdtr(self.wrong, self.coded, 1 - accuracy))
+        return p_values(self.wrong, self.coded, accuracy)
+
+
+def p_values(wrong: Counts | int, coded: Counts | int, accuracy: float) -> Floats:
+    """Of the claim that the true accuracy is below ``accuracy``."""
+    return np.asarray(bdtr(wrong, coded, 1 - accuracy))
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from dac_core.reports.codes import NOT_REPORTABLE
 from dac_core.reports.files import Upload
 from dac_core.store.cache import cache_file, cached_rows
 from dac_core.store.manifest import TRAINING_BATCH
-from dac_core.triage.holds import Screen
+from dac_core.triage.scored import Screen
 
 if TYPE_CHECKING:
     from dac_core.store.study import StudyFolder
@@ -83,7 +83,7 @@ class DiagnosisStore:
     def screen(self, summaries: Callable[[pd.Index], pd.DataFrame]) -> Screen | None:
         model = self._study.model
         learnt = any(NOT_REPORTABLE in classes for classes in model.classes.values())
-        return Screen(self._reader, model.max_words, learnt, summaries) if self.is_on else None
+        return Screen(model.max_words, learnt, summaries) if self.is_on else None
 
     def summaries(self, batch: str, rows: pd.Index, progress: Progress = silent) -> pd.DataFrame:
         """What any of a batch's reports state, in the order of ``rows``, whether the screen is on or not."""

@@ -1,6 +1,7 @@
 """A model's saved policies, which of them is active, and the log of every try to certify one."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, column, select
@@ -10,9 +11,10 @@ from dac_core.models.record import ModelRecord
 from dac_core.store.database import Database
 from dac_core.store.manifest import now
 from dac_core.store.tables import certification_tries, policies, policy_activations
-from dac_core.triage.certification import Certificate, Goal
+from dac_core.triage.certification import CalibrationResult, Certificate, Goal
 from dac_core.triage.policy import OWN_POLICY, Policy
 from dac_core.triage.saved import SavedPolicy, Try, check_name, default_name
+from dac_core.triage.scored import ScoredReports
 
 _SAVED, _TRY = TypeAdapter(SavedPolicy), TypeAdapter(Try)
 
@@ -23,11 +25,21 @@ class PolicyStore:
 
     database: Database
     model: ModelRecord
+    certified_on: Callable[[SavedPolicy], ScoredReports]  # as today's reader and rules see them
+    _retested: dict[str, CalibrationResult] = field(default_factory=dict, compare=False)
 
     def find(self, name: str | None = None) -> Policy:
-        """The policy of that name, or the active one."""
+        """The policy of that name, or the active one. It is void if its test no longer passes."""
         saved = self.saved(name)
-        return saved.policy if saved else Policy.own(self.model.tasks)
+        if saved is None:
+            return Policy.own(self.model.tasks)
+        return replace(saved.certificate.policy(saved.name), void=saved.certificate.why_void(self.retested(saved)))
+
+    def retested(self, saved: SavedPolicy) -> CalibrationResult:
+        """Repeated whenever a study is opened, so that a change counts by what it does and not by where it was made."""
+        if saved.name not in self._retested:
+            self._retested[saved.name] = saved.certificate.retest(self.certified_on(saved))
+        return self._retested[saved.name]
 
     def saved(self, name: str | None = None) -> SavedPolicy | None:
         """As ``find``, with the evidence. None stands for the model's own abstention."""

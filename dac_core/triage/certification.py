@@ -1,6 +1,6 @@
 """From labelled reports and a goal to a policy with a guarantee, or to the reason that there is none."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ from dac_core.selective.sequence import (
     check_shares,
     loosest_passing,
     more_patients_needed,
+    p_values,
 )
 from dac_core.triage.outcomes import triage
 from dac_core.triage.patients import draw_one_a_patient
@@ -53,7 +54,7 @@ class Goal:
 
 
 @dataclass(frozen=True)
-class Evidence:
+class CalibrationResult:
     """What the certified policy does with the drawn calibration reports."""
 
     patients: int
@@ -79,12 +80,29 @@ class Certificate:
     score: ScoreName
     threshold: float
     scope: Scope
-    evidence: Evidence
-    screen: str = ""  # as in ``Policy``
+    evidence: CalibrationResult
 
     def policy(self, name: str) -> Policy:
-        tasks, threshold = self.goal.tasks, self.threshold
-        return Policy(name, tasks, self.score, {}, threshold, self.scope, certified=True, screen=self.screen)
+        return Policy(name, self.goal.tasks, self.score, {}, self.threshold, self.scope, certified=True)
+
+    def retest(self, calibration: ScoredReports) -> CalibrationResult:
+        """The same test of the same threshold, on what today's reader and rules make of the same reports."""
+        rows = list(self.evidence.rows)
+        coded = triage(calibration, self.policy("")).auto_coded.loc[rows]
+        count, wrong = int(coded.sum()), int((coded & ~all_of(calibration.correct, self.goal.tasks).loc[rows]).sum())
+        p_value = float(p_values(wrong, max(count - self.evidence.uncounted, wrong), self.goal.accuracy))
+        return replace(self.evidence, coded=count, wrong=wrong, p_value=p_value)
+
+    def why_void(self, retested: CalibrationResult) -> str:
+        """Empty while the guarantee holds."""
+        if retested.p_value <= 1 - self.goal.confidence:
+            return ""
+        return (
+            "The diagnosis reader, its terms or the rules have changed since the policy was certified, and its test "
+            f"now fails: {retested.wrong:,} of the {retested.coded:,} calibration reports that it would code are "
+            f"wrong, which doesn't show {self.goal.accuracy * 100:.10g}% accuracy. It codes nothing until you "
+            "certify again, or undo the change."
+        )
 
 
 @dataclass(frozen=True)
@@ -118,7 +136,7 @@ def certify(tuning: ScoredReports, calibration: ScoredReports, goal: Goal, *, se
         return Shortfall(goal, len(drawn), best, more)
     threshold = float(ladder.thresholds[place])
     coded = drawn["open"] & (drawn[score] >= threshold)
-    evidence = Evidence(
+    evidence = CalibrationResult(
         patients=len(drawn),
         coded=int(coded.sum()),
         wrong=int(tally.wrong[place]),
@@ -126,8 +144,7 @@ def certify(tuning: ScoredReports, calibration: ScoredReports, goal: Goal, *, se
         p_value=float(tally.p_values(goal.accuracy)[place]),
         rows=tuple(sorted(drawn.index.tolist())),
     )
-    screen = calibration.screen.fingerprint if calibration.screen else ""
-    return Certificate(goal, score, sureness(score, threshold), Scope(sites, goal.registry), evidence, screen)
+    return Certificate(goal, score, sureness(score, threshold), Scope(sites, goal.registry), evidence)
 
 
 def given_labels(scored: ScoredReports, tasks: tuple[str, ...]) -> pd.Series:

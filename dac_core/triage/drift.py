@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import kolmogorov
 
-from dac_core.triage.outcomes import in_scope
+from dac_core.triage.checks import in_scope
 from dac_core.triage.patients import draw_one_a_patient, patient_numbers
 from dac_core.triage.policy import Policy
 from dac_core.triage.scored import ScoredReports
@@ -52,8 +52,8 @@ def measure_drift(reference: ScoredReports, new: ScoredReports, policy: Policy) 
     """Compare the scores, unknown words, lengths and predicted classes of the reports that the policy speaks for."""
     if new.screen and not new.screen.model_screens_too:
         new = new.take(~new.screened_out)  # These are never coded, and calibration had none like them.
-    inside = in_scope(new, policy.scope) if policy.scope else _readable(new)
-    outside, own = int((_readable(new) & ~inside).sum()), _of_reference(new, reference)
+    inside = in_scope(new, policy.scope) if policy.scope else new.usable
+    outside, own = int((new.usable & ~inside).sum()), _of_reference(new, reference)
     before, after = _comparable(reference, policy), _comparable(new.take(~own), policy)
     if min(len(before), len(after)) < FEWEST_PATIENTS:
         return Drift(len(after), outside, int(own.sum()), ())
@@ -67,10 +67,6 @@ def measure_drift(reference: ScoredReports, new: ScoredReports, policy: Policy) 
     return Drift(len(after), outside, int(own.sum()), tuple(checks))
 
 
-def _readable(scored: ScoredReports) -> pd.Series:
-    return scored.reports["unusable"] == ""
-
-
 def _of_reference(new: ScoredReports, reference: ScoredReports) -> NDArray[np.bool_]:
     """The reports that the reference has too, known by their length and margins, and their patients' others."""
 
@@ -79,11 +75,11 @@ def _of_reference(new: ScoredReports, reference: ScoredReports) -> NDArray[np.bo
         return pd.util.hash_pandas_object(pd.concat(traits, axis=1), index=False)
 
     patients = patient_numbers(new)
-    return np.isin(patients, patients[marks(new).isin(marks(reference)) & _readable(new)])
+    return np.isin(patients, patients[marks(new).isin(marks(reference)) & new.usable])
 
 
 def _comparable(scored: ScoredReports, policy: Policy) -> pd.Index:
-    among = _readable(scored) & in_scope(scored, policy.scope) if policy.scope else _readable(scored)
+    among = scored.usable & in_scope(scored, policy.scope) if policy.scope else scored.usable
     return draw_one_a_patient(scored, among)
 
 

@@ -51,7 +51,7 @@ def performance(triaged: Triage, tasks: Sequence[str]) -> Performance:
     correct = all_of(triaged.scored.correct, tasks).to_numpy()[labelled]
     answered = triaged.answered(tasks).to_numpy()
     held = ~answered[labelled]
-    by_rule = int((held & all_of(triaged.undoubted, tasks).to_numpy()[labelled]).sum())
+    by_rule = int((held & all_of(~triaged.doubted, tasks).to_numpy()[labelled]).sum())
     of_all = Rate.of(answered), Rate.of(triaged.set_aside.to_numpy() & ~answered)
     return Performance(tuple(tasks), Rate.of(correct), Rate.of(held), Rate.of(correct[~held]), by_rule, *of_all)
 

@@ -1,4 +1,4 @@
-"""Which answers are kept: a policy, and the decisions that it makes of scores."""
+"""A policy: the thresholds and the scope within which reports are coded automatically."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -23,8 +23,8 @@ class Policy:
 
     A task is answered at a margin up to its threshold, or a probability of at least its threshold. A task without a
     threshold follows the model's own rule, a margin up to zero. Beside a joint threshold, a task's own can only hold
-    back more. ``ScoredReports.holds`` count under every policy. A ``scope``, as a saved policy has, also holds the
-    reports outside it, and those whose codes contradict each other.
+    back more. A ``scope``, as a saved policy has, also holds the reports outside it, and
+    those whose codes contradict each other.
     """
 
     name: str
@@ -34,7 +34,7 @@ class Policy:
     joint_threshold: float | None = None  # on the joint score of ``tasks``
     scope: Scope | None = None
     certified: bool = False
-    screen: str = ""  # the fingerprint of the diagnosis rules that certification counted in; "" for none
+    void: str = ""  # why its certificate no longer holds; then it codes nothing
 
     @classmethod
     def own(cls, tasks: Sequence[str]) -> "Policy":

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from dac_core.errors import InputError
 from dac_core.triage.certification import Certificate, Goal
-from dac_core.triage.policy import HAND_MOVED, OWN_POLICY, Policy
+from dac_core.triage.policy import HAND_MOVED, OWN_POLICY
 
 _NAME = re.compile(r"\w[\w .+%-]{0,79}")
 
@@ -22,10 +22,6 @@ class SavedPolicy:
     model_sha256: str
     created: datetime
 
-    @property
-    def policy(self) -> Policy:
-        return self.certificate.policy(self.name)
-
 
 @dataclass(frozen=True)
 class Try:
@@ -33,7 +29,7 @@ class Try:
     batches: tuple[str, ...]
     certified: bool
     time: datetime
-    screen: str = ""  # as in ``Policy``
+    screen: str = ""  # tells the reader and rules that were in force from others
 
 
 def check_name(name: str) -> None:

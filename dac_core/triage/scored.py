@@ -9,12 +9,22 @@ import pandas as pd
 
 from dac_core.models.record import ModelRecord
 from dac_core.models.scoring import TEXT_FACTS, stored_scores
+from dac_core.reports.codes import NOT_REPORTABLE
 from dac_core.reports.label_sources import given_labels_only
 from dac_core.reports.sites import at_sites, sites_of
-from dac_core.reports.status import SUPERSEDED, WITHDRAWN, status_of, why_held
-from dac_core.selective.scores import Scores, all_of
+from dac_core.reports.status import SUPERSEDED, WITHDRAWN, is_final_and_whole, status_of
+from dac_core.selective.scores import Scores
 from dac_core.triage.contradictions import Contradictions, find_contradictions
-from dac_core.triage.holds import ONLY_FROM_LESSONS, Screen, diagnosis_holds, status_holds
+from dac_core.triage.holds import Flag
+
+
+@dataclass(frozen=True)
+class Screen:
+    """The diagnosis reader, as one study and model use it."""
+
+    max_words: int | None  # that the model reads
+    model_screens_too: bool  # it has learnt a class "not reportable"
+    summaries: Callable[[pd.Index], pd.DataFrame]  # of these rows; asked for only when a hold needs them
 
 
 @dataclass(frozen=True)
@@ -22,7 +32,7 @@ class ScoredReports:
     """Reports without their text, and what one model makes of them. All tables share an index.
 
     ``reports`` has the keys, metadata and any labels ("" where missing), and ``word_count``, ``unknown_share`` and
-    ``unusable``: why no task can be answered whatever the thresholds, or "".
+    ``unusable``: the text is missing, unreadable or unlike a report, so that no threshold makes the model answer.
     """
 
     reports: pd.DataFrame
@@ -32,7 +42,7 @@ class ScoredReports:
     screen: Screen | None = None  # None where it is off
     model: str = ""  # its name in the study
     real_codes: Mapping[str, Sequence[str]] = field(default_factory=dict)  # as in ``ModelRecord``
-    _holds: dict[tuple[str, ...], pd.DataFrame] = field(default_factory=dict, init=False, repr=False, compare=False)
+    flags: dict[tuple[str, ...], list[Flag]] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @property
     def tasks(self) -> tuple[str, ...]:
@@ -62,16 +72,38 @@ class ScoredReports:
     def predicted_sites(self) -> pd.Series:
         return sites_of(self.scores.predicted)
 
+    @property
+    def usable(self) -> pd.Series:
+        return ~self.reports["unusable"]
+
     @cached_property
     def answerable(self) -> pd.DataFrame:
         """False where no threshold would make the model answer."""
-        usable = (self.reports["unusable"] == "").to_numpy()
-        return pd.DataFrame({task: ~self.untrained[task] & usable for task in self.tasks})
+        return pd.DataFrame({task: ~self.untrained[task] & self.usable for task in self.tasks})
 
     @cached_property
     def stated(self) -> pd.DataFrame | None:
-        """What each text states, as ``diagnosis.summary`` has it; None where the screen is off."""
-        return self.screen.stated(self.reports, self.scores.predicted) if self.screen else None
+        """What each text states, as ``diagnosis.summary`` has it; None where the screen is off.
+
+        A "no" that something speaks against is "unsure", lest a cancer be lost.
+        """
+        if self.screen is None:
+            return None
+        stated, finds_one = (
+            self.screen.summaries(self.reports.index),
+            (self.scores.predicted != NOT_REPORTABLE).all(axis=1),
+        )
+        doubts = {
+            "Some of the report could not be read.": self.column("unreadable") != "",
+            "The text states no reportable tumor, but the model finds one.": finds_one & self.screen.model_screens_too,
+        }
+        for why, doubted in doubts.items():
+            unsure = doubted & (stated["reportable"] == "no")
+            stated = stated.assign(
+                reportable=stated["reportable"].mask(unsure, "unsure"),
+                reportable_why=stated["reportable_why"].mask(unsure, why),
+            )
+        return stated
 
     @cached_property
     def reportable(self) -> pd.Series:
@@ -82,32 +114,18 @@ class ScoredReports:
     def screened_out(self) -> pd.Series:
         """The final reports that state nothing reportable."""
         says_no = self.reportable == "no"
-        return says_no & (why_held(self.reports) == "") if says_no.any() else says_no
+        return says_no & is_final_and_whole(self.reports) if says_no.any() else says_no
 
     def answers(self, tasks: Sequence[str]) -> pd.DataFrame:
         """The codes that the text is held against: those of these tasks, and the others that the model is sure of."""
         given = (self.scores.margin <= 0).assign(**dict.fromkeys(tasks, True))
         return self.scores.predicted.where(given & self.answerable, "")
 
-    def holds(self, tasks: tuple[str, ...]) -> pd.DataFrame:
-        """What holds single reports under any policy for these tasks: a column a rule, named by what it says."""
-        if tasks not in self._holds:
-            rules = status_holds(self.reports)
-            if self.screen and self.stated is not None:
-                rules |= diagnosis_holds(self.stated, self.answers(tasks), self.screen.max_words)
-            if taught := [task for task in tasks if task in self.real_codes]:
-                rules[ONLY_FROM_LESSONS] = ~all_of(self._backed, taught)
-            self._holds[tasks] = pd.DataFrame(rules, index=self.reports.index)
-        return self._holds[tasks]
-
-    @cached_property
-    def _backed(self) -> pd.DataFrame:
-        """For each taught task, whether a real training report had the code at this site, or the text states it."""
+    def is_backed(self, task: str) -> pd.Series:
+        """Of a task that lessons taught: a real training report had the code at this site, or the text states it."""
         codes = self.scores.predicted
-        backed = pd.DataFrame({task: at_sites(codes, task).isin(real) for task, real in self.real_codes.items()})
-        if self.stated is None:
-            return backed
-        return backed | pd.DataFrame({task: self.stated[f"stated_{task}"] == codes[task] for task in self.real_codes})
+        backed = at_sites(codes, task).isin(self.real_codes[task])
+        return backed if self.stated is None else backed | (self.stated[f"stated_{task}"] == codes[task])
 
     @cached_property
     def contradictions(self) -> Contradictions:
@@ -151,6 +169,7 @@ def as_scored(model: ModelRecord, reports: pd.DataFrame, table: pd.DataFrame, sc
     scores = stored_scores(model, table)
     sites = sites_of(scores.predicted)
     untrained = pd.DataFrame({task: sites.isin(model.untrained_sites[task]) for task in model.tasks})
-    described = reports.drop(columns=["text", *TEXT_FACTS], errors="ignore").join(table[list(TEXT_FACTS)])
+    facts = table[list(TEXT_FACTS)].astype({"unusable": bool})
+    described = reports.drop(columns=["text", *TEXT_FACTS], errors="ignore").join(facts)
     labelled = given_labels_only(described, model.tasks)
     return ScoredReports(labelled, scores, untrained, model.unproven_tasks or {}, screen, model.name, model.real_codes)

@@ -54,7 +54,6 @@ def reasons_part(
     named = table.loc[examples.index].join(scored.reports["report_id"])
     return {
         "task": task,
-        "abstained": int((~triaged.answered([task])).sum()),
         "held": held,
         "counted": len(table),
         "summary": reasons_summary(shares),

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from dac_core.selective.scores import SCORE_TITLES
 from dac_core.selective.sequence import fewest_reports
-from dac_core.triage.certification import Certificate, Goal, Shortfall
+from dac_core.triage.certification import CalibrationResult, Certificate, Goal, Shortfall
 from dac_core.triage.drift import FEWEST_PATIENTS, Check, Drift
 from dac_core.triage.policy import OWN_POLICY, Policy
 from dac_core.triage.saved import SavedPolicy, Try, joint_confidence
@@ -38,15 +38,14 @@ def weak_goal_warning(goal: Goal) -> str:
     return f"A target of {target(goal.accuracy)} allows {target(1 - goal.accuracy)} of the automatic codes to be wrong."
 
 
-def policy_facts(saved: SavedPolicy, all_tasks: tuple[str, ...]) -> dict[str, str]:
+def policy_facts(saved: SavedPolicy, retested: CalibrationResult, all_tasks: tuple[str, ...]) -> dict[str, str]:
     certificate = saved.certificate
     goal, evidence = certificate.goal, certificate.evidence
     sites = [site for site in certificate.scope.sites if site]
     scope = f"{counted(len(sites), 'site')} that calibration covered" if sites else "Any site"
     chooser = "by hand" if goal.score else "on the reports that guided training"
-    uncounted = f", leaving out {counted(evidence.uncounted, 'right one')} that brought a site into scope" * (
-        evidence.uncounted > 0
-    )
+    left_out = f", leaving out {counted(evidence.uncounted, 'right one')} that brought a site into scope"
+    uncounted = left_out if evidence.uncounted else ""
     facts = {
         "Threshold": f"{_threshold(certificate)}. The score was chosen {chooser}.",
         "Evidence": f"It coded {fraction(evidence.coverage)} calibration reports ({percent(evidence.coverage.value)}), "
@@ -55,8 +54,12 @@ def policy_facts(saved: SavedPolicy, all_tasks: tuple[str, ...]) -> dict[str, st
         "Counted": f"{evidence.unit.capitalize()}.",
         "Scope": f"{scope}{f', at {goal.registry} only' if goal.registry else ''}. Other reports are held, as are "
         "codes that contradict each other.",
-        "Diagnosis rules": "Counted in." if certificate.screen else "Not counted in.",
     }
+    if (retested.coded, retested.wrong) != (evidence.coded, evidence.wrong):
+        facts["Repeated"] = certificate.why_void(retested) or (
+            f"The reader or the rules have changed since, and the test still passes: {retested.wrong:,} wrong of "
+            f"{retested.coded:,} coded, p = {retested.p_value:.2g}."
+        )
     if others := [task for task in all_tasks if task not in goal.tasks]:
         facts["Left out"] = f"Exports mark {listed(others)} as uncertified."
     return facts | {"Saved": f"{saved.created:%Y-%m-%d %H:%M} UTC, for the model with hash {saved.model_sha256[:12]}."}
@@ -71,9 +74,10 @@ def mix_caveat(saved: SavedPolicy) -> str:
 def _threshold(certificate: Certificate) -> str:
     several = len(certificate.goal.tasks) > 1
     if certificate.score == "margin":
-        return f"An abstain margin of at most {certificate.threshold:.4g}{' on each data item' * several}"
+        return f"An abstain margin of at most {certificate.threshold:.4g}{' on each data item' if several else ''}"
     score = "confidence" if certificate.score == "confidence" else "combined score"
-    return f"A {score} of at least {certificate.threshold:.4g}{' that all the data items are right' * several}"
+    together = " that all the data items are right" if several else ""
+    return f"A {score} of at least {certificate.threshold:.4g}{together}"
 
 
 def shortfall_lines(shortfall: Shortfall) -> list[str]:

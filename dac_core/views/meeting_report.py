@@ -12,9 +12,9 @@ from dac_core.reports.identity import patient_keys
 from dac_core.reports.names import CodeNames
 from dac_core.selective.scores import SCORE_TITLES
 from dac_core.triage.breakdown import SMALL_GROUP, RankedBy, breakdown, groupings, is_small, pool_small_groups
-from dac_core.triage.destinations import destinations
+from dac_core.triage.certification import CalibrationResult
 from dac_core.triage.evaluation import Evaluation, headline_tasks
-from dac_core.triage.outcomes import Triage
+from dac_core.triage.outcomes import Triage, destinations
 from dac_core.triage.policy import OWN_POLICY
 from dac_core.triage.saved import SavedPolicy, Try
 from dac_core.triage.workload import REVIEW_MINUTES
@@ -49,7 +49,7 @@ class Meeting:
     names: CodeNames
     reports: pd.DataFrame  # that the study was made from, with their roles
     saved: SavedPolicy | None  # None unless the policy is certified
-    changed_rules: str  # a warning, or ""
+    retested: CalibrationResult | None  # the saved policy's test, as it comes out today
     tries: Sequence[Try]
     evaluation: Evaluation
     held_out: Triage
@@ -77,7 +77,7 @@ def meeting_document(meeting: Meeting) -> str:
         held_out=len(meeting.held_out.scored),
         promise=guarantee.promise(meeting.saved.certificate.goal) if meeting.saved else "",
         mixed=guarantee.mix_caveat(meeting.saved) if meeting.saved else "",
-        changed_rules=meeting.changed_rules,
+        void=meeting.evaluation.policy.void,
         summary=_summary(meeting),
         data=_data_table(meeting.reports),
         model=_model_table(meeting.model),
@@ -141,10 +141,10 @@ def _model_table(model: ModelRecord) -> Markup:
 
 def _policy_table(meeting: Meeting) -> Markup:
     policy, saved = meeting.evaluation.policy, meeting.saved
-    if saved:
+    if saved and meeting.retested:
         facts = {
             "Name": saved.name,
-            **guarantee.policy_facts(saved, meeting.model.tasks),
+            **guarantee.policy_facts(saved, meeting.retested, meeting.model.tasks),
             "Tries": guarantee.tries_sentence(meeting.tries),
         }
         sites = [meeting.names.label("site", site) for site in saved.certificate.scope.sites if site]

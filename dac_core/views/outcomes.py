@@ -6,7 +6,7 @@ import pandas as pd
 from markupsafe import Markup
 
 from dac_core.reports.names import CodeNames
-from dac_core.reports.sites import sites_of
+from dac_core.triage.holds import MEANINGS, Hold, Outcome
 from dac_core.triage.outcomes import Triage
 from dac_core.views import colours, html
 from dac_core.views.screen import stated_codes
@@ -37,7 +37,7 @@ def decision_table(triaged: Triage, row: int, names: CodeNames) -> Markup:
         return Markup("<b>{}</b>").format(code) if differs else code
 
     columns: dict[str, Callable[[str], str]] = {
-        "Decision": lambda task: _verdict(triaged, row, task, names),
+        "Decision": lambda task: _verdict(triaged, row, task),
         "Model's best code": lambda task: named_code(scored.scores.predicted, row, task, names) if usable else "–",
         "Confidence": lambda task: percent(scored.scores.confidence[task].loc[row]) if usable else "–",
     }
@@ -57,9 +57,9 @@ def comparison_table(before: Triage, after: Triage, row: int, names: CodeNames) 
     def cells(triaged: Triage, task: str) -> list[str]:
         scores = triaged.scored.scores
         if triaged.scored.reports.at[row, "unusable"]:
-            return [_verdict(triaged, row, task, names), "–", "–"]
+            return [_verdict(triaged, row, task), "–", "–"]
         code = named_code(scores.predicted, row, task, names)
-        return [_verdict(triaged, row, task, names), code, percent(scores.confidence[task].loc[row])]
+        return [_verdict(triaged, row, task), code, percent(scores.confidence[task].loc[row])]
 
     rows = []
     for task in before.scored.tasks:
@@ -71,20 +71,23 @@ def comparison_table(before: Triage, after: Triage, row: int, names: CodeNames) 
 
 
 def verdict_sentence(triaged: Triage, row: int) -> str:
-    if triaged.set_aside[row]:
-        return "Set aside as not reportable."
-    return "Coded automatically." if triaged.auto_coded[row] else f"Held for review: {triaged.held_reason[row]}."
+    why = triaged.held_reason[row]
+    sentences = {
+        Outcome.CODED: "Coded automatically.",
+        Outcome.HELD: f"Held for review: {why}.",
+        Outcome.SET_ASIDE: "Set aside as not reportable.",
+        Outcome.NOT_CURRENT: f"Not coded: {why}.",
+    }
+    return sentences[triaged.outcome[row]]
 
 
-def _verdict(triaged: Triage, row: int, task: str, names: CodeNames) -> Markup:
-    scored = triaged.scored
-    if scored.reports.at[row, "unusable"]:
-        return html.tag("held", colours.NEUTRAL)
-    if scored.untrained.at[row, task]:
-        site = names.label("site", sites_of(scored.scores.predicted.loc[[row]]).iloc[0])
-        return html.with_note(html.tag("held", colours.NEUTRAL), f"no training labels for {task} at {site}")
-    if triaged.unsure.at[row, task]:
-        return html.tag("abstained", colours.ABSTAIN)
+def _verdict(triaged: Triage, row: int, task: str) -> Markup:
+    scored, holds = triaged.scored, [held.hold for held in triaged.holds_of(row, task)]
+    if triaged.outcome[row] in (Outcome.SET_ASIDE, Outcome.NOT_CURRENT):
+        return html.tag(triaged.outcome[row], colours.NEUTRAL)
+    if holds:
+        why = "" if holds[0] == Hold.UNSURE else MEANINGS[holds[0]].title
+        return html.with_note(html.tag("abstained", colours.ABSTAIN), why)
     if not scored.labelled.at[row, task]:
         return html.tag("answered", colours.ANSWER)
     return html.tag("correct", colours.ANSWER) if scored.correct.at[row, task] else html.tag("wrong", colours.WRONG)

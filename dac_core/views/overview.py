@@ -8,19 +8,19 @@ import pandas as pd
 
 from dac_core.selective.rates import Rate
 from dac_core.triage.curves import coverage_curve
-from dac_core.triage.destinations import CODED, HELD, SET_ASIDE
 from dac_core.triage.evaluation import Evaluation
+from dac_core.triage.holds import Outcome
 from dac_core.triage.policy import Policy
 from dac_core.views import colours
 from dac_core.views.curves import curves_chart, policy_point
-from dac_core.views.words import SPLIT_PHRASES, SPLIT_TITLES, fraction, listed, percent, task_title
+from dac_core.views.words import CODED, SPLIT_PHRASES, SPLIT_TITLES, fraction, listed, percent, task_title
 
 WORSE_OUTSIDE = (
     "Accuracy is clearly lower on reports from labs or years that the model never saw. Check it on labelled reports of "
     "your own before you rely on it."
 )
 
-_COLOURS = {CODED: colours.ANSWER, SET_ASIDE: colours.NEUTRAL, HELD: colours.ABSTAIN}
+_COLOURS = dict(zip(Outcome, (colours.ANSWER, colours.ABSTAIN, colours.NEUTRAL, colours.NEUTRAL), strict=True))
 _MOST_BARS = 9
 
 
@@ -64,11 +64,12 @@ def splits_chart(
 def destinations_chart(table: pd.DataFrame) -> alt.LayerChart:
     """A bar for each row of ``destinations``, under its label."""
     if len(table) > _MOST_BARS:
+        table = table.sort_values("outcome", key=lambda outcome: outcome == Outcome.HELD, kind="stable")
         rest = table.iloc[_MOST_BARS - 1 :]
         others = rest.iloc[:1].assign(why=f"{len(rest)} other reasons", reports=rest["reports"].sum())
         table = pd.concat([table.iloc[: _MOST_BARS - 1], others])
     rates = [Rate(*counts) for counts in zip(table["reports"], table["total"], strict=True)]
-    titles = table["why"].mask(table["destination"] == HELD, "held: " + table["why"]).replace("", CODED).map(task_title)
+    titles = (table["outcome"].astype(str) + ": " + table["why"]).str.removesuffix(": ").map(task_title)
     data = table.assign(
         share=[rate.value for rate in rates],
         count=[fraction(rate) for rate in rates],
@@ -80,7 +81,7 @@ def destinations_chart(table: pd.DataFrame) -> alt.LayerChart:
     )
     bars = rows.mark_bar(height=12, yOffset=8, cornerRadiusEnd=2).encode(
         alt.X("share:Q", axis=None).scale(domain=[0, 1]),
-        alt.Color("destination:N", legend=None).scale(domain=list(_COLOURS), range=list(_COLOURS.values())),
+        alt.Color("outcome:N", legend=None).scale(domain=list(_COLOURS), range=list(_COLOURS.values())),
     )
     labels = rows.mark_text(align="left", x=0, dy=-7, fontSize=12, limit=alt.expr("width"), color=colours.NEUTRAL)
     return alt.LayerChart(layer=[bars, labels.encode(text="label:N")], height=alt.Step(38))

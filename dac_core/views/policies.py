@@ -6,13 +6,12 @@ from dataclasses import asdict
 import pandas as pd
 from markupsafe import Markup
 
-from dac_core.triage.destinations import CODED
 from dac_core.triage.evaluation import Performance
 from dac_core.triage.saved import Try
 from dac_core.triage.workload import REPORTS, workload
 from dac_core.views import colours, html
 from dac_core.views.guarantee import target
-from dac_core.views.words import fraction, interval_text, percent
+from dac_core.views.words import CODED, fraction, interval_text, percent
 
 
 def facts_table(facts: Mapping[str, str]) -> Markup:

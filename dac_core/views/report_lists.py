@@ -11,19 +11,20 @@ OUTCOME_TITLES = {
     "correct": "Answered rightly",
     "wrong": "Answered wrongly",
     "abstained": "Abstained",
-    "held by a rule": "Held by a rule",
     "held by another task": "Held for another data item",
     "unlabelled": "Answered, with no code to check",
+    "set aside": "Set aside",
+    "not current": "Not current",
 }
 
 
 def report_list(triaged: Triage, rows: pd.Index, task: str, names: CodeNames) -> pd.DataFrame:
     """One task's outcome and codes."""
     scored = triaged.scored.take(rows)
-    usable = scored.reports["unusable"] == ""  # A guess about any other text means nothing.
+    usable = scored.usable  # A guess about any other text means nothing.
     columns = {
         "Report": scored.reports["report_id"],
-        "Outcome": triaged.outcomes(task).loc[rows].cat.rename_categories(OUTCOME_TITLES).astype(str),
+        "Outcome": triaged.item_outcomes(task).loc[rows].cat.rename_categories(OUTCOME_TITLES).astype(str),
         "Registry's code": named_codes(scored.labels, task, names),
         "Model's best code": named_codes(scored.scores.predicted, task, names).where(usable, ""),
         "Confidence": scored.scores.confidence[task].where(usable),

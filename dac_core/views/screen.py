@@ -4,12 +4,11 @@ import pandas as pd
 from markupsafe import Markup
 
 from dac_core.diagnosis.fit import Fit
-from dac_core.diagnosis.holds import explain_holds
 from dac_core.reports.names import CodeNames
 from dac_core.selective.rates import Rate
 from dac_core.selective.scores import all_of
+from dac_core.triage.holds import MEANINGS, Hold
 from dac_core.triage.outcomes import Triage
-from dac_core.triage.policy import Policy
 from dac_core.triage.scored import ScoredReports
 from dac_core.views import colours, html
 from dac_core.views.words import fraction, percent, task_title
@@ -30,26 +29,6 @@ def state_sentence(switch: str, fit: Fit) -> str:
     return f"The diagnosis rules are switched {switch}, {'and' if fit.fits == (switch == 'on') else 'though'} {fits}"
 
 
-def changed_rules_warning(policy: Policy, fingerprint: str) -> str:
-    """What it means for a certified policy that the rules in force, by their ``fingerprint``, are not its own."""
-    if not policy.certified or policy.screen == fingerprint:
-        return ""
-    if not fingerprint:
-        return (
-            f"The policy {policy.name!r} was certified with the diagnosis rules, which are now off. It codes reports "
-            "that they held, so its guarantee is void. Switch them on, or certify again."
-        )
-    if policy.screen:
-        return (
-            f"The diagnosis reader or its terms have changed since the policy {policy.name!r} was certified, so it "
-            "holds other reports than were tested. Certify again to renew the guarantee."
-        )
-    return (
-        f"The policy {policy.name!r} was certified without the diagnosis rules. They only hold back more, but its "
-        "guarantee was tested on all that it coded then, not on what is left. Certify again to count them in."
-    )
-
-
 def rules_frame(triaged: Triage) -> pd.DataFrame:
     """A row for each rule that holds any report, the busiest first.
 
@@ -65,7 +44,8 @@ def rules_frame(triaged: Triage) -> pd.DataFrame:
         "labelled": labelled,
         "wrong": labelled & ~all_of(scored.correct, tasks),
     }
-    counts = scored.holds(tasks).astype(int).T @ pd.DataFrame(among).astype(int)
+    held = {MEANINGS[hold].title: triaged.raised(hold) for hold in Hold if hold not in (Hold.UNSURE, Hold.SET_ASIDE)}
+    counts = pd.DataFrame(held).astype(int).T @ pd.DataFrame(among).astype(int)
     return counts[counts["reports"] > 0].sort_values("reports", ascending=False).reset_index(names="rule")
 
 
@@ -92,12 +72,12 @@ def stated_codes(scored: ScoredReports, row: int) -> dict[str, str]:
 
 def stated_html(triaged: Triage, row: int, names: CodeNames) -> Markup:
     """What a report's text states beside what the model says; empty where the screen is off."""
-    scored = triaged.scored.take([row])  # So that one report is explained, not all.
-    if scored.screen is None or scored.stated is None:
+    scored = triaged.scored
+    if scored.stated is None:
         return Markup("")
     summary, codes, predicted = scored.stated.loc[row], stated_codes(scored, row), scored.scores.predicted.loc[row]
-    answers = scored.answers(triaged.policy.tasks)
-    why = explain_holds(scored.stated, answers, max_words=scored.screen.max_words).iloc[0] or summary["reportable_why"]
+    of_text = (held.evidence for held in triaged.holds_of(row) if held.meaning.evidence)
+    why = next(of_text, summary["reportable_why"])
     verdict = Markup("<p>{} {}</p>").format(html.tag(*_REPORTABLE[str(summary["reportable"])]), why)
     rows = []
     for task, code in codes.items():
@@ -105,7 +85,7 @@ def stated_html(triaged: Triage, row: int, names: CodeNames) -> Markup:
         said = names.label(task, str(predicted[task]), str(predicted.get("behavior", "")))
         if not scored.answerable.at[row, task]:
             said = "–"
-        elif triaged.abstained.at[row, task]:
+        elif triaged.unsure.at[row, task]:
             said = html.with_note(said, "but it abstains")
         differs = code != predicted[task]
         rows.append(

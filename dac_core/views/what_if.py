@@ -13,7 +13,7 @@ def doubt_words_sentence(found: DoubtWords) -> str:
     if found.outcome == "already answered":
         return f"The model already answers {tasks}. Choose a data item or a report on which it abstains."
     if found.outcome == "held by a rule":
-        return f"Masking can't make it answer {tasks}, because a rule holds the report: {found.rule}."
+        return f"Masking can't make it answer {tasks}, because a rule holds the report. {found.rule}"
     if found.outcome == "not found":
         return (
             f"None found. Masking up to {MOST_WORDS} of the {counted(found.candidates, 'word')} that cast most doubt "

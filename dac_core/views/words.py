@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from dac_core.selective.rates import Rate
 
+CODED = "Coded automatically"
 RATE_TITLES = {
     "accuracy": "Accuracy without abstaining",
     "abstention": "Abstention rate",

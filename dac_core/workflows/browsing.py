@@ -4,11 +4,9 @@ import numpy as np
 import pandas as pd
 
 from dac_core.reasons.abstentions import ALL_SITES, browsing_sites
-from dac_core.reasons.causes.rules import held_rows
 from dac_core.triage.outcomes import Triage
 
 ANY = "all"
-HELD = "held"  # as an outcome: all that need a reason
 
 
 def matching_rows(triaged: Triage, *, task: str, site: str, outcome: str, registry: str) -> pd.Index:
@@ -16,10 +14,8 @@ def matching_rows(triaged: Triage, *, task: str, site: str, outcome: str, regist
     kept = pd.Series(True, index=scored.reports.index)
     if site != ALL_SITES:
         kept &= browsing_sites(scored) == site
-    if outcome == HELD:
-        kept &= kept.index.isin(held_rows(triaged, task))
-    elif outcome != ANY:
-        kept &= triaged.outcomes(task) == outcome
+    if outcome != ANY:
+        kept &= triaged.item_outcomes(task) == outcome
     if registry != ANY:
         kept &= scored.reports["registry"] == registry
     return kept.index[kept]

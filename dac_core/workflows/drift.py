@@ -49,8 +49,5 @@ def drift_from_calibration(study: StudyFolder, policy: Policy, new: ScoredReport
     saved = study.policies.saved(policy.name)
     if saved is None:
         return measure_drift(study.scored(roles=["calibration"]), new, policy)
-    rows = saved.certificate.evidence.rows
-    first, *others = (
-        part.take(part.reports.index.isin(rows)) for part in map(study.scored, (TRAINING_BATCH, *saved.batches))
-    )
-    return measure_drift(first.joined(*others), new, policy)
+    certified_on = study.policies.certified_on(saved)
+    return measure_drift(certified_on.take(list(saved.certificate.evidence.rows)), new, policy)

@@ -37,7 +37,9 @@ def gather_findings(
         examples = [example_of(reports) for _, reports in table.groupby("reason")] if include_text else []
         texts, disagreements = study.texts(TRAINING_BATCH, examples), finder.precedents(task).disagreements()
         part = reasons_part(triaged, task, len(held[task]), table, texts, disagreements, study.names)
-        if ((triaged.outcomes(task) == "abstained") & triaged.unsure.index.isin(samples.index)).sum() >= FEWEST_TO_TEST:
+        if (
+            (triaged.item_outcomes(task) == "abstained") & triaged.unsure.index.isin(samples.index)
+        ).sum() >= FEWEST_TO_TEST:
             top_words = cache(study.explanations().top_words)
             part["discovery"] = _discovery(study, triaged, top_words, task, include_text=include_text)
             part["keywords"] = _keyword_tests(study, triaged, top_words, samples.index, task)

@@ -6,7 +6,6 @@ from dac_core.triage.evaluation import Evaluation, headline_tasks
 from dac_core.triage.outcomes import triage
 from dac_core.triage.policy import Policy
 from dac_core.views.meeting_report import Meeting, meeting_document
-from dac_core.views.screen import changed_rules_warning
 from dac_core.workflows.evaluate import unseen_splits
 from dac_core.workflows.findings import gather_findings
 from dac_core.workflows.rare_words import FEWEST_PATIENTS_TO_SHARE
@@ -17,14 +16,15 @@ def study_document(
 ) -> str:
     """One HTML file. Without ``include_text`` it has no passage, no report or patient id, and no rare word."""
     held_out = triage(study.explorable(), policy)
+    saved = study.policies.saved(policy.name) if policy.certified else None
     meeting = Meeting(
         name=study.path.name,
         synthetic=study.manifest.synthetic,
         model=study.model,
         names=study.names,
         reports=study.reports(),
-        saved=study.policies.saved(policy.name) if policy.certified else None,
-        changed_rules=changed_rules_warning(policy, study.diagnoses.fingerprint),
+        saved=saved,
+        retested=saved and study.policies.retested(saved),
         tries=study.policies.distinct_tries(),
         evaluation=Evaluation.of(policy, unseen_splits(study, policy)),
         held_out=held_out,

@@ -8,13 +8,13 @@ import pandas as pd
 
 from dac_core.diagnosis.summary import SUMMARY_COLUMNS, summarize, summarize_in_parallel
 from dac_core.jobs.runners import open_runner
-from dac_core.models.familiarity import UNFAMILIAR
 from dac_core.models.record import ModelRecord
 from dac_core.models.scoring import score_reports
 from dac_core.reports.columns import KEY_COLUMNS
 from dac_core.reports.identity import IDENTITY_COLUMNS
 from dac_core.reports.status import STATUS_COLUMNS, status_of
 from dac_core.store.study import StudyFolder
+from dac_core.triage.holds import Hold
 from dac_core.triage.outcomes import Triage
 from dac_core.triage.scored import ScoredReports, as_scored
 
@@ -55,7 +55,7 @@ def prediction_table(triaged: Triage) -> pd.DataFrame:
     reports, scores = triaged.scored.reports, triaged.scored.scores
     columns = {key: reports[key] for key in KEY_COLUMNS if key in reports}
     # An unfamiliar text is often a report with many misread words. A guess about one that wasn't read means nothing.
-    usable = reports["unusable"].isin(("", UNFAMILIAR))
+    usable = triaged.scored.usable | triaged.raised(Hold.UNFAMILIAR)
     for task in scores.tasks:
         columns[task] = scores.predicted[task].where(usable, "")
         columns[f"{task}_confidence"] = scores.confidence[task].where(usable)

@@ -15,15 +15,14 @@ Prospect = Certificate | Shortfall | None  # None stands for the model's own rul
 def prospect(active: StudyFolder, other: StudyFolder) -> Prospect:
     """What the other model would code under: the active policy's goal, certified on the same reports.
 
-    A policy that it has for that goal serves again, unless it counted on diagnosis rules that have changed. Where no
+    A policy that it has for that goal serves again, unless it is void. Where no
     certified policy is active, a model keeps the one that it last had.
     """
     current, last = active.policies.saved(), other.policies.saved()
     if current is None:
         return last.certificate if last else None
     for saved in _saved(other):
-        rules_kept = saved.certificate.screen in ("", other.diagnoses.fingerprint)
-        if saved.certificate.goal == current.certificate.goal and rules_kept:
+        if saved.certificate.goal == current.certificate.goal and not other.policies.find(saved.name).void:
             return saved.certificate
     return calibrate(other, current.certificate.goal, batches=_calibration_batches(active))
 

@@ -14,7 +14,6 @@ from dac_core.reasons.causes.main_reason import Reasoner
 from dac_core.reasons.causes.peers import Peers
 from dac_core.reasons.causes.precedents import Precedents, Wording
 from dac_core.reasons.causes.reason_table import Evidence, no_reasons, reason_table
-from dac_core.reasons.causes.rules import held_rows
 from dac_core.reasons.concepts import Concept, own_concepts
 from dac_core.reports.identity import column
 from dac_core.reports.label_sources import AUTOMATIC, source_of
@@ -33,10 +32,8 @@ Wanted = Mapping[str, pd.Index]  # for each task, the rows whose reasons are sou
 
 
 def rows_needing_reasons(triaged: Triage, task: str, subject: Subject = "abstained") -> pd.Index:
-    if subject == "abstained":
-        return held_rows(triaged, task)
-    outcomes = triaged.outcomes(task)
-    return outcomes.index[outcomes == "wrong"]
+    outcomes = triaged.item_outcomes(task)
+    return outcomes.index[outcomes == subject]
 
 
 class ReasonFinder:
@@ -151,7 +148,7 @@ def list_reasons(
     """
     study = finder.study
     triaged = triage(study.explorable() if reports is None else score_new(study, [reports]), policy)
-    wanted = {task: held_rows(triaged, task) for task in tasks}
+    wanted = {task: triaged.abstained.index[triaged.abstained[task]] for task in tasks}
     if reports is None:
         tables = finder.of_stored(TRAINING_BATCH, triaged, wanted, progress=progress)
     else:
@@ -163,7 +160,7 @@ def list_reasons(
 def reason_listing(triaged: Triage, task: str, table: pd.DataFrame) -> pd.DataFrame:
     """A ``reason_table`` as users get it."""
     scored = triaged.scored
-    sites = browsing_sites(scored).where(scored.labelled.any(axis=1) | (scored.reports["unusable"] == ""), "")
+    sites = browsing_sites(scored).where(scored.labelled.any(axis=1) | scored.usable, "")
     about = pd.DataFrame({"report_id": scored.reports["report_id"], "site": sites, "task": task}).loc[table.index]
     said = table[["reason", "evidence", "action"]].fillna("")
     return pd.concat([about, said, table[["doubt_before", "doubt_after", "doubt_control"]]], axis=1)

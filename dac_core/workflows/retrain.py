@@ -14,7 +14,7 @@ from dac_core.reports.identity import IDENTITY_COLUMNS, column
 from dac_core.reports.label_sources import REVIEWED, with_sources
 from dac_core.reports.retraining import TEXT_KEY, TrainingSet, choose_training_set
 from dac_core.reports.splits import marked_as_held_out
-from dac_core.reports.status import why_held
+from dac_core.reports.status import is_final_and_whole
 from dac_core.store.batches import write_predictions
 from dac_core.store.manifest import NEW_ROLE, TRAINING_BATCH, Manifest, write_manifest
 from dac_core.store.models import clear_model, write_model, write_training
@@ -56,7 +56,7 @@ def added_labels(study: StudyFolder, batches: Sequence[str]) -> pd.DataFrame:
         for task in tasks:
             codes = column(coded, task)[column(coded, f"{task}_source") == REVIEWED]
             given.loc[codes.index, task], given.loc[codes.index, f"{task}_source"] = codes, REVIEWED
-        wanted = given[(given[tasks] != "").any(axis=1) & (why_held(given) == "")]
+        wanted = given[(given[tasks] != "").any(axis=1) & is_final_and_whole(given)]
         parts.append(wanted.assign(text=study.texts(batch, wanted.index.tolist()), batch=batch))
     return pd.concat(parts).fillna("")
 

@@ -15,6 +15,7 @@ from dac_core.reports.identity import tumor_keys
 from dac_core.reports.limits import REPORT_CHARACTERS
 from dac_core.selective.scores import ScoreName, all_of, sureness
 from dac_core.store.study import StudyFolder
+from dac_core.triage.holds import Hold
 from dac_core.triage.outcomes import Triage, triage
 from dac_core.triage.scored import ScoredReports
 from dac_core.workflows.predict import prediction_table, score_new
@@ -76,17 +77,16 @@ def find_doubt_words(report: DecidedReport, task: str) -> DoubtWords:
     triaged, row, policy = report.triaged, report.row, report.triaged.policy
     # Under a joint threshold, answering one task alone would only pass the blame to the next weakest.
     tasks = policy.tasks if policy.joint_threshold is not None and task in policy.tasks else (task,)
-    outcome = triaged.outcomes(task)[row]
-    if outcome == "held by a rule" or any(triaged.ruled_out.at[row, other] for other in tasks):
-        rule = triaged.scored.reports.at[row, "unusable"] or triaged.rule[row]
-        return DoubtWords("held by a rule", tasks, rule=str(rule or "training had no labels for it at this site"))
-    if outcome not in ("abstained", "held by another task"):
+    rules = [held for other in tasks for held in triaged.holds_of(row, other) if held.hold != Hold.UNSURE]
+    if rules:
+        return DoubtWords("held by a rule", tasks, rule=rules[0].evidence)
+    if triaged.answered(tasks)[row]:
         return DoubtWords("already answered", tasks)
     score: ScoreName = policy.score if policy.doubt_output(tasks[0]) == CONFIDENCE else "margin"
 
     def best_set(word_sets: Sequence[list[str]]) -> tuple[list[str], bool]:
         scored = _score(report, [report.maskable.masked(words) for words in word_sets])
-        answered = all_of(~triage(scored, policy).abstained, tasks).to_numpy()
+        answered = all_of(triage(scored, policy).answering, tasks).to_numpy()
         best = np.lexsort((sureness(score, scored.scores.joint(score, tasks).to_numpy()), answered))[-1]
         return word_sets[best], bool(answered[best])
 

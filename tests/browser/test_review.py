@@ -17,7 +17,7 @@ def held_reports(trained_study, tmp_path):
     """A file of reports that the model is unsure of, each of its own patient."""
     study = StudyFolder(trained_study)
     triaged = triage(study.explorable(), study.policies.find())
-    rows = triaged.unsure.index[triaged.unsure["histology"] & (triaged.rule == "")][:12]
+    rows = triaged.unsure.index[triaged.unsure["histology"] & ~triaged.held_by_rule_on(triaged.policy.tasks)][:12]
     texts = study.texts("training", rows.tolist()) + " Seen again."
     texts.to_frame("text").to_csv(path := tmp_path / "held.csv", index_label="report_id")
     os.utime(path, (0, 0))

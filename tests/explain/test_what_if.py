@@ -48,7 +48,7 @@ def pasted_case(study, text, policy=None):
 
 def cases(study, policy, task, outcome, count=1):
     triaged = triage(study.explorable(), policy)
-    rows = triaged.unsure.index[triaged.outcomes(task) == outcome][:count]
+    rows = triaged.unsure.index[triaged.item_outcomes(task) == outcome][:count]
     assert len(rows) == count
     return [stored_case(study, triaged, row) for row in rows]
 

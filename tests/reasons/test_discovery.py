@@ -65,7 +65,7 @@ def test_harmless_and_companion_words_fail_the_test_that_markers_pass(study, tri
 
 
 def test_an_effect_is_what_the_network_says_of_the_edited_reports(study, own, top_words):
-    members = (own.outcomes("site") == "abstained") & (own.scored.true_sites == "C34")
+    members = (own.item_outcomes("site") == "abstained") & (own.scored.true_sites == "C34")
     texts = study.texts("training", halves(own.scored, members, np.ones(len(members), dtype=bool))[1].tolist())
     edited = texts.str.replace(r"(?i)\bmetastatic\b", "qqqq", regex=True)
     edited = edited[edited != texts]

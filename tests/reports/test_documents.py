@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from dac_core.errors import InputError
 from dac_core.reports import limits
 from dac_core.reports.read import Upload
-from dac_core.reports.status import why_held
+from dac_core.reports.status import is_final_and_whole
 from dac_core.workflows.read import read_reports
 
 ROOT = Path(__file__).parents[2]
@@ -168,7 +168,7 @@ def test_a_damaged_file_gives_reports_or_a_message(path, data):
     )
     reports = read_reports([Upload(path.name, damaged), Upload("last.txt", b"last")]).reports
     assert reports.text.iloc[-1] == "last"
-    assert (why_held(reports)[reports.text == ""] != "").all()
+    assert not is_final_and_whole(reports)[reports.text == ""].any()
 
 
 def test_a_report_past_the_length_limit_is_held_and_one_at_it_is_read():

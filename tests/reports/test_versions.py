@@ -9,7 +9,7 @@ from dac_core.reports.export import to_csv_bytes
 from dac_core.reports.identity import column
 from dac_core.reports.label_sources import given_labels_only
 from dac_core.reports.read import Upload
-from dac_core.reports.status import status_of, why_held
+from dac_core.reports.status import is_final_and_whole, status_of
 from dac_core.reports.training_set import prepare_reports
 from dac_core.workflows.read import iter_reports, read_reports
 
@@ -102,9 +102,8 @@ def test_a_history_settles_the_same_whichever_file_comes_first(messages, statuse
     for order in (slice(None), slice(None, None, -1)):
         reports = read(*messages[order])[order]
         assert "".join(reports.status.str[0]) == statuses
-        held = why_held(reports)
-        assert reports.text[held == ""].tolist() == ([] if isinstance(expected, str) else expected)
-        assert not isinstance(expected, str) or expected in held.iloc[-1]
+        assert reports.text[is_final_and_whole(reports)].tolist() == ([] if isinstance(expected, str) else expected)
+        assert not isinstance(expected, str) or expected in " ".join(reports.drop(columns="text").iloc[-1])
 
 
 def current_texts(reports):
@@ -186,7 +185,7 @@ def test_a_table_can_state_versions(header):
 )
 def test_a_tables_dates_order_its_versions_unless_day_and_month_cannot_be_told(later, earlier, settled):
     reports = read_csv(f"id,status,report_date,text\n1,Corrected,{later},a\n1,Corrected,{earlier},b\n")
-    assert reports.text[why_held(reports) == ""].tolist() == ["a"] * settled
+    assert reports.text[is_final_and_whole(reports)].tolist() == ["a"] * settled
 
 
 def test_a_status_that_is_not_understood_is_not_final():
@@ -228,8 +227,8 @@ def test_a_users_own_status_column_or_task_stays_theirs(values, options):
 
 
 def test_a_table_without_the_columns_is_final():
-    assert why_held(pd.DataFrame({"text": ["a"]})).tolist() == [""]
-    assert why_held(pd.DataFrame({"status": ["withdrawn"], "status_source": ["given"]})).tolist() == [""]
+    assert is_final_and_whole(pd.DataFrame({"text": ["a"]})).all()
+    assert is_final_and_whole(pd.DataFrame({"status": ["withdrawn"], "status_source": ["given"]})).all()
 
 
 def test_only_final_whole_reports_train_or_measure():

@@ -45,7 +45,7 @@ def test_a_saved_policy_is_active_and_reads_back_exactly(study):
     assert StudyFolder(study.path).policies.saved() == saved
     study.policies.activate("model")
     assert study.policies.find() == Policy.own(study.tasks)
-    assert study.policies.find("site-85") == saved.policy
+    assert study.policies.find("site-85") == saved.certificate.policy("site-85")
 
 
 def test_only_the_calibration_half_is_tested_and_the_policy_codes_what_was_counted(study):
@@ -108,9 +108,9 @@ def test_a_registry_is_recalibrated_on_its_own_reports_and_others_are_held(study
     registry = external.reports["registry"].iloc[0]
     saved = certified(study, replace(EASY, accuracy=0.6, registry=registry))
     assert set(saved.certificate.evidence.rows) <= set(external.reports.index)
-    assert triage(external, saved.policy).auto_coded.any()
-    assert not triage(study.scored(roles=["test"]), saved.policy).auto_coded.any()
-    assert not drift_from_calibration(study, saved.policy, external).checks
+    assert triage(external, study.policies.find()).auto_coded.any()
+    assert not triage(study.scored(roles=["test"]), study.policies.find()).auto_coded.any()
+    assert not drift_from_calibration(study, study.policies.find(), external).checks
     with pytest.raises(InputError, match=f"No calibration report is from 'Atlantis'.*{registry}"):
         calibrating.calibrate(study, replace(EASY, registry="Atlantis"))
 

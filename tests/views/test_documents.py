@@ -105,12 +105,12 @@ def test_a_certified_policy_comes_with_its_evidence(study_copy, dac, tmp_path):
     saved = study.policies.save(calibrate(study, Goal(("site",), 0.9, 0.95)))
     assert dac("report", study_copy, "--out", tmp_path / "meeting.html")[0] == 0
     text = shown((tmp_path / "meeting.html").read_text(encoding="utf-8"))
-    on_test = performance(triage(study.scored(roles=["test"]), saved.policy), ["site"])
+    on_test = performance(triage(study.scored(roles=["test"]), study.policies.find(saved.name)), ["site"])
     assert fraction(on_test.retained_accuracy) in text
     assert f"It coded {fraction(saved.certificate.evidence.coverage)} calibration reports" in text
     for part in ("at least 90% of", "Synthetic demo data", "Table 1.", "Table 2.", "No report is explained yet"):
         assert part in text
-    moved = replace(saved.policy, name=HAND_MOVED, joint_threshold=0.123, certified=False)
+    moved = replace(study.policies.find(saved.name), name=HAND_MOVED, joint_threshold=0.123, certified=False)
     text = shown(study_document(study, moved))
     assert ("Not certified." in text, "site 0.123" in text, "at least 90% of" in text) == (True, True, False)
 

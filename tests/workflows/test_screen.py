@@ -15,7 +15,7 @@ from dac_core.errors import WriteError
 from dac_core.models.cnn.settings import PRESETS
 from dac_core.store import cache, diagnoses
 from dac_core.store.study import StudyFolder
-from dac_core.triage.holds import ONLY_FROM_LESSONS
+from dac_core.triage.holds import MEANINGS, Hold
 from dac_core.triage.outcomes import triage
 from dac_core.triage.policy import Policy
 from dac_core.views.screen import stated_codes, stated_html
@@ -51,8 +51,7 @@ def test_the_rules_hold_under_every_policy(study_copy, predict):
     for policy in ("site-85", "model"):
         table, said = predict(study_copy, [DUCTAL, BENIGN, *HELD.values()], "--policy", policy)
         assert table["reportable"].tolist() == ["yes", "no", "unsure", "yes", "yes", "yes"]
-        assert not table["auto_coded"][1:].any()
-        assert table["auto_coded"][0] or policy == "model"
+        assert table["auto_coded"].tolist() == [True, *[False] * 5]
         assert table["held_reason"][1] == "set aside as not reportable"
         assert [rule for rule, reason in zip(HELD, table["held_reason"][2:], strict=True) if rule not in reason] == []
         assert ("Set aside as not reportable: 1." in said, "Warning" in said) == (True, False)
@@ -84,21 +83,35 @@ def test_reports_that_are_set_aside_are_no_drift(trained_study, demo_read, predi
     assert "drift" not in predict(trained_study, [*texts, *[BENIGN] * 150])[1]
 
 
-def test_certification_counts_the_rules_and_a_change_of_them_is_told(study_copy, dac, predict):
+def test_certification_counts_the_rules_in(study_copy, dac):
     dac("screen", study_copy, "--off")
     before = open_study(study_copy).certify("site", 0.85, name="before")
     assert "are on, since they fit" in dac("screen", study_copy, "--auto")[1]
-    assert "was certified without the diagnosis rules" in predict(study_copy, [DUCTAL])[1]
     after, study = open_study(study_copy).certify("site", 0.85), StudyFolder(study_copy)
-    triaged = triage(study.scored(roles=["calibration"]), after.policy)
+    triaged = triage(study.scored(roles=["calibration"]), study.policies.find())
     evidence = after.certificate.evidence
     assert triaged.auto_coded.loc[list(evidence.rows)].sum() == evidence.coded != before.certificate.evidence.coded
+    assert study.policies.retested(after) == evidence
     assert len(study.policies.distinct_tries()) == 2
 
-    assert "guarantee is void" in dac("screen", study_copy, "--off")[2]
-    table, said = predict(study_copy, [BENIGN])
-    assert (table["reportable"][0], "guarantee is void" in said) == ("", True)
+
+def test_a_certificate_survives_a_change_of_the_readers_code(study_copy, predict, monkeypatch):
+    open_study(study_copy).certify("site", 0.85)
+    monkeypatch.setattr(diagnoses, "fingerprint", lambda terms: "refactored")
+    table, said = predict(study_copy, [DUCTAL])
+    assert (table["auto_coded"][0], "Warning" in said) == (True, False)
+
+
+def test_a_policy_whose_test_fails_after_a_change_codes_nothing(study_copy, dac, predict):
+    open_study(study_copy).certify(["site", "histology"], 0.9)
+    assert predict(study_copy, [DUCTAL])[0]["auto_coded"][0]
+    assert "its test now fails" in dac("screen", study_copy, "--off")[2]
+    table, said = predict(study_copy, [DUCTAL, BENIGN])
+    assert (table["auto_coded"].any(), set(table["reportable"]), "codes nothing" in said) == (False, {""}, True)
+    assert table["held_reason"][0] == "the policy's guarantee no longer holds"
     assert table["uncertified_fields"][0].startswith("site, ")
+    assert "Warning" not in dac("screen", study_copy, "--auto")[2]
+    assert predict(study_copy, [DUCTAL])[0]["auto_coded"][0]
 
 
 def test_a_registrys_terms_count_from_then_on(study_copy, dac, predict, tmp_path):
@@ -111,7 +124,7 @@ def test_a_registrys_terms_count_from_then_on(study_copy, dac, predict, tmp_path
     status, _, said = dac("screen", study_copy, "--terms", terms)
     assert (status, "ours.csv" in said) == (1, True)
     table, said = predict(study_copy, [OWN_TERM])
-    assert (table["reportable"][0], "its terms have changed" in said) == ("yes", True)
+    assert (table["reportable"][0], "Warning" in said) == ("yes", False)
     assert dac("screen", study_copy, "--no-terms")[2].count("Warning") == 0
 
 
@@ -174,7 +187,7 @@ def test_a_code_that_only_lessons_taught_is_held_unless_the_text_states_it(train
     scored = answering(StudyFolder(trained_study), [DUCTAL] * 3, site="C50", histology=["8500", "8507", "8522"])
     scored = replace(scored, real_codes={"histology": ("C50 8522", "C34 8507")})
     policy = Policy("", ("site", "histology"))
-    assert triage(scored, policy).held_reason.tolist() == ["", ONLY_FROM_LESSONS, ""]
+    assert triage(scored, policy).held_reason.tolist() == ["", MEANINGS[Hold.ONLY_FROM_LESSONS].title, ""]
     assert triage(replace(scored, screen=None), policy).auto_coded.tolist() == [False, False, True]
     assert triage(scored, Policy("", ("site",))).auto_coded.all()
 

@@ -84,10 +84,10 @@ def _policy_status(view: View) -> None:
     elif view.policy.name == OWN_POLICY:
         st.caption("Policy: the model's own rule")
     else:
-        if view.policy.screen == view.study.diagnoses.fingerprint:
-            st.badge("Certified", color="blue", icon=":material/verified:")
+        if view.policy.void:
+            st.badge("Void: codes nothing", color="orange", icon=":material/warning:")
         else:
-            st.badge("Certified under other rules", color="orange", icon=":material/warning:")
+            st.badge("Certified", color="blue", icon=":material/verified:")
         st.caption(f"Policy: {plain(view.policy.name)}")
 
 

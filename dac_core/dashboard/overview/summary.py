@@ -7,8 +7,8 @@ from dac_core.dashboard.common.pieces import answer, download, plain
 from dac_core.dashboard.common.view import View
 from dac_core.dashboard.thresholds.workload_panel import promised_accuracy
 from dac_core.store.manifest import TRAINING_BATCH
-from dac_core.triage.destinations import destinations
 from dac_core.triage.evaluation import Evaluation, headline_tasks
+from dac_core.triage.outcomes import destinations
 from dac_core.views import overview
 from dac_core.views.advice import NO_TEST_REPORTS
 from dac_core.views.words import SPLIT_PHRASES, fraction, interval_text, listed, percent

@@ -117,15 +117,12 @@ def choose_focus(view: View) -> Focus:
 
 
 def count_sentence(focus: Focus) -> str:
-    """Abstentions are counted as in Table 1. What only a rule holds is counted beside them."""
     view, task, here = focus.view, plain(focus.task), focus.site_rows
     where = f"{'all sites' if focus.site == ALL_SITES else plain(view.site_label(focus.site))}"
     if focus.subject == "wrong":
-        answers = view.triaged.outcomes(focus.task).loc[here].isin(["correct", "wrong"]).sum()
+        answers = view.triaged.item_outcomes(focus.task).loc[here].isin(["correct", "wrong"]).sum()
         return f"At {where}, the model's {task} is wrong in **{len(focus.rows):,} of {counted(answers, 'answer')}**."
-    abstained = (~view.triaged.answered([focus.task])).loc[here].sum()
-    rest = f", and rules hold {len(focus.rows) - abstained:,} more" if len(focus.rows) > abstained else ""
-    return f"At {where}, the model abstains on {task} for **{abstained:,} of {counted(len(here), 'report')}**{rest}."
+    return f"At {where}, the model abstains on {task} for **{len(focus.rows):,} of {counted(len(here), 'report')}**."
 
 
 def say_none(focus: Focus) -> None:

@@ -43,7 +43,7 @@ def show_labs(focus: Focus) -> str:
     view, among = focus.view, focus.site_rows
     labs = view.scored.column("registry")
     if focus.subject == "wrong":
-        among = among[view.triaged.outcomes(focus.task).loc[among].isin(["correct", "wrong"])]
+        among = among[view.triaged.item_outcomes(focus.task).loc[among].isin(["correct", "wrong"])]
     rates = rates_by_lab(pd.Series(among.isin(focus.rows), index=among), labs)
     if rates.empty:
         named = (labs != "").any()

@@ -11,7 +11,7 @@ from dac_core.dashboard.common.charts import show_chart
 from dac_core.dashboard.common.pieces import clickable, download, list_reports, plain
 from dac_core.dashboard.common.view import View
 from dac_core.dashboard.reasons.focus import Focus, offer_fuller_view
-from dac_core.reasons.abstentions import FEWEST_TO_TEST, outcomes_at
+from dac_core.reasons.abstentions import FEWEST_TO_TEST, groups_at
 from dac_core.reasons.highlights import leading_words
 from dac_core.reasons.keyword_groups import KeywordGroups
 from dac_core.reasons.keywords import GROUPS, PAPER_KEYWORDS, parse_keywords
@@ -41,7 +41,7 @@ def groups_on_screen(view: View, task: str, site: str) -> KeywordGroups:
 
 @cached(4)
 def _groups(view: View, task: str, site: str, cap: int | None, stable_only: bool) -> KeywordGroups:
-    too_few = (outcomes_at(view.triaged, task, site) == "abstained").sum() < FEWEST_TO_TEST
+    too_few = (groups_at(view.triaged, task, site) == "abstained").sum() < FEWEST_TO_TEST
     options: dict[str, Any] = {"cap": cap, "stable_only": stable_only, "least_confident": too_few}
     return keyword_groups(view.triaged, view.top_words, view.explained.index, task=task, site=site, **options)
 
@@ -121,7 +121,7 @@ def _show_keyword_tests(view: View, groups: KeywordGroups, task: str, site: str)
 
 def _say_too_few(view: View, groups: KeywordGroups, task: str, site: str) -> None:
     """Why there is nothing to test, and where there is."""
-    outcomes = outcomes_at(view.triaged, task, site)
+    outcomes = groups_at(view.triaged, task, site)
     waiting = not outcomes.index.isin(view.explained.index).all()
     doubted = group_titles(least_confident=groups.least_confident)["abstained"].lower()
     st.info(
@@ -136,19 +136,23 @@ def _say_too_few(view: View, groups: KeywordGroups, task: str, site: str) -> Non
 
 def _say_what_is_compared(view: View, groups: KeywordGroups, task: str, site: str) -> None:
     doubted, correct = groups.abstained.rows, groups.correct.rows
-    outcomes = outcomes_at(view.triaged, task, site).value_counts(sort=False)
+    outcomes = groups_at(view.triaged, task, site).value_counts(sort=False)
     samples = view.explained.loc[doubted.union(correct)]
     counts = " to ".join(f"{count:,}" for count in sorted({samples.min(), samples.max()}))
     if groups.least_confident:
         st.info(
-            f"The model abstains on {counted(outcomes['abstained'], 'report')} here, too few to test. The "
+            f"The model is unsure of {counted(outcomes['abstained'], 'report')} here, too few to test. The "
             f"**{len(doubted):,} least confident** reports stand in for them, explained by what lowers confidence.",
             icon=":material/info:",
         )
         st.caption(f"Against {len(correct):,} other reports answered rightly, explained at {counts} samples.")
         return
     apart = outcomes.drop(["correct", "abstained"])
-    others = [f"{count:,} {OUTCOME_TITLES[str(outcome)].lower()}" for outcome, count in apart.items() if count]
+    others = [
+        f"{count:,} {OUTCOME_TITLES.get(str(outcome), str(outcome)).lower()}"
+        for outcome, count in apart.items()
+        if count
+    ]
     st.caption(
         f"From {len(doubted):,} abstained and {len(correct):,} correct reports, explained at {counts} samples."
         + (f" Counted apart: {listed(others)}." if others else "")

@@ -10,7 +10,6 @@ from dac_core.triage.policy import OWN_POLICY
 from dac_core.triage.saved import SavedPolicy
 from dac_core.views import guarantee
 from dac_core.views.policies import facts_table, tries_frame
-from dac_core.views.screen import changed_rules_warning
 
 _PICKER, _AWAITING = "active-policy", "policy-awaiting-a-yes"
 
@@ -25,7 +24,7 @@ def policy_panel(view: View, saved: SavedPolicy | None) -> None:
     else:
         if warning := guarantee.weak_goal_warning(saved.certificate.goal):
             st.warning(warning, icon=":material/warning:")
-        st.html(facts_table(guarantee.policy_facts(saved, view.study.tasks)))
+        st.html(facts_table(guarantee.policy_facts(saved, view.study.policies.retested(saved), view.study.tasks)))
         if sites := [view.site_label(site) for site in saved.certificate.scope.sites if site]:
             st.expander("The sites in scope").caption(plain(" · ".join(sites)))
     tries = view.study.policies.distinct_tries()
@@ -36,9 +35,9 @@ def policy_panel(view: View, saved: SavedPolicy | None) -> None:
             download(tries_frame(tries), "tries")
 
 
-def warn_of_changed_rules(view: View) -> None:
-    if warning := changed_rules_warning(view.saved_policy, view.study.diagnoses.fingerprint):
-        st.warning(plain(warning), icon=":material/warning:")
+def warn_if_void(view: View) -> None:
+    if view.saved_policy.void:
+        st.warning(plain(view.saved_policy.void), icon=":material/warning:")
 
 
 def follow_saved_policy(view: View) -> None:

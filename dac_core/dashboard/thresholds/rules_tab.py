@@ -37,8 +37,8 @@ def _switch(view: View) -> None:
     with st.form("rules-switch", border=False):
         place = list(_SWITCH_TITLES).index(diagnoses.switch)
         chosen = st.radio("The rules are", list(_SWITCH_TITLES), place, format_func=_SWITCH_TITLES.__getitem__)
-        if view.saved_policy.screen:
-            st.caption("The active policy was certified with them: switching them off voids its guarantee.")
+        if view.saved_policy.certified:
+            st.caption("After a change, the active policy's test is repeated. If it fails, nothing is coded.")
         if st.form_submit_button("Save for this study"):
             with showing_errors():
                 diagnoses.set_switch(chosen)

@@ -37,6 +37,18 @@ REASONS = {
     UNFAMILIAR_WORDING: Description(
         "Unfamiliar wording", "The lab's standard wording carries the doubt.", "Label some of this lab's reports"
     ),
+    "amended": Description("Amended diagnosis", "An addendum changes the diagnosis.", "Code from the addendum"),
+    "unread-addendum": Description(
+        "Addendum too far in", "An addendum lies past the words that the model reads.", "Read the addendum"
+    ),
+    "not-final": Description("Not final", "The lab may still change the report.", "Wait for the final report"),
+    "not-current": Description(
+        "Not current", "The lab has replaced or withdrawn the report.", "Use the current version, if there is one"
+    ),
+    "not-reportable": Description(
+        "Not reportable", "The text states no reportable tumor.", "Code it under Set aside, if that is wrong"
+    ),
+    "void-policy": Description("Void policy", "The policy's test no longer passes.", "Certify again"),
     CAUTIOUS: Description(
         "Cautious model", "Text and model agree, and such reports are coded well enough.", "Move the threshold"
     ),

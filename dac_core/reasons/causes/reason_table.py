@@ -13,9 +13,9 @@ from dac_core.reasons.abstentions import Subject
 from dac_core.reasons.causes import catalogue
 from dac_core.reasons.causes.main_reason import Facts, Reason, Reasoner
 from dac_core.reasons.causes.precedents import stated_codes, wordings
-from dac_core.reasons.causes.rules import reason_of_hold, rule_reasons
 from dac_core.reasons.causes.trials import causes_of_doubt, causes_of_error, doubt
 from dac_core.reasons.concepts import Concept
+from dac_core.triage.holds import Hold
 from dac_core.triage.outcomes import Triage
 
 _ALL_STATED = {"site": "stated_sites", "histology": "stated_histologies"}
@@ -76,7 +76,7 @@ def _facts(reasoner: Reasoner, triaged: Triage, evidence: Evidence, subject: Sub
     stated = stated_codes(summaries, task)
     named = summaries.get(_ALL_STATED.get(task, ""), stated)
     tested, observed = _tested(reasoner, triaged, evidence.trials, subject), _observed(evidence.trials)
-    unanswerable, rules = _unanswerable(reasoner, triaged, evidence), rule_reasons(triaged, task, rows)
+    unanswerable, rules = _of_holds(triaged, task, evidence)
     columns = zip(
         rows,
         scored.scores.predicted[task].loc[rows],
@@ -133,20 +133,18 @@ def _observed(trials: pd.DataFrame) -> dict[int, dict[str, Reason]]:
     return observed
 
 
-def _unanswerable(reasoner: Reasoner, triaged: Triage, evidence: Evidence) -> dict[int, Reason]:
-    scored, task, rows, found = triaged.scored, reasoner.task, evidence.summaries.index, {}
-    misread = (
-        evidence.trials[evidence.trials["reason"] == catalogue.DAMAGED_TEXT].drop_duplicates("row").set_index("row")
-    )
-    for row in rows[triaged.ruled_out[task].loc[rows]]:
-        if unusable := str(scored.reports.at[row, "unusable"]):
-            found[row] = reason_of_hold(unusable, otherwise=catalogue.DAMAGED_TEXT)
-            # A text that doesn't read like a report may be one that is badly misread.
-            if found[row].reason == catalogue.UNFAMILIAR_WORDING and row in misread.index:
-                finding, start, end = misread.loc[row, ["finding", "start", "end"]]
-                found[row] = Reason(catalogue.DAMAGED_TEXT, f"{found[row].evidence} {finding}", "", start, end)
-        else:
-            site = reasoner.names.label("site", scored.predicted_sites[row])
-            said = f"No training report of {site} has a code for {task}."
-            found[row] = Reason(catalogue.RARE_CODE, said, action=f"Label {task} for some reports of this site")
-    return found
+def _of_holds(triaged: Triage, task: str, evidence: Evidence) -> tuple[dict[int, Reason], dict[int, Reason]]:
+    """By row: the reasons that leave no room for another, and those of other rules that hold the item."""
+    rows, final, other = evidence.summaries.index, dict[int, Reason](), dict[int, Reason]()
+    misread = evidence.trials[evidence.trials["reason"] == catalogue.DAMAGED_TEXT]
+    misread = misread.drop_duplicates("row").set_index("row")
+    for row in rows[(triaged.held_by_rule_on([task]) | triaged.set_aside).loc[rows]]:
+        holds = [held for held in triaged.holds_of(row, task) if held.hold != Hold.UNSURE]
+        held = min(holds, key=lambda held: (held.hold != Hold.UNTRAINED, not held.meaning.reason))
+        reason = Reason(held.meaning.reason or catalogue.UNEXPLAINED, held.evidence, action=held.meaning.action)
+        # A text that doesn't read like a report may be one that is badly misread.
+        if held.hold == Hold.UNFAMILIAR and row in misread.index:
+            finding, start, end = misread.loc[row, ["finding", "start", "end"]]
+            reason = Reason(catalogue.DAMAGED_TEXT, f"{held.evidence} {finding}", "", start, end)
+        (final if held.meaning.final or held.hold == Hold.UNTRAINED else other)[row] = reason
+    return final, other

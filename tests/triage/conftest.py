@@ -13,7 +13,7 @@ def _scored(predicted, *, confidence=None, margin=None, untrained=None, **column
     def per_task(given, default):
         return pd.DataFrame({task: (given or {}).get(task, default) for task in codes}, index=codes.index)
 
-    reports = pd.DataFrame({"unusable": "", "word_count": 100, "unknown_share": 0.0} | columns, index=codes.index)
+    reports = pd.DataFrame({"unusable": False, "word_count": 100, "unknown_share": 0.0} | columns, index=codes.index)
     scores = Scores(codes, per_task(confidence, 0.99), per_task(margin, -3.0))
     return ScoredReports(reports, scores, per_task(untrained, False))
 
