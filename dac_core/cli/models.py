@@ -104,7 +104,6 @@ def promote(
     """Code with another of the study's models, certified for the active policy's goal. This is also the way back."""
     from dac_core.store.study import StudyFolder
     from dac_core.views.guarantee import promise
-    from dac_core.views.screen import changed_rules_warning
     from dac_core.workflows import promote as promoting
 
     before = StudyFolder(study)
@@ -113,7 +112,6 @@ def promote(
         return
     if saved := promoting.promote(before, model):
         typer.echo(f"Model {model} is now active, with the policy {saved.name}. {promise(saved.certificate.goal)}")
-        say(*filter(None, [changed_rules_warning(saved.policy, before.diagnoses.fingerprint)]))
     else:
         typer.echo(f"Model {model} is now active. Like model {before.model.name}, it has no certified policy.")
     say(f"Earlier codes, queues and decisions stay. To go back: dac promote {study} {before.model.name}")

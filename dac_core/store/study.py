@@ -38,6 +38,7 @@ from dac_core.store.manifest import (
 from dac_core.store.migrations.opening import current_records
 from dac_core.store.models import HISTORY, TRAINING, model_folder, read_model
 from dac_core.store.policies import PolicyStore
+from dac_core.triage.saved import SavedPolicy
 from dac_core.triage.scored import ScoredReports, as_scored
 
 if TYPE_CHECKING:
@@ -69,7 +70,7 @@ class StudyFolder:
             raise StudyError(f"The study has no model named {name!r}. It has: {', '.join(models)}.")
         self.model: ModelRecord = models[name]
         self.database = Database(self._records, self.changing)
-        self.policies = PolicyStore(self.database, self.model)
+        self.policies = PolicyStore(self.database, self.model, self._certified_on)
         self.concepts = ConceptStore(self._records, self.changing)
         self.code_names = CodeNameStore(self.path, self.changing)
         self.diagnoses = DiagnosisStore(self)
@@ -187,6 +188,11 @@ class StudyFolder:
     def explorable(self, batch: str = TRAINING_BATCH) -> ScoredReports:
         """The reports that pages may show: never those that trained the model, or that only certification reads."""
         return self.scored(batch, HELD_OUT_ROLES if batch == TRAINING_BATCH else None)
+
+    def _certified_on(self, saved: SavedPolicy) -> ScoredReports:
+        """The reports that certified a policy, among the others of their patients."""
+        roles = ("calibration", "external") if saved.certificate.goal.registry else ("calibration",)
+        return self.scored(roles=roles).joined(*map(self.scored, saved.batches))
 
     @contextmanager
     def changing(self) -> Iterator[Manifest]:

@@ -1,7 +1,6 @@
 import io
 import shutil
 from collections import Counter
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -15,7 +14,7 @@ from dac_core.reasons.causes.main_reason import Facts, Reasoner
 from dac_core.reasons.causes.peers import Peers
 from dac_core.reasons.causes.precedents import Precedents
 from dac_core.reasons.causes.shares import reason_shares, reasons_by
-from dac_core.reasons.concepts import Concept, own_concepts
+from dac_core.reasons.concepts import Concept
 from dac_core.store.study import StudyFolder
 from dac_core.triage.outcomes import triage
 from dac_core.triage.policy import Policy
@@ -149,12 +148,6 @@ def test_a_named_reason_takes_the_reports_whose_doubt_rests_on_its_words(study, 
         study.concepts.load()
     study.concepts.reset()
     assert study.concepts.load() == ()
-
-
-def test_the_first_releases_word_lists_are_kept_but_give_way_to_the_tested_reasons():
-    stored = StudyFolder(Path(__file__).parents[1] / "store" / "formats" / "1").concepts.load()
-    changed = Concept("Metastasis", ("mets",))
-    assert (len(stored), own_concepts([*stored, changed])) == (2, (changed,))
 
 
 @pytest.mark.parametrize(

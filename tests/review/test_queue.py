@@ -90,7 +90,7 @@ def test_the_second_list_has_the_confident_disagreements_surest_first(review, tr
     scored, expected = triaged.scored, {}
     blind = [tumor.reports[0].row for tumor in (*tumors("decoy"), *tumors("audit"))]
     for (row, _), confidence in (
-        scored.scores.confidence[scored.labelled & ~scored.correct & ~triaged.abstained].stack().items()
+        scored.scores.confidence[scored.labelled & ~scored.correct & triaged.answering].stack().items()
     ):
         if confidence >= 0.9 and row not in blind:
             expected[row] = max(confidence, expected.get(row, 0))

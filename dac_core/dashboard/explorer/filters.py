@@ -15,7 +15,7 @@ from dac_core.reasons.causes.catalogue import REASONS, describe, reason_called
 from dac_core.reasons.concepts import own_concepts
 from dac_core.reasons.keywords import GROUPS, Search, parse_search
 from dac_core.views.report_lists import OUTCOME_TITLES
-from dac_core.workflows.browsing import ANY, HELD, matching_rows, registries, rows_with_id
+from dac_core.workflows.browsing import ANY, matching_rows, registries, rows_with_id
 
 _WORDS_HELP = 'Reports with words that start like all of these. Put an exact word or phrase in quotes: "lymph node".'
 
@@ -34,9 +34,7 @@ def choose_reports(view: View) -> Found:
     first, second = st.container(horizontal=True), st.container(horizontal=True)
     with first:
         task, site = choose_task_and_site(view)
-        outcome = selection.choose(
-            "Outcome", "outcome", {ANY: "Any", HELD: "Abstained or held by a rule"} | OUTCOME_TITLES
-        )
+        outcome = selection.choose("Outcome", "outcome", {ANY: "Any"} | OUTCOME_TITLES)
         registry = selection.choose("Lab", "registry", {ANY: "Any"} | {lab: lab for lab in registries(view.triaged)})
     rows = matching_rows(view.triaged, task=task, site=site, outcome=outcome, registry=registry)
     with second:
@@ -52,7 +50,7 @@ def choose_reports(view: View) -> Found:
 
 def _of_reason(view: View, rows: pd.Index, task: str, site: str, outcome: str) -> pd.Index:
     """A choice of reason, for the outcomes that have reasons."""
-    if outcome not in (HELD, "abstained", "held by a rule", "wrong"):
+    if outcome not in ("abstained", "wrong"):
         return rows
     names = [*REASONS, *(concept.name for concept in own_concepts(view.study.concepts.load()))]
     titles = {ANY: "Any"} | {name: describe(name).title for name in names}
