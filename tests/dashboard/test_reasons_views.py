@@ -57,7 +57,7 @@ def test_a_reason_lists_exactly_its_reports_also_from_a_released_address(open_pa
     app = open_page(task="site", site="C34")
     count = int(re.search(r"Metastasis: (\d+)", said(app))[1])
     assert f"{count} reports** found" in said(app.button("list-metastasis").click().run())
-    released = said(open_page("reports", task="site", site="C34", outcome="held", reason="Metastasis"))
+    released = said(open_page("reports", task="site", site="C34", outcome="abstained", reason="Metastasis"))
     assert f"{count} reports** found" in released
 
 
