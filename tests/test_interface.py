@@ -60,8 +60,11 @@ def test_the_table_follows_from_the_probabilities(study, demo_read):
     np.testing.assert_allclose(probabilities.sum(axis=1), 1)
     assert table["histology"].tolist() == real.idxmax(axis=1).tolist()
     np.testing.assert_allclose(table["histology_confidence"], real.max(axis=1) / real.sum(axis=1), rtol=1e-6)
-    assert table["histology_abstained"].tolist() == (probabilities.idxmax(axis=1) == "abstain").tolist()
-    assert 0 < table["histology_abstained"].sum() < len(texts)
+    unsure = probabilities.idxmax(axis=1) == "abstain"
+    no_rule = table["held_reason"].str.fullmatch(r"(abstained on [a-z, ]+)?")
+    assert table["histology_abstained"][no_rule].equals(unsure[no_rule])
+    assert table["histology_abstained"][unsure].all()
+    assert 0 < unsure[no_rule].sum() < no_rule.sum() > 200
 
 
 def test_a_prediction_does_not_depend_on_its_batch(study, demo_read):

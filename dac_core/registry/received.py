@@ -14,7 +14,7 @@ from dac_core.registry.log import UNTOUCHED, Conclusion, History, conclusion_of
 from dac_core.registry.primaries import Codes
 from dac_core.reports.codes import NOT_REPORTABLE
 from dac_core.reports.identity import IDENTITY_COLUMNS, column, patient_keys, tumor_keys
-from dac_core.reports.status import CURRENT, SPARE_STATUS, status_of, why_held
+from dac_core.reports.status import CURRENT, SPARE_STATUS, is_final_and_whole, status_of
 from dac_core.triage.outcomes import Triage
 from dac_core.triage.patients import draw_one_a_patient
 
@@ -54,10 +54,10 @@ class Item:
 def choose_items(triaged: Triage, *, audit_share: float, seed: int) -> dict[int, Item]:
     """The held reports, those set aside, and the audit, by row id."""
     scored, random = triaged.scored, np.random.default_rng(seed)
-    whole = why_held(scored.reports) == ""
+    whole = is_final_and_whole(scored.reports)
     answers = scored.scores.predicted[list(triaged.policy.tasks)]
-    screened = triaged.set_aside | (whole & triaged.auto_coded & (answers == NOT_REPORTABLE).all(axis=1))
-    automatic = whole & triaged.auto_coded & ~screened
+    screened = triaged.set_aside | (triaged.auto_coded & (answers == NOT_REPORTABLE).all(axis=1))
+    automatic = triaged.auto_coded & ~screened
     held = ~automatic & ~screened
     # One report a patient is what a certificate speaks of, and what an interval needs.
     drawn = draw_one_a_patient(scored, seed=seed)
@@ -68,13 +68,13 @@ def choose_items(triaged: Triage, *, audit_share: float, seed: int) -> dict[int,
 
     audit = sample(automatic).union(sample(screened))
     # A report that can't be read, or isn't final, is plainly no audit report, so it would hide none.
-    plausible = held.index[held & whole & (scored.reports["unusable"] == "")]
+    plausible = held.index[held & whole & scored.usable]
     decoys = random.permutation(plausible.to_numpy(copy=True))[: min(len(audit), math.ceil(len(plausible) / 2))]
     table = pd.DataFrame(
         {
             "kind": np.select([held, screened], [HELD, SCREENED], AUDIT),
             "blind": held.index.isin([*audit, *decoys]),
-            "reason": triaged.held_reason.where(whole, why_held(scored.reports)),
+            "reason": triaged.held_reason,
         }
     )
     return {row: Item(*values) for row, *values in table[~automatic | table["blind"]].itertuples(name=None)}

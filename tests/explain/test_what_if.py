@@ -12,6 +12,7 @@ from dac_core.explain.doubt_words import MOST_WORDS
 from dac_core.explain.explanation import Target
 from dac_core.explain.masked_text import MaskableText
 from dac_core.models.tokens import UNKNOWN, Vocabulary
+from dac_core.reasons.abstentions import groups_at
 from dac_core.reports.limits import REPORT_CHARACTERS
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
@@ -48,7 +49,7 @@ def pasted_case(study, text, policy=None):
 
 def cases(study, policy, task, outcome, count=1):
     triaged = triage(study.explorable(), policy)
-    rows = triaged.unsure.index[triaged.item_outcomes(task) == outcome][:count]
+    rows = triaged.unsure.index[groups_at(triaged, task, "all") == outcome][:count]
     assert len(rows) == count
     return [stored_case(study, triaged, row) for row in rows]
 

@@ -114,7 +114,7 @@ def test_python_gives_a_row_a_text_and_keeps_nothing_of_them(study):
     two = "A. Breast, biopsy: ductal carcinoma.\nB. Left kidney, biopsy: clear cell renal cell carcinoma. Zyxwood"
     texts = [BREAST, "", two, "Skin of the back, excision: seborrheic keratosis. No malignancy is seen."]
     table = opened.reasons(texts, task="site")
-    assert table["reason"].tolist() == ["", "not-stated", "several-tumors", "not-stated"]
+    assert table["reason"].tolist() == ["", "not-stated", "several-tumors", "not-reportable"]
     assert table[["evidence", "action"]].ne("").to_numpy().tolist() == [[False] * 2, *[[True] * 2] * 3]
     assert table.loc[2, "evidence"] == opened.reasons(two)["evidence"][0]
     cached = [pd.read_parquet(file).to_string() for file in study.path.glob("cache/trials-*")]

@@ -43,7 +43,7 @@ def messy(make_scored):
             subsite=subsite,
             patient_id=patients.astype(str),
             tumor_id="1",
-            unusable=np.where(random.random(count) < 0.02, "the report has no text", ""),
+            unusable=random.random(count) < 0.02,
         )
 
     return reports
@@ -186,3 +186,15 @@ def test_an_impossible_goal_is_refused(options, message):
 def test_calibration_without_labels_is_refused(halves, make_scored):
     with pytest.raises(InputError, match="No calibration report has a given label for site"):
         certify(halves[0], make_scored({"site": ["C50"]}), SITE)
+
+
+def test_a_certificate_is_void_once_the_rules_stop_holding_the_errors(make_scored):
+    wrong = np.arange(300) % 5 == 0
+
+    def reports(held):
+        return make_scored({"site": ["C50"] * 300}, site=np.where(wrong, "C34", "C50"), unusable=held)
+
+    found = certify(reports(wrong), reports(wrong), Goal(("site",)))
+    assert found.retest(reports(wrong)) == found.evidence
+    assert found.why_void(found.evidence) == ""
+    assert "60 of the 300 calibration reports" in found.why_void(found.retest(reports(False)))

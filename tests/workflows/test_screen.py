@@ -15,6 +15,8 @@ from dac_core.errors import WriteError
 from dac_core.models.cnn.settings import PRESETS
 from dac_core.store import cache, diagnoses
 from dac_core.store.study import StudyFolder
+from dac_core.triage import checks
+from dac_core.triage.checks import text_holds
 from dac_core.triage.holds import MEANINGS, Hold
 from dac_core.triage.outcomes import triage
 from dac_core.triage.policy import Policy
@@ -47,11 +49,18 @@ def predict(dac, tmp_path):
 
 
 def test_the_rules_hold_under_every_policy(study_copy, predict):
-    open_study(study_copy).certify("site", 0.85)
-    for policy in ("site-85", "model"):
+    study = open_study(study_copy)
+    study.certify("site", 0.85)
+    unsure = [task for task in study.tasks if study.predict_proba(DUCTAL, task).iloc[0].idxmax() == "abstain"]
+    for policy, held_by_doubt in {
+        "site-85": "",
+        "model": f"abstained on {', '.join(unsure)}" if unsure else "",
+    }.items():
         table, said = predict(study_copy, [DUCTAL, BENIGN, *HELD.values()], "--policy", policy)
         assert table["reportable"].tolist() == ["yes", "no", "unsure", "yes", "yes", "yes"]
-        assert table["auto_coded"].tolist() == [True, *[False] * 5]
+        assert not table["auto_coded"][1:].any()
+        assert table["held_reason"][0] == held_by_doubt
+        assert table["auto_coded"][0] == (held_by_doubt == "")
         assert table["held_reason"][1] == "set aside as not reportable"
         assert [rule for rule, reason in zip(HELD, table["held_reason"][2:], strict=True) if rule not in reason] == []
         assert ("Set aside as not reportable: 1." in said, "Warning" in said) == (True, False)
@@ -102,15 +111,19 @@ def test_a_certificate_survives_a_change_of_the_readers_code(study_copy, predict
     assert (table["auto_coded"][0], "Warning" in said) == (True, False)
 
 
-def test_a_policy_whose_test_fails_after_a_change_codes_nothing(study_copy, dac, predict):
-    open_study(study_copy).certify(["site", "histology"], 0.9)
-    assert predict(study_copy, [DUCTAL])[0]["auto_coded"][0]
-    assert "its test now fails" in dac("screen", study_copy, "--off")[2]
-    table, said = predict(study_copy, [DUCTAL, BENIGN])
-    assert (table["auto_coded"].any(), set(table["reportable"]), "codes nothing" in said) == (False, {""}, True)
+def test_a_policy_whose_test_fails_after_a_change_codes_nothing(study_copy, dac, predict, monkeypatch):
+    def stricter(stated, codes, max_words):
+        """As a later release might be. It leaves too few calibration reports coded to show the accuracy."""
+        return text_holds(stated, codes, max_words) | {Hold.AMENDED: pd.Series(stated.index > 0)}
+
+    open_study(study_copy).certify("site", 0.85)
+    with monkeypatch.context() as patch:
+        patch.setattr(checks, "text_holds", stricter)
+        assert "its test now fails" in dac("screen", study_copy)[2]
+        table, said = predict(study_copy, [DUCTAL])
+    assert (table["auto_coded"][0], "codes nothing" in said) == (False, True)
     assert table["held_reason"][0] == "the policy's guarantee no longer holds"
     assert table["uncertified_fields"][0].startswith("site, ")
-    assert "Warning" not in dac("screen", study_copy, "--auto")[2]
     assert predict(study_copy, [DUCTAL])[0]["auto_coded"][0]
 
 
