@@ -30,8 +30,7 @@ class ModelRecord(BaseModel, frozen=True):
     untrained_sites: dict[str, tuple[str, ...]]  # for each task, the sites where training had no label for it
     # For each task that lessons taught, what the real training reports had, such as "C50 8500".
     real_codes: dict[str, tuple[str, ...]] = {}
-    # Why the model's own rule holds a task: see ``unproven.py``. Format 1 lacks it, so it is worked out on opening.
-    unproven_tasks: dict[str, str] | None = None
+    unproven_tasks: dict[str, str]  # why the model's own rule holds a task: see ``unproven.py``
     familiarity: FamiliarityRecord
     retraining_account: tuple[str, ...] = ()  # what a later model learnt from; empty for a study's first
     created: datetime = Field(default_factory=lambda: datetime.now(UTC).replace(microsecond=0))

@@ -9,7 +9,6 @@ import pandas as pd
 
 from dac_core.models.protocol import class_probabilities, scores_from_logits
 from dac_core.models.record import MIN_WORDS, ModelRecord
-from dac_core.models.unproven import unproven_tasks
 from dac_core.progress import Progress, silent
 from dac_core.reports.identity import column
 from dac_core.selective.scores import Scores
@@ -68,13 +67,6 @@ def _score_part(classifier: Classifier, model: ModelRecord, reports: pd.DataFram
             columns[score_column(task, f"confidence{rank}")] = confidence[each, best]
             confidence[each, best] = -1
     return pd.DataFrame(columns, index=reports.index)
-
-
-def with_unproven_tasks(model: ModelRecord, reports: pd.DataFrame, table: pd.DataFrame) -> ModelRecord:
-    """Complete a record of format 1, from the reports that it was trained with and their rows of ``score_reports``."""
-    tuning = reports[reports["role"] == "tuning"]
-    unproven = unproven_tasks(stored_scores(model, table.loc[tuning.index]), tuning, model.classes, model.settings)
-    return model.model_copy(update={"unproven_tasks": unproven})
 
 
 def stored_scores(model: ModelRecord, table: pd.DataFrame) -> Scores:

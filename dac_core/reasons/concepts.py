@@ -41,27 +41,6 @@ def parse_words(text: str) -> tuple[str, ...]:
     return tuple(dict.fromkeys(words))
 
 
-# The first release saved these along with a study's own. The tested reasons have taken their place.
-_FORMERLY_BUILT_IN = (
-    Concept("Metastasis", parse_words("metast* mets primary origin unknown")),
-    Concept("Lymph-node specimen", parse_words("lymph node nodes nodal sentinel lymphadenectomy")),
-    Concept("Several sites", parse_words("synchronous multiple sites"), several_organs=True),
-    Concept(
-        "Hedged diagnosis",
-        parse_words(
-            "favor* favour* suspici* suggest* possibl* probabl* likely cannot excluded versus vs differential "
-            "equivocal indeterminate uncertain consistent compatible"
-        ),
-    ),
-    Concept("Too little text", parse_words("scant insufficient inadequate"), shorter_than=50),
-)
-
-
-def own_concepts(concepts: Sequence[Concept]) -> tuple[Concept, ...]:
-    """Without the word lists that were once built in, and were saved along with a study's own."""
-    return tuple(concept for concept in concepts if concept not in _FORMERLY_BUILT_IN)
-
-
 def check_concepts(concepts: Sequence[Concept]) -> None:
     if len(concepts) > MOST_CONCEPTS:
         raise InputError(f"There can be at most {MOST_CONCEPTS} reasons.")

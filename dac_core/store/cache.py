@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
@@ -13,15 +13,7 @@ from safetensors.numpy import load, save
 
 from dac_core.files import make_private_folder, replacing, write_table
 
-if TYPE_CHECKING:
-    from dac_core.store.study import StudyFolder
-
 Arrays = Mapping[str, NDArray[Any]]
-
-
-def cache_file(study: "StudyFolder", name: str) -> Path:
-    """``name`` must tell all that the content depends on."""
-    return study.cache / name
 
 
 def cached_arrays(path: Path, make: Callable[[], Arrays]) -> Arrays:

@@ -3,24 +3,20 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-import numpy as np
 import pandas as pd
-import pyarrow.parquet as pq
-from numpy.typing import NDArray
 
 from dac_core.errors import StudyError, WriteError
-from dac_core.files import clear_abandoned_drafts
 from dac_core.models.record import ModelRecord
 from dac_core.models.scoring import score_reports
 from dac_core.reports.names import CodeNames
 from dac_core.reports.retraining import TEXT_KEY
-from dac_core.store.batches import predictions_file, reports_file, write_predictions
+from dac_core.store.batches import BatchStore, predictions_file, write_predictions
 from dac_core.store.code_names import CODE_NAMES, CodeNameStore
 from dac_core.store.concepts import ConceptStore
 from dac_core.store.database import Database
@@ -30,10 +26,7 @@ from dac_core.store.manifest import (
     HELD_OUT_ROLES,
     MANIFEST,
     TRAINING_BATCH,
-    BatchRecord,
     Manifest,
-    locked,
-    read_manifest,
 )
 from dac_core.store.migrations.opening import current_records
 from dac_core.store.models import HISTORY, TRAINING, model_folder, read_model
@@ -51,19 +44,18 @@ def stamp_of(study: Path) -> tuple[int, ...]:
     return tuple(file.stat().st_mtime_ns for file in files if file.exists())
 
 
-class StudyFolder:
+class StudyFolder(BatchStore):
     """One model of a study, as the manifest stood when it was opened. Safe to share between threads.
 
-    Tables are indexed by row id. Torch is imported only when the classifier is first asked for.
+    Torch is imported only when the classifier is first asked for.
     """
 
     def __init__(self, path: Path | str, model: str | None = None, *, records: Path | None = None) -> None:
         """An older study is migrated first, unless ``records`` says where its migrated records lie."""
-        self.path = Path(path).expanduser().absolute()
-        self._records = records or current_records(self.path)
-        self.cache = self._records / "cache"
-        self.stamp = stamp_of(self.path)
-        self.manifest = read_manifest(self._records)
+        path = Path(path).expanduser().absolute()
+        records = records or current_records(path)
+        self.stamp = stamp_of(path)
+        super().__init__(path, records)
         models = {record.name: record for record in self.manifest.models}
         name = model or self.manifest.active_model
         if name not in models:
@@ -73,12 +65,19 @@ class StudyFolder:
         self.policies = PolicyStore(self.database, self.model, self._certified_on)
         self.concepts = ConceptStore(self._records, self.changing)
         self.code_names = CodeNameStore(self.path, self.changing)
-        self.diagnoses = DiagnosisStore(self)
-        self._cleared_drafts = False
+        self.diagnoses = DiagnosisStore(self, self.model)
         self._loading = threading.Lock()
         self._classifier: Classifier | None = None
         self._score_tables: dict[str, pd.DataFrame] = {}
         self._scored: dict[tuple[str, ...], ScoredReports] = {}
+
+    def reopen(self, model: str | None = None) -> StudyFolder:
+        """The study as it is now, with that model or else the active one."""
+        return StudyFolder(self.path, model, records=None if self._records == self.path else self._records)
+
+    def each_model(self) -> list[StudyFolder]:
+        """Oldest first."""
+        return [self.reopen(model.name) for model in self.manifest.models]
 
     @property
     def tasks(self) -> tuple[str, ...]:
@@ -118,37 +117,6 @@ class StudyFolder:
         files = [model_folder(self.path, one.name) / TRAINING for one in self.manifest.models if one.retraining_account]
         table = pd.concat([pd.DataFrame(columns=["batch", TEXT_KEY], dtype=str), *map(self._read_rows, files)])
         return table[(table["batch"] != TRAINING_BATCH) & ~table.index.duplicated()].fillna("")
-
-    def batch(self, name: str) -> BatchRecord:
-        for batch in self.manifest.batches:
-            if batch.name == name:
-                return batch
-        raise StudyError(f"The study has no batch named {name!r}.")
-
-    def reports(self, batch: str = TRAINING_BATCH, only: Sequence[str] | None = None) -> pd.DataFrame:
-        """A batch's reports with all their columns but the text, or with those of ``only`` that they have."""
-        return self._read_rows(reports_file(self.path, batch), only)
-
-    def reports_with_text(self, batch: str = TRAINING_BATCH, filters: list[Any] | None = None) -> pd.DataFrame:
-        """All columns, of the rows that pass Parquet's ``filters``."""
-        with self._reading(reports_file(self.path, batch)) as path:
-            return pd.read_parquet(path, filters=filters).set_index("row")
-
-    def texts(self, batch: str, rows: Sequence[int]) -> pd.Series:
-        """The texts of some rows, in the order asked for."""
-        if not len(rows):
-            return pd.Series([], dtype=str)
-        with self._reading(reports_file(self.path, batch)) as path:
-            table = pq.read_table(path, columns=["row", "text"], filters=[("row", "in", rows)])
-            texts: pd.Series = table.to_pandas().set_index("row")["text"].loc[list(rows)]
-        return texts
-
-    def texts_in_parts(self, batch: str, rows: NDArray[np.int64], size: int) -> Iterator[pd.Series]:
-        """In the order of the file and at most ``size`` at a time, so that they are never all in memory."""
-        with self._reading(reports_file(self.path, batch)) as path, pq.ParquetFile(path) as file:
-            for part in file.iter_batches(size, columns=["row", "text"]):
-                if len(wanted := part.filter(np.isin(part["row"].to_numpy(), rows))):
-                    yield wanted.to_pandas().set_index("row")["text"]
 
     def score_table(self, batch: str = TRAINING_BATCH) -> pd.DataFrame:
         """The stored rows of ``score_reports``. Reports that the model trained on have none."""
@@ -194,39 +162,5 @@ class StudyFolder:
         roles = ("calibration", "external") if saved.certificate.goal.registry else ("calibration",)
         return self.scored(roles=roles).joined(*map(self.scored, saved.batches))
 
-    @contextmanager
-    def changing(self) -> Iterator[Manifest]:
-        """Stands around every change: holds off the others, and gives the manifest as it is now. It can be nested."""
-        if self._records != self.path:
-            raise WriteError(
-                f"Can't change the study {self.path}: an older release made it, and it can't be upgraded where it "
-                "lies. Make it writable, or work on a copy."
-            )
-        self._check_in_place()  # Before the lock, which would make the folder anew.
-        with locked(self.path):
-            manifest = self._check_in_place()
-            if not self._cleared_drafts:
-                clear_abandoned_drafts(self.path, "**/.*.tmp")
-                self._cleared_drafts = True
-            yield manifest
-
-    def _check_in_place(self) -> Manifest:
-        manifest = read_manifest(self._records)
-        same_model = any(model.sha256 == self.model.sha256 for model in manifest.models)
-        if not same_model or manifest.batches[0].sha256 != self.manifest.batches[0].sha256:
-            raise StudyError(f"The study {self.path} was replaced by another while it was open. Start again.")
-        return manifest
-
-    @contextmanager
-    def _reading(self, path: Path) -> Iterator[Path]:
-        try:
-            yield path
-        except (OSError, ValueError, KeyError) as error:
-            self._check_in_place()
-            raise StudyError(f"The study is damaged: {path} is missing or can't be read.") from error
-
-    def _read_rows(self, path: Path, only: Sequence[str] | None = None) -> pd.DataFrame:
-        with self._reading(path), pq.ParquetFile(path) as file:
-            wanted = [name for name in file.schema_arrow.names if only is None or name in ("row", *only)]
-            table: pd.DataFrame = file.read([name for name in wanted if name != "text"]).combine_chunks().to_pandas()
-        return table.set_index("row")
+    def _is_in(self, manifest: Manifest) -> bool:
+        return super()._is_in(manifest) and any(model.sha256 == self.model.sha256 for model in manifest.models)

@@ -9,7 +9,6 @@ import pandas as pd
 
 from dac_core.files import make_private_folder, replacing
 from dac_core.progress import Progress, silent
-from dac_core.store.cache import cache_file
 from dac_core.store.study import StudyFolder
 
 _REPORTS_AT_ONCE = 2048
@@ -55,7 +54,7 @@ def word_index(study: StudyFolder, batch: str, progress: Progress = silent) -> b
 
 
 def index_file(study: StudyFolder, batch: str) -> Path:
-    return cache_file(study, f"words-{batch}-{study.batch(batch).sha256[:16]}-{study.model.sha256[:16]}.sqlite")
+    return study.cache / f"words-{batch}-{study.batch(batch).sha256[:16]}-{study.model.sha256[:16]}.sqlite"
 
 
 def _fill(index: sqlite3.Connection, study: StudyFolder, batch: str, progress: Progress) -> None:

@@ -172,4 +172,4 @@ def as_scored(model: ModelRecord, reports: pd.DataFrame, table: pd.DataFrame, sc
     facts = table[list(TEXT_FACTS)].astype({"unusable": bool})
     described = reports.drop(columns=["text", *TEXT_FACTS], errors="ignore").join(facts)
     labelled = given_labels_only(described, model.tasks)
-    return ScoredReports(labelled, scores, untrained, model.unproven_tasks or {}, screen, model.name, model.real_codes)
+    return ScoredReports(labelled, scores, untrained, model.unproven_tasks, screen, model.name, model.real_codes)

@@ -12,7 +12,7 @@ from dac_core.reasons.abstentions import ALL_SITES, Subject, TopWords, browsing_
 from dac_core.reasons.discovery import Discovery, discover
 from dac_core.reasons.keyword_groups import Group, KeywordGroups, group_rows
 from dac_core.reasons.keywords import default_keywords, parse_keywords
-from dac_core.store.cache import cache_file, cached_rows
+from dac_core.store.cache import cached_rows
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
 from dac_core.store.word_index import containing
@@ -67,7 +67,7 @@ def keyword_table(
         missing = (correct if kind == "class" else doubted).difference(pd.Index(stored["row"].unique()))
         if missing.empty:
             return stored
-        path = cache_file(study, f"top-words-{study.model.sha256[:16]}-{study.tasks.index(task)}-{kind}.parquet")
+        path = study.cache / f"top-words-{study.model.sha256[:16]}-{study.tasks.index(task)}-{kind}.parquet"
         fresh = cached_rows(path, missing, partial(_explain, study, task, kind))
         return pd.concat([stored, fresh[fresh["row"].isin(missing)]], ignore_index=True).astype({"word": "category"})
 

@@ -37,9 +37,9 @@ def promote(study: StudyFolder, name: str) -> SavedPolicy | None:
     Each model has its own active policy, which counts only while the model is active. So the policy is made ready
     first, and the one write of the manifest switches both.
     """
-    _ = StudyFolder(study.path, name).classifier  # An unknown or damaged model is refused before any change.
+    _ = study.reopen(name).classifier  # An unknown or damaged model is refused before any change.
     with study.changing() as manifest:
-        active, other = StudyFolder(study.path), StudyFolder(study.path, name)
+        active, other = study.reopen(), study.reopen(name)
         found = prospect(active, other)
         if isinstance(found, Shortfall):
             raise StudyError(refusal(found, name, active.model.name))

@@ -13,7 +13,7 @@ from dac_core.reasons.causes.search import CLUES_VERSION, ClueFinder, concept_cl
 from dac_core.reasons.causes.templates import SAMPLE, Template
 from dac_core.reasons.causes.trials import run_trials
 from dac_core.reasons.concepts import Concept
-from dac_core.store.cache import cache_file, cached_rows, rows_in
+from dac_core.store.cache import cached_rows, rows_in
 from dac_core.store.study import StudyFolder
 
 _REPORTS_AT_ONCE = 256
@@ -52,7 +52,7 @@ class TrialRunner:
     def file(self, batch: str, *concepts: Concept) -> Path:
         study = self._study
         basis = (CLUES_VERSION, study.diagnoses.fingerprint, study.model.sha256, study.batch(batch).sha256, concepts)
-        return cache_file(study, f"trials-{batch}-{hashlib.sha256(repr(basis).encode()).hexdigest()[:16]}.parquet")
+        return study.cache / f"trials-{batch}-{hashlib.sha256(repr(basis).encode()).hexdigest()[:16]}.parquet"
 
     @cached_property
     def _clue_finder(self) -> ClueFinder:

@@ -14,7 +14,7 @@ from dac_core.reasons.causes.main_reason import Reasoner
 from dac_core.reasons.causes.peers import Peers
 from dac_core.reasons.causes.precedents import Precedents, Wording
 from dac_core.reasons.causes.reason_table import Evidence, no_reasons, reason_table
-from dac_core.reasons.concepts import Concept, own_concepts
+from dac_core.reasons.concepts import Concept
 from dac_core.reports.identity import column
 from dac_core.reports.label_sources import AUTOMATIC, source_of
 from dac_core.reports.sites import sites_of
@@ -53,7 +53,7 @@ class ReasonFinder:
         progress: Progress = silent,
     ) -> dict[str, pd.DataFrame]:
         """For each task, the ``reason_table`` of some of a batch's ``rows_needing_reasons``."""
-        rows, concepts = _all_of(wanted), own_concepts(self.study.concepts.load())
+        rows, concepts = _all_of(wanted), self.study.concepts.load()
         if rows.empty:
             return dict.fromkeys(wanted, no_reasons())
         trials = self._trials.of_stored(batch, rows, concepts, progress)
@@ -64,7 +64,7 @@ class ReasonFinder:
         self, texts: pd.Series, triaged: Triage, wanted: Wanted, subject: Subject = "abstained"
     ) -> dict[str, pd.DataFrame]:
         """The same for reports that are not in the study. Nothing of them is kept."""
-        study, rows, concepts = self.study, _all_of(wanted), own_concepts(self.study.concepts.load())
+        study, rows, concepts = self.study, _all_of(wanted), self.study.concepts.load()
         if rows.empty:
             return dict.fromkeys(wanted, no_reasons())
         trials = self._trials.of_texts(texts, rows, triaged.scored.column("registry").loc[texts.index], concepts)

@@ -64,7 +64,7 @@ def added_labels(study: StudyFolder, batches: Sequence[str]) -> pd.DataFrame:
 def gather_lessons(study: StudyFolder) -> TrainingSet:
     """What a model that is trained now would learn from."""
     offered = added_labels(study, [batch.name for batch in study.manifest.batches])
-    models = (StudyFolder(study.path, model.name) for model in study.manifest.models)
+    models = study.each_model()
     certifying = {batch for model in models for saved in model.policies.all_saved() for batch in saved.batches}
     reserved = offered["batch"].isin(certifying) | marked_as_held_out(offered)
     first = study.reports_with_text().assign(batch=TRAINING_BATCH)
@@ -108,4 +108,4 @@ def retrain(
         model = model.model_copy(update=stored)
         write_predictions(study.path, model, TRAINING_BATCH, scores)
         write_manifest(study.path, manifest.model_copy(update={"models": (*manifest.models, model)}))
-    return StudyFolder(study.path, name)
+    return study.reopen(name)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from dac_core.explain.similarity import Floats, SimilarityIndex
 from dac_core.progress import Progress, silent
-from dac_core.store.cache import Arrays, cache_file, cached_arrays
+from dac_core.store.cache import Arrays, cached_arrays
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
 
@@ -43,7 +43,7 @@ def training_index(study: StudyFolder, progress: Progress = silent) -> Similarit
         sample = np.vstack(list(features_of(rows[:: -(-len(rows) // _FITTED_ON)], silent)))
         return vars(SimilarityIndex.fit(rows, sample, features_of(rows, progress)))
 
-    path = cache_file(study, f"similarity-{study.model.sha256[:16]}.safetensors")
+    path = study.cache / f"similarity-{study.model.sha256[:16]}.safetensors"
     return SimilarityIndex(**cached_arrays(path, build))
 
 

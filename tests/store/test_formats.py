@@ -1,19 +1,27 @@
 """A study of every released format still opens, whole. The stored studies are synthetic, and never regenerated."""
 
+import runpy
 import shutil
 from pathlib import Path
 
 import pytest
 
 import dac_core
+from dac_core.store.manifest import FORMAT_VERSION
 from dac_core.store.study import StudyFolder
 from dac_core.store.word_index import containing
 from dac_core.workflows.review import Review
 
+FORMATS = Path(__file__).parent / "formats"
 
-@pytest.fixture(params=sorted(int(path.name) for path in (Path(__file__).parent / "formats").glob("[0-9]")))
+
+@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
 def study(request, tmp_path):
-    return StudyFolder(shutil.copytree(Path(__file__).parent / "formats" / str(request.param), tmp_path / "study"))
+    if request.param == FORMAT_VERSION and not (FORMATS / str(FORMAT_VERSION)).exists():  # It is not released yet.
+        runpy.run_path(FORMATS / "make.py")["make_study"](tmp_path / "study")
+    else:
+        shutil.copytree(FORMATS / str(request.param), tmp_path / "study")
+    return StudyFolder(tmp_path / "study")
 
 
 def test_its_model_still_gives_the_stored_scores(study):
@@ -54,7 +62,7 @@ def test_its_policy_reviews_and_concepts_are_there(study):
     assert study.concepts.load() == ()  # It had only the word lists that were once built in.
 
 
-@pytest.mark.parametrize("study", [2], indirect=True)
+@pytest.mark.parametrize("study", range(2, FORMAT_VERSION + 1), indirect=True)
 def test_its_intakes_versions_terms_and_second_model_are_there(study, dac, tmp_path):
     [tumor] = Review(study).find("P1")
     assert [(report.name, report.status) for report in tumor.reports] == [("N1", "superseded"), ("N1", "final")]

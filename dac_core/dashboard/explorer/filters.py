@@ -12,7 +12,6 @@ from dac_core.dashboard.reasons.focus import Focus, choose_task_and_site, shown_
 from dac_core.dashboard.reasons.keyword_panel import groups_on_screen
 from dac_core.models.tokens import Vocabulary
 from dac_core.reasons.causes.catalogue import REASONS, describe, reason_called
-from dac_core.reasons.concepts import own_concepts
 from dac_core.reasons.keywords import GROUPS, Search, parse_search
 from dac_core.views.report_lists import OUTCOME_TITLES
 from dac_core.workflows.browsing import ANY, matching_rows, registries, rows_with_id
@@ -52,7 +51,7 @@ def _of_reason(view: View, rows: pd.Index, task: str, site: str, outcome: str) -
     """A choice of reason, for the outcomes that have reasons."""
     if outcome not in ("abstained", "wrong"):
         return rows
-    names = [*REASONS, *(concept.name for concept in own_concepts(view.study.concepts.load()))]
+    names = [*REASONS, *(concept.name for concept in view.study.concepts.load())]
     titles = {ANY: "Any"} | {name: describe(name).title for name in names}
     bookmarked = reason_called(selection.recall("reason"))
     reason = selection.choose("Reason", "reason", titles, default=bookmarked if bookmarked in titles else ANY)

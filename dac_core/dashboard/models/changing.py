@@ -93,7 +93,7 @@ def _switch(study: StudyFolder, name: str) -> None:
 
 @cached(2)
 def _open_model(study: StudyFolder, name: str) -> StudyFolder:
-    return StudyFolder(study.path, name)
+    return study.reopen(name)
 
 
 @cached(4, spinner="Testing the active policy's goal")

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import pandas as pd
 import streamlit as st
 
-from dac_core.dashboard.common.pieces import download, plain, showing_errors
-from dac_core.reasons.concepts import Concept, own_concepts, parse_words
+from dac_core.dashboard.common.pieces import download, showing_errors
+from dac_core.reasons.concepts import Concept, parse_words
 from dac_core.store.study import StudyFolder
-from dac_core.views.words import listed
 
 _BLANKS = {"name": "", "words": "", "several_organs": False, "shorter_than": 0}
 
@@ -26,8 +25,6 @@ def _edit(study: StudyFolder, opened: tuple[Concept, ...]) -> None:
         r"words clearly lowers the doubt. A star stands for any ending, as in neoadjuv\*. Add one in the last row. "
         "They are kept with the study, for everyone who opens it."
     )
-    if former := [plain(concept.name) for concept in opened if concept not in own_concepts(opened)]:
-        st.caption(f"Unless you change them, the built-in reasons stand in for {listed(former)}.")
     columns = {
         "name": st.column_config.TextColumn("Reason"),
         "words": st.column_config.TextColumn("Words", width="large"),

@@ -21,7 +21,7 @@ RECENT = 10
 
 def list_models(study: StudyFolder) -> pd.DataFrame:
     """A row for each model, oldest first. Its policy is the one that it has or last had."""
-    models = [StudyFolder(study.path, model.name) for model in study.manifest.models]
+    models = study.each_model()
     return pd.DataFrame(
         {
             "model": one.model.name,

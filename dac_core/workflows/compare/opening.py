@@ -94,7 +94,7 @@ def open_study_comparison(study: StudyFolder) -> Comparison:
     )
     if alternatives := folder.scores() if folder.exists else {}:
         reports = reports.loc[folder.reports().index]
-    others = [StudyFolder(study.path, one.name) for one in study.manifest.models if one.name != study.model.name]
+    others = [one for one in study.each_model() if one.model.name != study.model.name]
     scores = {}
     for model in (study, *reversed(others)):
         own = model.explorable().take(reports.index)
