@@ -155,8 +155,8 @@ class Study:
         It is an Altair chart: a notebook shows it, and ``.save("curve.svg")`` writes it. ``tasks`` must all be right,
         and are by default the certified ones, or the paper's three. The other arguments are those of ``evaluate``.
         """
+        from dac_core.views.document import to_altair
         from dac_core.views.overview import splits_chart
-        from dac_core.views.svg import to_altair
 
         evaluation = self._evaluation(reports, policy)
         chosen = [tasks] if isinstance(tasks, str) else tasks or headline_tasks(evaluation.policy)

@@ -1,14 +1,28 @@
-"""One HTML file that carries all that it needs."""
+"""Files that need no browser and no network: a chart as a picture, and an HTML file that carries all that it needs."""
 
 from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
 
+import altair as alt
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from dac_core.views import html, words
-from dac_core.views.svg import PAGE_WIDTH, Chart, to_svg
+
+# An Altair chart, or a Vega-Lite spec whose named datasets are tables.
+Chart = alt.Chart | alt.LayerChart | dict[str, Any]
+
+# What fits between the margins of A4 and of Letter paper.
+PAGE_WIDTH = 700
+
+_PADDING = {"left": 5, "top": 5, "right": 40, "bottom": 5}  # Slanted labels overhang on the right.
+_STYLE = {
+    "font": "Arial, Helvetica, sans-serif",
+    "view": {"stroke": None},
+    "axis": {"labelFontSize": 11, "titleFontWeight": "normal", "gridColor": "#eee", "domain": False, "ticks": False},
+    "axisY": {"labelPadding": 6},
+}
 
 
 def render(template: str, *, model_sha256: str, synthetic: bool, **content: Any) -> str:
@@ -28,3 +42,24 @@ def render(template: str, *, model_sha256: str, synthetic: bool, **content: Any)
 
 def drawn(chart: Chart, width: int = PAGE_WIDTH) -> Markup:
     return Markup("<figure>{}</figure>").format(Markup(to_svg(chart, width)))
+
+
+def to_svg(chart: Chart, width: int = PAGE_WIDTH) -> str:
+    """For white paper, with labels and all within ``width``."""
+    import vl_convert
+
+    spec = _spec(chart)
+    spec |= {"width": width, "autosize": {"type": "fit-x", "contains": "padding"}, "padding": _PADDING}
+    spec["config"] = {**spec.get("config", {}), **_STYLE}
+    return str(vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]))
+
+
+def to_altair(layers: dict[str, Any]) -> alt.LayerChart:
+    return alt.LayerChart.from_dict(_spec(layers) | {"width": PAGE_WIDTH})
+
+
+def _spec(chart: Chart) -> dict[str, Any]:
+    """The Vega-Lite spec, with its data as plain records."""
+    if not isinstance(chart, dict):
+        return dict(chart.to_dict())
+    return {**chart, "datasets": {name: alt.to_values(table)["values"] for name, table in chart["datasets"].items()}}

@@ -14,9 +14,8 @@ from streamlit.testing.v1 import AppTest
 
 from dac_core.dashboard.data import reading
 from dac_core.dashboard.data.classes import class_counts
-from dac_core.dashboard.data.code_names import names_table
-from dac_core.dashboard.data.public_data import TCGA
-from dac_core.dashboard.data.sources import PATH
+from dac_core.dashboard.data.sources import PATH, TCGA
+from dac_core.dashboard.data.this_study import names_table
 from dac_core.jobs.job import Job, Status, all_jobs
 from dac_core.models.cnn.settings import PRESETS
 from dac_core.reports import tcga

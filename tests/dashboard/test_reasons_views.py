@@ -91,7 +91,7 @@ def test_an_added_keyword_keeps_no_other_sites_word(open_page):
 
 def test_a_report_is_found_by_its_id_whatever_the_filters_and_the_id_stays_out_of_the_address(open_page, study):
     report_id = StudyFolder(study).explorable().reports["report_id"].iloc[-1]
-    app = open_page("reports", site="C50", words="zzz", _id=f" {report_id.lower()} ")
+    app = open_page("reports", site="C50", words="zzz", id=f" {report_id.lower()} ")
     assert app.header[0].value.replace("\\", "") == f"Report {report_id}"
     assert report_id.lower() not in str(app.query_params).lower()
 

@@ -1,11 +1,9 @@
 """Drawing a chart, with a button that saves it as SVG."""
 
-from typing import Any
-
 import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
-from dac_core.views.svg import Chart, to_svg
+from dac_core.views.document import Chart, to_svg
 
 
 def show_chart(chart: Chart, name: str) -> DeltaGenerator:
@@ -14,8 +12,7 @@ def show_chart(chart: Chart, name: str) -> DeltaGenerator:
         if isinstance(chart, dict):
             st.vega_lite_chart(dict(chart), width="stretch")
         else:
-            drawable: Any = chart
-            st.altair_chart(drawable, width="stretch")
+            st.altair_chart(chart, width="stretch")
         return download_svg(chart, name)
 
 

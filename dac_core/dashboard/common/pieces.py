@@ -9,8 +9,8 @@ import altair as alt
 import pandas as pd
 import streamlit as st
 
+from dac_core.dashboard.common import selection
 from dac_core.dashboard.common.charts import download_svg
-from dac_core.dashboard.common.selection import remember
 from dac_core.errors import DacError
 from dac_core.reports.export import to_csv_bytes
 
@@ -20,7 +20,7 @@ _MARKDOWN = re.compile(r"[!-/:-@\[-`{-~]")
 _FOUND_LATER = re.compile(r"(?<=:)(?=//|[\w+-]+:)|(?<=@)(?=\S)|(?<=www)(?=\.)|(?<=[<>~-])(?=[-=>])", re.IGNORECASE)
 _EMPTY_SPAN = ":red[]"  # ends a run of text, and adds no character to what is copied
 
-EXPLORER_FILTERS = ("site", "outcome", "registry", "words", "reason", "bar", "_id", "report", "explain")
+EXPLORER_FILTERS = ("site", "outcome", "registry", "words", "reason", "bar", "id", "report", "explain")
 
 
 def plain(text: object) -> str:
@@ -58,6 +58,27 @@ def download(table: pd.DataFrame | Callable[[], pd.DataFrame], name: str, label:
     )
 
 
+def go_to(page: str, **choices: str | None) -> None:
+    """Open a page, such as "reports", with some choices made."""
+    selection.remember(**choices)
+    st.switch_page(f"pages/{page}.py", query_params=selection.address())
+
+
+def list_reports(**filters: str | None) -> None:
+    """Open the Report explorer with these choices made, and none of its other filters."""
+    go_to("reports", **dict.fromkeys(EXPLORER_FILTERS) | filters)
+
+
+def link_to(page: str, label: str) -> None:
+    """The link carries the choices, or Back would stop at an address without them."""
+    st.page_link(f"pages/{page}.py", label=label, icon=":material/arrow_forward:", query_params=selection.address())
+
+
+def lead_on(page: str, question: str) -> None:
+    st.divider()
+    link_to(page, f"Next: {question}")
+
+
 def clickable(chart: alt.Chart | alt.LayerChart, key: str, on_click: Callable[[dict[str, Any]], None]) -> None:
     """Draw a chart with a selection named "picked", and pass on the fields of the mark that is clicked."""
     # A new key after each click clears the chart's selection, so that the same mark can be clicked again.
@@ -72,19 +93,3 @@ def clickable(chart: alt.Chart | alt.LayerChart, key: str, on_click: Callable[[d
     with st.container(key=key, gap=None):
         st.altair_chart(chart, key=widget, on_select=clicked, selection_mode="picked", width="stretch")
         download_svg(chart, key)
-
-
-def go_to(page: str, **choices: str | None) -> None:
-    """Open a page, such as "reports", with some choices made."""
-    remember(**choices)
-    st.switch_page(f"pages/{page}.py")
-
-
-def list_reports(**filters: str | None) -> None:
-    """Open the Report explorer with these choices made, and none of its other filters."""
-    go_to("reports", **dict.fromkeys(EXPLORER_FILTERS) | filters)
-
-
-def lead_on(page: str, question: str) -> None:
-    st.divider()
-    st.page_link(f"pages/{page}.py", label=f"Next: {question}", icon=":material/arrow_forward:")

@@ -1,7 +1,7 @@
-"""What the user has chosen. It outlives a change of page, and stands in the URL, so that a view can be bookmarked.
+"""What the user has chosen, and what each choice belongs to.
 
-Values are text. Anything may be typed into a URL, so a value that doesn't fit is passed over for the default. A name
-that starts with an underscore, as that of a patient's id must, stays out of the URL and so of the browser's history.
+A choice outlives a change of page, and is forgotten as soon as what it belongs to changes. Choices stand in the
+address, so that a view can be bookmarked. Anything may be typed there, so a value that doesn't fit gives the default.
 """
 
 from collections.abc import Callable, Mapping, Sequence
@@ -10,15 +10,26 @@ from typing import Any
 import streamlit as st
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
+from dac_core.store.manifest import TRAINING_BATCH
+
+# The owners. Each is a choice itself: the batch and the model belong to the study, and the policy to the model.
+STUDY, BATCH, MODEL, POLICY = "study", "batch", "active-model", "policy"
+SLIDER = "at-"  # starts the name of a data item's slider
+
+# Any other choice belongs to the study.
+_OWNERS = {
+    **dict.fromkeys([STUDY, "reviewer"]),
+    **dict.fromkeys(["report", "registry", "compare"], BATCH),
+    **dict.fromkeys([POLICY, "candidate", "model", "against", "cell", "compared"], MODEL),
+    **dict.fromkeys(["score", "together", "tasks"], POLICY),
+}
+# These stay out of the address, and so out of the browser's history.
+_PRIVATE = {MODEL, "id"}
 _CHOICES = "selection"
-# On a change of page, Streamlit puts addresses without choices into the history, and Back would stop at each of them.
-_SKIP_BARE_ADDRESSES = """
-<style>[data-testid="stElementContainer"]:has(#history-steps) { display: none; }</style>
-<span id="history-steps"></span>
-<script>
-history.pushState = (...step) => History.prototype[location.search ? "pushState" : "replaceState"].apply(history, step);
-</script>
-"""
+
+
+def _owner(name: str) -> str | None:
+    return POLICY if name.startswith(SLIDER) else _OWNERS.get(name, STUDY)
 
 
 def _choices() -> dict[str, str]:
@@ -31,33 +42,56 @@ def recall(name: str, default: str = "") -> str:
 
 
 def remember(**values: str | None) -> None:
-    """None forgets a value."""
+    """None forgets a value. What belonged to an old value is forgotten first, so one call can choose all anew."""
     for name, value in values.items():
-        if value is None:
-            _choices().pop(name, None)
-        else:
-            _choices()[name] = value
+        if value != _choices().get(name):
+            _forget(name)
+    _choices().update({name: value for name, value in values.items() if value is not None})
+
+
+def _forget(name: str) -> None:
+    _choices().pop(name, None)
+    st.session_state.pop(f"belongings-{name}", None)
+    for owned in {*_choices(), BATCH, MODEL, POLICY}:
+        if _owner(owned) == name:
+            _forget(owned)
 
 
 def forget_all() -> None:
-    _choices().clear()
+    _forget(MODEL)
 
 
-def adopt_url() -> None:
-    """Take the URL's choices when it was opened, or reached with Back or Forward.
+def settle(owner: str, identity: str) -> None:
+    """Say which study, model or policy is open. Choices that name none are taken to be made for it."""
+    _choices().setdefault(owner, identity)
+    remember(**{owner: identity})
 
-    At any other time the URL may lag: a click that comes as a run ends carries the address from before that run.
+
+def belongings(owner: str) -> dict[str, Any]:
+    """A place for what is not text, such as a file or a result. It is emptied when the owner changes."""
+    kept: dict[str, Any] = st.session_state.setdefault(f"belongings-{owner}", {})
+    return kept
+
+
+def address() -> dict[str, str]:
+    """The choices that a link carries. The policy is named only beside a choice that belongs to it."""
+    needless = {POLICY} - set(map(_owner, _choices())) | ({BATCH} if recall(BATCH) == TRAINING_BATCH else set())
+    return {name: value for name, value in _choices().items() if name not in _PRIVATE | needless}
+
+
+def adopt_address() -> None:
+    """Take the address's choices when it was opened, or reached with Back or Forward.
+
+    At any other time the address may lag: a click that comes as a run ends carries the one from before that run.
     """
-    st.html(_SKIP_BARE_ADDRESSES, unsafe_allow_javascript=True)
     run = get_script_run_ctx()
     if st.query_params and (_CHOICES not in st.session_state or (run and run.is_history_navigation)):
-        st.session_state[_CHOICES] = st.query_params.to_dict()
+        remember(**dict.fromkeys(address()) | st.query_params.to_dict())
 
 
-def publish_url() -> None:
-    public = {name: value for name, value in _choices().items() if not name.startswith("_")}
-    if st.query_params.to_dict() != public:
-        st.query_params.from_dict(public)
+def publish_address() -> None:
+    if st.query_params.to_dict() != address():
+        st.query_params.from_dict(address())
 
 
 def bound(

@@ -23,6 +23,7 @@ _ICON, _LOGO = (str(Path(__file__).with_name(name)) for name in ("icon.svg", "lo
 _PAGE_STYLE = """
 [data-testid="stMainBlockContainer"] { padding: 2.6rem 3rem 4rem; max-width: 92rem; }
 [data-testid="stHeader"] { background: transparent; }
+.st-key-pages [data-testid="stElementContainer"] { margin: 0; }
 .st-key-answer p { font-size: 1.2rem; line-height: 1.5; }
 /* Streamlit's own CSV export doesn't guard formulas, so each table has a button of ours. */
 [data-testid="stElementToolbarButton"]:has(button[aria-label="Download as CSV"]) { display: none; }
@@ -34,11 +35,15 @@ def run(pages: list[st.Page]) -> None:
     disable_debug_mode()  # Altair checks a chart when it is drawn, and need not check each part as well.
     st.set_page_config(layout="wide", page_icon=_ICON)
     st.logo(_LOGO, icon_image=_ICON, size="large")
-    page = st.navigation(pages)
+    page = st.navigation(pages, position="hidden")
     st.set_page_config(page_title=f"{page.title} · DAC Explorer")
     st.html(f"<style>{STYLE}{_PAGE_STYLE}</style>")
-    selection.adopt_url()
+    selection.adopt_address()
+    links = st.sidebar.container(key="pages", gap=None)
     path = pick_study()
+    for each in pages:
+        # Unlike Streamlit's own menu, these carry the choices, so a change of page is one step of the history.
+        links.page_link(each, query_params=selection.address(), width="stretch")
     if path == demo_path() and not is_study(path):
         _build_demo()
         return
@@ -50,7 +55,7 @@ def run(pages: list[st.Page]) -> None:
                 st.badge("Synthetic demo data: its figures say nothing of real reports", color="violet")
         page.run()
         read_ahead(view)
-    selection.publish_url()
+    selection.publish_address()
 
 
 def current_view() -> View:

@@ -2,12 +2,13 @@
 
 import os
 from collections import Counter
+from hashlib import sha256
 from pathlib import Path
 
 import streamlit as st
 
 from dac_core.dashboard.common import selection
-from dac_core.dashboard.common.job_status import job_progress
+from dac_core.dashboard.common.job_status import job_progress, progress_bar
 from dac_core.dashboard.common.pieces import plain, showing_errors
 from dac_core.dashboard.common.server import STUDY_VARIABLE
 from dac_core.dashboard.common.sliders import policy_on_screen, reset_sliders
@@ -27,9 +28,7 @@ def _studies() -> dict[str, Path]:
 
 
 def use_study(path: Path) -> None:
-    """Switch to a study. Choices made for the last one mean nothing in it."""
     note_use(path)
-    selection.forget_all()
     selection.remember(study=next((name for name, known in _studies().items() if known == path), None))
 
 
@@ -38,9 +37,8 @@ def pick_study() -> Path:
     name = selection.recall("study", next(iter(studies)))
     if name not in studies:
         st.sidebar.warning(f"There is no study named {plain(name)} here. Open it on the Data page.")
-        selection.forget_all()
         name = next(iter(studies))
-    selection.remember(study=name)
+    selection.settle(selection.STUDY, name)
     st.session_state["study-picker"] = name
     st.sidebar.selectbox(
         "Study",
@@ -54,6 +52,8 @@ def pick_study() -> Path:
 def pick_view(path: Path) -> View:
     study = open_folder(path)
     saved = study.policies.find()
+    selection.settle(selection.MODEL, study.model.sha256)
+    selection.settle(selection.POLICY, sha256(f"{study.model.sha256}{saved!r}".encode()).hexdigest()[:8])
     with st.sidebar:
         training, *added = study.manifest.batches
         batches = {batch.name: batch.title for batch in (training, *reversed(added))}
@@ -68,13 +68,8 @@ def pick_view(path: Path) -> View:
 def _read_diagnoses(view: View) -> None:
     """An older study's are read on its first visit, which must not look like a hang."""
     if view.study.diagnoses.is_on:
-        place = st.empty()
-
-        def show(stage: str, done: int, total: int) -> None:
-            place.progress(done / total, f"{stage}, which is done only once")
-
-        view.study.diagnoses.read(view.batch, view.scored.reports.index, show)
-        place.empty()
+        with progress_bar() as progress:
+            view.study.diagnoses.read(view.batch, view.scored.reports.index, progress)
 
 
 def _policy_status(view: View) -> None:

@@ -30,7 +30,7 @@ _LOOSEST: dict[ScoreName, float] = {"margin": _STOPS["margin"][-1], "confidence"
 
 
 def _name(task: str) -> str:
-    return f"at-{task}"
+    return selection.SLIDER + task
 
 
 def _score(saved: Policy) -> ScoreName:

@@ -7,7 +7,7 @@ import streamlit as st
 
 from dac_core.dashboard.common import selection
 from dac_core.dashboard.common.job_status import progress_bar
-from dac_core.dashboard.common.pieces import download, plain
+from dac_core.dashboard.common.pieces import download, link_to, plain
 from dac_core.dashboard.common.view import View
 from dac_core.dashboard.data.reading import Checked, ask_for_reports
 from dac_core.errors import InputError, StudyError
@@ -35,8 +35,8 @@ def add_a_batch(view: View) -> None:
     if checked is None:
         return
     st.subheader("3\\. Add them", anchor=False)
-    added: dict[object, tuple[str, list[str]]] = st.session_state.setdefault(_ADDED, {})
-    key = (view.study.path, view.study.model.created, checked.key)
+    added: dict[object, tuple[str, list[str]]] = selection.belongings(selection.STUDY).setdefault(_ADDED, {})
+    key = (view.study.model.created, checked.key)
     if key in added and added[key][0] not in (batch.name for batch in view.study.manifest.removed_batches):
         _show_added(view, *added[key])
     elif asked := _ask_how(view, checked):
@@ -44,7 +44,7 @@ def add_a_batch(view: View) -> None:
             batch, _ = added[key] = _add(view.study, checked.read, *asked, progress)
             if batch:
                 explain_in_background(view.study)
-                selection.remember(batch=batch, report=None)
+                selection.remember(batch=batch)
         st.rerun()
 
 
@@ -103,6 +103,6 @@ def _show_added(view: View, name: str, lines: list[str]) -> None:
     )
     with st.container(horizontal=True, vertical_alignment="center"):
         download_predictions(view, name, "codes")
-        st.page_link("pages/reports.py", label="Explore the reports", icon=":material/arrow_forward:")
+        link_to("reports", "Explore the reports")
         if lines:
-            st.page_link("pages/review.py", label="Review what was held", icon=":material/arrow_forward:")
+            link_to("review", "Review what was held")

@@ -7,7 +7,6 @@ import streamlit as st
 from dac_core.dashboard.common.job_status import job_progress
 from dac_core.dashboard.common.pieces import go_to, plain, showing_errors
 from dac_core.dashboard.common.sidebar import use_study
-from dac_core.dashboard.data.sources import forget_kept
 from dac_core.jobs.job import Job, Status, all_jobs
 from dac_core.workflows.library import demo_path, is_study, recently_used
 
@@ -48,7 +47,6 @@ def _buttons(job: Job, status: Status, current: Path, *, usable: bool) -> None:
 
 
 def open_study(path: Path) -> None:
-    forget_kept()
     use_study(path)
     go_to("overview")
 

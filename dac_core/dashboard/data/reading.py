@@ -8,8 +8,7 @@ import streamlit as st
 
 from dac_core.dashboard.common.pieces import download, plain
 from dac_core.dashboard.data.columns import KEY_TITLES, Tables, choose_columns, look_at_tables
-from dac_core.dashboard.data.public_data import TCGA, ask_for_tcga
-from dac_core.dashboard.data.sources import Given, ask_for_files, choose_way, forget_kept, kept
+from dac_core.dashboard.data.sources import TCGA, Given, ask_for_files, ask_for_tcga, choose_way, forget_kept, kept
 from dac_core.dashboard.explain.report_input import FORMATS, show_account
 from dac_core.errors import InputError
 from dac_core.reports.columns import METADATA_COLUMNS, RECOGNISED_TASKS

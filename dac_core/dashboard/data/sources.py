@@ -1,4 +1,4 @@
-"""Where reports and labels come from: an upload, or a path on this computer."""
+"""Where reports and labels come from: an upload, a path on this computer, or the public TCGA reports."""
 
 import os
 from collections.abc import Callable, Hashable
@@ -8,9 +8,14 @@ from typing import Any, TypeVar
 
 import streamlit as st
 
-from dac_core.dashboard.common.pieces import showing_errors
+from dac_core.dashboard.common import selection
+from dac_core.dashboard.common.job_status import progress_bar
+from dac_core.dashboard.common.pieces import plain, showing_errors
 from dac_core.dashboard.common.uploads import ask_for_uploads
 from dac_core.errors import InputError
+from dac_core.files import make_private_folder
+from dac_core.locations import home
+from dac_core.reports import tcga
 from dac_core.reports.files import as_sources
 from dac_core.reports.read import Source
 
@@ -18,6 +23,7 @@ UPLOAD, PATH = "Upload", "A path on this computer"
 _KEPT = "data-kept"
 
 Value = TypeVar("Value")
+TCGA = "The public TCGA reports"
 
 
 @dataclass(frozen=True)
@@ -31,10 +37,7 @@ class Given:
 
 def choose_way(label: str, form: str, *more: str) -> str:
     ways = [UPLOAD, PATH, *more]
-    return (
-        st.segmented_control(label, ways, default=UPLOAD, required=True, key=f"{form}-way", persist_state="session")
-        or UPLOAD
-    )
+    return st.segmented_control(label, ways, default=UPLOAD, required=True, key=f"{form}-way", persist_state="session")
 
 
 def ask_for_files(label: str, form: str, way: str, *, hint: str) -> Given | None:
@@ -68,7 +71,7 @@ def on_disk(path: Path) -> Given:
 
 def kept(name: str, key: Hashable, make: Callable[[], Value], doing: str) -> Value:
     """Slow work, done again only when its key changes. A refusal is kept too. Only this session sees it."""
-    store: dict[str, tuple[Hashable, Any, str]] = st.session_state.setdefault(_KEPT, {})
+    store: dict[str, tuple[Hashable, Any, str]] = selection.belongings(selection.STUDY).setdefault(_KEPT, {})
     if name not in store or store[name][0] != key:
         store.pop(name, None)  # Two big reads need not be in memory at once.
         with st.spinner(doing, show_time=True):
@@ -84,6 +87,39 @@ def kept(name: str, key: Hashable, make: Callable[[], Value], doing: str) -> Val
 
 def forget_kept(form: str = "") -> None:
     """Let go of what one form has read, or by default of everything."""
-    store = st.session_state.get(_KEPT, {})
+    store = selection.belongings(selection.STUDY).get(_KEPT, {})
     for name in [name for name in store if name.startswith(form)]:
         del store[name]
+
+
+def ask_for_tcga() -> Given | None:
+    """The joined table, once it is on this computer."""
+    table = home() / "tcga.csv.gz"
+    if table.exists():
+        st.caption(plain(tcga.CREDIT))
+        return on_disk(table)
+    sources = tcga.public_sources()
+    st.write("Real, labelled reports from GitHub. This is the only use of the internet, and none of your data is sent.")
+    st.caption(plain(tcga.CREDIT))
+    download = st.button("Download the TCGA reports", type="primary", icon=":material/cloud_download:")
+    outcome = st.container()
+    with st.expander("No internet here? Fetch the files by hand"):
+        steps, _, _command = tcga.by_hand(sources).rpartition("\n")
+        st.code(steps, language=None, wrap_lines=True)
+        typed = st.text_input("The folder that holds them", key="tcga-folder")
+        by_hand = st.button("Use these files")
+    if download or by_hand:
+        with outcome:
+            try:
+                _fetch(table, sources, typed_path(typed) if by_hand else None)
+            except InputError as error:
+                cause = str(error).removesuffix(tcga.by_hand(sources))
+                st.error(plain(f"{cause} How to fetch the files by hand is below."), icon=":material/cloud_off:")
+    return None
+
+
+def _fetch(table: Path, sources: tcga.PinnedFiles, folder: Path | None) -> None:
+    make_private_folder(table.parent)
+    with progress_bar() as progress:
+        tcga.download_tcga(table, progress=progress, source_folder=folder, sources=sources)
+    st.rerun()

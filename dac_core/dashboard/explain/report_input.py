@@ -9,14 +9,13 @@ from dac_core.dashboard.common import selection
 from dac_core.dashboard.common.pieces import plain
 from dac_core.dashboard.common.uploads import ask_for_uploads
 from dac_core.dashboard.common.view import View
+from dac_core.dashboard.data.sources import forget_kept, kept
 from dac_core.locations import EXAMPLE_REPORTS
 from dac_core.reports.limits import REPORT_CHARACTERS
 from dac_core.store.batches import truncation_lines
 from dac_core.triage.scored import ScoredReports
 from dac_core.workflows.predict import score_new
 from dac_core.workflows.read import read_reports
-
-_SCORED = "scored-uploads"
 
 FORMATS = "Text, PDF, Word, RTF, CSV, Excel, Parquet, JSON Lines, HL7, NAACCR XML, FHIR, or a zip of them."
 
@@ -55,13 +54,11 @@ def _pasted(view: View) -> tuple[pd.Series, ScoredReports] | None:
 def _uploaded(view: View) -> tuple[pd.Series, ScoredReports] | None:
     uploads, model = ask_for_uploads("Reports", "uploader", help=FORMATS), view.study.model
     if uploads is None:
-        st.session_state.pop(_SCORED, None)
+        forget_kept("upload")
         st.caption(FORMATS)
         return None
-    if st.session_state.get(_SCORED, [None])[0] != (key := (uploads.ids, view.study.stamp, model.sha256)):
-        with st.spinner("Reading and scoring"):
-            read = read_reports(uploads.files)
-            st.session_state[_SCORED] = key, read, score_new(view.study, [read.reports])
-    _, read, scored = st.session_state[_SCORED]
+    read = kept("upload-read", uploads.ids, lambda: read_reports(uploads.files), "Reading")
+    basis = (uploads.ids, view.study.stamp, model.sha256)
+    scored = kept("upload-scores", basis, lambda: score_new(view.study, [read.reports]), "Scoring")
     show_account([*read.account.lines(), *truncation_lines(scored.reports["word_count"], model.max_words)])
     return read.reports["text"], scored

@@ -9,7 +9,7 @@ from dac_core.dashboard.common import selection
 from dac_core.dashboard.common.pieces import EXPLORER_FILTERS, plain
 from dac_core.dashboard.common.view import View
 from dac_core.dashboard.reasons.focus import Focus, choose_task_and_site, shown_reasons
-from dac_core.dashboard.reasons.keyword_panel import groups_on_screen
+from dac_core.dashboard.reasons.words_panel import groups_on_screen
 from dac_core.models.tokens import Vocabulary
 from dac_core.reasons.causes.catalogue import REASONS, describe, reason_called
 from dac_core.reasons.keywords import GROUPS, Search, parse_search
@@ -39,7 +39,7 @@ def choose_reports(view: View) -> Found:
     with second:
         rows = _of_reason(view, rows, task, site, outcome)
         searches = parse_search(selection.type_in("Words", "words", help=_WORDS_HELP), view.study.classifier.vocabulary)
-        wanted = selection.type_in("Report or patient id", "_id", help="Finds it whatever the other filters say.")
+        wanted = selection.type_in("Report or patient id", "id", help="Finds it whatever the other filters say.")
     if wanted.strip():
         return Found(task, rows_with_id(view.scored.reports, wanted), searches)
     for search in searches:
@@ -75,7 +75,7 @@ def _of_clicked_bar(view: View, rows: pd.Index, task: str, site: str, searches: 
 
 
 def say_none_found() -> None:
-    if selection.recall("_id").strip():
+    if selection.recall("id").strip():
         st.info(
             "No report here has that id. Reports that the model learned from, or that are kept for certifying, are "
             "not listed. An added batch is chosen in the sidebar."

@@ -20,19 +20,18 @@ _LAST = "last-certification"
 
 
 @dataclass(frozen=True)
-class _Request:
+class _Form:
     goal: Goal
     batches: tuple[str, ...]
     name: str | None
 
-    def with_accuracy(self, accuracy: float) -> "_Request":
+    def with_accuracy(self, accuracy: float) -> "_Form":
         return replace(self, goal=replace(self.goal, accuracy=accuracy))
 
 
 @dataclass(frozen=True)
 class _Attempt:
-    model_sha256: str
-    request: _Request
+    request: _Form
     done: Certification | None  # None while a goal that promises little awaits the user's word
 
 
@@ -54,7 +53,7 @@ def certify_tab(view: View) -> str:
     return plain(guarantee.promise(saved.certificate.goal))
 
 
-def _ask(view: View) -> _Request | None:
+def _ask(view: View) -> _Form | None:
     """None while a field is not filled in as it must be."""
     default = required_tasks(view.study)
     tasks = selection.choose_several("Data items that must all be right", "certify", view.task_titles, default=default)
@@ -75,7 +74,7 @@ def _ask(view: View) -> _Request | None:
         return None
     score = next((score for score in SCORE_TITLES if score == chosen), None)
     goal = Goal(tuple(tasks), round(accuracy / 100, 8), round(confidence / 100, 8), score, registry)
-    return _Request(goal, batches, name.strip() or None)
+    return _Form(goal, batches, name.strip() or None)
 
 
 def _choose_batches(view: View) -> tuple[str, ...]:
@@ -94,7 +93,7 @@ def _choose_registry(view: View, batches: tuple[str, ...]) -> str | None:
     return selection.choose("Lab", "certify-for", titles, help=hint) or None
 
 
-def _certify(view: View, request: _Request, *, confirmed: bool = False) -> None:
+def _certify(view: View, request: _Form, *, confirmed: bool = False) -> None:
     selection.remember(accuracy=f"{request.goal.accuracy * 100:.10g}")
     with showing_errors():
         done = None
@@ -102,19 +101,20 @@ def _certify(view: View, request: _Request, *, confirmed: bool = False) -> None:
             done = certify_study(view.study, request.goal, batches=request.batches, name=request.name)
             if not isinstance(done.result, Shortfall):
                 follow_saved_policy(view)
-        st.session_state[_LAST] = _Attempt(view.study.model.sha256, request, done)
+        selection.belongings(selection.MODEL)[_LAST] = _Attempt(request, done)
         st.rerun()
 
 
-def _last_attempt(view: View, on_screen: _Request | None) -> None:
+def _last_attempt(view: View, on_screen: _Form | None) -> None:
     """What came of the last click, for as long as it is true of the form and the active policy."""
-    last: _Attempt | None = st.session_state.get(_LAST)
+    kept = selection.belongings(selection.MODEL)
+    last: _Attempt | None = kept.get(_LAST)
     if last is None:
         return
     result = last.done and last.done.result
     replaced = result and not isinstance(result, Shortfall) and result.name != view.saved_policy.name
-    if replaced or (last.model_sha256, last.request) != (view.study.model.sha256, on_screen):
-        del st.session_state[_LAST]
+    if replaced or last.request != on_screen:
+        del kept[_LAST]
     elif last.done is None:
         _confirm(view, last.request)
     else:
@@ -126,7 +126,7 @@ def _last_attempt(view: View, on_screen: _Request | None) -> None:
             st.caption(note)
 
 
-def _confirm(view: View, request: _Request) -> None:
+def _confirm(view: View, request: _Form) -> None:
     goal = request.goal
     st.warning(
         f"**Are you sure?** {guarantee.weak_goal_warning(goal)} Nothing has changed yet.", icon=":material/help:"
@@ -137,10 +137,10 @@ def _confirm(view: View, request: _Request) -> None:
             _certify(view, request.with_accuracy(meant))
         if st.button(f"Certify {guarantee.target(goal.accuracy)} anyway"):
             _certify(view, request, confirmed=True)
-        st.button("Cancel", on_click=st.session_state.pop, args=(_LAST, None))
+        st.button("Cancel", on_click=selection.belongings(selection.MODEL).pop, args=(_LAST, None))
 
 
-def _out_of_reach(view: View, request: _Request, shortfall: Shortfall) -> None:
+def _out_of_reach(view: View, request: _Form, shortfall: Shortfall) -> None:
     headline, *advice = map(plain, guarantee.shortfall_lines(shortfall))
     st.warning(f"**{headline}** The active policy stays as it was.\n\n{' '.join(advice)}", icon=":material/block:")
     if shortfall.best_accuracy and st.button(f"Settle for {guarantee.target(shortfall.best_accuracy)}"):

@@ -1,4 +1,4 @@
-"""What the open study holds and where it lies, and opening another."""
+"""What the open study holds and where it lies, the names of its codes, and opening another study."""
 
 import pandas as pd
 import streamlit as st
@@ -7,11 +7,12 @@ from dac_core.dashboard.common.caching import cached
 from dac_core.dashboard.common.pieces import download, plain
 from dac_core.dashboard.common.view import View, open_folder
 from dac_core.dashboard.data.batches import download_predictions
-from dac_core.dashboard.data.code_names import choose_code_names
 from dac_core.dashboard.data.job_cards import open_study
 from dac_core.dashboard.data.sources import typed_path
-from dac_core.errors import StudyError
+from dac_core.errors import InputError, StudyError
 from dac_core.reports.identity import IDENTITY_COLUMNS, patient_keys
+from dac_core.reports.names import CodeNames
+from dac_core.reports.read import Upload
 from dac_core.store.manifest import MANIFEST, TRAINING_BATCH
 from dac_core.store.study import StudyFolder
 from dac_core.views.words import counted, listed
@@ -47,7 +48,7 @@ def describe_study(view: View) -> None:
     st.subheader("Batches", anchor=False)
     _show_batches(view)
     st.subheader("Code names", anchor=False)
-    choose_code_names(study)
+    _choose_code_names(study)
 
 
 @cached(8)
@@ -88,3 +89,38 @@ def open_another_study() -> None:
             raise StudyError(f"There is no study at {path}. A study's folder holds a file called {MANIFEST}.")
         open_folder(path).policies.find()  # A damaged study is refused before it becomes the one that opens first.
         open_study(path)
+
+
+def _choose_code_names(study: StudyFolder) -> None:
+    own = study.code_names
+    st.write(
+        f"This study shows codes with {'**your own** names, and else ' if own.has_own else ''}the built-in names. "
+        "To change some, download the table, edit it, and upload it as CSV."
+    )
+    with st.container(horizontal=True, vertical_alignment="center"):
+        download(lambda: names_table(study), "code_names", "Download the names")
+        if own.has_own:
+            st.button("Return to the built-in names", on_click=own.reset, type="tertiary")
+    with st.form("code-names", clear_on_submit=True, border=False):
+        file = st.file_uploader("A CSV with the columns task, code and name", type="csv")
+        pressed = st.form_submit_button("Use these names")
+    if pressed:
+        if file is None:
+            raise InputError("Upload a file of names first.")
+        own.replace(Upload(file.name, file.getvalue()))
+        st.rerun()
+
+
+def names_table(study: StudyFolder) -> pd.DataFrame:
+    """The names of the study's classes, and any that the user gave before, in the form that is read back."""
+    names, built_in = study.names, CodeNames.load()
+    classes = {(task, code) for task, codes in study.model.classes.items() for code in codes}
+    # A histology is named together with its behavior.
+    listed = {(task, code) for task, code in names.names if (task, code.partition("/")[0]) in classes}
+    unlisted = classes - {(task, code.partition("/")[0]) for task, code in listed} - listed
+    own = {key for key, name in names.names.items() if built_in.names.get(key) != name}
+    rows = [
+        (task, code, names.name(task, code), names.keywords.get(code, ""))
+        for task, code in sorted(listed | unlisted | own)
+    ]
+    return pd.DataFrame(rows, columns=["task", "code", "name", "keyword"])
