@@ -8,8 +8,7 @@ from dac_core.dashboard.explain.report_input import own_reports
 from dac_core.dashboard.explorer.report_list import choose_report
 from dac_core.dashboard.explorer.report_panel import show_own_report
 from dac_core.triage.outcomes import triage
-from dac_core.views.outcomes import verdict_sentence
-from dac_core.views.report_lists import coding_list
+from dac_core.views.outcomes import coding_list, verdict_sentence
 from dac_core.workflows.predict import prediction_table
 from dac_core.workflows.what_if import DecidedReport
 

@@ -5,7 +5,6 @@ import streamlit as st
 from dac_core.dashboard.common.pieces import lead_on
 from dac_core.dashboard.common.shell import current_view
 from dac_core.dashboard.overview import details, summary
-from dac_core.dashboard.overview.exports import export_study
 from dac_core.dashboard.thresholds.policy_panel import warn_if_void
 from dac_core.triage.evaluation import Evaluation
 from dac_core.workflows.evaluate import unseen_splits
@@ -32,4 +31,4 @@ lead_on("thresholds", "What do I gain and lose by moving the line?")
 
 # Last, so that the page stands while a report is made.
 with corner:
-    export_study(view)
+    details.export_study(view)

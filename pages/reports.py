@@ -7,7 +7,7 @@ from dac_core.dashboard.common.shell import current_view
 from dac_core.dashboard.explorer.filters import choose_reports, say_none_found
 from dac_core.dashboard.explorer.report_list import choose_report
 from dac_core.dashboard.explorer.report_panel import show_stored_report
-from dac_core.views.report_lists import report_list
+from dac_core.views.outcomes import report_list
 from dac_core.views.words import counted
 
 view = current_view()

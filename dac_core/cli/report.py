@@ -20,14 +20,13 @@ def report(
     """Write one HTML file for a quality meeting: data, model, policy, accuracy, reasons and limits."""
     from dac_core.files import replacing
     from dac_core.store.study import StudyFolder
-    from dac_core.workflows.rare_words import FEWEST_PATIENTS_TO_SHARE
 
     folder = StudyFolder(study)
     check_output_file(out)
     if out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"The report is an HTML file, so {out} must end in .html. For a PDF, print it from a browser.")
 
-    from dac_core.workflows.meeting_report import study_document
+    from dac_core.workflows.documents import FEWEST_PATIENTS_TO_SHARE, study_document
 
     with showing_progress() as progress:
         document = study_document(folder, folder.policies.find(), include_text=include_text, progress=progress)

@@ -1,5 +1,6 @@
 """A report with its words shaded by weight, and the same weights as bars."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -159,3 +160,15 @@ def summary(text: str, explanation: Explanation, output_name: str) -> str:
     if strongest.empty:
         return f"no word stands out for {subject} {explanation.task}."
     return f"{listed([f'“{word}”' for word in strongest])} did most for {subject} {explanation.task}."
+
+
+def provenance(explanation: Explanation, name: str) -> str:
+    """As Markdown, which ``name`` must be too."""
+    subject = {"abstain": "Probability of abstaining", "confidence": "Confidence"}.get(explanation.output)
+    words = explanation.words
+    fit = "" if math.isnan(explanation.fit) else f" Fit: R² {explanation.fit:.2f}."
+    return (
+        f"{subject or f'Probability of {name}'}: **{explanation.probability:.1%}**. "
+        f"From **{explanation.samples:,} samples**; "
+        f"{words['stable'].sum()} of the top {len(words)} words are stable.{fit}"
+    )

@@ -69,10 +69,7 @@ def meeting_document(meeting: Meeting) -> str:
         "study.html",
         model_sha256=meeting.model.sha256,
         synthetic=meeting.synthetic,
-        name=meeting.name,
-        include_text=meeting.include_text,
-        fewest_patients=meeting.fewest_patients,
-        max_words=meeting.model.max_words,
+        meeting=meeting,
         tasks=headline_tasks(policy),
         held_out=len(meeting.held_out.scored),
         promise=guarantee.promise(meeting.saved.certificate.goal) if meeting.saved else "",
@@ -87,7 +84,6 @@ def meeting_document(meeting: Meeting) -> str:
         curves=curves and drawn(curves),
         failures=_failures(meeting),
         small_group=SMALL_GROUP,
-        reasons=meeting.reasons,
     )
 
 

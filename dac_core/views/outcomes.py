@@ -1,16 +1,27 @@
-"""What the model decided for one report, task by task."""
+"""What the model decided: for one report, for a list of them, and for a report with other words."""
 
 from collections.abc import Callable
 
 import pandas as pd
 from markupsafe import Markup
 
+from dac_core.explain.doubt_words import MOST_WORDS, DoubtWords
 from dac_core.reports.names import CodeNames
 from dac_core.triage.holds import MEANINGS, Hold, Outcome
 from dac_core.triage.outcomes import Triage
 from dac_core.views import colours, html
 from dac_core.views.screen import stated_codes
-from dac_core.views.words import percent, task_title
+from dac_core.views.words import counted, listed, percent, task_title
+
+OUTCOME_TITLES = {
+    "correct": "Answered rightly",
+    "wrong": "Answered wrongly",
+    "abstained": "Abstained",
+    "held by another task": "Held for another data item",
+    "unlabelled": "Answered, with no code to check",
+    "set aside": "Set aside",
+    "not current": "Not current",
+}
 
 
 def named_code(codes: pd.DataFrame, row: int, task: str, names: CodeNames) -> str:
@@ -91,3 +102,58 @@ def _verdict(triaged: Triage, row: int, task: str) -> Markup:
     if not scored.labelled.at[row, task]:
         return html.tag("answered", colours.ANSWER)
     return html.tag("correct", colours.ANSWER) if scored.correct.at[row, task] else html.tag("wrong", colours.WRONG)
+
+
+def report_list(triaged: Triage, rows: pd.Index, task: str, names: CodeNames) -> pd.DataFrame:
+    """One task's outcome and codes."""
+    scored = triaged.scored.take(rows)
+    usable = scored.usable  # A guess about any other text means nothing.
+    columns = {
+        "Report": scored.reports["report_id"],
+        "Outcome": triaged.item_outcomes(task).loc[rows].cat.rename_categories(OUTCOME_TITLES).astype(str),
+        "Registry's code": named_codes(scored.labels, task, names),
+        "Model's best code": named_codes(scored.scores.predicted, task, names).where(usable, ""),
+        "Confidence": scored.scores.confidence[task].where(usable),
+    }
+    extras = {"Lab": scored.reports.get("registry"), "Year": scored.reports.get("year")}
+    return pd.DataFrame(columns | {title: cells for title, cells in extras.items() if cells is not None}, index=rows)
+
+
+def coding_list(triaged: Triage, rows: pd.Index, names: CodeNames) -> pd.DataFrame:
+    """Each report's answered codes, and why it is held."""
+    predicted = triaged.scored.scores.predicted.loc[rows]
+    table = pd.DataFrame({task: named_codes(predicted, task, names) for task in predicted.columns}, index=rows)
+    table = table.mask(triaged.abstained.loc[rows], "–").rename(columns=task_title)
+    table.insert(0, "Report", triaged.scored.reports["report_id"].loc[rows], allow_duplicates=True)
+    return table.assign(**{"Held because": triaged.held_reason.loc[rows]})
+
+
+def doubt_words_sentence(found: DoubtWords) -> str:
+    tasks = listed(found.tasks)
+    if found.outcome == "already answered":
+        return f"The model already answers {tasks}. Choose a data item or a report on which it abstains."
+    if found.outcome == "held by a rule":
+        return f"Masking can't make it answer {tasks}, because a rule holds the report. {found.rule}"
+    if found.outcome == "not found":
+        return (
+            f"None found. Masking up to {MOST_WORDS} of the {counted(found.candidates, 'word')} that cast most doubt "
+            f"did not make the model answer {tasks}{' together' if len(found.tasks) > 1 else ''}. Its doubt may come "
+            "from what the report leaves out, which masking can't supply."
+        )
+    words = listed([f"“{word}”" for word in found.words])
+    return f"Masking {words} ({counted(found.places, 'place')}) makes the model answer {tasks}."
+
+
+def similar_table(similar: pd.DataFrame, names: CodeNames) -> pd.DataFrame:
+    """``similar`` has report_id, similarity, and then a label for each task."""
+    labels = {task_title(task): named_codes(similar, task, names).replace("", "–") for task in similar.columns[2:]}
+    return pd.DataFrame({"Training report": similar["report_id"], "Similarity": similar["similarity"], **labels})
+
+
+def similar_sentence(similar: pd.DataFrame, predicted: pd.DataFrame, row: int, task: str, names: CodeNames) -> str:
+    best, labels = predicted.at[row, task], similar[task]
+    others, unlabelled = (~labels.isin(["", best])).sum(), (labels == "").sum()
+    code = named_code(predicted, row, task, names)
+    counts = [f"{(labels == best).sum()} with the model's best code for {task} ({code})"]
+    counts += [f"{count} with {what}" for count, what in ((others, "another"), (unlabelled, "no label")) if count]
+    return f"The {counted(len(labels), 'most similar training report')}: {listed(counts)}."

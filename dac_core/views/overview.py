@@ -22,6 +22,10 @@ WORSE_OUTSIDE = (
 
 _COLOURS = dict(zip(Outcome, (colours.ANSWER, colours.ABSTAIN, colours.NEUTRAL, colours.NEUTRAL), strict=True))
 _MOST_BARS = 9
+NO_TEST_REPORTS = (
+    "Train it again with more reports that were labelled apart from any review queue. A fifth of those are kept for "
+    "testing, unless your file itself says which reports to test on."
+)
 
 
 def headline(evaluation: Evaluation, *, bold: str = "**{}**") -> str:

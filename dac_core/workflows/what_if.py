@@ -1,24 +1,32 @@
-"""What the model would make of a report with other words. Nothing here is stored."""
+"""What the model would make of a report with other words, and which training reports are most like it."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from dac_core.errors import InputError
 from dac_core.explain.doubt_words import MOST_CANDIDATES, DoubtWords, blamed_words, fewest_words
 from dac_core.explain.explanation import BULK_SAMPLES, CONFIDENCE, Explanation, Target
 from dac_core.explain.masked_text import MaskableText
+from dac_core.explain.similarity import Floats, SimilarityIndex
+from dac_core.progress import Progress, silent
 from dac_core.reports.identity import tumor_keys
 from dac_core.reports.limits import REPORT_CHARACTERS
 from dac_core.selective.scores import ScoreName, all_of, sureness
+from dac_core.store.cache import Arrays, cached_arrays
+from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
 from dac_core.triage.holds import Hold
 from dac_core.triage.outcomes import Triage, triage
 from dac_core.triage.scored import ScoredReports
 from dac_core.workflows.predict import prediction_table, score_new
+
+_FITTED_ON = 4096
+_REPORTS_AT_ONCE = 2048
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,11 @@ class DecidedReport:
     @cached_property
     def maskable(self) -> MaskableText:
         return MaskableText(self.study.classifier.vocabulary, self.text)
+
+    def output_name(self, explanation: Explanation) -> str:
+        """The explained code with its name, which for a histology depends on the predicted behavior."""
+        behavior = str(self.triaged.scored.scores.predicted.loc[self.row].get("behavior", ""))
+        return self.study.names.label(explanation.task, explanation.output, behavior)
 
 
 def decide_edited(report: DecidedReport, text: str) -> Triage:
@@ -99,3 +112,38 @@ def find_doubt_words(report: DecidedReport, task: str) -> DoubtWords:
     words = fewest_words(candidates, best_set)
     places = len(report.maskable.spans_of(words))
     return DoubtWords("found" if words else "not found", tasks, tuple(words), places, len(candidates))
+
+
+def similar_reports(study: StudyFolder, index: SimilarityIndex, text: str, count: int = 5) -> pd.DataFrame:
+    """By row, the most similar first: report_id, similarity, and a label for each task."""
+    cosines = index.nearest(_features(study, [text])[0], count)
+    reports = study.reports(only=["report_id", *study.tasks]).loc[cosines.index]
+    return reports.assign(similarity=cosines)[["report_id", "similarity", *study.tasks]]
+
+
+def training_index(study: StudyFolder, progress: Progress = silent) -> SimilarityIndex:
+    """Made on first use, which reads every training report."""
+
+    def features_of(rows: NDArray[np.int64], progress: Progress) -> Iterator[Floats]:
+        done = 0
+        for texts in study.texts_in_parts(TRAINING_BATCH, rows, _REPORTS_AT_ONCE):
+            progress("Indexing the training reports", done, len(rows))
+            yield _features(study, texts.tolist())
+            done += len(texts)
+
+    def build() -> Arrays:
+        roles = study.reports(only=["role"])["role"]
+        rows = roles.index[roles == "train"].to_numpy(dtype=np.int64)
+        if len(rows) <= _FITTED_ON:
+            features = np.vstack(list(features_of(rows, progress)))
+            return vars(SimilarityIndex.fit(rows, features, [features]))
+        # Evenly spread, since a file may be sorted by site or by year.
+        sample = np.vstack(list(features_of(rows[:: -(-len(rows) // _FITTED_ON)], silent)))
+        return vars(SimilarityIndex.fit(rows, sample, features_of(rows, progress)))
+
+    path = study.cache / f"similarity-{study.model.sha256[:16]}.safetensors"
+    return SimilarityIndex(**cached_arrays(path, build))
+
+
+def _features(study: StudyFolder, texts: list[str]) -> Floats:
+    return study.classifier.features(study.classifier.vocabulary.encode(texts).ids)

@@ -19,9 +19,8 @@ from dac_core.store.study import StudyFolder
 from dac_core.triage.outcomes import triage
 from dac_core.triage.policy import Policy, Scope
 from dac_core.views.highlights import highlighted_text
-from dac_core.views.outcomes import comparison_table
-from dac_core.views.what_if import doubt_words_sentence, similar_sentence, similar_table
-from dac_core.workflows import similar_reports as similarity
+from dac_core.views.outcomes import comparison_table, doubt_words_sentence, similar_sentence, similar_table
+from dac_core.workflows import what_if
 from dac_core.workflows.explain import explain_again
 from dac_core.workflows.predict import score_new
 from dac_core.workflows.what_if import (
@@ -161,13 +160,13 @@ def test_a_what_if_writes_nothing(study, abstained):
 
 @pytest.mark.parametrize("fitted_on", [300, 100_000])
 def test_a_training_report_is_its_own_nearest_and_only_training_reports_are_found(study_copy, monkeypatch, fitted_on):
-    monkeypatch.setattr(similarity, "_FITTED_ON", fitted_on)
-    monkeypatch.setattr(similarity, "_REPORTS_AT_ONCE", 500)
+    monkeypatch.setattr(what_if, "_FITTED_ON", fitted_on)
+    monkeypatch.setattr(what_if, "_REPORTS_AT_ONCE", 500)
     study = StudyFolder(study_copy)
-    index, reports = similarity.training_index(study), study.reports()
+    index, reports = what_if.training_index(study), study.reports()
     assert index.rows.tolist() == reports.index[reports["role"] == "train"].tolist()
     for row, text in study.texts(TRAINING_BATCH, index.rows[[0, 700, -1]].tolist()).items():
-        found = similarity.similar_reports(study, index, text)
+        found = what_if.similar_reports(study, index, text)
         assert found.index[0] == row
         assert found["similarity"].iloc[0] == pytest.approx(1, abs=1e-4)
         assert found["site"].equals(reports["site"].loc[found.index])
@@ -177,7 +176,7 @@ def test_the_index_is_kept_and_rebuilt_when_damaged(study_copy, abstained):
     study, stages = StudyFolder(study_copy), []
 
     def nearest(*progress):
-        return similarity.similar_reports(study, similarity.training_index(study, *progress), abstained.text)
+        return what_if.similar_reports(study, what_if.training_index(study, *progress), abstained.text)
 
     first = nearest()
     assert first.equals(nearest(lambda *step: stages.append(step)))

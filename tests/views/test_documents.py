@@ -17,11 +17,9 @@ from dac_core.triage.outcomes import triage
 from dac_core.triage.policy import HAND_MOVED, Policy
 from dac_core.views.words import fraction
 from dac_core.workflows.certify import calibrate
+from dac_core.workflows.documents import FEWEST_PATIENTS_TO_SHARE, common_terms, report_document, study_document
 from dac_core.workflows.explain import explain_study
-from dac_core.workflows.meeting_report import study_document
 from dac_core.workflows.predict import score_new
-from dac_core.workflows.rare_words import FEWEST_PATIENTS_TO_SHARE, common_terms
-from dac_core.workflows.report_document import report_document
 from dac_core.workflows.train import create_study
 from dac_core.workflows.what_if import DecidedReport
 
@@ -138,7 +136,7 @@ def test_one_report_exports_with_its_text_as_typed(trained_study):
     scored = score_new(study, [pd.DataFrame({"report_id": [TAG], "text": [text]}, dtype=str)])
     case = DecidedReport(study, triage(scored, Policy.own(study.tasks)), 0, text)
     (explanation,) = explain_text(study.classifier, text, [Target("site", "C50")], samples=1000)
-    page = html.fromstring(report_document(case, explanation, "C50 Breast"))
+    page = html.fromstring(report_document(case, explanation))
     assert page.find_class("dac-report")[0].text_content() == text
     assert page.xpath("//*[@src] | //script") == []
     assert "breast" in page.xpath("//mark/text()")

@@ -3,14 +3,11 @@
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
 
-import altair as alt
 import pandas as pd
 import streamlit as st
 
 from dac_core.dashboard.common import selection
-from dac_core.dashboard.common.charts import download_svg
 from dac_core.errors import DacError
 from dac_core.reports.export import to_csv_bytes
 
@@ -77,19 +74,3 @@ def link_to(page: str, label: str) -> None:
 def lead_on(page: str, question: str) -> None:
     st.divider()
     link_to(page, f"Next: {question}")
-
-
-def clickable(chart: alt.Chart | alt.LayerChart, key: str, on_click: Callable[[dict[str, Any]], None]) -> None:
-    """Draw a chart with a selection named "picked", and pass on the fields of the mark that is clicked."""
-    # A new key after each click clears the chart's selection, so that the same mark can be clicked again.
-    clicks = f"clicks-{key}"
-    widget = f"{key}-{st.session_state.get(clicks, 0)}"
-
-    def clicked() -> None:
-        st.session_state[clicks] = st.session_state.get(clicks, 0) + 1
-        if picked := st.session_state[widget].selection.get("picked"):
-            on_click(picked[0])
-
-    with st.container(key=key, gap=None):
-        st.altair_chart(chart, key=widget, on_select=clicked, selection_mode="picked", width="stretch")
-        download_svg(chart, key)

@@ -57,10 +57,6 @@ def _forget(name: str) -> None:
             _forget(owned)
 
 
-def forget_all() -> None:
-    _forget(MODEL)
-
-
 def settle(owner: str, identity: str) -> None:
     """Say which study, model or policy is open. Choices that name none are taken to be made for it."""
     _choices().setdefault(owner, identity)

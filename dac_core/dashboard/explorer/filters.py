@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 import streamlit as st
 
@@ -13,10 +14,10 @@ from dac_core.dashboard.reasons.words_panel import groups_on_screen
 from dac_core.models.tokens import Vocabulary
 from dac_core.reasons.causes.catalogue import REASONS, describe, reason_called
 from dac_core.reasons.keywords import GROUPS, Search, parse_search
-from dac_core.views.report_lists import OUTCOME_TITLES
-from dac_core.workflows.browsing import ANY, matching_rows, registries, rows_with_id
+from dac_core.views.outcomes import OUTCOME_TITLES
 
 _WORDS_HELP = 'Reports with words that start like all of these. Put an exact word or phrase in quotes: "lymph node".'
+ANY = "all"
 
 
 @dataclass(frozen=True)
@@ -34,14 +35,17 @@ def choose_reports(view: View) -> Found:
     with first:
         task, site = choose_task_and_site(view)
         outcome = selection.choose("Outcome", "outcome", {ANY: "Any"} | OUTCOME_TITLES)
-        registry = selection.choose("Lab", "registry", {ANY: "Any"} | {lab: lab for lab in registries(view.triaged)})
-    rows = matching_rows(view.triaged, task=task, site=site, outcome=outcome, registry=registry)
+        labs = view.scored.column("registry")
+        lab = selection.choose("Lab", "registry", {ANY: "Any"} | {lab: lab for lab in sorted(labs.unique()) if lab})
+    rows = Focus(view, task, site).site_rows
+    for chosen, column in ((outcome, view.triaged.item_outcomes(task)), (lab, labs)):
+        rows = rows if chosen == ANY else rows[column.loc[rows] == chosen]
     with second:
         rows = _of_reason(view, rows, task, site, outcome)
         searches = parse_search(selection.type_in("Words", "words", help=_WORDS_HELP), view.study.classifier.vocabulary)
         wanted = selection.type_in("Report or patient id", "id", help="Finds it whatever the other filters say.")
     if wanted.strip():
-        return Found(task, rows_with_id(view.scored.reports, wanted), searches)
+        return Found(task, _rows_with_id(view.scored.reports, wanted), searches)
     for search in searches:
         rows = rows[view.containing([search.phrase], unread_too=True, whole=search.whole).loc[rows, search.phrase]]
     return Found(task, _of_clicked_bar(view, rows, task, site, searches), searches)
@@ -83,3 +87,12 @@ def say_none_found() -> None:
     else:
         st.info("Try another outcome or site, or fewer words.")
     st.button("Clear the filters", on_click=lambda: selection.remember(**dict.fromkeys(EXPLORER_FILTERS)))
+
+
+def _rows_with_id(reports: pd.DataFrame, typed: str) -> pd.Index:
+    """The reports whose report, patient or accession number is the one typed or, failing that, has it as a part."""
+    wanted = typed.strip().casefold()
+    ids = [reports[name].str.casefold() for name in ("report_id", "patient_id", "accession") if name in reports]
+    exact = np.logical_or.reduce([column == wanted for column in ids])
+    partly = np.logical_or.reduce([column.str.contains(wanted, regex=False) for column in ids])
+    return reports[exact if exact.any() else partly].index

@@ -6,25 +6,30 @@ from typing import Literal
 import streamlit as st
 
 from dac_core.dashboard.common.caching import cached
+from dac_core.dashboard.common.job_status import progress_bar
 from dac_core.dashboard.common.pieces import download, plain, showing_errors
 from dac_core.dashboard.common.view import View
-from dac_core.dashboard.explorer.explanation_panel import output_name, provenance
 from dac_core.explain.explanation import Explanation, Target
 from dac_core.explain.similarity import SimilarityIndex
-from dac_core.progress import describe
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
 from dac_core.triage.outcomes import Triage
-from dac_core.views.highlights import highlighted_text, legend
-from dac_core.views.outcomes import comparison_table, verdict_sentence
-from dac_core.views.what_if import doubt_words_sentence, similar_sentence, similar_table
-from dac_core.workflows.similar_reports import similar_reports, training_index
+from dac_core.views.highlights import highlighted_text, legend, provenance
+from dac_core.views.outcomes import (
+    comparison_table,
+    doubt_words_sentence,
+    similar_sentence,
+    similar_table,
+    verdict_sentence,
+)
 from dac_core.workflows.what_if import (
     DecidedReport,
     codes_side_by_side,
     decide_edited,
     explain_masked,
     find_doubt_words,
+    similar_reports,
+    training_index,
 )
 
 _MOST_SAMPLES = 100_000
@@ -74,7 +79,9 @@ def _edit(view: View, report: DecidedReport, explanation: Explanation) -> None:
     if text.split() != report.text.split():
         after = decide_edited(report, text)
         usable = not after.scored.reports.at[report.row, "unusable"]
-        explained = view.explain(text, _target(explanation), _samples(explanation)) if usable else None
+        explained = (
+            view.explain(text, Target(explanation.task, explanation.output), _samples(explanation)) if usable else None
+        )
         _compare(view, report, after, (explanation, explained), highlighted_text(text, explained))
     elif asked:
         st.info("The words are the same as before. Change some, and compare again.")
@@ -117,19 +124,16 @@ def _index_slot(study: StudyFolder) -> list[SimilarityIndex]:
 def _index(view: View) -> SimilarityIndex:
     slot = _index_slot(view.study)
     if not slot:
-        bar = st.empty()
-
-        def show(stage: str, done: int, total: int, /) -> None:
-            bar.progress(done / total, f"{describe(stage, done, total, None)}. This happens only once.")
-
-        slot[:] = [training_index(view.study, show)]
-        bar.empty()
+        with progress_bar() as progress:
+            slot[:] = [training_index(view.study, progress)]
     return slot[0]
 
 
 def _show_masked(view: View, report: DecidedReport, explanation: Explanation, words: Sequence[str]) -> None:
     with st.spinner("Explaining the masked report"):
-        explained = explain_masked(report, words, _target(explanation), samples=_samples(explanation))
+        explained = explain_masked(
+            report, words, Target(explanation.task, explanation.output), samples=_samples(explanation)
+        )
     marked = highlighted_text(report.text, explained, masked=report.maskable.spans_of(words).tolist())
     _compare(view, report, decide_edited(report, report.maskable.masked(words)), (explanation, explained), marked)
 
@@ -142,24 +146,20 @@ def _compare(
     marked: str,
 ) -> None:
     before = explanations[0]
-    name = output_name(report, before)
+    name = report.output_name(before)
     st.html(comparison_table(report.triaged, after, report.row, view.study.names))
     sides = {"Before": report.triaged, "After": after}
     for column, (title, triaged), explanation in zip(st.columns(2), sides.items(), explanations, strict=True):
         column.subheader(title, anchor=False)
         column.markdown(plain(verdict_sentence(triaged, report.row)))
         if explanation:
-            column.caption(provenance(explanation, name))
+            column.caption(provenance(explanation, plain(name)))
     st.html(legend(before, name))
     # One frame, so that the two texts scroll together.
     left, right = st.container(border=True, height=_height(report.text)).columns(2, gap="medium")
     left.html(highlighted_text(report.text, before))
     right.container(key="what-if-after").html(marked)
     download(lambda: codes_side_by_side(sides, report.row), "what-if", "Download the codes before and after")
-
-
-def _target(explanation: Explanation) -> Target:
-    return Target(explanation.task, explanation.output)
 
 
 def _samples(explanation: Explanation) -> int:

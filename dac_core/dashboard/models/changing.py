@@ -79,8 +79,6 @@ def _switch(study: StudyFolder, name: str) -> None:
             promote(study, name)
             with suppress(StudyError):  # A job that is running goes on to the new model.
                 Job(study.path).start()
-            selection.forget_all()  # Thresholds that were moved by hand are the other model's.
-            selection.remember(part="change")
             st.rerun()
     if not refused and len(study.manifest.batches) > 1 and st.toggle("What would it have done on recent nights?"):
         with progress_bar() as progress:

@@ -18,8 +18,8 @@ from dac_core.reports.names import CodeNames
 from dac_core.selective.paired import changes
 from dac_core.store.comparisons import ComparisonFolder
 from dac_core.store.study import StudyFolder
-from dac_core.views.advice import NO_TEST_REPORTS
 from dac_core.views.comparison import SPLIT_TITLES, model_title, verdict
+from dac_core.views.overview import NO_TEST_REPORTS
 from dac_core.views.words import task_title
 from dac_core.workflows.compare.opening import Comparison, alternatives_of, open_folder, open_study_comparison
 

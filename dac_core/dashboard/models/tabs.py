@@ -7,8 +7,8 @@ import pandas as pd
 import streamlit as st
 
 from dac_core.dashboard.common import selection
-from dac_core.dashboard.common.charts import show_chart
-from dac_core.dashboard.common.pieces import clickable, download, list_reports, plain
+from dac_core.dashboard.common.charts import clickable, show_chart
+from dac_core.dashboard.common.pieces import download, list_reports, plain
 from dac_core.dashboard.explorer.report_list import choose_report
 from dac_core.models.contenders import OWN
 from dac_core.reports.names import CodeNames

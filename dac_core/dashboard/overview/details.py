@@ -1,9 +1,11 @@
-"""Overview: the paper's tables and the history of training, folded away."""
+"""Overview, a click deeper: the paper's tables, the history of training, and the report for a meeting."""
 
 import streamlit as st
 
 from dac_core.dashboard.common.charts import show_chart
-from dac_core.dashboard.common.pieces import download
+from dac_core.dashboard.common.job_status import progress_bar
+from dac_core.dashboard.common.pieces import download, showing_errors
+from dac_core.dashboard.common.view import View
 from dac_core.store.study import StudyFolder
 from dac_core.triage.evaluation import Evaluation
 from dac_core.views.performance import (
@@ -13,6 +15,7 @@ from dac_core.views.performance import (
     performance_frame,
     performance_table,
 )
+from dac_core.workflows.documents import FEWEST_PATIENTS_TO_SHARE, study_document
 
 
 def paper_tables(evaluation: Evaluation) -> None:
@@ -41,3 +44,31 @@ def training_history(study: StudyFolder) -> None:
                 st.markdown(f"**{title}**")
                 show_chart(history_chart(study.history, name), f"history-{name}")
         download(study.history, "history")
+
+
+def export_study(view: View) -> None:
+    with st.popover("Report for a meeting", icon=":material/description:"):
+        st.markdown(
+            "One file that opens offline and prints: data, model, policy, accuracy, where it fails, reasons and limits."
+        )
+        _offer(view, include_text=False)
+        st.caption(
+            f"No passages, no ids, and no word found in fewer than {FEWEST_PATIENTS_TO_SHARE} patients' reports."
+        )
+        _offer(view, include_text=True)
+        st.caption("Adds passages, report ids and rare words. Keep that file as patient data.")
+
+
+def _offer(view: View, *, include_text: bool) -> None:
+    """Each kind of file has its own buttons and its own name, so that no click can give the other.
+
+    It is made before it is offered, since a download can't wait for a large study's. It is offered only until the page
+    is drawn again, so it is never out of date.
+    """
+    what, ending = ("it with patient text", "report-with-patient-text") if include_text else ("the report", "report")
+    place = st.empty()
+    if place.button(f"Make {what}", type="secondary" if include_text else "primary"):
+        with showing_errors(), st.spinner("Making the report"), progress_bar() as progress:
+            document = study_document(view.study, view.policy, include_text=include_text, progress=progress)
+            name, icon = f"{view.study.path.name}-{ending}.html", ":material/download:"
+            place.download_button(f"Download {what}", document, name, on_click="ignore", type="primary", icon=icon)

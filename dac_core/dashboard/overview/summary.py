@@ -10,7 +10,7 @@ from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.triage.evaluation import Evaluation, headline_tasks
 from dac_core.triage.outcomes import destinations
 from dac_core.views import overview
-from dac_core.views.advice import NO_TEST_REPORTS
+from dac_core.views.overview import NO_TEST_REPORTS
 from dac_core.views.words import SPLIT_PHRASES, fraction, interval_text, listed, percent
 
 

@@ -64,8 +64,7 @@ class Focus:
         return self.view.study.names.label(self.task, code)
 
     def list_reports(self, **filters: str) -> None:
-        outcome = "held" if self.subject == "abstained" else "wrong"
-        list_reports(**{"task": self.task, "site": self.site, "outcome": outcome} | filters)
+        list_reports(**{"task": self.task, "site": self.site, "outcome": self.subject} | filters)
 
 
 @cached(16)

@@ -8,7 +8,8 @@ import pandas as pd
 import streamlit as st
 
 from dac_core.dashboard.common import selection
-from dac_core.dashboard.common.pieces import clickable, download, plain
+from dac_core.dashboard.common.charts import clickable
+from dac_core.dashboard.common.pieces import download, plain
 from dac_core.dashboard.reasons.focus import Focus, say_none, shown_reasons
 from dac_core.reasons.abstentions import ALL_SITES, browsing_sites
 from dac_core.reasons.causes.shares import FEWEST_REPORTS_A_LAB, rates_by_lab, reason_shares, reasons_by

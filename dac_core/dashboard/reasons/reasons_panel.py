@@ -6,7 +6,8 @@ import pandas as pd
 import streamlit as st
 
 from dac_core.dashboard.common import selection
-from dac_core.dashboard.common.pieces import clickable, download, go_to, plain, showing_errors
+from dac_core.dashboard.common.charts import clickable
+from dac_core.dashboard.common.pieces import download, go_to, plain, showing_errors
 from dac_core.dashboard.reasons.focus import Focus, say_none, shown_reasons
 from dac_core.reasons.causes import catalogue
 from dac_core.reasons.causes.shares import example_of, reason_shares

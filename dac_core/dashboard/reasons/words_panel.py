@@ -7,8 +7,8 @@ import streamlit as st
 
 from dac_core.dashboard.common import selection
 from dac_core.dashboard.common.caching import cached
-from dac_core.dashboard.common.charts import show_chart
-from dac_core.dashboard.common.pieces import clickable, download, list_reports, plain
+from dac_core.dashboard.common.charts import clickable, show_chart
+from dac_core.dashboard.common.pieces import download, list_reports, plain
 from dac_core.dashboard.common.view import View
 from dac_core.dashboard.reasons.focus import Focus, offer_fuller_view, say_none
 from dac_core.reasons.abstentions import ALL_SITES, FEWEST_TO_TEST, Subject, groups_at
@@ -35,7 +35,7 @@ from dac_core.views.keywords import (
     keywords_chart,
     words_chart,
 )
-from dac_core.views.report_lists import OUTCOME_TITLES
+from dac_core.views.outcomes import OUTCOME_TITLES
 from dac_core.views.words import counted, listed
 from dac_core.workflows.keywords import discover_words, keyword_groups
 

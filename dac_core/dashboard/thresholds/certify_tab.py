@@ -7,8 +7,9 @@ import streamlit as st
 from dac_core.dashboard.common import selection
 from dac_core.dashboard.common.controls import choose_number
 from dac_core.dashboard.common.pieces import plain, showing_errors
+from dac_core.dashboard.common.sliders import reset_sliders
 from dac_core.dashboard.common.view import View
-from dac_core.dashboard.thresholds.policy_panel import follow_saved_policy, policy_panel
+from dac_core.dashboard.thresholds.policy_panel import policy_panel
 from dac_core.dashboard.thresholds.workload_panel import workload_panel
 from dac_core.selective.scores import SCORE_TITLES
 from dac_core.store.manifest import TRAINING_BATCH
@@ -100,7 +101,7 @@ def _certify(view: View, request: _Form, *, confirmed: bool = False) -> None:
         if confirmed or not request.goal.promises_little:
             done = certify_study(view.study, request.goal, batches=request.batches, name=request.name)
             if not isinstance(done.result, Shortfall):
-                follow_saved_policy(view)
+                reset_sliders(view.study.tasks)
         selection.belongings(selection.MODEL)[_LAST] = _Attempt(request, done)
         st.rerun()
 

@@ -2,7 +2,6 @@
 
 import streamlit as st
 
-from dac_core.dashboard.common import selection
 from dac_core.dashboard.common.pieces import download, plain, showing_errors
 from dac_core.dashboard.common.sliders import reset_sliders
 from dac_core.dashboard.common.view import View
@@ -40,11 +39,6 @@ def warn_if_void(view: View) -> None:
         st.warning(plain(view.saved_policy.void), icon=":material/warning:")
 
 
-def follow_saved_policy(view: View) -> None:
-    reset_sliders(view.study.tasks)
-    selection.remember(tasks=None)
-
-
 def _pick(view: View) -> None:
     warnings = {
         other.name: guarantee.weak_goal_warning(other.certificate.goal) for other in view.study.policies.all_saved()
@@ -53,7 +47,7 @@ def _pick(view: View) -> None:
     def activate(name: str) -> None:
         with showing_errors():
             view.study.policies.activate(name)
-            follow_saved_policy(view)
+            reset_sliders(view.study.tasks)
 
     def picked() -> None:
         name = st.session_state[_PICKER]

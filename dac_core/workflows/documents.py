@@ -1,27 +1,62 @@
-"""Why the model abstains, gathered for a file that leaves the study."""
+"""The files that leave a study to be read: the report for a meeting, and one explained report."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any
 
 import pandas as pd
 
+from dac_core.explain.explanation import Explanation
 from dac_core.progress import Progress, silent
 from dac_core.reasons.abstentions import ALL_SITES, FEWEST_TO_TEST, TopWords, abstentions_by_site
 from dac_core.reasons.causes.shares import example_of
 from dac_core.reasons.keywords import default_keywords
+from dac_core.reports.identity import key_numbers
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
 from dac_core.store.word_index import containing
-from dac_core.triage.outcomes import Triage
+from dac_core.triage.evaluation import Evaluation, headline_tasks
+from dac_core.triage.outcomes import Triage, triage
+from dac_core.triage.policy import Policy
+from dac_core.views.document import drawn, render
 from dac_core.views.findings import discovery_part, keywords_part, reasons_part, reasons_section
+from dac_core.views.highlights import highlighted_text, legend, summary, weights_chart
+from dac_core.views.meeting_report import Meeting, meeting_document
+from dac_core.views.outcomes import decision_table, verdict_sentence
+from dac_core.workflows.evaluate import unseen_splits
 from dac_core.workflows.keywords import discover_words, keyword_groups
-from dac_core.workflows.rare_words import common_terms
 from dac_core.workflows.reasons import ReasonFinder, rows_needing_reasons
+from dac_core.workflows.what_if import DecidedReport
+
+FEWEST_PATIENTS_TO_SHARE = 10  # A word of fewer patients can be a name, or point to one.
 
 
-def gather_findings(
+def study_document(
+    study: StudyFolder, policy: Policy, *, include_text: bool = False, progress: Progress = silent
+) -> str:
+    """One HTML file. Without ``include_text`` it has no passage, no report or patient id, and no rare word."""
+    held_out = triage(study.explorable(), policy)
+    saved = study.policies.saved(policy.name) if policy.certified else None
+    meeting = Meeting(
+        name=study.path.name,
+        synthetic=study.manifest.synthetic,
+        model=study.model,
+        names=study.names,
+        reports=study.reports(),
+        saved=saved,
+        retested=saved and study.policies.retested(saved),
+        tries=study.policies.distinct_tries(),
+        evaluation=Evaluation.of(policy, unseen_splits(study, policy)),
+        held_out=held_out,
+        reasons=_findings(study, held_out, headline_tasks(policy), include_text=include_text, progress=progress),
+        include_text=include_text,
+        fewest_patients=FEWEST_PATIENTS_TO_SHARE,
+    )
+    return meeting_document(meeting)
+
+
+def _findings(
     study: StudyFolder, triaged: Triage, tasks: Sequence[str], *, include_text: bool, progress: Progress = silent
 ) -> dict[str, Any]:
     """The values of templates/reasons.html, from the decisions on the held-out reports.
@@ -69,3 +104,34 @@ def _keyword_tests(
             table = groups.table(keywords, containing(study, TRAINING_BATCH, keywords))
             return keywords_part("All sites" if site == ALL_SITES else study.names.label("site", site), table)
     return None
+
+
+def common_terms(study: StudyFolder, terms: Iterable[str]) -> set[str]:
+    """The words and phrases that stand, whole, in the held-out reports of enough different patients."""
+    wanted, scored = sorted(set(terms)), study.explorable()
+    if not wanted:
+        return set()
+    found = containing(study, TRAINING_BATCH, wanted, whole=True).loc[scored.reports.index]
+    # By the id alone: the same id at two labs may be one person.
+    patients = found.groupby(pd.Series(key_numbers(scored.column("patient_id")), index=found.index)).any().sum()
+    return set(patients.index[patients >= FEWEST_PATIENTS_TO_SHARE])
+
+
+def report_document(report: DecidedReport, explanation: Explanation) -> str:
+    """One explained report as a file. It holds the report's whole text."""
+    triaged, row, output_name = report.triaged, report.row, report.output_name(explanation)
+    return render(
+        "report.html",
+        model_sha256=report.study.model.sha256,
+        synthetic=report.study.manifest.synthetic,
+        report_id=triaged.scored.reports.at[row, "report_id"],
+        policy=triaged.policy,
+        verdict=verdict_sentence(triaged, row),
+        codes=decision_table(triaged, row, report.study.names),
+        explanation=explanation,
+        output_name=output_name,
+        summary=summary(report.text, explanation, output_name),
+        legend=legend(explanation, output_name),
+        text=highlighted_text(report.text, explanation),
+        weights=drawn(weights_chart(explanation), 520) if explanation.words["weight"].any() else None,
+    )
