@@ -14,7 +14,8 @@ KEY_COLUMNS = ("report_id", "patient_id", "tumor_id", "accession")
 ISSUER_COLUMNS = ("patient_id_type", "patient_issuer", "report_issuer")
 SOURCE_FILE = "source_file"  # of a report that an intake read
 ID_BY_POSITION = "id_by_position"  # "yes" where a report has no id of its own
-METADATA_COLUMNS = ("registry", "year", "split")
+SPECIMEN_DATE = "specimen_date"  # YYYY-MM-DD, or as much of that as is sure
+METADATA_COLUMNS = ("registry", "year", SPECIMEN_DATE, "split")
 # Two values of patient_id_type: a hospital's number for a patient, and a cancer registry's.
 MRN, REGISTRY_NUMBER = "MRN", "registry number"
 REVIEW_STATUS = "review_status"  # in the export of a review, on every row
@@ -29,6 +30,8 @@ _RESERVED_ENDINGS = ("_confidence", "_abstained", "_source")
 _NUMBER = "(id|no|num|number|nr)"
 _MRN = f"(patient|pat|pt)?mrn|medicalrecord{_NUMBER}"
 _CODE = "(code)?(icdo3?)?(code)?"
+_TAKEN = "(specimen|spec|sample)?(collect(ion|ed)?|coll|taken|obtained)|specimen|sample|sampling|biopsy"
+_DATE = "(date|dt)(time)?|dttm"
 _PATTERNS = {
     "report_id": (
         f"report{_NUMBER}|path(ology)?reportid",
@@ -40,6 +43,11 @@ _PATTERNS = {
     "accession": (f"(path|pathology|specimen)?accession{_NUMBER}?", "path(ology)?report(no|number)1?|specimen(id|no)"),
     "registry": (f"registry({_NUMBER}|name)?", "reportingfacility|facility|institution|hospital|laboratory|lab"),
     "year": ("year", "(diagnosis|dx)year|year(of)?(diagnosis|dx)", "date(of)?(diagnosis|dx)|(diagnosis|dx)date"),
+    SPECIMEN_DATE: (
+        f"({_TAKEN})({_DATE})|(path)?({_DATE})(of)?({_TAKEN})1?|collected(at|on)?",
+        f"(procedure|surgery|service|observation|effective)({_DATE})|dateof(procedure|surgery|service)",
+        "date",
+    ),
     "split": ("split",),
     "site": ("site", f"(icdo3?)?site{_CODE}|(cancer|tumou?r)sitecode"),
     "subsite": (f"subsite{_CODE}", f"primarysite{_CODE}", f"(icdo3?)?topography{_CODE}"),

@@ -24,6 +24,7 @@ from dac_core.reports.status import READ_BY_OCR
 Keys = tuple[str, ...]
 
 _USUAL_KEYS: tuple[Keys, ...] = (("report_id",), ("accession",), ("patient_id", "tumor_id"), ("patient_id",))
+_OF_THE_TUMOR = ("registry", "year", "split")  # an abstract's specimen date may be of another of its reports
 _OF_THE_PATIENT_ID = ("patient_id_type", "patient_issuer")
 _FURTHER_ACCESSIONS = tuple(f"pathReportNumber{number}" for number in range(2, 6))
 _OF_A_DOCUMENT = {"report_id", "text", "unreadable", READ_BY_OCR}
@@ -155,7 +156,7 @@ class LabelJoin:
     def __init__(self, rows: Iterable[Record], *, on: Keys, own_tasks: Sequence[str]) -> None:
         self._tasks = (*RECOGNISED_TASKS, *own_tasks)
         sources = (f"{task}_source" for task in self._tasks)
-        brought = (*KEY_COLUMNS[1:], *METADATA_COLUMNS, *self._tasks, *sources, REVIEW_STATUS)
+        brought = (*KEY_COLUMNS[1:], *_OF_THE_TUMOR, *self._tasks, *sources, REVIEW_STATUS)
         kept = {*brought, "report_id", *on, *_FURTHER_ACCESSIONS, *ISSUER_COLUMNS}
         self._rows = [{name: row[name] for name in row if name in kept or patient_id_type(name)} for row in rows]
         columns = {name for row in self._rows for name in row}
@@ -222,7 +223,7 @@ class LabelJoin:
     def _copy(self, rows: list[Record], report: Record) -> None:
         for task in self.brings.intersection(self._tasks):
             self._copy_label(task, rows, report)
-        for name in self.brings.intersection((*KEY_COLUMNS, *METADATA_COLUMNS)):
+        for name in self.brings.intersection((*KEY_COLUMNS, *_OF_THE_TUMOR)):
             if len(values := {row.get(name, "") for row in rows}) == 1 and not report.get(name):
                 report[name] = values.pop()
                 if name == "patient_id":

@@ -7,7 +7,8 @@ from functools import cache, lru_cache
 from dac_core.errors import InputError
 from dac_core.reports.account import NOT_UNDERSTOOD, Account
 from dac_core.reports.codes import NOT_REPORTABLE, is_placeholder, normalise_split, normalise_year, read_label
-from dac_core.reports.columns import KEY_COLUMNS, RECOGNISED_TASKS, RESERVED_CLASSES, TUMOR_TASKS
+from dac_core.reports.columns import KEY_COLUMNS, RECOGNISED_TASKS, RESERVED_CLASSES, SPECIMEN_DATE, TUMOR_TASKS
+from dac_core.reports.dates import iso_date
 from dac_core.reports.formats.table import Record
 from dac_core.reports.identity import looks_like_ssn
 from dac_core.reports.names import CodeNames
@@ -26,7 +27,7 @@ _AS_A_DATE = re.compile(
 
 
 def normalise_record(record: Record, own_tasks: Iterable[str], account: Account) -> None:
-    """Respell labels, year and split in place, and fill in what one code implies of another."""
+    """Respell labels, dates and split in place, and fill in what one code implies of another."""
     implied: list[tuple[str, str, str]] = []
     for task in (*RECOGNISED_TASKS, *own_tasks):
         if not (written := record.get(task)):
@@ -47,7 +48,7 @@ def normalise_record(record: Record, own_tasks: Iterable[str], account: Account)
     _check_keys(record, account)
     for name in _STUDY_COLUMNS.intersection(record):
         record[f"{name} (as given)"] = record.pop(name)
-    for column, normalise in (("year", normalise_year), ("split", normalise_split)):
+    for column, normalise in (("year", normalise_year), (SPECIMEN_DATE, iso_date), ("split", normalise_split)):
         if written := record.get(column):
             value = normalise(written)
             record[column] = value or ""

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from dac_core.errors import InputError
 from dac_core.reports.account import Account
-from dac_core.reports.columns import ColumnChoices, column_roles
+from dac_core.reports.columns import SPECIMEN_DATE, ColumnChoices, column_roles
 from dac_core.reports.files import File, Source, Upload, as_sources, list_files
 from dac_core.reports.formats import delimited, documents, json_rows, naaccr_xml, typed_tables
 from dac_core.reports.formats.fhir import reports as fhir
@@ -17,7 +17,7 @@ from dac_core.reports.formats.hl7 import reports as hl7
 from dac_core.reports.formats.line_rows import joined_lines, line_header
 from dac_core.reports.formats.markup import without_markup
 from dac_core.reports.formats.scans import IMAGE_STARTS
-from dac_core.reports.formats.table import Record, Row, Table, records
+from dac_core.reports.formats.table import Record, Row, Table, records, with_dates
 from dac_core.reports.formats.table_status import with_versions
 from dac_core.reports.options import ReadOptions
 from dac_core.reports.text import peek
@@ -73,7 +73,10 @@ class FileReader:
         rows = records(table, self._choices, self._account, need_text=self._need_text)
         if not self._need_text:
             return rows
-        free = list(column_roles(table.headers, self._choices).other)
+        roles = column_roles(table.headers, self._choices)
+        free = list(roles.other)
+        if SPECIMEN_DATE in roles.named:
+            rows = with_dates(rows, self._account)
         rows = with_versions(rows, free, self._account)
         header = line_header(free)
         return joined_lines(rows, header, self._account) if header else rows

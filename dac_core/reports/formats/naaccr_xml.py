@@ -11,7 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 from dac_core.errors import InputError
 from dac_core.reports import limits
 from dac_core.reports.account import Account
-from dac_core.reports.columns import MRN, REGISTRY_NUMBER, ColumnChoices, as_headers, patient_id_type
+from dac_core.reports.columns import MRN, REGISTRY_NUMBER, SPECIMEN_DATE, ColumnChoices, as_headers, patient_id_type
 from dac_core.reports.files import File, parsing
 from dac_core.reports.formats.table import Record
 from dac_core.reports.text import open_text, peek
@@ -25,6 +25,7 @@ _ITEMS = {
     "tumor_id": ("tumorRecordNumber", "sequenceNumberCentral"),
     "accession": ("pathReportNumber1",),
     "registry": ("registryId", "reportingFacility"),
+    SPECIMEN_DATE: ("pathDateSpecCollect1",),
     "year": ("dateOfDiagnosis", "pathDateSpecCollect1"),
     "subsite": ("primarySite",),
     "histology": ("histologicTypeIcdO3",),
@@ -139,10 +140,11 @@ def _wanted_items(choices: ColumnChoices) -> dict[str, tuple[str, ...]]:
 def _record(items: dict[str, str], wanted: dict[str, tuple[str, ...]], account: Account) -> Record:
     record: Record = {"report_issuer": items["pathReportingFacId1"]} if "pathReportingFacId1" in items else {}
     issuers = {REGISTRY_NUMBER: items.get("registryId", ""), MRN: items.get("reportingFacility", "")}
+    given = dict(items)
     for column, names in wanted.items():
-        if column != "text" and not items.keys().isdisjoint(names):
-            name = next(filter(items.__contains__, names))
-            record[column] = items.pop(name)
+        if column != "text" and (name := next(filter(given.__contains__, names), None)):
+            record[column] = given[name]
+            items.pop(name, None)
             account.took(column, name)
             if column == "patient_id" and (id_type := patient_id_type(name)):
                 record.update(patient_id_type=id_type, patient_issuer=issuers[id_type])

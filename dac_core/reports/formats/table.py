@@ -14,6 +14,7 @@ from dac_core.reports import limits
 from dac_core.reports.account import Account, quoted
 from dac_core.reports.columns import (
     REGISTRY_NUMBER,
+    SPECIMEN_DATE,
     ColumnChoices,
     ColumnRoles,
     as_headers,
@@ -22,6 +23,7 @@ from dac_core.reports.columns import (
     patient_id_type,
     recognise,
 )
+from dac_core.reports.dates import is_ambiguous, is_day_first, iso_date
 from dac_core.reports.files import CUT_SHORT
 from dac_core.reports.text import FENCE
 
@@ -31,6 +33,13 @@ Row = list[str]
 HEADER_SEARCH_ROWS = 50
 TOO_MANY_CELLS = "the row has more cells than the header; text that holds the separator needs quotes"
 _LONGEST_HEADER = 100
+_DATES_SAMPLED = 1_000
+_DATE_NOTES = {
+    True: "A specimen date such as 01/02/2024 was read as 1 February: the column's other dates put the day first.",
+    False: "A specimen date such as 01/02/2024 was read as 2 January: the column's other dates put the day second.",
+    None: "A specimen date such as 01/02/2024 may be in January or February, so only its year was kept. "
+    "To keep the day, write it as 2024-02-01.",
+}
 _ROW_COUNT = re.compile(r"\(\d+ rows?( affected)?\)")
 
 
@@ -115,6 +124,17 @@ def records(table: Table, choices: ColumnChoices, account: Account, *, need_text
             record = {name: row[at] if at == 0 else "" for name, at in positions.items()}
             record["unreadable"] = TOO_MANY_CELLS
         yield record
+
+
+def with_dates(rows: Iterator[Record], account: Account) -> Iterator[Record]:
+    """Whether 01/02/2024 is in January or February is told by the column's other dates, or not at all."""
+    sample = list(islice(rows, _DATES_SAMPLED))
+    day_first = is_day_first(row[SPECIMEN_DATE] for row in sample)
+    for row in chain(sample, rows):
+        if is_ambiguous(written := row[SPECIMEN_DATE]):
+            account.note(_DATE_NOTES[day_first])
+            row[SPECIMEN_DATE] = iso_date(written, day_first) or written
+        yield row
 
 
 def cell_text(value: object) -> str:

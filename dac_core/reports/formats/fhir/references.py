@@ -11,7 +11,7 @@ from dac_core.reports.files import File, parsing
 from dac_core.reports.formats.json_rows import JsonObject, objects
 from dac_core.reports.status import version_time
 
-_REFERRED_TO = ("Observation", "Patient", "Binary", "Organization")
+_REFERRED_TO = ("Observation", "Patient", "Binary", "Organization", "Specimen")
 _HAS_A_REPORT = re.compile(r'"resourceType"\s*:\s*"DiagnosticReport"')
 _AMBIGUOUS: JsonObject = {}
 

@@ -5,7 +5,7 @@ from urllib.parse import unquote
 
 from dac_core.errors import InputError
 from dac_core.reports.account import Account
-from dac_core.reports.columns import MRN
+from dac_core.reports.columns import MRN, SPECIMEN_DATE
 from dac_core.reports.files import CUT_SHORT, File, NoPathologyError, parsing
 from dac_core.reports.formats.fhir.content import observations, report_text
 from dac_core.reports.formats.fhir.references import (
@@ -90,7 +90,8 @@ def _keys(references: References, patient: JsonObject) -> Record:
         "report_id": cell_text(report.get("id")) or accession,
         "accession": accession,
         "report_issuer": issuer_called(system, lab, server),
-        "year": cell_text(report.get("effectiveDateTime") or report.get("effectivePeriod", {}).get("start", "")),
+        "year": _start(report, "effective"),
+        SPECIMEN_DATE: _collected(references) or _start(report, "effective"),
     }
     sender = server or lab or system
     subject = report.get("subject", {})
@@ -109,6 +110,16 @@ def _keys(references: References, patient: JsonObject) -> Record:
         return keys | {"patient_id": ""}
     issuer = server_of(target) or sender
     return keys | {"patient_id": resource_id, "patient_id_type": _RESOURCE_ID, "patient_issuer": issuer}
+
+
+def _collected(references: References) -> str:
+    """The time of the report's first specimen."""
+    specimens = (references.resolve(one, "Specimen") for one in references.report.get("specimen", ()))
+    return min(filter(None, (_start(one.get("collection", {}), "collected") for one in specimens)), default="")
+
+
+def _start(resource: JsonObject, element: str) -> str:
+    return cell_text(resource.get(f"{element}DateTime") or resource.get(f"{element}Period", {}).get("start"))
 
 
 def _identifier(resource: JsonObject, preferred: str) -> tuple[str, str]:
