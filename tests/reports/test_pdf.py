@@ -1,9 +1,11 @@
 import io
+import re
 
 import docx
+import pypdfium2
 import pytest
 from docx.shared import Inches
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from dac_core.errors import InputError
 from dac_core.reports.formats import scans
@@ -17,6 +19,12 @@ WHOLE_PAGE = "612 0 0 792 0 0 cm /Gray Do"
 @pytest.fixture
 def without_ocr(monkeypatch):
     monkeypatch.setattr(scans, "has_ocr", lambda: False)
+
+
+@pytest.fixture
+def with_ocr():
+    if not scans.has_ocr():
+        pytest.skip("the OCR extra is not installed")
 
 
 def read_pdf(lines, **extras):
@@ -84,12 +92,23 @@ def test_an_image_that_hides_no_text_holds_nothing(lines, drawing):
     assert read_pdf(lines, drawing=drawing).unreadable == ""
 
 
+@pytest.mark.usefixtures("with_ocr")
 def test_a_scan_is_read_by_ocr_and_marked(monkeypatch):
     monkeypatch.setattr(scans, "LONGEST_SIDE", 600)
-    if not scans.has_ocr():
-        pytest.skip("the OCR extra is not installed")
     read = read_reports([Upload("a.pdf", fax("PDF")), Upload("b.tif", fax("TIFF")), Upload("c.txt", b"mass")])
     assert read.reports.text.tolist() == ["Left breast\nInvasive ductal carcinoma"] * 2 + ["mass"]
     assert read.reports.read_by_ocr.tolist() == ["yes", "yes", ""]
     assert (read.reports.unreadable == "").all()
     assert "Read 2 reports by OCR" in str(read.account)
+
+
+@pytest.mark.usefixtures("with_ocr")
+@pytest.mark.parametrize("degrees", [90, 180, 270])
+def test_a_real_scan_is_read_upright_however_it_lies(shared, degrees):
+    """The top of a page, without its text layer. The whole page would take many seconds."""
+    page = pypdfium2.PdfDocument(shared / "formats" / "pdf" / "colon-1.pdf")[0]
+    image, stream = page.render(scale=2, crop=(80, 545, 250, 142)).to_pil(), io.BytesIO()
+    ImageOps.pad(image, (image.width, image.width), color="white").rotate(degrees).save(stream, "PNG")
+    report = read_reports(Upload("a.png", stream.getvalue())).reports.iloc[0]
+    assert re.search(r"(?is)specimen.*proximal margin.*clinical notes.*left colon.*gross", report.text)
+    assert report.unreadable == ""

@@ -20,6 +20,7 @@ _LETTER_PAGE = 612 * 792
 _SMALLEST_SCAN = 0.15  # of a page; a logo or a signature is smaller
 _SURE = 0.7
 _MOST_UNSURE = 0.1
+_LINES_TRIED = 3
 _MODELS = {"Det": "*_det_*.onnx", "Cls": "*_cls_*.onnx", "Rec": "*_rec_*.onnx"}
 _ONE_AT_A_TIME = threading.Lock()
 
@@ -53,9 +54,11 @@ def picture_text(data: bytes, what: str = "the image") -> Extract:
 
 
 def scan_text(image: Any, what: str) -> Extract:
-    """One page, as a Pillow image."""
+    """One page, as a Pillow image. It may lie on its side or upside down."""
     with _ONE_AT_A_TIME:
-        found = _engine()(image)
+        found = _engine()(image, use_det=True, use_cls=True)
+        if getattr(found, "txts", None) and (degrees := _turn_to_upright(image, found.boxes)):
+            found = _engine()(image.rotate(degrees, expand=True), use_det=True, use_cls=True)
     if not getattr(found, "txts", None):
         return Extract.lacking(f"OCR found no text on {what}")
     pieces = [
@@ -64,6 +67,21 @@ def scan_text(image: Any, what: str) -> Extract:
     ]
     unsure = sum(score < _SURE for score in found.scores) > _MOST_UNSURE * len(pieces)
     return Extract(in_reading_order(pieces), (f"OCR could not make out all of {what}",) * unsure, by_ocr=True)
+
+
+def _turn_to_upright(image: Any, boxes: Any) -> int:
+    """Degrees counterclockwise. The lines' shape tells which way they run, and reading a few tells which way is up."""
+    starts, ends = boxes.min(axis=1), boxes.max(axis=1)
+    widths, heights = (ends - starts).T
+    is_sideways = heights.sum() > widths.sum()
+    longest = (heights if is_sideways else widths).argsort()[-_LINES_TRIED:]
+    lines = [image.crop((*starts[at], *ends[at])) for at in longest]
+
+    def legibility(degrees: int) -> float:
+        results = (_engine()(line.rotate(degrees, expand=True), use_det=False, use_cls=False) for line in lines)
+        return sum(len(one.txts[0]) * float(one.scores[0]) ** 2 for one in results if getattr(one, "txts", None))
+
+    return max((90, 270) if is_sideways else (0, 180), key=legibility)
 
 
 @cache
