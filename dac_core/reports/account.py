@@ -65,7 +65,9 @@ class Account:
     """Reports that are not final, by status."""
     read_by_ocr: int = 0
     skipped: Counter[str] = field(default_factory=Counter)
-    """Rows and files that are not reports, by kind."""
+    """Rows, files and parts that are not reports, by kind."""
+    skipped_names: dict[str, list[str]] = field(default_factory=dict)
+    """For each kind, the ids or names of those that have one."""
     refused: dict[tuple[str, str], Counter[str]] = field(default_factory=dict)
     """For each column and cause, the values that were left blank."""
     conflicts: Counter[str] = field(default_factory=Counter)
@@ -78,6 +80,11 @@ class Account:
     def note(self, sentence: str) -> None:
         if sentence not in self.notes:
             self.notes.append(sentence)
+
+    def skip(self, kind: str, name: str) -> None:
+        self.skipped[kind] += 1
+        if name:
+            self.skipped_names.setdefault(kind, []).append(name.encode(errors="replace").decode())
 
     def refuse(self, column: str, written: str, cause: str = NOT_UNDERSTOOD) -> None:
         self.refused.setdefault((column, cause), Counter())[written] += 1
@@ -97,15 +104,16 @@ class Account:
             *_reason_lines(self.partly_read, "as read only in part"),
             *(f"Kept {count(number, 'report')} as {status}." for status, number in self.not_current.items()),
             *([f"Read {count(self.read_by_ocr, 'report')} by OCR, which misreads words."] if self.read_by_ocr else ()),
-            *self.skipped_lines(),
+            *self.skipped_lines(_MOST_LISTED),
             *(self.join.lines() if self.join else ()),
             *self._label_lines(),
             *self._duplicate_lines(),
             *self.notes,
         ]
 
-    def skipped_lines(self) -> list[str]:
-        return [f"Skipped {count(number, kind)}." for kind, number in self.skipped.items()]
+    def skipped_lines(self, most: int = 200) -> list[str]:
+        listed = {kind: f": {quoted(names, most)}" for kind, names in self.skipped_names.items()}
+        return [f"Skipped {count(number, kind)}{listed.get(kind, '')}." for kind, number in self.skipped.items()]
 
     def __str__(self) -> str:
         return "\n".join(self.lines())

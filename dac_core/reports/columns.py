@@ -69,6 +69,13 @@ _SECTION = re.compile(
     r"|(natureof)?specimens?|comments?|addendum|addenda|synoptic(report)?|conclusion|impression|findings)(text)?\d*"
 )
 
+_ADDENDUM = re.compile(
+    r"addend|amend|supplement|correct(ion|ed)|revis(ion|ed)|additional(report|finding|diagnos|result)"
+)
+_NOT_PROSE = re.compile(rf".*(date|time|dttm|by|author|status|flag|count|type|code|{_NUMBER})|(date|has|is).*")
+_STATES_RESULTS = re.compile(r"micro|synoptic|conclusion|impression|findings")
+_MAY_BE_THE_REGISTRARS = re.compile(r"diagnosis|dx|comment")
+
 ColumnChoices = Mapping[str, str | Sequence[str]]
 
 
@@ -117,6 +124,22 @@ def patient_id_type(header: str) -> str:
 def is_whole_text(header: str) -> bool:
     """Whether the header names a whole report, not a section of one."""
     return bool(_WHOLE_TEXT.fullmatch(header_key(header)))
+
+
+@lru_cache(maxsize=4096)
+def is_addendum(header: str) -> bool:
+    key = header_key(header)
+    return bool(_ADDENDUM.search(key)) and not _NOT_PROSE.fullmatch(key)
+
+
+def adds_to_text(header: str) -> bool:
+    """Whether only a pathologist would write this column, which may then hold a diagnosis that the text lacks."""
+    return is_addendum(header) or (recognise(header) == "text" and bool(_STATES_RESULTS.search(header_key(header))))
+
+
+@lru_cache(maxsize=4096)
+def is_diagnosis_or_comment(header: str) -> bool:
+    return recognise(header) == "text" and bool(_MAY_BE_THE_REGISTRARS.search(header_key(header)))
 
 
 def column_roles(headers: Sequence[str], choices: ColumnChoices) -> ColumnRoles:

@@ -3,7 +3,6 @@
 import datetime
 import re
 from collections.abc import Iterable
-from contextlib import suppress
 from functools import lru_cache
 from itertools import takewhile
 

@@ -34,6 +34,7 @@ class Upload:
 OneSource = str | os.PathLike[str] | Upload
 Source = OneSource | Sequence[OneSource]
 
+SYSTEM_FILE = "hidden or system file"
 _SYSTEM_FILES = {"__macosx", "thumbs.db", "desktop.ini"}
 
 
@@ -136,11 +137,11 @@ def _walk(folder: Path, inside: PurePosixPath, account: Account) -> Iterator[Fil
         return
     for entry in entries:
         if is_system_file(entry.name):
-            account.skipped["hidden or system file"] += 1
+            account.skip(SYSTEM_FILE, entry.name)
         elif not entry.is_dir():
             yield from _unpack(_on_disk(entry, str(inside / entry.name)), account)
         elif entry.is_symlink():
-            account.skipped["link|to another folder"] += 1
+            account.skip("link|to another folder", entry.name)
         else:
             yield from _walk(entry, inside / entry.name, account)
 
@@ -181,7 +182,7 @@ def _members(archive: zipfile.ZipFile, name: str, account: Account, depth: int, 
         if inside.endswith("/"):
             continue
         if any(is_system_file(part) for part in PurePosixPath(inside).parts if part != ".."):
-            account.skipped["hidden or system file"] += 1
+            account.skip(SYSTEM_FILE, inside)
         elif member.flag_bits & 1:
             yield _refused(f"{name}/{inside}", "the archive has a password; unpack it first")
         else:

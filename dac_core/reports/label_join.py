@@ -11,7 +11,6 @@ from dac_core.reports.account import JoinCounts, quoted
 from dac_core.reports.columns import (
     ISSUER_COLUMNS,
     KEY_COLUMNS,
-    METADATA_COLUMNS,
     RECOGNISED_TASKS,
     REGISTRY_NUMBER,
     REVIEW_STATUS,

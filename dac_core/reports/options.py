@@ -27,6 +27,7 @@ class ReadOptions:
     tasks: tuple[str, ...] | None
     own_tasks: tuple[str, ...]
     on: tuple[str, ...]
+    has_labels: bool = False  # in a file of their own
 
     def check_found(self, names: Collection[str], account: Account) -> None:
         """Refuse a task or a header that was named and is in no file."""

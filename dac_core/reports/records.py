@@ -1,6 +1,7 @@
 """From files to a record for each report, with its text, labels and id settled."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from dac_core.errors import InputError
@@ -43,7 +44,8 @@ def label_join(sources: Sources, options: ReadOptions, account: Account) -> Labe
 def report_records(
     sources: Sources, labels: Sources, options: ReadOptions, join: LabelJoin | None, account: Account
 ) -> Iterator[Record]:
-    records = _records(_files_besides(sources, labels, account), FileReader(sources, options, account), account)
+    reader = FileReader(sources, replace(options, has_labels=bool(labels)), account)
+    records = _records(_files_besides(sources, labels, account), reader, account)
     reports: Iterable[Record] = (cleaned(record, options, account) for record in records)
     if join:
         reports = list(reports)

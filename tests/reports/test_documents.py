@@ -137,7 +137,7 @@ def test_a_folder_and_its_zip_keep_each_bad_file_as_a_row_in_order(tmp_path):
             assert cause in reason
             assert bool(cause) == bool(reason)
         assert read.account.lines()[0] == "Read 2 reports from 5 files; 3 more could not be read."
-        assert "Skipped 1 hidden or system file." in read.account.lines()
+        assert "Skipped 1 hidden or system file: '" in str(read.account)
 
 
 def test_a_table_that_breaks_part_way_does_not_stop_the_other_files():

@@ -7,7 +7,7 @@ NO_TEXT = "has no report text"
 # For each file, how many reports it holds and a word of the first, or else the cause of its refusal.
 EXPECTED = {
     "BreastResBundleEx.json": (1, "papillary"),
-    "Bundle-CPDSBundleA.json": (1, "biopsy"),
+    "Bundle-CPDSBundleA.json": (1, "carcinoma"),
     "DiagnosticReport-mii-exa-patho-report.json": (1, "prostata"),
     "MelanomaBundleEx.json": (1, "braf"),
     "diagnosticreport-example-gingival-mass.json": (1, "gingiva"),

@@ -280,7 +280,7 @@ def test_a_workbook_gives_numbers_as_they_are_shown():
     book["Data"]["A4"].number_format = "00000"
     read = read_reports(uploaded(book))
     assert read.reports.loc[0, ["report_id", "histology"]].tolist() == ["00042", "8500"]
-    assert "Not read, as hidden or with other headers: 'Notes'" in str(read.account)
+    assert "Skipped 1 sheet as hidden or without reports: 'Notes'" in str(read.account)
 
 
 def test_sheets_with_the_same_header_are_read_in_turn():

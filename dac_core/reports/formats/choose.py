@@ -8,11 +8,12 @@ from pathlib import Path
 
 from dac_core.errors import InputError
 from dac_core.reports.account import Account
-from dac_core.reports.columns import SPECIMEN_DATE, ColumnChoices, column_roles
+from dac_core.reports.columns import RECOGNISED_TASKS, SPECIMEN_DATE, ColumnChoices, column_roles
 from dac_core.reports.files import File, Source, Upload, as_sources, list_files
 from dac_core.reports.formats import delimited, documents, json_rows, naaccr_xml, typed_tables
 from dac_core.reports.formats.fhir import reports as fhir
 from dac_core.reports.formats.fhir.references import BulkExport
+from dac_core.reports.formats.further_columns import with_further_columns
 from dac_core.reports.formats.hl7 import reports as hl7
 from dac_core.reports.formats.line_rows import joined_lines, line_header
 from dac_core.reports.formats.markup import without_markup
@@ -48,13 +49,15 @@ class FileReader:
         self, sources: Sequence[Path | Upload], options: ReadOptions, account: Account, *, need_text: bool = True
     ) -> None:
         self._choices, self._account, self._need_text = options.columns, account, need_text
+        self._is_labelled = options.has_labels or bool(options.own_tasks)
         self._export = BulkExport(lambda: _fhir_files(sources))
 
     def records(self, file: File) -> Iterator[Record]:
         kind = format_of(file, self._choices, need_text=self._need_text)
         if kind in _TABLES:
             with _TABLES[kind](file, self._choices, self._account) as table:
-                yield from map(_unmarked, self._table_records(table))
+                for one in (table, *table.others) if self._need_text else (table,):
+                    yield from self._table_records(one)
         elif kind == "xml":
             yield from map(_unmarked, naaccr_xml.read(file, self._choices, self._account))
         elif kind == "hl7":
@@ -79,7 +82,10 @@ class FileReader:
             rows = with_dates(rows, self._account)
         rows = with_versions(rows, free, self._account)
         header = line_header(free)
-        return joined_lines(rows, header, self._account) if header else rows
+        rows = map(_unmarked, joined_lines(rows, header, self._account) if header else rows)
+        is_labelled = self._is_labelled or not roles.named.keys().isdisjoint(RECOGNISED_TASKS)
+        is_chosen = "text" in self._choices
+        return with_further_columns(rows, free, self._account, is_chosen=is_chosen, is_labelled=is_labelled)
 
 
 def _unmarked(record: Record) -> Record:

@@ -6,6 +6,7 @@ from dac_core.reports.formats.extract import Extract
 from dac_core.reports.formats.markup import html_text, without_markup
 from dac_core.reports.formats.rtf import RTF_START, rtf_text
 from dac_core.reports.formats.scans import IMAGE_STARTS, picture_text
+from dac_core.reports.formats.text_clues import several_reports
 from dac_core.reports.formats.word import docx_text
 from dac_core.reports.text import decode
 
@@ -13,6 +14,12 @@ DOCUMENT_STARTS = {b"%PDF-": "pdf", RTF_START.encode(): "rtf", b"PK\3\4": "docx"
 
 
 def document_text(kind: str, data: bytes) -> Extract:
+    extract = _text_of(kind, data)
+    doubt = several_reports(extract.text)
+    return Extract.join([extract, Extract.lacking(doubt)]) if doubt else extract
+
+
+def _text_of(kind: str, data: bytes) -> Extract:
     if kind == "pdf":
         from dac_core.reports.formats.pdf import pdf_text
 
@@ -22,7 +29,7 @@ def document_text(kind: str, data: bytes) -> Extract:
     if kind == "txt" and len(data) > 4 * limits.REPORT_CHARACTERS + 4:
         raise InputError(limits.REPORT_TOO_LONG)
     text = decode(data)
-    return rtf_text(text) if kind == "rtf" else Extract(html_text(text) if kind == "html" else text)
+    return rtf_text(text) if kind == "rtf" else html_text(text) if kind == "html" else Extract(text)
 
 
 def attachment_text(data: bytes, content_type: str, charset: str = "cp1252") -> Extract:
@@ -33,7 +40,7 @@ def attachment_text(data: bytes, content_type: str, charset: str = "cp1252") -> 
         if kind:
             return document_text(kind, data)
         if "html" in stated:
-            return Extract(html_text(decode(data, charset)))
+            return html_text(decode(data, charset))
         if "xml" not in stated and ("plain" in stated or stated.startswith(("text", "tx", "ft"))):
             return without_markup(decode(data, charset))
     except InputError as error:

@@ -25,6 +25,19 @@ class Extract(NamedTuple):
         text = joint.join(part.text for part in parts if part.text)
         return cls(text, tuple(missing), any(part.by_ocr for part in parts))
 
+    def repeats(self, other: "Extract") -> bool:
+        """Whether the other has this text as whole sentences: "No carcinoma" doesn't say "Carcinoma"."""
+        ours, theirs = (" ".join(one.text.casefold().split()).rstrip(".") for one in (self, other))
+        return any(f"{mark} {ours}." in f". {theirs}." for mark in ".:")
+
+    @classmethod
+    def join_new(cls, parts: Iterable["Extract"], joint: str = "\n") -> "Extract":
+        """Joined, without a text that an earlier part has already."""
+        kept: list[Extract] = []
+        for part in parts:
+            kept.append(cls(missing=part.missing) if any(map(part.repeats, kept)) else part)
+        return cls.join(kept, joint)
+
     def as_columns(self) -> dict[str, str]:
         columns = {"text": self.text, "unreadable": "; ".join(self.missing)}
         return columns | {READ_BY_OCR: "yes"} if self.by_ocr else columns

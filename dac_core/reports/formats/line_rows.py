@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
 from dac_core.reports.account import Account, count
-from dac_core.reports.columns import KEY_COLUMNS, RECOGNISED_TASKS, header_key
+from dac_core.reports.columns import KEY_COLUMNS, RECOGNISED_TASKS, adds_to_text, header_key
 from dac_core.reports.formats.table import Record
 
 _LINE_HEADER = re.compile(
@@ -78,6 +78,8 @@ def _joined(lines: list[Record], header: str, gap: int | None, account: Account)
         if len({row[task] for row in lines} - {""}) > 1:
             account.refuse(task, report[task], "the rows of one report disagree")
             report[task] = ""
+    for name in filter(adds_to_text, report):
+        report[name] = "\n".join(dict.fromkeys(row[name] for row in lines if row.get(name)))
     if len(texts) > 1 and any(number is None for number, _ in texts):
         report["unreadable"] = "a row of the report has no line number"
     elif gap is not None:

@@ -14,6 +14,7 @@ _ENTITY = re.compile(r"&(?:amp|lt|gt|quot|apos|nbsp|#\d{1,6}|#x[\da-fA-F]{1,5});
 _EXCEL_RETURN = "_x000D_"
 _OTHER_BACKSLASH = re.compile(r"\\[a-mo-qsu-zA-Z]")
 _BLOCKS = ("p", "div", "br", "hr", "li", "tr", "h1", "h2", "h3", "h4", "h5", "h6", "pre", "dt", "dd", "section")
+_LARGEST_LOGO = 100_000  # characters of a picture that lies in the page itself
 _CELLS = ("td", "th")
 _UNSEEN = ("head", "script", "style", "del", "s", "strike")
 _UNSEEN_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|line-through", re.IGNORECASE)
@@ -33,7 +34,7 @@ def without_markup(text: str) -> Extract:
                 return rtf_text(text)
             text = _with_real_breaks(text)
         if "<" in text and _TELLING_TAG.search(text):
-            return Extract(html_text(text))
+            return html_text(text)
         if "_" in text:
             text = text.replace(_EXCEL_RETURN, "\r")
         return Extract(_ENTITY.sub(lambda entity: html.unescape(entity[0]), text) if "&" in text else text)
@@ -49,7 +50,7 @@ def _with_real_breaks(text: str) -> str:
     return broken.replace("\\t", "\t")
 
 
-def html_text(markup: str) -> str:
+def html_text(markup: str) -> Extract:
     """Without what is struck out or hidden."""
     import lxml.html
 
@@ -66,7 +67,9 @@ def html_text(markup: str) -> str:
         for element in root.iter(*_BLOCKS, *_CELLS):
             gap = " " if element.tag in _CELLS else "\n"
             element.text, element.tail = gap + (element.text or ""), gap + (element.tail or "")
-    return "\n".join(filter(None, (" ".join(line.split()) for line in root.text_content().splitlines())))
+    text = "\n".join(filter(None, (" ".join(line.split()) for line in root.text_content().splitlines())))
+    embeds = root.xpath(f"//iframe | //frame | //embed | //object | //img[string-length(@src) > {_LARGEST_LOGO}]")
+    return Extract(text, ("the HTML embeds a document or a large picture, which was not read",) if embeds else ())
 
 
 def _unseen_classes(sheet: str) -> set[str]:

@@ -31,6 +31,8 @@ def pdf_text(data: bytes) -> Extract:
             parts.append(Extract.lacking("the PDF is an XFA form, whose fields can't be read; print it to a PDF"))
         elif form:
             document.init_forms()
+        if document.count_attachments():
+            parts.append(Extract.lacking("the PDF has an attached file, which was not read"))
         length = 0
         for number, page in enumerate(document, start=1):
             with closing(page), closing(page.get_textpage()) as layer:
@@ -146,6 +148,8 @@ def _content(annotation: Any, form: Any, what: str) -> Extract:
         return Extract()
     if kind == raw.FPDF_ANNOT_STRIKEOUT:
         return Extract.lacking(f"{what} has words struck out, which the text doesn't show")
+    if kind == raw.FPDF_ANNOT_FILEATTACHMENT:
+        return Extract.lacking(f"{what} has an attached file, which was not read")
     if kind in (raw.FPDF_ANNOT_FREETEXT, raw.FPDF_ANNOT_TEXT):
         return Extract(_string(raw.FPDFAnnot_GetStringValue, annotation, b"Contents"))
     if kind != raw.FPDF_ANNOT_WIDGET:

@@ -15,6 +15,7 @@ _UNSEEN = {"deleted", "strike", "striked", "v"}
 _ANY_UNSEEN = re.compile(rf"\\(?:{'|'.join(_UNSEEN)})(?![a-z])")
 _PRINTING_WORDS = {"u", "emdash", "endash", "bullet", "lquote", "rquote", "ldblquote", "rdblquote"}
 _PICTURE_SIZE = re.compile(r"\\picwgoal(\d+)\s*\\pichgoal(\d+)")
+_ASIDE = re.compile(r"\\(footnote|annotation|objdata)\b")
 _TWIPS_A_POINT = 20
 
 
@@ -51,6 +52,7 @@ def _document(source: str) -> Extract:
     unread = {
         "the RTF has a large picture, which may be a scan": any(map(could_be_a_scan, areas)),
         "the RTF has a text box, which was not read": "\\shptxt" in source or "\\dptxbxtext" in source,
+        "the RTF has a footnote, comment or embedded file, which was not read": _ASIDE.search(source),
     }
     with parsing("RTF"):
         text = rtf_to_text("".join(_seen(source)) if _ANY_UNSEEN.search(source) else source, errors="replace")

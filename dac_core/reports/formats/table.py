@@ -51,6 +51,8 @@ class CutRow(Row):
 class Table:
     headers: list[str]
     rows: Iterator[Row]
+    others: Iterable["Table"] = ()
+    """A workbook's further sheets of reports, with other headers."""
 
 
 def header_score(row: Row, choices: ColumnChoices) -> int:
@@ -223,8 +225,6 @@ def _account_for(headers: list[str], roles: ColumnRoles, account: Account, *, wi
         account.took(name, headers[at])
     others = [name for name, at in roles.other.items() if name not in (_unnamed(at), "unreadable")]
     account.other_columns += [name for name in others if name not in account.other_columns]
-    if with_text and (sections := [name for name in others if recognise(name) == "text"]):
-        account.note(f"Not taken as text: {quoted(sections)}. To add them, choose the text columns yourself.")
     for name in others:
         if (role := recognise(name.removesuffix(" (2)"))) in roles.named:
             account.note(f"'{name}' could also be the {role}; '{headers[roles.named[role]]}' was taken.")

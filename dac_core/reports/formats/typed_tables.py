@@ -10,15 +10,15 @@ from typing import Any
 
 from dac_core.errors import InputError
 from dac_core.reports import limits
-from dac_core.reports.account import Account, quoted
-from dac_core.reports.columns import ColumnChoices
+from dac_core.reports.account import Account
+from dac_core.reports.columns import RECOGNISED_TASKS, ColumnChoices, column_roles, is_whole_text
 from dac_core.reports.files import Expansion, File, parsing
 from dac_core.reports.formats.table import HEADER_SEARCH_ROWS, Row, Table, cell_text, locate_header, under_header
 
 
 @contextmanager
 def open_workbook(file: File, choices: ColumnChoices, account: Account) -> Iterator[Table]:
-    """The sheet that looks most like a table of reports, followed by any sheets with the same header."""
+    """The sheet that looks most like a table of reports, and any others that hold reports."""
     import openpyxl
 
     with file.open_for_seeking() as stream:
@@ -28,28 +28,41 @@ def open_workbook(file: File, choices: ColumnChoices, account: Account) -> Itera
             Expansion(file.size).add(zipfile.ZipFile(stream))
             book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
         with closing(book):
-            first, *more = _choose_sheets(book.worksheets, choices, account)
-            table = under_header(_rows(first), choices, account)
-            further = (under_header(_rows(sheet), choices, account).rows for sheet in more)
-            yield Table(table.headers, chain(table.rows, chain.from_iterable(further)))
+            first, *others = (_table(sheets, choices, account) for sheets in _by_header(book, choices, account))
+            yield Table(first.headers, first.rows, others)
 
 
-def _choose_sheets(sheets: list[Any], choices: ColumnChoices, account: Account) -> list[Any]:
+def _table(sheets: list[Any], choices: ColumnChoices, account: Account) -> Table:
+    tables = [under_header(_rows(sheet), choices, account) for sheet in sheets]
+    return Table(tables[0].headers, chain.from_iterable(table.rows for table in tables))
+
+
+def _by_header(book: Any, choices: ColumnChoices, account: Account) -> list[list[Any]]:
+    """The sheets to read, of which those with one header are one table. The likeliest table comes first."""
     found = []
-    for sheet in sheets:
+    for sheet in book.worksheets:
         rows = list(islice(_rows(sheet), HEADER_SEARCH_ROWS))
         (known, regularity), at = locate_header(rows, choices)
         if known >= 0:
             found.append(((sheet.sheet_state == "visible", known, known or regularity), rows[at], sheet))
     if not found:
         raise InputError("the workbook is empty")
-    rank, header, _ = max(found, key=lambda one: one[0])
-    chosen = [sheet for its_rank, its_header, sheet in found if its_header == header and its_rank[0] == rank[0]]
-    if len(found) > 1:
-        left = [sheet.title for *_, sheet in found if sheet not in chosen]
-        rest = f" Not read, as hidden or with other headers: {quoted(left)}." if left else ""
-        account.note(f"Sheets read: {quoted(sheet.title for sheet in chosen)}.{rest}")
-    return chosen
+    best_rank, best_header, _ = max(found, key=lambda one: one[0])
+    tables: dict[tuple[str, ...], list[Any]] = {tuple(best_header): []}
+    for rank, header, sheet in found:
+        if rank[0] == best_rank[0] and (header == best_header or _has_reports(header, choices)):
+            tables.setdefault(tuple(header), []).append(sheet)
+        else:
+            account.skip("sheet|as hidden or without reports", sheet.title)
+    return list(tables.values())
+
+
+def _has_reports(header: Row, choices: ColumnChoices) -> bool:
+    """A sheet of labels may have a column of diagnoses, but those are no reports."""
+    roles = column_roles(header, choices)
+    if not roles.named.keys().isdisjoint(RECOGNISED_TASKS):
+        return any("text" in choices or is_whole_text(header[at]) for at in roles.text)
+    return bool(roles.text and roles.named)
 
 
 def _rows(sheet: Any) -> Iterator[Row]:

@@ -16,17 +16,25 @@ _EMBEDDED = "{http://schemas.openxmlformats.org/officeDocument/2006/relationship
 _MARKS = {"tab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-", "p": "\n"}
 _NOT_SHOWN = ("del", "moveFrom", "pPr", "rPr", _FALLBACK)
 _UNSEEN = tuple(f"{_WORD}{name}" for name in ("strike", "dstrike", "vanish"))
+_NOTES = ("word/footnotes.xml", "word/endnotes.xml", "word/comments.xml")
 _EMUS_A_POINT = 12_700
 
 
 def docx_text(data: bytes) -> Extract:
-    """The body in reading order, with its tables and form fields. Page headers, which name the patient, stay out."""
+    """The body with its tables and form fields, then the notes. Page headers, which name the patient, stay out."""
     import docx
+    from docx.oxml.parser import parse_xml
 
     with parsing("a Word document"):
-        Expansion(len(data)).add(zipfile.ZipFile(io.BytesIO(data)))
+        archive = zipfile.ZipFile(io.BytesIO(data))
+        Expansion(len(data)).add(archive)
         document = docx.Document(io.BytesIO(data))
-        return Extract.join(_Body(document).pieces(document.element.body), "")
+        parts = [
+            document.element.body,
+            *(parse_xml(archive.read(name)) for name in _NOTES if name in archive.namelist()),
+        ]
+        body = _Body(document)
+        return Extract.join((piece for part in parts for piece in body.pieces(part)), "")
 
 
 class _Body:
@@ -39,7 +47,7 @@ class _Body:
             name = str(child.tag).removeprefix(_WORD)
             if name == "t":
                 yield Extract(child.text or "")
-            elif name == "altChunk":
+            elif name in ("altChunk", "object"):
                 yield Extract.lacking("the Word document embeds another, which was not read")
             elif name in _NOT_SHOWN or self._is_unseen(name, child, paragraph_style):
                 continue

@@ -1,1 +1,1 @@
-"""FHIR DiagnosticReport resources in JSON: alone, in a Bundle, or in a bulk export."""
+"""FHIR reports and documents in JSON: alone, in a Bundle, or in a bulk export."""

@@ -4,7 +4,6 @@ import base64
 import html
 import re
 from collections.abc import Iterable, Iterator
-from itertools import groupby
 
 from dac_core.reports.account import Account
 from dac_core.reports.formats.documents import attachment_text
@@ -22,6 +21,7 @@ from dac_core.reports.formats.observations import (
 from dac_core.reports.formats.table import cell_text
 
 _MOST_FAITHFUL_FIRST = ("plain", "html", "rtf", "word", "pdf", "")
+_CAP_FORM = re.compile(rb"<(\w+:)?(SDC|FormDesign)")
 
 
 def observations(references: References, account: Account) -> list[JsonObject]:
@@ -33,35 +33,32 @@ def observations(references: References, account: Account) -> list[JsonObject]:
         observation = references.resolve(waiting.pop(), "Observation")
         if not observation or _is_of_another_patient(observation, references):
             found.append({})
-        elif observation.get("status") in ("entered-in-error", "cancelled"):
-            account.skipped["withdrawn FHIR observation"] += 1
         elif id(observation) not in seen:
             seen.add(id(observation))
-            found.append(observation)
-            waiting += reversed(observation.get("hasMember", ()))
+            if observation.get("status") in ("entered-in-error", "cancelled"):
+                account.skip("withdrawn FHIR observation", cell_text(observation.get("id")))
+            else:
+                found.append(observation)
+                waiting += reversed(observation.get("hasMember", ()))
     return found
 
 
 def report_text(references: References, results: list[JsonObject], account: Account) -> Extract:
     report = references.report
     findings = Extract.join(_findings(results, account))
-    # A CAP form's XML holds the same answers as its observations.
-    forms = [form for form in report.get("presentedForm", ()) if not (findings.text and _is_xml(form))]
-    printed = _printed(forms, references) if forms else Extract()
+    printed = _printed(references, account, has_findings=bool(findings.text))
     conclusion = without_markup(report.get("conclusion", ""))
     codes = Extract.join(map(_concept, report.get("conclusionCode", ())))
-    parts = [printed]
-    for part in (findings, conclusion, Extract(codes.text) if conclusion.text or printed.text else codes):
-        is_repeat = part.text and any(part.text in earlier.text for earlier in parts)
-        parts.append(Extract(missing=part.missing) if is_repeat else part)
+    parts = [printed, findings, conclusion, Extract(codes.text) if conclusion.text or printed.text else codes]
+    remarks = [*report.get("note", ()), *report.get("media", ())]
+    parts += (Extract(remark.get("text") or remark.get("comment", "")) for remark in remarks)
     narrative = report.get("text", {})
-    if narrative.get("div") and narrative.get("status") != "empty":
-        says_more = narrative.get("status") == "additional" and not printed.text
-        if says_more or not any(part.text for part in parts):
-            parts.append(Extract(html_text(narrative["div"])))
+    says_more = narrative.get("status") in ("additional", "extensions") or not any(part.text for part in parts)
+    if narrative.get("div") and narrative.get("status") != "empty" and says_more:
+        parts.append(html_text(narrative["div"]))
     if absent := results.count({}):
         parts.append(Extract.lacking(f"{absent:,} of the report's observations can't be found in the files"))
-    return Extract.join(parts)
+    return Extract.join_new(parts)
 
 
 def _is_of_another_patient(observation: JsonObject, references: References) -> bool:
@@ -71,22 +68,29 @@ def _is_of_another_patient(observation: JsonObject, references: References) -> b
     return all(subject.startswith("Patient/") for subject in subjects) and subjects[0] != subjects[1]
 
 
-def _is_xml(form: JsonObject) -> bool:
-    return form.get("contentType", "").partition(";")[0] in ("text/xml", "application/xml")
+def _printed(references: References, account: Account, *, has_findings: bool) -> Extract:
+    """Every attachment. FHIR says that all are the same report, but labs send an addendum as a second one."""
+    report = references.report
+    forms = list(report.get("presentedForm", ()))
+    for media in report.get("media", ()):
+        linked = references.resolve(media.get("link", {}), "Media").get("content", {})
+        if linked.get("contentType", "image").startswith(("image", "video", "application/dicom")):
+            account.skip("picture|beside a FHIR report", cell_text(report.get("id")))
+        else:
+            forms.append(linked)
+    forms = [form for form in forms if not (has_findings and _is_cap_form(form))]
+    return Extract.join_new((_attachment(form, references) for form in sorted(forms, key=_faithfulness)), "\n\n")
 
 
-def _printed(forms: list[JsonObject], references: References) -> Extract:
-    """Forms of different types are the same report, so the first type that reads whole is enough."""
+def _faithfulness(form: JsonObject) -> int:
+    return next(at for at, word in enumerate(_MOST_FAITHFUL_FIRST) if word in form.get("contentType", ""))
 
-    def rank(form: JsonObject) -> int:
-        return next(at for at, word in enumerate(_MOST_FAITHFUL_FIRST) if word in form.get("contentType", ""))
 
-    tried = []
-    for _, alike in groupby(sorted(forms, key=rank), rank):
-        tried.append(Extract.join(dict.fromkeys(_attachment(form, references) for form in alike), "\n\n"))
-        if tried[-1].text and not tried[-1].missing:
-            return tried[-1]
-    return max(tried, key=lambda extract: len(extract.text), default=Extract())
+def _is_cap_form(form: JsonObject) -> bool:
+    """Its XML holds the same answers as the report's observations."""
+    return "xml" in form.get("contentType", "") and bool(
+        _CAP_FORM.search(base64.b64decode(f"{form.get('data', '')}=="))
+    )
 
 
 def _attachment(form: JsonObject, references: References) -> Extract:

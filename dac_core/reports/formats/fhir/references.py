@@ -11,14 +11,18 @@ from dac_core.reports.files import File, parsing
 from dac_core.reports.formats.json_rows import JsonObject, objects
 from dac_core.reports.status import version_time
 
-_REFERRED_TO = ("Observation", "Patient", "Binary", "Organization", "Specimen")
+_REFERRED_TO = ("Observation", "Patient", "Binary", "Organization", "Specimen", "Media")
 _HAS_A_REPORT = re.compile(r'"resourceType"\s*:\s*"DiagnosticReport"')
 _AMBIGUOUS: JsonObject = {}
 
 
 def entries(resource: JsonObject, url: str = "") -> Iterator[tuple[str, JsonObject]]:
-    """A resource and all in it, if it is a Bundle, each with its full URL."""
+    """A resource with its full URL, the documents that it contains, and all in it if it is a Bundle."""
     yield url, resource
+    for inner in resource.get("contained", ()):
+        if inner.get("resourceType") == "DocumentReference":
+            inherited = {name: resource[name] for name in ("subject", "contained") if name in resource}
+            yield url, inherited | inner | {"id": f"{resource.get('id')}#{inner.get('id')}"}
     if resource.get("resourceType") == "Bundle":
         for entry in resource.get("entry", ()):
             yield from entries(entry.get("resource", {}), entry.get("fullUrl", ""))
@@ -43,6 +47,7 @@ class ResourceIndex:
 
     def __init__(self, resources: Iterable[tuple[str, JsonObject]] = ()) -> None:
         self._named: dict[str, JsonObject] = {}
+        self._found: set[int] = set()
         for url, resource in resources:
             self.add(url, resource)
 
@@ -60,8 +65,13 @@ class ResourceIndex:
         """The resource of the first name that is known, which is empty if the name is ambiguous."""
         for name in map(_loosely, names if self._named else ()):
             if name in self._named:
+                self._found.add(id(self._named[name]))
                 return self._named[name]
         return None
+
+    def never_found(self, kind: str) -> list[JsonObject]:
+        resources = {id(one): one for one in self._named.values() if one.get("resourceType") == kind}
+        return [one for key, one in resources.items() if key not in self._found]
 
 
 class BulkExport:

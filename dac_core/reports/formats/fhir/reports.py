@@ -1,5 +1,6 @@
-"""From DiagnosticReport resources to reports: whose each is, and which version."""
+"""From DiagnosticReport, DocumentReference and Composition resources to reports: whose each is, and which version."""
 
+import html
 from collections.abc import Iterator
 from urllib.parse import unquote
 
@@ -18,12 +19,14 @@ from dac_core.reports.formats.fhir.references import (
     without_version,
 )
 from dac_core.reports.formats.json_rows import JsonObject, objects
-from dac_core.reports.formats.observations import is_imaging, is_ssn, without_phrases
+from dac_core.reports.formats.observations import is_ssn, without_phrases
 from dac_core.reports.formats.table import Record, cell_text
+from dac_core.reports.formats.text_clues import as_pathology, names_a_tumor
 from dac_core.reports.identity import issuer_called, looks_like_ssn
 from dac_core.reports.status import FINAL, PRELIMINARY, WITHDRAWN, stated_status, version_time
 
 _RESOURCE_ID = "FHIR id"
+_STRAY_FINDING = "an observation beside the report names a tumor, and no report refers to it"
 _OTHER_SUBJECTS = ("Group", "Device", "Location", "Organization", "Practitioner")
 
 
@@ -37,15 +40,71 @@ def read(file: File, export: BulkExport, account: Account) -> Iterator[Record]:
         with parsing("FHIR"):
             resources = list(entries(item))
             bundle = ResourceIndex(resources)
-            reports = [entry for entry in resources if entry[1].get("resourceType") == "DiagnosticReport"]
+            reports = [(url, report) for url, one in resources if (report := _as_report(one))]
+            if len(reports) == 1 and item.get("type") in ("document", "message"):
+                reports = [(url, _with_every_observation(report, resources)) for url, report in reports]
         if not reports:
-            account.skipped["FHIR resource|without a DiagnosticReport of its own"] += 1
-        for url, report in reports:
-            if record := _record(References(report, url, bundle, export, file), account):
+            account.skipped["FHIR resource|without a report of its own"] += 1
+            continue
+        records = [_record(References(report, url, bundle, export, file), account) for url, report in reports]
+        with parsing("FHIR"):
+            in_doubt = _subjects_of_stray_findings(bundle, account)
+        for (_, report), record in zip(reports, records, strict=True):
+            if record:
                 found = True
-                yield record
+                doubt = _STRAY_FINDING if in_doubt and (_subject(report) in in_doubt or "" in in_doubt) else ""
+                yield record | {"unreadable": record["unreadable"] or doubt}
     if not found:
-        raise NoPathologyError("the FHIR file holds no pathology DiagnosticReport")
+        raise NoPathologyError("the FHIR file holds no pathology report")
+
+
+def _as_report(resource: JsonObject) -> JsonObject | None:
+    """A DiagnosticReport, or a DocumentReference or Composition under a DiagnosticReport's names."""
+    kind = resource.get("resourceType")
+    if kind not in ("DocumentReference", "Composition"):
+        return resource if kind == "DiagnosticReport" else None
+    sections, context, status = "".join(_narratives(resource)), resource.get("context"), resource.get("status")
+    if kind == "Composition" and not sections:
+        return None
+    forms = [content.get("attachment", {}) for content in resource.get("content", ())]
+    return resource | {
+        # Each type of resource has its own ids.
+        "id": f"{kind}/{resource['id']}" if "id" in resource else "",
+        "code": resource.get("type", {}),
+        "status": resource.get("docStatus", "") if status == "current" else status,
+        "issued": resource.get("date", ""),
+        "effectivePeriod": context.get("period", {}) if isinstance(context, dict) else resource.get("period", {}),
+        "performer": [resource["custodian"]] if "custodian" in resource else [],
+        "presentedForm": forms,
+        "text": {"div": sections},
+    }
+
+
+def _with_every_observation(report: JsonObject, resources: list[tuple[str, JsonObject]]) -> JsonObject:
+    """A document or message is about its one report, though its sender may forget to list an observation."""
+    found = ((url, one) for url, one in resources if one.get("resourceType") == "Observation")
+    links = [{"reference": url or f"Observation/{one.get('id')}"} for url, one in found]
+    return report | {"result": [*report.get("result", ()), *links]}
+
+
+def _narratives(resource: JsonObject) -> Iterator[str]:
+    for section in resource.get("section", ()):
+        if div := section.get("text", {}).get("div"):
+            yield f"<h2>{html.escape(section.get('title', ''))}</h2>{div}"
+        yield from _narratives(section)
+
+
+def _subjects_of_stray_findings(bundle: ResourceIndex, account: Account) -> set[str]:
+    """Whose observations name a tumor, and are in none of the Bundle's reports."""
+    strays = bundle.never_found("Observation")
+    for observation in strays:
+        account.skip("FHIR observation|that no report refers to", cell_text(observation.get("id")))
+    values = ((one, [one[key] for key in one if key.startswith(("value", "component", "note"))]) for one in strays)
+    return {_subject(one) for one, value in values if names_a_tumor(str(value))}
+
+
+def _subject(resource: JsonObject) -> str:
+    return without_version(resource.get("subject", {}).get("reference", ""))
 
 
 def _record(references: References, account: Account) -> Record | None:
@@ -53,29 +112,26 @@ def _record(references: References, account: Account) -> Record | None:
     record = {"report_id": cell_text(report.get("id"))}
     try:
         with parsing("FHIR"):
-            if _is_imaging(report):
-                account.skipped["imaging report"] += 1
-                return None
             patient = references.resolve(report.get("subject", {}), "Patient")
             record = _keys(references, patient) | _version(report)
             results = observations(references, account)
             has_drafts = any(one.get("status") in ("preliminary", "registered") for one in results)
             if has_drafts and record["version_status"] != WITHDRAWN:
                 record["version_status"] = PRELIMINARY
-            extract = report_text(references, results, account)
+            is_document = report["resourceType"] != "DiagnosticReport"
+            names = _names(report.get("category", [])), _names(report.get("code", []))
+            extract = as_pathology(report_text(references, results, account), *names, of_any_kind=is_document)
+            if extract is None:
+                account.skip("document|of another kind" if is_document else "imaging report", record["report_id"])
+                return None
             text = without_phrases(extract.text, _name_and_street(report.get("subject", {}), patient))
             return record | extract._replace(text=text).as_columns()
     except InputError as error:
         return record | {"unreadable": f"{references.file.name}: {error}"}
 
 
-def _is_imaging(report: JsonObject) -> bool:
-    categories = report.get("category", [])
-    categories = categories if isinstance(categories, list) else [categories]
-    return is_imaging(_names(categories), _names([report["code"]] if "code" in report else []))
-
-
-def _names(concepts: list[JsonObject]) -> tuple[str, ...]:
+def _names(given: list[JsonObject] | JsonObject) -> tuple[str, ...]:
+    concepts = given if isinstance(given, list) else [given]
     names = [concept.get("text", "") for concept in concepts]
     for concept in concepts:
         names += [str(coding.get(part, "")) for coding in concept.get("coding", ()) for part in ("code", "display")]
@@ -95,7 +151,7 @@ def _keys(references: References, patient: JsonObject) -> Record:
     }
     sender = server or lab or system
     subject = report.get("subject", {})
-    target = without_version(subject.get("reference", ""))
+    target = _subject(report)
     if "identifier=" in target:
         patient_system, _, value = unquote(target.partition("identifier=")[2]).rpartition("|")
         subject, target = {"identifier": {"system": patient_system, "value": value}}, ""
