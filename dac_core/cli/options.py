@@ -18,6 +18,10 @@ Columns = Annotated[
         help="Name a column that isn't recognised, such as site=Topo. Repeat text=... to join several sections.",
     ),
 ]
+TextEncoding = Annotated[
+    str | None,
+    typer.Option(metavar="NAME", help="Of text that isn't Unicode, such as windows-1250. Else windows-1252."),
+]
 Labels = Annotated[Path | None, typer.Option(metavar="FILE", help="A table or NAACCR XML with the reports' labels.")]
 On = Annotated[
     str | None,
@@ -32,7 +36,9 @@ def comma_list(text: str | None) -> list[str]:
     return list(dict.fromkeys(filter(None, (part.strip() for part in (text or "").split(",")))))
 
 
-def reading_options(columns: Sequence[str] | None, labels: Path | None = None, on: str | None = None) -> dict[str, Any]:
+def reading_options(
+    columns: Sequence[str] | None, encoding: str | None, labels: Path | None = None, on: str | None = None
+) -> dict[str, Any]:
     """The keyword arguments of ``read_reports``."""
     headers: dict[str, list[str]] = {}
     for column in columns or ():
@@ -42,4 +48,4 @@ def reading_options(columns: Sequence[str] | None, labels: Path | None = None, o
             raise InputError(f"--column takes NAME=HEADER, such as text=Diagnosis, not {column!r}.")
         headers.setdefault(name, []).append(header)
     named = {name: given[0] if len(given) == 1 else given for name, given in headers.items()}
-    return {"columns": named or None, "labels": labels, "on": comma_list(on) or None}
+    return {"columns": named or None, "labels": labels, "on": comma_list(on) or None, "encoding": encoding}

@@ -75,6 +75,9 @@ class Account:
     duplicate_ids: int = 0
     duplicate_texts: int = 0
     join: JoinCounts | None = None
+    not_unicode: dict[str, str] = field(default_factory=dict)
+    """The files whose code page was assumed, each with the characters that depend on it."""
+    assumptions: dict[str, None] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     def note(self, sentence: str) -> None:
@@ -105,6 +108,7 @@ class Account:
             *(f"Kept {count(number, 'report')} as {status}." for status, number in self.not_current.items()),
             *([f"Read {count(self.read_by_ocr, 'report')} by OCR, which misreads words."] if self.read_by_ocr else ()),
             *self.skipped_lines(_MOST_LISTED),
+            *self.assumed_lines(),
             *(self.join.lines() if self.join else ()),
             *self._label_lines(),
             *self._duplicate_lines(),
@@ -114,6 +118,15 @@ class Account:
     def skipped_lines(self, most: int = 200) -> list[str]:
         listed = {kind: f": {quoted(names, most)}" for kind, names in self.skipped_names.items()}
         return [f"Skipped {count(number, kind)}{listed.get(kind, '')}." for kind, number in self.skipped.items()]
+
+    def assumed_lines(self) -> list[str]:
+        """What the files left open, and how it was taken."""
+        characters = " ".join(list(dict.fromkeys("".join(self.not_unicode.values())))[:_MOST_LISTED])
+        encoding = (
+            f"Assumed the encoding Windows-1252 for {quoted(self.not_unicode)}, which gives {characters}. "
+            "If those characters are wrong, name the encoding, as in --encoding windows-1250."
+        )
+        return [encoding, *self.assumptions] if self.not_unicode else list(self.assumptions)
 
     def __str__(self) -> str:
         return "\n".join(self.lines())

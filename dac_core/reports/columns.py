@@ -13,6 +13,7 @@ TUMOR_TASKS = ("site", "subsite", "histology", "laterality", "behavior")  # ever
 KEY_COLUMNS = ("report_id", "patient_id", "tumor_id", "accession")
 ISSUER_COLUMNS = ("patient_id_type", "patient_issuer", "report_issuer")
 SOURCE_FILE = "source_file"  # of a report that an intake read
+ID_BY_FILE_NAME = "id_by_file_name"  # "yes" where a report's id is only its file's name
 ID_BY_POSITION = "id_by_position"  # "yes" where a report has no id of its own
 SPECIMEN_DATE = "specimen_date"  # YYYY-MM-DD, or as much of that as is sure
 METADATA_COLUMNS = ("registry", "year", SPECIMEN_DATE, "split")

@@ -9,7 +9,8 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cached_property, partial
+from itertools import filterfalse
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
 
@@ -34,6 +35,7 @@ class Upload:
 OneSource = str | os.PathLike[str] | Upload
 Source = OneSource | Sequence[OneSource]
 
+USUAL_CODE_PAGE = "windows-1252"
 SYSTEM_FILE = "hidden or system file"
 _SYSTEM_FILES = {"__macosx", "thumbs.db", "desktop.ini"}
 
@@ -47,6 +49,8 @@ class File:
     opener: Callable[[], IO[bytes]]
     path: Path | None = None
     packed: bool = False
+    code_page: str = USUAL_CODE_PAGE
+    """What its text is in, unless that is Unicode."""
 
     @property
     def suffix(self) -> str:
@@ -70,6 +74,13 @@ class File:
     def head(self) -> bytes:
         with self.open() as stream:
             return stream.read(4096)
+
+    @cached_property
+    def sample(self) -> bytes:
+        """The first block that isn't ASCII, or else the head: in a large export, the first accent can lie far down."""
+        with self.open() as stream:
+            blocks = filterfalse(bytes.isascii, iter(partial(stream.read, limits.MEGABYTE), b""))
+            return next(blocks, self.head()) + stream.read(4)
 
     def read(self) -> bytes:
         limits.check_size(self.size, limits.DOCUMENT_BYTES)

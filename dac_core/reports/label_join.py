@@ -9,6 +9,7 @@ from functools import lru_cache
 from dac_core.errors import InputError
 from dac_core.reports.account import JoinCounts, quoted
 from dac_core.reports.columns import (
+    ID_BY_FILE_NAME,
     ISSUER_COLUMNS,
     KEY_COLUMNS,
     RECOGNISED_TASKS,
@@ -26,7 +27,7 @@ _USUAL_KEYS: tuple[Keys, ...] = (("report_id",), ("accession",), ("patient_id", 
 _OF_THE_TUMOR = ("registry", "year", "split")  # an abstract's specimen date may be of another of its reports
 _OF_THE_PATIENT_ID = ("patient_id_type", "patient_issuer")
 _FURTHER_ACCESSIONS = tuple(f"pathReportNumber{number}" for number in range(2, 6))
-_OF_A_DOCUMENT = {"report_id", "text", "unreadable", READ_BY_OCR}
+_OF_A_DOCUMENT = {"report_id", ID_BY_FILE_NAME, "text", "unreadable", READ_BY_OCR}
 _WAYS_TO_NAME = re.compile(r"(?P<number>\d+)|(?P<clia>\d\dd\d{7})|(?P<address>\w+:.*|[\d.]+)|(?P<name>.*)", re.DOTALL)
 
 

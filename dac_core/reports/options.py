@@ -16,6 +16,7 @@ from dac_core.reports.columns import (
     header_key,
     recognise,
 )
+from dac_core.reports.text import encoding_of
 
 _SHORT_KEYS = {"report": "report_id", "patient": "patient_id", "tumor": "tumor_id", "tumour": "tumor_id"}
 _FOLLOWS_FROM = {"site": "subsite", "subsite": "site", "behavior": "histology"}
@@ -27,6 +28,7 @@ class ReadOptions:
     tasks: tuple[str, ...] | None
     own_tasks: tuple[str, ...]
     on: tuple[str, ...]
+    encoding: str  # of text that isn't Unicode, or "" if the user named none
     has_labels: bool = False  # in a file of their own
 
     def check_found(self, names: Collection[str], account: Account) -> None:
@@ -49,7 +51,10 @@ def read_options(
     columns: ColumnChoices | None = None,
     tasks: str | Sequence[str] | None = None,
     on: str | Sequence[str] | None = None,
+    encoding: str | None = None,
 ) -> ReadOptions:
+    if encoding := (encoding or "").strip():
+        encoding_of(b"", encoding)  # refuses a name that is unknown
     chosen = {name: as_headers(choice) for name, choice in (columns or {}).items()}
     named = None if tasks is None else tuple(dict.fromkeys(_task_name(task, chosen) for task in _names(tasks)))
     for task in named or ():
@@ -59,7 +64,7 @@ def read_options(
     for name in (*own, *keys):
         if name not in (*KEY_COLUMNS, *METADATA_COLUMNS, *RECOGNISED_TASKS):
             chosen.setdefault(name, (name,))
-    return ReadOptions(chosen, named, own, keys)
+    return ReadOptions(chosen, named, own, keys, encoding)
 
 
 def _names(given: str | Sequence[str]) -> list[str]:

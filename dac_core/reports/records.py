@@ -7,7 +7,7 @@ from pathlib import Path
 from dac_core.errors import InputError
 from dac_core.reports import limits
 from dac_core.reports.account import Account
-from dac_core.reports.columns import ID_BY_POSITION
+from dac_core.reports.columns import ID_BY_FILE_NAME, ID_BY_POSITION
 from dac_core.reports.files import File, NoPathologyError, Upload, list_files
 from dac_core.reports.formats.choose import FileReader
 from dac_core.reports.formats.table import TOO_MANY_CELLS, Record
@@ -91,7 +91,7 @@ def _records(files: Iterator[File], reader: FileReader, account: Account) -> Ite
             continue
         except InputError as error:
             where = f"{file.name}, from report {given + 1:,} on" if given else file.name
-            failure = {"report_id": file.stem, "unreadable": f"{where}: {error}"}
+            failure = {"report_id": file.stem, ID_BY_FILE_NAME: "yes", "unreadable": f"{where}: {error}"}
     if failure and account.files == 1:
         raise InputError(f"Can't read {failure['unreadable']}.")
     if failure:

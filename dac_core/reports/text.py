@@ -5,49 +5,53 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
-from itertools import filterfalse
 from typing import IO
 
 from dac_core.errors import InputError
-from dac_core.reports import limits
-from dac_core.reports.files import File
+from dac_core.reports.files import USUAL_CODE_PAGE, File
 
 FENCE = re.compile(r"\s*(?:```|~~~)\w*\s*$")
 """The line above and below text that was copied from Markdown."""
 
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
-_NOT_TEXT = "the file is not text in a usual encoding, or it mixes two encodings; save it as UTF-8"
+_NOT_TEXT = "the file is not text in the expected encoding; save it as UTF-8, or name its encoding with --encoding"
 
 
-def encoding_of(data: bytes, code_page: str = "cp1252") -> str:
+def encoding_of(data: bytes, code_page: str = USUAL_CODE_PAGE) -> str:
     """Unicode, or else the code page. Free to choose, chardet takes English with one accent for something exotic."""
     import chardet
 
     choices = (*_UNICODE, code_page)
-    found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=choices, no_match_encoding=code_page)
+    try:
+        found = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=choices, no_match_encoding=code_page)
+    except ValueError as error:
+        raise InputError(f"'{code_page}' is not the name of an encoding, such as windows-1250 or iso-8859-2") from error
     return found["encoding"] or "utf-8"
 
 
-def decode(data: bytes, code_page: str = "cp1252", errors: str = "strict") -> str:
+def decode(data: bytes, code_page: str = USUAL_CODE_PAGE, errors: str = "strict") -> str:
     try:
         return data.decode(encoding_of(data, code_page), errors)
-    except ValueError as error:
+    except UnicodeError as error:
         raise InputError(_NOT_TEXT) from error
 
 
 @contextmanager
-def open_text(file: File, code_page: str = "cp1252") -> Iterator[IO[str]]:
+def open_text(file: File) -> Iterator[IO[str]]:
     """A file of any size as text, with every kind of line ending as a line feed."""
-    with file.open() as stream:
-        # In a large export, the first accent can lie far down.
-        blocks = filterfalse(bytes.isascii, iter(partial(stream.read, limits.MEGABYTE), b""))
-        encoding = encoding_of(next(blocks, file.head()) + stream.read(4), code_page)
+    encoding = encoding_of(file.sample, file.code_page)
     with file.open() as stream:
         try:
             yield io.TextIOWrapper(stream, encoding=encoding)
         except UnicodeError as error:
             raise InputError(_NOT_TEXT) from error
+
+
+def code_page_characters(file: File) -> str:
+    """Some of the characters that depend on the file's code page, for a person to judge it by; none in Unicode."""
+    if file.sample.isascii() or encoding_of(file.sample, file.code_page).lower().startswith("utf"):
+        return ""
+    return "".join(dict.fromkeys(re.findall(r"[^\0-\x7f\s]", file.sample.decode(file.code_page, "replace"))))
 
 
 def peek(head: bytes) -> str:

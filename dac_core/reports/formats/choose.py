@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
 from dac_core.errors import InputError
 from dac_core.reports.account import Account
-from dac_core.reports.columns import RECOGNISED_TASKS, SPECIMEN_DATE, ColumnChoices, column_roles
-from dac_core.reports.files import File, Source, Upload, as_sources, list_files
+from dac_core.reports.columns import ID_BY_FILE_NAME, RECOGNISED_TASKS, SPECIMEN_DATE, ColumnChoices, column_roles
+from dac_core.reports.files import USUAL_CODE_PAGE, File, Source, Upload, as_sources, list_files
 from dac_core.reports.formats import delimited, documents, json_rows, naaccr_xml, typed_tables
 from dac_core.reports.formats.fhir import reports as fhir
 from dac_core.reports.formats.fhir.references import BulkExport
@@ -21,7 +22,7 @@ from dac_core.reports.formats.scans import IMAGE_STARTS
 from dac_core.reports.formats.table import Record, Row, Table, records, with_dates
 from dac_core.reports.formats.table_status import with_versions
 from dac_core.reports.options import ReadOptions
-from dac_core.reports.text import peek
+from dac_core.reports.text import code_page_characters, encodable, peek
 
 _TABLES = {
     "csv": delimited.open_table,
@@ -39,6 +40,12 @@ _ENDINGS = {
     ".xlsm": "xlsx",
     ".pq": "parquet",
 }
+_BINARY = ("xlsx", "parquet", "pdf", "docx", "image")
+# As XML and HTML declare it. An HL7 message has its own, in MSH-18. A file saved again may still claim to be Unicode.
+_STATED_CODE_PAGE = re.compile(
+    r"""(?is)\A(<\?xml[^>]*encoding|<.*<meta[^>]*charset)\s*=\s*["']?(?!utf|ucs|us-|unicode)(?P<name>[\w-]+)"""
+    r"|(\A|\r|\n)MSH(\|[^|\r\n]*){16}\|[\w -]*8859"
+)
 _OFFICE_97 = b"\xd0\xcf\x11\xe0"
 
 
@@ -50,10 +57,15 @@ class FileReader:
     ) -> None:
         self._choices, self._account, self._need_text = options.columns, account, need_text
         self._is_labelled = options.has_labels or bool(options.own_tasks)
-        self._export = BulkExport(lambda: _fhir_files(sources))
+        self._encoding = options.encoding
+        self._export = BulkExport(lambda: _fhir_files(sources, options.encoding))
 
     def records(self, file: File) -> Iterator[Record]:
+        stated = _STATED_CODE_PAGE.search(peek(file.head()))
+        file = replace(file, code_page=(stated and stated["name"]) or self._encoding or USUAL_CODE_PAGE)
         kind = format_of(file, self._choices, need_text=self._need_text)
+        if not (stated or self._encoding or kind in _BINARY) and (characters := code_page_characters(file)):
+            self._account.not_unicode[encodable(file.name)] = characters
         if kind in _TABLES:
             with _TABLES[kind](file, self._choices, self._account) as table:
                 for one in (table, *table.others) if self._need_text else (table,):
@@ -65,10 +77,10 @@ class FileReader:
         elif kind == "fhir":
             yield from fhir.read(file, self._export, self._account)
         elif self._need_text:
-            extract = documents.document_text(kind, file.read())
+            extract = documents.document_text(kind, file.read(), file.code_page)
             if extract.missing and not extract.text:
                 raise InputError(extract.missing[0])
-            yield {"report_id": file.stem} | extract.as_columns()
+            yield {"report_id": file.stem, ID_BY_FILE_NAME: "yes"} | extract.as_columns()
         else:
             raise InputError("labels must be a table or NAACCR XML")
 
@@ -103,9 +115,9 @@ def open_if_table(file: File, choices: ColumnChoices) -> AbstractContextManager[
     return _TABLES[kind](file, choices, Account()) if kind in _TABLES else None
 
 
-def table_starts(source: Source, rows: int = 0) -> Iterator[tuple[list[str], list[Row]]]:
+def table_starts(source: Source, rows: int = 0, encoding: str = "") -> Iterator[tuple[list[str], list[Row]]]:
     """The headers and first rows of each table. A damaged file is passed over: a read says what is wrong with it."""
-    for file in list_files(as_sources(source), Account()):
+    for file in _files(source, encoding):
         with suppress(InputError):
             if opened := open_if_table(file, {}):
                 with opened as table:
@@ -146,8 +158,12 @@ def format_of(file: File, choices: ColumnChoices, *, need_text: bool = True) -> 
     return kind
 
 
-def _fhir_files(sources: Sequence[Path | Upload]) -> Iterator[File]:
-    for file in list_files(sources, Account()):
+def _files(source: Source, encoding: str) -> Iterator[File]:
+    return (replace(file, code_page=encoding or USUAL_CODE_PAGE) for file in list_files(as_sources(source), Account()))
+
+
+def _fhir_files(sources: Sequence[Path | Upload], encoding: str) -> Iterator[File]:
+    for file in _files(sources, encoding):
         with suppress(InputError):
             if format_of(file, {}) == "fhir":
                 yield file

@@ -34,7 +34,7 @@ def objects(file: File, pass_over: Callable[[str], bool] = lambda source: False)
         with open_text(file) as stream:
             yield from (_parse_line(line) for line in _lines(stream) if not pass_over(line))
         return
-    source = decode(file.read()).strip()
+    source = decode(file.read(), file.code_page).strip()
     if source.startswith("```"):
         source = source.partition("\n")[2]
     if not pass_over(source):

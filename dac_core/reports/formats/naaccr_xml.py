@@ -14,7 +14,7 @@ from dac_core.reports.account import Account
 from dac_core.reports.columns import MRN, REGISTRY_NUMBER, SPECIMEN_DATE, ColumnChoices, as_headers, patient_id_type
 from dac_core.reports.files import File, parsing
 from dac_core.reports.formats.table import Record
-from dac_core.reports.text import open_text, peek
+from dac_core.reports.text import open_text
 
 OUR_REMARKS = "Coded with DAC Explorer: "  # and then, as JSON, the tumor's record in our own columns
 
@@ -42,7 +42,6 @@ _PERSONAL = re.compile(
     r"^(name|addr|followUpContact|census|county|geocod|stateAtDx|latitude|longitude|telephone|medicare|dcState)"
     r"|(?i:birth|socialSecurity|patientName|address|email)"
 )
-_DECLARED_CODE_PAGE = re.compile(r"""<\?xml[^>]*encoding\s*=\s*["'](?!utf|ucs)([\w-]+)""", re.IGNORECASE)
 _BLOCK_CHARACTERS = 1 << 16
 _CONTROLS_AS_SPACES = bytes.maketrans(bytes([*range(9), 11, 12, *range(14, 32)]), b" " * 29)
 _CONTROL_REFERENCE = re.compile(rb"&#(?:0*(?:[0-8]|1[124-9]|2\d|3[01])|x0*(?:[0-8bcefBCEF]|1[\da-fA-F]));")
@@ -50,8 +49,8 @@ _PDF_HYPHEN = "\ufffe"  # no character at all, but text that was copied from a P
 
 
 def read(file: File, choices: ColumnChoices, account: Account) -> Iterator[Record]:
-    declared, wanted = _DECLARED_CODE_PAGE.match(peek(file.head())), _wanted_items(choices)
-    with parsing("XML"), open_text(file, declared[1] if declared else "cp1252") as stream:
+    wanted = _wanted_items(choices)
+    with parsing("XML"), open_text(file) as stream:
         for items in _tumors(_events(stream), account):
             remarks = items.get("textRemarks", "")
             yield _with_our_remarks(_record(items, wanted, account), remarks)

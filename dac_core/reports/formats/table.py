@@ -134,7 +134,7 @@ def with_dates(rows: Iterator[Record], account: Account) -> Iterator[Record]:
     day_first = is_day_first(row[SPECIMEN_DATE] for row in sample)
     for row in chain(sample, rows):
         if is_ambiguous(written := row[SPECIMEN_DATE]):
-            account.note(_DATE_NOTES[day_first])
+            account.assumptions[_DATE_NOTES[day_first]] = None
             row[SPECIMEN_DATE] = iso_date(written, day_first) or written
         yield row
 

@@ -105,7 +105,7 @@ def _attachment(form: JsonObject, references: References) -> Extract:
         document = base64.b64decode(f"{data}==")
     except ValueError:
         return Extract.lacking("an attachment's base64 data is damaged or cut short")
-    extract = attachment_text(document, content_type, charset[1] if charset else "cp1252")
+    extract = attachment_text(document, content_type, charset[1] if charset else references.file.code_page)
     # Some senders state the size of the base64.
     if str(size := form.get("size", "")).isdecimal() and len(document) < int(size) != len(data):
         return Extract.join([extract, Extract.lacking("an attachment is shorter than its stated size")])
