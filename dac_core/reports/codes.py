@@ -134,7 +134,8 @@ def _topography(task: str, value: str) -> dict[str, str]:
 
 
 def _morphology(task: str, value: str) -> dict[str, str]:
-    found = _MORPHOLOGY.fullmatch(value)
+    # A spreadsheet may show 8500 as 8,500.
+    found = _MORPHOLOGY.fullmatch(re.sub(r"^([89])[,. '’](\d{3})(?!\d)", r"\1\2", value))
     # ICD-O's sixth digit is the grade: 8500/32.
     parts = zip(("histology", "behavior", "grade"), found.groups() if found else (), strict=False)
     return {name: code for name, code in parts if code}

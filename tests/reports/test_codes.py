@@ -30,7 +30,7 @@ def reference(shared, name):
         ("subsite", ["C50.9", "c509", "C50,9", " C 50.9 ", "509", "50.9", "C50.9 - Breast, NOS"], "C50.9"),
         ("subsite", ["C61", "C619"], "C61.9"),
         ("site", ["C50", "c509", "50", "50.0", "C50 Breast"], "C50"),
-        ("histology", ["8500/3", "8500", "8500.0", "8500,0", "M-85003", "8500/2 DCIS"], "8500"),
+        ("histology", ["8500/3", "8500", "8500.0", "8500,0", "8,500", "M-85003", "8500/2 DCIS"], "8500"),
         ("laterality", ["Left", "L", "2", "2.0", "lt", "2 - Left", "2 Left"], "2"),
         ("grade", ["G2", "II", "2", "Grade II", "g 2", "Moderately differentiated", "moderately-differentiated"], "2"),
         ("grade", ["GX", "9", "unknown"], "9"),

@@ -85,6 +85,10 @@ def test_a_column_that_stays_out_holds_the_report_if_it_may_be_part_of_it(header
     assert (found.text, "may be part" in found.unreadable) == (BENIGN, held)
 
 
+def test_an_addendum_beside_an_empty_text_is_held():
+    assert "own text is empty" in read("a.csv", f"text,Addendum\n,{CANCER}\n").reports.unreadable[0]
+
+
 def test_a_sheet_of_addenda_is_read_and_one_of_labels_is_listed():
     book = openpyxl.Workbook()
     sheets = {"Reports": ["id", "MRN", "lab", "text"], "Late": ["id", "Addendum"], "Codes": ["id", "Site", "Dx"]}
@@ -145,11 +149,13 @@ def test_a_documents_kind_and_status_count():
     assert "Skipped 1 document of another kind: 'DocumentReference/d'." in found.account.lines()
 
 
-@pytest.mark.parametrize(("value", "patient", "held"), [(CANCER, 1, True), (CANCER, 2, False), ("70 kg", 1, False)])
-def test_an_observation_of_no_report_is_listed_and_may_hold_one(value, patient, held):
+@pytest.mark.parametrize(("value", "patient", "counts"), [(CANCER, 1, True), (CANCER, 2, False), ("70 kg", 1, False)])
+def test_an_observation_of_no_report_joins_the_only_one_or_holds_several(value, patient, counts):
     subject = {"reference": f"Patient/{patient}"}
-    found = read_bundle(report(), {"resourceType": "Observation", "id": "o", "subject": subject, "valueString": value})
-    assert bool(found.reports.unreadable[0]) == held
+    stray = {"resourceType": "Observation", "id": "o", "subject": subject, "valueString": value}
+    assert (value in read_bundle(report(), stray).reports.text[0]) == counts
+    found = read_bundle(report(), report(id="2"), stray)
+    assert bool(found.reports.unreadable[0]) == counts
     assert "Skipped 1 FHIR observation that no report refers to: 'o'." in found.account.lines()
 
 

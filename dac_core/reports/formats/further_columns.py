@@ -34,6 +34,8 @@ def with_further_columns(
                 # Without its heading, the cell would count as more of the text's last section.
                 heading = "ADDENDUM" if is_addendum(header) else header.upper()
                 parts.append(cell._replace(text=cell.text and f"{heading}:\n{cell.text}"))
+        if len(parts) > 1 and not (parts[0].text or row.get("version_status")):
+            parts.append(Extract.lacking("the row adds to a report whose own text is empty"))
         if unread := [header for header in doubted if _may_be_part(header, row.get(header, ""), parts[0].text)]:
             parts.append(Extract.lacking(f"the column {quoted(unread)} may be part of it; choose the text columns"))
         yield row | Extract.join(parts, "\n\n").as_columns() if len(parts) > 1 else row

@@ -41,8 +41,8 @@ def read(file: File, export: BulkExport, account: Account) -> Iterator[Record]:
             resources = list(entries(item))
             bundle = ResourceIndex(resources)
             reports = [(url, report) for url, one in resources if (report := _as_report(one))]
-            if len(reports) == 1 and item.get("type") in ("document", "message"):
-                reports = [(url, _with_every_observation(report, resources)) for url, report in reports]
+            if len(reports) == 1:
+                reports = [(url, _with_findings(report, resources)) for url, report in reports]
         if not reports:
             account.skipped["FHIR resource|without a report of its own"] += 1
             continue
@@ -80,11 +80,19 @@ def _as_report(resource: JsonObject) -> JsonObject | None:
     }
 
 
-def _with_every_observation(report: JsonObject, resources: list[tuple[str, JsonObject]]) -> JsonObject:
-    """A document or message is about its one report, though its sender may forget to list an observation."""
-    found = ((url, one) for url, one in resources if one.get("resourceType") == "Observation")
-    links = [{"reference": url or f"Observation/{one.get('id')}"} for url, one in found]
+def _with_findings(report: JsonObject, resources: list[tuple[str, JsonObject]]) -> JsonObject:
+    """A Bundle's only report, with its patient's observations of a tumor, which the sender may forget to list."""
+    links = [
+        {"reference": url or f"Observation/{one.get('id')}"}
+        for url, one in resources
+        if one.get("resourceType") == "Observation" and _subject(one) == _subject(report) and _tells_of_a_tumor(one)
+    ]
     return report | {"result": [*report.get("result", ()), *links]}
+
+
+def _tells_of_a_tumor(observation: JsonObject) -> bool:
+    answers = [value for key, value in observation.items() if key.startswith(("value", "component", "note"))]
+    return names_a_tumor(str(answers))
 
 
 def _narratives(resource: JsonObject) -> Iterator[str]:
@@ -99,8 +107,7 @@ def _subjects_of_stray_findings(bundle: ResourceIndex, account: Account) -> set[
     strays = bundle.never_found("Observation")
     for observation in strays:
         account.skip("FHIR observation|that no report refers to", cell_text(observation.get("id")))
-    values = ((one, [one[key] for key in one if key.startswith(("value", "component", "note"))]) for one in strays)
-    return {_subject(one) for one, value in values if names_a_tumor(str(value))}
+    return {_subject(one) for one in strays if _tells_of_a_tumor(one)}
 
 
 def _subject(resource: JsonObject) -> str:
