@@ -88,6 +88,10 @@ class ColumnRoles:
     named: dict[str, int]
     other: dict[str, int]
 
+    @property
+    def has_labels(self) -> bool:
+        return not self.named.keys().isdisjoint(RECOGNISED_TASKS)
+
 
 def header_key(header: str) -> str:
     """A header without its case, spaces and punctuation."""

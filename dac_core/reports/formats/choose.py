@@ -9,7 +9,7 @@ from pathlib import Path
 
 from dac_core.errors import InputError
 from dac_core.reports.account import Account
-from dac_core.reports.columns import ID_BY_FILE_NAME, RECOGNISED_TASKS, SPECIMEN_DATE, ColumnChoices, column_roles
+from dac_core.reports.columns import ID_BY_FILE_NAME, SPECIMEN_DATE, ColumnChoices, column_roles
 from dac_core.reports.files import USUAL_CODE_PAGE, File, Source, Upload, as_sources, list_files
 from dac_core.reports.formats import delimited, documents, json_rows, naaccr_xml, typed_tables
 from dac_core.reports.formats.fhir import reports as fhir
@@ -68,8 +68,9 @@ class FileReader:
             self._account.not_unicode[encodable(file.name)] = characters
         if kind in _TABLES:
             with _TABLES[kind](file, self._choices, self._account) as table:
-                for one in (table, *table.others) if self._need_text else (table,):
-                    yield from self._table_records(one)
+                for one in (table, *table.others):
+                    if self._need_text or one is table or column_roles(one.headers, self._choices).has_labels:
+                        yield from self._table_records(one)
         elif kind == "xml":
             yield from map(_unmarked, naaccr_xml.read(file, self._choices, self._account))
         elif kind == "hl7":
@@ -95,8 +96,7 @@ class FileReader:
         rows = with_versions(rows, free, self._account)
         header = line_header(free)
         rows = map(_unmarked, joined_lines(rows, header, self._account) if header else rows)
-        is_labelled = self._is_labelled or not roles.named.keys().isdisjoint(RECOGNISED_TASKS)
-        is_chosen = "text" in self._choices
+        is_chosen, is_labelled = "text" in self._choices, self._is_labelled or roles.has_labels
         return with_further_columns(rows, free, self._account, is_chosen=is_chosen, is_labelled=is_labelled)
 
 

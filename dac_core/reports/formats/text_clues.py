@@ -57,12 +57,10 @@ def as_pathology(
     is_sampling = any(map(_SAMPLING.search, titles))
     if any(map(_names_imaging, categories)):
         is_other = not is_sampling
-    elif is_sampling:
-        return extract
-    elif any(map(_names_imaging, titles)):
-        is_other = not names_a_tumor(text) and bool(_WORDS_OF_RADIOLOGY.search(text) or extract == Extract())
     elif of_any_kind and names:
-        is_other = not names_a_tumor(text)
+        is_other = not (is_sampling or names_a_tumor(text))
+    elif any(map(_names_imaging, titles)) and not is_sampling:
+        is_other = not names_a_tumor(text) and bool(_WORDS_OF_RADIOLOGY.search(text) or extract == Extract())
     else:
         return extract
     if is_other and not _WORDS_OF_PATHOLOGY.search(text):

@@ -11,7 +11,7 @@ from typing import Any
 from dac_core.errors import InputError
 from dac_core.reports import limits
 from dac_core.reports.account import Account
-from dac_core.reports.columns import RECOGNISED_TASKS, ColumnChoices, column_roles, is_whole_text
+from dac_core.reports.columns import ColumnChoices, column_roles, is_whole_text
 from dac_core.reports.files import Expansion, File, parsing
 from dac_core.reports.formats.table import HEADER_SEARCH_ROWS, Row, Table, cell_text, locate_header, under_header
 
@@ -60,7 +60,7 @@ def _by_header(book: Any, choices: ColumnChoices, account: Account) -> list[list
 def _has_reports(header: Row, choices: ColumnChoices) -> bool:
     """A sheet of labels may have a column of diagnoses, but those are no reports."""
     roles = column_roles(header, choices)
-    if not roles.named.keys().isdisjoint(RECOGNISED_TASKS):
+    if roles.has_labels:
         return any("text" in choices or is_whole_text(header[at]) for at in roles.text)
     return bool(roles.text and roles.named)
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dac_core.reports.account import Account
 from dac_core.reports.formats.documents import attachment_text
 from dac_core.reports.formats.extract import Extract
-from dac_core.reports.formats.fhir.references import References, without_version
+from dac_core.reports.formats.fhir.references import References, subject_of
 from dac_core.reports.formats.json_rows import JsonObject
 from dac_core.reports.formats.markup import html_text, without_markup
 from dac_core.reports.formats.observations import (
@@ -62,9 +62,7 @@ def report_text(references: References, results: list[JsonObject], account: Acco
 
 
 def _is_of_another_patient(observation: JsonObject, references: References) -> bool:
-    subjects = [
-        without_version(one.get("subject", {}).get("reference", "")) for one in (observation, references.report)
-    ]
+    subjects = subject_of(observation), subject_of(references.report)
     return all(subject.startswith("Patient/") for subject in subjects) and subjects[0] != subjects[1]
 
 

@@ -37,6 +37,10 @@ def without_version(reference: str) -> str:
     return reference.partition("/_history/")[0]
 
 
+def subject_of(resource: JsonObject) -> str:
+    return without_version(resource.get("subject", {}).get("reference", ""))
+
+
 def server_of(url: str) -> str:
     """The address before "Type/id" in a full URL, or ""."""
     return without_version(url).rsplit("/", 2)[0] if url.startswith("http") else ""

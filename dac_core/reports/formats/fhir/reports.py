@@ -16,6 +16,7 @@ from dac_core.reports.formats.fhir.references import (
     entries,
     identifiers,
     server_of,
+    subject_of,
     without_version,
 )
 from dac_core.reports.formats.json_rows import JsonObject, objects
@@ -52,7 +53,7 @@ def read(file: File, export: BulkExport, account: Account) -> Iterator[Record]:
         for (_, report), record in zip(reports, records, strict=True):
             if record:
                 found = True
-                doubt = _STRAY_FINDING if in_doubt and (_subject(report) in in_doubt or "" in in_doubt) else ""
+                doubt = _STRAY_FINDING if in_doubt and (subject_of(report) in in_doubt or "" in in_doubt) else ""
                 yield record | {"unreadable": record["unreadable"] or doubt}
     if not found:
         raise NoPathologyError("the FHIR file holds no pathology report")
@@ -66,16 +67,15 @@ def _as_report(resource: JsonObject) -> JsonObject | None:
     sections, context, status = "".join(_narratives(resource)), resource.get("context"), resource.get("status")
     if kind == "Composition" and not sections:
         return None
-    forms = [content.get("attachment", {}) for content in resource.get("content", ())]
     return resource | {
         # Each type of resource has its own ids.
         "id": f"{kind}/{resource['id']}" if "id" in resource else "",
-        "code": resource.get("type", {}),
-        "status": resource.get("docStatus", "") if status == "current" else status,
+        "code": [resource.get("type", {}), {"text": resource.get("description") or resource.get("title", "")}],
+        "status": resource.get("docStatus", "") if status in ("current", None) else status,
         "issued": resource.get("date", ""),
         "effectivePeriod": context.get("period", {}) if isinstance(context, dict) else resource.get("period", {}),
         "performer": [resource["custodian"]] if "custodian" in resource else [],
-        "presentedForm": forms,
+        "presentedForm": [content.get("attachment", {}) for content in resource.get("content", ())],
         "text": {"div": sections},
     }
 
@@ -85,7 +85,7 @@ def _with_findings(report: JsonObject, resources: list[tuple[str, JsonObject]]) 
     links = [
         {"reference": url or f"Observation/{one.get('id')}"}
         for url, one in resources
-        if one.get("resourceType") == "Observation" and _subject(one) == _subject(report) and _tells_of_a_tumor(one)
+        if one.get("resourceType") == "Observation" and subject_of(one) == subject_of(report) and _tells_of_a_tumor(one)
     ]
     return report | {"result": [*report.get("result", ()), *links]}
 
@@ -107,11 +107,7 @@ def _subjects_of_stray_findings(bundle: ResourceIndex, account: Account) -> set[
     strays = bundle.never_found("Observation")
     for observation in strays:
         account.skip("FHIR observation|that no report refers to", cell_text(observation.get("id")))
-    return {_subject(one) for one in strays if _tells_of_a_tumor(one)}
-
-
-def _subject(resource: JsonObject) -> str:
-    return without_version(resource.get("subject", {}).get("reference", ""))
+    return {subject_of(one) for one in strays if _tells_of_a_tumor(one)}
 
 
 def _record(references: References, account: Account) -> Record | None:
@@ -158,7 +154,7 @@ def _keys(references: References, patient: JsonObject) -> Record:
     }
     sender = server or lab or system
     subject = report.get("subject", {})
-    target = _subject(report)
+    target = subject_of(report)
     if "identifier=" in target:
         patient_system, _, value = unquote(target.partition("identifier=")[2]).rpartition("|")
         subject, target = {"identifier": {"system": patient_system, "value": value}}, ""
