@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
-from dac_core.cli.options import Columns, Labels, On, StudyPath, comma_list, reading_options
+from dac_core.cli.options import Columns, Labels, On, StudyPath, TextEncoding, comma_list, reading_options
 from dac_core.cli.output import say, showing_progress
 from dac_core.errors import InputError
 
@@ -42,6 +42,7 @@ def calibrate(
         typer.Option(metavar="NAME", help="Only activate this saved policy; `model` is the model's own rule."),
     ] = None,
     column: Columns = None,
+    encoding: TextEncoding = None,
     labels: Labels = None,
     on: On = None,
 ) -> None:
@@ -71,7 +72,9 @@ def calibrate(
     goal = in_study_order(folder, Goal(chosen, accuracy, confidence, score, registry))
     if name is not None:
         check_name(name)
-    batches = [_keep(folder, files, reading_options(column, labels, on), goal.tasks)] if files else []
+    batches = (
+        [_keep(folder, files, reading_options(column, labels, on, encoding=encoding), goal.tasks)] if files else []
+    )
     folder = StudyFolder(study) if batches else folder
     done = certify_study(folder, goal, batches=batches, name=name)
     say(*done.notes)

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dac_core.cli.options import Columns, Files, Labels, On, comma_list, reading_options
+from dac_core.cli.options import Columns, Files, Labels, On, TextEncoding, comma_list, reading_options
 from dac_core.cli.output import print_table, say, showing_progress
 from dac_core.errors import InputError
 from dac_core.models.cnn.settings import PRESETS, Settings
@@ -43,6 +43,7 @@ def compare(
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="Of the folds and of training.")] = 0,
     as_json: Annotated[bool, typer.Option("--json", help="Write JSON, not tables.")] = False,
     column: Columns = None,
+    encoding: TextEncoding = None,
     labels: Labels = None,
     on: On = None,
 ) -> None:
@@ -65,7 +66,9 @@ def compare(
     from dac_core.workflows.read import read_reports
 
     ComparisonFolder(out).check_writable()
-    read = read_reports(files, tasks=comma_list(tasks) or None, **reading_options(column, labels, on))
+    read = read_reports(
+        files, tasks=comma_list(tasks) or None, **reading_options(column, labels, on, encoding=encoding)
+    )
     account = read.account.lines()
     say(*account)
     if own_split:

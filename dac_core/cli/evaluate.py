@@ -10,7 +10,7 @@ import typer
 from rich.console import Console
 from rich.table import Table
 
-from dac_core.cli.options import Columns, Labels, On, StudyPath, reading_options
+from dac_core.cli.options import Columns, Labels, On, StudyPath, TextEncoding, reading_options
 from dac_core.cli.output import say
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ def evaluate(
     as_json: Annotated[bool, typer.Option("--json", help="Write JSON, not tables.")] = False,
     policy: Annotated[str | None, typer.Option(metavar="NAME", help="A saved policy; else the active one.")] = None,
     column: Columns = None,
+    encoding: TextEncoding = None,
     labels: Labels = None,
     on: On = None,
 ) -> None:
@@ -36,7 +37,7 @@ def evaluate(
 
     folder = StudyFolder(study)
     chosen = folder.policies.find(policy)
-    options = reading_options(column, labels, on)
+    options = reading_options(column, labels, on, encoding=encoding)
     evaluation = _on_files(folder, chosen, files, options) if files else evaluate_study(folder, chosen)
     if as_json:
         rows = {name: [_as_json(row) for row in measured] for name, measured in evaluation.both_tables.items()}

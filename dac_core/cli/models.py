@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from dac_core.cli.options import Columns, Labels, On, StudyPath, comma_list, reading_options
+from dac_core.cli.options import Columns, Labels, On, StudyPath, TextEncoding, comma_list, reading_options
 from dac_core.cli.output import print_table, say, showing_progress
 from dac_core.errors import InputError
 from dac_core.models.cnn.settings import PRESETS
@@ -33,6 +33,7 @@ def retrain(
         int | None, typer.Option(min=0, max=2**32 - 1, metavar="N", help="In place of the active model's.")
     ] = None,
     column: Columns = None,
+    encoding: TextEncoding = None,
     labels: Labels = None,
     on: On = None,
 ) -> None:
@@ -48,7 +49,7 @@ def retrain(
         raise InputError("--labels joins labels to the reports of FILE, and no file is given.")
     with showing_progress() as progress:
         if files:
-            read = read_labelled(folder, files, **reading_options(column, labels, on))
+            read = read_labelled(folder, files, **reading_options(column, labels, on, encoding=encoding))
             say(*read.account.lines())
             if not any((read.reports[task] != "").any() for task in folder.tasks if task in read.reports):
                 raise InputError(

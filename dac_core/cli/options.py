@@ -37,7 +37,7 @@ def comma_list(text: str | None) -> list[str]:
 
 
 def reading_options(
-    columns: Sequence[str] | None, encoding: str | None, labels: Path | None = None, on: str | None = None
+    columns: Sequence[str] | None, labels: Path | None = None, on: str | None = None, *, encoding: str | None = None
 ) -> dict[str, Any]:
     """The keyword arguments of ``read_reports``."""
     headers: dict[str, list[str]] = {}

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from dac_core.cli.options import Columns, Files, Scheduler, StudyPath, reading_options
+from dac_core.cli.options import Columns, Files, Scheduler, StudyPath, TextEncoding, reading_options
 from dac_core.cli.output import check_table_file, say, write_table
 
 
@@ -15,6 +15,7 @@ def predict(
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="A .csv or .xlsx; else standard output.")] = None,
     policy: Annotated[str | None, typer.Option(metavar="NAME", help="A saved policy; else the active one.")] = None,
     column: Columns = None,
+    encoding: TextEncoding = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Code reports: a row for each, in order, saying whether it is held for review and why."""
@@ -28,7 +29,7 @@ def predict(
     folder = StudyFolder(study)
     chosen = folder.policies.find(policy)
     check_table_file(out, [*files, folder.code_names.path, folder.diagnoses.terms_file])
-    scored = score_files(folder, files, reading_options(column), scheduler=scheduler)
+    scored = score_files(folder, files, reading_options(column, encoding=encoding), scheduler=scheduler)
     triaged = triage(scored, chosen)
     table = prediction_table(triaged)
     write_table(table, out)

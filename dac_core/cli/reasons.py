@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from dac_core.cli.options import Columns, StudyPath, reading_options
+from dac_core.cli.options import Columns, StudyPath, TextEncoding, reading_options
 from dac_core.cli.output import check_table_file, say, showing_progress, write_table
 from dac_core.errors import InputError
 
@@ -19,6 +19,7 @@ def reasons(
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="A .csv or .xlsx; else standard output.")] = None,
     policy: Annotated[str | None, typer.Option(metavar="NAME", help="A saved policy; else the active one.")] = None,
     column: Columns = None,
+    encoding: TextEncoding = None,
 ) -> None:
     """Say why reports are held: a row for each held report and data item, with evidence and what to do."""
     from dac_core.store.study import StudyFolder
@@ -32,7 +33,7 @@ def reasons(
     check_table_file(out, [*(files or ()), folder.code_names.path, folder.diagnoses.terms_file])
     reports = None
     if files:
-        read = read_reports(files, **reading_options(column))
+        read = read_reports(files, **reading_options(column, encoding=encoding))
         reports = read.reports
         say(*read.account.lines())
     with showing_progress() as progress:

@@ -25,7 +25,8 @@ def read_labelled(study: StudyFolder, source: Source, **options: Any) -> Read:
     own = [task for task in study.tasks if task not in RECOGNISED_TASKS]
     if own:
         parts = filter(None, (source, options.get("labels")))
-        headers = [header for part in parts for names, _ in table_starts(part) for header in names]
+        tables = (table for part in parts for table in table_starts(part, encoding=options.get("encoding") or ""))
+        headers = [header for names, _ in tables for header in names]
         own = [task for task in own if task in (options.get("columns") or ()) or find_header(task, headers) is not None]
     return read_reports(source, tasks=own or None, **options)
 

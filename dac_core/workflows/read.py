@@ -20,6 +20,7 @@ def read_reports(
     tasks: str | Sequence[str] | None = None,
     labels: Source | None = None,
     on: str | Sequence[str] | None = None,
+    encoding: str | None = None,
 ) -> Read:
     """Read pathology reports from tables, documents, HL7, NAACCR XML or FHIR.
 
@@ -31,11 +32,13 @@ def read_reports(
         labels: A table or NAACCR XML file that holds the labels.
         on: The keys that join `labels` to the reports. By default the first that both have of report_id,
             accession, patient_id with tumor_id, and patient_id.
+        encoding: That of text files that aren't Unicode and state none, such as "windows-1250". By default
+            Windows-1252 is assumed, and the account says so.
 
     Raises:
         InputError: No report at all can be read, or a column that was named isn't there.
     """
-    reads = list(_read(source, read_options(columns=columns, tasks=tasks, on=on), labels))
+    reads = list(_read(source, read_options(columns=columns, tasks=tasks, on=on, encoding=encoding), labels))
     return Read(with_status_named(_joined([read.reports for read in reads])), reads[-1].tasks, reads[-1].account)
 
 
@@ -46,13 +49,14 @@ def iter_reports(
     tasks: str | Sequence[str] | None = None,
     labels: Source | None = None,
     on: str | Sequence[str] | None = None,
+    encoding: str | None = None,
 ) -> Iterator[Read]:
     """Like `read_reports`, a few thousand reports at a time.
 
     The columns, tasks and account of each `Read` cover all that was read so far, which is at least one report ahead of
     what was yielded. The last account is that of the whole.
     """
-    for read in _read(source, read_options(columns=columns, tasks=tasks, on=on), labels):
+    for read in _read(source, read_options(columns=columns, tasks=tasks, on=on, encoding=encoding), labels):
         yield Read(with_status_named(read.reports), read.tasks, read.account)
 
 
