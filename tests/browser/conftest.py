@@ -50,8 +50,8 @@ def serving(tmp_path_factory):
     """``with serving(study) as url`` runs ``dac app``. It is killed at the end, with no chance to tidy up."""
 
     @contextmanager
-    def serve(study=None, *, home=None, command=None):
-        port = free_port()
+    def serve(study=None, *, home=None, command=None, port=None):
+        port = port or free_port()
         arguments = command or ["dac_core", "app", *[study] * bool(study), "--port"]
         with running(*arguments, port, port=port, home=home or tmp_path_factory.mktemp("home")):
             yield f"http://127.0.0.1:{port}"
