@@ -1,5 +1,6 @@
 """The paper's keyword tests, and the discovery of words, on a batch of a study."""
 
+import warnings
 from collections.abc import Sequence
 from functools import partial
 
@@ -8,7 +9,15 @@ import pandas as pd
 from dac_core.errors import InputError
 from dac_core.explain.explanation import BULK_SAMPLES, CONFIDENCE, Target
 from dac_core.kernels.pool import run_parallel
-from dac_core.reasons.abstentions import ALL_SITES, Subject, TopWords, browsing_sites, doubt_words, driving_words
+from dac_core.reasons.abstentions import (
+    ALL_SITES,
+    FEWEST_TO_TEST,
+    Subject,
+    TopWords,
+    browsing_sites,
+    doubt_words,
+    driving_words,
+)
 from dac_core.reasons.discovery import Discovery, discover
 from dac_core.reasons.keyword_groups import Group, KeywordGroups, group_rows
 from dac_core.reasons.keywords import default_keywords, parse_keywords
@@ -60,7 +69,17 @@ def keyword_table(
     typed = keywords if isinstance(keywords, str) else " ".join(keywords)
     if not (words := parse_keywords(typed, study.classifier.vocabulary)):
         raise InputError("Give at least one keyword, such as metast.")
+    warn = partial(warnings.warn, stacklevel=3)
+    abstained = len(group_rows(triaged, task, site)[1])
+    if not least_confident and abstained < FEWEST_TO_TEST:
+        least_confident = True
+        warn(f"The model abstains on only {abstained} of these reports, so the least confident stand in for them.")
     correct, doubted = group_rows(triaged, task, site, least_confident=least_confident)
+    if min(len(correct), len(doubted)) < FEWEST_TO_TEST:
+        warn(
+            f"The tests need {FEWEST_TO_TEST} reports in each group, and have {len(correct)} answered rightly and "
+            f"{len(doubted)} in doubt. Their p-values show nothing. Choose a larger site."
+        )
 
     def top_words(task: str, kind: str) -> pd.DataFrame:
         stored = study.explanations().top_words(task, kind)

@@ -122,3 +122,12 @@ def test_a_keyword_is_counted_however_the_report_spells_it(study_copy):
     [keyword] = parse_keywords("BRÉAST", study.classifier.vocabulary)
     assert containing(study, batch, [keyword])[keyword].all()
     assert (study.explanations(batch).top_words("site", "class")["word"] == keyword).sum() == 2
+
+
+def test_where_the_model_hardly_abstains_the_least_confident_stand_in_with_a_warning(explained_study):
+    study = dac_core.open_study(explained_study)
+    asked = {"task": "behavior", "site": "C61", "keywords": "gleason"}
+    with pytest.warns(UserWarning, match="least confident stand in"):
+        table = study.keyword_table(**asked)
+    assert table["abstained_reports"].item() >= 10
+    assert table.equals(study.keyword_table(**asked, least_confident=True))
