@@ -7,19 +7,22 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
-from sqlalchemy import inspect, select
+from sqlalchemy import inspect
 
-from dac_core.errors import StudyError
-from dac_core.files import OWNER_ONLY_FILE, clear_abandoned_drafts, drafting, make_private_folder, move
+from dac_core.errors import StudyError, WriteError
+from dac_core.files import OWNER_ONLY_FILE, clear_abandoned_drafts, drafting, make_private_folder, move, replacing
 from dac_core.store.code_names import CODE_NAMES
 from dac_core.store.concepts import CONCEPTS
 from dac_core.store.database import DATABASE, Database, create_database
 from dac_core.store.diagnoses import SCREEN, TERMS
 from dac_core.store.manifest import MANIFEST, batches_of
-from dac_core.store.tables import review_log
+from dac_core.store.migrations.opening import current_records
+from dac_core.store.tables import policies, review_log
 
 _FOLDERS = ("models", "reports", "predictions", "explanations", "comparisons", "cache")
-_MADE_BY_A_STUDY = {MANIFEST, DATABASE, CODE_NAMES, CONCEPTS, SCREEN, TERMS, *_FOLDERS}
+# These hold for any model, so they pass from a study to the one that replaces it.
+_USERS_SETTINGS = (CODE_NAMES, CONCEPTS, SCREEN, TERMS, "coding_rules.json")
+_MADE_BY_A_STUDY = {MANIFEST, DATABASE, *_USERS_SETTINGS, *_FOLDERS}
 
 
 def check_destination(out: Path, *, overwrite: bool) -> None:
@@ -33,25 +36,35 @@ def check_destination(out: Path, *, overwrite: bool) -> None:
         raise StudyError(
             f"Replacing {out} would delete {', '.join(others[:5])}. Move that out, or choose another name."
         )
-    if _has_intakes(out):
-        raise StudyError(f"Replacing {out} would delete the reports that it has taken in. Choose another name.")
-    if _has_decisions(out):
-        raise StudyError(f"Replacing {out} would delete its log of review decisions. Choose another name.")
+    if work := list(_peoples_work(out)):
+        raise StudyError(
+            f"Replacing {out} would delete {' and '.join(work)}. Choose another name, or give this study a new model "
+            "with `dac retrain`."
+        )
     with explaining_alone(out):
         pass
 
 
-def _has_intakes(study: Path) -> bool:
-    with suppress(StudyError):  # A damaged study may be replaced.
-        return any(batch.by_intake for batch in batches_of(study))
-    return False
+def _peoples_work(study: Path) -> Iterator[str]:
+    """What belongs to this study's reports and model, and so can't pass to another."""
+    if added := batches_of(study)[1:]:
+        taken_in = any(batch.by_intake for batch in added)
+        yield "the reports that it has taken in" if taken_in else "the reports that were added to it"
+    if not (database := Database(study)).is_lost:
+        with database.reading() as connection:
+            for table, name in ((review_log, "its log of review decisions"), (policies, "its certified policies")):
+                if inspect(connection).has_table(table.name) and connection.execute(table.select().limit(1)).first():
+                    yield name
 
 
-def _has_decisions(study: Path) -> bool:
-    if (database := Database(study)).is_lost:
-        return False
-    with database.reading() as connection:
-        return inspect(connection).has_table(review_log.name) and bool(connection.scalar(select(review_log.c.id)))
+def _pass_on_settings(old: Path, new: Path) -> None:
+    records = old
+    with suppress(StudyError):  # A damaged study's settings are passed on as they are.
+        records = current_records(old)
+    for name in _USERS_SETTINGS:
+        if source := next((folder / name for folder in (records, old) if (folder / name).exists()), None):
+            with replacing(new / name) as draft:
+                shutil.copyfile(source, draft)
 
 
 @contextmanager
@@ -80,8 +93,9 @@ def new_study(out: Path, *, overwrite: bool) -> Iterator[Path]:
         yield draft
         try:
             check_destination(out, overwrite=overwrite)  # Much can happen in a training's time.
+            _pass_on_settings(out, draft)
             old = _swap(draft, out)
-        except StudyError as error:
+        except (StudyError, WriteError) as error:
             raise StudyError(f"{error} {_keep_apart(draft, out)}".strip()) from error
     if old:
         shutil.rmtree(old, ignore_errors=True)

@@ -12,8 +12,11 @@ import dac_core
 from dac_core import files
 from dac_core.errors import StudyError
 from dac_core.locations import EXAMPLE_REPORTS
+from dac_core.reasons.concepts import Concept
+from dac_core.reports.files import Upload
 from dac_core.store.lifecycle import explaining_alone
 from dac_core.store.study import StudyFolder
+from dac_core.workflows.batches import add_batch
 from dac_core.workflows.explain import explain_study
 
 RELEASED = Path(__file__).parent / "formats" / "1"
@@ -57,6 +60,31 @@ def test_a_refused_rename_loses_neither_study(study_copy, retrain, monkeypatch, 
     [old] = {*study_copy.parent.iterdir()} - {new}
     assert (status, contents(old), dac_core.open_study(new).tasks) == (1, before, ("site",))
     assert f"whole, at {old}. The new study was kept at {new}." in messages
+
+
+def test_a_replaced_study_passes_on_what_its_users_set(study_copy, retrain):
+    old = StudyFolder(study_copy)
+    old.concepts.save([Concept("Treated", ("neoadjuv*",))], edited_from=())
+    old.code_names.replace(Upload("names.csv", b"task,code,name\nsite,C50,Mamma\n"))
+    old.diagnoses.set_terms(Upload("terms.csv", (RELEASED.parent / "2" / "terms.csv").read_bytes()))
+    old.diagnoses.set_switch("off")
+    assert retrain(study_copy)[0] == 0
+    new = StudyFolder(study_copy)
+    assert (new.tasks, new.names.name("site", "C50"), new.concepts.load()[0].name) == (("site",), "Mamma", "Treated")
+    assert (new.diagnoses.switch, len(new.diagnoses.terms)) == ("off", 1)
+
+
+@pytest.mark.parametrize("work", ["its certified policies", "the reports that were added", "a newer DAC Explorer"])
+def test_a_study_with_work_that_cannot_be_passed_on_is_not_replaced(dac, study_copy, retrain, work):
+    if "policies" in work:
+        assert dac("calibrate", study_copy, "--accuracy", "0.8", "--tasks", "site")[0] == 0
+    elif "added" in work:
+        add_batch(StudyFolder(study_copy), dac_core.read_reports(LUNG), title="Lung")
+    else:
+        (study_copy / "manifest.json").write_text('{"format_version": 99}')
+    before = contents(study_copy)
+    status, _, messages = retrain(study_copy)
+    assert (status, work in messages, contents(study_copy)) == (1, True, before)
 
 
 def test_a_study_that_is_being_explained_is_not_replaced(study_copy, retrain):
