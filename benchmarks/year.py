@@ -23,7 +23,7 @@ from dac_core.registry.tumors import QUEUE
 from dac_core.reports import inbox as reading
 from dac_core.reports.codes import NOT_REPORTABLE
 from dac_core.store.study import StudyFolder
-from dac_core.workflows.export import XML, export_files, log_export, plan_export
+from dac_core.workflows.export import XML, log_export, plan_export
 from dac_core.workflows.intake import take_in_files
 from dac_core.workflows.monitoring import intake_log
 from dac_core.workflows.review import Review
@@ -94,9 +94,7 @@ def next_tumor(review: Review) -> tuple[object, ...]:
 
 
 def export(study: StudyFolder, *, only_changed: bool) -> None:
-    planned = plan_export(study, XML, only_changed=only_changed)
-    export_files(planned.records, study.tasks, XML)
-    log_export(study, planned)
+    log_export(study, plan_export(study, XML, only_changed=only_changed))
 
 
 def run(source: Path, reports: Path, folder: Path, *, nights: int, size: int) -> pd.DataFrame:
@@ -123,6 +121,8 @@ def run(source: Path, reports: Path, folder: Path, *, nights: int, size: int) ->
     )
     rows["the Intake page's figures"] = timed(lambda: (intake_log(folder_now), review.audits()))
     rows["exporting all as XML"] = timed(lambda: export(folder_now, only_changed=False))
+    export(folder_now, only_changed=True)
+    review_some(study, 0)
     rows["exporting the changes"] = timed(lambda: export(folder_now, only_changed=True))
     megabytes = sum(path.stat().st_size for path in study.rglob("*")) / 2**20
     print(f"Tumors: {dict(review.counts('status'))}. The study has {megabytes:,.0f} MB.")

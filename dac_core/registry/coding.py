@@ -76,6 +76,7 @@ class Shown:
     offer: Codes
     required: tuple[str, ...]
     seen: tuple[int, ...] = ()  # the entries that a decision overrules; others' that are made meanwhile stand beside it
+    gone: bool = False  # its reports were cancelled or moved to another patient, so it is to be withdrawn
 
     def decision(
         self, codebook: Codebook, action: str, typed: Mapping[str, str], earlier: Sequence[Codes] = ()

@@ -5,18 +5,20 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 
 import pandas as pd
 
-from dac_core.registry.log import Entry, once_each
-from dac_core.registry.naaccr import ID_JOINT, Record
+from dac_core.registry.log import WITHDRAWN, Entry, once_each
+from dac_core.registry.naaccr import ID_JOINT, Record, list_cell
 from dac_core.registry.primaries import Codes
 from dac_core.registry.tumors import FINISHED, Tumor
 from dac_core.reports.codes import NOT_REPORTABLE
 from dac_core.reports.columns import REGISTRY_NUMBER, REVIEW_STATUS
 from dac_core.reports.identity import IDENTITY_COLUMNS
 from dac_core.reports.label_sources import AUTOMATIC, REVIEWED
-from dac_core.reports.status import SPARE_STATUS, WITHDRAWN
+from dac_core.reports.status import SPARE_STATUS
 
 _CELL_CHARACTERS = 32_000
 _REPORT_CELLS = (*IDENTITY_COLUMNS, "year", "unreadable")
+_OF_REPORTS = ("specimen_dates", "report_labs")
+_NAMING = ("patient_id", "patient_issuer", "patient_id_type", "tumor_id")
 _PROVENANCE = ("uncertified_fields", "model", "policy", "reviewed_by", "reviewed_at", "review_note")
 
 
@@ -24,18 +26,23 @@ def tumor_columns(tasks: Sequence[str]) -> list[str]:
     keys = ("registry", "patient_issuer", "patient_id_type", "tumor_number")
     sources = (f"{task}_source" for task in tasks)
     return list(
-        dict.fromkeys(["patient_id", "tumor_id", *tasks, REVIEW_STATUS, "report_ids", *keys, *sources, *_PROVENANCE])
+        dict.fromkeys(
+            ["patient_id", "tumor_id", *tasks, REVIEW_STATUS, "report_ids", *keys, *sources, *_PROVENANCE, *_OF_REPORTS]
+        )
     )
 
 
 def tumor_records(tumor: Tumor, numbers: Sequence[int]) -> list[Record]:
-    """One, and one more for each further primary that a person found in its reports. Blank cells are left out."""
+    """One, and one more for each further primary that a person found in its reports. Blank cells are left out.
+
+    An unfinished tumor has no codes: they would be a guess, or a decision that is in doubt.
+    """
     whose = next((report for report in (*tumor.cited, *tumor.reports) if report.patient_key), tumor.cited[0])
     lab = "" if whose.cell("patient_id_type") == REGISTRY_NUMBER else whose.cell("registry")
     shared = {
         **{name: whose.cell(name) for name in ("patient_id", "patient_id_type", "registry")},
         "patient_issuer": whose.cell("patient_issuer") or lab,
-        "report_ids": _joined(report.name for report in tumor.cited),
+        **_report_lists(tumor),
         **_provenance(tumor),
     }
     records = [
@@ -43,7 +50,7 @@ def tumor_records(tumor: Tumor, numbers: Sequence[int]) -> list[Record]:
             "tumor_id": f"{tumor.name}-{place + 1}" if place else tumor.name,
             "tumor_number": str(numbers[place]),
             **shared,
-            **_with_sources(tumor, codes),
+            **_with_sources(tumor, codes if tumor.status in FINISHED else {}),
         }
         for place, codes in enumerate([tumor.codes, *tumor.further])
     ]
@@ -108,6 +115,16 @@ def log_table(
     return pd.DataFrame(rows)
 
 
+def _report_lists(tumor: Tumor) -> dict[str, str]:
+    """Three lists side by side, with a place for each report."""
+    dates: dict[tuple[str, str], str] = {}
+    for report in tumor.cited:
+        key = report.name, report.cell("registry")
+        dates[key] = report.specimen_date or dates.get(key, "")
+    names, labs = zip(*dates, strict=True)
+    return dict(zip(("report_ids", *_OF_REPORTS), map(list_cell, (names, list(dates.values()), labs)), strict=True))
+
+
 def _with_sources(tumor: Tumor, codes: Codes) -> dict[str, str]:
     source = AUTOMATIC if tumor.status == AUTOMATIC else REVIEWED
     return {**codes, **{f"{task}_source": source for task in codes}}
@@ -132,9 +149,6 @@ def _joined(values: Iterable[str]) -> str:
     return ID_JOINT.join(dict.fromkeys(filter(None, values)))
 
 
-_NAMING = ("patient_id", "patient_issuer", "patient_id_type", "tumor_id")
-
-
 def record_key(record: Record) -> str:
     """What a registry knows a tumor by."""
     return "\x1f".join(record.get(name, "") for name in _NAMING)
@@ -145,20 +159,36 @@ def is_finished(record: Record) -> bool:
 
 
 def to_export(
-    records: Iterable[Record], last_exported: Mapping[str, Record], *, only_changed: bool, only_finished: bool
+    records: Iterable[Record],
+    exported: Mapping[str, Record],
+    marked: Mapping[str, Record] | None,
+    *,
+    only_finished: bool,
 ) -> dict[str, Record]:
-    """By key. A tumor that was exported and is no more, after a merge or an intake taken back, is withdrawn.
+    """By key, given the last that any export said of each tumor. With ``marked``, only what differs from that.
 
-    Even with ``only_finished``, an unfinished tumor is there if it was last exported as finished: that is news.
+    A tumor that was exported and is no more, after a merge or an intake taken back, is withdrawn. Even with
+    ``only_finished``, an unfinished tumor is there if it was last exported as finished: that is news.
     """
     now = {record_key(record): record for record in records}
-    for key, last in last_exported.items():
+    for key, last in exported.items():
         if key not in now:
             kept = {name: last[name] for name in (*_NAMING, "tumor_number", "report_ids", "registry") if name in last}
             now[key] = kept | {REVIEW_STATUS: WITHDRAWN}
-    return {
-        key: record
-        for key, record in sorted(now.items())
-        if not (only_changed and record == last_exported.get(key))
-        and (not only_finished or is_finished(record) or (key in last_exported and is_finished(last_exported[key])))
-    }
+
+    def is_wanted(key: str) -> bool:
+        mark = marked.get(key) if marked else None
+        if mark and _without_labs(mark) == _without_labs(now[key]):
+            return False
+        return not only_finished or any(is_finished(one) for one in (now[key], exported.get(key), mark) if one)
+
+    return {key: now[key] for key in sorted(filter(is_wanted, now), key=lambda key: _reading_order(now[key]))}
+
+
+def _without_labs(record: Record) -> Record:
+    """They come with the reports' ids, and are no news by themselves."""
+    return {name: value for name, value in record.items() if name != "report_labs"}
+
+
+def _reading_order(record: Record) -> list[str]:
+    return [record.get(name, "") for name in (*_NAMING[:-1], "report_ids", "tumor_id")]

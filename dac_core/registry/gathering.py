@@ -1,64 +1,117 @@
 """Gathering reports into tumors, each with an id and record numbers that stay as its reports come and go."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import count
+import hashlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, count
 
-from dac_core.registry.primaries import Codes, Relation, relation
+from dac_core.registry.primaries import OTHER_PART, OTHER_SIDE, Codes, primary_key, relation
 from dac_core.registry.received import Received
-from dac_core.registry.tumors import Tumor, candidates
+from dac_core.registry.tumors import Tumor, candidates, signs_between
 from dac_core.reports.codes import NOT_REPORTABLE
 
 Group = Sequence[Received]
 
+_IDS = range(10**11, 10**12)
+_RECORD_NUMBERS = range(1, 100)  # NAACCR gives them two digits.
 
-def gather(reports: Iterable[Received], former: Mapping[int, int], new_ids: Iterator[int]) -> list[Tumor]:
-    """A patient's tumors. ``former`` is the id of the tumor that each row was in.
 
-    After a merge the oldest id goes on, and after a split the id stays with the oldest report. So does a ``tumor_id``
-    that the reports give, which is the tumor's name.
+def gather(
+    families: Iterable[Group], former: Mapping[int, Sequence[int]], exists: Callable[[int], bool]
+) -> list[Tumor]:
+    """The tumors of some families, each of which has a patient's reports and any that are linked to them.
+
+    ``former`` has the ids of the tumors that each row was in, the latest first. After a merge the oldest report's id
+    goes on, and after a split the id stays with the oldest report. So does a ``tumor_id`` that the reports give, which
+    is the tumor's name. A new tumor gets no id that ``exists``.
     """
-    tumors: dict[int, Tumor] = {}
-    names_taken = {""}
-    for group in _groups(reports):
-        inherited = {former[report.row] for report in group if report.row in former} - set(tumors)
-        number = min(inherited, default=0) or next(new_ids)
+    groups = sorted((group for family in families for group in _groups(family)), key=lambda group: group[0].row)
+    ids: dict[int, int] = {}
+    taken: set[int] = set()
+    for place, group in enumerate(groups):
+        had = sorted((age, one.row, number) for one in group for age, number in enumerate(former.get(one.row, ())))
+        if inherited := [number for *_, number in had if number not in taken]:
+            taken.add(ids.setdefault(place, inherited[0]))
+    firsts = {place: min(group, key=_in_order) for place, group in enumerate(groups) if place not in ids}
+    for place, first in sorted(firsts.items(), key=lambda pair: _in_order(pair[1])):
+        ids[place] = next(number for number in _ids_for(first) if number not in taken and not exists(number))
+        taken.add(ids[place])
+    tumors, names_taken = [], {""}
+    for place, group in enumerate(groups):
         named = next((report for report in group if report.tumor_key not in names_taken), None)
         names_taken.add(named.tumor_key if named else "")
-        tumors[number] = Tumor(number, named.cell("tumor_id") if named else f"T{number}", group)
-    return list(tumors.values())
+        tumors.append(Tumor(ids[place], named.cell("tumor_id") if named else f"T{ids[place]}", group))
+    return tumors
 
 
 def record_numbers(tumors: Sequence[Tumor], used: Mapping[str, Mapping[int, list[int]]]) -> dict[int, list[int]]:
     """By tumor id, each of its records' number among its patient's, given those that each patient's tumors have had.
 
-    A ``tumor_id`` that is a small number serves, unless another tumor has that number now.
+    A ``tumor_id`` that is a small number serves, unless another tumor has that number now. Otherwise it follows from
+    the tumor's id: a count would depend on which of a patient's tumors came first.
     """
     patients: dict[object, list[Tumor]] = {}
-    for tumor in tumors:
+    for tumor in sorted(tumors, key=lambda tumor: (_given_number(tumor) is None, tumor.id)):
         patients.setdefault(tumor.patient_key or tumor.id, []).append(tumor)
     chosen: dict[int, list[int]] = {}
     for own_tumors in patients.values():
         ever = dict(used.get(own_tumors[0].patient_key, {}))
         for tumor in own_tumors:
             numbers = ever[tumor.id] = chosen[tumor.id] = list(ever.get(tumor.id, ()))
-            given = int(tumor.name) if tumor.name.isdecimal() and len(tumor.name) <= 2 else None
+            given = _given_number(tumor)
             if not numbers and given is not None and all(given not in ever.get(one.id, ()) for one in own_tumors):
                 numbers.append(given)
+            start = tumor.id % len(_RECORD_NUMBERS)
+            in_turn = chain(_RECORD_NUMBERS[start:], _RECORD_NUMBERS[:start], count(_RECORD_NUMBERS.stop))
             while len(numbers) <= len(tumor.further):
-                numbers.append(next(free for free in count(1) if all(free not in had for had in ever.values())))
+                numbers.append(next(free for free in in_turn if all(free not in had for had in ever.values())))
     return chosen
+
+
+def families_of(reports: Iterable[Received]) -> dict[int, int]:
+    """For each row, the oldest that a chain of patients, versions, merges and decisions links it to."""
+    families: list[tuple[set[object], list[int]]] = []
+    for report in reports:
+        bonds = report.history.placed_with or report.history.acts
+        links, rows = {report.row, report.patient_key, report.version_key, *bonds} - {""}, [report.row]
+        for linked in [family for family in families if family[0] & links]:
+            families.remove(linked)
+            links, rows = links | linked[0], rows + linked[1]
+        families.append((links, rows))
+    return {row: min(rows) for _, rows in families for row in rows}
+
+
+def _given_number(tumor: Tumor) -> int | None:
+    return int(tumor.name) if tumor.name.isdecimal() and len(tumor.name) <= 2 else None
+
+
+def _in_order(report: Received) -> tuple[object, ...]:
+    """By what a report says of itself, and never by when or in which file it came."""
+    taken = report.specimen_date
+    return not taken, taken, len(report.name), report.name, report.current, report.digest
+
+
+def _ids_for(first: Received) -> Iterator[int]:
+    """From a new tumor's first report, so that a study that is restored from a backup gives the same id again.
+
+    The patient and the kind of primary come before the report itself: a tumor's later reports share them, and after a
+    restore nothing tells which came first.
+    """
+    kind = primary_key(first.codes or first.guess) if first.patient_key and not first.set_aside else ""
+    shared = filter(None, [first.tumor_key, kind and f"{first.patient_key} {kind}"])
+    for seed in chain(shared, (f"{first.digest} {tries}" for tries in count())):
+        hashed = hashlib.blake2b(seed.encode(errors="replace"), digest_size=8).digest()
+        yield _IDS[int.from_bytes(hashed) % len(_IDS)]
 
 
 def _groups(reports: Iterable[Received]) -> list[list[Received]]:
     """A person's split or merge comes first, then a ``tumor_id``, then IARC's rules. Oldest report first.
 
-    A doubtful report joins the tumor that it may be of. That opens the tumor, so a person sees them side by side.
+    A doubtful report joins the likeliest tumor. That opens the tumor, so a person sees them side by side.
     """
     tumors: list[list[Received]] = []
     for group in _bound_groups(sorted(reports, key=lambda report: report.row)):
-        relations = [_relations(tumor, group) for tumor in tumors]
-        if homes := [place for kind in ("same", "doubtful") for place, found in enumerate(relations) if kind in found]:
-            tumors[homes[0]] += group
+        if homes := [(far, place) for place, tumor in enumerate(tumors) if (far := _distance(tumor, group))]:
+            tumors[min(homes)[1]] += group
         else:
             tumors.append(group)
     return [sorted(tumor, key=lambda report: report.row) for tumor in tumors]
@@ -82,26 +135,32 @@ def _placed_together(report: Received, other: Received) -> bool:
 
 
 def _decided_together(report: Received, other: Received) -> bool:
-    return bool(report.history.decided_on & other.history.decided_on)
+    return bool(report.history.acts & other.history.acts)
 
 
 def _versions(report: Received, other: Received) -> bool:
     """Unless the correction is that the report is of another patient or tumor."""
-    moved = any(
-        mine and theirs and mine != theirs
-        for mine, theirs in ((report.patient_key, other.patient_key), (report.tumor_key, other.tumor_key))
-    )
-    return bool(report.version_key) and report.version_key == other.version_key and not moved
+    return "" != report.version_key == other.version_key and not report.is_filed_apart_from(other)
 
 
 def _named_together(report: Received, other: Received) -> bool:
     return bool(report.tumor_key) and report.tumor_key == other.tumor_key
 
 
-def _relations(tumor: Group, group: Group) -> set[Relation]:
+def _distance(tumor: Group, group: Group) -> tuple[bool, bool, int] | None:
+    """Least for the tumor that the group is likeliest to be of. None if it is of another."""
     if not _may_join(tumor, group):
-        return set()
-    return {relation(one, other) for one in _primaries(tumor) for other in _primaries(group)}
+        return None
+    relations = {relation(one, other) for one in _primaries(tumor) for other in _primaries(group)} - {"different"}
+    if not relations:
+        return None
+    pairs = ((one, other) for one in _latest(tumor) for other in _latest(group))
+    signs = {sign for pair in pairs for sign in signs_between(*pair)}
+    return bool(signs & {OTHER_SIDE, OTHER_PART}), "same" not in relations, len(signs)
+
+
+def _latest(group: Group) -> Group:
+    return [report for report in group if report.current] or group
 
 
 def _primaries(group: Group) -> list[Codes]:

@@ -13,7 +13,8 @@ from dac_core.reports.codes import NOT_REPORTABLE
 CODED, ACCEPTED, CORRECTED = "coded", "accepted", "corrected"
 SEVERAL_PRIMARIES, NEEDS_RECORDS = "several primaries", "needs records"
 SKIPPED, UNDO, SPLIT, MERGED = "skipped", "undo", "split", "merged"
-WITHOUT_CODES = (NOT_REPORTABLE, SEVERAL_PRIMARIES, NEEDS_RECORDS)
+WITHDRAWN = "withdrawn"  # the tumor is no longer on record: its reports were cancelled, or are another patient's
+WITHOUT_CODES = (NOT_REPORTABLE, SEVERAL_PRIMARIES, NEEDS_RECORDS, WITHDRAWN)
 
 CONFLICT = "conflict"
 
@@ -109,6 +110,11 @@ class History:
         return {
             row for one in self.in_force for row in ((one.row,) if one.decision.rows is None else one.decision.rows)
         }
+
+    @property
+    def acts(self) -> set[str]:
+        """Reports that share one of these were decided together."""
+        return {entry.act for entry in self.in_force}
 
     @property
     def placed_with(self) -> frozenset[int]:

@@ -1,15 +1,23 @@
 """One primary or two, and which of two codes is the more specific.
 
-The first goes by IARC's International Rules for Multiple Primary Cancers (ICD-O-3, 2004). These are not SEER's Solid
-Tumor Rules: neither the side nor the time between two reports plays a part.
+IARC's International Rules for Multiple Primary Cancers (ICD-O-3, 2004) go by organ and histology alone. SEER's Solid
+Tumor Rules also count by side, by part of some organs and by time. Where they may differ, a person decides.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import date
 from functools import cache
 from typing import Literal
 
+from dac_core.reports.laterality import is_paired
+
 Codes = Mapping[str, str]  # by task; a task without a code is absent
 Relation = Literal["same", "doubtful", "different"]
+Days = tuple[date, date]  # the first and the last on which a specimen may have been taken
+
+# Why SEER's rules may count two primaries where IARC's count one.
+OTHER_SIDE, OTHER_PART = "they are of different sides", "they are of different parts of the organ"
+_NO_SIDE, _NO_PART = "a report doesn't tell the side", "a report doesn't tell the part of the organ"
 
 # Table 1: sites that count as one organ.
 _ORGANS = (
@@ -56,6 +64,12 @@ _ILL_DEFINED_SITES = {
 }
 _NOT_MALIGNANT = ("0", "1")
 
+_SIDES = ("1", "2", "4", "5")  # right, left, both and midline
+_COLON, _SKIN = "C18", "C44"
+# Each subsite of these is an organ of its own to SEER. Second tumors are common in the colon and the skin.
+_COUNTED_BY_PART = ("C00", "C03", _COLON, "C21", "C40", "C41", _SKIN, "C47", "C49")
+_FIRST_MELANOMA, _LAST_MELANOMA = "8720", "8780"
+
 # A "not otherwise specified" histology, and the last code of the run of its subtypes.
 _LAST_SUBTYPES = {
     "8000": "8005",
@@ -78,7 +92,7 @@ _UNKNOWN = "9"
 
 
 def relation(one: Codes, other: Codes) -> Relation:
-    """Whether two sets of one patient's codes are the same primary. It is doubtful where the rules can't tell."""
+    """Whether two sets of one patient's codes are one primary to IARC. It is doubtful where its rules can't tell."""
     histologies = one.get("histology", ""), other.get("histology", "")
     by_histology = _histology_relation(*histologies)
     if by_histology == "same" and all(map(_is_systemic, histologies)):
@@ -90,6 +104,40 @@ def relation(one: Codes, other: Codes) -> Relation:
         return "different"
     alike = (one.get("behavior") in _NOT_MALIGNANT) == (other.get("behavior") in _NOT_MALIGNANT)
     return "same" if alike and by_site == by_histology == "same" else "doubtful"
+
+
+def signs_of_two(one: Codes, other: Codes, days: tuple[Days, Days]) -> Iterator[str]:
+    """Why SEER's rules may count two primaries. What is unknown counts too: it can't show that they are one."""
+    both, sites = (one, other), {site_of(one), site_of(other)}
+    melanoma = _SKIN in sites and any(_FIRST_MELANOMA <= codes.get("histology", "") <= _LAST_MELANOMA for codes in both)
+    limit, in_words = (60, "60 days") if melanoma else (365, "a year")
+    if (max(last for _, last in days) - min(first for first, _ in days)).days > limit:
+        yield f"they may be over {in_words} apart"
+    if all(_is_systemic(codes.get("histology", "")) for codes in both):
+        return
+    paired = {is_paired(codes.get("subsite") or site_of(codes)) for codes in both}
+    sides = [side for codes in both if is_definite("laterality", side := codes.get("laterality", ""))]
+    if len(set(sides)) > 1 and paired != {False}:
+        yield OTHER_SIDE
+    elif len(sides) < len(both) and True in paired:
+        yield _NO_SIDE
+    parts = [part for codes in both if is_definite("subsite", part := codes.get("subsite", ""))]
+    if len(set(parts)) > 1 and sites.intersection(_COUNTED_BY_PART):
+        yield OTHER_PART
+    elif len(parts) < len(both) and sites & {_COLON, _SKIN}:
+        yield _NO_PART
+
+
+def is_definite(task: str, code: str) -> bool:
+    """Whether a laterality names a side, or a subsite a part of its organ."""
+    return code in _SIDES if task == "laterality" else bool(code) and not code.endswith(_UNKNOWN)
+
+
+def primary_key(codes: Codes) -> str:
+    """Shared by codes in one of IARC's groups of organs and of histologies. Blank without a site."""
+    site, histology = site_of(codes), codes.get("histology", "")
+    organ = "systemic" if _is_systemic(histology) else next((one for one in _ORGANS if site in one.split()), site)
+    return organ and f"{organ} {histology_group(histology) or histology}"
 
 
 def site_of(codes: Codes) -> str:
@@ -155,7 +203,7 @@ def refines(task: str, specific: str, vague: str) -> bool:
     if task == "behavior":
         return (vague, specific) == ("2", "3")
     if task == "laterality":
-        return specific in ("1", "2", "4", "5") and vague in ("3", _UNKNOWN)
+        return specific in _SIDES and vague in ("3", _UNKNOWN)
     return task.startswith("grade") and vague == _UNKNOWN
 
 

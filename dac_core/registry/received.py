@@ -1,9 +1,11 @@
 """What the registry keeps of each report: whose it is, and what the model and the policy made of it when it came."""
 
 import math
+from calendar import monthrange
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import date, datetime
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -11,8 +13,10 @@ import pandas as pd
 
 from dac_core.registry.arrivals import DIGEST
 from dac_core.registry.log import UNTOUCHED, Conclusion, History, conclusion_of
-from dac_core.registry.primaries import Codes
+from dac_core.registry.primaries import Codes, Days, is_definite
 from dac_core.reports.codes import NOT_REPORTABLE
+from dac_core.reports.columns import SPECIMEN_DATE
+from dac_core.reports.dates import iso_date
 from dac_core.reports.identity import IDENTITY_COLUMNS, column, patient_keys, tumor_keys
 from dac_core.reports.status import CURRENT, SPARE_STATUS, is_final_and_whole, status_of
 from dac_core.triage.outcomes import Triage
@@ -25,7 +29,15 @@ SCREENED = "screened"  # set aside as not reportable; the blind ones are the aud
 CONFIDENT = 0.9
 USUAL_AUDIT_SHARE = 0.05
 
-_KEPT_COLUMNS = (*IDENTITY_COLUMNS, SPARE_STATUS, "unreadable", "year", "version_status", "version_text_start")
+_KEPT_COLUMNS = (
+    *IDENTITY_COLUMNS,
+    SPARE_STATUS,
+    "unreadable",
+    "year",
+    SPECIMEN_DATE,
+    "version_status",
+    "version_text_start",
+)
 
 
 @dataclass(frozen=True)
@@ -109,7 +121,9 @@ class Received:
     codes: Codes = field(default_factory=dict)  # automatic ones; without them or ``set_aside``, it is held
     guess: Codes = field(default_factory=dict)  # the model's best, however unsure
     unsure: tuple[str, ...] = ()  # the tasks whose guess fell short
+    stated: Codes = field(default_factory=dict)  # the side and the part of the organ that its text states
     set_aside: bool = False  # as not reportable, and not by a person
+    no_cancer: bool = False  # its text is blank or states nothing reportable, also where its status holds it
     held_reason: str = ""
     blind: bool = False
     audited: bool = False
@@ -119,13 +133,38 @@ class Received:
     def cell(self, name: str) -> str:
         return self.cells.get(name, "")
 
+    def is_filed_apart_from(self, other: "Received") -> bool:
+        """The two name different patients, or different tumors."""
+        keys = ((self.patient_key, other.patient_key), (self.tumor_key, other.tumor_key))
+        return any(mine and theirs and mine != theirs for mine, theirs in keys)
+
     @property
     def held(self) -> bool:
         return not self.codes and not self.set_aside
 
-    @property
+    @cached_property
     def decided(self) -> Conclusion | None:
         return conclusion_of(self.history.in_force)
+
+    @cached_property
+    def best_codes(self) -> Codes:
+        """What to set against other reports: a person's codes, then the text's side and part, then the model's."""
+        if self.decided and self.decided.status == NOT_REPORTABLE:
+            return {}
+        read = {} if self.set_aside else {**(self.codes or self.guess), **self.stated}
+        return {**read, **self.decided.codes} if self.decided else read
+
+    @property
+    def specimen_date(self) -> str:
+        return iso_date(self.cell(SPECIMEN_DATE)) or ""
+
+    @cached_property
+    def days(self) -> Days:
+        """When its specimen was taken. Without a date or a year, the day on which the report came stands in."""
+        written = self.specimen_date or iso_date(self.cell("year")) or f"{self.queue.created:%Y-%m-%d}"
+        known = [int(part) for part in written.split("-")]
+        first, last_month = date(*[*known, 1, 1][:3]), [*known, 12][1]
+        return first, date(first.year, last_month, first.day if known[2:] else monthrange(first.year, last_month)[1])
 
     @property
     def blind_history(self) -> History:
@@ -141,6 +180,9 @@ def received_reports(
     scored, policy = triaged.scored, triaged.policy
     predicted, answerable = scored.scores.predicted, scored.answerable
     usable = answerable & (predicted != NOT_REPORTABLE)
+    says_none = ((predicted == NOT_REPORTABLE) & ~triaged.unsure)[list(policy.tasks)].all(axis=1)
+    no_cancer = (scored.reportable == "no") | says_none | (scored.reports["word_count"] == 0)
+    read = described[[]] if scored.stated is None else scored.stated
     columns = zip(
         described.index.tolist(),
         _filled(described.filter(_KEPT_COLUMNS).join(scored.labels.drop(columns=list(_KEPT_COLUMNS), errors="ignore"))),
@@ -148,11 +190,12 @@ def received_reports(
         _filled(predicted.where(usable, "")),
         _filled(triaged.unsure & answerable),
         _filled(label_doubts(triaged)),
+        _filled(pd.DataFrame({task: column(read, f"stated_{task}") for task in ("subsite", "laterality")})),
         *(one.tolist() for one in (patient_keys(described), tumor_keys(described), status_of(described))),
         column(described, DIGEST).tolist(),
         strict=True,
     )
-    for row, cells, codes, guess, unsure, doubts, patient_key, tumor_key, status, digest in columns:
+    for row, cells, codes, guess, unsure, doubts, stated, patient_key, tumor_key, status, digest in columns:
         item = items.get(row, Item("", False, ""))
         yield Received(
             row=row,
@@ -162,7 +205,9 @@ def received_reports(
             current=status in CURRENT,
             codes={} if item.kind in (HELD, SCREENED) else codes,
             guess=guess,
+            stated={task: code for task, code in stated.items() if is_definite(task, code)},
             set_aside=item.kind == SCREENED or (item.kind != HELD and not codes),
+            no_cancer=bool(no_cancer[row]),
             held_reason=item.reason,
             queue=queue,
             digest=digest,

@@ -4,6 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from itertools import combinations
+from typing import NamedTuple
 
 from dac_core.registry.coding import Shown
 from dac_core.registry.log import (
@@ -12,15 +14,16 @@ from dac_core.registry.log import (
     NEEDS_RECORDS,
     SEVERAL_PRIMARIES,
     SKIPPED,
+    WITHDRAWN,
     Conclusion,
     Entry,
     conclusion_of,
 )
-from dac_core.registry.primaries import Codes, most_specific, refines, relation
+from dac_core.registry.primaries import Codes, most_specific, refines, relation, signs_of_two
 from dac_core.registry.received import Received
+from dac_core.reports import status as report_status
 from dac_core.reports.codes import NOT_REPORTABLE
 from dac_core.reports.label_sources import AUTOMATIC, REVIEWED
-from dac_core.reports.status import WITHDRAWN
 
 # A tumor's status is one of these, NOT_REPORTABLE, WITHDRAWN, or "open:" and what it waits for.
 OPEN, SET_ASIDE = "open", "set aside"
@@ -30,6 +33,14 @@ FINISHED = (AUTOMATIC, REVIEWED)
 QUEUE, WAITING, CONFLICTS, SCREENED_OUT, LABEL_DOUBTS = "queue", "waiting", "conflicts", "screened", "labels"
 
 _LISTS = {NEEDS_RECORDS: WAITING, SEVERAL_PRIMARIES: WAITING, CONFLICT: CONFLICTS, OPEN: QUEUE, SET_ASIDE: SCREENED_OUT}
+_TELLING_TASKS = ("site", "subsite", "histology", "behavior", "laterality")
+
+
+class Moved(NamedTuple):
+    """The current version of a report, and the name of the other tumor that has it."""
+
+    report: Received
+    tumor: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +50,7 @@ class Tumor:
     id: int
     name: str
     reports: Sequence[Received]  # every version of each, oldest first
+    moved: Sequence[Moved] = ()  # where those of its reports went that a correction took elsewhere
 
     @property
     def patient_key(self) -> str:
@@ -65,19 +77,23 @@ class Tumor:
     @cached_property
     def status(self) -> str:
         decided = self.decided
-        if not decided and not any(report.current for report in self.reports):
+        if not decided and all(map(self._is_cancelled_or_no_cancer, self.reports)):
             return WITHDRAWN
         if self._why_open and not (decided and decided.status == CONFLICT):
             return OPEN
         if decided:
-            return {CODED: REVIEWED, NOT_REPORTABLE: NOT_REPORTABLE}.get(decided.status, f"{OPEN}: {decided.status}")
+            settled = {CODED: REVIEWED, NOT_REPORTABLE: NOT_REPORTABLE, WITHDRAWN: WITHDRAWN}
+            return settled.get(decided.status, f"{OPEN}: {decided.status}")
         return AUTOMATIC if any(report.codes for report in self.cited) else SET_ASIDE
 
     @cached_property
     def codes(self) -> Codes:
-        """Nothing but another decision changes a person's codes: what casts doubt on them only opens the tumor."""
+        """Nothing but another decision changes a person's codes: what casts doubt on them only opens the tumor.
+
+        The model's codes count for the policy's tasks alone.
+        """
         if self.status == AUTOMATIC:
-            return {task: code for report in self.cited for task, code in report.codes.items()}
+            return {task: code for one in self.cited for task, code in one.codes.items() if task in one.required}
         return self.decided.codes if self.decided else {}
 
     @property
@@ -92,7 +108,59 @@ class Tumor:
 
     @cached_property
     def _why_open(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys([*_changes(self.reports), *_doubts(self.reports, self.decided)]))
+        return tuple(dict.fromkeys([*self._losses(), *_doubts(self.reports, self.decided)]))
+
+    def _losses(self) -> Iterator[str]:
+        """A cancer leaves the record only on a lab's explicit word or a person's decision. This is the one check.
+
+        Whatever the format, and whatever put a version out of date, it gives what a person has yet to see go.
+        """
+        relied_on = {row for report in self.reports for row in report.history.decided_on}
+        if relied_on - {report.row for report in self.reports}:
+            yield "a report that it was decided on is no longer part of it"
+        here = {report.version_key: report for report in self.reports if report.current and report.version_key}
+        elsewhere = {moved.report.version_key: moved for moved in self.moved}
+        for report in (one for one in self.reports if not one.current and (one.row in relied_on or not one.decided)):
+            correction = here.get(report.version_key)
+            if not report.decided and self._needs_nobody(report, correction):
+                continue
+            if correction:
+                yield f"report {report.name} was corrected"
+            elif moved := elsewhere.get(report.version_key):
+                patient = moved.report.cell("patient_id") or "not named"
+                yield f"report {report.name} now belongs to tumor {moved.tumor} (patient {patient})"
+            else:
+                yield f"report {report.name} was {'withdrawn' if self._is_cancelled(report) else 'replaced'}"
+
+    def _needs_nobody(self, outdated: Received, correction: Received | None) -> bool:
+        if outdated.codes:  # Without a patient, the same id may as well be another's report.
+            return bool(outdated.patient_key and correction and _telling(correction) == _telling(outdated))
+        return self._is_cancelled_or_no_cancer(outdated) or self._still_has_cancer_of(outdated)
+
+    def _is_cancelled(self, report: Received) -> bool:
+        """The lab has withdrawn it in so many words, and has sent no version since."""
+        versions = [one for one in self.reports if report.version_key and one.version_key == report.version_key]
+        statuses = {one.status for one in (report, *versions)}
+        return report_status.WITHDRAWN in statuses and statuses.isdisjoint(report_status.CURRENT)
+
+    def _is_cancelled_or_no_cancer(self, report: Received) -> bool:
+        return not report.current and (report.set_aside or report.no_cancer or self._is_cancelled(report))
+
+    def _has_moved(self, report: Received) -> bool:
+        """To another patient or tumor by the lab's word. Whoever splits versions apart holds them to be two cancers."""
+        return any(
+            moved.report.version_key == report.version_key and moved.report.is_filed_apart_from(report)
+            for moved in self.moved
+        )
+
+    def _still_has_cancer_of(self, report: Received) -> bool:
+        """A current report is of the same primary, or waits for a person anyway."""
+        return any(
+            (one.held and not one.decided)
+            or (one.best_codes and relation(one.best_codes, report.best_codes) != "different")
+            for one in self.reports
+            if one.current
+        )
 
     @cached_property
     def _blind_states(self) -> dict[int, str]:
@@ -145,14 +213,16 @@ class Tumor:
         offer: Codes = {task: codes[0] for task, codes in candidates(self.reports).items() if len(codes) == 1}
         if not offer and self.status == SET_ASIDE:  # Whoever overrules that is helped by the model's guess.
             offer = self.cited[-1].guess
+        gone = all(self._is_cancelled_or_no_cancer(report) or self._has_moved(report) for report in self.reports)
         return Shown(
             rows=tuple(report.row for report in self.reports),
             current=tuple(report.row for report in self.reports if report.current),
             report_id=self.cited[0].name,
             blind=self.is_blind,
-            offer={} if self.is_blind else offer,
+            offer={} if self.is_blind or gone else offer,
             required=tuple(dict.fromkeys(task for report in self.cited for task in report.required)),
             seen=tuple(entry.id for entry in self.seen),
+            gone=gone,
         )
 
 
@@ -171,34 +241,36 @@ def candidates(reports: Sequence[Received]) -> dict[str, list[str]]:
     return sure
 
 
-def _changes(reports: Sequence[Received]) -> Iterator[str]:
-    """What has happened to the reports that the tumor's codes rest on."""
-    relied_on = {row for report in reports for row in report.history.decided_on}
-    if relied_on - {report.row for report in reports}:
-        yield "a report that it was decided on is no longer part of it"
-    corrections = {report.version_key: report for report in reports if report.current}
-    for report in reports:
-        if report.current or not (report.row in relied_on or (report.codes and not report.decided)):
-            continue
-        correction = corrections.get(report.version_key) if report.version_key else None
-        if correction is None:
-            yield f"report {report.name} was withdrawn"
-        # Without a patient, the same id may as well be another's report.
-        elif report.decided or correction.codes != report.codes or not report.patient_key:
-            yield f"report {report.name} was corrected"
+def signs_between(one: Received, other: Received) -> list[str]:
+    """Why SEER's rules may count two reports as two primaries."""
+    codes = one.best_codes, other.best_codes
+    return list(signs_of_two(*codes, (one.days, other.days))) if all(codes) else []
+
+
+def _telling(report: Received) -> Codes:
+    """Its automatic codes that are exported, or that tell one primary from another."""
+    return {task: code for task, code in report.codes.items() if task in (*report.required, *_TELLING_TASKS)}
+
+
+def _are_said_to_be_one(one: Received, other: Received) -> bool:
+    """By the ``tumor_id`` that both give, or by a person's merge."""
+    return other.row in one.history.placed_with or (bool(one.tumor_key) and one.tumor_key == other.tumor_key)
 
 
 def _doubts(reports: Sequence[Received], decided: Conclusion | None) -> Iterator[str]:
     """What the reports that nobody has decided say against the tumor's codes, or against each other."""
     unseen = [report for report in reports if report.current and not report.decided]
     yield from (report.held_reason for report in unseen if report.held)
+    for one, other in combinations([report for report in reports if report.current], 2):
+        if not ((one.decided and other.decided) or _are_said_to_be_one(one, other)):
+            yield from (f"its reports may be of two primaries: {sign}" for sign in signs_between(one, other))
     known = dict(decided.codes) if decided else {}
     for report in (report for report in unseen if report.codes):
         if decided and decided.status != CODED:
             yield f"report {report.name} came after it was marked '{decided.status}'"
         elif known and not report.tumor_key and relation(known, report.codes) != "same":
             yield f"report {report.name} may be of another primary"
-        for task, code in report.codes.items():
+        for task, code in _telling(report).items():
             if task not in known:
                 if not decided:
                     known[task] = code

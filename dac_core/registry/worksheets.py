@@ -54,6 +54,7 @@ _SPELLINGS = {
     NOT_REPORTABLE: ("nonreportable",),
     SEVERAL_PRIMARIES: ("multiple primaries",),
     NEEDS_RECORDS: ("need records",),
+    log.WITHDRAWN: ("withdraw",),
 }
 _DECISIONS = {header_key(word): name for name, words in _SPELLINGS.items() for word in (name, *words)}
 

@@ -20,7 +20,7 @@ from dac_core.triage.outcomes import triage
 
 
 @contextmanager
-def reading_register(study: StudyFolder, *, held_out: bool = False) -> Iterator[Register]:
+def reading_register(study: StudyFolder) -> Iterator[Register]:
     with study.database.reading() as connection:
         yield Register(connection)
 

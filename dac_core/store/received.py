@@ -58,6 +58,9 @@ class ReceivedStore:
     def put_in_tumors(self, tumors: Mapping[int, int]) -> None:
         self._update({row: {"tumor": tumor} for row, tumor in tumors.items()})
 
+    def put_in_families(self, families: Mapping[int, int]) -> None:
+        self._update({row: {"family": family} for row, family in families.items()})
+
     def join_families(self, rows: Collection[int]) -> None:
         if len(families := self.families(rows)) > 1:
             self._connection.execute(

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -82,6 +83,13 @@ class ReviewStore:
             elif entry.id not in undone and not entry.decision.worksheet:
                 return entry
         return None
+
+    def entries_of_act(self, last: Entry) -> list[Entry]:
+        """Those that one press of a button made, which lie together in the log."""
+        query = select(review_log).where(review_log.c.id <= last.id).order_by(review_log.c.id.desc())
+        with self._connection.execute(query) as found:
+            before = list(takewhile(lambda entry: entry.act == last.act, map(_entry, found)))
+        return before[::-1]
 
     def _latest_of(self, reviewer: str) -> Iterator[Entry]:
         names = self._connection.scalars(select(review_log.c.reviewer).distinct()).all()

@@ -75,6 +75,7 @@ tumors = Table(
     _serial(),
     *_text("patient_key", "name", "numbers", "status", "waits_in", "since", "shuffle", "skips", "records"),
     Column("label_doubt", Float, nullable=False),
+    Column("first_row", Integer, nullable=False, server_default="-1", index=True),
     Index("tumors_by_patient", "patient_key"),
     Index("tumors_by_doubt", "label_doubt"),
     Index("tumors_in_order", "waits_in", "since", "shuffle"),

@@ -4,7 +4,6 @@ import hashlib
 import json
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
-from itertools import count
 from typing import Any
 
 from sqlalchemy import Connection, Select, func, select
@@ -13,13 +12,13 @@ from dac_core.registry.export import tumor_records
 from dac_core.registry.gathering import gather, record_numbers
 from dac_core.registry.naaccr import Record
 from dac_core.registry.received import Received
-from dac_core.registry.tumors import LABEL_DOUBTS, Tumor
+from dac_core.registry.tumors import FINISHED, LABEL_DOUBTS, Moved, Tumor
 from dac_core.store.database import rows_among
 from dac_core.store.received import ReceivedStore
-from dac_core.store.tables import tumors
+from dac_core.store.tables import received, tumors
 
 _FAMILIES_AT_ONCE = 2000
-# A tumor that has lost all its reports keeps its row, so that its id and numbers are never used again.
+# A tumor that was merged away keeps its row, so that an undo finds its id and numbers, and no other tumor takes them.
 _RETIRED = {"name": "", "status": "", "waits_in": "", "label_doubt": 0, "records": "[]"}
 
 
@@ -29,18 +28,18 @@ class TumorStore:
 
     def regather(self, families: Collection[int], *, emptied: Collection[int] = ()) -> None:
         """After any change to these families' reports or decisions. ``emptied`` are tumors that have lost reports."""
-        self._retire(emptied)
         ordered = sorted(families)
         for start in range(0, len(ordered), _FAMILIES_AT_ONCE):
             self._regather(list(self._reports.load("family", ordered[start : start + _FAMILIES_AT_ONCE]).values()))
+        if emptied:
+            self._retire(set(emptied) - set(self._reports.load("tumor", emptied)))
+            has_reports = select(received.c.row).filter_by(patient_key=tumors.c.patient_key).exists()
+            self._connection.execute(tumors.delete().where(tumors.c.status == "", ~has_reports))
 
     def load(self, ids: Sequence[int]) -> list[Tumor]:
         """Those that still exist, in the order asked for."""
-        names = {
-            row.id: row.name for row in rows_among(self._connection, select(*tumors.c["id", "name"]), tumors.c.id, ids)
-        }
-        reports = self._reports.load("tumor", ids)
-        return [Tumor(number, names[number], reports[number]) for number in ids if number in reports]
+        names, reports = self._names(ids), self._reports.load("tumor", ids)
+        return [Tumor(one, names[one], reports[one], self._moved(reports[one])) for one in ids if one in reports]
 
     def of_rows(self, rows: Collection[int]) -> list[Tumor]:
         return self.load(sorted(set(self._reports.tumors(rows).values())))
@@ -75,6 +74,11 @@ class TumorStore:
         query = select(tumors.c[column], func.count()).group_by(column)
         return {value: number for value, number in self._connection.execute(query) if value}
 
+    def finished_records(self) -> dict[str, int]:
+        """By status. Each further primary that a person found in a tumor's reports has a record of its own."""
+        query = select(tumors.c.status, func.sum(func.json_array_length(tumors.c.records))).group_by("status")
+        return dict(map(tuple, self._connection.execute(query.where(tumors.c.status.in_(FINISHED)))))
+
     def waiting_since(self, name: str) -> dict[datetime, int]:
         query = select(tumors.c.since, func.count()).where(tumors.c.waits_in == name).group_by("since")
         return {datetime.fromisoformat(since): number for since, number in self._connection.execute(query)}
@@ -88,18 +92,36 @@ class TumorStore:
             return select(*columns).where(tumors.c.label_doubt > 0).order_by(tumors.c.label_doubt.desc())
         return select(*columns).where(tumors.c.waits_in == name).order_by(tumors.c.since, tumors.c.shuffle)
 
+    def _names(self, ids: Collection[int]) -> dict[int, str]:
+        return dict(map(tuple, rows_among(self._connection, select(*tumors.c["id", "name"]), tumors.c.id, ids)))
+
+    def _moved(self, reports: Sequence[Received]) -> list[Moved]:
+        lacking = {one.version_key for one in reports} - {one.version_key for one in reports if one.current} - {""}
+        if not lacking:
+            return []
+        families = self._reports.load("family", self._reports.families([reports[0].row])).values()
+        found = {one.row: one for family in families for one in family if one.current and one.version_key in lacking}
+        homes = self._reports.tumors(found)
+        names = self._names(set(homes.values()))
+        return [Moved(report, names[homes[row]]) for row, report in found.items()]
+
     def _regather(self, families: list[list[Received]]) -> None:
-        reports = [report for family in families for report in family]
-        former = {row: tumor for row, tumor in self._reports.tumors([one.row for one in reports]).items() if tumor}
-        new_ids = count((self._connection.scalar(select(func.max(tumors.c.id))) or 0) + 1)
-        gathered = [tumor for family in families for tumor in gather(family, former, new_ids)]
+        former = self._reports.tumors([report.row for family in families for report in family])
+        had = {row: [tumor] for row, tumor in former.items() if tumor}
+        retired = select(*tumors.c["first_row", "id"]).filter_by(status="")
+        for row, tumor in rows_among(self._connection, retired, tumors.c.first_row, had):
+            had[row].append(tumor)
+        gathered = gather(families, had, self._exists)
         used = self._numbers_used({tumor.patient_key for tumor in gathered} - {""})
         numbers = record_numbers(gathered, used)
-        self._retire(set(former.values()) - set(numbers))
+        self._retire({ids[0] for ids in had.values()} - set(numbers))
         if rows := [self._as_row(tumor, numbers[tumor.id]) for tumor in gathered]:
             self._connection.execute(tumors.insert().prefix_with("OR REPLACE"), rows)
         placed = {report.row: tumor.id for tumor in gathered for report in tumor.reports}
         self._reports.put_in_tumors({row: tumor for row, tumor in placed.items() if former.get(row) != tumor})
+
+    def _exists(self, number: int) -> bool:
+        return bool(self._connection.exec_driver_sql("SELECT 1 FROM tumors WHERE id = ?", (number,)).first())
 
     def _numbers_used(self, patients: Collection[str]) -> dict[str, dict[int, list[int]]]:
         used: dict[str, dict[int, list[int]]] = {}
@@ -117,6 +139,7 @@ class TumorStore:
         return {
             "id": tumor.id,
             "patient_key": tumor.patient_key,
+            "first_row": tumor.reports[0].row,
             "name": tumor.name,
             "numbers": json.dumps(numbers),
             "status": tumor.status,

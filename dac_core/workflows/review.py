@@ -166,7 +166,6 @@ class Review:
         with self.writing() as register:
             for one in (shown, other):
                 _check_together(register, one.rows)
-            register.reports.join_families(rows)
             register.log(_placing(log.MERGED, rows, reviewer))
 
     def last_entry(self, reviewer: str) -> Entry | None:
@@ -179,8 +178,7 @@ class Review:
         name = log.reviewer_name(reviewer)
         with self.writing() as register:
             if last := register.reviews.last_at_desk(reviewer):
-                reports = (report for tumor in register.tumors.of_family(last.row) for report in tumor.reports)
-                entries = (entry for report in reports for entry in report.history.live if entry.act == last.act)
+                entries = register.reviews.entries_of_act(last)
                 register.log(
                     [
                         NewEntry(one.row, name, Decision(log.UNDO, blind=one.decision.blind, undoes=one.id))

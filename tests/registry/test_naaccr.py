@@ -5,7 +5,7 @@ import io
 import pytest
 from lxml import etree
 
-from dac_core.registry.naaccr import write_naaccr
+from dac_core.registry.naaccr import list_cell, write_naaccr
 from dac_core.reports.names import CodeNames
 from dac_core.reports.read import Upload
 from dac_core.workflows.read import read_reports
@@ -26,6 +26,8 @@ BREAST = {
     "grade_pathological": "H",
     "review_status": "automatic",
     "report_ids": "; ".join(f"S-{number}" for number in range(7)),
+    "specimen_dates": "2017-11-30; ; 2018-02",
+    "report_labs": "Lakeside; Hillside",
 }
 AWKWARD = [
     BREAST,
@@ -38,9 +40,9 @@ AWKWARD = [
 ]
 
 
-def written(records):
+def written(records, *record_type):
     stream = io.BytesIO()
-    notes = write_naaccr(records, stream)
+    notes = write_naaccr(records, stream, *record_type)
     return stream.getvalue(), " ".join(notes)
 
 
@@ -57,6 +59,36 @@ def test_each_patient_has_its_tumors_and_each_code_its_item():
     assert [tumors[0][name] for name in names] == ["01", "A-17", "8500", "S-4"]
     numbers = [items(patient).get("patientIdNumber") for patient in root.iterfind("{*}Patient")]
     assert numbers[:4] == [None, None, "00001234", None]
+
+
+def only_tumor(**cells):
+    [tumor] = map(items, etree.fromstring(written([BREAST | cells])[0]).iter("{*}Tumor"))
+    return tumor
+
+
+def test_each_report_has_its_number_its_date_and_its_lab_under_one_place():
+    tumor = only_tumor(report_ids=list_cell(["a; b", '"c"', "d"]))
+    assert {name: value for name, value in tumor.items() if name.startswith("path")} == {
+        "pathReportNumber1": "a; b",
+        "pathDateSpecCollect1": "2017-11-30",
+        "pathReportingFacId1": "Lakeside",
+        "pathReportNumber2": '"c"',
+        "pathReportingFacId2": "Hillside",
+        "pathReportNumber3": "d",
+        "pathDateSpecCollect3": "2018-02",
+    }
+
+
+@pytest.mark.parametrize(
+    ("issuer", "number"), [("Lakeside", None), ("12D3456789", None), ("7", None), ("Lakeside / 6431234", "0006431234")]
+)
+def test_only_a_facilitys_number_is_a_reporting_facility(issuer, number):
+    assert only_tumor(patient_issuer=issuer).get("reportingFacility") == number
+
+
+@pytest.mark.parametrize(("dates", "grade"), [("2017", "2"), ("2018-01-01", None), ("2018", None), ("", None)])
+def test_item_440_is_only_for_cases_known_to_be_from_before_2018(dates, grade):
+    assert only_tumor(specimen_dates=dates).get("grade") == grade
 
 
 def test_what_does_not_fit_is_named_and_never_cut_short():
@@ -83,9 +115,9 @@ def test_a_site_alone_becomes_a_subsite_that_exists():
     assert all(("subsite", f"{site[:3]}.{site[3]}") in names for site in sites if site)
 
 
-@pytest.mark.parametrize("records", [AWKWARD, []])
-def test_it_obeys_naaccrs_schema_and_dictionary(records, shared):
-    folder, root = shared / "codes", etree.fromstring(written(records)[0])
+@pytest.mark.parametrize(("records", "record_type"), [(AWKWARD, "A"), (AWKWARD, "M"), ([], "A")])
+def test_it_obeys_naaccrs_schema_and_dictionary(records, record_type, shared):
+    folder, root = shared / "codes", etree.fromstring(written(records, record_type)[0])
     etree.XMLSchema(file=folder / "naaccr_data_1.8.xsd").assertValid(root)
     dictionary = etree.parse(folder / "naaccr-dictionary-260.xml").getroot()
     assert root.get("baseDictionaryUri") == dictionary.get("dictionaryUri")

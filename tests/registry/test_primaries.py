@@ -51,7 +51,7 @@ def test_iarcs_rules_tell_one_primary_from_two_in_either_order(one, other, expec
     assert relation(codes(one), codes(other)) == relation(codes(other), codes(one)) == expected
 
 
-def test_the_side_plays_no_part_and_a_subsite_stands_for_its_site():
+def test_to_iarc_the_side_plays_no_part_and_a_subsite_stands_for_its_site():
     left, right = ({"subsite": f"C50.{n}", "histology": "8500", "laterality": n} for n in "21")
     assert relation(left, right) == "same"
 

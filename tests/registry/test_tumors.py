@@ -7,18 +7,19 @@ import pytest
 from dac_core.registry import gathering
 from dac_core.registry.log import Decision, Entry, History
 from dac_core.registry.received import Queue, Received
-from dac_core.registry.tumors import Tumor
+from dac_core.registry.tumors import Moved, Tumor
 
 NIGHT = Queue("q", "batch-1", "model", "", "policy", 0, 0, datetime(2026, 3, 1, tzinfo=UTC))
 ENTRY_IDS = itertools.count(1)
 
 
 def codes(written):
-    return dict(zip(("site", "histology"), written.split(), strict=False))
+    return dict(zip(("site", "histology", "laterality", "subsite"), written.split(), strict=False))
 
 
 def automatic(row, written, **fields):
     fields = {"patient_key": "P", "version_key": f"R{row}", "name": f"R{row}", "cells": {}, **fields}
+    fields.setdefault("stated", {} if "laterality" in codes(written) else {"laterality": "2"})
     fixed = {"queue": NIGHT, "digest": str(row), "status": "final", "required": ("site", "histology")}
     return Received(row=row, codes=codes(written), guess=codes(written), **fixed | fields)
 
@@ -34,15 +35,28 @@ def logged(report, decision):
 
 def decided(reports, written, action="coded"):
     shown = one_tumor(reports).shown
-    return [logged(one, Decision(action, codes(written), rows=shown.current, replaces=shown.seen)) for one in reports]
+    decision = Decision(action, codes(written), rows=shown.current, replaces=shown.seen, act=f"act {next(ENTRY_IDS)}")
+    return [logged(report, decision) for report in reports]
 
 
 def placed(*reports):
     return [logged(report, Decision("merged", rows=tuple(one.row for one in reports))) for report in reports]
 
 
-def gone(report):
-    return replace(report, current=False, status="superseded")
+def gone(report, status="withdrawn"):
+    return replace(report, current=False, status=status)
+
+
+def superseded(report):
+    return gone(report, "superseded")
+
+
+def benign(row, **fields):
+    return replace(held(row, "C50 8500", **fields), set_aside=True, no_cancer=True)
+
+
+def dated(row, written, day):
+    return automatic(row, written, cells={"specimen_date": day})
 
 
 def one_tumor(reports):
@@ -50,7 +64,7 @@ def one_tumor(reports):
 
 
 def gather(reports, former=None):
-    return gathering.gather(reports, former or {}, itertools.count(100))
+    return gathering.gather([list(reports)], former or {}, lambda _: False)
 
 
 def rows(reports):
@@ -93,10 +107,10 @@ def test_a_persons_codes_take_the_place_of_the_guess_in_gathering():
 
 
 def test_a_correction_stays_with_its_report_unless_it_names_another_patient():
-    first = gone(automatic(1, "C50 8500"))
+    first = superseded(automatic(1, "C50 8500"))
     assert rows([first, automatic(2, "C34 8070", version_key="R1")]) == [[1, 2]]
     moved = gather([first, automatic(2, "C50 8500", version_key="R1", patient_key="Q")])
-    assert [tumor.status for tumor in moved] == ["withdrawn", "automatic"]
+    assert [tumor.status for tumor in moved] == ["open", "automatic"]
 
 
 def test_a_split_or_merge_overrules_ids_and_rules_and_later_reports_still_find_their_tumor():
@@ -108,8 +122,113 @@ def test_a_split_or_merge_overrules_ids_and_rules_and_later_reports_still_find_t
 
 def test_ids_stay_with_the_oldest_report_through_a_split_and_a_merge():
     one, two, three = (automatic(row, "C50 8500") for row in (1, 2, 3))
-    assert [tumor.id for tumor in gather([*placed(one), *placed(two), *placed(three)], {1: 7, 2: 7})] == [7, 100, 101]
-    assert [tumor.id for tumor in gather([one, two, three], {1: 7, 2: 9})] == [7]
+    apart = [*placed(one), *placed(two), *placed(three)]
+    ids = [tumor.id for tumor in gather(apart, {1: [7], 2: [7], 3: [7, 9]})]
+    assert (ids[0], ids[2], len(set(ids))) == (7, 9, 3)
+    assert [tumor.id for tumor in gather([one, two, three], {1: [9], 2: [7]})] == [9]
+
+
+def test_ids_and_record_numbers_depend_neither_on_the_order_of_reports_nor_on_their_nights():
+    written = {"A": "C50 8500", "B": "C61 8140", "C": "C50 8520", "D": "C34 8070", "E": ""}
+
+    def named(order, first_night):
+        reports = [automatic(row, written[name], name=name, digest=name) for row, name in enumerate(order)]
+        before = gather(reports[:first_night])
+        after = gather(reports, {report.row: [tumor.id] for tumor in before for report in tumor.reports})
+        numbers = gathering.record_numbers(after, {"P": gathering.record_numbers(before, {})})
+        return frozenset((report.name, tumor.name, *numbers[tumor.id]) for tumor in after for report in tumor.reports)
+
+    [always] = {named(order, first_night) for order in itertools.permutations(written) for first_night in (0, 2)}
+    assert len({name for _, name, _ in always}) == len({number for *_, number in always}) == 4
+
+
+def test_no_two_of_a_patients_tumors_share_a_number_and_a_given_one_comes_first():
+    tumors = [Tumor(99 * step, f"T{step}", [automatic(step, "C50 8500")]) for step in range(1, 5)]
+    numbers = gathering.record_numbers([*tumors, Tumor(1000, "01", [automatic(9, "C50")])], {"P": {5: [2]}})
+    assert numbers == {1000: [1], 99: [3], 198: [4], 297: [5], 396: [6]}
+
+
+@pytest.mark.parametrize(
+    ("one", "other", "days", "sign"),
+    [
+        ("C50 8500 1", "C50 8500 1", ("2025-01-10", "2026-01-10"), ""),
+        ("C50 8500 1", "C50 8500 1", ("2025", "2025-07"), ""),
+        ("C50 8500 1", "C50 8500 1", ("", ""), ""),
+        ("C18 8140 0 C18.2", "C18 8140 0 C18.2", ("", "2026-02"), ""),
+        ("C61 8140 0", "C61 8140 0", ("", ""), ""),
+        ("C44 8720 2 C44.6", "C44 8720 2 C44.6", ("2026-01-05", "2026-02-20"), ""),
+        ("C50 8500 1", "C50 8500 2", ("", ""), "different sides"),
+        ("C50 8500 1", "C50 8500 9", ("", ""), "doesn't tell the side"),
+        ("C18 8140 0 C18.2", "C18 8140 0 C18.7", ("", ""), "different parts"),
+        ("C44 8720 2 C44.6", "C44 8720 2 C44.7", ("", ""), "different parts"),
+        ("C18 8140 0 C18.9", "C18 8140 0 C18.9", ("", ""), "doesn't tell the part"),
+        ("C61 8140 0", "C61 8140 0", ("2025-01-10", "2026-01-11"), "over a year"),
+        ("C61 8140 0", "C61 8140 0", ("2025", "2026"), "over a year"),
+        ("C61 8140 0", "C61 8140 0", ("2019-05-02", ""), "over a year"),
+        ("C44 8720 2 C44.6", "C44 8720 2 C44.6", ("2026-01-05", "2026-04-20"), "over 60 days"),
+    ],
+)
+def test_reports_are_joined_automatically_only_where_seers_rules_would_join_them_too(one, other, days, sign):
+    reports = dated(1, one, days[0]), dated(2, other, days[1])
+    for [tumor] in (gather(reports), gather([*decided(reports[:1], one), reports[1]])):
+        assert sign in " ".join(tumor.reasons)
+        assert (tumor.status == "open") == bool(sign)
+    assert one_tumor(decided(reports, one)).status == "reviewed"
+
+
+def test_the_side_that_a_text_states_counts_where_the_model_codes_none():
+    left, right = (automatic(row, "C50 8500", stated={"laterality": side}) for row, side in enumerate("21"))
+    assert one_tumor([left, right]).reasons == ("its reports may be of two primaries: they are of different sides",)
+    assert one_tumor([replace(report, tumor_key="a") for report in (left, right)]).status == "automatic"
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "days"),
+    [
+        ("C50 8500 2", "C50 8500 1", ("2026", "2019")),
+        ("C18 8140 0 C18.2", "C18 8140 0 C18.7", ("", "")),
+        ("C61 8140 0", "C61 8140 0", ("2019", "2026")),
+    ],
+)
+def test_after_a_split_the_next_report_joins_the_tumor_that_it_fits(first, second, days):
+    together = decided([dated(1, first, days[0]), dated(2, second, days[1])], "", "needs records")
+    left, right = (placed(report)[0] for report in together)
+    later = dated(3, second, "2026")
+    assert rows([left, right, later]) == rows([left, *decided([right, later], second)]) == [[1], [2, 3]]
+
+
+def test_an_automatic_tumor_has_only_the_policys_codes_and_no_other_grade_opens_it():
+    reports = [replace(automatic(row, "C61 8140 0"), codes=codes("C61 8140 0") | {"grade": str(row)}) for row in (1, 2)]
+    assert (one_tumor(reports).status, one_tumor(reports).codes) == ("automatic", codes("C61 8140"))
+
+
+@pytest.mark.parametrize("cancer", [automatic(1, "C50 8500"), held(1, "C50 8500"), held(1, "")])
+@pytest.mark.parametrize("later", [[], [benign(2, version_key="R1")], [superseded(benign(2, version_key="R1"))]])
+def test_a_cancer_that_is_replaced_goes_to_a_person_and_one_that_is_cancelled_does_not(cancer, later):
+    [tumor] = gather([superseded(cancer), *later])
+    assert (tumor.waits_in, len(tumor.reports), tumor.shown.gone) == ("queue", 1 + len(later), False)
+    assert one_tumor(decided(tumor.reports, "", "not reportable")).waits_in == ""
+    cancellation = gone(held(3, "", version_key="R1"))
+    assert one_tumor([superseded(report) for report in tumor.reports] + [cancellation]).status == "withdrawn"
+
+
+def test_a_held_cancer_is_not_replaced_by_another_unseen_and_a_benign_draft_needs_nobody():
+    other = automatic(2, "C61 8140", version_key="R1")
+    assert one_tumor([superseded(held(1, "C50 8500")), other]).reasons == ("report R1 was corrected",)
+    draft = superseded(held(1, "C50 8500", no_cancer=True))
+    assert one_tumor([draft, benign(2, version_key="R1")]).status == "set aside"
+
+
+def test_a_coded_tumor_whose_report_was_cancelled_or_moved_is_to_be_withdrawn():
+    [coded] = decided([held(1, "C50 8500")], "C50 8500")
+    elsewhere = automatic(2, "C50 8500", version_key="R1", patient_key="Q", cells={"patient_id": "Q"})
+    moved = Tumor(1, "T1", [superseded(coded)], [Moved(elsewhere, "T2")])
+    assert moved.reasons == ("report R1 now belongs to tumor T2 (patient Q)",)
+    for tumor in (one_tumor([gone(coded)]), moved):
+        assert (tumor.status, tumor.shown.gone, tumor.shown.offer) == ("open", True, {})
+        after = one_tumor(decided(tumor.reports, "", "withdrawn"))
+        assert (after.status, after.codes, after.waits_in) == ("withdrawn", {}, "")
+    assert not replace(moved, moved=[Moved(replace(elsewhere, patient_key="P"), "T2")]).shown.gone
 
 
 def test_reports_that_agree_make_one_automatic_tumor():
@@ -189,7 +308,9 @@ def test_an_automatic_tumor_is_reopened_when_what_it_rested_on_changes():
 
 
 def test_a_final_report_closes_the_tumor_that_its_preliminary_one_held_open():
-    assert one_tumor([gone(held(1, "C50 8010")), automatic(2, "C50 8500", version_key="R1")]).status == "automatic"
+    assert (
+        one_tumor([superseded(held(1, "C50 8010")), automatic(2, "C50 8500", version_key="R1")]).status == "automatic"
+    )
 
 
 def test_decisions_that_differ_are_a_conflict_and_waiting_ends_with_a_new_report():

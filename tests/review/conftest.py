@@ -41,6 +41,7 @@ def pool(trained_study, certificate):
     triaged = triage(study.explorable(), certificate.policy("signed"))
     reports, predicted = triaged.scored.reports, triaged.scored.scores.predicted
     table = reports[["report_id", "patient_id", "tumor_id", *study.tasks]].join(predicted.add_prefix("model_"))
+    table["stated_side"] = triaged.scored.stated["stated_laterality"]
     whole = predicted["subsite"].str[:3] == predicted["site"]
     usable = triaged.scored.answerable.all(axis=1) & (predicted != "not reportable").all(axis=1) & whole
     return table.assign(text=study.texts("training", table.index.tolist()), automatic=triaged.auto_coded)[usable]
@@ -73,11 +74,15 @@ def tumors(review):
 
 @pytest.fixture(scope="session")
 def text_of(pool):
-    """The nth text that the policy codes automatically with this site and histology; with neither, that it holds."""
+    """The nth text that the policy codes automatically with this site and histology; with neither, that it holds.
 
-    def text_of(codes="", nth=0):
+    Those of a paired organ are all of one side.
+    """
+
+    def text_of(codes="", nth=0, side="2"):
         coded = pool["model_site"] + " " + pool["model_histology"]
-        return pool["text"][pool["automatic"] & (coded == codes) if codes else ~pool["automatic"]].iloc[nth]
+        on_side = (pool["model_laterality"] == "0") | (pool[["model_laterality", "stated_side"]] == side).all(axis=1)
+        return pool["text"][pool["automatic"] & (coded == codes) & on_side if codes else ~pool["automatic"]].iloc[nth]
 
     return text_of
 
@@ -113,6 +118,7 @@ def exported(study, dac, tmp_path):
     """Exports the tumors as a table, and gives some of its columns as lists."""
 
     def exported(*options, columns=("report_ids", "review_status", "histology")):
+        (tmp_path / "tumors.csv").unlink(missing_ok=True)
         status, _, said = dac("export", study.path, "--out", tmp_path / "tumors.csv", *options)
         assert status == 0, said
         return pd.read_csv(tmp_path / "tumors.csv", dtype=str).fillna("")[list(columns)].to_numpy().tolist()

@@ -35,8 +35,9 @@ def test_the_table_of_reports_tells_automatic_reviewed_and_open_ones_apart(revie
         ["automatic", scored.scores.predicted.at[rows[-1], "site"], "automatic", ""],
     ]
     automatic = table["review_status"] == "automatic"
-    assert (table["grade"][automatic] == "").equals(scored.scores.margin["grade"][automatic] > 0)
-    assert table["uncertified_fields"][automatic].str.contains("behavior").all()
+    assert (table.loc[automatic, ["subsite", "behavior", "laterality", "grade", "uncertified_fields"]] == "").all(
+        axis=None
+    )
     assert reviewed_reports(review.study)[["row", "site"]].to_numpy().tolist() == [
         [row, "C69"] for row in sorted(rows[:2])
     ]

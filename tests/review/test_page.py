@@ -137,7 +137,7 @@ def test_a_tumor_is_split_merged_and_given_a_second_primary_at_the_desk(study, n
     assert "The patient also has" in words(press(app, "Split them off"))
     run(next(field for field in app.text_input if "Merge" in field.label).set_value("C"))
     run(next(button for button in app.button if button.label.startswith("Merge with")).click())
-    assert sorted(exported()) == [["A; C", "automatic", "8500"], ["B", "automatic", "8520"]]
+    assert sorted(exported("--changed")) == [["A; C", "automatic", "8500"], ["B", "automatic", "8520"]]
     assert form(send(app, "another primary"))["codes"] == {}
     send(app, site="C34", histology="8070")
     assert exported("--changed") == [["A; C", "reviewed", "8500"], ["A; C", "reviewed", "8070"]]

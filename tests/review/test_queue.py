@@ -153,7 +153,7 @@ def test_reports_without_keys_or_text_can_be_reviewed_and_get_no_code(study):
     files = [Upload("new.csv", b"id,text\n1,\n1,zzq xxv qqj\n"), Upload("scan.pdf", b"%PDF-1.4")]
     take_in(study, read_reports(files), title="New", audit_share=1)
     review = Review(study)
-    queued = review.tumors(sorted(review.listed("queue")))
+    queued = sorted(review.tumors(review.listed("queue")), key=lambda tumor: tumor.reports[0].row)
     assert [(review.suggestions(tumor), tumor.shown.offer) for tumor in queued] == [({}, {})] * 3
     review.record(queued[1].shown, "A", "not reportable")
     assert review.report_table()["review_status"].tolist() == ["open", "not reportable", "open"]

@@ -193,7 +193,8 @@ def test_a_row_is_a_tumor_and_speaks_for_the_reports_that_it_had_when_it_went_ou
     table = pd.read_excel(io.BytesIO(worksheet_file(review, sheet)), dtype=object, engine="openpyxl").fillna("")
     assert re.findall(r"REPORT (\w) \(", " ".join(table.iloc[0])) == ["A", "B"]
     import_worksheet(review, saved(table.assign(**{DECISION: "correct", "subsite": "C50.9", "histology": "8520"})))
-    assert exported() == [["A; B; C", "open", "8520"]]
+    assert exported() == [["A; B; C", "open", ""]]
+    assert review.find("A")[0].codes["histology"] == "8520"
 
 
 def test_a_worksheet_that_format_1_handed_out_still_comes_back(tmp_path):

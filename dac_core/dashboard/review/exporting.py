@@ -10,7 +10,7 @@ from dac_core.dashboard.common.pieces import download, plain, showing_errors
 from dac_core.registry.export import fitted_to_cells
 from dac_core.registry.tumors import FINISHED, OPEN
 from dac_core.reports.export import to_csv_bytes, to_xlsx_bytes
-from dac_core.store.exports import Export
+from dac_core.store.exports import LoggedExport
 from dac_core.views.review import local_time
 from dac_core.views.words import counted
 from dac_core.workflows import export
@@ -25,7 +25,7 @@ _button = partial(st.download_button, on_click="ignore", icon=":material/downloa
 
 def export_panel(review: Review) -> str:
     """Gives how many tumors are finished as a sentence, in Markdown."""
-    statuses = review.counts("status")
+    statuses = export.tumors_by_status(review.study)
     left, right = st.columns([3, 2], gap="large")
     with left:
         with showing_errors():
@@ -46,15 +46,14 @@ def _new_export(review: Review) -> None:
     st.subheader("For the registry", anchor=False)
     with st.form("review-export", border=False):
         ending = st.radio("As", list(_FORMATS), format_func=_FORMATS.__getitem__, horizontal=True)
-        only_changed = st.checkbox("Only what is new, changed or withdrawn since the last export")
+        only_changed = st.checkbox("Only what is new, changed or withdrawn since the last export of changes")
         st.caption("A record a tumor. The XML holds finished tumors only, and no registry system has imported it yet.")
         if st.form_submit_button("Make an export", type="primary"):
-            planned = export.plan_export(study, ending, only_changed=only_changed)
-            files = export.export_files(planned.records, study.tasks, ending)
-            st.success(
-                f"Export {export.log_export(study, planned)} has {counted(files.records, 'tumor')}. Download it below."
-            )
-            for note in files.notes:
+            with study.changing():
+                made = export.plan_export(study, ending, only_changed=only_changed)
+                number = export.log_export(study, made)
+            st.success(f"Export {number} has {counted(made.entry.records, 'tumor')}. Download it below.")
+            for note in made.notes:
                 st.warning(plain(note))
 
 
@@ -66,33 +65,25 @@ def _earlier_exports(review: Review) -> None:
         "Download an export", sorted(exports, reverse=True), format_func=lambda one: _title(one, exports[one])
     )
     ending, recalled = exports[number].ending, exports[number].recalled
-
-    def files() -> export.ExportFiles:
-        return export.export_files(export.exported_records(study, number), study.tasks, ending)
-
+    again = partial(export.export_again, study, number)
     with st.container(horizontal=True):
-        _button(f"Export {number}", lambda: files().data, f"tumors-{number}{ending}")
+        _button(f"Export {number}", lambda: again().data, f"tumors-{number}{ending}")
         if recalled:
             title, name = f"Its list of {recalled:,} withdrawn or reopened", f"tumors-{number}.withdrawn.csv"
-            _button(title, lambda: to_csv_bytes(files().recalled), name, type="primary")
+            _button(title, lambda: again().recalled, name, type="primary")
 
 
-def _title(number: int, made: Export) -> str:
+def _title(number: int, made: LoggedExport) -> str:
     what = "changes" if made.only_changed else "all"
     return f"{number}: {local_time(made.time)}, {what}, {counted(made.records, 'tumor')}, {_FORMATS[made.ending]}"
 
 
 def _copies(review: Review) -> None:
     """Each file has a button of its own: a download doesn't wait for a switch beside it to reach the server."""
-
-    def tumors() -> pd.DataFrame:
-        planned = export.plan_export(review.study, CSV)
-        return export.records_table(list(planned.records.values()), review.study.tasks)
-
     st.subheader("For yourself", anchor=False)
     st.caption("These don't count as exports. `dac train` takes the reports back, and ignores their automatic codes.")
     tables: dict[str, Callable[[], pd.DataFrame]] = {
-        "Tumors": tumors,
+        "Tumors": lambda: export.plan_export(review.study, CSV).table,
         "Reports": review.report_table,
         "Reports with patient text": partial(review.report_table, text=True),
     }

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from alembic import op
+from sqlalchemy import text
 
 from dac_core.errors import StudyError
 from dac_core.files import write_text
@@ -12,9 +13,11 @@ from dac_core.models.scoring import stored_scores
 from dac_core.models.unproven import unproven_tasks
 from dac_core.reasons.concepts import Concept, parse_words
 from dac_core.store.concepts import ConceptStore
+from dac_core.store.database import Database
 from dac_core.store.manifest import MANIFEST
 from dac_core.store.migrations.report_queues import enter_report_queues
 from dac_core.store.migrations.triggers import make_append_only
+from dac_core.store.register import Register
 from dac_core.store.study import StudyFolder
 
 revision = "3"
@@ -39,6 +42,7 @@ _BUILT_IN_WORD_LISTS = (
 def upgrade() -> None:
     """The steps in the database."""
     _drop_the_held_out_queue()
+    _note_first_reports()
 
 
 def upgrade_files(study: Path, records: Path) -> None:
@@ -46,6 +50,7 @@ def upgrade_files(study: Path, records: Path) -> None:
     _judge_tasks(study, records)
     _drop_built_in_word_lists(records)
     enter_report_queues(study, records)
+    _gather_tumors_again(records)
 
 
 def _judge_tasks(study: Path, records: Path) -> None:
@@ -98,3 +103,16 @@ def _drop_the_held_out_queue() -> None:
     for table in ("received", "tumors"):
         op.execute(f"DELETE FROM {table} WHERE held_out")
         op.execute(f"ALTER TABLE {table} DROP COLUMN held_out")
+
+
+def _note_first_reports() -> None:
+    """Format 2 also kept the tumors, with their patients' ids, of reports that were taken back."""
+    op.execute("DELETE FROM tumors WHERE status = '' AND patient_key NOT IN (SELECT patient_key FROM received)")
+    op.execute("ALTER TABLE tumors ADD COLUMN first_row INTEGER NOT NULL DEFAULT '-1'")
+    op.create_index("ix_tumors_first_row", "tumors", ["first_row"])
+
+
+def _gather_tumors_again(records: Path) -> None:
+    """They keep their ids and numbers, and get today's statuses and records."""
+    with Database(records).writing() as connection:
+        Register(connection).tumors.regather(connection.scalars(text("SELECT DISTINCT family FROM received")).all())
