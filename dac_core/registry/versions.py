@@ -6,31 +6,41 @@ A reader states what its file said of a version in these columns, and ``settle_v
 ``version_time``    when the lab issued it, in UTC
 ``version_sent``    when it was sent, which stands in for a missing time, or else its number; either breaks a tie
 ``version_parts``   the codes of the lab's orders that it reports on, or ``addendum``
+``version_results`` ``order|code|sub-id:lines`` for each of an HL7 message's results, in the order of the text. One that
+                    it deletes has a minus, and one that couldn't be had has 0. ``excerpt`` says that some are missing
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 
 import pandas as pd
 
 from dac_core.reports import status
-from dac_core.reports.columns import ID_BY_POSITION
-from dac_core.reports.identity import column, issuer_names, report_issuers
+from dac_core.reports.identity import column, has_own_id, issuer_names, report_issuers
 from dac_core.reports.status import CORRECTED, FINAL, PRELIMINARY, SUPERSEDED, VERIFIED, WITHDRAWN, resulting_status
 
 MOST_VERSIONS = 200
+LAST_SENT = "version_last_sent"  # of a row that stands for all the times that one message was sent
 
 _NO_REPORT = "this only adds to a report that has not been read"
-_NOT_RESENT = "this version leaves out a part of the report that it replaces"
 _EARLIER_PART = "an earlier part of the report was not read whole"
+_NOT_RESENT = "this version leaves out a part of the report that it replaces, so that part is still in the text"
+_CANCELLED = "the lab has cancelled a part of the report, which is a diagnosis or can't be told from the rest"
 _TIED = "two versions have the same time and status, so both are in the text"
 _TOO_MANY = f"the report has over {MOST_VERSIONS} versions"
 
 # Of two versions with the same time, the one further along here is the later.
 _LIFE = (SUPERSEDED, PRELIMINARY, FINAL, "", VERIFIED, CORRECTED, status.APPENDED, WITHDRAWN)
 _KEYS = ("report_id", "accession", "patient_id", "patient_issuer", "registry", "tumor_id")
-_STATED = ("version_status", "version_time", "version_sent", "version_parts", "unreadable", status.READ_BY_OCR)
+_STATED = ("version_status", "version_time", "version_sent", LAST_SENT, "version_parts", "version_results")
+_RESULT = re.compile(r"(\S+):(-?\d{1,9})(?!\S)")
+_SPECIMEN = re.compile(r"(?:[^:]{1,40}:)??\s*(?:(?i:specimen|part) ([A-Z]|\d+)\b|\(?([A-Z])[.):]\s)")
+_MIDNIGHT = "T00:00:00"
+
+_Results = dict[str, list[str]]  # the lines of each; a text that isn't divided has the one key ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,7 +58,9 @@ class _Version:
     stated: str
     time: str
     sent: str
+    last_sent: str
     parts: frozenset[str]
+    listed: str
     text: str
     unreadable: str
     by_ocr: bool
@@ -69,6 +81,28 @@ class _Version:
     def amends(self) -> bool:
         return self.only_adds or self.stated == CORRECTED
 
+    @property
+    def cancels(self) -> dict[str, int]:
+        """The results that it cancels, and for how many lines of each it can speak."""
+        return {key: -int(lines) for key, lines in _RESULT.findall(self.listed) if int(lines) <= 0}
+
+    @property
+    def results(self) -> _Results:
+        lines = status.filled_lines(self.text)
+        sizes = [(key, int(size)) for key, size in _RESULT.findall(self.listed) if int(size) > 0]
+        if sum(size for _, size in sizes) != len(lines):
+            return {"": lines}
+        results, unread = defaultdict(list), iter(lines)
+        for key, size in sizes:
+            results[key] += islice(unread, size)
+        return dict(results)
+
+    def with_only(self, results: _Results) -> "_Version":
+        if results == self.results:
+            return self
+        listed = " ".join(f"{key}:{len(lines)}" for key, lines in results.items() if key)
+        return replace(self, listed=listed, text="\n".join(line for lines in results.values() for line in lines))
+
 
 def settle_versions(reports: pd.DataFrame) -> tuple[pd.DataFrame, "pd.Series[int]"]:
     """The same rows with the status that each has beside the others, and for each the first row of its report.
@@ -77,7 +111,7 @@ def settle_versions(reports: pd.DataFrame) -> tuple[pd.DataFrame, "pd.Series[int
     own begins. So a settled table can be settled again with later rows, as if all had come at once.
     """
     firsts, stated = reports.index.to_series(), column(reports, "version_status")
-    has_id = column(reports, ID_BY_POSITION) == ""
+    has_id = has_own_id(reports)
     own_status = stated.map(resulting_status).where(has_id, status.status_of(reports)).astype(str)
     status_column = status.SPARE_STATUS if status.SPARE_STATUS in reports else status.STATUS
     settled = reports.assign(**{status_column: own_status})
@@ -115,13 +149,23 @@ def _may_have_versions(reports: pd.DataFrame) -> "pd.Series[bool]":
 
 
 def _versions(reports: pd.DataFrame) -> Iterator[_Version]:
-    table = pd.DataFrame({name: column(reports, name) for name in (*_KEYS, *_STATED)})
+    table = pd.DataFrame({name: column(reports, name) for name in (*_KEYS, *_STATED, "unreadable", status.READ_BY_OCR)})
     for cells in table.assign(issuer=report_issuers(reports), text=own_texts(reports)).itertuples():
-        row, report_id, accession, patient, patient_issuer, lab, tumor, stated, time, sent, parts, *rest = cells
-        unreadable, by_ocr, issuer, text = rest
-        lacks = (one for one in unreadable.split("; ") if one not in (_NO_REPORT, _NOT_RESENT, _EARLIER_PART))
+        row, report_id, accession, patient, patient_issuer, lab, tumor, stated, time, sent, *rest = cells
+        last_sent, parts, listed, unreadable, by_ocr, issuer, text = rest
+        lacks = (one for one in unreadable.split("; ") if one not in (_NO_REPORT, _EARLIER_PART))
         whose = (issuer_names(issuer), issuer_names(lab), patient, issuer_names(patient_issuer), tumor)
-        what = (stated, time, sent, frozenset(parts.split()), text, "; ".join(lacks), bool(by_ocr))
+        what = (
+            stated,
+            time,
+            sent,
+            last_sent or sent,
+            frozenset(parts.split()),
+            listed,
+            text,
+            "; ".join(lacks),
+            bool(by_ocr),
+        )
         yield _Version(row, report_id, accession, *whose, *what)
 
 
@@ -173,19 +217,27 @@ def _may_be_one_report(first: _Version, other: _Version) -> bool:
 
 def _settle(versions: list[_Version]) -> dict[int, dict[str, str]]:
     """The cells of each row. At most one of them is final or preliminary."""
-    # A message that is sent again is no new version, however late it comes.
     copies: dict[object, list[_Version]] = {}
     for one in sorted(versions, key=lambda one: one.sent):
-        copies.setdefault((one.time, one.stated, one.parts, one.text, one.unreadable), []).append(one)
+        copies.setdefault((one.time, one.stated, one.parts, one.listed, one.text, one.unreadable), []).append(one)
     if len(copies) > MOST_VERSIONS:
         return {one.row: _cells(resulting_status(one.stated), [one], doubt=_TOO_MANY) for one in versions}
-    history = _History([first for first, *_ in copies.values()])
+    distinct = [_copy_that_counts(same, versions) for same in copies.values()]
+    history = _History(distinct)
     cells = {
-        one.row: _cells(WITHDRAWN if same[0] in history.withdrawn else SUPERSEDED, [one])
-        for same in copies.values()
+        one.row: _cells(WITHDRAWN if counted.row in history.withdrawn else SUPERSEDED, [one])
+        for counted, same in zip(distinct, copies.values(), strict=True)
         for one in same
     }
-    return cells | ({history.standing[-1].row: history.current()} if history.standing else {})
+    return cells | history.current()
+
+
+def _copy_that_counts(copies: list[_Version], versions: list[_Version]) -> _Version:
+    """A message that is sent again is no new version, unless only the order of sending sets it apart from another."""
+    first, last = copies[0], max(copies, key=lambda one: one.last_sent)
+    rivals = {one for one in versions if (one.time, one.stated) == (first.time, first.stated)} - set(copies)
+    is_restored = any(first.sent < sent < last.last_sent for one in rivals for sent in (one.sent, one.last_sent))
+    return replace(last, sent=last.last_sent) if is_restored else first
 
 
 def _cells(stated: str, joined: list[_Version], lacks: Iterable[str] = (), doubt: str = "") -> dict[str, str]:
@@ -201,57 +253,110 @@ def _cells(stated: str, joined: list[_Version], lacks: Iterable[str] = (), doubt
     }
 
 
+def _places(versions: list[_Version]) -> dict[int, tuple[str, bool, int, str, str]]:
+    """What orders the versions, by row. Where one has a date without a time, the stages of a report order that day."""
+    is_timed = all(one.when for one in versions)
+    times = {one.row: one.when if is_timed else "" for one in versions}
+    stages = {one.row: _LIFE.index(one.stated if one.stated in _LIFE else PRELIMINARY) for one in versions}
+    first_day = min((times[one.row][:10] for one in versions if one.stated == FINAL), default="")
+    for one in versions:
+        # A date is the lab's own, and a time is in UTC, where an evening's original may fall on the next day.
+        if one.amends and one.when.endswith(_MIDNIGHT) and one.when[:10] < first_day == one.sent[:10]:
+            times[one.row] = first_day + _MIDNIGHT
+    vague = {(time[:10], stages[row]) for row, time in times.items() if time.endswith(_MIDNIGHT)}
+    days = {day for day, _ in vague}
+    return {
+        one.row: (
+            time[:10] if time[:10] in days else time,
+            one.is_addendum or one.stated == WITHDRAWN,
+            stages[one.row],
+            "" if (time[:10], stages[one.row]) in vague else time,
+            one.sent,
+        )
+        for one, time in zip(versions, times.values(), strict=True)
+    }
+
+
 class _History:
-    """Plays a report's versions in order. Those left standing make up the report as it is now."""
+    """Plays a report's versions in order. What is left standing of them makes up the report as it is now."""
 
     def __init__(self, versions: list[_Version]) -> None:
-        self._timed = all(one.when for one in versions)
-        self.standing: list[_Version] = []
-        self.withdrawn: set[_Version] = set()
-        self._incomplete: set[_Version] = set()
-        self._tied: set[_Version] = set()
-        ordered = sorted(versions, key=lambda one: (self._place(one), len(one.text), one.text))
-        for at, version in enumerate(ordered):
+        self._places = _places(versions)
+        self._ordered = sorted(versions, key=lambda one: (self._places[one.row], len(one.text), one.text, one.listed))
+        self._standing: list[_Version] = []
+        self._doubts: dict[int, str] = {}
+        self.withdrawn: set[int] = set()
+        for at, version in enumerate(self._ordered):
             if version.stated == WITHDRAWN:
-                self.withdrawn.update([version, *_concerned(version, ordered[:at])])
-                self.standing = [one for one in self.standing if one not in self.withdrawn]
+                self._withdraw(version, self._ordered[:at])
             elif version.stated != SUPERSEDED:
                 self._add(version)
 
-    def current(self) -> dict[str, str]:
-        *earlier, last = self.standing
+    def current(self) -> dict[int, dict[str, str]]:
+        standing = list(self._standing)
+        if not standing:
+            return {}
+        if standing[-1] not in self._ordered:
+            # Its row must keep the lines that were cancelled, so the notice's row takes those that are left.
+            notice = next(one for one in reversed(self._ordered) if one.stated == WITHDRAWN)
+            standing.append(replace(notice, text=""))
+        *earlier, last = standing
         kept = [last]
         for one in reversed(earlier):
             if not any(_repeats(later.text, one.text) for later in kept):
                 kept.insert(0, one)
-        verified = max((at for at, one in enumerate(self.standing) if one.stated == VERIFIED), default=0)
-        is_final = all(resulting_status(one.stated) == FINAL for one in self.standing[verified:])
-        lacks = (
-            _NO_REPORT * all(one.is_addendum or one.stated == VERIFIED for one in self.standing),
-            _NOT_RESENT * (not self._incomplete.isdisjoint(self.standing)),
-            _EARLIER_PART * any(one.unreadable for one in earlier),
-        )
-        return _cells(FINAL if is_final else PRELIMINARY, kept, lacks, _TIED * bool(self._tied & {*self.standing}))
-
-    def _place(self, version: _Version) -> tuple[str, bool, int, str]:
-        stage = _LIFE.index(version.stated if version.stated in _LIFE else PRELIMINARY)
-        is_late = version.is_addendum or version.stated == WITHDRAWN
-        return version.when * self._timed, is_late, stage, version.sent
+        verified = max((at for at, one in enumerate(standing) if one.stated == VERIFIED), default=0)
+        is_draft = any(resulting_status(one.stated) == PRELIMINARY for one in standing[verified:])
+        lacks = {
+            _NO_REPORT: all(one.is_addendum or one.stated == VERIFIED for one in self._standing),
+            _EARLIER_PART: any(one.unreadable for one in earlier),
+        }
+        doubt = next((self._doubts[one.row] for one in standing if one.row in self._doubts), "")
+        return {last.row: _cells(PRELIMINARY if is_draft else FINAL, kept, filter(lacks.get, lacks), doubt)}
 
     def _add(self, version: _Version) -> None:
-        replaced = _concerned(version, self.standing)
+        replaced = _concerned(version, self._standing)
         if version.only_adds:
             # It replaces nothing but its own draft.
             drafts = (one for one in replaced if one.stated == PRELIMINARY and one.is_addendum == version.is_addendum)
             replaced = [] if version.stated == VERIFIED else list(drafts)
         elif version.stated == CORRECTED:
-            replaced = replaced or self.standing
-        unrepeated = [one for one in replaced if not _repeats(version.text, one.text)]
-        if tied := [one for one in unrepeated if self._place(one) == self._place(version)]:
-            self._tied.add(version)
-        if any(_leaves_out(version, one) for one in unrepeated if one not in tied):
-            self._incomplete.add(version)
-        self.standing = [*(one for one in self.standing if one not in replaced or one in tied), version]
+            replaced = replaced or self._standing
+        standing = []
+        for one in self._standing:
+            if one not in replaced:
+                standing.append(one)
+            elif _repeats(version.text, one.text):
+                continue
+            elif self._places[one.row] == self._places[version.row]:
+                standing.append(one)
+                self._doubts[one.row] = _TIED
+            elif rest := _left_out(version, one):
+                # A lab may send only what has changed, or send all and leave out what was wrong. Nothing says which.
+                standing.append(one.with_only(rest))
+                self._doubts[one.row] = _NOT_RESENT
+        self._standing = [*standing, version]
+
+    def _withdraw(self, notice: _Version, earlier: list[_Version]) -> None:
+        """OBR-25 speaks for a whole order, and OBX-11 for its own result."""
+        time = self._places[notice.row][0]
+        rows = {
+            one.row
+            for one in (earlier if notice.cancels else _concerned(notice, earlier))
+            if not (time == self._places[one.row][0] != "" and "" < notice.sent < one.sent)  # which is issued anew
+        }
+        concerned = [one for one in self._standing if one.row in rows]
+        left = {one.row: one.with_only(rest) for one in concerned if (rest := _not_cancelled(notice, one))}
+        if notice.cancels:
+            left |= {one.row: one for one in concerned if (one.unreadable or not one.text) and one.row not in left}
+            found, kept = ({key for one in some for key in one.results} for some in (concerned, left.values()))
+            is_unclear = any(key in kept or (lines and key not in found) for key, lines in notice.cancels.items())
+            if is_unclear or any(part.endswith(status.DIAGNOSIS_PART) for part in notice.parts):
+                self._doubts |= dict.fromkeys(left, _CANCELLED)
+        elif all(one.is_addendum for one in left.values()):
+            left = {}
+        self.withdrawn |= {notice.row, *({one.row for one in concerned} - set(left) if left else rows)}
+        self._standing = [left.get(one.row, one) for one in self._standing if one.row in left or one.row not in rows]
 
 
 def _concerned(version: _Version, earlier: list[_Version]) -> list[_Version]:
@@ -264,12 +369,45 @@ def _concerned(version: _Version, earlier: list[_Version]) -> list[_Version]:
     return same_order + addenda if same_order else []
 
 
-def _leaves_out(version: _Version, replaced: _Version) -> bool:
-    lacks_a_part = replaced.is_addendum or bool(version.parts and replaced.parts - version.parts)
-    return lacks_a_part and replaced.stated != PRELIMINARY
+def _not_cancelled(notice: _Version, version: _Version) -> _Results:
+    results = version.results.items()
+    if cancels := notice.cancels:
+        return {key: lines for key, lines in results if len(lines) > cancels.get(key, 0)}
+    if notice.is_addendum or not (notice.parts and version.parts):
+        return {}
+    return {key: lines for key, lines in results if key and key.partition("|")[0] not in notice.parts}
+
+
+def _left_out(version: _Version, replaced: _Version) -> _Results:
+    """The results and specimens of an earlier version that this one neither sends again nor cancels."""
+    old, new = _not_cancelled(version, replaced) if version.cancels else replaced.results, version.results
+    is_draft = replaced.stated == PRELIMINARY
+    if is_draft and (replaced.is_addendum or (len(new) >= len(old) and len(version.text) >= len(replaced.text))):
+        return {}
+    if replaced.is_addendum:
+        return old
+    if "" in old or "" in new:
+        if version.parts and replaced.parts - version.parts and not is_draft:
+            return old
+        old, new = ({"": status.filled_lines(one.text)} for one in (replaced, version))
+    left = {}
+    for key, lines in old.items():
+        if (resent := set(_specimens(new.get(key, []))) - {""}) and any(_specimens(lines)):
+            left[key] = [line for line, name in zip(lines, _specimens(lines), strict=True) if name not in {*resent, ""}]
+        elif key not in new or (version.listed.startswith(status.EXCERPT) and len(new[key]) < len(lines)):
+            left[key] = lines
+    return {key: lines for key, lines in left.items() if not _repeats(version.text, "\n".join(lines))}
+
+
+def _specimens(lines: list[str]) -> Iterator[str]:
+    """The letter or number of the specimen that each line is about; blank above the first."""
+    name = ""
+    for found in map(_SPECIMEN.match, lines):
+        name = found[1] or found[2] if found else name
+        yield name
 
 
 def _repeats(later: str, earlier: str) -> bool:
     """Whether the later text has all of the earlier one."""
-    earlier_lines, later_lines = ({line.strip() for line in text.splitlines()} - {""} for text in (earlier, later))
+    earlier_lines, later_lines = ({line.strip() for line in status.filled_lines(text)} for text in (earlier, later))
     return " ".join(earlier.split()) in " ".join(later.split()) or earlier_lines <= later_lines

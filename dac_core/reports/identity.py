@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from dac_core.reports.columns import ID_BY_POSITION, ISSUER_COLUMNS, KEY_COLUMNS, REGISTRY_NUMBER
+from dac_core.reports.columns import ID_BY_FILE_NAME, ID_BY_POSITION, ISSUER_COLUMNS, KEY_COLUMNS, REGISTRY_NUMBER
 
 IDENTITY_COLUMNS = (*KEY_COLUMNS, *ISSUER_COLUMNS, ID_BY_POSITION, "registry")
 """What a table must keep for the functions here to tell its rows apart."""
@@ -41,6 +41,11 @@ def report_keys(reports: pd.DataFrame) -> "pd.Series[str]":
     """Shared by the versions of a report."""
     ids = column(reports, "report_id").where(column(reports, ID_BY_POSITION) == "", "")
     return _key(ids, report_issuers(reports))
+
+
+def has_own_id(reports: pd.DataFrame) -> "pd.Series[bool]":
+    """Neither a report's position nor its file's name tells which other report it is a version of."""
+    return (column(reports, ID_BY_POSITION) == "") & (column(reports, ID_BY_FILE_NAME) == "")
 
 
 def tumor_keys(reports: pd.DataFrame) -> "pd.Series[str]":

@@ -22,6 +22,8 @@ STATUS_COLUMNS = (STATUS, SPARE_STATUS, "unreadable", "version_doubt", READ_BY_O
 CORRECTED, APPENDED, VERIFIED = "corrected", "appended", "verified"
 ADDENDUM = "addendum"
 """The ``version_parts`` of a version that is nothing but an addendum."""
+DIAGNOSIS_PART = "/diagnosis"  # after an order's code in ``version_parts``, if the version has that section
+EXCERPT = "excerpt"  # starts the ``version_results`` of a message whose own numbering shows that it leaves some out
 
 STATUS_WORDS = {
     word: stated
@@ -82,6 +84,11 @@ def with_status_named(table: pd.DataFrame) -> pd.DataFrame:
 def resulting_status(stated: str) -> str:
     """A version's status when no other version is known. One that isn't understood is not taken as final."""
     return FINAL if stated in ("", CORRECTED, APPENDED, VERIFIED) else stated if stated in STATUSES else PRELIMINARY
+
+
+def filled_lines(text: str) -> list[str]:
+    """Those that ``version_results`` counts."""
+    return [line for line in text.split("\n") if line.strip()]
 
 
 def has_main_heading(text: str) -> bool:

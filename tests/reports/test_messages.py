@@ -72,7 +72,7 @@ def test_orders_make_one_report_an_accession_without_what_was_withdrawn_or_perso
     )
     assert read.reports.text.tolist() == [": first\naddendum", "other"]
     assert read.reports.patient_id.tolist() == ["0042", "0042"]
-    assert "Skipped 1 withdrawn HL7 observation." in read.account.lines()
+    assert "Skipped 1 withdrawn HL7 observation: 'S1'." in read.account.lines()
 
 
 def test_messages_saved_with_their_transport_framing_are_read():
@@ -195,7 +195,54 @@ def test_imaging_orders_are_skipped_and_counted_but_a_guided_biopsy_is_not():
         "OBR|1||R1|X^Chest" + "|" * 20 + "RAD", "OBX|1|TX|X||nodule", "OBR|2||S1|X^CT guided biopsy", "OBX|1|TX|X||mass"
     )
     assert read.reports.text.tolist() == ["mass"]
-    assert "Skipped 1 imaging report." in read.account.lines()
+    assert "Skipped 1 imaging report: 'R1'." in read.account.lines()
+
+
+@pytest.mark.parametrize("title", ["Ultrasound guided sampling", "MRI liver", "PET CT"])
+def test_a_cancer_is_never_skipped_for_its_orders_title(title):
+    [text] = read_hl7(f"OBR|1||S1|X^{title}", "OBX|1|TX|22637-3||Liver: hepatocellular carcinoma.").reports.text
+    assert text == "Liver: hepatocellular carcinoma."
+
+
+def test_a_cancer_outside_an_order_or_in_a_document_message_is_held():
+    stray = read_hl7("OBX|1|TX|X||Melanoma", "OBR|1||S1", "OBX|1|TX|22637-3||Nevus").reports
+    assert "outside any order" in stray.unreadable[0]
+    document = f"{HEADER.replace('ORU^R01', 'MDM^T02')}\r{PATIENT}\rTXA|1|SP\rOBX|1|TX|X||Melanoma\r"
+    both = read_reports(Upload("a.hl7", f"{document}{HEADER}\rOBR|1||S1\rOBX|1|TX|X||Nevus".encode())).reports
+    assert "of type MDM" in both.unreadable[0]
+
+
+@pytest.mark.parametrize("between", ["", "\ufeff", "\x1c\x0b", " "])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_messages_that_run_together_are_read_apart(between, encoding):
+    messages = [f"{HEADER}\rPID|1||P{at}\rOBR|1||S{at}\rOBX|1|TX|22637-3||MSH2 kept {at}||||||F" for at in range(3)]
+    reports = read_reports(Upload("a.hl7", between.join(messages).encode(encoding))).reports
+    found = reports[["patient_id", "text", "status", "unreadable"]].to_numpy().tolist()
+    assert found == [[f"P{at}", f"MSH2 kept {at}", "final", ""] for at in range(3)]
+
+
+def test_a_message_that_breaks_off_where_the_next_starts_is_held():
+    whole = f"{HEADER}\rOBR|1||S1\rOBX|1|TX|22637-3||Invasive carcinoma||||||F"
+    reports = read_reports(Upload("a.hl7", (whole[:-16] + whole.replace("S1", "S2")).encode())).reports
+    assert ["breaks off" in reason for reason in reports.unreadable] == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("observed", "collected", "date"),
+    [
+        ("20240305101500", "", "2024-03-05"),
+        ("202403", "", "2024-03"),
+        ("20240305", "202403012330-0500^20240302", "2024-03-01"),
+    ],
+)
+def test_hl7_gives_the_specimens_date(observed, collected, date):
+    read = read_hl7(f"OBR|1||S1||||{observed}", "OBX|1|TX|22637-3||mass", f"SPM|1{'|' * 16}{collected}")
+    assert read.reports[["specimen_date", "registry"]].iloc[0].tolist() == [date, "Lab"]
+
+
+def test_a_message_that_states_no_character_set_is_read_in_the_one_that_the_user_names():
+    data = f"{HEADER}\rOBR|1||S1\rOBX|1|TX|22637-3||rak złośliwy".encode("cp1250")
+    assert read_reports(Upload("a.hl7", data), encoding="windows-1250").reports.text[0] == "rak złośliwy"
 
 
 def test_naaccr_xml_gives_the_report_text_without_the_registrars_titles():

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from dac_core.errors import InputError
-from dac_core.registry.arrivals import DIGEST, arrivals, digests, version_states
+from dac_core.registry.arrivals import DIGEST, arrivals, deliveries_of, digests, version_states, with_times_sent
 from dac_core.reports.export import to_csv_bytes
 from dac_core.reports.identity import column
 from dac_core.reports.label_sources import given_labels_only
@@ -13,7 +13,7 @@ from dac_core.reports.status import is_final_and_whole, status_of
 from dac_core.reports.training_set import prepare_reports
 from dac_core.workflows.read import iter_reports, read_reports
 
-ADDENDUM, GROSS = "35265-8", "22634-0"
+ADDENDUM, GROSS, COMMENT = "35265-8", "22634-0", "22638-1"
 
 
 def message(text, status="F", day=1, *, result=None, code="22637-3", order="SP", lab="Lab", patient="P1", sent=20):
@@ -22,6 +22,17 @@ def message(text, status="F", day=1, *, result=None, code="22637-3", order="SP",
         f"MSH|^~\\&|LIS|{lab}|||202403{sent}||ORU^R01|1|P|2.5.1\rPID|1||{patient}\r"
         f"OBR|1||S1|{order}{'|' * 18}{issued}|||{status}\rOBX|1|TX|{code}||{text}||||||{result or status}\r"
     )
+
+
+def results(status, day, *observations, order="SP"):
+    """Each observation is its set id, sub-id, text and status, and perhaps its code."""
+    head = message("", status, day, order=order, sent=20 + day).partition("OBX")[0]
+    lines = [(*one, "22637-3")[:5] for one in observations]
+    return head + "".join(f"OBX|{at}|TX|{code}|{sub}|{text}||||||{letter}\r" for at, sub, text, letter, code in lines)
+
+
+TWO = results("F", 1, (1, 1, "one", "F"), (2, 2, "two", "F"))
+NOTED = results("F", 1, (1, "", "one", "F"), (2, "", "note", "F", COMMENT))
 
 
 def uploads(*messages):
@@ -87,6 +98,46 @@ HISTORIES = {
         "sf",
         "leaves out",
     ),
+    "correction with a date alone": ([message("a"), message("b", "C", "20240301")], "sf", ["b"]),
+    "original with a date alone": ([message("a", day="20240301"), message("b", "C", "202403010800")], "sf", ["b"]),
+    "the same, on an evening west of Greenwich": (
+        [message("a", day="202403192100-0500"), message("b", "C", "20240319")],
+        "sf",
+        ["b"],
+    ),
+    "a date alone, before a later correction": (
+        [message("a"), message("b", "C", "20240301"), message("c", "C", "202403011500", sent=21)],
+        "ssf",
+        ["c"],
+    ),
+    "a to b and back": ([message("a"), message("b", "C", 2), message("a", "C", 3)], "ssf", ["a"]),
+    "a to b and back, told only by the sending": (
+        [message("a", day="", sent=21), message("b", day="", sent=22), message("a", day="", sent=23)],
+        "ssf",
+        ["a"],
+    ),
+    "the same, in corrections of one date": (
+        [message("a", "C", sent=21), message("b", "C", sent=22), message("a", "C", sent=23)],
+        "ssf",
+        ["a"],
+    ),
+    "issued again on the day that it was cancelled": (
+        [message("a", day="20240301"), message("a", "X", "20240301", sent=21), message("b", day="20240301", sent=22)],
+        "wwf",
+        ["b"],
+    ),
+    "a result that couldn't be had": ([TWO, results("C", 2, (1, "", "no stain", "X", COMMENT))], "fw", ["one\ntwo"]),
+    "a comment deleted": ([NOTED, results("C", 2, (2, "", "note", "D", COMMENT))], "sf", ["one"]),
+    "every result deleted": ([TWO, results("C", 2, (1, 1, "one", "W"), (2, 2, "", "D"))], "ww", "withdrawn"),
+    "all sent again, with one deleted": ([TWO, results("C", 2, (1, 1, "one", "F"), (2, 2, "two", "D"))], "sf", ["one"]),
+    "one of a message's two orders cancelled": (
+        [
+            message("a") + message("b", order="FLOW").partition("P1\r")[2],
+            message("b", "X", 2, order="FLOW"),
+        ],
+        "sf",
+        ["a"],
+    ),
     "tie": ([message("a"), message("b")], "sf", "same time"),
     "lab renamed": ([message("a", lab="Lab^12D3456789"), message("b", "C", 2, lab="The Lab^12D3456789")], "sf", ["b"]),
     "lab without its number": ([message("a", lab="Lab^12D3456789"), message("b", "C", 2)], "sf", ["b"]),
@@ -106,6 +157,39 @@ def test_a_history_settles_the_same_whichever_file_comes_first(messages, statuse
         assert not isinstance(expected, str) or expected in " ".join(reports.drop(columns="text").iloc[-1])
 
 
+UNLETTERED = results("F", 1, (1, "", "one", "F"), (2, "", "two", "F"))
+IN_PART = {
+    "the second result": (TWO, results("C", 2, (2, 2, "new", "C")), "one\n\nnew"),
+    "the first result": (TWO, results("C", 2, (1, 1, "new", "C")), "two\n\nnew"),
+    "a further result": (TWO, results("F", 2, (1, 3, "new", "F")), "one\ntwo\n\nnew"),
+    "another section": (NOTED, results("C", 2, (1, "", "new", "C", COMMENT)), "one\n\nnew"),
+    "told by its set id": (UNLETTERED, results("C", 2, (2, "", "new", "C")), "one\ntwo\n\nnew"),
+    "told by its specimen": (message("A. one~more~B. two"), message("B. new", "C", 2), "A. one\nmore\n\nB. new"),
+    "of a draft": (
+        results("P", 1, (1, 1, "one", "F"), (2, 2, "two", "P")),
+        results("F", 2, (2, 2, "new", "F")),
+        "one\n\nnew",
+    ),
+    "a diagnosis deleted": (TWO, results("C", 2, (2, 2, "", "D")), "one"),
+    "one of a result's lines deleted": (UNLETTERED, results("C", 2, (1, "", "one", "D")), "one\ntwo"),
+    "a diagnosis that couldn't be had": (message("one"), message("no stain", "C", 2, result="X"), "one"),
+}
+
+
+@pytest.mark.parametrize(("original", "update", "text"), IN_PART.values(), ids=IN_PART)
+def test_an_update_of_a_part_keeps_the_rest_and_is_held(original, update, text):
+    first, second = uploads(original, update)
+    for reports in (read(original, update), night_by_night([[first], [second]]), night_by_night([[second], [first]])):
+        [(current, _, _, doubt)] = current_texts(reports)
+        assert (current, bool(doubt)) == (text, True)
+
+
+def test_a_files_name_makes_it_no_version_of_anything():
+    files = [Upload("north/S1.txt", b"a"), Upload("south/S1.txt", b"b"), *uploads(message("c", "C"))]
+    for reports in (read_reports(files).reports, night_by_night([[file] for file in files])):
+        assert current_texts(reports) == [(text, "final", "", "") for text in "abc"]
+
+
 def current_texts(reports):
     current = reports[status_of(reports).isin(["final", "preliminary"])]
     doubts = column(current, "version_doubt")
@@ -114,13 +198,16 @@ def current_texts(reports):
 
 def night_by_night(nights):
     """What an intake stores, by the registry's rules alone."""
-    stored = pd.DataFrame(columns=["text", DIGEST], dtype=str)
+    stored, sent = pd.DataFrame(columns=["text", DIGEST], dtype=str), None
     for files in nights:
         fresh = read_reports(files).reports
-        fresh = fresh.assign(**{DIGEST: digests(fresh)}).drop_duplicates(DIGEST)
-        added = arrivals(stored, fresh[~fresh[DIGEST].isin(stored[DIGEST])]).reports
-        stored = pd.concat([stored, added], ignore_index=True).fillna("")
-    return stored.assign(status=version_states(stored).status)
+        fresh = fresh.assign(**{DIGEST: digests(fresh)})
+        sent, fresh = pd.concat([sent, deliveries_of(fresh)]), fresh.drop_duplicates(DIGEST)
+        added = arrivals(
+            with_times_sent(stored, sent), with_times_sent(fresh[~fresh[DIGEST].isin(stored[DIGEST])], sent)
+        )
+        stored = pd.concat([stored, added.reports], ignore_index=True).fillna("")
+    return stored.assign(status=version_states(with_times_sent(stored, sent)).status)
 
 
 def divided(items, draw):
@@ -129,15 +216,18 @@ def divided(items, draw):
 
 
 def any_message(draw):
-    text = draw.choice(["a", "b", "a~b", "c~d", "Addendum e"])
-    options = {"order": draw.choice(["SP", "SP", "FLOW"]), "code": draw.choice(["22637-3", "22637-3", GROSS, ADDENDUM])}
-    return message(text, draw.choice("FFCCPX"), draw.randint(1, 4), **options)
+    status, subs = draw.choice("FFCCCPX"), draw.sample([1, 2], draw.randint(1, 2))
+    code = draw.choice(["22637-3", "22637-3", GROSS, ADDENDUM])
+    lines = [(sub, sub, draw.choice(["a", "b", "c~d"]), draw.choice([status] * 4 + ["D", "X"]), code) for sub in subs]
+    written = results(status, draw.randint(1, 2), *lines, order=draw.choice(["SP", "SP", "FLOW"]))
+    return written.replace("1200|", draw.choice(["1200|", "|"])).replace("||ORU", f"{draw.randint(10, 13)}||ORU")
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(20))
 def test_any_division_of_messages_into_files_and_nights_gives_the_same_current_text(seed):
     draw = random.Random(seed)
     messages = [any_message(draw) for _ in range(draw.randint(2, 5))]
+    messages.append(draw.choice(messages).replace("||ORU", "30||ORU"))  # sent again
     together = read("".join(messages))
     draw.shuffle(messages)
     files = uploads(*map("".join, divided(messages, draw)))

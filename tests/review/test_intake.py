@@ -170,8 +170,8 @@ def test_a_writer_that_pauses_in_a_report_leaves_no_fragment(inbox, name, before
 
 
 def test_what_is_skipped_is_said(night, inbox):
-    (inbox / "a.hl7").write_text(hl7("A", "Chest: a mass.", order="1^CT chest"), newline="")
-    assert night()["skipped"] == ["Skipped 1 imaging report."]
+    (inbox / "a.hl7").write_text(hl7("A", "Impression: a nodule.", order="1^CT chest"), newline="")
+    assert night()["skipped"] == ["Skipped 1 imaging report: 'A'."]
 
 
 def test_a_missing_folder_is_an_error_and_a_pattern_without_a_match_is_an_empty_night(study, inbox, dac):

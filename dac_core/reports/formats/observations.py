@@ -1,4 +1,4 @@
-"""What HL7 and FHIR reports share: which to read, and how their observations become lines of text."""
+"""What HL7 and FHIR reports share: how their observations become lines of text."""
 
 import re
 from collections.abc import Iterable
@@ -21,24 +21,9 @@ _PERSONAL = re.compile(
     r"|(patient'?s? )?(date of birth|birth ?date|dob|ssn|social security number)",
     re.IGNORECASE,
 )
-# HL7's table 0074 of diagnostic services, then LOINC's and SNOMED's codes for radiology.
-_IMAGING_CODES = {"RAD", "CT", "NMR", "NMS", "RX", "XRC", "CUS", "OUS", "VUS", "RUS", "IMG"}
-_IMAGING_CODES |= {"LP29684-5", "18748-4", "18726-0", "68604-8", "394914008", "363679005"}
-_IMAGING = re.compile(r"(?i:radiolog|radiograph|\bimaging|x-ray|ultrasound|mammogra|tomograph)|\b(CT|MRI?|PET|XR)\b")
-_PATHOLOGY = re.compile(r"(?i:patholog|cytolog|histolog)|^(SP|CP|PAT|LP7839-6)$")
-_TISSUE = re.compile(r"biops|\bbx\b|aspirat|\bfna\b|specimen|tissue|\bcore\b|excision", re.IGNORECASE)
 _SSN_ISSUER = re.compile(r"\b(us-?)?ss[an]\b|social.?security|2\.16\.840\.1\.113883\.4\.1(?![\d.])", re.IGNORECASE)
 _names = cache(CodeNames.load)
 _ICD_O = re.compile(r"C\d\d\.?\d|(M-?)?[89]\d{3}/\d")
-
-
-@lru_cache(maxsize=4096)
-def is_imaging(categories: tuple[str, ...], titles: tuple[str, ...]) -> bool:
-    """Whether a report is radiology's. In doubt it is pathology's, so that no cancer is lost."""
-    if any(_PATHOLOGY.search(name) for name in (*categories, *titles)):
-        return False
-    names = categories if any(map(_TISSUE.search, titles)) else categories + titles
-    return any(name in _IMAGING_CODES or _IMAGING.search(name) for name in names)
 
 
 def is_ssn(value: str, type_code: str, issuer: str) -> bool:

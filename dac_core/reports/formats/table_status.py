@@ -1,7 +1,7 @@
 """A table's own column of report statuses, as a lab's system exports it."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, islice
 
@@ -9,6 +9,7 @@ import pandas as pd
 
 from dac_core.reports.account import Account
 from dac_core.reports.columns import header_key
+from dac_core.reports.dates import is_day_first
 from dac_core.reports.formats.table import Record
 from dac_core.reports.status import (
     ADDENDUM,
@@ -49,7 +50,7 @@ def with_versions(rows: Iterator[Record], headers: Sequence[str], account: Accou
     candidates.sort(key=_is_telling, reverse=True)
     header = next((one for one in candidates if _holds_statuses(one, {row[one] for row in sample} - {""})), None)
     time_header = next((one for one in headers if _TIME_HEADER.fullmatch(header_key(one))), None)
-    day_first = _is_day_first(row[time_header] for row in sample) if time_header else None
+    day_first = is_day_first(row[time_header] for row in sample) if time_header else None
     if header:
         account.took(STATUS, header)
     # A table that was saved from a read has all that its versions stated.
@@ -93,13 +94,6 @@ def _state_version(row: Record, header: str, account: Account) -> None:
     row["version_status"] = stated or PRELIMINARY
     if stated == APPENDED and row[header].lower().startswith(ADDENDUM) and not has_main_heading(row.get("text", "")):
         row["version_parts"] = ADDENDUM
-
-
-def _is_day_first(dates: Iterable[str]) -> bool | None:
-    """None where no date tells, as 3/4/2024 doesn't."""
-    found = [parts for parts in map(_YEAR_LAST.match, dates) if parts]
-    day_first, month_first = (any(int(parts[at]) > 12 for parts in found) for at in (1, 2))
-    return day_first if day_first != month_first else None
 
 
 @lru_cache(maxsize=10_000)

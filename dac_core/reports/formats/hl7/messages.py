@@ -13,6 +13,8 @@ from dac_core.reports.status import WITHDRAWN, stated_status
 from dac_core.reports.text import FENCE, decode, open_text
 
 _HEADER = re.compile(r"(?:\s|\ufeff|ï»¿)*(MSH[^\w\s]{4})")
+_RUN_ON = re.compile(r"(?:\ufeff|ï»¿)?(?=(?:MSH|FHS|BHS)([^\w\s])(?:(?!\1)[^\w\s]){3,5}\1)")
+_NO_LINE_END = "\0"  # as a line of its own, after a segment that runs into the next message
 _SEGMENT = re.compile(r"[A-Z][A-Z0-9]{2}[^\w\s]")
 _ENVELOPE = ("FHS", "BHS", "BTS", "FTS")
 _STATUSES = frozenset("ABCDFINOPRSUVWX")  # HL7's table 0085
@@ -48,14 +50,24 @@ def _lines(file: File) -> Iterator[str]:
     """Each message states its own character set, in MSH-18."""
     if b"\0" in file.head()[:8]:  # UTF-16 or UTF-32
         with open_text(file) as stream:
-            yield from stream
+            yield from _apart(stream)
         return
-    charset = "cp1252"
+    charset = file.code_page
     with file.open() as data:
-        for line in io.TextIOWrapper(data, encoding="latin-1"):
+        for line in _apart(io.TextIOWrapper(data, encoding="latin-1")):
             if header := _HEADER.match(line):
-                charset = encoding_of(line[header.start(1) :]).charset
+                charset = encoding_of(line[header.start(1) :]).charset or file.code_page
             yield line if line.isascii() else decode(line.encode("latin-1"), charset, "replace")
+
+
+def _apart(lines: Iterable[str]) -> Iterator[str]:
+    """Files that were joined without a line end have a header in the middle of a line."""
+    for line in lines:
+        *before, last = _RUN_ON.split(line)[::2] if "MSH" in line or "HS" in line else (line,)
+        for piece in before:
+            if piece.strip():
+                yield from (piece, _NO_LINE_END) if _SEGMENT.match(piece) else (piece,)
+        yield last
 
 
 def _lines_by_message(lines: Iterable[str]) -> Iterator[list[str]]:
@@ -65,6 +77,8 @@ def _lines_by_message(lines: Iterable[str]) -> Iterator[list[str]]:
         for piece in re.split(r"<CR>\s*", line) if "<CR>" in line else (line,):
             text = piece.strip("\x0b\x1c\x1a\n\ufeff")
             if not text.strip() or FENCE.match(text) or (text.startswith(_ENVELOPE) and _SEGMENT.match(text)):
+                continue
+            if text == _NO_LINE_END and not message:
                 continue
             if header := _HEADER.match(text):
                 if message:
@@ -87,6 +101,7 @@ def _pointer(lines: list[str]) -> str:
 
 
 def _message(lines: list[str]) -> Message:
+    runs_on, lines = _NO_LINE_END in lines, [line for line in lines if line != _NO_LINE_END]
     encoding = encoding_of(lines[0])
     pieces: list[list[str]] = []
     for line in lines:
@@ -100,6 +115,8 @@ def _message(lines: list[str]) -> Message:
     message = Message([_segment(first, further, encoding) for first, *further in pieces])
     if _pointer(lines) or (message.segments[0].value(14) and not any(one.name == "PID" for one in message.segments)):
         message.missing.append("the HL7 message is one of several parts, and the others aren't beside it")
+    if runs_on and (last := message.segments[-1]).name == "OBX" and not last.raw(_STATUS):
+        message.missing.append("the HL7 message breaks off in a result, where the next message starts")
     if any("\ufffd" in line for line in lines):
         message.missing.append("the HL7 message has characters that aren't of the character set in MSH-18")
     return message

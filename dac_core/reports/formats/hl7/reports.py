@@ -5,18 +5,19 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from dac_core.reports.account import Account
-from dac_core.reports.columns import MRN
+from dac_core.reports.columns import MRN, SPECIMEN_DATE
 from dac_core.reports.files import CUT_SHORT, File, NoPathologyError
 from dac_core.reports.formats.extract import Extract
 from dac_core.reports.formats.hl7.messages import Message, messages
-from dac_core.reports.formats.hl7.results import results_text
 from dac_core.reports.formats.hl7.segments import Segment
-from dac_core.reports.formats.hl7.statuses import Order, standing_results, version_columns
-from dac_core.reports.formats.observations import is_imaging, is_ssn, without_phrases
+from dac_core.reports.formats.hl7.statuses import Order, read_results, version_columns
+from dac_core.reports.formats.observations import is_ssn
 from dac_core.reports.formats.table import Record
+from dac_core.reports.formats.text_clues import as_pathology, names_a_tumor
 from dac_core.reports.identity import issuer_called
 
 _PUBLIC_NUMBER_DIGITS = 7
+_OTHER_RESULTS = ("MDM", "OUL", "ORF", "OPU")
 
 
 @dataclass
@@ -39,8 +40,8 @@ def read(file: File, account: Account) -> Iterator[Record]:
 
 def _reports(message: Message, account: Account) -> list[Record]:
     header = message.segments[0]
-    if (kind := header.value(9)) not in ("ORU", ""):
-        account.skipped[f"HL7 message|of type {kind}, which is not a result"] += 1
+    if (kind := header.value(9)) not in ("ORU", "") and not _holds_a_cancer(message):
+        account.skip(f"HL7 message|of type {kind}, which is not a result", header.value(10))
         return []
     patients = _patients(message, account)
     if not any(patient.orders for patient in patients):
@@ -50,17 +51,28 @@ def _reports(message: Message, account: Account) -> list[Record]:
     reports = []
     for patient in patients:
         for (accession, *issuer), orders in patient.orders.items():
-            if all(is_imaging((order.request.value(24),), tuple(order.request.components(4, 2))) for order in orders):
-                account.skipped["imaging report"] += 1
+            extract, results = read_results(orders, personal, account)
+            requests = [order.request for order in orders]
+            kinds = ([one.value(24) for one in requests], [name for one in requests for name in one.components(4, 2)])
+            if (
+                whole := as_pathology(Extract.join([extract, Extract(missing=tuple(message.missing))]), *kinds)
+            ) is None:
+                account.skip("imaging report", accession)
                 continue
-            parts = [results_text(results, account) for results in standing_results(orders, account)]
-            extract = Extract.join([*parts, Extract(missing=tuple(message.missing))])
             keys = {"report_id": accession, "accession": accession, **_patient_keys(patient.segment, header)}
             keys["report_issuer"] = issuer_called(*_sender(header), *issuer)
             facts = {"registry": next(filter(None, header.components(4, 2)), ""), "year": orders[0].request.value(7)}
-            text = extract._replace(text=without_phrases(extract.text, personal)).as_columns()
-            reports.append(keys | facts | version_columns(header, orders) | text)
+            facts[SPECIMEN_DATE] = min(filter(None, (order.collected for order in orders)), default="")
+            reports.append(keys | facts | version_columns(header, orders, results) | whole.as_columns())
     return reports
+
+
+def _holds_a_cancer(message: Message) -> bool:
+    """Some labs send their reports as documents or as results of another type. Such a message is read, and held."""
+    kind, values = message.segments[0].value(9), (one.raw(5) for one in message.segments if one.name == "OBX")
+    if holds := kind in _OTHER_RESULTS and any(map(names_a_tumor, values)):
+        message.missing.append(f"the HL7 message is of type {kind}, not ORU, and names a tumor")
+    return holds
 
 
 def _patients(message: Message, account: Account) -> list[_Patient]:
@@ -77,8 +89,12 @@ def _patients(message: Message, account: Account) -> list[_Patient]:
             patients[-1].orders.setdefault(same, []).append(order)
         elif order and segment.name in ("OBX", "NTE"):
             order.results.append(segment)
+        elif order and segment.name == "SPM":
+            order.specimens.append(segment)
         elif segment.name == "OBX":
-            account.skipped["HL7 observation|outside any order"] += 1
+            account.skip("HL7 observation|outside any order", message.segments[0].value(10))
+            if names_a_tumor(segment.raw(5)):
+                message.missing.append("an observation outside any order names a tumor, and is not in the text")
     return patients
 
 

@@ -28,9 +28,10 @@ _PDF_IN_BASE64 = "JVBERi0"  # which some senders put in a field for text
 _ENDS_AN_RTF_LINE = re.compile(r"\\(par|line|tab)$")
 
 
-def results_text(segments: list[Segment], account: Account) -> Extract:
+def run_texts(segments: list[Segment], account: Account) -> Iterator[tuple[list[Segment], Extract]]:
     """Labs send a section a line to a segment, and a document in parts, so each run of one kind is read as a whole."""
-    return Extract.join(_run_text(list(run), account) for _, run in groupby(segments, _kind))
+    for run in (list(run) for _, run in groupby(segments, _kind)):
+        yield run, _run_text(run, account)
 
 
 def _kind(segment: Segment) -> tuple[str, ...]:

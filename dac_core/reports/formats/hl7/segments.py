@@ -4,12 +4,14 @@ import re
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
+from dac_core.reports.files import USUAL_CODE_PAGE
 from dac_core.reports.text import decode
 
 NULL = '""'
 
 # HL7's table 0211. Senders who state Latin-1 mostly send Windows' superset of it.
 _CHARSETS = {f"8859/{part}": f"iso8859-{part}" for part in (2, 3, 4, 5, 6, 7, 8, 9, 15)} | {
+    "8859/1": "cp1252",
     "GB 18030-2000": "gb18030",
     "KS X 1001": "euc-kr",
     "BIG-5": "big5",
@@ -26,7 +28,7 @@ class Encoding:
     repeat: str
     escape: str
     subcomponent: str
-    charset: str
+    charset: str  # blank where it states none but ASCII or Unicode
 
     def unescape(self, text: str) -> str:
         """A backslash that starts no escape is kept, as senders leave many."""
@@ -43,7 +45,7 @@ class Encoding:
         code = escape[1]
         if code.startswith("X"):
             data = bytes.fromhex(code.replace("X", "").replace(self.escape, ""))
-            return re.sub(r"[\0-\x08\x0e-\x1f]", " ", decode(data, self.charset, "replace"))
+            return re.sub(r"[\0-\x08\x0e-\x1f]", " ", decode(data, self.charset or USUAL_CODE_PAGE, "replace"))
         if code.startswith("."):
             return "\n" if code.startswith((".br", ".sp", ".ce")) else " "
         marks = {"F": self.field, "S": self.component, "R": self.repeat, "E": self.escape, "T": self.subcomponent}
@@ -59,7 +61,7 @@ def encoding_of(header: str) -> Encoding:
 def _encoding(marks: str, charsets: str) -> Encoding:
     field, component, repeat, escape, subcomponent = [*marks, *"|^~\\&"[len(marks) :]][:5]
     stated = charsets.split(repeat)[0].replace("ISO-8859-", "8859/")
-    return Encoding(field, component, repeat, escape, subcomponent, _CHARSETS.get(stated, "cp1252"))
+    return Encoding(field, component, repeat, escape, subcomponent, _CHARSETS.get(stated, ""))
 
 
 class Segment:

@@ -1,29 +1,37 @@
-"""What OBR-25 and OBX-11 say of a report's version."""
+"""What OBR-25 says of an order and OBX-11 of its own result, and the text that is left."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from dac_core.reports.account import Account
+from dac_core.reports.formats.extract import Extract
+from dac_core.reports.formats.hl7.results import run_texts
 from dac_core.reports.formats.hl7.segments import Segment
+from dac_core.reports.formats.observations import without_phrases
 from dac_core.reports.formats.table import Record
 from dac_core.reports.status import (
     ADDENDUM,
     APPENDED,
     CORRECTED,
+    DIAGNOSIS_PART,
+    EXCERPT,
     FINAL,
     PRELIMINARY,
     VERIFIED,
     WITHDRAWN,
+    filled_lines,
     stated_status,
     version_time,
 )
+from dac_core.reports.text import tidy
 
-# HL7's table 0085. Deleted and posted as wrong are withdrawn; X is a result that couldn't be had.
-_DELETED = {"D", "W"}
+# HL7's table 0085. D and W delete a result. X says that it couldn't be had, which deletes none that was sent before.
+_DELETED, _NOT_HAD = {"D", "W"}, "X"
 _RESULT_STATUSES = dict.fromkeys("IPRS", PRELIMINARY) | {"C": CORRECTED, "A": CORRECTED, "B": APPENDED, "U": VERIFIED}
-_STRONGEST_FIRST = (PRELIMINARY, VERIFIED, CORRECTED, APPENDED, FINAL, WITHDRAWN)
+_STRONGEST_FIRST = (PRELIMINARY, CORRECTED, VERIFIED, APPENDED, FINAL, WITHDRAWN)
 _ADDENDUM_CODES = {"35265-8", "22639-9", "60569-1"}
 # By LOINC's code, or by the name of a lab's own.
 _DIAGNOSIS = re.compile(r"^22637-3|\^(final |pathologic(al)? )*diagnos[ie]s(\^|$)", re.IGNORECASE)
@@ -36,6 +44,20 @@ class Order:
 
     request: Segment
     results: list[Segment] = field(default_factory=list)
+    specimens: list[Segment] = field(default_factory=list)
+
+    @cached_property
+    def code(self) -> str:
+        return "_".join(self.request.value(4).split())
+
+    @property
+    def is_cancelled(self) -> bool:
+        return stated_status(self.request.value(25)) == WITHDRAWN
+
+    @property
+    def collected(self) -> str:
+        times = (specimen.value(17).partition(specimen.encoding.subcomponent)[0] for specimen in self.specimens)
+        return min(filter(None, times), default=self.request.value(7))
 
     @cached_property
     def observations(self) -> list[Segment]:
@@ -46,7 +68,7 @@ class Order:
         written = self.request.value(25)
         stated = (stated_status(written) or PRELIMINARY) if written else FINAL
         letters = {_letter(segment) for segment in self.observations}
-        if stated == WITHDRAWN or (letters and letters <= {*_DELETED, "X"}):
+        if stated == WITHDRAWN or (letters and letters <= {*_DELETED, _NOT_HAD}):
             return WITHDRAWN
         return min({stated, *(_RESULT_STATUSES.get(letter, FINAL) for letter in letters)}, key=_strength)
 
@@ -61,35 +83,73 @@ class Order:
         return _names_an_addendum(self.request, 4) and not self.has_diagnosis
 
 
-def standing_results(orders: list[Order], account: Account) -> Iterator[list[Segment]]:
-    """Each order's segments, less the withdrawn ones. A report that is withdrawn as a whole keeps its text."""
-    if all(order.status == WITHDRAWN for order in orders):
-        yield from (order.results for order in orders)
-        return
+def read_results(orders: list[Order], personal: Sequence[str], account: Account) -> tuple[Extract, str]:
+    """A report's text and its ``version_results``. One that is withdrawn as a whole keeps its text."""
+    is_withdrawn = all(order.status == WITHDRAWN for order in orders)
+    parts, sizes, cancels = [], [], Counter[str]()
     for order in orders:
-        kept, is_gone = [], order.status == WITHDRAWN
-        for segment in order.results:
-            # A note goes with the observation before it.
-            if segment.name == "OBX" and (is_gone := order.status == WITHDRAWN or _letter(segment) in _DELETED):
-                account.skipped["withdrawn HL7 observation"] += 1
-            if not is_gone:
-                kept.append(segment)
-        yield kept
+        standing, deleted = [], []
+        for segment, key, letter in _keyed(order):
+            (deleted if letter in _DELETED else standing).append((segment, f"{key}|X" if letter == _NOT_HAD else key))
+            if letter == _NOT_HAD:
+                cancels[key] += 0
+            elif letter in _DELETED and segment.name == "OBX" and not is_withdrawn:
+                account.skip("withdrawn HL7 observation", order.request.value(3))
+        for extract, lines in _runs(standing, personal, account):
+            parts.append(extract)
+            sizes += [f"{key}:{size}" for key, size in lines if size and not is_withdrawn]
+        gone = Counter[str]()
+        for extract, lines in _runs(deleted, personal, Account()):
+            parts += [extract] if is_withdrawn else []
+            gone.update(key for key, size in lines for _ in range(size))
+        cancels.update(gone | Counter(key for _, key in deleted))
+    if all(order.is_cancelled for order in orders):
+        return Extract.join(parts), ""
+    numbers = [one.raw(1) for order in orders for one in order.observations]
+    marks = [EXCERPT] if any(number.isdecimal() and int(number[:9]) > len(numbers) for number in numbers) else []
+    return Extract.join(parts), " ".join([*marks, *sizes, *(f"{key}:{-size}" for key, size in cancels.items())])
 
 
-def version_columns(header: Segment, orders: list[Order]) -> Record:
+def version_columns(header: Segment, orders: list[Order], results: str) -> Record:
     sent = _TIME.match(header.value(7))
     zone = (sent[3] or "") if sent else ""
-    parts = {"_".join(order.request.value(4).split()): None for order in orders}
-    parts |= {f"{'_'.join(order.request.value(4).split())}/diagnosis": None for order in orders if order.has_diagnosis}
+    parts = {order.code: None for order in orders}
+    parts |= {order.code + DIAGNOSIS_PART: None for order in orders if order.has_diagnosis}
+    named_parts = "" if "" in parts else " ".join(parts)
     return {
         "version_status": min((order.status for order in orders), key=_strength),
         "version_time": max(_time(order.request.value(22), zone) for order in orders),
         "version_sent": _time(header.value(7), zone),
-        "version_parts": ADDENDUM
-        if all(order.is_addendum for order in orders)
-        else " ".join(parts) * ("" not in parts),
+        "version_parts": ADDENDUM if all(order.is_addendum for order in orders) else named_parts,
+        "version_results": results,
     }
+
+
+def _keyed(order: Order) -> Iterator[tuple[Segment, str, str]]:
+    """Each segment with its result's key and status. A note goes with the observation before it."""
+    key, letter, is_cancelled = f"{order.code}||", "", order.is_cancelled
+    for segment in order.results:
+        if segment.name == "OBX":
+            code = segment.raw(3).lstrip(segment.encoding.component).partition(segment.encoding.component)[0]
+            key, letter = "_".join(f"{order.code}|{code}|{segment.raw(4)}".split()), _letter(segment)
+        yield segment, key, "D" if is_cancelled else letter
+
+
+def _runs(
+    keyed: list[tuple[Segment, str]], personal: Sequence[str], account: Account
+) -> Iterator[tuple[Extract, list[tuple[str, int]]]]:
+    """The text of each run of segments, and how many of its lines each result has."""
+    key_of = dict(keyed)
+    for run, read in run_texts(list(key_of), account):
+        extract = read._replace(text=without_phrases(read.text, personal))
+        size, keys = len(filled_lines(tidy(extract.text))), [key_of[segment] for segment in run]
+        if len(set(keys)) == 1:
+            yield extract, [(keys[0], size)]
+            continue
+        sizes = [len(filled_lines(tidy(one.prose(5 if one.name == "OBX" else 3)))) for one in run]
+        # The parts of a document have no lines of their own.
+        is_plain = sum(sizes) == size and run[0].raw(2) != "ED"
+        yield extract, list(zip(keys, sizes, strict=True)) if is_plain else [(keys[0], size)]
 
 
 def _letter(observation: Segment) -> str:
@@ -106,6 +166,8 @@ def _names_an_addendum(segment: Segment, field_number: int) -> bool:
 
 
 def _time(written: str, zone: str) -> str:
-    """A time without a zone is in that of the message's header."""
+    """A time without a zone is in that of the message's header. A date alone stays as it is, at midnight."""
     found = _TIME.match(written)
-    return version_time(f"{found[1]}T{found[2] or '00'}{found[3] or zone}") if found else ""
+    return (
+        version_time(f"{found[1]}T{found[2]}{found[3] or zone}" if found[2].strip("0") else found[1]) if found else ""
+    )
