@@ -17,13 +17,19 @@ from dac_core import read_diagnosis
 from dac_core.diagnosis.summary import summarize
 from dac_core.triage.checks import text_holds
 
-CASES = Path(__file__).parents[1] / "tests" / "diagnosis" / "cases.txt"
+WORDINGS = Path(__file__).parents[1] / "tests" / "diagnosis"
+SYNTHETIC = {
+    "synthetic, benign": "benign.txt",
+    "synthetic, hard wordings of cancers": "never_no.txt",
+    "synthetic, cancers only mentioned": "never_yes.txt",
+}
 MAX_WORDS = 1500
 HOSTILE = {
     "terms": "invasive ductal carcinoma ",
     "negations": "no carcinoma or ",
     "specimens": "A. Left breast, biopsy: melanoma.\n",
     "addenda": "Addendum: amended to lymphoma. ",
+    "benign specimens": "B. Skin, arm: nevus, no melanoma. Comment: may be lymphoma.\n",
     "one word": "carcinoma",
     "punctuation": "[ ] -\n",
 }
@@ -47,13 +53,15 @@ def seer_screener(keywords: Path) -> Callable[[str], bool]:
     return screen
 
 
+def _lines(file: Path) -> list[str]:
+    return [line.replace("\\n", "\n") for line in file.read_text(encoding="utf-8").splitlines() if line[:1] != "#"]
+
+
 def compare_screens(reports: pd.DataFrame, summaries: pd.DataFrame, keywords: Path) -> pd.DataFrame:
     """The share of each set of reports that each screen sets aside."""
-    cases = [line.split(" | ", 1) for line in CASES.read_text(encoding="utf-8").splitlines() if line[:1].isalnum()]
-    synthetic = pd.DataFrame(cases, columns=["expected", "text"]).query("expected != 'unsure'")
-    synthetic["text"] = synthetic["text"].str.replace("\\n", "\n")
-    synthetic["set"] = (synthetic["expected"] == "no").map(
-        {True: "synthetic, not reportable", False: "synthetic cancers"}
+    synthetic = pd.concat(
+        [pd.DataFrame({"set": name, "text": _lines(WORDINGS / file)}) for name, file in SYNTHETIC.items()],
+        ignore_index=True,
     )
     synthetic["reportable"] = summarize(synthetic["text"])["reportable"]
     real = reports.assign(set="cancers, " + reports["split"], reportable=summaries["reportable"])

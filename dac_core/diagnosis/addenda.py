@@ -1,9 +1,21 @@
 """What an addendum does to the diagnosis before it."""
 
+from dac_core.diagnosis.assertion import is_in_prose, is_plural
 from dac_core.diagnosis.families import histologies_agree, sites_agree
 from dac_core.diagnosis.layout import CONCLUDING, Layout, Span
-from dac_core.diagnosis.lexicon import WORD_CLASSES
 from dac_core.diagnosis.mentions import Mention
+from dac_core.diagnosis.vocabulary import WORD_CLASSES
+from dac_core.diagnosis.words import COLON
+
+_CONCLUDING_WORDS = WORD_CLASSES["concluding verb"] | {
+    "diagnosis",
+    "is",
+    "are",
+    "as",
+    "represent",
+    "support",
+    "indicate",
+}
 
 
 def apply_addenda(mentions: list[Mention], layout: Layout) -> bool:
@@ -12,14 +24,19 @@ def apply_addenda(mentions: list[Mention], layout: Layout) -> bool:
     if not addenda:
         return False
     spelled = layout.words.spelled
-    amends = any(not WORD_CLASSES["amending"].isdisjoint(spelled[part.first : part.end]) for part in addenda)
+    amending = [part for part in addenda if not WORD_CLASSES["amending"].isdisjoint(spelled[part.first : part.end])]
+    amends = bool(amending)
     cancers = [mention for mention in mentions if mention.is_cancer and mention.is_current]
     earlier = [mention for mention in cancers if mention.section != "addendum"]
-    added = [mention for mention in cancers if mention.section == "addendum"]
+    named = [mention for mention in cancers if mention.section == "addendum"]
+    added = [mention for mention in named if _diagnoses(mention, layout)]
     if not earlier:
-        return bool(added) and _had_a_diagnosis(layout)
-    if not added:
-        overturned = earlier if _is_called_benign(mentions, addenda, layout, amends=amends) else []
+        return bool(named) and _had_a_diagnosis(layout)
+    if not named:
+        later = [part for part in addenda if part.first > earlier[0].first]
+        overturned = earlier if _is_called_benign(mentions, later, layout, amending) else []
+    elif not added:
+        return False
     else:
         overturned = _with_other_behavior(earlier, added, amends=amends) or _of_other_kind(
             earlier, added, amends=amends
@@ -27,6 +44,20 @@ def apply_addenda(mentions: list[Mention], layout: Layout) -> bool:
     for mention in overturned:
         mention.status = "replaced"
     return bool(overturned)
+
+
+def _diagnoses(mention: Mention, layout: Layout) -> bool:
+    """Whether an addendum gives a term as a specimen's diagnosis, and doesn't just name it in passing."""
+    spelled, gaps = layout.words.spelled, layout.words.gaps
+    first = layout.sentence_start(mention.first, 20)
+    before = spelled[first : mention.phrase_first]
+    is_stated = len(before) <= 2 or any(
+        gap & COLON for gap in gaps[mention.phrase_first - 2 : mention.phrase_first + 1]
+    )
+    if not WORD_CLASSES["amending"].isdisjoint(before):
+        return True
+    is_concluded = mention.likely or not _CONCLUDING_WORDS.isdisjoint(before[-5:])
+    return (is_stated or is_concluded) and not is_in_prose(mention, layout) and not is_plural(mention, layout)
 
 
 def _had_a_diagnosis(layout: Layout) -> bool:
@@ -49,7 +80,9 @@ def _of_other_kind(earlier: list[Mention], added: list[Mention], *, amends: bool
     """The earlier terms, if the addendum names none of their kinds. One that says it amends means its last term."""
     added = [mention for mention in added if mention.is_specific]
     if amends:
-        added = [mention for mention in added if mention.behavior == "3"][-1:] or added[-1:]
+        restated = [mention for mention in added if mention.specimen is not None]
+        restated = restated if len({mention.specimen for mention in restated}) > 1 else []
+        added = restated or [mention for mention in added if mention.behavior == "3"][-1:] or added[-1:]
     concluded = [mention for mention in earlier if mention.section in CONCLUDING] or earlier
     before = {(mention.histology, mention.subsite) for mention in concluded if mention.is_specific or not amends}
     if any(histology > "8011" for histology, _ in before):
@@ -65,8 +98,10 @@ def _of_other_kind(earlier: list[Mention], added: list[Mention], *, amends: bool
     ]
 
 
-def _is_called_benign(mentions: list[Mention], addenda: list[Span], layout: Layout, *, amends: bool) -> bool:
-    said = [mention for mention in mentions if mention.section == "addendum"]
+def _is_called_benign(mentions: list[Mention], addenda: list[Span], layout: Layout, amending: list[Span]) -> bool:
+    sections = set(addenda)
+    said = [mention for mention in mentions if layout.section_of(mention.first) in sections]
+    amends = not sections.isdisjoint(amending)
     denies = any(mention.is_cancer and mention.status == "negated" and not mention.spread for mention in said)
     names_benign = any(mention.is_current for mention in said)
     if denies or names_benign:

@@ -8,14 +8,33 @@ import re
 from typing import Literal
 
 from dac_core.diagnosis.clauses import Clauses
-from dac_core.diagnosis.lexicon import PLACES, SIDES, WORD_CLASSES, Mark
-from dac_core.diagnosis.mentions import Assertion
-from dac_core.diagnosis.words import CLOSE, COLON, COMMA, DASH, LINE, OPEN, QUESTION, SLASH, STOP, TICKED, UNTICKED
+from dac_core.diagnosis.lexicon import PLACES, SIDES, Mark
+from dac_core.diagnosis.mentions import Assertion, Mention
+from dac_core.diagnosis.vocabulary import WORD_CLASSES
+from dac_core.diagnosis.words import (
+    CLOSE,
+    COLON,
+    COMMA,
+    DASH,
+    LINE,
+    OPEN,
+    PARAGRAPH,
+    QUESTION,
+    SLASH,
+    STOP,
+    TICKED,
+    UNTICKED,
+)
 
 _REACH = 30
+_BEFORE_NO = ("is", "are", "show")  # Not so in "Case no: 12".
+_COUNTED = frozenset({"foci", "focus", "fragment", "positive", "diagnostic", "suspicious"})
+_SUGGESTING = ("suggest", "suspicio", "consistent", "compatible", "concern", "worrisome", "apparent")
+_UNSETTLING = frozenset({"no", "not", "cannot", "never", "nothing", "none", "probably", "likely", "almost", "if"})
 _ADJECTIVE = re.compile(r".{3,}(al|ic|ous|ive|ary|ed|ent|ant|ar|ly|oid|ing|ble)")
 _SEEN_THROUGH = WORD_CLASSES["transparent"] | WORD_CLASSES["filler"]
 _NEGATIONS = ("negation", "list negation")
+_OPENING_A_LIST = frozenset({*_NEGATIONS, "denial", "answer"})
 _LEADING = frozenset({*_NEGATIONS, "likely", "possible", "history", "stop"})
 _QUESTIONS = frozenset({"invasion", "involved", "involvement", "necrosis", "present", "identified", "extension"})
 _YEAR = re.compile(r"(19|20)\d\d")
@@ -33,11 +52,43 @@ def assertion(clauses: Clauses, first: int, end: int, *, is_specific: bool = Fal
         return after
     if before:
         return before
+    if cue := _doubt_in_clause(clauses, start, first, end, stop) or _heading_of_denied_list(clauses, start, stop):
+        return Assertion("history" if cue.kind == "relative" else "hedged", cue)
     gaps = clauses.words.gaps
     is_asked = gaps[end] & QUESTION or (gaps[first] & QUESTION and start == first)
     # The "no" of "... or malignancy" may have been lost, and an alternative is no diagnosis in any case.
     is_alternative = first > start and clauses.words.spelled[_before_adjectives(clauses, start + 1, first) - 1] == "or"
     return Assertion("hedged" if is_asked or is_alternative else "affirmed")
+
+
+def is_in_prose(mention: Mention, clauses: Clauses) -> bool:
+    """A diagnosis is terse. Disclaimers and advice say what "may" be so, or what a "test" "can" do."""
+    spelled, gaps = clauses.words.spelled, clauses.words.gaps
+    first, end = clauses.sentence_start(mention.first, 20), clauses.clause(mention.first, 20)[1]
+    first = max((at - 1 for at in range(first + 1, mention.first + 1) if gaps[at] & COLON), default=first)
+    ends = (at for at in range(mention.phrase_end, end) if spelled[at] in ("with", "see") or gaps[at] & (COMMA | OPEN))
+    before, around = spelled[first : mention.first], spelled[first : next(ends, end)]
+    if not WORD_CLASSES["modal"].isdisjoint(around):
+        return True
+    is_definite = spelled[mention.phrase_first] in ("the", "this")
+    follows_in = spelled[mention.phrase_first - 1] == "in"
+    if mention.likely or is_definite or not (follows_in or WORD_CLASSES["concluding verb"].isdisjoint(before[-4:])):
+        return False
+    is_where_found = follows_in and not {"is", "are"}.isdisjoint(before)
+    return is_where_found or not WORD_CLASSES["prose"].isdisjoint(around)
+
+
+def is_general_remark(mention: Mention, clauses: Clauses) -> bool:
+    """Whether a sentence speaks of a kind of tumor, and not of the patient's: "as is typical in gliomas"."""
+    spelled, start = clauses.words.spelled, clauses.sentence_start(mention.first, _REACH)
+    first = _before_adjectives(clauses, start, mention.phrase_first)
+    if first <= start or spelled[first - 1] not in ("in", "of", "for", "including"):
+        return False
+    return (is_plural(mention, clauses) and spelled[first - 2] not in _COUNTED) or is_in_prose(mention, clauses)
+
+
+def is_plural(mention: Mention, clauses: Clauses) -> bool:
+    return clauses.words.written(mention.first, mention.end).lower().endswith(("omas", "emias", "cancers"))
 
 
 def _from_before(clauses: Clauses, start: int, first: int, end: int, stop: int, is_specific: bool) -> Assertion | None:
@@ -56,7 +107,7 @@ def _from_before(clauses: Clauses, start: int, first: int, end: int, stop: int, 
         )
         if cue.kind in _NEGATIONS:
             if link:
-                return Assertion("negated" if link == "sure" else "hedged", cue)
+                return Assertion("negated" if link == "sure" and _denies(clauses, start, cue, found) else "hedged", cue)
             if not found and not is_specific and _may_reach(clauses, cue, first, end):
                 return Assertion("hedged", cue)
             break
@@ -73,6 +124,54 @@ def _from_before(clauses: Clauses, start: int, first: int, end: int, stop: int, 
     if found and found.status == "history" and clauses.words.spelled[max(first - 3, 0) : first].count("by"):
         return None  # "involved by the patient's known lymphoma"
     return found
+
+
+def _denies(clauses: Clauses, start: int, cue: Mark, inner: Assertion | None) -> bool:
+    """So in "no features suggestive of", but not in "not possible to exclude" or "not entirely free of"."""
+    spelled, gaps = clauses.words.spelled, clauses.words.gaps
+    if inner and inner.cue and inner.status != "history" and not spelled[inner.cue.first].startswith(_SUGGESTING):
+        return False
+    for before in range(cue.first - 1, max(start, cue.first - 5) - 1, -1):
+        if gaps[before + 1] & (COMMA | COLON | DASH | OPEN) or spelled[before] in ("and", "or", "with", "neither"):
+            break
+        if spelled[before] in _UNSETTLING:
+            return False
+    return True
+
+
+def _doubt_in_clause(clauses: Clauses, start: int, first: int, end: int, stop: int) -> Mark | None:
+    """The words that make a term a general remark, a relative's cancer, or one that isn't quite excluded."""
+    gaps = clauses.words.gaps
+    for cue in reversed(clauses.marks_in(start, first)):
+        if cue.kind in ("general", "relative") and not any(gap & COLON for gap in gaps[cue.end + 1 : first + 1]):
+            return cue
+    for cue in clauses.marks_in(end, min(stop, end + 7)):
+        is_excluding = (
+            clauses.words.spelled[cue.end - 1] in ("excluded", "out") and "be" in clauses.words.spelled[end : cue.end]
+        )
+        if cue.kind == "relative" or (cue.kind == "denial" and is_excluding):
+            return cue
+    return None
+
+
+def _heading_of_denied_list(clauses: Clauses, start: int, stop: int) -> Mark | None:
+    """The "Negative for:" above a list of short items. Where such a list ends is never sure."""
+    spelled, gaps = clauses.words.spelled, clauses.words.gaps
+    for cue in reversed(clauses.marks_in(max(start - _REACH, 0), stop)):
+        if cue.kind not in _OPENING_A_LIST or (cue.kind == "negation" and spelled[cue.first - 1] not in _BEFORE_NO):
+            continue
+        first = cue.end + 2 * (spelled[cue.end : cue.end + 2] == ["the", "following"])
+        is_answer = cue.kind != "list negation" and gaps[cue.first] & (COLON | DASH)
+        if first >= stop or is_answer or not gaps[first] & (COLON | LINE * (cue.kind == "list negation")):
+            continue
+        # Under a colon or a dash, each line may end with a full stop.
+        is_marked = gaps[first] & (COLON | DASH)
+        for at in range(first + 1, stop):
+            is_stop = at <= start and gaps[at] & STOP and not (is_marked and gaps[at] & LINE)
+            if gaps[at] & (COLON | PARAGRAPH) or (is_stop and len(spelled[at - 1]) > 1):
+                return None
+        return cue
+    return None
 
 
 def _may_reach(clauses: Clauses, cue: Mark, first: int, end: int) -> bool:
@@ -131,8 +230,12 @@ def _link(
     """How firmly the words between a cue and a phrase tie them together."""
     spelled, gaps = clauses.words.spelled, clauses.words.gaps
     at = _before_adjectives(clauses, cue.end, first)
+    if at == cue.end and gaps[at] & (COMMA | DASH) and cue.kind == "negation":
+        return ""
+    # "Free of the carcinoma" speaks of one that is there.
+    is_definite = cue.kind in _NEGATIONS and not {"the", "this"}.isdisjoint(spelled[at : first + 1])
     if at == cue.end:
-        return "" if gaps[at] & (COMMA | DASH) and cue.kind == "negation" else "sure"
+        return "doubtful" if is_definite else "sure"
     word, between = spelled[at - 1], spelled[cue.end : at]
     if word in ("or", "nor"):
         return "sure"
@@ -142,17 +245,22 @@ def _link(
         return "doubtful" if is_specific and is_spaced and not clauses.is_lower_case(at) else "sure"
     if not WORD_CLASSES["finished"].isdisjoint(between[:-2]) and word != "and":
         return ""
+    names_cancer = is_specific or any(word.endswith("oma") for word in spelled[first:end])
+    rest = spelled[end:stop]
     if gaps[at] & COMMA:
-        rest = spelled[end:stop]
         goes_on = "or" in rest or "nor" in rest or (cue.kind != "negation" and "and" in rest)
-        is_bare = end == stop and not is_specific
-        return "sure" if (goes_on and "with" not in rest) or is_bare else "doubtful"
+        is_item = goes_on and (not names_cancer or gaps[end] & (COMMA | OPEN) or rest[0] in ("or", "nor", "and"))
+        return "sure" if (is_item and "with" not in rest) or (end == stop and not names_cancer) else "doubtful"
     if word == "and":
-        return "sure" if cue.kind != "negation" or not is_specific else "doubtful"
+        ends_list = not rest or gaps[end] & (COMMA | OPEN) or rest[0] in ("or", "and")
+        is_list = cue.kind != "negation" and spelled[cue.first] != "without" and ends_list
+        return "sure" if is_list or not names_cancer else "doubtful"
     if word in WORD_CLASSES["linking"]:
-        is_definite = spelled[at] in ("the", "this") or spelled[first] == "the"
         has_paused = any(gap & (COMMA | DASH) for gap in gaps[cue.end : at]) and "or" not in between
-        return "doubtful" if is_definite or has_paused else "sure"
+        # "No sign of" denies a cancer, and "no regression of" only something about it.
+        is_about = word in ("of", "for", "by") and len(between) > 1 and between[-2] not in WORD_CLASSES["evidence"]
+        is_definite = spelled[at] in ("the", "this") or spelled[first] == "the"
+        return "doubtful" if is_definite or has_paused or (is_about and cue.kind in _NEGATIONS) else "sure"
     return ""
 
 
@@ -174,13 +282,24 @@ def _from_after(clauses: Clauses, end: int, stop: int) -> Assertion | None:
         if between and not _is_joint_subject(clauses, end, cue):
             break
         if cue.kind == "denial":
-            return None if "margin" in spelled[cue.end : stop] else Assertion("negated", cue)
+            return _denied_after(clauses, end, cue, stop)
         if cue.kind == "history after":
             return Assertion("history", cue) if is_last or gaps[cue.end] & COLON else None
         if cue.kind == "possible after" or is_last or spelled[cue.first] in ("versus", "vs"):
             return Assertion("hedged", cue, likely=cue.kind == "likely")
         break
     return None
+
+
+def _denied_after(clauses: Clauses, end: int, cue: Mark, stop: int) -> Assertion | None:
+    spelled = clauses.words.spelled
+    tail = [] if clauses.words.gaps[cue.end] & (COMMA | OPEN | CLOSE | DASH) else spelled[cue.end : stop]
+    if "margin" in spelled[cue.end : stop]:
+        return None
+    # "Carcinoma - absent invasion" denies the invasion, and "can be excluded by resection" denies nothing yet.
+    has_verb = cue.first > end
+    is_sure = (has_verb or not tail or tail[0] in ("in", "on", "within")) and "be" not in spelled[end : cue.first]
+    return Assertion("negated" if is_sure else "hedged", cue)
 
 
 def _is_unticked(clauses: Clauses, start: int, stop: int) -> bool:

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from functools import cached_property
 from itertools import compress, count
 
-from dac_core.diagnosis.lexicon import WORD_CLASSES, Lexicon, Mark
+from dac_core.diagnosis.lexicon import Lexicon, Mark
+from dac_core.diagnosis.vocabulary import WORD_CLASSES
 from dac_core.diagnosis.words import (
     CLOSE,
     COLON,
@@ -51,6 +52,13 @@ class Clauses:
         first, end = self._breaks[following - 1], self._breaks[following]
         return first if at - first < reach else at - reach, end if end - at < reach else at + reach
 
+    def sentence_start(self, at: int, reach: int) -> int:
+        """Like a clause's start, but it looks past a full stop that only stands for the end of a line."""
+        first = self.clause(at, reach)[0]
+        while 0 < first > at - reach and self.words.gaps[first] & STOP and self.is_lower_case(first):
+            first = max(self.clause(first - 1, reach)[0], at - reach)
+        return first
+
     def marks_in(self, first: int, end: int) -> list[Mark]:
         return self.marks[bisect_left(self._mark_starts, first) : bisect_left(self._mark_starts, end)]
 
@@ -72,6 +80,8 @@ class Clauses:
         if not 0 < at < self.size or gap & (_ALWAYS_ENDS | DASH) or (gap & LINE and gap & STOP):
             return True
         last = spelled[at - 1]
+        if len(last) == 1 and (mark := self.mark_over(at)) and mark.first < at:
+            return False  # "H. pylori"
         if last in _DANGLING and not gap & COLON:
             return self._ends_with_dangling_word(at)
         if gap & COMMA or spelled[at] in _JOINING or (spelled[at] == "cell" and last in _WRAPPING):

@@ -2,23 +2,26 @@
 
 from collections.abc import Iterator
 
-from dac_core.diagnosis.assertion import assertion
+from dac_core.diagnosis.assertion import assertion, is_general_remark
 from dac_core.diagnosis.families import lineage, sites_agree
 from dac_core.diagnosis.layout import Layout
 from dac_core.diagnosis.lexicon import Pattern
 from dac_core.diagnosis.mentions import Mention
 from dac_core.diagnosis.places import HEADING, NEARBY, ORIGIN, Places, best_subsite, is_usual, site_scores
-from dac_core.diagnosis.terms import TumorTerm
+from dac_core.diagnosis.terms import TumorTerm, codes_in
 from dac_core.diagnosis.words import COLON
 
 _SPREAD_WORDS = frozenset({"metastatic", "metastasis", "micrometastasis", "macrometastasis", "carcinomatosis"})
 # A carcinoma or a melanoma found here has come from elsewhere, unless it is of a kind that arises here.
 _REACHED_BY_SPREAD = ("C22", "C38", "C40", "C41.2", "C41.3", "C41.4", "C41.9", "C42", "C48", "C49", "C70", "C71", "C77")
+_MOUTH_AND_THROAT = codes_in("C01-C06 C09-C14 C32")
 _HEADING_REACH = 15
 _FEWEST_OPTIONS = 4
+_LATE_NUMBERS = frozenset(map(str, range(7, 40)))
 
 
 def code_mentions(mentions: list[Mention], layout: Layout, places: Places) -> None:
+    remark_end = -1
     for previous, mention in zip([None, *mentions], mentions, strict=False):
         mention.section = layout.section_of(mention.first).kind
         mention.specimen = layout.specimen_of(mention.first)
@@ -26,6 +29,9 @@ def code_mentions(mentions: list[Mention], layout: Layout, places: Places) -> No
         mention.status, mention.cue, mention.likely = assertion(
             layout, mention.phrase_first, mention.phrase_end, is_specific=is_specific
         )
+        if mention.status == "affirmed" and (mention.phrase_first <= remark_end or is_general_remark(mention, layout)):
+            mention.status = "hedged"
+            remark_end = min(mention.phrase_end + 2, layout.clause(mention.first, 30)[1] - 1)  # The list may go on.
         if _is_called_metastatic(mention, previous, layout):
             mention.spread = "stated"
         _place_and_code(mention, layout, places)
@@ -33,7 +39,7 @@ def code_mentions(mentions: list[Mention], layout: Layout, places: Places) -> No
             mention.status = "history"
         elif mention.status == "affirmed" and mention.spread:
             mention.status = "metastatic"
-    for option in _options_of_forms(mentions):
+    for option in _options_of_forms(mentions, layout):
         option.status = "hedged"
 
 
@@ -44,6 +50,9 @@ def _place_and_code(mention: Mention, layout: Layout, places: Places) -> None:
     mention.name, mention.histology, mention.behavior = term.text, term.histology, _behavior(term, mention.phrase)
     if not mention.spread and mention.behavior == "3" and _has_spread(mention, origin, found, layout):
         mention.spread = "implied"
+    if any(subsite.startswith(_MOUTH_AND_THROAT) for subsite in found) and term.histology[:3] == "807":
+        # A resection of the mouth often takes some skin with it.
+        found = {subsite: weight for subsite, weight in found.items() if subsite[:3] != "C44"}
     if mention.spread:
         found, origin = {}, {subsite: weight for subsite, weight in origin.items() if subsite[:3] != "C77"}
     mention.places = found | {subsite: weight + found.get(subsite, 0) for subsite, weight in origin.items()}
@@ -112,6 +121,8 @@ def _has_spread(mention: Mention, origin: dict[str, float], found: dict[str, flo
         return False
     if any(sites_agree(source, subsite) for source in origin for subsite in specimen):
         return False
+    if mention.section == "synoptic":
+        return False
     if "invasive" in mention.phrase or mention.first - layout.specimens[mention.specimen].body > _HEADING_REACH:
         return False
     return ORIGIN in origin.values() or all(
@@ -132,18 +143,21 @@ def _names_specimen(mention: Mention, layout: Layout) -> bool:
     return bool(says_more) and specimen.first < mention.first and mention.phrase_end < specimen.body < specimen.end
 
 
-def _options_of_forms(mentions: list[Mention]) -> Iterator[Mention]:
-    """Many kinds of cancer in a row are the choices printed on a form, and none of them is a diagnosis."""
+def _options_of_forms(mentions: list[Mention], layout: Layout) -> Iterator[Mention]:
+    """Many kinds of tumor in a row are the choices printed on a form, and none of them is a diagnosis."""
+    spelled = layout.words.spelled
     runs: list[list[Mention]] = []
     for mention in mentions:
         if mention.status == "affirmed":
             last = runs[-1][-1] if runs else None
-            if last and mention.phrase_first - last.phrase_end <= 6 and mention.specimen == last.specimen:
+            is_next = last and mention.phrase_first - last.phrase_end <= 6 and mention.specimen == last.specimen
+            if last and is_next and "focus" not in spelled[last.end : mention.first]:
                 runs[-1].append(mention)
             else:
                 runs.append([mention])
-    for run in runs:
+    for run in (run for run in runs if len(run) > 2):
         kinds = {mention.histology for mention in run if mention.behavior == "3" and mention.is_specific}
-        # A mixed germ cell tumor does list its parts.
-        if sum(lineage(kind) != "germ cell" for kind in kinds) >= _FEWEST_OPTIONS:
+        # A mixed germ cell tumor does list its parts, but no diagnosis lists its findings far beyond number 5.
+        late_numbers = sum(spelled[mention.phrase_first - 1] in _LATE_NUMBERS for mention in run)
+        if sum(lineage(kind) != "germ cell" for kind in kinds) >= _FEWEST_OPTIONS or late_numbers > 2:
             yield from run

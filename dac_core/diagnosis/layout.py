@@ -3,17 +3,26 @@
 import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from functools import cached_property
+from itertools import compress, count
 from typing import NamedTuple
 
 from dac_core.diagnosis.clauses import MAY_END, Clauses
-from dac_core.diagnosis.lexicon import PLACES, SIDES, WORD_CLASSES, Lexicon, Mark
-from dac_core.diagnosis.words import CLOSE, COLON, COMMA, DASH, LINE, SEMICOLON, STOP
+from dac_core.diagnosis.lexicon import PLACES, SIDES, Lexicon, Mark
+from dac_core.diagnosis.vocabulary import WORD_CLASSES
+from dac_core.diagnosis.words import CLOSE, COLON, COMMA, DASH, LINE, OPEN, SEMICOLON, STOP, places_of
 
 _IN_HEADINGS = PLACES | {"procedure"}
 _LONGEST_HEADING = 25
 _LABEL = re.compile(r"[a-z]|\d\d?|[ivx]{1,4}|[a-z]\d")
 # These also begin ordinary sentences and the items of a synoptic report.
 _NEED_COLON = frozenset({"tissue", "site", "source", "clinical", "result", "procedure", "operation", "reference"})
+_BEFORE_NO_HEADING = frozenset(
+    {"see", "review", "per", "the", "an", "as", "by", "and", "of", "differential", "in", "for", "with"}
+)
+_ANNOUNCING = frozenset({"will", "follow", "pending", "may", "shall"})
+_BEFORE_A_LABEL = frozenset({"part", "specimen", "jar", "container"})
+_ASIDES = ("comment", "microscopic")
 UNLABELLED = "unlabelled"
 CONCLUDING = frozenset({"diagnosis", "synoptic", "addendum", UNLABELLED})
 """The sections in which a pathologist says what was found."""
@@ -49,11 +58,20 @@ def _is_heading(clauses: Clauses, mark: Mark) -> bool:
     before, after = words.gaps[mark.first], words.gaps[mark.end]
     previous = words.spelled[mark.first - 1] if mark.first else ""
     begins = before & (LINE | STOP | COLON)
-    if previous in ("see", "per", "the", "and", "of", "differential", "in", "for", "with") and not begins:
+    if previous in _BEFORE_NO_HEADING and (not begins or (previous == "an" and mark.first not in clauses.breaks)):
+        return False
+    if mark.kind in ("microscopic", "frozen", "gross") and before & (COMMA | OPEN) and not begins:
+        return False  # "Blood, flow cytometry:"
+    is_announced = not after & (COLON | LINE | STOP) and not _ANNOUNCING.isdisjoint(
+        words.spelled[mark.end : mark.end + 2]
+    )
+    if mark.kind == "addendum" and is_announced:
         return False
     if words.spelled[mark.end : mark.end + 1] == ["s"]:
         after = words.gaps[mark.end + 1]
     if after & COLON:
+        if words.spelled[mark.first : mark.end] in (["site"], ["tissue"], ["source"]):
+            return bool(begins)  # Not "Soft tissue:".
         return bool(begins) or not clauses.is_lower_case(mark.first) or mark.end - mark.first > 1
     if clauses.is_lower_case(mark.first) or previous == "see" or words.spelled[mark.end - 1] in _NEED_COLON:
         return False
@@ -63,6 +81,8 @@ def _is_heading(clauses: Clauses, mark: Mark) -> bool:
     shouts = words.written(mark.first, mark.end).isupper() and clauses.has_cases
     if mark.kind == "addendum":
         return bool(begins) or shouts
+    if after & COMMA:
+        return False
     return mark.end - mark.first > 1 and (shouts or bool(begins)) and not clauses.is_lower_case(mark.end)
 
 
@@ -119,7 +139,9 @@ class Layout(Clauses):
         self.sections = self._sections([*headings, *of_specimens])
         self._section_starts = [section.first for section in self.sections]
         self.has_diagnosis = any(part.kind == "diagnosis" and part.body < part.end for part in self.sections)
-        self.specimens = self._specimens(of_specimens)
+        self.specimens = self._run_to_the_next(
+            [heading for heading in of_specimens if self.section_of(heading.body - 1).kind in CONCLUDING]
+        )
         self._specimen_starts = [specimen.first for specimen in self.specimens]
 
     def section_of(self, at: int) -> Span:
@@ -129,14 +151,37 @@ class Layout(Clauses):
         index = bisect_right(self._specimen_starts, at) - 1
         return index if index >= 0 and at < self.specimens[index].end else None
 
+    @cached_property
+    def parts(self) -> list[Span]:
+        """The specimens, with those that only a label shows, because the reader doesn't know their organ."""
+        heads = [*filter(self._heads_a_part, self.specimens), *self._labelled_parts()]
+        kept: list[Span] = []
+        for head in sorted(heads, key=lambda head: (head.first, -head.body)):
+            if kept and self._is_within_heading(head, kept[-1]):
+                kept[-1] = kept[-1]._replace(body=max(head.body, kept[-1].body))
+            else:
+                kept.append(head)
+        return self._run_to_the_next(kept)
+
+    def part_of(self, at: int) -> Span | None:
+        index = bisect_right(self.parts, at, key=lambda part: part.first) - 1
+        return self.parts[index] if index >= 0 and at < self.parts[index].end else None
+
     def _sections(self, headings: list[Mark | Span]) -> list[Span]:
         starts = [(UNLABELLED, 0, 0)]
-        concluded = False
+        concluded = has_specimens = False
         for heading in sorted(headings, key=lambda heading: heading.first):
             current, _, body = starts[-1]
             if isinstance(heading, Span):
                 if current in ("specimen", "history") and self._opens_diagnosis(heading, current, body):
                     starts.append((UNLABELLED, heading.first, heading.first))
+                elif (
+                    current in _ASIDES
+                    and (concluded or has_specimens)
+                    and self._resumes_diagnosis(heading, starts[-4:])
+                ):
+                    starts.append(("diagnosis" if concluded else UNLABELLED, heading.first, heading.first))
+                has_specimens |= current in CONCLUDING
             elif current == "addendum" and concluded and heading.kind in ("diagnosis", "comment", "microscopic"):
                 continue
             elif heading.kind != "specimen" or current not in ("diagnosis", "synoptic", "addendum"):
@@ -154,9 +199,41 @@ class Layout(Clauses):
             return bool(after & (COLON | DASH | SEMICOLON))
         return bool(after & COLON) and section == "history"
 
-    def _specimens(self, headings: list[Span]) -> list[Span]:
+    def _resumes_diagnosis(self, heading: Span, starts: list[tuple[str, int, int]]) -> bool:
+        """A comment on one specimen ends where the next specimen's diagnosis begins."""
+        before = next((kind for kind, _, _ in reversed(starts) if kind not in _ASIDES), "")
+        is_marked = heading.kind == "procedure" or _LABEL.fullmatch(self.words.spelled[heading.first])
+        return before in ("diagnosis", "synoptic", UNLABELLED) and bool(
+            is_marked and self.words.gaps[heading.body] & COLON
+        )
+
+    def _is_within_heading(self, head: Span, before: Span) -> bool:
+        """So in "Colon, biopsy: 1. Polyp" and "Uterus, hysterectomy: Cervix: ...", which each begin one part."""
+        is_like = head.kind == before.kind or (head.kind, before.kind) == ("procedure", "place")
+        return head.first < before.body or (head.first == before.body and not is_like)
+
+    def _heads_a_part(self, specimen: Span) -> bool:
+        return specimen.body < specimen.end or bool(self.words.gaps[specimen.body] & COLON)
+
+    def _labelled_parts(self) -> Iterator[Span]:
+        """Headings such as "B.", "Part 2:" or "Left side:"."""
+        spelled, gaps = self.words.spelled, self.words.gaps
+        named = {at + 1 for at in places_of(_BEFORE_A_LABEL, spelled)}
+        for at in {*compress(count(), map(MAY_END.__and__, gaps)), *named, *self.breaks} - {self.size - 1, self.size}:
+            section = self.section_of(at)
+            if section.kind not in CONCLUDING or at < section.body:
+                continue
+            is_set_off = at in named or (gaps[at] & MAY_END and gaps[at + 1] & (STOP | CLOSE | COLON))
+            is_short = _LABEL.fullmatch(spelled[at]) and not self.mark_over(at) and len(spelled[at + 1]) > 1
+            first = at + bool(is_set_off and is_short)
+            stop = self.clause(first, _LONGEST_HEADING)[1]
+            body = next((end for end in range(first + 1, stop + 1) if gaps[end] & COLON), first)
+            words = set(spelled[first:body] if at in self.breaks else ())
+            if first > at or (words & WORD_CLASSES["specimen"] and not words & WORD_CLASSES["item"]):
+                yield Span("label", at, body, body)
+
+    def _run_to_the_next(self, headings: list[Span]) -> list[Span]:
         """A specimen runs to the next, or to the next section that isn't its own synoptic report."""
-        kept = [heading for heading in headings if self.section_of(heading.body - 1).kind in CONCLUDING]
-        firsts = [heading.first for heading in kept] + [part.first for part in self.sections if part.kind != "synoptic"]
-        ends = sorted({*firsts, self.size})
-        return [heading._replace(end=ends[bisect_left(ends, heading.body)]) for heading in kept]
+        firsts = [heading.first for heading in headings]
+        ends = sorted({*firsts, *(part.first for part in self.sections if part.kind != "synoptic"), self.size})
+        return [heading._replace(end=ends[bisect_left(ends, heading.body)]) for heading in headings]

@@ -5,19 +5,18 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import compress, count
 from typing import Any, NamedTuple
 
 from dac_core.diagnosis.spelling import Speller, plain
 from dac_core.diagnosis.terms import TumorTerm, organ_terms, regions, table, tumor_terms
-from dac_core.diagnosis.words import COLON, COMMA, SEMICOLON, Words, split_words
-
-WORD_CLASSES = {row["kind"]: frozenset(map(plain, row["words"].split())) for row in table("word_classes")}
+from dac_core.diagnosis.vocabulary import WORD_CLASSES, is_listed, words_in
+from dac_core.diagnosis.words import COLON, COMMA, SEMICOLON, Words, places_of, split_words
 
 PLACES = frozenset({"name", "adjective", "operation", "region"})
 """The kinds of phrase that tell a part of the body."""
 SIDES = {"right": "1", "left": "2", "both": "4"}
 
+_PARTING = COLON | COMMA | SEMICOLON
 _NOUN = re.compile(
     r".*(oma|osis|emia|penia|pathy|plasia|plasm)|tumor|cancer|carcinoid|disease|disorder|syndrome|lesion|nevus"
     r"|polyp|cyst|ipmn"
@@ -57,19 +56,18 @@ class Phrases:
 
     def find(self, words: Words) -> list[Mark]:
         trie, spelled, gaps, marks, done = self._trie, [*words.spelled, "_"], words.gaps, [], 0
-        for first in compress(count(), map(trie.__contains__, spelled)):
+        for first in places_of(trie, spelled):
             if first < done:
                 continue
-            node, end, found = trie[spelled[first]], first + 1, None
-            while True:
+            node, end = trie[spelled[first]], first + 1
+            if found := node.get(""):
+                done = end
+            while spelled[end] in node and not gaps[end] & _PARTING:
+                node, end = node[spelled[end]], end + 1
                 if "" in node:
                     found, done = node[""], end
-                node = node.get(spelled[end])
-                if node is None or gaps[end] & (COLON | COMMA | SEMICOLON):
-                    break
-                end += 1
             if found:
-                marks.append(Mark(first, done, found[0], found[1]))
+                marks.append(Mark(first, done, *found))
         return marks
 
 
@@ -114,19 +112,19 @@ class Lexicon:
         tumor_words = _vocabulary(term.text for term in terms)
         self.spellings = _vocabulary(text for text, _, _ in [*phrases, *headings]) | tumor_words
         guiding = _vocabulary(text for text, kind, _ in [*phrases, *headings] if kind in _MENDED_KINDS)
-        self.speller = Speller(set(self.spellings).union(*WORD_CLASSES.values()), [*tumor_words, *guiding])
-        self.phrases = Phrases((self._spell(text), kind, value) for text, kind, value in phrases)
-        self.headings = Phrases((self._spell(text), kind, value) for text, kind, value in headings)
+        self.speller = Speller(set(self.spellings).union(*WORD_CLASSES.values()), [*tumor_words, *guiding], is_listed)
+        self.phrases = Phrases((self.spell(text), kind, value) for text, kind, value in phrases)
+        self.headings = Phrases((self.spell(text), kind, value) for text, kind, value in headings)
         self.nouns = self._nouns(terms)
         self.abbreviations = {plain(word) for term in terms for word in term.text.split() if word.isupper()}
 
-    def _spell(self, text: str) -> list[str]:
+    def spell(self, text: str) -> list[str]:
         return split_words(text, self.speller).spelled
 
     def _nouns(self, terms: Sequence[TumorTerm]) -> dict[str, Noun]:
         patterns = defaultdict(list)
         for term in terms:
-            noun, beside, after = _parts(self._spell(term.text))
+            noun, beside, after = _parts(self.spell(term.text))
             strength = len(beside - WORD_CLASSES["behavior"] - WORD_CLASSES["lesser"])
             patterns[noun].append(Pattern(term, beside, after, strength, True))
             for other in _OTHER_NOUNS.get(noun, ()) if beside - WORD_CLASSES["behavior"] else ():
@@ -160,7 +158,7 @@ def _listed(name: str, kind: str, phrases: str) -> Iterator[tuple[str, str, None
 
 def _vocabulary(texts: Iterable[str]) -> dict[str, str]:
     """Each word of the texts, by its plain spelling."""
-    return {plain(word): word for word in sorted(set(re.findall(r"[^\W_]+", " ".join(texts).lower())), reverse=True)}
+    return {plain(word): word for word in sorted(set(words_in(" ".join(texts))), reverse=True)}
 
 
 def _parts(words: list[str]) -> tuple[str, frozenset[str], frozenset[str]]:

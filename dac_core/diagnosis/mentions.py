@@ -1,13 +1,13 @@
 """Finding tumor terms. A term's words may stand in any order around its noun: "carcinoma, ductal, invasive"."""
 
 from dataclasses import dataclass, field
-from itertools import compress, count
 from typing import Literal, NamedTuple
 
-from dac_core.diagnosis.layout import Layout
-from dac_core.diagnosis.lexicon import WORD_CLASSES, Mark, Noun, Pattern, patterns_within
+from dac_core.diagnosis.layout import Layout, Span
+from dac_core.diagnosis.lexicon import Mark, Noun, Pattern, patterns_within
 from dac_core.diagnosis.results import Status
-from dac_core.diagnosis.words import CLOSE, COLON, COMMA, DASH, LINE, OPEN, SEMICOLON, STOP
+from dac_core.diagnosis.vocabulary import WORD_CLASSES
+from dac_core.diagnosis.words import CLOSE, COLON, COMMA, DASH, LINE, OPEN, SEMICOLON, STOP, places_of
 
 _REACH = 12
 _PAUSE = COMMA | OPEN | CLOSE | DASH | COLON | SEMICOLON
@@ -77,7 +77,7 @@ def find_mentions(layout: Layout) -> list[Mention]:
     spelled, nouns = layout.words.spelled, layout.lexicon.nouns
     mentions: list[Mention] = []
     done = 0
-    for at in compress(count(), map(nouns.__contains__, spelled)):
+    for at in places_of(nouns, spelled):
         noun, is_vague = nouns[spelled[at]], spelled[at] in _VAGUE_NOUNS
         is_lone = noun.modifiers.isdisjoint(spelled[max(at - 3, 0) : at + 4]) and "with" not in spelled[at + 1 : at + 2]
         if at < done or (is_lone and (is_vague or not noun.stands_alone)) or not _is_noun(layout, at):
@@ -86,7 +86,24 @@ def find_mentions(layout: Layout) -> list[Mention]:
         if mention and not (is_vague and mention.end - mention.first == 1):
             mentions.append(mention)
             done = mention.phrase_end
-    return mentions
+    typed = [mention for section in layout.sections if (mention := _type_without_noun(layout, section, mentions))]
+    return sorted(mentions + typed, key=lambda mention: mention.first) if typed else mentions
+
+
+def _type_without_noun(layout: Layout, section: Span, mentions: list[Mention]) -> Mention | None:
+    """The "squamous cell" of "Carcinoma of the lung. Histologic type: squamous cell" borrows the noun before it."""
+    spelled, first = layout.words.spelled, section.body
+    if section.kind != "synoptic" or first == section.end or spelled[first - 1] not in ("type", "subtype"):
+        return None
+    stop = layout.clause(first, _REACH)[1]
+    named = [word for word in spelled[max(first - _REACH, 0) : first] if word.endswith("oma")]
+    noun = layout.lexicon.nouns.get(named[-1]) if named else None
+    if not noun or any(mention.phrase_first < stop and first < mention.phrase_end for mention in mentions):
+        return None
+    end = next((at for at in range(first, stop) if not _describes(layout, at, noun)), stop)
+    phrase = frozenset(spelled[first:end])
+    patterns = [each for each in patterns_within(noun, phrase & noun.modifiers) if each.strength and not each.after]
+    return Mention(first, end, first, end, phrase, patterns) if patterns else None
 
 
 def _is_noun(layout: Layout, at: int) -> bool:

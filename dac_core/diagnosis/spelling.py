@@ -23,9 +23,7 @@ _SAME_WORD = {
     # "Rule out" asks, and "rules out" answers.
     "rules": "rules",
     "excludes": "excludes",
-    "call": "cell",
     "ceil": "cell",
-    "coll": "cell",
     "por": "for",
     "tor": "for",
 }
@@ -37,6 +35,7 @@ _PAIRS = ("insitu", "highgrade", "lowgrade", "nonsmall", "typea", "typeb", "type
 _CELLS = ("small", "nonsmall", "large", "giant", "clear", "basal", "b", "t", "c", "g", "l")
 COMPOUNDS = (
     {pair: pair for pair in (*_PAIRS, *(f"{kind}cell" for kind in _CELLS))}
+    | {"cytologicatypia": "atypia", "cytologicalatypia": "atypia", "cytologicdysplasia": "dysplasia"}
     # The second is from the name of a law, CLIA, which many reports cite and which amends none of them.
     | {"nospecial": "nst", "improvementamendment": "clia"}
     | {
@@ -51,6 +50,7 @@ COMPOUNDS = (
 # Letters that OCR takes for one another.
 _LOOKS = bytes.maketrans(b"l1j05ce", b"iiiosoo")
 _SHORTEST_LOOKED_AT, _SHORTEST_GUESSED, _SHORTEST_WITH_TWO_SLIPS, _LONGEST_WORD = 6, 7, 11, 40
+_RUN_TOGETHER = re.compile(r"([A-Z]?[a-z]{2,})([A-Z][a-z]{3,})")  # A line break was lost: "carcinomaHistologic".
 _FAMILY_NAMES = ("adenocarcinoma", "carcinoma", "sarcoma", "lymphoma", "leukemia", "melanoma")
 _CHANGES_THE_SENSE = ("non", "pre", "pseudo", "anti", "extra", "para", "peri")
 
@@ -76,6 +76,8 @@ def plain(written: str) -> str:
     """The word in lower case, American and singular, without accents, ligatures or soft hyphens."""
     word = written.lower()
     if not (word.isascii() and word.isalnum()):
+        if word.endswith(("n't", "n’t")):
+            return "cannot" if word.startswith("ca") else "not"
         word = _UNSEEN.sub("", unicodedata.normalize("NFKD", word).casefold())
     word = _BRITISH_PART.sub(lambda part: _BRITISH[part[0]], word)
     if (
@@ -84,16 +86,17 @@ def plain(written: str) -> str:
         and word not in _SAME_WORD
         and word[-2:] not in ("ss", "is", "us")
     ):
-        word = re.sub(r"(?<=oma)ta$|s$", "", re.sub(r"(?<=...)ies$", "y", word))
+        word = re.sub(r"(?<=oma)ta$|(?:(?<=ss)|(?<=[cs]h)|(?<=x))es$|s$", "", re.sub(r"(?<=...)ies$", "y", word))
     return _SAME_WORD.get(word, word)
 
 
 class Speller:
-    """Turns a written word into a known one where it can. Only the words in ``mendable`` are ever guessed at."""
+    """Turns a written word into a known one where it can. It guesses only at ``mendable``, and not for a real word."""
 
-    def __init__(self, known: Iterable[str], mendable: Iterable[str]) -> None:
+    def __init__(self, known: Iterable[str], mendable: Iterable[str], is_real: Callable[[str], bool]) -> None:
+        self._is_real = is_real
         self.known = frozenset({*known, *COMPOUNDS})
-        self.endings = frozenset(word[at:] for word in self.known for at in range(1, len(word)))
+        self.halves = frozenset((word[:at], word[at:]) for word in self.known for at in range(1, len(word)))
         self._by_look: dict[bytes, str] = {}
         self._by_shortening: dict[str, str] = {}
         # Where two words are equally near, the shorter is the commoner.
@@ -107,8 +110,10 @@ class Speller:
 
     def _spell(self, written: str) -> str:
         word = (len(written) <= _LONGEST_WORD and plain(written)) or "_"
-        if word in self.known or len(word) < _SHORTEST_LOOKED_AT or word.isdigit():
+        if word in self.known or len(word) < _SHORTEST_LOOKED_AT or word.isdigit() or self._is_real(word):
             return COMPOUNDS.get(word, word)
+        if (halves := _RUN_TOGETHER.fullmatch(written)) and plain(halves[2]) in self.known:
+            return f"{self.spelled[halves[1]].replace(' ', '')} {plain(halves[2])}"
         return self._by_look.get(_look(word)) or self._parted(word) or self._nearest(word) or _family(word) or word
 
     def _nearest(self, word: str) -> str:

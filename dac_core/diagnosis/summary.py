@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from dac_core.diagnosis.lexicon import WORD_CLASSES
 from dac_core.diagnosis.reader import read_diagnosis
 from dac_core.diagnosis.results import Diagnosis, StatedTumor
 from dac_core.diagnosis.terms import TumorTerm, tumor_terms
+from dac_core.diagnosis.vocabulary import WORD_CLASSES
 from dac_core.diagnosis.words import count_words
 
 _LANGUAGE_SAMPLE = 1000

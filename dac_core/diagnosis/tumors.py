@@ -250,4 +250,4 @@ def _are_apart(lead: Mention, other: Mention, agree: bool) -> bool:
     parts = {lead.subsite, other.subsite}
     if site in _PARTS_ARE_TWO and len(parts) == 2 and all(part[:3] == site and part[4] != "9" for part in parts):
         return True
-    return not agree and site != "C50" and lead.behavior == other.behavior
+    return not agree and site not in ("C50", "C56") and lead.behavior == other.behavior

@@ -1,8 +1,10 @@
 """A text as a row of spelled words, each with its offsets and the punctuation before it."""
 
 import re
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import accumulate, compress, count
+from itertools import accumulate, compress, count, pairwise
+from typing import TypeVar
 
 from dac_core.diagnosis.spelling import COMPOUNDS, Memo, Speller
 
@@ -29,7 +31,14 @@ _PUNCTUATION = {
 
 # Spelled out, since the classes of Unicode take twice as long to match. Marks and soft hyphens don't end a word.
 _LETTERS = r"[0-9A-Za-zÀ-ÖØ-öø-\u02af\u0300-\u1fff\ufb00-\ufb06\uff10-\uff19\uff21-\uff3a\uff41-\uff5a]+"
-_WORD = re.compile(rf"({_LETTERS}(?:[\xad\u200b-\u200d\u2060]+{_LETTERS}|\.(?<=\d\.)\d+|['’][sS]\b)*)")
+_WORD = re.compile(
+    rf"({_LETTERS}(?:[\xad\u200b-\u200d\u2060]+{_LETTERS}|\.(?<=\d\.)\d+|:(?<=\d:)[03]0\b|['’][sStT]\b)*)"
+)
+# "Non" joins the next word. The others are words of their own, except after a kind of cell.
+_SEEN_IN_CONTEXT = frozenset({"non", "call", "coll"})
+_KINDS_OF_CELL = frozenset({"squamous", "renal", "transitional", "germ", "spindle", "ring", "clear", "small", "large"})
+
+Item = TypeVar("Item")
 
 
 @dataclass(slots=True)
@@ -53,6 +62,11 @@ def split_words(text: str, speller: Speller) -> Words:
     gaps[0] |= LINE
     gaps[-1] |= LINE
     return _joined(_parted(Words(text, spelled, offsets[0:-1:2], offsets[1::2], gaps)), speller)
+
+
+def places_of(wanted: Container[Item], items: Iterable[Item]) -> Iterator[int]:
+    """Where the wanted items stand. The loop runs in C, which matters for work that is done on every word."""
+    return compress(count(), map(wanted.__contains__, items))
 
 
 def count_words(text: str) -> int:
@@ -91,10 +105,13 @@ def _parted(words: Words) -> Words:
 def _joined(words: Words, speller: Speller) -> Words:
     """With compounds, and words that a hyphen or a line's end has split, as one."""
     spelled, gaps = words.spelled, words.gaps
-    endings = compress(count(), map(speller.endings.__contains__, spelled[1:]))
-    candidates = [at for at in endings if spelled[at] + spelled[at + 1] in speller.known]
-    if "non" in spelled:
-        candidates += compress(count(), map("non".__eq__, spelled))
+    candidates = list(places_of(speller.halves, pairwise(spelled)))
+    for at in places_of(_SEEN_IN_CONTEXT, spelled):
+        if spelled[at] == "non":
+            candidates.append(at)
+        elif at and spelled[at - 1] in _KINDS_OF_CELL:
+            spelled[at] = "cell"
+            candidates.append(at - 1)
     if max(gaps) & _SPLIT:
         candidates += compress(count(), map(_SPLIT.__and__, gaps[1:]))
     kept = [True] * len(gaps)
@@ -103,18 +120,16 @@ def _joined(words: Words, speller: Speller) -> Words:
             if not (kept[at] and kept[following] and (whole := _whole(words, at, following, speller))):
                 break
             spelled[at], words.ends[at], kept[following] = COMPOUNDS.get(whole, whole), words.ends[following], False
-    if all(kept):
-        return words
     starts, ends, gaps = (list(compress(row, kept)) for row in (words.starts, words.ends, gaps))
     return Words(words.text, list(compress(spelled, kept)), starts, ends, gaps)
 
 
 def _whole(words: Words, at: int, following: int, speller: Speller) -> str:
-    first, gap = words.spelled[at], words.gaps[following]
-    whole = first + words.spelled[following]
+    first, second, gap = words.spelled[at], words.spelled[following], words.gaps[following]
+    whole = first + second
     if whole in COMPOUNDS:
         # Some exports turn each line break into a full stop.
-        return whole if gap & _JOINT or (gap == STOP and len(first) > 1 and not whole[-1].isdigit()) else ""
+        return whole if gap & _JOINT or (gap == STOP and min(len(first), len(second)) > 1 and second.isalpha()) else ""
     if not gap & _JOINT:
         return ""
     if first == "non" or (whole in speller.known and len(whole) >= 6 and first != "a"):

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from dac_core import DacError, read_diagnosis
 from dac_core.diagnosis.terms import organ_terms, plausible_subsites, tumor_terms
+from dac_core.diagnosis.vocabulary import is_real_word
 
 REPORT = """CLINICAL HISTORY: Melanoma of the back.
 FINAL DIAGNOSIS:
@@ -63,9 +64,19 @@ def test_offsets_fit_the_text_as_written(written, mended):
     assert (text[finding.start : finding.end], finding.histology, finding.mended) == (written, "8140", mended)
 
 
-@pytest.mark.parametrize("word", ["hematoma", "sarcoid", "melanosis", "lymphoid", "adenosis", "pseudosarcoma"])
-def test_a_real_word_is_not_mended_into_a_cancer(word):
+@pytest.mark.parametrize("word", ["hematoma", "sarcoid", "melanosis", "blastema", "keratoma", "pseudosarcoma"])
+def test_a_real_word_is_not_mended_into_a_tumor(word):
     assert read_diagnosis(f"Biopsy: {word}.").findings == ()
+
+
+def test_real_words_are_told_from_slips():
+    assert all(map(is_real_word, ["polypectomy", "Coll", "Branchial", "tumours", "sialadenitis", "abscesses"]))
+    assert not any(map(is_real_word, ["carcinorna", "colectorny", "squamoue", "lyhph"]))
+
+
+def test_coll_is_a_slip_only_after_a_kind_of_cell():
+    assert read_diagnosis("Lung: Small coll carcinoma.").tumors[0].histology == "8041"
+    assert [finding.mended for finding in read_diagnosis("Date Coll Adenocarcinoma").findings] == [""]
 
 
 def test_every_listed_term_is_read_as_its_own_code():
