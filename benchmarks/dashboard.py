@@ -16,7 +16,7 @@ import pandas as pd
 import psutil
 from playwright.sync_api import Page, sync_playwright
 
-from benchmarks.browser import find_chromium, free_port, running
+from benchmarks.browser import address_with_key, find_chromium, free_port, running
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
 
@@ -58,7 +58,7 @@ new MutationObserver(changes => {
 def serving(study: Path | None, home: str) -> Iterator[tuple[str, psutil.Process]]:
     port = free_port()
     with running("dac_core", "app", *([study] if study else []), "--port", port, port=port, home=home) as server:
-        yield f"http://127.0.0.1:{port}", psutil.Process(server.pid)
+        yield address_with_key(port, home), psutil.Process(server.pid)
 
 
 @contextmanager

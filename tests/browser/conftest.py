@@ -4,7 +4,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from benchmarks.browser import find_chromium, free_port, running
+from benchmarks.browser import address_with_key, find_chromium, free_port, running
 
 PATIENCE_MS = 60_000
 
@@ -46,14 +46,14 @@ def page(browser):
 
 
 @pytest.fixture(scope="session")
-def serving(tmp_path_factory):
-    """``with serving(study) as url`` runs ``dac app``. It is killed at the end, with no chance to tidy up."""
+def serving(browser, tmp_path_factory):
+    """``with serving(study) as url`` runs ``dac app``, gives the browser its key, and kills it at the end."""
 
     @contextmanager
-    def serve(study=None, *, home=None, command=None, port=None):
-        port = port or free_port()
-        arguments = command or ["dac_core", "app", *[study] * bool(study), "--port"]
-        with running(*arguments, port, port=port, home=home or tmp_path_factory.mktemp("home")):
+    def serve(study=None, *, home=None, port=None):
+        port, home = port or free_port(), home or tmp_path_factory.mktemp("home")
+        with running("dac_core", "app", *([study] if study else []), "--port", port, port=port, home=home):
+            browser.request.get(address_with_key(port, home))
             yield f"http://127.0.0.1:{port}"
 
     return serve

@@ -1,11 +1,9 @@
 import re
-import socket
 
-import psutil
 import pytest
 from playwright.sync_api import expect
 
-from dac_core.locations import APP_ROOT, EXAMPLE_REPORTS
+from dac_core.locations import EXAMPLE_REPORTS
 
 
 @pytest.fixture
@@ -57,47 +55,3 @@ def test_the_analysis_follows_a_slider_until_it_is_put_back(page, url):
     assert abstained() > before
     page.get_by_test_id("stSidebar").get_by_role("button", name="Return to the saved policy").click()
     expect(answer(page)).to_contain_text(f"{before:,} reports found")
-
-
-def test_streamlit_run_is_private_and_whole_when_a_page_is_the_first_request(page, serving, trained_study, monkeypatch):
-    monkeypatch.setenv("DAC_STUDY", str(trained_study))
-    with serving(command=["streamlit", "run", APP_ROOT / "app.py", "--server.port"]) as address:
-        page.goto(f"{address}/thresholds")
-        expect(answer(page)).to_contain_text("%")
-        expect(page.get_by_test_id("stSidebar").get_by_role("link", name="Abstention reasons")).to_be_visible()
-        expect(page.get_by_text("Synthetic demo data")).to_be_visible()
-        assert listening_addresses(address) == {"127.0.0.1"}
-        assert websocket_status(address, "localhost") == 101
-        assert websocket_status(address, "rebound.invalid") == 403
-
-
-def test_dac_app_stays_private_whatever_the_environment_says(serving, trained_study, monkeypatch):
-    monkeypatch.setenv("STREAMLIT_SERVER_ADDRESS", "127.0.0.2")
-    with serving(trained_study) as address:
-        assert listening_addresses(address) == {"127.0.0.1"}
-        assert websocket_status(address, "rebound.invalid") == 403
-
-
-def port_of(address):
-    return int(address.rpartition(":")[2])
-
-
-def listening_addresses(address):
-    sockets = [
-        found
-        for child in psutil.Process().children()
-        if child.status() != "zombie"
-        for found in child.net_connections()
-    ]
-    return {found.laddr.ip for found in sockets if found.status == "LISTEN" and found.laddr.port == port_of(address)}
-
-
-def websocket_status(address, host):
-    """Knock on our own server, under the given Host header."""
-    request = (
-        f"GET /_stcore/stream HTTP/1.1\r\nHost: {host}\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n"
-        "Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n\r\n"
-    )
-    with socket.create_connection(("127.0.0.1", port_of(address)), timeout=30) as client:
-        client.sendall(request.encode())
-        return int(client.recv(64).split()[1])

@@ -2,15 +2,21 @@
 
 import os
 import socket
+import threading
 import tomllib
+import webbrowser
+from collections.abc import AsyncIterator, Callable
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 from pathlib import Path
 
-from streamlit import net_util
+import streamlit as st
+import typer
 from streamlit.web import cli
 
 from dac_core.errors import InputError
+from dac_core.files import write_text
 from dac_core.jobs.job import clear_killed_jobs
-from dac_core.locations import APP_ROOT
+from dac_core.locations import APP_ROOT, home
 
 ADDRESS = "127.0.0.1"
 STUDY_VARIABLE = "DAC_STUDY"
@@ -25,13 +31,28 @@ def serve(study: Path | None, port: int | None) -> None:
     if study is not None:
         os.environ[STUDY_VARIABLE] = str(study)
     clear_killed_jobs()
-    forgo_address_lookups()
     cli.main(arguments, prog_name="dac app")
 
 
-def forgo_address_lookups() -> None:
-    """When a foreign page knocks, Streamlit asks an outside service for this machine's address. It has no setting."""
-    net_util.get_external_ip = net_util.get_internal_ip = lambda: None  # type: ignore[assignment]
+def announcing(key: str) -> Callable[[st.App], AbstractAsyncContextManager[None]]:
+    """The server's lifespan, which starts once its port is settled."""
+
+    @asynccontextmanager
+    async def lifespan(_app: st.App) -> AsyncIterator[None]:
+        _announce(key)
+        yield
+
+    return lifespan
+
+
+def _announce(key: str) -> None:
+    address = f"http://{st.get_option('server.address')}:{st.get_option('server.port')}/?key={key}"
+    typer.echo(f"The dashboard is at {address}\nWhoever has this address can read your reports. Ctrl+C stops it.")
+    if not st.get_option("server.headless"):
+        # The browser's command line is there for every user to see, so it gets an owner-only page that leads on.
+        page = home() / "open-dashboard.html"
+        write_text(page, f'<meta http-equiv="refresh" content="0; url={address}"><a href="{address}">DAC Explorer</a>')
+        threading.Thread(target=webbrowser.open, args=(page.as_uri(),), daemon=True).start()
 
 
 def _private_flags() -> list[str]:
@@ -39,7 +60,7 @@ def _private_flags() -> list[str]:
     config = tomllib.loads((APP_ROOT / ".streamlit" / "config.toml").read_text(encoding="utf-8"))
     return [
         f"--{section}.{name}={str(item).lower()}"
-        for section in ("server", "browser", "client")
+        for section in ("server", "browser", "client", "logger")
         for name, value in config[section].items()
         for item in (value if isinstance(value, list) else [value])
     ]

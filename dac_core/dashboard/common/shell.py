@@ -9,7 +9,6 @@ from altair.utils.schemapi import disable_debug_mode
 from dac_core.dashboard.common import selection
 from dac_core.dashboard.common.job_status import job_progress
 from dac_core.dashboard.common.pieces import plain, showing_errors
-from dac_core.dashboard.common.server import forgo_address_lookups
 from dac_core.dashboard.common.sidebar import pick_study, pick_view
 from dac_core.dashboard.common.view import View
 from dac_core.dashboard.reasons.reading_ahead import read_ahead
@@ -31,7 +30,6 @@ _PAGE_STYLE = """
 
 
 def run(pages: list[st.Page]) -> None:
-    forgo_address_lookups()
     disable_debug_mode()  # Altair checks a chart when it is drawn, and need not check each part as well.
     st.set_page_config(layout="wide", page_icon=_ICON)
     st.logo(_LOGO, icon_image=_ICON, size="large")
@@ -62,7 +60,7 @@ def current_view() -> View:
     """A page's first call."""
     if _VIEW not in st.session_state:
         # When a page's URL is the server's first request, Streamlit runs that page without app.py.
-        runpy.run_path(str(APP_ROOT / "app.py"))
+        runpy.run_path(str(APP_ROOT / "app.py"), run_name="__main__")
         st.stop()
     view: View = st.session_state[_VIEW]
     return view
