@@ -90,7 +90,7 @@ def next_tumor(review: Review) -> tuple[object, ...]:
         review.record(last.shown, "B", NOT_REPORTABLE)
     tumor = review.take_next("B", QUEUE) or sys.exit("The queue is empty: ask for more nights or reports.")
     shown = review.texts(tumor.reports), review.suggestions(tumor), review.stated_codes(tumor)
-    return shown, review.others_of_patient(tumor), review.last_entry("B"), review.listed(QUEUE), review.counts()
+    return shown, review.others_of_patient(tumor), review.claim(tumor, "B"), review.listed(QUEUE), review.counts()
 
 
 def export(study: StudyFolder, *, only_changed: bool) -> None:

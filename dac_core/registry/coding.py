@@ -9,7 +9,12 @@ from dac_core.registry.log import CODED, Decision, NewEntry
 from dac_core.registry.primaries import Codes
 from dac_core.reports.codes import NOT_REPORTABLE, read_label
 from dac_core.reports.columns import RECOGNISED_TASKS, RESERVED_CLASSES
+from dac_core.reports.laterality import LATERALITIES, forbidden_lateralities, is_paired
 from dac_core.reports.names import CodeNames
+
+
+class UnlistedCodeError(InputError):
+    """A likely slip of the fingers, which a person may confirm: no list of histologies is complete."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +48,17 @@ class Codebook:
             raise InputError(f"A report has either codes or is {NOT_REPORTABLE}, not both.")
         return {task: codes[task] for task in self.tasks if task in codes}
 
+    def check(self, codes: Codes, *, confirmed: bool) -> None:
+        """Whether a tumor can have these codes."""
+        place, side, histology = _place(codes), codes.get("laterality", ""), codes.get("histology", "")
+        if side in forbidden_lateralities(place):
+            allowed = ", ".join(sorted(LATERALITIES - forbidden_lateralities(place)))
+            named = self.names.label("laterality", side), self.names.label("subsite" if "." in place else "site", place)
+            raise InputError("Laterality {} can't be right for {}. It can be: {}.".format(*named, allowed))
+        known = self.names.name("histology", histology) or histology in self.classes.get("histology", ())
+        if histology and not (known or confirmed):
+            raise UnlistedCodeError(f"Histology {histology} is not in the list of ICD-O-3 codes.")
+
     def _read_cell(self, task: str, typed: str) -> dict[str, str]:
         """C509 gives a subsite and a site, and 8500/3 a behavior too."""
         stated = read_label(task, typed)
@@ -62,6 +78,21 @@ class Codebook:
         return code == NOT_REPORTABLE or (task, code) in self.names.names or code in self.classes.get(task, ())
 
 
+def completed(typed: Codes, offer: Codes) -> Codes:
+    """The typed codes, and those of the offered ones that can go with them."""
+    codes = {**offer, **typed}
+    if "subsite" not in typed and not codes.get("subsite", "").startswith(codes.get("site", "")):
+        codes.pop("subsite", None)
+    moved = codes.get("site") != offer.get("site") and not is_paired(_place(codes))
+    if "laterality" not in typed and (moved or codes.get("laterality") in forbidden_lateralities(_place(codes))):
+        codes.pop("laterality", None)
+    return codes
+
+
+def _place(codes: Codes) -> str:
+    return codes.get("subsite") or codes.get("site", "")
+
+
 @dataclass(frozen=True)
 class Shown:
     """What a reviewer has in view of a tumor, and so all that a decision speaks for: a later report is still open.
@@ -79,7 +110,13 @@ class Shown:
     gone: bool = False  # its reports were cancelled or moved to another patient, so it is to be withdrawn
 
     def decision(
-        self, codebook: Codebook, action: str, typed: Mapping[str, str], earlier: Sequence[Codes] = ()
+        self,
+        codebook: Codebook,
+        action: str,
+        typed: Mapping[str, str],
+        earlier: Sequence[Codes] = (),
+        *,
+        confirmed: bool = False,
     ) -> Decision:
         """``action`` is ``CODED``, ``SKIPPED`` or one of ``WITHOUT_CODES``. Only the first reads the codes.
 
@@ -93,10 +130,11 @@ class Shown:
             return Decision(action, blind=self.blind, rows=self.current, replaces=replaces)
         if missing := [task for task in self.required if task not in codes]:
             raise InputError(f"A code is missing for: {', '.join(missing)}.")
+        codebook.check(codes, confirmed=confirmed)
         if codes in earlier:
             raise InputError("Two primaries can't have the same codes.")
         if not self.blind:
-            action = log.ACCEPTED if codes == self.offer and not earlier else log.CORRECTED
+            action = log.ACCEPTED if codes == completed({}, self.offer) and not earlier else log.CORRECTED
         first, *further = [*earlier, codes]
         return Decision(action, first, blind=self.blind, rows=self.current, replaces=self.seen, further=tuple(further))
 

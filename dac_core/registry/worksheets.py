@@ -3,14 +3,15 @@
 Good rows become decisions, and each of the others is named with its problem.
 """
 
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 
 from dac_core.errors import InputError
 from dac_core.registry import log
-from dac_core.registry.coding import Codebook, Shown
-from dac_core.registry.log import CODED, NEEDS_RECORDS, SEVERAL_PRIMARIES, Decision, History, NewEntry
+from dac_core.registry.coding import Codebook, Shown, UnlistedCodeError, completed
+from dac_core.registry.log import CODED, NEEDS_RECORDS, SEVERAL_PRIMARIES, Decision, NewEntry
+from dac_core.registry.tumors import Tumor
 from dac_core.reports.account import quoted
 from dac_core.reports.codes import NOT_REPORTABLE
 from dac_core.reports.columns import find_header, header_key
@@ -32,6 +33,7 @@ class Worksheet:
     rows: tuple[int, ...]  # a report of each tumor
     created: datetime
     shown: tuple[Shown, ...]  # beside ``rows``
+    last_entry: int = 0  # of the log, when it went out
 
     def item_name(self, place: int) -> str:
         """Names the sheet too, so that a row can be sorted or copied anywhere. No spreadsheet takes it for a number."""
@@ -68,7 +70,6 @@ class ImportSummary:
     returned: int = 0  # skipped, blank, deleted or faulty, and so back in the queue
     replaced: list[str] = field(default_factory=list)  # an earlier import decided them otherwise
     withdrawn: list[str] = field(default_factory=list)  # an earlier import decided them, and this one doesn't
-    conflicts: list[str] = field(default_factory=list)
     problems: list[tuple[str, str, str]] = field(default_factory=list)  # item, report id, what is wrong
 
     def add_problem(self, cells: Cells, problem: str) -> None:
@@ -115,18 +116,17 @@ def acts_to_log(
     codebook: Codebook,
     sheet: Worksheet,
     filled: Iterable[tuple[int, Cells]],
-    histories: Mapping[int, History],
+    tumors: Mapping[int, Tumor],
     summary: ImportSummary,
 ) -> Iterator[list[NewEntry]]:
     """What is new in the answers. Each replaces all that its worksheet said of the tumor before, under any name.
 
-    ``histories`` are by row id, and lack the reports that were taken back.
+    ``tumors`` has the tumor that each row id is in now, and lacks the reports that were taken back.
     """
-    answers = _answers(codebook, sheet, filled, histories, summary)
+    answers = _answers(codebook, sheet, filled, summary)
     for place, shown in enumerate(sheet.shown):
-        its_histories = [histories[row] for row in shown.rows if row in histories]
-        if not its_histories:
-            continue
+        now = {tumors[row] for row in shown.rows if row in tumors}
+        its_histories = [report.history for tumor in now for report in tumor.reports if report.row in shown.rows]
         earlier = [entry for one in its_histories for entry in one.entries if entry.decision.worksheet == sheet.id]
         in_force = [entry for one in its_histories for entry in one.in_force]
         its_own = [entry for entry in earlier if entry in in_force] or earlier
@@ -134,10 +134,15 @@ def acts_to_log(
         # A deleted row takes nothing back. If it was never decided, the audit must learn that it was passed over.
         reviewer, decision = answers.get(place) or last or _skip(codebook, sheet, shown)
         decides = decision.action != log.SKIPPED
-        if not decides:
-            summary.returned += all(entry in earlier or entry.id in shown.seen for entry in in_force)
+        change = _change_since(sheet, shown, now)
+        summary.returned += not (decides or change)
         if last and _gist(*last) == _gist(reviewer, decision):
             summary.repeated += decides and place in answers
+            continue
+        if change:
+            if decides or decision.note or (last and last[1].action != log.SKIPPED):
+                problem = f"Out of date: {change} since the worksheet was made. Decide it at the desk."
+                summary.problems.append((sheet.item_name(place), shown.report_id, problem))
             continue
         summary.recorded += decides
         if last and last[1].action != log.SKIPPED:
@@ -146,12 +151,23 @@ def acts_to_log(
         yield shown.entries(reviewer, replace(decision, replaces=replaces, worksheet=sheet.id))
 
 
+def _change_since(sheet: Worksheet, shown: Shown, now: set[Tumor]) -> str:
+    """Why a row no longer speaks for its tumor, or "". A further report is no such change: it opens the tumor again."""
+    reports = [report for tumor in now for report in tumor.reports if report.row in shown.rows]
+    if len(reports) < len(shown.rows):
+        return "a report was taken back"
+    if any(report.row in shown.current and not report.current for report in reports):
+        return "the lab has corrected or cancelled a report"
+    for entry in (entry for report in reports for entry in report.history.live):
+        # A worksheet without ``last_entry`` has only its time, which is to the second.
+        later = entry.id > sheet.last_entry and entry.time >= sheet.created and entry.id not in shown.seen
+        if later and entry.decision.worksheet != sheet.id and (action := entry.decision.action) != log.SKIPPED:
+            return f"{entry.reviewer} has {action if action in (log.SPLIT, log.MERGED) else 'decided'} this tumor"
+    return "its reports have become several tumors" if len(now) > 1 else ""
+
+
 def _answers(
-    codebook: Codebook,
-    sheet: Worksheet,
-    filled: Iterable[tuple[int, Cells]],
-    known: Container[int],
-    summary: ImportSummary,
+    codebook: Codebook, sheet: Worksheet, filled: Iterable[tuple[int, Cells]], summary: ImportSummary
 ) -> dict[int, Answer]:
     """One for each item that has a row. A blank or faulty row is a skip, so that no earlier import speaks for it."""
     answers: dict[int, Answer] = {}
@@ -159,8 +175,6 @@ def _answers(
     for place, cells in filled:
         shown = sheet.shown[place]
         try:
-            if not any(row in known for row in shown.rows):
-                raise InputError("This report has been taken back since the worksheet was made.")
             if _as_id(cells[REPORT]) != _as_id(shown.report_id):
                 raise InputError(f"This item is report {shown.report_id}. Were only some of the columns sorted?")
             undecided[place] = _skip(codebook, sheet, shown)
@@ -168,6 +182,8 @@ def _answers(
                 answer = log.reviewer_name(cells[REVIEWER] or sheet.reviewer), replace(decision, note=cells[NOTE])
                 if answers.setdefault(place, answer)[1] != answer[1]:
                     raise InputError("An earlier row decides this item otherwise, and was taken. Keep only one.")
+        except UnlistedCodeError as error:
+            summary.add_problem(cells, f"{error} If it is right all the same, confirm it at the desk.")
         except InputError as error:
             summary.add_problem(cells, str(error))
     return undecided | answers
@@ -205,4 +221,4 @@ def _decision(codebook: Codebook, shown: Shown, cells: Cells) -> Decision | None
         raise InputError(f"A code is missing for: {', '.join(missing)}. To take the offered codes, put '{CORRECT}'.")
     if word == ACCEPT and not (codes or offer):
         raise InputError("This tumor has no offered codes to accept. Type its codes.")
-    return shown.decision(codebook, CODED, offer | codes if word else codes)
+    return shown.decision(codebook, CODED, completed(codes, offer) if word else codes)

@@ -57,7 +57,7 @@ class ReviewStore:
             queue = self.queues[queues[row]]
             values = {name: getattr(queue, name) for name in ("model", "model_sha256", "policy", "batch")}
             values |= {"time": now().isoformat(), "queue": queue.id, "row": row, "reviewer": reviewer}
-            record = _DECISION.dump_json(replace(decision, act=act)).decode()
+            record = _DECISION.dump_json(replace(decision, act=decision.act or act)).decode()
             self._connection.execute(review_log.insert(), {**values, "action": decision.action, "record": record})
 
     def entries(self, rows: Collection[int]) -> list[Entry]:
@@ -100,17 +100,20 @@ class ReviewStore:
         ) as found:
             yield from map(_entry, found)
 
-    def claims(self) -> dict[str, int]:
-        """A report of the tumor that each reviewer has open."""
-        query = select(review_claims).where(review_claims.c.until > now().isoformat())
-        return {claim.reviewer: claim.row for claim in self._connection.execute(query)}
+    def claims(self) -> list[tuple[str, int]]:
+        """Who has a tumor open, with one of its reports; the latest first."""
+        query = select(*review_claims.c["reviewer", "row"]).where(review_claims.c.until > now().isoformat())
+        return list(map(tuple, self._connection.execute(query.order_by(literal_column("rowid").desc()))))
 
-    def claim(self, reviewer: str, row: int | None) -> None:
-        """A reviewer has one claim at most. None gives it up."""
-        self._connection.execute(review_claims.delete().filter_by(reviewer=reviewer))
-        if row is not None:
-            until = (now() + _CLAIM_LASTS).isoformat()
-            self._connection.execute(review_claims.insert().values(reviewer=reviewer, row=row, until=until))
+    def claim(self, reviewer: str, row: int) -> None:
+        self.release(reviewer, [row])
+        until = (now() + _CLAIM_LASTS).isoformat()
+        self._connection.execute(review_claims.insert().values(reviewer=reviewer, row=row, until=until))
+
+    def release(self, reviewer: str, rows: Collection[int]) -> None:
+        """Lapsed claims go too."""
+        own = (review_claims.c.reviewer == reviewer) & review_claims.c.row.in_(rows)
+        self._connection.execute(review_claims.delete().where(own | (review_claims.c.until <= now().isoformat())))
 
     def add_worksheet(self, sheet: Worksheet) -> None:
         record = _WORKSHEET.dump_json(sheet).decode()

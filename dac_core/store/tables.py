@@ -51,7 +51,7 @@ review_log = Table(
 )
 review_worksheets = Table("review_worksheets", metadata, _key(), *_text("record"))
 review_worksheet_returns = Table("review_worksheet_returns", metadata, _serial(), *_text("worksheet", "record"))
-review_claims = Table("review_claims", metadata, _key("reviewer"), _row(), *_text("until"))
+review_claims = Table("review_claims", metadata, _row(), *_text("reviewer", "until"))
 
 intakes = Table("intakes", metadata, _serial(), *_text("batch", "record"))
 intakes_taken_back = Table("intakes_taken_back", metadata, _serial(), *_text("record"))  # under the intake's id

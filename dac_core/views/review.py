@@ -8,7 +8,7 @@ import pandas as pd
 from dac_core.registry.audit import Audit, Audited
 from dac_core.registry.log import Entry, once_each
 from dac_core.registry.primaries import Codes
-from dac_core.registry.received import label_doubts
+from dac_core.registry.received import Received, label_doubts
 from dac_core.registry.tumors import Tumor
 from dac_core.registry.worksheets import ImportSummary
 from dac_core.reports.names import CodeNames
@@ -45,12 +45,26 @@ def differences(entries: Sequence[Entry]) -> list[str]:
     return list(dict.fromkeys(task for task, code in stated if dict(stated.keys())[task] != code))
 
 
+def report_codes(report: Received, tumor: Tumor, names: CodeNames) -> str:
+    """Of the policy's items, with the side and whatever else tells it from its tumor's other reports."""
+    each = {one.row: one.best_codes for one in (*tumor.reports, report)}
+    codes = each[report.row]
+    differing = [task for task in codes if any(other.get(task) != codes[task] for other in each.values())]
+    return codes_text(codes, names, list(dict.fromkeys([*report.required, "laterality", *differing])))
+
+
+def report_text(report: Received, tumor: Tumor, names: CodeNames) -> str:
+    """In a line."""
+    codes = "" if tumor.is_blind or report.set_aside else report_codes(report, tumor, names)
+    return f"{report.name}, {report.status}" + (f": {codes}" if codes else "")
+
+
 def tumor_text(tumor: Tumor, names: CodeNames, *, blind: bool) -> str:
     """In a line. Beside a ``blind`` tumor, as of one, it gives no codes."""
     whose = f"{tumor.name} (patient {tumor.cell('patient_id') or 'not named'}, report {tumor.shown.report_id})"
     if blind or tumor.is_blind:
         return whose
-    codes = codes_text(tumor.codes or tumor.shown.offer, names, ("site", "histology"))
+    codes = codes_text(tumor.codes or tumor.shown.offer, names, ("site", "histology", "laterality"))
     return f"{whose}: {', '.join(filter(None, (codes, tumor.status)))}"
 
 

@@ -121,15 +121,28 @@ class Review:
         return study.explanations(report.queue.batch).get(report.row, task, kind)
 
     def take_next(self, reviewer: str, name: str, *, from_others: bool = False) -> Tumor | None:
-        """Claim a list's next tumor that is neither with another reviewer nor out on a worksheet."""
+        """Claim a list's next tumor that nobody else has in hand. One that the reviewer had open comes first."""
         reviewer = log.reviewer_name(reviewer).casefold()
         with self.writing() as register:
-            claims = [row for holder, row in register.reviews.claims().items() if holder != reviewer]
-            taken = {} if from_others else register.reports.tumors([*claims, *register.reviews.rows_out()])
-            number = register.tumors.next_in(name, reviewer, besides=set(taken.values()))
-            tumor = register.tumors.load([number])[0] if number else None
-            register.reviews.claim(reviewer, tumor.reports[0].row if tumor else None)
+            claims = [] if from_others else register.reviews.claims()
+            own = [one for holder, row in claims if holder == reviewer for one in register.tumors.of_rows([row])]
+            tumor = next((one for one in own if one.waits_in == name), None)
+            if tumor is None:
+                rows = [row for holder, row in claims if holder != reviewer]
+                taken = {} if from_others else register.reports.tumors([*rows, *register.reviews.rows_out()])
+                number = register.tumors.next_in(name, reviewer, besides=set(taken.values()))
+                tumor = register.tumors.load([number])[0] if number else None
+            if tumor:
+                register.reviews.claim(reviewer, tumor.reports[0].row)
         return tumor
+
+    def claim(self, tumor: Tumor, reviewer: str) -> list[str]:
+        """Keep a tumor from being dealt to others, until it is decided. Gives those who have it in hand already."""
+        reviewer, rows = log.reviewer_name(reviewer).casefold(), set(tumor.shown.rows)
+        with self.writing() as register:
+            register.reviews.claim(reviewer, tumor.reports[0].row)
+            holders = {holder for holder, row in register.reviews.claims() if row in rows} - {reviewer}
+            return sorted(holders) + ["a worksheet"] * bool(rows.intersection(register.reviews.rows_out()))
 
     def record(
         self,
@@ -140,14 +153,17 @@ class Review:
         *,
         note: str = "",
         earlier: Sequence[Codes] = (),
-    ) -> Decision:
-        """Decide a tumor as it was shown. On disk when this returns."""
-        decision = replace(shown.decision(self.codebook, action, typed or {}, earlier), note=note.strip())
+        confirmed: bool = False,
+        act: str = "",
+    ) -> Decision | None:
+        """Decide a tumor as it was shown. On disk when this returns. None if the ``act`` was in the log already."""
+        decision = shown.decision(self.codebook, action, typed or {}, earlier, confirmed=confirmed)
         with self.writing() as register:
+            if any(entry.act == act for entry in register.reviews.entries(shown.rows)):
+                return None
             _check_together(register, shown.rows)
-            register.log(shown.entries(reviewer, decision))
-            if register.reviews.claims().get(holder := log.reviewer_name(reviewer).casefold()) in shown.rows:
-                register.reviews.claim(holder, None)
+            register.log(shown.entries(reviewer, replace(decision, note=note.strip(), act=act)))
+            register.reviews.release(log.reviewer_name(reviewer).casefold(), shown.rows)
         return decision
 
     def split(self, shown: Shown, rows: Collection[int], reviewer: str) -> None:
@@ -167,11 +183,6 @@ class Review:
             for one in (shown, other):
                 _check_together(register, one.rows)
             register.log(_placing(log.MERGED, rows, reviewer))
-
-    def last_entry(self, reviewer: str) -> Entry | None:
-        """The one that ``undo`` would take back."""
-        with self.reading() as register:
-            return register.reviews.last_at_desk(reviewer)
 
     def undo(self, reviewer: str) -> Entry | None:
         """Take back the reviewer's last decision, split or merge, and give one of its entries."""

@@ -2,11 +2,11 @@
 
 import hashlib
 import secrets
+from dataclasses import replace
 
 from dac_core.errors import InputError
 from dac_core.registry.log import reviewer_name
-from dac_core.registry.tumors import CONFLICTS, QUEUE, Tumor
-from dac_core.registry.worksheet_file import WorksheetItem, worksheet_bytes
+from dac_core.registry.tumors import QUEUE, Tumor
 from dac_core.registry.worksheets import (
     MOST_TUMORS,
     ImportSummary,
@@ -18,6 +18,7 @@ from dac_core.registry.worksheets import (
 )
 from dac_core.reports.files import Upload
 from dac_core.store.manifest import now
+from dac_core.views.worksheet import WorksheetItem, worksheet_bytes
 from dac_core.workflows.review import Review
 
 
@@ -33,14 +34,14 @@ def issue_worksheet(review: Review, reviewer: str, *, size: int) -> Worksheet:
         raise InputError(f"A worksheet holds from 1 to {MOST_TUMORS:,} tumors.")
     name = reviewer_name(reviewer)
     with review.writing() as register:
-        taken = set(
-            register.reports.tumors([*register.reviews.claims().values(), *register.reviews.rows_out()]).values()
-        )
+        claimed = [row for _, row in register.reviews.claims()]
+        taken = set(register.reports.tumors([*claimed, *register.reviews.rows_out()]).values())
         free = [number for number in register.tumors.listed(QUEUE) if number not in taken]
         if not free:
             raise InputError("Every open tumor is already with a reviewer or out on a worksheet.")
         shown = tuple(tumor.shown for tumor in register.tumors.load(free[:size]))
-        sheet = Worksheet(f"W{secrets.token_hex(4).upper()}", name, tuple(one.rows[0] for one in shown), now(), shown)
+        rows, last_entry = tuple(one.rows[0] for one in shown), max(register.reviews.entry_ids(), default=0)
+        sheet = Worksheet(f"W{secrets.token_hex(4).upper()}", name, rows, now(), shown, last_entry)
         register.reviews.add_worksheet(sheet)
     return sheet
 
@@ -49,11 +50,11 @@ def worksheet_file(review: Review, sheet: Worksheet) -> bytes:
     """Each tumor with the reports that it had when the worksheet was made."""
     with review.reading() as register:
         reports = register.reports.by_row([row for shown in sheet.shown for row in shown.rows])
-        names = {report.row: tumor.name for tumor in register.tumors.of_rows(sheet.rows) for report in tumor.reports}
-    found = review.texts(list(reports.values()))
+        homes = {report.row: tumor for tumor in register.tumors.of_rows(sheet.rows) for report in tumor.reports}
+    found = review.texts([*reports.values(), *(moved.report for tumor in homes.values() for moved in tumor.moved)])
     texts = dict(zip(found.index, found, strict=True))
     tumors = [
-        Tumor(0, names.get(one.rows[0], ""), [reports[row] for row in one.rows if row in reports])
+        replace(homes.get(one.rows[0], Tumor(0, "", [])), reports=[reports[row] for row in one.rows if row in reports])
         for one in sheet.shown
     ]
     return worksheet_bytes(
@@ -79,10 +80,8 @@ def import_worksheet(review: Review, upload: Upload) -> ImportSummary:
         if not rows:
             raise InputError(f"{upload.name} was not issued by this study. Open the study that it came from.")
         for sheet in (sheet for sheet, _ in issued if sheet.id in rows):
-            reports = register.reports.by_row([row for shown in sheet.shown for row in shown.rows])
-            histories = {row: report.history for row, report in reports.items()}
-            register.log(*acts_to_log(review.codebook, sheet, rows[sheet.id], histories, summary))
+            tumors = register.tumors.of_rows([row for shown in sheet.shown for row in shown.rows])
+            by_row = {report.row: tumor for tumor in tumors for report in tumor.reports}
+            register.log(*acts_to_log(review.codebook, sheet, rows[sheet.id], by_row, summary))
             register.reviews.add_return(sheet, digest)
-            answered = register.tumors.of_rows([sheet.rows[place] for place, _ in rows[sheet.id]])
-            summary.conflicts += [tumor.shown.report_id for tumor in answered if tumor.waits_in == CONFLICTS]
     return summary

@@ -144,6 +144,9 @@ os._exit(9)"""
         ("A", BREAST | {"subsite": "C34.1"}, "site C50 and the subsite C34.1 contradict"),
         ("A", {"site": "C50", "histology": "8500/2", "behavior": "3"}, "contradict"),
         ("A", BREAST | {"site": "not reportable"}, "not both"),
+        ("A", BREAST | {"histology": "8499/3"}, "8499 is not in the list"),
+        ("A", BREAST | {"laterality": "0"}, "can't be right for C50 Breast"),
+        ("A", LUNG | {"subsite": "C34.2", "laterality": "left"}, "It can be: 1, 3, 9"),
     ],
 )
 def test_a_faulty_decision_is_refused_and_leaves_no_entry(review, reviewer, codes, message):

@@ -48,20 +48,37 @@ def press(app, label):
 
 
 def go_to(app, report_id):
-    return run(app.text_input("review-find").set_value(report_id))
+    app.text_input("review-find").set_value(report_id)
+    return run(next(button for button in app.button if button.label.startswith("Find")).click())
 
 
 def form(app):
     """What the browser is given to draw the coding form."""
-    return json.loads(app.get("bidi_component")[0].proto.json)
+    return json.loads(app.get("bidi_component")[-1].proto.json)
 
 
-def send(app, action="coded", *, note="", token=None, **typed):
+def submission(app, action="coded", *, note="", confirmed=False, **typed):
     """What the browser sends at a click on one of the form's buttons."""
     shown = form(app)
-    sent = {"token": token or shown["token"], "action": action, "typed": shown["codes"] | typed, "note": note}
-    app.session_state["review-form"] = {"submission": {"id": uuid4().hex, **sent}}
+    sent = {"action": action, "typed": shown["codes"] | typed, "note": note, "confirmed": confirmed}
+    return {"id": uuid4().hex, "screen": shown["screen"], **sent}
+
+
+def deliver(app, sent):
+    app.session_state["review-mailbox"] = {"submission": sent}
     return run(app)
+
+
+def send(app, *action, **contents):
+    return deliver(app, submission(app, *action, **contents))
+
+
+def field(app, task):
+    return next(one for one in form(app)["fields"] if one["task"] == task)
+
+
+def row_on(app):
+    return form(app)["screen"]["shown"]["rows"][0]
 
 
 def words(app):
@@ -95,7 +112,7 @@ def test_a_blind_tumor_has_empty_fields_and_no_word_from_the_model(review, tumor
         go_to(app, tumor.shown.report_id)
         assert ("Blind" in words(app), "Held" in words(app), len(app.main.selectbox)) == (True, False, 0)
         assert (form(app)["codes"], form(app)["presets"]) == ({}, [])
-        assert not any(field["suggestions"] or field["unsure"] for field in form(app)["fields"])
+        assert not any(field["suggestions"] or field["remark"] not in ("", "optional") for field in form(app)["fields"])
     assert "missing for" in form(send(app))["problem"]
     assert review.log_table().empty
 
@@ -103,11 +120,14 @@ def test_a_blind_tumor_has_empty_fields_and_no_word_from_the_model(review, tumor
 def test_a_decision_made_meanwhile_is_kept_and_the_conflict_can_be_settled(review, tumors, open_page):
     shown = tumors("held")[0].shown
     app = go_to(open_page(review.study), shown.report_id)
-    review.record(shown, "B", "coded", {"site": "C69", "histology": "8720"})
-    assert "Another reviewer decided it differently" in words(send(app))
+    review.record(shown, "B", "coded", {"site": "C69", "histology": "8720", "behavior": "3"})
+    codes = {"site": "C44", "subsite": "", "histology": "8720", "laterality": "2", "behavior": "", "grade": ""}
+    assert "Another reviewer decided it differently" in words(send(app, **codes))
 
     app = open_page(review.study, show="Conflicts", reviewer="C")
-    assert "disagree on site and histology" in app.warning[0].value
+    assert "disagree on site." in app.warning[0].value
+    assert form(app)["codes"] == {"histology": "8720", "behavior": "3", "laterality": "2"}
+    assert (field(app, "site")["suggestions"], field(app, "site")["inQuestion"]) == ([["C69", "B"], ["C44", "A"]], True)
     send(app, **dict(form(app)["presets"])["Use B's codes"])
     assert "No two decisions disagree" in words(app)
     assert review.log_table().query("stands")[["reviewer", "site"]].to_numpy().tolist() == [["C", "C69"]]
@@ -115,32 +135,96 @@ def test_a_decision_made_meanwhile_is_kept_and_the_conflict_can_be_settled(revie
 
 def test_undo_returns_to_the_tumor_with_its_codes_and_its_note(review, tumors, open_page):
     tumor = tumors("held")[0]
-    app = send(go_to(open_page(review.study), tumor.shown.report_id), site="", subsite="c692", note="see the addendum")
+    app = send(
+        go_to(open_page(review.study), tumor.shown.report_id),
+        site="",
+        subsite="c692",
+        laterality="1",
+        note="see the addendum",
+    )
     press(app, "Undo")
     assert app.subheader[0].value.startswith(f"Tumor {plain(tumor.name)} ")
     assert (form(app)["codes"]["site"], form(app)["note"]) == ("C69", "see the addendum")
     assert review.log_table()["action"].tolist() == ["undo", "corrected"]
 
 
-def test_a_key_pressed_twice_decides_one_tumor(review, open_page):
+def test_a_submission_is_saved_once_whichever_session_gets_it(review, tumors, open_page):
+    tumor = tumors("held")[3]
+    sent = submission(go_to(open_page(review.study), tumor.shown.report_id), site="", subsite="C18.7", laterality="0")
+    for _ in range(2):
+        deliver(deliver(open_page(review.study, reviewer=""), sent), sent)
+    entries = review.log_table()[["report_id", "reviewer", "subsite"]].to_numpy().tolist()
+    assert entries == [[tumor.shown.report_id, "A", "C18.7"]]
+
+
+def test_a_submission_that_a_new_session_refuses_comes_back_with_its_tumor_and_typing(review, tumors, open_page):
+    tumor = tumors("held")[3]
+    sent = submission(go_to(open_page(review.study), tumor.shown.report_id), histology="848", note="ask")
+    shown = form(deliver(open_page(review.study), sent))
+    assert (shown["screen"], shown["typed"], shown["note"]) == (sent["screen"], sent["typed"], "ask")
+    assert shown["problem"] == "Not saved. '848' is not a histology code."
+
+
+def test_a_submission_never_reaches_another_study(review, study, night, text_of, open_page):
+    night(("A", "P", text_of()))
+    sent = submission(open_page(review.study), "not reportable")
+    assert "is of another study" in words(deliver(open_page(study), sent))
+    assert Review(study).log_table().empty
+
+
+def test_an_unlisted_histology_is_saved_only_once_it_is_confirmed(review, open_page):
+    codes = {"site": "C50", "subsite": "C50.9", "histology": "8499/3", "behavior": "", "laterality": "1"}
+    app = send(open_page(review.study), **codes)
+    assert ("8499 is not in the list" in form(app)["problem"], form(app)["unconfirmed"]) == (True, "coded")
+    send(app, confirmed=True, **codes | {"laterality": "0"})
+    assert ("can't be right for C50.9" in form(app)["problem"], form(app)["unconfirmed"]) == (True, "")
+    assert review.log_table().empty
+    send(app, confirmed=True, **codes)
+    assert review.log_table()["histology"].tolist() == ["8499"]
+
+
+def test_a_tumor_stays_with_its_reviewer_over_other_lists_an_undo_and_a_new_session(review, tumors, open_page):
+    disputed = tumors("held")[-1].shown
+    review.record(disputed, "X", "not reportable")
+    review.record(disputed, "Y", "needs records")
     app = open_page(review.study)
-    token = form(app)["token"]
-    send(send(app, "not reportable"), "not reportable", token=token)
-    assert len(review.log_table()) == 1
+    first, second = row_on(app), row_on(send(app, "not reportable"))
+    for tab in ("Conflicts", "Review"):
+        app.session_state["selection"]["show"] = tab
+        run(app)
+    assert row_on(press(app, "Undo")) == first
+    assert review.take_next("B", "queue").reports[0].row not in (first, second)
+    assert form(open_page(review.study))["screen"] == form(app)["screen"]
+    assert row_on(send(app, "not reportable")) == second
+    assert "also open with a" in words(go_to(open_page(review.study, reviewer="B"), review.tumor_of(second).name))
 
 
-def test_a_tumor_is_split_merged_and_given_a_second_primary_at_the_desk(study, night, exported, text_of, open_page):
-    night(("A", "P", text_of("C50 8500")), ("B", "P", text_of("C50 8520")), ("C", "Q", text_of("C50 8500")))
+@pytest.mark.parametrize(("patient", "status"), [("P", "cancelled"), ("Q", "corrected")])
+def test_a_tumor_whose_report_is_gone_is_withdrawn_by_default(
+    study, night, exported, text_of, open_page, patient, status
+):
+    report = {"report_id": "A", "patient_id": "P", "text": text_of("C50 8500"), "report_status": "final"}
+    night(report)
+    send(go_to(open_page(study), "A"), laterality="1")
+    night(report | {"patient_id": patient, "report_status": status, "text": f"{report['text']} Checked."})
     app = open_page(study)
-    assert all(text in words(app) for text in ("disagree on histology", "Report A", "Report B"))
-    app.checkbox[1].check()
-    assert "The patient also has" in words(press(app, "Split them off"))
-    run(next(field for field in app.text_input if "Merge" in field.label).set_value("C"))
-    run(next(button for button in app.button if button.label.startswith("Merge with")).click())
-    assert sorted(exported("--changed")) == [["A; C", "automatic", "8500"], ["B", "automatic", "8520"]]
-    assert form(send(app, "another primary"))["codes"] == {}
-    send(app, site="C34", histology="8070")
-    assert exported("--changed") == [["A; C", "reviewed", "8500"], ["A; C", "reviewed", "8070"]]
+    assert (form(app)["actions"][0][1:], form(app)["codes"]) == (["withdrawn", "Ctrl+Enter"], {})
+    assert sum("dac-report" in piece.proto.body for piece in app.main.get("html")) == 2
+    assert ("of patient Q" in words(app)) == (patient == "Q")
+    send(app, "withdrawn")
+    records = exported(columns=("patient_id", "review_status"))
+    assert [one for one in records if one[1] != "withdrawn"] == [["Q", "automatic"]] * (patient == "Q")
+
+
+def test_the_cards_show_each_reports_side_and_a_tumor_can_be_given_a_second_primary(study, night, exported, open_page):
+    text = "FINAL DIAGNOSIS: {} breast, lumpectomy: invasive ductal carcinoma."
+    night(("A", "P", text.format("Left")), ("B", "P", text.format("Right")))
+    app = open_page(study)
+    assert all(said in words(app) for said in ("Report A", "Report B", "laterality 2 Left", "laterality 1 Right"))
+    breast = {"site": "C50", "subsite": "C50.9", "histology": "8500"}
+    assert form(send(app, "another primary", **breast, laterality="2"))["codes"] == {}
+    send(app, **breast, laterality="1")
+    assert exported(columns=("report_ids", "laterality")) == [["A; B", "2"], ["A; B", "1"]]
 
 
 @pytest.mark.parametrize("typed", [150, -1])

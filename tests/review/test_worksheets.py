@@ -52,8 +52,7 @@ def next_row(review, reviewer):
 @pytest.fixture
 def table(review, sheet):
     """The worksheet as a registrar sees it, by row id."""
-    cells = pd.read_excel(io.BytesIO(worksheet_file(review, sheet)), dtype=object, engine="openpyxl")
-    return cells.fillna("").set_axis(sheet.rows)
+    return opened(review, sheet).set_axis(sheet.rows)
 
 
 def saved(table, name="back.xlsx"):
@@ -118,6 +117,8 @@ def test_each_faulty_row_is_named_and_the_good_ones_are_kept(review, table, rows
         held[4]: ({DECISION: "accept", REPORT: "other"}, "some of the columns sorted"),
         held[5]: ({DECISION: "accept", ITEM: "W0-1"}, "on no worksheet"),
         held[6]: ({DECISION: "correct"}, "has no code"),
+        held[7]: ({DECISION: "correct", "histology": "8499/3"}, "confirm it at the desk"),
+        rows("decoy")[0]: ({"subsite": "C50.9", "histology": "8500", "laterality": "0"}, "can't be right"),
         rows("audit")[0]: ({DECISION: "accept"}, "no offered codes"),
     }
     for row, (cells, _) in faults.items():
@@ -129,21 +130,63 @@ def test_each_faulty_row_is_named_and_the_good_ones_are_kept(review, table, rows
         assert message in problems[table.at[row, ITEM]]
 
 
-def test_a_repeated_import_adds_only_what_changed_and_a_clash_shows(review, table, rows):
-    same, changed, clashing = rows("held")[:3]
-    table.loc[[same, changed, clashing], DECISION] = "accept"
-    review.record(shown(review, clashing), "A", "not reportable")
-    first = saved(table)
-    assert import_worksheet(review, first).conflicts == [shown(review, clashing).report_id]
+def test_a_repeated_import_adds_only_what_changed(review, table, rows):
+    same, changed = rows("held")[:2]
+    table.loc[[same, changed], DECISION] = "accept"
+    import_worksheet(review, first := saved(table))
     entries = len(review.log_table())
 
     fill(table, changed, {DECISION: "several primaries"})
     result = import_worksheet(review, saved(table))
-    assert (result.recorded, result.repeated, len(review.log_table())) == (1, 2, entries + 1)
+    assert (result.recorded, result.repeated, len(review.log_table())) == (1, 1, entries + 1)
     with pytest.raises(InputError, match="imported before"):
         import_worksheet(review, first)
-    statuses = review.report_table().loc[[same, changed, clashing], "review_status"]
-    assert statuses.tolist() == ["reviewed", "open: several primaries", "open: conflict"]
+    statuses = review.report_table().loc[[same, changed], "review_status"]
+    assert statuses.tolist() == ["reviewed", "open: several primaries"]
+
+
+def opened(review, sheet):
+    return pd.read_excel(io.BytesIO(worksheet_file(review, sheet)), dtype=object, engine="openpyxl").fillna("")
+
+
+@pytest.mark.parametrize("change", ["split", "merged", "decided", "corrected", "cancelled"])
+def test_a_row_whose_tumor_has_changed_since_is_listed_as_out_of_date(study, night, exported, text_of, change):
+    review, first = Review(study), {"report_id": "A", "patient_id": "P", "text": text_of("C50 8500")}
+    night(first, ("B", "P", text_of("C50 8520")), ("C", "Q", text_of("C50 8500", 1)))
+    table, [tumor] = opened(review, issue_worksheet(review, "Desk 2", size=1)), review.find("A")
+    if change == "split":
+        review.split(tumor.shown, tumor.shown.rows[1:], "A")
+    elif change == "merged":
+        review.merge(tumor.shown, review.find("C")[0].shown, "A")
+    elif change == "decided":
+        review.record(tumor.shown, "A", "coded", {"site": "C50", "histology": "8522"})
+    else:
+        night(first | {"report_status": change, "text": text_of("C50 8520", 1)})
+    before, entries = exported(), len(review.log_table())
+    result = import_worksheet(review, saved(table.assign(**{DECISION: "correct", "site": "C50", "histology": "8500"})))
+    [(_, report, problem)] = result.problems
+    assert (result.recorded, report, exported(), len(review.log_table())) == (0, "A", before, entries)
+    assert problem.startswith("Out of date")
+    assert change in problem
+
+
+def test_a_reopened_tumors_row_shows_the_earlier_decision_and_can_replace_it(study, night, exported, text_of):
+    review = Review(study)
+    night(("A", "P", text_of("C50 8500")))
+    review.record(review.find("A")[0].shown, "Desk 1", "coded", {"site": "C50", "histology": "8522"}, note="mixed")
+    night(("B", "P", text_of("C50 8520")))
+    table = opened(review, issue_worksheet(review, "Desk 2", size=1))
+    assert re.match(r"Earlier decision: Desk 1, .*histology 8522.*mixed", table.at[0, "Why held, and suggestions"])
+    import_worksheet(review, saved(table.assign(**{DECISION: "correct", "histology": "8520"})))
+    assert exported() == [["A; B", "reviewed", "8520"]]
+
+
+def test_a_site_that_is_corrected_alone_drops_the_offered_subsite(review, table, rows):
+    row = next(row for row in rows("held") if shown(review, row).offer["site"] != "C18")
+    fill(table, row, {DECISION: "correct", "site": "C18"})
+    assert import_worksheet(review, saved(table)).problems == []
+    codes = review.report_table().loc[row, ["site", "subsite", "laterality", "histology"]].tolist()
+    assert codes == ["C18", "", "", review.tumor_of(row).reports[0].guess["histology"]]
 
 
 @pytest.mark.parametrize("cells", [{DECISION: "skip"}, {DECISION: ""}, {DECISION: "correct", "histology": "848"}])
@@ -170,7 +213,7 @@ def test_a_row_with_a_new_name_replaces_its_earlier_self(review, table, rows):
     import_worksheet(review, saved(table))
     fill(table, row, {DECISION: "correct", "histology": "9989", REVIEWER: "Desk 4"})
     result = import_worksheet(review, saved(table))
-    assert (result.replaced, result.conflicts) == ([shown(review, row).report_id], [])
+    assert (result.replaced, result.problems) == ([shown(review, row).report_id], [])
     assert review.report_table().loc[row, ["histology", "reviewed_by"]].tolist() == ["9989", "Desk 4"]
 
 
@@ -178,7 +221,7 @@ def test_a_worksheet_stays_out_when_its_batch_is_queued_again_and_comes_back_as_
     queue_batch(review.study, "batch-1", audit_share=0)
     assert [out for out, _ in worksheets_of(review)] == [sheet]
     assert set(issue_worksheet(review, "Desk 3", size=5000).rows).isdisjoint(sheet.rows)
-    again = pd.read_excel(io.BytesIO(worksheet_file(review, sheet)), dtype=object, engine="openpyxl").fillna("")
+    again = opened(review, sheet)
     assert again.set_axis(sheet.rows).equals(table)
     fill(table, rows("held")[0], {DECISION: "accept"})
     assert import_worksheet(review, saved(table)).recorded == 1
@@ -190,7 +233,7 @@ def test_a_row_is_a_tumor_and_speaks_for_the_reports_that_it_had_when_it_went_ou
     night(("A", "P", text_of("C50 8500")), ("B", "P", text_of("C50 8520")))
     sheet = issue_worksheet(review, "Desk 2", size=5)
     night(("C", "P", text_of("C50 8500", 1)))
-    table = pd.read_excel(io.BytesIO(worksheet_file(review, sheet)), dtype=object, engine="openpyxl").fillna("")
+    table = opened(review, sheet)
     assert re.findall(r"REPORT (\w) \(", " ".join(table.iloc[0])) == ["A", "B"]
     import_worksheet(review, saved(table.assign(**{DECISION: "correct", "subsite": "C50.9", "histology": "8520"})))
     assert exported() == [["A; B; C", "open", ""]]
@@ -208,7 +251,7 @@ def test_a_worksheet_that_format_1_handed_out_still_comes_back(tmp_path):
         database.execute("INSERT INTO review_worksheets VALUES ('W1', ?, ?)", [queue, json.dumps(record)])
     review = Review(StudyFolder(path))
     [(sheet, _)] = (one for one in worksheets_of(review) if one[0].id == "W1")
-    table = pd.read_excel(io.BytesIO(worksheet_file(review, sheet)), dtype=object, engine="openpyxl").fillna("")
+    table = opened(review, sheet)
     assert import_worksheet(review, saved(table.assign(site="C61"))).recorded == 1
     assert review.report_table().loc[row, ["site", "reviewed_by"]].tolist() == ["C61", "B"]
 

@@ -9,43 +9,47 @@ from dac_core.dashboard.review.form import OpenTumor, coding_form
 from dac_core.dashboard.review.regrouping import split_or_merge
 from dac_core.dashboard.review.report_cards import report_cards, report_reasons
 from dac_core.dashboard.review.session import ReviewSession
+from dac_core.registry.coding import completed
 from dac_core.registry.log import CONFLICT, Entry, conclusion_of, once_each
 from dac_core.registry.primaries import Codes
+from dac_core.registry.received import Received
 from dac_core.registry.tumors import OPEN, Tumor
 from dac_core.reports.names import CodeNames
 from dac_core.views.review import codes_text, differences, entry_text, label_doubt_text, tumor_text
 from dac_core.views.words import listed
 
-_UNDO, _FIND, _WANTED = "review-undo", "review-find", "review-wanted"
-
 
 def desk(session: ReviewSession, name: str) -> None:
     """Work through a list. Any other tumor can be looked up and decided too."""
     review = session.review
-    if st.session_state.get(_UNDO):
-        session.undo(name)
-    opened = session.current(name)
-    if wanted := st.session_state.pop(_WANTED, ""):
-        opened = _look_up(session, name, wanted, opened)
     with st.container(horizontal=True, vertical_alignment="center"):
-        st.caption(session.last_action)
-        label, hint = "Find any tumor", "Report, patient or tumor id"
-        st.text_input(label, key=_FIND, on_change=_find, placeholder=hint, label_visibility="collapsed", width=210)
-        st.button("Undo", key=_UNDO, shortcut="Alt+Z", disabled=review.last_entry(session.reviewer) is None)
+        last_action = st.container()
+        with st.form("review-look-up", clear_on_submit=True, border=False, width=330), st.container(horizontal=True):
+            hint = "Report, patient or tumor id"
+            wanted = st.text_input("Find any tumor", key="review-find", placeholder=hint, label_visibility="collapsed")
+            asked = st.form_submit_button("Find :gray[:small[Alt+I]]")
+        if st.button("Undo", shortcut="Alt+Z"):
+            session.undo(name)
+    last_action.caption(session.last_action)
+    opened = session.current(name)
+    if asked and wanted.strip():
+        opened = _look_up(session, name, wanted.strip(), opened)
     if opened:
         tumor = opened.tumor
-        left, right = st.columns([4, 3] if len(tumor.reports) > 1 else 2, gap="medium")
+        left, right = st.columns([4, 3] if len(tumor.reports) + len(tumor.moved) > 1 else 2, gap="medium")
         with left:
-            _context(session, name, opened)
+            _context(session, opened)
             report_cards(review, opened)
         with right:
-            for place, codes in enumerate(opened.earlier, start=1):
+            for place, codes in enumerate(opened.screen.earlier, start=1):
                 st.caption(
                     f"**Primary {place}**, saved with this one: {plain(codes_text(codes, review.codebook.names))}"
                 )
-            if opened.earlier:
-                st.button("Start again with one primary", on_click=_start_again, args=(session, name, tumor))
-            coding_form(review, opened, _presets(tumor, review.codebook.tasks))
+            if opened.screen.earlier:
+                st.button(
+                    "Start again with one primary", on_click=session.open, args=(name, tumor, [tumor.shown.offer])
+                )
+            coding_form(review, opened, _presets(tumor, review.codebook.tasks), session.answered)
             report_reasons(review, tumor)  # Last, so that nobody waits for them.
     elif not review.listed(name):
         st.success("Nothing is open in this list.", icon=":material/done_all:")
@@ -54,10 +58,6 @@ def desk(session: ReviewSession, name: str) -> None:
         if st.button("Take one anyway") and (taken := review.take_next(session.reviewer, name, from_others=True)):
             session.open(name, taken)
             st.rerun()
-
-
-def _find() -> None:
-    st.session_state[_WANTED], st.session_state[_FIND] = st.session_state[_FIND].strip(), ""
 
 
 def _look_up(session: ReviewSession, name: str, wanted: str, opened: OpenTumor | None) -> OpenTumor | None:
@@ -72,27 +72,27 @@ def _look_up(session: ReviewSession, name: str, wanted: str, opened: OpenTumor |
     return session.open(name, found[place])
 
 
-def _start_again(session: ReviewSession, name: str, tumor: Tumor) -> None:
-    opened = session.open(name, tumor)
-    opened.earlier, opened.codes = (), tumor.shown.offer
-
-
 def _presets(tumor: Tumor, tasks: Sequence[str]) -> dict[str, Codes]:
     presets = {f"Use {entry.reviewer}'s codes": entry.decision.codes for entry in tumor.seen}
-    if not tumor.is_blind and len(tumor.cited) > 1:
-        presets |= {f"Use the codes of {report.name}": report.codes or report.guess for report in tumor.cited}
+    if not tumor.is_blind and len(tumor.reports) > 1:
+        presets |= {f"Use the codes of {_version(one)}": completed({}, one.best_codes) for one in tumor.reports}
     if tumor.label_doubt:
         presets["Use the given codes"] = {task: tumor.cell(task) for task in tasks}
     return {title: codes for title, codes in presets.items() if codes}
 
 
-def _context(session: ReviewSession, name: str, opened: OpenTumor) -> None:
+def _version(report: Received) -> str:
+    return report.name if report.current else f"{report.name}, {report.status}"
+
+
+def _context(session: ReviewSession, opened: OpenTumor) -> None:
     tumor, names = opened.tumor, session.review.codebook.names
     others = session.review.others_of_patient(tumor)
     with st.container(horizontal=True, vertical_alignment="center"):
         patient = f" of patient {plain(tumor.cell('patient_id'))}" if tumor.cell("patient_id") else ""
         st.subheader(f"Tumor {plain(tumor.name)}{patient}", anchor=False)
-        split_or_merge(session, name, opened, others)
+        if st.button("Split or merge", shortcut="Alt+X"):
+            split_or_merge(session, opened)
     if tumor.is_blind:
         st.markdown(":violet-badge[Blind] Code this tumor from its text alone.")
     elif tumor.reasons:
@@ -100,6 +100,8 @@ def _context(session: ReviewSession, name: str, opened: OpenTumor) -> None:
         st.markdown(f":orange-badge[{badge}] {plain('; '.join(tumor.reasons))}")
     elif not tumor.status.startswith(OPEN):
         st.markdown(f":blue-badge[{tumor.status.capitalize()}] Your decision will take the place of this.")
+    if opened.also_with:
+        st.markdown(f":red-badge[In other hands] It is also open with {plain(listed(opened.also_with))}.")
     if doubt := label_doubt_text(tumor, names):
         st.markdown(f":red-badge[Label in doubt] {plain(doubt)}")
     if others:

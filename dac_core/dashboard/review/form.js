@@ -1,8 +1,9 @@
 // The coding form: see form.py. The browser only helps with typing. The server reads and checks what is sent.
 
 const MOST_MATCHES = 40;
+const PATIENCE_MS = 3000;
 
-// What is typed but not saved, by token, so that it outlives a look at another tab or page.
+// What is typed but not saved, by token, so that it outlives a look at another tab, and a restart of the server.
 const drafts = (globalThis.reviewDrafts ??= new Map());
 
 function element(tag, attributes = {}, ...children) {
@@ -24,7 +25,7 @@ const wordsOf = (text) => text.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
 
 // The fields that a code fills: C509 gives a site and a subsite, and 8500/3 a histology and a behavior.
 function stated(task, typed) {
-  const place = typed.match(/^c(\d\d)(?:\.?(\d))?$/i);
+  const place = typed.match(/^c(\d\d)(?:\.?(\d))?$/i) ?? typed.match(/^(\d\d)\.?([1-9])$/);
   if (place && (task === "site" || task === "subsite")) {
     return { site: `C${place[1]}`, ...(place[2] && { subsite: `C${place[1]}.${place[2]}` }) };
   }
@@ -34,8 +35,11 @@ function stated(task, typed) {
 }
 
 class CodeField {
-  constructor(form, { task, title, required, unsure, choices, suggestions }) {
+  constructor(form, { task, title, remark, inQuestion, choices, suggestions }) {
     Object.assign(this, { form, task, suggestions, names: new Map(choices), matches: [], active: -1, edited: false });
+    // A digit takes a suggestion, unless the field's own codes start with it.
+    this.numbered = suggestions.length > 0 && !choices.some(([code]) => /^[1-7]/.test(code));
+    this.inQuestion = inQuestion;
     this.input = element("input", {
       id: `code-${task}`,
       role: "combobox",
@@ -53,11 +57,11 @@ class CodeField {
     const onmousedown = (event) => event.preventDefault();
     this.list = element("ul", { id: `list-${task}`, role: "listbox", tabindex: -1, onmousedown });
     this.chips = element("div", { class: "chips" });
-    const remark = element("small", { class: unsure ? "unsure" : "" }, unsure ? "model unsure" : required ? "" : "optional");
+    const small = element("small", { class: remark === "optional" ? "" : "unsure" }, remark);
     this.element = element(
       "div",
       { class: "field" },
-      element("div", { class: "title" }, element("label", { for: this.input.id }, title), remark),
+      element("div", { class: "title" }, element("label", { for: this.input.id }, title), small),
       element("div", { class: "box" }, this.input, this.name, this.list),
       this.chips,
     );
@@ -88,10 +92,32 @@ class CodeField {
     const codes = [...new Set([...exact, ...byCode, ...byName].map(([code]) => code))];
     this.edited = true;
     this.offer(codes, !isCode && (exact.length === 1 || (byName.length === 1 && codes.length === 1)) ? 0 : -1);
+    this.form.edits[this.task] = this.value;
     this.form.changed();
   }
 
+  // Gives true if the key took a suggestion. Digits that follow show that it began a code after all, as in 18.7.
+  takeByNumber({ key, altKey, ctrlKey, metaKey }) {
+    const { input, taken } = this;
+    this.taken = null;
+    if (altKey || ctrlKey || metaKey || input.readOnly) return false;
+    if (taken && /^[\d.]$/.test(key)) {
+      this.form.fill(taken.before);
+      input.value = taken.key;
+      return false;
+    }
+    const untouched = input.selectionEnd - input.selectionStart === input.value.length;
+    const [code] = (this.numbered && untouched && /^[1-7]$/.test(key) && this.suggestions[key - 1]) || [];
+    if (!code) return false;
+    // Only a place can be written with such a digit first.
+    if (/site$/.test(this.task)) this.taken = { key, before: this.form.codes() };
+    this.choose(code);
+    input.select();
+    return true;
+  }
+
   pressed(event) {
+    if (this.takeByNumber(event)) return event.preventDefault();
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (step) {
       event.preventDefault();
@@ -117,6 +143,7 @@ class CodeField {
 
   // On leaving the field, the marked match or else the typed text becomes its code.
   settle() {
+    this.taken = null;
     if (this.edited || this.active >= 0) this.choose(this.matches[this.active] ?? this.value);
     else this.offer([]);
   }
@@ -139,32 +166,34 @@ class CodeField {
     // Chips are kept, since one that was replaced between press and release would lose its click.
     this.suggestions.forEach(([code, share], place) => {
       const label = `${code} ${this.nameOf(code) ?? ""}`;
-      const parts = () => [element("span"), element("small", {}, share)];
+      const parts = () => [element("kbd", {}, this.numbered ? place + 1 : ""), element("span"), element("small", {}, share)];
       const made = this.chips.children[place] ?? this.chips.appendChild(chip("", () => this.choose(code), ...parts()));
       made.title = label;
-      made.firstChild.textContent = code === this.value ? code : label; // The field shows the chosen one's name.
+      made.children[1].textContent = code === this.value ? code : label; // The field shows the chosen one's name.
       made.classList.toggle("chosen", code === this.value);
     });
   }
 }
 
 class CodingForm {
-  constructor(data) {
-    this.token = data.token;
-    this.fields = data.fields.map((field) => new CodeField(this, field));
+  constructor({ screen, carries, codes, typed, note, fields, actions, presets }) {
+    Object.assign(this, { screen, actions, presets });
+    this.fields = fields.map((field) => new CodeField(this, field));
     this.note = element("input", { id: "note", maxlength: 2000, autocomplete: "off", oninput: () => this.changed() });
     this.problem = element("p", { role: "alert" });
-    this.actions = data.actions;
-    const presets = data.presets.map(([title, codes]) => chip(title, () => this.replace(codes), title));
-    const buttons = this.actions.map(([title, action, keys]) =>
-      element("button", { onclick: () => this.submit(action) }, title, element("kbd", {}, keys)),
+    const key = (keys) => element("kbd", {}, keys);
+    const chips = presets.map(([title, own], place) => chip(title, () => this.replace(own), title, key(`Alt+${place + 1}`)));
+    const buttons = actions.map(([title, action, keys]) =>
+      element("button", { onclick: () => this.submit(action) }, title, key(keys)),
     );
+    this.confirm = element("button", { class: "confirm", onclick: () => this.submit(this.unconfirmed, true) });
+    this.confirm.append("It is right: save it", key("Alt+Y"));
     // Streamlit can't see that a field in here has the focus, and would take a typed R for its own Rerun key.
     const onkeydown = (event) => event.altKey || event.ctrlKey || event.metaKey || event.stopPropagation();
     this.element = element(
       "div",
       { class: "form", onkeydown },
-      element("div", { class: "presets" }, ...presets),
+      element("div", { class: "presets" }, ...chips),
       ...this.fields.map((field) => field.element),
       element(
         "div",
@@ -172,19 +201,28 @@ class CodingForm {
         element("div", { class: "title" }, element("label", { for: "note" }, "Note"), element("small", {}, "optional")),
         element("div", { class: "box" }, this.note),
       ),
-      element("div", { class: "actions" }, this.problem, ...buttons),
+      element("div", { class: "actions" }, this.problem, ...buttons, this.confirm),
     );
-    const start = drafts.get(this.token) ?? { typed: data.codes, note: data.note };
-    this.note.value = start.note;
-    this.replace(start.typed);
+    const draft = drafts.get(screen.token) ?? drafts.get(carries) ?? { edits: typed, note };
+    for (const field of this.fields) field.input.value = codes[field.task] ?? "";
+    this.note.value = draft.note;
+    this.edits = {};
+    this.fill(draft.edits);
+  }
+
+  // The page goes back to its top, as far as the whole form stays in view.
+  enter(host) {
+    host.closest("[data-testid=stMain]")?.scrollTo(0, 0);
+    this.element.scrollIntoView({ block: "nearest" });
+    (this.fields.find((field) => field.inQuestion) ?? this.fields[0]).input.focus();
   }
 
   field(task) {
     return this.fields.find((field) => field.task === task);
   }
 
-  contents() {
-    return { typed: Object.fromEntries(this.fields.map((field) => [field.task, field.value])), note: this.note.value };
+  codes() {
+    return Object.fromEntries(this.fields.map((field) => [field.task, field.value]));
   }
 
   replace(codes) {
@@ -192,59 +230,84 @@ class CodingForm {
   }
 
   fill(codes) {
-    for (const field of this.fields) if (Object.hasOwn(codes, field.task)) field.input.value = codes[field.task];
+    for (const { task, input } of this.fields) if (Object.hasOwn(codes, task)) this.edits[task] = input.value = codes[task];
     this.changed();
   }
 
   changed() {
     for (const field of this.fields) field.draw();
-    drafts.set(this.token, this.contents());
+    drafts.set(this.screen.token, { edits: this.edits, note: this.note.value });
   }
 
+  // What a key press is for, if anything. One in another field of the page, or in a dialog, is not for the form.
   shortcut(event) {
+    if (event.target.matches?.("input, textarea") || document.querySelector("[role=dialog]")) return null;
     // On a Mac, Alt changes the letter that a key gives.
-    const letter = /^[a-z]$/i.test(event.key) ? event.key.toUpperCase() : event.code.replace("Key", "");
+    const letter = /^[a-z]$/i.test(event.key) ? event.key.toUpperCase() : event.code.replace(/^Key|^Digit/, "");
     const control = event.ctrlKey || event.metaKey;
     const keys = control ? !event.altKey && `Ctrl+${event.key}` : event.altKey && `Alt+${letter}`;
-    const [, action] = this.actions.find(([, , own]) => own === keys) ?? [];
-    if (!action) return;
-    event.preventDefault();
-    if (!event.repeat) this.submit(action);
+    return new Map([
+      ...this.actions.map(([, action, own]) => [own, () => this.submit(action)]),
+      ...this.presets.map(([, codes], place) => [`Alt+${place + 1}`, () => this.sent || this.replace(codes)]),
+      ["Alt+Y", () => this.confirm.hidden || this.confirm.click()],
+      ["Alt+I", () => document.querySelector(".st-key-review-find input").focus()],
+    ]).get(keys);
   }
 
-  submit(action) {
+  submit(action, confirmed = false) {
+    if (this.sent) return;
     for (const field of this.fields) field.settle();
-    this.problem.textContent = "";
-    this.awaited = String(Math.random());
-    this.lock(true);
-    this.send("submission", { id: this.awaited, token: this.token, action, ...this.contents() });
+    const id = crypto.getRandomValues(new BigUint64Array(1))[0].toString(16);
+    this.sent = { id, screen: this.screen, action, confirmed, typed: this.codes(), note: this.note.value };
+    this.show("");
+    this.send();
+  }
+
+  // Streamlit drops what is sent while it has no connection. So send again until answered: the server saves it once.
+  send(again = false) {
+    if (!this.sent || !this.element.isConnected) return;
+    const busy = document.querySelector("[data-test-connection-state=CONNECTED][data-test-script-state=running]");
+    if (!(again && busy)) {
+      if (again) this.show("Not saved yet: DAC Explorer doesn't answer. Keep this tab open, and it is saved when it does.");
+      globalThis.sendToReview("submission", { ...this.sent, attempt: Date.now() });
+    }
+    this.timer = setTimeout(() => this.send(true), PATIENCE_MS);
   }
 
   // Until the server has answered, the form keeps showing what was sent.
-  lock(locked) {
-    this.element.setAttribute("aria-busy", locked);
-    for (const input of this.element.querySelectorAll("input")) input.readOnly = locked;
+  show(problem, canConfirm = false) {
+    this.problem.textContent = problem;
+    this.confirm.hidden = !canConfirm;
+    this.element.setAttribute("aria-busy", Boolean(this.sent));
+    for (const input of this.element.querySelectorAll("input")) input.readOnly = Boolean(this.sent);
   }
 
-  update({ problem, answered }, send) {
-    this.send = send;
-    if (this.awaited && answered !== this.awaited) return;
-    this.problem.textContent = problem;
-    this.lock(false);
+  update({ problem, unconfirmed, answered }) {
+    if (this.sent && answered !== this.sent.id) return;
+    clearTimeout(this.timer);
+    this.sent = null;
+    this.unconfirmed = unconfirmed;
+    this.show(problem, Boolean(unconfirmed));
   }
 }
 
 // Streamlit calls this when the form appears, and again whenever its data changes.
-export default function ({ data, parentElement: root, setStateValue }) {
-  if (root.form?.token !== data.token) {
-    const fresh = !drafts.has(data.token);
+export default function ({ data, parentElement: root }) {
+  if (root.form?.screen.token !== data.screen.token) {
     root.form?.element.remove();
     root.form = new CodingForm(data);
     root.append(root.form.element);
-    if (fresh) root.form.fields[0].input.focus({ preventScroll: true });
+    root.form.enter(root.host);
   }
-  root.form.update(data, setStateValue);
-  root.listener ??= (event) => root.form.shortcut(event);
-  window.addEventListener("keydown", root.listener);
-  return () => window.removeEventListener("keydown", root.listener);
+  root.form.update(data);
+  root.listener ??= (event) => {
+    const act = root.form.shortcut(event);
+    if (!act) return;
+    event.preventDefault();
+    event.stopPropagation();
+    if (!event.repeat) act();
+  };
+  // On the way down, since a tab or a button that has the focus would keep Enter to itself.
+  window.addEventListener("keydown", root.listener, true);
+  return () => window.removeEventListener("keydown", root.listener, true);
 }

@@ -9,7 +9,7 @@ from dac_core.registry.received import Received
 from dac_core.registry.tumors import Tumor
 from dac_core.reports.status import FINAL
 from dac_core.views.highlights import highlighted_text, legend
-from dac_core.views.review import codes_text
+from dac_core.views.review import report_codes
 from dac_core.views.screen import stated_html
 from dac_core.views.words import task_title
 from dac_core.workflows.review import Review
@@ -22,13 +22,20 @@ _SHORT_TEXT = 1200
 
 
 def report_cards(review: Review, opened: OpenTumor) -> None:
-    """The current reports come first."""
-    tumor, texts = opened.tumor, review.texts(opened.tumor.reports)
+    """The current reports come first, and last a correction that has taken a report to another tumor."""
+    tumor, elsewhere = opened.tumor, {moved.report.row: moved.tumor for moved in opened.tumor.moved}
+    reports = [*sorted(tumor.reports, key=lambda report: not report.current), *(one.report for one in tumor.moved)]
+    texts = review.texts(reports)
     task, of_doubt = _choose_highlights(opened)
     st.html(_STYLE)
     with st.container(key="review-reports"):
-        for report in sorted(tumor.reports, key=lambda report: not report.current):
+        for report in reports:
             with st.container(border=True, gap="xsmall"):
+                if report.row in elsewhere:  # It may be blind there, so nothing of the model's is shown.
+                    where = f"tumor {elsewhere[report.row]} of patient {report.cell('patient_id') or 'not named'}"
+                    st.markdown(f"**Report {plain(report.name)}** :blue-badge[Correction] Now in {plain(where)}")
+                    st.html(highlighted_text(texts[report.row]))
+                    continue
                 _heading(review, tumor, report)
                 _stated(review, tumor, report)
                 explanation = review.explanation(tumor, report, task, of_doubt=of_doubt)
@@ -39,7 +46,7 @@ def report_cards(review: Review, opened: OpenTumor) -> None:
                     st.caption("No highlights yet: this report is still to be explained.")
                 text = texts[report.row]
                 height = 560 if len(text) * len(tumor.reports) > _SHORT_TEXT else "content"
-                with st.container(height=height, border=False, key=f"review-text-{opened.token}-{report.row}"):  # type: ignore[arg-type]
+                with st.container(height=height, border=False, key=f"review-text-{opened.screen.token}-{report.row}"):  # type: ignore[arg-type]
                     st.html(highlighted_text(text or "This report has no text.", explanation))
 
 
@@ -59,9 +66,13 @@ def _heading(review: Review, tumor: Tumor, report: Received) -> None:
     details = [f"{title}: {plain(value)}" for key, title in _DETAILS.items() if (value := report.cell(key))]
     st.markdown(f"**Report {plain(report.name)}**{status}")
     st.caption(" · ".join([*details, f"Taken in {report.queue.created.astimezone():%Y-%m-%d}"]))
-    if not tumor.is_blind and len(tumor.reports) > 1 and (codes := report.codes or report.guess):
-        named = codes_text(codes, review.codebook.names, report.required)
-        st.caption(f"**{'Coded automatically' if report.codes else 'The model guesses'}:** {plain(named)}")
+    if not tumor.is_blind and len(tumor.reports) > 1:
+        named = (
+            "not reportable"
+            if report.set_aside or report.no_cancer
+            else report_codes(report, tumor, review.codebook.names)
+        )
+        st.caption(f"**{'Decided' if report.decided else 'Read'} as:** {plain(named or 'nothing that can be coded')}")
 
 
 def _stated(review: Review, tumor: Tumor, report: Received) -> None:
@@ -86,7 +97,7 @@ def _choose_highlights(opened: OpenTumor) -> tuple[str, bool]:
             tasks,
             format_func=lambda task: f"Highlight {task_title(task).lower()}",
             index=next((tasks.index(task) for task in in_question if task in tasks), 0),
-            key=f"review-highlight-{opened.token}",
+            key=f"review-highlight-{opened.screen.token}",
             label_visibility="collapsed",
             width=175,
         )

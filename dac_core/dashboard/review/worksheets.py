@@ -79,14 +79,14 @@ def _take_in(review: Review) -> None:
 
 
 def _show_import(name: str, result: ImportSummary, place: int) -> None:
-    st.success(f"{plain(name)}: {import_sentence(result)}")
+    (st.warning if result.problems else st.success)(f"{plain(name)}: {import_sentence(result)}")
     if result.withdrawn:
         ids = plain(", ".join(result.withdrawn))
         st.warning(f"This file no longer decides these reports, so their earlier decisions are taken back: {ids}.")
-    if result.conflicts:
-        st.warning(f"In conflict with another decision: {plain(', '.join(result.conflicts))}. See Conflicts.")
     if result.problems:
-        st.error(f"Not recorded: {counted(len(result.problems), 'row')}. Put them right and import the file again.")
+        st.error(
+            f"Not recorded: {counted(len(result.problems), 'row')}. A file that is put right can be imported again."
+        )
         problems = pd.DataFrame(result.problems, columns=["Item", "Report", "Problem"])
-        st.dataframe(problems, hide_index=True)
+        st.dataframe(problems, hide_index=True, row_height=64, column_config={"Problem": {"width": "large"}})
         download(problems, f"worksheet-problems-{place + 1}")

@@ -90,7 +90,7 @@ def _drop_the_held_out_queue() -> None:
         make_append_only(table)
     op.execute("ALTER TABLE review_worksheets DROP COLUMN queue")
     op.execute("DROP TABLE review_claims")  # A claim lasts for minutes.
-    op.execute("CREATE TABLE review_claims (reviewer TEXT PRIMARY KEY, row INTEGER NOT NULL, until TEXT NOT NULL)")
+    op.execute("CREATE TABLE review_claims (row INTEGER NOT NULL, reviewer TEXT NOT NULL, until TEXT NOT NULL)")
     op.execute("ALTER TABLE tumors RENAME COLUMN lot TO shuffle")
     for name, columns in {
         "tumors_by_patient": ["patient_key"],

@@ -9,10 +9,11 @@ from typing import Any, NamedTuple
 
 import xlsxwriter
 
-from dac_core.registry.coding import Codebook, Shown
-from dac_core.registry.log import SKIPPED, WITHOUT_CODES
+from dac_core.registry.coding import Codebook, Shown, completed
+from dac_core.registry.log import SKIPPED, WITHDRAWN, WITHOUT_CODES, once_each
 from dac_core.registry.tumors import Tumor
 from dac_core.registry.worksheets import ACCEPT, CORRECT, DECISION, ITEM, NOTE, REPORT, REVIEWER, Worksheet
+from dac_core.views.review import entry_text
 
 # An Excel row is at most 409 points high, so a long report runs on in the next column.
 _LINE_CHARACTERS, _LINES_PER_CELL, _LINE_POINTS = 100, 29, 14
@@ -22,7 +23,7 @@ _INSTRUCTIONS = (
     "Fill in the shaded cells of the Review sheet, save the file, and send it back.",
     "A row is one tumor, with all its reports.",
     f"{ACCEPT}: the offered codes are right.",
-    f"{CORRECT}: type the codes that differ. A field that you leave blank takes the offered code.",
+    f"{CORRECT}: type the codes that differ. A blank field takes the offered code, if that fits the site.",
     "A blind tumor has no suggestions. Type its codes, and leave the decision blank or put correct.",
     f"Or choose {', '.join(WITHOUT_CODES)} or {SKIPPED}.",
     "To change an answer, change its row and send the file again. A row that you blank goes back to the queue.",
@@ -80,14 +81,18 @@ def _write_tumors(book: Any, codebook: Codebook, sheet: Worksheet, items: Sequen
 
 
 def _model_view(codebook: Codebook, shown: Shown, item: WorksheetItem) -> str:
+    seen = [entry for report in item.tumor.reports for entry in report.history.entries if entry.id in shown.seen]
+    lines = [f"Earlier decision: {entry_text(entry, codebook.names)}" for entry in once_each(seen)]
     if shown.blind:
-        return "Blind: code this tumor from its text alone."
-    lines = [f"Held because: {'; '.join(item.tumor.reasons)}"] if item.tumor.reasons else []
-    label = partial(codebook.names.label, behavior=shown.offer.get("behavior", ""))
+        return "\n".join(["Blind: code this tumor from its text alone.", *lines])
+    if item.tumor.reasons:
+        lines.append(f"{'Reopened' if seen else 'Held'} because: {'; '.join(item.tumor.reasons)}")
+    if shown.gone:
+        return "\n".join([*lines, f"Put '{WITHDRAWN}' to take it off the record, or type all its codes to keep it."])
+    offer = completed({}, shown.offer)
+    label = partial(codebook.names.label, behavior=offer.get("behavior", ""))
     for task in codebook.tasks:
-        lines.append(
-            f"{task}: {f'offered {label(task, shown.offer[task])}' if task in shown.offer else 'none offered'}"
-        )
+        lines.append(f"{task}: {f'offered {label(task, offer[task])}' if task in offer else 'none offered'}")
         lines += (f"  {label(task, code)} ({share:.0%})" for code, share in item.suggestions.get(task, ()))
     return "\n".join(lines)
 
@@ -97,7 +102,9 @@ def _text_cells(item: WorksheetItem) -> list[str]:
     reports = item.tumor.reports
     if len(reports) == 1 and reports[0].current:
         return _cells(item.texts[reports[0].row])
-    headed = (f"REPORT {one.name} ({one.status.upper()})\n{item.texts[one.row]}" for one in reports)
+    states = [(one, one.status.upper()) for one in reports]
+    states += [(moved.report, f"CORRECTED, NOW OF TUMOR {moved.tumor}") for moved in item.tumor.moved]
+    headed = (f"REPORT {one.name} ({state})\n{item.texts[one.row]}" for one, state in states)
     return [cell for text in headed for cell in _cells(text)] or ["This report has been taken back."]
 
 
