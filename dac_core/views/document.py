@@ -1,5 +1,6 @@
 """Files that need no browser and no network: a chart as a picture, and an HTML file that carries all that it needs."""
 
+import re
 from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
@@ -16,6 +17,9 @@ Chart = alt.Chart | alt.LayerChart | dict[str, Any]
 # What fits between the margins of A4 and of Letter paper.
 PAGE_WIDTH = 700
 
+# The converter ends the whole process at a character that XML can't hold. It also fails at Unicode's line
+# separators, and where it cuts a label inside an emoji.
+_UNDRAWABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\u2028\u2029\ud800-\udfff\ufffe-\U0010ffff]")
 _PADDING = {"left": 5, "top": 5, "right": 40, "bottom": 5}  # Slanted labels overhang on the right.
 _STYLE = {
     "font": "Arial, Helvetica, sans-serif",
@@ -48,14 +52,14 @@ def to_svg(chart: Chart, width: int = PAGE_WIDTH) -> str:
     """For white paper, with labels and all within ``width``."""
     import vl_convert
 
-    spec = _spec(chart)
+    spec = _drawable(_spec(chart))
     spec |= {"width": width, "autosize": {"type": "fit-x", "contains": "padding"}, "padding": _PADDING}
     spec["config"] = {**spec.get("config", {}), **_STYLE}
     return str(vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]))
 
 
 def to_altair(layers: dict[str, Any]) -> alt.LayerChart:
-    return alt.LayerChart.from_dict(_spec(layers) | {"width": PAGE_WIDTH})
+    return alt.LayerChart.from_dict(_drawable(_spec(layers)) | {"width": PAGE_WIDTH})
 
 
 def _spec(chart: Chart) -> dict[str, Any]:
@@ -63,3 +67,11 @@ def _spec(chart: Chart) -> dict[str, Any]:
     if not isinstance(chart, dict):
         return dict(chart.to_dict())
     return {**chart, "datasets": {name: alt.to_values(table)["values"] for name, table in chart["datasets"].items()}}
+
+
+def _drawable(part: Any) -> Any:
+    if isinstance(part, dict):
+        return {_drawable(name): _drawable(value) for name, value in part.items()}
+    if isinstance(part, list | tuple):
+        return [_drawable(item) for item in part]
+    return words.axis_label(_UNDRAWABLE.sub("\N{REPLACEMENT CHARACTER}", part)) if isinstance(part, str) else part

@@ -13,7 +13,7 @@ from markupsafe import Markup, escape
 from dac_core.explain.explanation import Explanation
 from dac_core.models.tokens import word_spans
 from dac_core.views import colours, html
-from dac_core.views.words import listed
+from dac_core.views.words import axis_label, listed
 
 _HEADINGS = (
     r"(?:final |pathologic(?:al)? |clinical |pre-?operative |post-?operative |frozen section )?diagnos[ie]s"
@@ -127,7 +127,7 @@ def weights_chart(explanation: Explanation, count: int = 18) -> alt.LayerChart:
     labels = []
     for word in words["word"]:
         seen[word] += 1
-        labels.append(word if seen[word] == 1 else f"{word} ({seen[word]})")
+        labels.append(axis_label(word) if seen[word] == 1 else f"{word} ({seen[word]})")
     positive, negative = sign_colours(explanation)
     data = words.assign(
         label=labels,

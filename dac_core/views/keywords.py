@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from dac_core.reasons.keywords import GROUPS, SIGNIFICANCE_LEVELS, TESTS, format_p
 from dac_core.views import colours, html
-from dac_core.views.words import counted
+from dac_core.views.words import axis_label, counted
 
 NO_PROOF_OF_CAUSE = (
     "LIME's small p-values describe the model and prove no cause: the two groups are defined by the very outputs that "
@@ -58,6 +58,7 @@ def keywords_chart(table: pd.DataFrame, group: str, *, least_confident: bool = F
 def _diverging_bars(
     data: pd.DataFrame, sides: dict[str, str], axis: alt.Axis, title: str, scale: alt.Scale | None = None
 ) -> alt.Chart:
+    data = data.assign(word=data["word"].map(axis_label))
     colour = alt.Scale(domain=list(sides)[::-1], range=list(sides.values())[::-1])
     chart: alt.Chart = (
         alt.Chart(data, height=alt.Step(22))
@@ -80,6 +81,7 @@ def evidence_chart(table: pd.DataFrame) -> alt.LayerChart:
         pd.DataFrame({"word": table["keyword"], "test": title, "zeros": -table[f"{test}_log10_p"]})
         for test, title in tests.items()
     )
+    data["word"] = data["word"].map(axis_label)
     data["p"] = [format_p(-zeros) for zeros in data["zeros"]]
     line = -math.log10(SIGNIFICANCE_LEVELS[0] / len(table))
     ticks = [0, *(step * 10**power for power in range(6) for step in (1, 3))]
@@ -88,7 +90,7 @@ def evidence_chart(table: pd.DataFrame) -> alt.LayerChart:
     x = alt.X(
         "zeros:Q", title="p-value: further right is stronger; past the dashes is significant", axis=axis, scale=scale
     )
-    base = alt.Chart(data).encode(x, alt.Y("word:N", sort=list(table["keyword"]), title=None, axis=_EVERY_LABEL))
+    base = alt.Chart(data).encode(x, alt.Y("word:N", sort=list(data["word"].unique()), title=None, axis=_EVERY_LABEL))
     colour = alt.Scale(domain=list(tests.values()), range=[colours.NEUTRAL, colours.SERIES[0]])
     layers = [
         base.mark_line(color=colours.NEUTRAL, opacity=0.4).encode(detail="word:N"),

@@ -46,3 +46,8 @@ def listed(items: Sequence[str]) -> str:
 def task_title(task: str) -> str:
     words = task.replace("_", " ")
     return words[:1].upper() + words[1:]
+
+
+def axis_label(text: str) -> str:
+    """Vega takes a few words for code when an axis is sorted by them, and then draws nothing."""
+    return f"{text} " if text in ("if", "constructor") else text

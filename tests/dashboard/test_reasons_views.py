@@ -96,6 +96,12 @@ def test_a_report_is_found_by_its_id_whatever_the_filters_and_the_id_stays_out_o
     assert report_id.lower() not in str(app.query_params).lower()
 
 
+def test_searched_words_stay_out_of_the_address(open_page):
+    app = open_page("reports", site="C50", words="metast", bar="abstained for metast", keywords="metast")
+    assert app.text_input("choice-words").value == "metast"
+    assert ("C50" in str(app.query_params), "metast" in str(app.query_params)) == (True, False)
+
+
 def test_the_list_is_sorted_whole(open_page, study):
     shown = open_page("reports", task="site", **{"report-order": "Confidence"}).dataframe[0].value["Confidence"]
     assert shown.tolist() == StudyFolder(study).explorable().scores.confidence["site"].nsmallest(50).tolist()

@@ -23,8 +23,8 @@ _OWNERS = {
     **dict.fromkeys([POLICY, "candidate", "model", "against", "cell", "compared"], MODEL),
     **dict.fromkeys(["score", "together", "tasks"], POLICY),
 }
-# These stay out of the address, and so out of the browser's history.
-_PRIVATE = {MODEL, "id"}
+# Searched words and ids can name a patient. They stay out of the address, and so out of the browser's history.
+_PRIVATE = {"id", "words", "bar", "keywords"}
 _CHOICES = "selection"
 
 
@@ -71,8 +71,12 @@ def belongings(owner: str) -> dict[str, Any]:
 
 def address() -> dict[str, str]:
     """The choices that a link carries. The policy is named only beside a choice that belongs to it."""
-    needless = {POLICY} - set(map(_owner, _choices())) | ({BATCH} if recall(BATCH) == TRAINING_BATCH else set())
-    return {name: value for name, value in _choices().items() if name not in _PRIVATE | needless}
+    left_out = {*_PRIVATE, MODEL}
+    if POLICY not in map(_owner, _choices()):
+        left_out.add(POLICY)
+    if recall(BATCH) == TRAINING_BATCH:
+        left_out.add(BATCH)
+    return {name: value for name, value in _choices().items() if name not in left_out}
 
 
 def adopt_address() -> None:
