@@ -2,6 +2,7 @@
 
 import streamlit as st
 
+from dac_core.dashboard.common.controls import tabs
 from dac_core.dashboard.common.pieces import answer, showing_errors
 from dac_core.dashboard.common.shell import current_view
 from dac_core.dashboard.data.batches import add_a_batch
@@ -16,7 +17,7 @@ answer(
 )
 
 jobs = st.container()
-train, add, this, other = st.tabs(["Train a study", "Add a batch", "This study", "Open another study"], key="data-tabs")
+train, add, this, other = tabs("data", ["Train a study", "Add a batch", "This study", "Open another study"])
 
 # A job stands below the button that started it, where the user is looking. The others stand at the top.
 started = None

@@ -22,6 +22,7 @@ if given := own_reports(view):
     if len(scored) > 1:
         st.markdown(f"**{triaged.auto_coded.sum():,} of {len(scored):,}** are coded automatically.")
         row = choose_report(texts.index, lambda rows: coding_list(triaged, rows, view.study.names), name="upload")
+        st.header(f"Report {plain(scored.reports.at[row, 'report_id'])}", anchor=False)
     with st.container(horizontal=True, vertical_alignment="center"):
         st.subheader(plain(verdict_sentence(triaged, row)), anchor=False)
         download(lambda: prediction_table(triaged), "predictions", "Download the codes")

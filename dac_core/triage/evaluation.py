@@ -92,17 +92,6 @@ class Evaluation:
     def both_tables(self) -> dict[str, list[Performance]]:
         return {name: self.by_task[name] + self.together[name] for name in self.triaged}
 
-    @property
-    def worse_outside(self) -> bool:
-        """Whether the external split's accuracy is clearly under the test split's."""
-        if not {"test", "external"} <= set(self.triaged):
-            return False
-        test, external = (
-            performance(self.triaged[name], headline_tasks(self.policy)).retained_accuracy
-            for name in ("test", "external")
-        )
-        return external.interval[1] < test.value
-
 
 def headline_tasks(policy: Policy) -> tuple[str, ...]:
     """The tasks to chart: a saved policy's. The model's own rule has all, with grade, which few reports have."""

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+import pandas as pd
+
 from dac_core.selective.scores import SCORE_TITLES
 from dac_core.selective.sequence import fewest_reports
 from dac_core.triage.certification import CalibrationResult, Certificate, Goal, Shortfall
@@ -63,6 +65,12 @@ def policy_facts(saved: SavedPolicy, retested: CalibrationResult, all_tasks: tup
     if others := [task for task in all_tasks if task not in goal.tasks]:
         facts["Left out"] = f"Exports mark {listed(others)} as uncertified."
     return facts | {"Saved": f"{saved.created:%Y-%m-%d %H:%M} UTC, for the model with hash {saved.model_sha256[:12]}."}
+
+
+def flattery_caveat(saved: SavedPolicy | None, rows: pd.Index) -> str:
+    """Empty unless some of these reports certified the policy, as a lab's or an added batch's can."""
+    count = int(rows.isin(saved.certificate.evidence.rows).sum()) if saved else 0
+    return f"{count:,} of these reports certified the policy, so they flatter it." if count else ""
 
 
 def mix_caveat(saved: SavedPolicy) -> str:

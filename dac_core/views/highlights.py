@@ -165,10 +165,12 @@ def summary(text: str, explanation: Explanation, output_name: str) -> str:
 def provenance(explanation: Explanation, name: str) -> str:
     """As Markdown, which ``name`` must be too."""
     subject = {"abstain": "Probability of abstaining", "confidence": "Confidence"}.get(explanation.output)
+    probability = f"{subject or f'Probability of {name}'}: **{explanation.probability:.1%}**"
+    if subject is None:
+        probability += ", with abstaining as one of the choices. Its confidence leaves abstaining out, so can be higher"
     words = explanation.words
     fit = "" if math.isnan(explanation.fit) else f" Fit: R² {explanation.fit:.2f}."
     return (
-        f"{subject or f'Probability of {name}'}: **{explanation.probability:.1%}**. "
-        f"From **{explanation.samples:,} samples**; "
+        f"{probability}. From **{explanation.samples:,} samples**; "
         f"{words['stable'].sum()} of the top {len(words)} words are stable.{fit}"
     )

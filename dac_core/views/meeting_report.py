@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
-from markupsafe import Markup
+from markupsafe import Markup, escape
 
 from dac_core.models.record import ModelRecord
 from dac_core.reports.identity import patient_keys
@@ -72,6 +72,7 @@ def meeting_document(meeting: Meeting) -> str:
         meeting=meeting,
         tasks=headline_tasks(policy),
         held_out=len(meeting.held_out.scored),
+        flattered=guarantee.flattery_caveat(meeting.saved, meeting.held_out.scored.reports.index),
         promise=guarantee.promise(meeting.saved.certificate.goal) if meeting.saved else "",
         mixed=guarantee.mix_caveat(meeting.saved) if meeting.saved else "",
         void=meeting.evaluation.policy.void,
@@ -94,7 +95,7 @@ def _summary(meeting: Meeting) -> dict[str, Any] | None:
     split, first = next(iter(evaluation.triaged.items()))
     overall = evaluation.overall
     return {
-        "headline": Markup(overview.headline(evaluation, bold="<b>{}</b>")),
+        "headline": Markup(overview.headline(evaluation, bold="<b>{}</b>", name=escape)),
         "requirement": overview.requirement(evaluation.policy),
         "cards": overview.cards(evaluation),
         "whose": SPLIT_PHRASES[split],
@@ -104,7 +105,7 @@ def _summary(meeting: Meeting) -> dict[str, Any] | None:
         ),
         "review_minutes": REVIEW_MINUTES,
         "has_external": "external" in overall,
-        "worse_outside": overview.WORSE_OUTSIDE if evaluation.worse_outside else "",
+        "worse_outside": overview.worse_outside(evaluation),
         "under_target": [
             SPLIT_PHRASES[name] for name, row in overall.items() if row.retained_accuracy.value < (promised or 0)
         ],

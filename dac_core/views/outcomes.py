@@ -7,6 +7,7 @@ from markupsafe import Markup
 
 from dac_core.explain.doubt_words import MOST_WORDS, DoubtWords
 from dac_core.reports.names import CodeNames
+from dac_core.triage.evaluation import headline_tasks
 from dac_core.triage.holds import MEANINGS, Hold, Outcome
 from dac_core.triage.outcomes import Triage
 from dac_core.views import colours, html
@@ -37,14 +38,19 @@ def named_codes(codes: pd.DataFrame, task: str, names: CodeNames) -> pd.Series:
     return pd.Series(labels.take(which), index=codes.index)
 
 
+def has_codes(triaged: Triage) -> pd.Series:
+    """The model gives some cancer's codes to any text. They mean nothing where it is no report, or states no cancer."""
+    return triaged.scored.usable & ~triaged.set_aside
+
+
 def decision_table(triaged: Triage, row: int, names: CodeNames) -> Markup:
     """The model's codes beside those that the text states and, where it has coded the report, the registry's."""
     scored, stated = triaged.scored, stated_codes(triaged.scored, row)
-    usable = not scored.reports.at[row, "unusable"]  # A guess about any other text means nothing.
+    usable = has_codes(triaged)[row]
 
     def stated_cell(task: str) -> str:
         code = names.label(task, stated.get(task, ""), stated.get("behavior", "")) or "–"
-        differs = task in stated and stated[task] != scored.scores.predicted.at[row, task]
+        differs = usable and task in stated and stated[task] != scored.scores.predicted.at[row, task]
         return Markup("<b>{}</b>").format(code) if differs else code
 
     columns: dict[str, Callable[[str], str]] = {
@@ -67,7 +73,7 @@ def comparison_table(before: Triage, after: Triage, row: int, names: CodeNames) 
 
     def cells(triaged: Triage, task: str) -> list[str]:
         scores = triaged.scored.scores
-        if triaged.scored.reports.at[row, "unusable"]:
+        if not has_codes(triaged)[row]:
             return [_verdict(triaged, row, task), "–", "–"]
         code = named_code(scores.predicted, row, task, names)
         return [_verdict(triaged, row, task), code, percent(scores.confidence[task].loc[row])]
@@ -107,7 +113,7 @@ def _verdict(triaged: Triage, row: int, task: str) -> Markup:
 def report_list(triaged: Triage, rows: pd.Index, task: str, names: CodeNames) -> pd.DataFrame:
     """One task's outcome and codes."""
     scored = triaged.scored.take(rows)
-    usable = scored.usable  # A guess about any other text means nothing.
+    usable = has_codes(triaged).loc[rows]
     columns = {
         "Report": scored.reports["report_id"],
         "Outcome": triaged.item_outcomes(task).loc[rows].cat.rename_categories(OUTCOME_TITLES).astype(str),
@@ -120,12 +126,13 @@ def report_list(triaged: Triage, rows: pd.Index, task: str, names: CodeNames) ->
 
 
 def coding_list(triaged: Triage, rows: pd.Index, names: CodeNames) -> pd.DataFrame:
-    """Each report's answered codes, and why it is held."""
+    """Each report's outcome, and its answered codes: of few data items, so that their names fit."""
     predicted = triaged.scored.scores.predicted.loc[rows]
-    table = pd.DataFrame({task: named_codes(predicted, task, names) for task in predicted.columns}, index=rows)
-    table = table.mask(triaged.abstained.loc[rows], "–").rename(columns=task_title)
-    table.insert(0, "Report", triaged.scored.reports["report_id"].loc[rows], allow_duplicates=True)
-    return table.assign(**{"Held because": triaged.held_reason.loc[rows]})
+    codes = pd.DataFrame({task: named_codes(predicted, task, names) for task in headline_tasks(triaged.policy)})
+    about = {"Report": triaged.scored.reports["report_id"], "Outcome": triaged.outcome.map(task_title).astype(str)}
+    return (
+        pd.DataFrame(about).loc[rows].join(codes.mask(triaged.abstained, "–").rename(columns=task_title), rsuffix=" ")
+    )
 
 
 def doubt_words_sentence(found: DoubtWords) -> str:

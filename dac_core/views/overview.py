@@ -1,6 +1,6 @@
 """How much is coded automatically, how well, and where the other reports go."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import altair as alt
@@ -8,17 +8,12 @@ import pandas as pd
 
 from dac_core.selective.rates import Rate
 from dac_core.triage.curves import coverage_curve
-from dac_core.triage.evaluation import Evaluation
+from dac_core.triage.evaluation import Evaluation, headline_tasks, performance
 from dac_core.triage.holds import Outcome
 from dac_core.triage.policy import Policy
 from dac_core.views import colours
 from dac_core.views.curves import curves_chart, policy_point
 from dac_core.views.words import CODED, SPLIT_PHRASES, SPLIT_TITLES, fraction, listed, percent, task_title
-
-WORSE_OUTSIDE = (
-    "Accuracy is clearly lower on reports from labs or years that the model never saw. Check it on labelled reports of "
-    "your own before you rely on it."
-)
 
 _COLOURS = dict(zip(Outcome, (colours.ANSWER, colours.ABSTAIN, colours.NEUTRAL, colours.NEUTRAL), strict=True))
 _MOST_BARS = 9
@@ -28,25 +23,44 @@ NO_TEST_REPORTS = (
 )
 
 
-def headline(evaluation: Evaluation, *, bold: str = "**{}**") -> str:
-    """Of the first set of reports."""
+def headline(evaluation: Evaluation, *, bold: str, name: Callable[[str], str]) -> str:
+    """Of the first set of reports. ``name`` writes the names of the data items, which may be a user's."""
     split, row = next(iter(evaluation.overall.items()))
     coded = f"{bold.format(percent(row.answered.value))} of the {SPLIT_PHRASES[split]} are coded automatically"
     if not row.retained_accuracy.total:
         return f"{coded} ({fraction(row.answered)})."
-    return f"{coded}, and {bold.format(percent(row.retained_accuracy.value))} of those are entirely right."
+    those = "those" if row.retained_accuracy.total == row.answered.count else "those with labels"
+    right = bold.format(percent(row.retained_accuracy.value))
+    return f"{coded}, and {right} of {those} have {name(listed(row.tasks))} right."
 
 
 def requirement(policy: Policy) -> str:
-    needed = f"A report is coded automatically when the model answers {listed(policy.tasks)}, and no rule holds it."
-    if policy.scope is None and len(policy.tasks) > 1:
-        return f"{needed} Certify only the data items that you need, on Thresholds, and more will be."
-    return needed
+    return f"A report is coded automatically when the model answers {listed(policy.tasks)}, and no rule holds it."
+
+
+def worse_outside(evaluation: Evaluation) -> str:
+    """A warning, if the policy's items or else the curve's are clearly less often right in the external split."""
+    if not {"test", "external"} <= set(evaluation.triaged):
+        return ""
+    for tasks in (evaluation.policy.tasks, headline_tasks(evaluation.policy)):
+        test, external = (
+            performance(evaluation.triaged[name], tasks).retained_accuracy for name in ("test", "external")
+        )
+        if external.interval[1] < test.value:
+            alone = "" if tasks == evaluation.policy.tasks else " alone, as on the curve,"
+            return (
+                f"For {listed(tasks)}{alone} accuracy is clearly lower at labs or in years that the model never saw: "
+                f"{percent(external.value)} ({fraction(external)}), against {percent(test.value)} ({fraction(test)}) "
+                "on the test reports. Check it on labelled reports of your own before you rely on it."
+            )
+    return ""
 
 
 def cards(evaluation: Evaluation) -> dict[str, dict[str, Rate]]:
+    tasks = evaluation.policy.tasks
+    right = f"Right on {listed(tasks)}" if len(tasks) <= 3 else f"Right on all {len(tasks)} data items"
     return {
-        SPLIT_TITLES[split]: {CODED: row.answered, "Entirely right": row.retained_accuracy}
+        SPLIT_TITLES[split]: {CODED: row.answered, right: row.retained_accuracy}
         for split, row in evaluation.overall.items()
     }
 

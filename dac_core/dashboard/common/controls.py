@@ -56,10 +56,14 @@ def _within(label: str, value: Number | None, lowest: Number, highest: Number) -
     return None
 
 
-def open_tab(name: str, titles: Sequence[str]) -> tuple[str, DeltaGenerator]:
-    """Draw a row of tabs, and give the open one's title and container, so that only it is computed."""
-    title = selection.recall(name) if selection.recall(name) in titles else titles[0]
+def tabs(name: str, titles: Sequence[str]) -> Sequence[DeltaGenerator]:
+    """A row of tabs, whose open one is remembered under ``name``."""
     key = f"choice-{name}"
-    st.session_state[key] = title
-    tabs = st.tabs(titles, key=key, on_change=lambda: selection.remember(**{name: st.session_state[key]}))
-    return title, tabs[titles.index(title)]
+    st.session_state[key] = selection.recall(name) if selection.recall(name) in titles else titles[0]
+    return st.tabs(titles, key=key, on_change=lambda: selection.remember(**{name: st.session_state[key]}))
+
+
+def open_tab(name: str, titles: Sequence[str]) -> tuple[str, DeltaGenerator]:
+    """The title and container of the open one of ``tabs``, so that only it is computed."""
+    drawn, title = tabs(name, titles), st.session_state[f"choice-{name}"]
+    return title, drawn[titles.index(title)]

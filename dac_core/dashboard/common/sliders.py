@@ -39,22 +39,28 @@ def _score(saved: Policy) -> ScoreName:
 
 def _position(saved: Policy, name: str) -> float:
     """Where the slider of that name stands. Until it is moved, that is where it changes nothing."""
-    score, moved = _score(saved), recall_number(name)
+    score, moved = _score(saved), _moved_to(saved, name)
     if moved is not None:
-        return min(max(moved, _STOPS[score][0]), _STOPS[score][-1])
+        return moved
     if score != saved.score or saved.joint_threshold is None:
         return _STARTS[score]
     return saved.joint_threshold if name == _TOGETHER else _LOOSEST[score]
 
 
-def _moved(tasks: tuple[str, ...]) -> list[str]:
-    return [task for task in tasks if recall_number(_name(task)) is not None]
+def _moved_to(saved: Policy, name: str) -> float | None:
+    """A number outside the score's range was meant for another score."""
+    stops, moved = _STOPS[_score(saved)], recall_number(name)
+    return moved if moved is not None and stops[0] <= moved <= stops[-1] else None
+
+
+def _moved(saved: Policy, tasks: tuple[str, ...]) -> list[str]:
+    return [task for task in tasks if _moved_to(saved, _name(task)) is not None]
 
 
 def policy_on_screen(saved: Policy, tasks: tuple[str, ...]) -> Policy:
     """The saved policy until a slider is moved. From then on it is uncertified, though its rules stay in force."""
     same_score = _score(saved) == saved.score
-    thresholds = {task: _position(saved, _name(task)) for task in (_moved(tasks) if same_score else tasks)}
+    thresholds = {task: _position(saved, _name(task)) for task in (_moved(saved, tasks) if same_score else tasks)}
     joint = _position(saved, _TOGETHER) if same_score and saved.joint_threshold is not None else None
     if not thresholds and joint == saved.joint_threshold:
         return saved
@@ -87,7 +93,9 @@ def sliders(saved: Policy, tasks: tuple[str, ...]) -> None:
     if together:
         label = plain(task_title(listed(saved.tasks))) + (" together" if len(saved.tasks) > 1 else ", for the policy")
         _slider(label, _TOGETHER, _position(saved, _TOGETHER), score)
-    with st.expander("Be stricter on one data item", expanded=bool(_moved(tasks))) if together else st.container():
+    with (
+        st.expander("Be stricter on one data item", expanded=bool(_moved(saved, tasks))) if together else st.container()
+    ):
         for task in tasks:
             _slider(plain(task_title(task)), _name(task), _position(saved, _name(task)), score)
 

@@ -16,6 +16,7 @@ from dac_core.store.word_index import containing
 from dac_core.triage.outcomes import Triage, triage
 from dac_core.triage.policy import Policy
 from dac_core.triage.scored import ScoredReports
+from dac_core.views.guarantee import flattery_caveat
 from dac_core.views.words import task_title
 
 
@@ -46,6 +47,10 @@ class View:
     @property
     def scored(self) -> ScoredReports:
         return self.study.explorable(self.batch)
+
+    @cached_property
+    def flattery_caveat(self) -> str:
+        return flattery_caveat(self.study.policies.saved(self.saved_policy.name), self.scored.reports.index)
 
     @cached_property
     def triaged(self) -> Triage:

@@ -42,10 +42,14 @@ def choose_report(rows: pd.Index, listing: Callable[[pd.Index], pd.DataFrame], *
         elif offsets := [*(cell[0] for cell in picked.cells), *picked.rows]:
             choose(start + offsets[0])
 
-    columns: dict[str, Any] = {"Confidence": st.column_config.NumberColumn(format="percent")}
+    table = listing(page)
+    # Left to itself, the table fits a column to its first few rows, and clips a longer name below them.
+    longest = {title: max(map(len, [title, *cells])) for title, cells in table.select_dtypes("str").items()}
+    columns: dict[str, Any] = {title: {"width": 24 + round(6.6 * length)} for title, length in longest.items()}
+    columns["Confidence"] = st.column_config.NumberColumn(format="percent")
     columns[sorted_by] = columns.get(sorted_by, {}) | {"label": f"{sorted_by} {'↓' if descending else '↑'}"}
     st.dataframe(
-        listing(page),
+        table,
         key=key,
         on_select=clicked,
         selection_mode=["single-row", "single-cell", "single-column"],

@@ -12,7 +12,7 @@ from dac_core.dashboard.reasons.report_reasons import show_report_reasons
 from dac_core.explain.explanation import BULK_SAMPLES, MAX_SAMPLES, Explanation, Target
 from dac_core.store.explanations import KINDS, kind_of
 from dac_core.views.highlights import Spans, highlighted_text, legend, passage, provenance, summary, weights_chart
-from dac_core.views.outcomes import decision_table, verdict_sentence
+from dac_core.views.outcomes import decision_table, has_codes, verdict_sentence
 from dac_core.workflows.documents import report_document
 from dac_core.workflows.explain import explain_again
 from dac_core.workflows.what_if import DecidedReport
@@ -37,7 +37,7 @@ def show_stored_report(view: View, row: int, found: Found) -> str:
         show_report_reasons(
             view.study, view.triaged, row, report.text, batch=view.batch, tasks=(task,), subject=subject
         )
-    if _shown_as_unusable(report):
+    if _shown_without_codes(report):
         return ""
     target = _choose_target(report, task)
     explanation = view.store.get(row, task, kind_of(target.output)) or view.explain(report.text, target, BULK_SAMPLES)
@@ -53,7 +53,7 @@ def show_stored_report(view: View, row: int, found: Found) -> str:
 def show_own_report(view: View, report: DecidedReport) -> None:
     """A report that was pasted or uploaded."""
     show_report_reasons(view.study, report.triaged, report.row, report.text, tasks=report.triaged.policy.tasks)
-    if _shown_as_unusable(report):
+    if _shown_without_codes(report):
         return
     st.html(decision_table(report.triaged, report.row, view.study.names))
     with st.container(horizontal=True, gap="large"):
@@ -65,12 +65,17 @@ def show_own_report(view: View, report: DecidedReport) -> None:
     what_if(view, report, explanation)
 
 
-def _shown_as_unusable(report: DecidedReport) -> bool:
-    unusable = bool(report.triaged.scored.reports.at[report.row, "unusable"])
-    if unusable:
-        st.caption("The model's guesses would mean nothing here, so they are not shown.")
-        st.html(highlighted_text(report.text))
-    return unusable
+def _shown_without_codes(report: DecidedReport) -> bool:
+    triaged, row = report.triaged, report.row
+    if has_codes(triaged)[row]:
+        return False
+    if triaged.set_aside[row]:
+        st.markdown(plain(triaged.holds_of(row)[0].evidence))
+    if triaged.scored.labelled.loc[row].any():
+        st.html(decision_table(triaged, row, report.study.names))
+    st.caption("The model's guesses would mean nothing here, so they are not shown.")
+    st.container(border=True).html(highlighted_text(report.text))
+    return True
 
 
 def _offer_rerun(view: View, row: int, explanation: Explanation) -> None:

@@ -7,7 +7,7 @@ import streamlit as st
 from dac_core.dashboard.common import selection
 from dac_core.dashboard.common.caching import cached
 from dac_core.dashboard.common.job_status import job_progress, progress_bar
-from dac_core.dashboard.common.pieces import download, plain, showing_errors
+from dac_core.dashboard.common.pieces import download, go_to, plain, showing_errors
 from dac_core.errors import StudyError
 from dac_core.jobs.job import Job, RetrainingRequest
 from dac_core.models.cnn.settings import PRESETS
@@ -18,6 +18,14 @@ from dac_core.views import model_change as words
 from dac_core.workflows.compare.candidates import list_models, recent_nights
 from dac_core.workflows.promote import Prospect, promote, prospect
 from dac_core.workflows.retrain import check_model_name, gather_lessons
+
+OPEN_FOLDER = "comparison-folder"
+
+
+def close_folder(**choices: str | None) -> None:
+    """Return to the study's own comparison, with some choices made."""
+    selection.belongings(selection.MODEL).pop(OPEN_FOLDER, None)
+    selection.remember(**choices)
 
 
 def retraining_job(study: StudyFolder) -> Job:
@@ -69,7 +77,7 @@ def _switch(study: StudyFolder, name: str) -> None:
         st.markdown(plain(words.prospect_sentence(found, name)))
     with st.container(horizontal=True):
         choices = {"part": None, "look": "Fixed and broken", "model": OWN + name, "against": OWN + study.model.name}
-        st.button("See what it fixes and breaks", on_click=selection.remember, kwargs=choices)
+        st.button("See what it fixes and breaks", on_click=close_folder, kwargs=choices)
         # The key names both models, so that a click can't land on a choice that has changed meanwhile.
         key, refused = f"promote-{study.model.name}-{name}", isinstance(found, Shortfall)
         clicked = st.button(f"Code with model {plain(name)}", key=key, type="primary", disabled=refused)
@@ -104,7 +112,8 @@ def _training_form(study: StudyFolder) -> None:
         "It learns from all that the first model did, from reviewed codes, and from the labels of added reports. "
         "Patients who test or certify a model never train one. Nothing changes until you switch to it."
     )
-    st.page_link("pages/data.py", label="Add labelled reports first", icon=":material/upload_file:")
+    if st.button("Add labelled reports first", icon=":material/upload_file:", type="tertiary"):
+        go_to("data", data="Add a batch")
     with st.form("retrain", border=False):
         with st.container(horizontal=True):
             name = st.text_input("Name", f"v{len(study.manifest.models) + 1}", max_chars=40, width=260).strip()

@@ -11,7 +11,7 @@ from dac_core.dashboard.common.controls import open_tab
 from dac_core.dashboard.common.pieces import answer, plain, showing_errors
 from dac_core.dashboard.data.sources import typed_path
 from dac_core.dashboard.models import tabs
-from dac_core.dashboard.models.changing import job_notice
+from dac_core.dashboard.models.changing import OPEN_FOLDER, close_folder, job_notice
 from dac_core.jobs.job import ComparisonRequest, Job
 from dac_core.models.contenders import CONTENDERS, check_models, default_pair
 from dac_core.reports.names import CodeNames
@@ -23,7 +23,6 @@ from dac_core.views.overview import NO_TEST_REPORTS
 from dac_core.views.words import task_title
 from dac_core.workflows.compare.opening import Comparison, alternatives_of, open_folder, open_study_comparison
 
-_FOLDER = "comparison-folder"
 _USUAL = ("svm", "linear", "multitask")
 _TABS = {
     "Scores": tabs.scores_tab,
@@ -41,14 +40,14 @@ def ask_for_folder() -> str:
     with st.popover("Open a comparison", icon=":material/folder_open:"), st.form("open-comparison", border=False):
         typed = st.text_input("A folder that `dac compare` made", placeholder="Type or paste its path")
         if st.form_submit_button("Open"):
-            st.session_state[_FOLDER] = typed.strip()
-    return str(st.session_state.get(_FOLDER, ""))
+            selection.belongings(selection.MODEL)[OPEN_FOLDER] = typed.strip()
+    return str(selection.belongings(selection.MODEL).get(OPEN_FOLDER, ""))
 
 
 def show_folder(typed: str, names: CodeNames, top: DeltaGenerator) -> None:
     with st.container(horizontal=True, vertical_alignment="center"):
         st.markdown(f"Showing the folder {plain(typed)}", width="content")
-        st.button("Return to this study's comparison", on_click=st.session_state.pop, args=(_FOLDER, None))
+        st.button("Return to this study's comparison", on_click=close_folder)
     folder = ComparisonFolder(typed_path(typed))
     comparison = _open(folder.path, folder.stamp)
     if unfinished := [model for model in folder.plan().models if model in CONTENDERS.keys() - comparison.scores]:

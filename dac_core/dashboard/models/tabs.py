@@ -13,6 +13,7 @@ from dac_core.dashboard.explorer.report_list import choose_report
 from dac_core.models.contenders import OWN
 from dac_core.reports.names import CodeNames
 from dac_core.selective.paired import changes, changes_by
+from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.views import comparison as views
 from dac_core.views import html, model_change
 from dac_core.views.confusion import MOST_CODES, confusion_chart, confusions
@@ -123,6 +124,6 @@ def _show_reports(pair: ComparedPair, rows: pd.Index) -> None:
     report = choose_report(rows, lambda some: listing.loc[some], name="compared")
     of_open_study = any(model.startswith(OWN) for model in pair.results)
     if of_open_study and st.button("See which words drove the active model", icon=":material/manage_search:"):
-        list_reports(task=pair.task, report=str(report))
+        list_reports(batch=TRAINING_BATCH, task=pair.task, report=str(report))
     with st.container(border=True, height=320):
         st.html(highlighted_text(pair.comparison.text(report)))

@@ -16,7 +16,7 @@ from dac_core.views.words import SPLIT_PHRASES, fraction, interval_text, listed,
 
 def headline(view: View, evaluation: Evaluation) -> None:
     if evaluation.triaged:
-        answer(overview.headline(evaluation))
+        answer(overview.headline(evaluation, bold="**{}**", name=plain))
         st.caption(plain(overview.requirement(view.policy)))
         return
     answer("This study has no test reports that can measure its policy.")
@@ -65,5 +65,5 @@ def cards(evaluation: Evaluation) -> None:
                     st.caption(
                         f"{fraction(rate)}  \n95% interval {interval_text(rate)}" if rate.total else "No reports"
                     )
-    if evaluation.worse_outside:
-        st.warning(overview.WORSE_OUTSIDE, icon=":material/warning:")
+    if warning := overview.worse_outside(evaluation):
+        st.warning(plain(warning), icon=":material/warning:")

@@ -27,7 +27,7 @@ def show_report_reasons(
     """
     needing = {task: rows_needing_reasons(triaged, task, subject) for task in tasks or study.tasks}
     wanted = {task: pd.Index([row]) for task, rows in needing.items() if row in rows}
-    if not wanted:
+    if not wanted or triaged.set_aside[row]:
         return
     with st.spinner(WAIT):
         if batch:

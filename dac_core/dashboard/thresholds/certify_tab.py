@@ -54,6 +54,11 @@ def certify_tab(view: View) -> str:
     return plain(guarantee.promise(saved.certificate.goal))
 
 
+def fill_in_goal(goal: Goal) -> None:
+    percents = {"accuracy": f"{goal.accuracy * 100:.10g}", "confidence": f"{goal.confidence * 100:.10g}"}
+    selection.remember(certify="|".join(goal.tasks), **percents, **{"certify-score": goal.score})
+
+
 def _ask(view: View) -> _Form | None:
     """None while a field is not filled in as it must be."""
     default = required_tasks(view.study)
@@ -95,7 +100,7 @@ def _choose_registry(view: View, batches: tuple[str, ...]) -> str | None:
 
 
 def _certify(view: View, request: _Form, *, confirmed: bool = False) -> None:
-    selection.remember(accuracy=f"{request.goal.accuracy * 100:.10g}")
+    fill_in_goal(request.goal)
     with showing_errors():
         done = None
         if confirmed or not request.goal.promises_little:

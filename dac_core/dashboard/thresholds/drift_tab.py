@@ -9,6 +9,7 @@ from dac_core.dashboard.common.caching import cached
 from dac_core.dashboard.common.charts import show_chart
 from dac_core.dashboard.common.pieces import download, plain
 from dac_core.dashboard.common.view import View
+from dac_core.dashboard.thresholds.certify_tab import fill_in_goal
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
 from dac_core.triage.drift import FALSE_ALARM_RATE, SMALLEST_SHIFT, Drift
@@ -80,12 +81,11 @@ def _detail(view: View, drift: Drift) -> None:
 
 
 def _prepare_recalibration(view: View, source: ReportSet) -> None:
-    choices = {
-        "certify": "|".join(view.saved_policy.tasks) if view.saved_policy.certified else None,
-        "certify-for": source.own_registry(view.study),
-        "certify-on": None if source.batch == TRAINING_BATCH else source.batch,
-    }
-    selection.remember(tab="Certify", **choices)
+    """Fill in the active policy's whole goal, for these reports."""
+    batch = None if source.batch == TRAINING_BATCH else source.batch
+    selection.remember(tab="Certify", **{"certify-for": source.own_registry(view.study), "certify-on": batch})
+    if saved := view.study.policies.saved(view.saved_policy.name):
+        fill_in_goal(saved.certificate.goal)
 
 
 @cached(32)

@@ -22,6 +22,8 @@ from dac_core.views.curves import curves_chart, policy_point
 from dac_core.views.performance import PAPER_TERMS, performance_frame, performance_table
 from dac_core.views.words import fraction, listed, percent
 
+_UNSEEN = "neither trained the model nor certified the policy"
+
 
 def choose_tasks(view: View) -> list[str]:
     default = headline_tasks(view.saved_policy)
@@ -56,7 +58,7 @@ def explore_tab(view: View) -> str:
     return (
         f"At these {'certified' if certified else 'uncertified'} thresholds, the model answers "
         f"{plain(listed(tasks))} for **{percent(now.answered.value)}** of the {reports} ({fraction(now.answered)}), "
-        f"with **{percent(now.retained_accuracy.value)}** accuracy."
+        f"with **{percent(now.retained_accuracy.value)}** accuracy. {view.flattery_caveat}"
     )
 
 
@@ -66,7 +68,7 @@ def _curves(view: View, tasks: list[str]) -> None:
     curves = _curve_tables(view.study, view.batch, view.saved_policy, tasks)
     with show_chart(curves_chart(curves, points), "curves"):
         download(lambda: pd.concat(curves, names=["score"]).reset_index(level=0), "curves", "Download the curves")
-    held_out = "the held-out reports, which neither trained the model nor certify it"
+    held_out = f"the held-out reports, which {'did not train the model' if view.flattery_caveat else _UNSEEN}"
     whose = held_out if view.batch == TRAINING_BATCH else "these reports"
     st.caption(f"On {whose}, as far as they have labels. The bands are exact 95% intervals.")
 

@@ -42,7 +42,7 @@ def failures_tab(view: View) -> str:
     table = named_groups(breakdown(view.triaged, tasks, ways[by], worst=worst), by, view.study.names)
     _groups(table, worst, promised_accuracy(view, tasks))
     _scores(view, tuple(tasks))
-    return _worst_group(table, worst)
+    return f"{_worst_group(table, worst)} {view.flattery_caveat}"
 
 
 def _groups(table: pd.DataFrame, worst: RankedBy, promised: float | None) -> None:

@@ -30,7 +30,6 @@ def promised_accuracy(view: View, tasks: Sequence[str]) -> float | None:
 
 
 def workload_panel(view: View, tasks: Sequence[str]) -> None:
-    registry = view.policy.scope.registry if view.policy.scope else None
     sets = _report_sets(view.study, view.batch, view.saved_policy)
     measured = {title: performance(triage(scored, view.policy), tasks) for title, scored in sets.items()}
     measured = {title: row for title, row in measured.items() if row.coverage.total}
@@ -49,8 +48,8 @@ def workload_panel(view: View, tasks: Sequence[str]) -> None:
         notes.append(f"If people must still code {listed(remaining)}, they open every report, and save less.")
     if any(row.retained_accuracy.value < (promised or 0) for row in measured.values()):
         notes.append("Pink: more errors than the target allows.")
-    if registry and view.batch != TRAINING_BATCH:
-        notes.append("Some of these reports may have certified the policy, and so flatter it a little.")
+    if view.batch != TRAINING_BATCH:
+        notes.append(view.flattery_caveat)
     table.html(workload_table(measured, minutes, promised, kept=CODED if whole else "Answered"))
     table.caption(plain(" ".join(notes)))
 
