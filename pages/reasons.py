@@ -6,10 +6,9 @@ from dac_core.dashboard.common import selection
 from dac_core.dashboard.common.pieces import answer, lead_on
 from dac_core.dashboard.common.shell import current_view
 from dac_core.dashboard.reasons.disagreements_panel import show_disagreements
-from dac_core.dashboard.reasons.focus import choose_focus, count_sentence
-from dac_core.dashboard.reasons.group_panels import show_labs, show_sites
+from dac_core.dashboard.reasons.focus import choose_focus, count_sentence, fill_in
 from dac_core.dashboard.reasons.labelling_panel import show_labelling
-from dac_core.dashboard.reasons.reading_ahead import read_tabs_ahead
+from dac_core.dashboard.reasons.labs_panel import show_labs
 from dac_core.dashboard.reasons.reasons_panel import show_reasons
 from dac_core.dashboard.reasons.words_panel import show_words
 
@@ -21,7 +20,6 @@ tabs = {
     "disagreements": ("Coding disagreements", show_disagreements),
     "label": ("What to label next", show_labelling),
     "labs": ("By lab", show_labs),
-    "map": ("By site", show_sites),
     words: ("Words", show_words),
 }
 
@@ -34,4 +32,5 @@ with top:
     answer(f"{count_sentence(focus)} {sentence}")
 
 lead_on("reports", "Which words drove this decision?")
-read_tabs_ahead(focus)
+if shown in ("reason", "label", "labs"):
+    fill_in(focus)

@@ -204,14 +204,19 @@ def _on_any(scored: ScoredReports, flags: Iterable[Flag]) -> NDArray[np.bool_]:
     return raised
 
 
-def destinations(triaged: Triage) -> pd.DataFrame:
-    """Where the reports go: rows of ``outcome``, ``why`` for the held, ``reports`` and ``total``. Each counts once."""
+def destination_of(triaged: Triage) -> pd.DataFrame:
+    """Each report's ``outcome`` and, if it is held, its weightiest hold in words as ``why``."""
     unsure = triaged.unsure[list(triaged.policy.tasks)]
     doubt = ("unsure of " + unsure.idxmax(axis=1).astype(str)).mask(
         unsure.sum(axis=1) > 1, "unsure of several data items"
     )
     titles = triaged.main_hold.map({hold: meaning.title for hold, meaning in MEANINGS.items()}).astype(str)
     why = titles.mask(triaged.main_hold == Hold.UNSURE, doubt).where(triaged.outcome == Outcome.HELD, "")
-    counts = pd.DataFrame({"outcome": triaged.outcome, "why": why}).groupby(["outcome", "why"], observed=True).size()
+    return pd.DataFrame({"outcome": triaged.outcome, "why": why})
+
+
+def destinations(triaged: Triage) -> pd.DataFrame:
+    """Where the reports go: rows of ``outcome``, ``why`` for the held, ``reports`` and ``total``. Each counts once."""
+    counts = destination_of(triaged).groupby(["outcome", "why"], observed=True).size()
     table = counts.reset_index(name="reports").sort_values(["outcome", "reports"], ascending=[True, False])
     return table.assign(total=len(triaged.scored)).reset_index(drop=True)

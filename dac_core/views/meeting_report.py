@@ -14,13 +14,14 @@ from dac_core.selective.scores import SCORE_TITLES
 from dac_core.triage.breakdown import SMALL_GROUP, RankedBy, breakdown, groupings, is_small, pool_small_groups
 from dac_core.triage.certification import CalibrationResult
 from dac_core.triage.evaluation import Evaluation, headline_tasks
-from dac_core.triage.outcomes import Triage, destinations
+from dac_core.triage.outcomes import Triage
 from dac_core.triage.policy import OWN_POLICY
 from dac_core.triage.saved import SavedPolicy, Try
 from dac_core.triage.workload import REVIEW_MINUTES
 from dac_core.views import guarantee, html, overview
 from dac_core.views.document import drawn, render
 from dac_core.views.failures import GROUPING_TITLES, groups_chart, named_groups
+from dac_core.views.flows import flow_bars, flow_of
 from dac_core.views.performance import PAPER_TERMS, performance_table, training_aim
 from dac_core.views.policies import facts_table, workload_table
 from dac_core.views.words import SPLIT_PHRASES, SPLIT_TITLES, counted, listed
@@ -99,7 +100,7 @@ def _summary(meeting: Meeting) -> dict[str, Any] | None:
         "requirement": overview.requirement(evaluation.policy),
         "cards": overview.cards(evaluation),
         "whose": SPLIT_PHRASES[split],
-        "destinations": drawn(overview.destinations_chart(destinations(first))),
+        "destinations": drawn(flow_bars(flow_of(first))),
         "workload": workload_table(
             {SPLIT_TITLES[name]: row for name, row in overall.items()}, REVIEW_MINUTES, promised
         ),

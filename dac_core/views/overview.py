@@ -3,20 +3,13 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-import altair as alt
-import pandas as pd
-
 from dac_core.selective.rates import Rate
 from dac_core.triage.curves import coverage_curve
 from dac_core.triage.evaluation import Evaluation, headline_tasks, performance
-from dac_core.triage.holds import Outcome
 from dac_core.triage.policy import Policy
-from dac_core.views import colours
 from dac_core.views.curves import curves_chart, policy_point
-from dac_core.views.words import CODED, SPLIT_PHRASES, SPLIT_TITLES, fraction, listed, percent, task_title
+from dac_core.views.words import CODED, SPLIT_PHRASES, SPLIT_TITLES, fraction, listed, percent
 
-_COLOURS = dict(zip(Outcome, (colours.ANSWER, colours.ABSTAIN, colours.NEUTRAL, colours.NEUTRAL), strict=True))
-_MOST_BARS = 9
 NO_TEST_REPORTS = (
     "Train it again with more reports that were labelled apart from any review queue. A fifth of those are kept for "
     "testing, unless your file itself says which reports to test on."
@@ -77,29 +70,3 @@ def splits_chart(
             curves[title] = curve
             points.append(policy_point(triaged, tasks, title))
     return curves_chart(curves, points, target=target, height=height) if curves else None
-
-
-def destinations_chart(table: pd.DataFrame) -> alt.LayerChart:
-    """A bar for each row of ``destinations``, under its label."""
-    if len(table) > _MOST_BARS:
-        table = table.sort_values("outcome", key=lambda outcome: outcome == Outcome.HELD, kind="stable")
-        rest = table.iloc[_MOST_BARS - 1 :]
-        others = rest.iloc[:1].assign(why=f"{len(rest)} other reasons", reports=rest["reports"].sum())
-        table = pd.concat([table.iloc[: _MOST_BARS - 1], others])
-    rates = [Rate(*counts) for counts in zip(table["reports"], table["total"], strict=True)]
-    titles = (table["outcome"].astype(str) + ": " + table["why"]).str.removesuffix(": ").map(task_title)
-    data = table.assign(
-        share=[rate.value for rate in rates],
-        count=[fraction(rate) for rate in rates],
-        label=[f"{percent(rate.value)} · {title}" for rate, title in zip(rates, titles, strict=True)],
-    )
-    rows = alt.Chart(data).encode(
-        alt.Y("label:N", sort=list(data["label"]), axis=None),
-        tooltip=[alt.Tooltip("label:N", title="Share"), alt.Tooltip("count:N", title="Reports")],
-    )
-    bars = rows.mark_bar(height=12, yOffset=8, cornerRadiusEnd=2).encode(
-        alt.X("share:Q", axis=None).scale(domain=[0, 1]),
-        alt.Color("outcome:N", legend=None).scale(domain=list(_COLOURS), range=list(_COLOURS.values())),
-    )
-    labels = rows.mark_text(align="left", x=0, dy=-7, fontSize=12, limit=alt.expr("width"), color=colours.NEUTRAL)
-    return alt.LayerChart(layer=[bars, labels.encode(text="label:N")], height=alt.Step(38))

@@ -7,6 +7,9 @@ from dac_core.errors import StudyError
 from dac_core.jobs.job import Job, TrainingRequest
 from dac_core.locations import DEMO_REPORTS
 from dac_core.models.cnn.settings import PRESETS
+from dac_core.store.study import StudyFolder
+from dac_core.triage.certification import Goal, Shortfall
+from dac_core.workflows.certify import certify_study
 from dac_core.workflows.library import demo_path
 from dac_core.workflows.read import read_reports
 
@@ -37,3 +40,13 @@ def start_building_demo() -> None:
     )
     with suppress(StudyError):  # Another tab was first.
         Job(demo_path()).start(training, read.reports)
+
+
+def certify_demo(study: StudyFolder) -> None:
+    """Give the demo the policy that a registry would start with, unless someone has tried another."""
+    if not study.manifest.synthetic or len(study.manifest.models) > 1 or study.policies.distinct_tries():
+        return
+    goal = Goal(("site", "histology", "behavior"), accuracy=0.95, confidence=0.95)
+    result = certify_study(study, goal).result
+    if isinstance(result, Shortfall) and result.best_accuracy:
+        certify_study(study, replace(goal, accuracy=result.best_accuracy))

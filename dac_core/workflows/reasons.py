@@ -42,6 +42,7 @@ class ReasonFinder:
     def __init__(self, study: StudyFolder) -> None:
         self.study = study
         self._trials = TrialRunner(study)
+        self._tested: set[int] = set()
         self.precedents = cache(self._sampled_precedents)
 
     def of_stored(
@@ -57,6 +58,7 @@ class ReasonFinder:
         if rows.empty:
             return dict.fromkeys(wanted, no_reasons())
         trials = self._trials.of_stored(batch, rows, concepts, progress)
+        self._tested = self._tested | set(rows.tolist())
         evidence = Evidence(_stated(triaged, rows), self.study.score_table(batch), trials)
         return self._tables(triaged, wanted, evidence, subject, concepts)
 
@@ -73,12 +75,13 @@ class ReasonFinder:
 
     def affordable(self, batch: str, rows: pd.Index) -> pd.Index:
         """All of the rows, unless a person would wait too long for them. Then a random part, which sliders keep."""
-        if (~rows.isin(self._trials.tested_rows(batch))).sum() <= MOST_TESTED_FOR_A_VIEW // 10:
+        if len(self.untested(batch, rows)) <= MOST_TESTED_FOR_A_VIEW // 10:
             return rows
-        return rows[pd.util.hash_array(rows.to_numpy()).argsort()[:MOST_TESTED_FOR_A_VIEW]].sort_values()
+        return _shuffled(rows)[:MOST_TESTED_FOR_A_VIEW].sort_values()
 
-    def has_tested(self, batch: str, rows: pd.Index) -> bool:
-        return bool(len(rows)) and bool(rows.isin(self._trials.tested_rows(batch)).all())
+    def untested(self, batch: str, rows: pd.Index) -> pd.Index:
+        """In random order. What this finder has tested counts, even if the cache could not be written."""
+        return _shuffled(rows[~rows.isin(self._trials.tested_rows(batch)) & ~rows.isin(self._tested)])
 
     def reports_with(self, task: str, wording: Wording) -> pd.DataFrame:
         """Every training report with a wording, where ``precedents`` may have seen only a sample."""
@@ -128,6 +131,10 @@ class ReasonFinder:
 def _stated(triaged: Triage, rows: pd.Index) -> pd.DataFrame:
     stated = triaged.scored.stated
     return pd.DataFrame("", index=rows, columns=SUMMARY_COLUMNS, dtype=str) if stated is None else stated.loc[rows]
+
+
+def _shuffled(rows: pd.Index) -> pd.Index:
+    return rows[pd.util.hash_array(rows.to_numpy()).argsort()]
 
 
 def _all_of(wanted: Wanted) -> pd.Index:

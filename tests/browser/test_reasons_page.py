@@ -26,15 +26,21 @@ def answer(page):
     return page.locator(".st-key-answer")
 
 
-def test_a_cell_of_the_heat_map_leads_to_its_sites_reasons_and_their_reports(page, visit):
-    visit("reasons", "task=site&view=map")
-    number = page.locator('.st-key-reasons-by-site text[aria-label*="Metastasis"][aria-label*="C50 Breast"]').last
-    count = number.text_content()
-    number.click()
-    expect(page.get_by_role("heading", name=f"Metastasis: {count}")).to_be_visible()
-    page.locator(".st-key-list-metastasis").get_by_role("button").click()
+def test_the_flow_and_the_treemap_lead_to_their_reports(page, visit):
+    visit("", "")
+    node = page.locator(".sankey-node", has_text="Held for review")
+    count = re.search(r": ([\d,]+)", node.text_content())[1]
+    node.locator("rect").first.click()
     expect(answer(page)).to_contain_text(f"{count} reports found")
-    expect(page.locator(".dac-reason")).to_contain_text("takes the model's doubt from")
+    visit("reasons", "task=site")
+    expect(answer(page)).to_contain_text("commonest reasons")
+    tile = page.locator(".slice", has_text="Metastasis").first
+    count = re.search(r"\d+", tile.text_content())[0]
+    tile.click()
+    expect(answer(page)).to_contain_text(f"{count} reports found")
+    expect(page.locator(".dac-reason")).to_contain_text("Metastasis")
+    page.go_back()
+    expect(page.get_by_role("heading", name=f"Metastasis: {count}")).to_be_visible()
 
 
 def test_a_clicked_bar_lists_its_reports_with_the_word_marked_and_one_back_returns(page, visit):
@@ -45,6 +51,7 @@ def test_a_clicked_bar_lists_its_reports_with_the_word_marked_and_one_back_retur
     expect(answer(page)).to_contain_text(f"{count} reports found")
     expect(page.locator(".st-key-report-text .sought").first).to_contain_text(re.compile("metast", re.IGNORECASE))
     expect(page).to_have_url(re.compile("reports.*outcome=abstained"))
+    assert "metast" not in page.url
     assert "\u2060" not in page.get_by_role("heading", name=re.compile("^Report R")).inner_text()
     page.go_back()
     expect(bar).to_be_visible()

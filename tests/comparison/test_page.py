@@ -11,6 +11,7 @@ from dac_core.store.comparisons import ComparisonFolder
 from dac_core.store.study import StudyFolder
 from dac_core.workflows import worker
 from dac_core.workflows.compare.opening import alternatives_of
+from dac_core.workflows.library import note_use
 
 TABS = {
     "Scores": "micro F",
@@ -98,7 +99,8 @@ def test_a_typed_folder_opens_and_a_cell_lists_its_reports(app, folder, tmp_path
     assert "has not been compared" in said(app)
 
 
-def test_a_model_is_retrained_in_the_background_and_switched_to(app, study):
+def test_a_model_is_retrained_in_the_background_and_switched_to(app, study, folder, made_study, monkeypatch):
+    open_typed(app, folder)
     assert "codes with **model quick**" in said(app, part="change")
     click(app, "Count the labels first")
     assert any("no new labels" in line.value for line in app.markdown)
@@ -109,8 +111,30 @@ def test_a_model_is_retrained_in_the_background_and_switched_to(app, study):
     click(app, "See what it fixes and breaks")
     assert "in place of model quick, model v2 fixes **0** and breaks **0**" in said(app)
     said(app, part="change")
+    note_use(study.path)
+    monkeypatch.setenv("DAC_STUDY", str(made_study))  # As if the dashboard had been started on another study.
     click(app, "Code with model v2")
     assert "codes with **model v2**" in said(app)
+    click(app, "Add labelled reports first")
+    assert app.session_state["choice-data"] == "Add a batch"
+
+
+def test_an_opened_folder_does_not_outlive_its_study(app, folder, made_study):
+    note_use(made_study)
+    open_typed(app, folder)
+    assert "Showing the folder" in said(app)
+    picker = app.sidebar.selectbox("study-picker")
+    picker.set_value(next(name for name in picker.options if name not in (picker.value, "demo")))
+    assert "Showing the folder" not in said(app)
+
+
+def test_a_compared_report_opens_as_itself_though_an_added_batch_was_chosen(two_models, monkeypatch, app_around_pages):
+    monkeypatch.setenv("DAC_STUDY", str(two_models))
+    app = AppTest.from_file(str(APP_ROOT / "app.py"), default_timeout=60).switch_page("pages/models.py").run()
+    said(app, batch=StudyFolder(two_models).manifest.batches[-1].name, look="Confusions")
+    report_id = app.dataframe[0].value["Report"].iloc[0]
+    click(app, "See which words drove the active model")
+    assert app.header[0].value.replace("\\", "") == f"Report {report_id}"
 
 
 def test_a_candidate_is_tried_on_recent_nights(two_models, monkeypatch, app_around_pages):

@@ -50,7 +50,7 @@ def open_page(tmp_path, monkeypatch, study_copy, app_around_pages):
 
     def open_page():
         app = AppTest.from_file(ROOT / "app.py", default_timeout=120)
-        return run(app.run().switch_page("pages/data.py"))
+        return run(app.switch_page("pages/data.py"))
 
     return open_page
 

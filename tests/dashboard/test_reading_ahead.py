@@ -44,17 +44,6 @@ def test_the_reasons_page_finds_its_reasons_ready(overview, prepared, monkeypatc
     assert "commonest reasons are" in reasons_page(app)
 
 
-def test_the_other_sites_reasons_are_found_while_one_sites_are_read(overview, prepared, monkeypatch):
-    app = overview(prepared)
-    app.session_state["selection"].update(task="site", site="C50")
-    reasons_page(app)
-    reading_ahead._READER.submit(int).result()
-    monkeypatch.setattr(ReasonFinder, "of_stored", refuse)
-    app.session_state["selection"].update(site="C34", view="map")
-    reasons_page(app)
-    assert any("for that site's reasons" in caption.value for caption in app.caption)
-
-
 def test_a_failure_in_reading_ahead_leaves_the_work_to_the_page(overview, prepared, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(ReasonFinder, "of_stored", refuse)

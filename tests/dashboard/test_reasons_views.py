@@ -1,3 +1,4 @@
+import json
 import re
 import shutil
 
@@ -5,9 +6,12 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from dac_core import read_reports
-from dac_core.locations import APP_ROOT
+from dac_core.dashboard.reasons import focus, reasons_panel
+from dac_core.locations import APP_ROOT, EXAMPLE_REPORTS
 from dac_core.reasons.concepts import Concept
+from dac_core.store import cache
 from dac_core.store.study import StudyFolder
+from dac_core.views.flows import UNTESTED
 from dac_core.workflows import reasons
 from dac_core.workflows.batches import add_batch
 
@@ -23,7 +27,7 @@ def open_page(monkeypatch, study, app_around_pages):
         monkeypatch.setenv("DAC_STUDY", str(at))
         app = AppTest.from_file(str(APP_ROOT / "app.py"), default_timeout=120)
         app.session_state["selection"] = dict(choices)
-        app.run().switch_page(f"pages/{page}.py").run()
+        app.switch_page(f"pages/{page}.py").run()
         assert not app.exception
         assert not app.error
         return app
@@ -40,7 +44,7 @@ def said(app):
     ("choices", "sentence"),
     [
         ({}, "What to do:"),
-        ({"task": "site", "view": "map"}, "The commonest reasons are"),
+        ({"task": "site"}, "The commonest reasons are"),
         ({"task": "site", "view": "labs"}, "By lab, the share runs from"),
         ({"task": "histology", "view": "disagreements"}, "widest disagreement"),
         ({"task": "grade", "view": "disagreements"}, "doesn't give grade"),
@@ -111,3 +115,45 @@ def test_a_named_reason_shows_among_the_others(open_page, study, tmp_path):
     copy = StudyFolder(shutil.copytree(study, tmp_path / "study"))
     copy.concepts.save([Concept("Short", shorter_than=60)], edited_from=())
     assert "Short: " in said(open_page(at=copy.path, task="histology"))
+
+
+def tiles(app):
+    """The treemap's reports, by site and reason."""
+    [tree] = json.loads(app.get("plotly_chart")[0].proto.spec)["data"]
+    return {tuple(pick): count for pick, count in zip(tree["customdata"], tree["values"], strict=True) if pick[1]}
+
+
+def test_the_treemap_holds_every_held_report_once_and_a_tile_lists_its_own(open_page):
+    app = open_page(task="site")
+    counts = tiles(app)
+    assert f"**{sum(counts.values()):,} of" in said(app)
+    listed = open_page("reports", task="site", site="C50", outcome="abstained", reason="metastasis")
+    assert f"**{counts['C50', 'metastasis']} reports** found" in said(listed)
+
+
+@pytest.mark.parametrize("can_keep", [True, False])
+def test_the_page_is_drawn_before_any_report_is_tested_and_fills_in(open_page, study, tmp_path, monkeypatch, can_keep):
+    copy = shutil.copytree(study, tmp_path / "study", ignore=shutil.ignore_patterns("trials-*"))
+    whole, drawn, draw = tiles(open_page(task="behavior")), [], reasons_panel.reasons_treemap
+    monkeypatch.setattr(focus, "_FIRST_PORTION", sum(whole.values()) // 2)
+    monkeypatch.setattr(reasons_panel, "reasons_treemap", lambda *given: drawn.append(given[0]) or draw(*given))
+    if not can_keep:
+        monkeypatch.setattr(cache, "write_table", lambda *_: None)
+    assert tiles(open_page(at=copy, task="behavior")) == whole
+    untested = [(reasons == UNTESTED).sum() for reasons in drawn]
+    assert (untested[0], untested[-1], len(untested) > 2) == (sum(whole.values()), 0, True)
+
+
+def test_a_benign_report_is_set_aside_and_nothing_else(open_page):
+    app = open_page("explain")
+    app.text_area("pasted").set_value("Left breast, core biopsy: Fibroadenoma. Negative for malignancy.").run()
+    shown = said(app) + " ".join(part.proto.body for part in app.get("html"))
+    assert ("Set aside as not" in shown, "Held for" in shown, "Malignant" in shown) == (True, False, False)
+
+
+def test_the_panel_names_its_report_among_several_uploads(open_page):
+    app = open_page("explain", source="upload")
+    files = [(path.name, path.read_bytes(), "text/plain") for path in sorted(EXAMPLE_REPORTS.glob("*.txt"))[:2]]
+    app.file_uploader("uploader").set_value(files).run()
+    next(button for button in app.button if button.label == "Next").click().run()
+    assert app.header[0].value.replace("\\", "") == f"Report {app.dataframe[0].value['Report'].iloc[1]}"

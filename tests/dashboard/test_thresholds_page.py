@@ -1,10 +1,13 @@
+import json
 import re
 
+import pandas as pd
 import pytest
 from lxml import html
 from streamlit.testing.v1 import AppTest
 
 from dac_core import open_study, read_reports
+from dac_core.dashboard.common import sidebar
 from dac_core.locations import APP_ROOT
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.batches import add_batch
@@ -17,8 +20,8 @@ def open_page(monkeypatch, study_copy, app_around_pages):
     monkeypatch.setenv("DAC_STUDY", str(study_copy))
 
     def opened(page="thresholds", **choices):
-        app = AppTest.from_file(str(APP_ROOT / "app.py"), default_timeout=60).run()
-        app.session_state["selection"].update({name.replace("_", "-"): value for name, value in choices.items()})
+        app = AppTest.from_file(str(APP_ROOT / "app.py"), default_timeout=60)
+        app.session_state["selection"] = {name.replace("_", "-"): value for name, value in choices.items()}
         app.switch_page(f"pages/{page}.py").run()
         assert not app.exception
         assert not app.error
@@ -147,3 +150,46 @@ def test_a_change_holds_though_the_browser_sends_it_with_an_older_address(open_p
     app.query_params = {"accuracy": "70"}
     app.number_input(key="choice-confidence").set_value(90).run()
     assert [app.number_input(key=f"choice-{name}").value for name in ("accuracy", "confidence")] == [80, 90]
+
+
+def test_a_bookmarked_slider_counts_only_under_its_own_policy(open_page, study_copy):
+    bookmark = dict(open_page(at_site="0.9").query_params)
+    open_study(study_copy).certify("site", 0.85)
+    for address in (bookmark, {"at-site": "22"}):
+        app = AppTest.from_file(str(APP_ROOT / "app.py"), default_timeout=60)
+        app.query_params = address
+        assert "At these certified thresholds" in said(app.switch_page("pages/thresholds.py").run())
+
+
+def test_recalibrating_keeps_the_whole_goal_and_owns_up_to_its_reports(open_page, add, study_copy):
+    batch = add(["text", "site"])
+    open_study(study_copy).certify("site", 0.81, 0.9)
+    app = open_page(tab="Drift", batch=batch)
+    click(app, "Recalibrate on these reports")
+    click(app, "Certify")
+    saved = StudyFolder(study_copy).policies.saved()
+    goal = saved.certificate.goal
+    assert (goal.tasks, goal.accuracy, goal.confidence, goal.registry) == (("site",), 0.81, 0.9, "Lakeside")
+    assert f"{len(saved.certificate.evidence.rows):,} of these reports certified" in said(open_page(batch=batch))
+    assert "of these reports certified" not in said(open_page())
+
+
+def test_each_band_of_the_flow_lists_its_reports(open_page, study_copy):
+    open_study(study_copy).certify(["site", "histology"], 0.85)
+    overview = open_page("overview")
+    assert "have site and histology right" in said(overview)
+    [flow] = json.loads(overview.get("plotly_chart")[0].proto.spec)["data"]
+    bands = dict(zip(flow["link"]["customdata"], flow["link"]["value"], strict=True))
+    out_of = pd.Series(flow["link"]["value"]).groupby(flow["link"]["source"]).sum().tolist()
+    assert out_of == [len(StudyFolder(study_copy).scored(roles=["test"])), bands["held"]]
+    for went in ("coded", list(bands)[-1]):
+        assert f"**{bands[went]:,} report" in said(open_page("reports", went=went))
+
+
+def test_the_demo_is_certified_once(open_page, study_copy, monkeypatch):
+    monkeypatch.setattr(sidebar, "demo_path", lambda: study_copy)
+    assert "have site, histology and behavior right" in said(open_page("overview"))
+    assert StudyFolder(study_copy).policies.find().certified
+    StudyFolder(study_copy).policies.activate("model")
+    open_page("overview")
+    assert active(study_copy) == "model"

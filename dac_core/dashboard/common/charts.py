@@ -1,13 +1,27 @@
-"""Drawing a chart, with a button that saves it as SVG."""
+"""Drawing a chart, with a button that saves it as SVG, and hearing which mark is clicked."""
 
 from collections.abc import Callable
 from typing import Any
 
 import altair as alt
 import streamlit as st
+from plotly.graph_objects import Figure
 from streamlit.delta_generator import DeltaGenerator
 
 from dac_core.views.document import Chart, to_svg
+
+# Streamlit passes on no click on a flow diagram, and lets one on a treemap zoom in.
+_HEAR_CLICKS = """
+export default ({ data, setTriggerValue }) => {
+  const pick = (event) => {
+    setTriggerValue("picked", event.points[0].customdata);
+    return false;
+  };
+  const listen = (click) => click.target.closest(`.st-key-${data.key} .js-plotly-plot`)?.once(data.event, pick);
+  document.addEventListener("click", listen, true);
+  return () => document.removeEventListener("click", listen, true);
+};
+"""
 
 
 def show_chart(chart: Chart, name: str) -> DeltaGenerator:
@@ -52,3 +66,13 @@ def clickable(chart: alt.Chart | alt.LayerChart, key: str, on_click: Callable[[d
     with st.container(key=key, gap=None):
         st.altair_chart(chart, key=widget, on_select=clicked, selection_mode="picked", width="stretch")
         _download_svg(chart, key)
+
+
+def clickable_figure(figure: Figure, key: str) -> Any:
+    """Draw a Plotly figure, and give the ``customdata`` of the mark that has just been clicked, if one has."""
+    saving = {"modeBarButtons": [["toImage"]], "toImageButtonOptions": {"format": "svg", "filename": key}}
+    event = "plotly_treemapclick" if figure.data[0].type == "treemap" else "plotly_click"
+    with st.container(key=key, gap=None):
+        st.plotly_chart(figure, config=saving)
+        listener = st.components.v2.component("figure_clicks", js=_HEAR_CLICKS)
+        return listener(key=f"clicks-{key}", data={"key": key, "event": event}, on_picked_change=lambda: None).picked

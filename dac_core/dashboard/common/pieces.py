@@ -17,7 +17,7 @@ _MARKDOWN = re.compile(r"[!-/:-@\[-`{-~]")
 _FOUND_LATER = re.compile(r"(?<=:)(?=//|[\w+-]+:)|(?<=@)(?=\S)|(?<=www)(?=\.)|(?<=[<>~-])(?=[-=>])", re.IGNORECASE)
 _EMPTY_SPAN = ":red[]"  # ends a run of text, and adds no character to what is copied
 
-EXPLORER_FILTERS = ("site", "outcome", "registry", "words", "reason", "bar", "id", "report", "explain")
+EXPLORER_FILTERS = ("site", "outcome", "registry", "words", "reason", "bar", "went", "id", "report", "explain")
 
 
 def plain(text: object) -> str:

@@ -19,7 +19,7 @@ SLIDER = "at-"  # starts the name of a data item's slider
 # Any other choice belongs to the study.
 _OWNERS = {
     **dict.fromkeys([STUDY, "reviewer"]),
-    **dict.fromkeys(["report", "registry", "compare"], BATCH),
+    **dict.fromkeys(["report", "registry", "compare", "went"], BATCH),
     **dict.fromkeys([POLICY, "candidate", "model", "against", "cell", "compared"], MODEL),
     **dict.fromkeys(["score", "together", "tasks"], POLICY),
 }

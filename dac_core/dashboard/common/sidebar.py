@@ -16,6 +16,7 @@ from dac_core.dashboard.common.view import View, open_folder
 from dac_core.jobs.job import Job
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.triage.policy import OWN_POLICY
+from dac_core.workflows.demo import certify_demo
 from dac_core.workflows.library import demo_path, known_studies, note_use
 
 
@@ -51,6 +52,8 @@ def pick_study() -> Path:
 
 def pick_view(path: Path) -> View:
     study = open_folder(path)
+    if path == demo_path():
+        certify_demo(study)
     saved = study.policies.find()
     selection.settle(selection.MODEL, study.model.sha256)
     selection.settle(selection.POLICY, sha256(f"{study.model.sha256}{saved!r}".encode()).hexdigest()[:8])

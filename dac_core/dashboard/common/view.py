@@ -11,13 +11,16 @@ from dac_core.dashboard.common.caching import cached
 from dac_core.explain.explanation import Explanation, Target
 from dac_core.reasons.abstentions import ALL_SITES
 from dac_core.store.explanations import ExplanationStore
+from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder, stamp_of
 from dac_core.store.word_index import containing
+from dac_core.triage.evaluation import Evaluation
 from dac_core.triage.outcomes import Triage, triage
 from dac_core.triage.policy import Policy
 from dac_core.triage.scored import ScoredReports
 from dac_core.views.guarantee import flattery_caveat
-from dac_core.views.words import task_title
+from dac_core.views.words import SPLIT_PHRASES, task_title
+from dac_core.workflows.evaluate import unseen_splits
 
 
 def open_folder(path: Path) -> StudyFolder:
@@ -47,6 +50,17 @@ class View:
     @property
     def scored(self) -> ScoredReports:
         return self.study.explorable(self.batch)
+
+    @cached_property
+    def evaluation(self) -> Evaluation:
+        return Evaluation.of(self.policy, unseen_splits(self.study, self.policy))
+
+    @property
+    def flowing(self) -> tuple[str, Triage] | None:
+        """The reports that the Overview follows, after words for them: the added batch, or else the test reports."""
+        if self.batch != TRAINING_BATCH:
+            return f"reports of {self.study.batch(self.batch).title}", self.triaged
+        return next(((SPLIT_PHRASES[split], triaged) for split, triaged in self.evaluation.triaged.items()), None)
 
     @cached_property
     def flattery_caveat(self) -> str:

@@ -9,12 +9,14 @@ import streamlit as st
 from dac_core.dashboard.common import selection
 from dac_core.dashboard.common.pieces import EXPLORER_FILTERS, plain
 from dac_core.dashboard.common.view import View
-from dac_core.dashboard.reasons.focus import Focus, choose_task_and_site, shown_reasons
+from dac_core.dashboard.reasons.focus import Focus, all_reasons, choose_task_and_site
 from dac_core.dashboard.reasons.words_panel import groups_on_screen
 from dac_core.models.tokens import Vocabulary
 from dac_core.reasons.causes.catalogue import REASONS, describe, reason_called
 from dac_core.reasons.keywords import GROUPS, Search, parse_search
+from dac_core.views.flows import EVERY_REPORT, flow_of, rows_that_went
 from dac_core.views.outcomes import OUTCOME_TITLES
+from dac_core.views.words import task_title
 
 _WORDS_HELP = 'Reports with words that start like all of these. Put an exact word or phrase in quotes: "lymph node".'
 ANY = "all"
@@ -48,7 +50,19 @@ def choose_reports(view: View) -> Found:
         return Found(task, _rows_with_id(view.scored.reports, wanted), searches)
     for search in searches:
         rows = rows[view.containing([search.phrase], unread_too=True, whole=search.whole).loc[rows, search.phrase]]
-    return Found(task, _of_clicked_bar(view, rows, task, site, searches), searches)
+    return Found(task, _of_clicked_flow(view, _of_clicked_bar(view, rows, task, site, searches)), searches)
+
+
+def _of_clicked_flow(view: View, rows: pd.Index) -> pd.Index:
+    went = selection.recall("went")
+    if not went or view.flowing is None:
+        return rows
+    whose, triaged = view.flowing
+    with st.container(horizontal=True, vertical_alignment="center"):
+        which = "" if went == EVERY_REPORT else f" under “{task_title(went)}” on the Overview"
+        st.caption(plain(f"Only the {whose}{which}."), width="content")
+        st.button("List the others too", on_click=lambda: selection.remember(went=None), type="tertiary")
+    return rows[rows.isin(rows_that_went(flow_of(triaged), went))]
 
 
 def _of_reason(view: View, rows: pd.Index, task: str, site: str, outcome: str) -> pd.Index:
@@ -61,7 +75,7 @@ def _of_reason(view: View, rows: pd.Index, task: str, site: str, outcome: str) -
     reason = selection.choose("Reason", "reason", titles, default=bookmarked if bookmarked in titles else ANY)
     if reason == ANY:
         return rows
-    table = shown_reasons(Focus(view, task, site, "wrong" if outcome == "wrong" else "abstained"))
+    table = all_reasons(Focus(view, task, site, "wrong" if outcome == "wrong" else "abstained"))
     return rows[rows.isin(table.index[table["reason"] == reason])]
 
 

@@ -13,13 +13,15 @@ from dac_core.dashboard.common.view import View
 from dac_core.reasons.abstentions import ALL_SITES, Subject, browsing_sites, fullest_view
 from dac_core.reasons.concepts import Concept
 from dac_core.store.study import StudyFolder
+from dac_core.triage.evaluation import headline_tasks
 from dac_core.triage.outcomes import Triage
 from dac_core.triage.policy import Policy
 from dac_core.views.reasons import SUBJECT_NOUNS
 from dac_core.views.words import counted
 from dac_core.workflows.reasons import ReasonFinder, rows_needing_reasons
 
-WAIT = "Finding the reasons. The first time, this reads every report, and can take a minute."
+WAIT = "Finding the reasons"
+_FIRST_PORTION, _LARGEST_PORTION = 64, 512
 
 
 @cached(4)
@@ -44,21 +46,21 @@ class Focus:
         """The reports that need a reason."""
         return rows_needing_reasons(self.view.triaged, self.task, self.subject).intersection(self.site_rows)
 
-    def reasons(self) -> pd.DataFrame:
-        """The ``reason_table`` of ``rows`` or, in a very large study, of a random part of them."""
-        view = self.view
-        rows = tuple(finder_of(view.study).affordable(view.batch, self.rows).tolist())
-        return _reasons(
-            view.study,
-            view.batch,
-            view.policy,
-            self.task,
-            self.subject,
-            hash(rows),
-            view.study.concepts.load(),
-            view.triaged,
-            rows,
-        )
+    @cached_property
+    def sampled(self) -> pd.Index:
+        """``rows`` or, in a very large study, a random part of them."""
+        return finder_of(self.view.study).affordable(self.view.batch, self.rows)
+
+    @cached_property
+    def untested(self) -> pd.Index:
+        """Those of ``sampled`` whose reasons someone would have to wait for, in random order."""
+        return finder_of(self.view.study).untested(self.view.batch, self.sampled)
+
+    def reasons(self, rows: pd.Index) -> pd.DataFrame:
+        """The ``reason_table`` of some of ``rows``."""
+        view, wanted = self.view, rows.sort_values()
+        basis = (self.subject, hash(tuple(wanted.tolist())), view.study.concepts.load())
+        return _reasons(view.study, view.batch, view.policy, self.task, *basis, view.triaged, wanted)
 
     def label(self, code: str) -> str:
         return self.view.study.names.label(self.task, code)
@@ -76,39 +78,58 @@ def _reasons(
     subject: Subject,
     which_rows: int,
     concepts: tuple[Concept, ...],
-    _decisions: Triage,
-    _rows: tuple[int, ...],
+    _triaged: Triage,
+    _rows: pd.Index,
 ) -> pd.DataFrame:
-    return finder_of(study).of_stored(batch, _decisions, {task: pd.Index(_rows, dtype="int64")}, subject)[task]
+    return finder_of(study).of_stored(batch, _triaged, {task: _rows}, subject)[task]
+
+
+def all_reasons(focus: Focus) -> pd.DataFrame:
+    """The reasons of ``focus.sampled``, however long they take, with a note on what that leaves out."""
+    _say_if_sampled(focus)
+    with st.spinner(WAIT, show_time=True):
+        return focus.reasons(focus.sampled)
 
 
 def shown_reasons(focus: Focus) -> pd.DataFrame:
-    """``focus.reasons``, with a note on what it leaves out."""
+    """The reasons that need no waiting for. The page must end with ``fill_in``."""
+    _say_if_sampled(focus)
+    ready, total = focus.sampled.difference(focus.untested), len(focus.sampled)
+    if len(ready) < total:
+        st.progress(len(ready) / total, f"Testing causes: {len(ready):,} of {total:,} reports so far, drawn at random")
     with st.spinner(WAIT):
-        table = focus.reasons()
-    if len(table) < len(focus.rows):
-        total = counted(len(focus.rows), SUBJECT_NOUNS[focus.subject])
-        st.caption(f"Reasons are counted in a random {len(table):,} of the {total}. `dac reasons` finds the rest.")
-    return table
+        return focus.reasons(ready)
 
 
-@cached(8)
-def opening_view(view: View) -> tuple[str, str]:
-    """The task and site with most to see."""
-    return fullest_view(view.triaged) or (view.study.tasks[0], ALL_SITES)
+def fill_in(focus: Focus) -> None:
+    """Test some more reports, and draw the page again, until none is left. A click is heard meanwhile."""
+    if len(focus.untested):
+        selection.publish_address()
+        ready = focus.sampled.difference(focus.untested)
+        focus.reasons(ready.union(focus.untested[: min(max(len(ready), _FIRST_PORTION), _LARGEST_PORTION)]))
+        st.rerun()
+
+
+def _say_if_sampled(focus: Focus) -> None:
+    if len(focus.sampled) < len(focus.rows):
+        part = f"{len(focus.sampled):,} of the {counted(len(focus.rows), SUBJECT_NOUNS[focus.subject])}"
+        st.caption(f"Reasons are counted in a random {part}. `dac reasons` finds the rest.")
+
+
+def opening_task(view: View) -> str:
+    """The data item that costs most reviews. The sliders don't change it."""
+    policy = view.saved_policy
+    return str(view.decisions_under(policy).abstained[list(headline_tasks(policy))].sum().idxmax())
 
 
 def choose_task_and_site(view: View) -> tuple[str, str]:
-    task = selection.choose("Data item", "task", view.task_titles)
+    task = selection.choose("Data item", "task", view.task_titles, default=opening_task(view))
     sites = [ALL_SITES, *sorted(set(browsing_sites(view.scored).unique()) - {""})]
     note = "As the registry coded it or, where it has not, as the model does."
     return task, selection.choose("Site", "site", {site: view.site_label(site) for site in sites}, help=note)
 
 
 def choose_focus(view: View) -> Focus:
-    if not selection.recall("task"):
-        task, site = opening_view(view)
-        selection.remember(task=task, site=selection.recall("site", site))
     with st.container(horizontal=True, vertical_alignment="bottom", gap="medium"):
         task, site = choose_task_and_site(view)
         wrong = selection.switch("Explain", "subject", {"abstained": "Held reports", "wrong": "Wrong answers"})

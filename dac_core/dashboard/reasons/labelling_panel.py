@@ -21,6 +21,8 @@ def show_labelling(focus: Focus) -> str:
         say_none(focus)
         return ""
     view, scored, table = focus.view, focus.view.scored, shown_reasons(focus)
+    if len(focus.untested):
+        return ""
     code_counts = finder_of(view.study).precedents(focus.task).code_counts
     st.header("Rare codes", anchor=False)
     rare = rare_codes(table, code_counts)

@@ -1,11 +1,10 @@
-"""Getting the Abstention reasons page, and then its slowest tabs, ready while the user reads something else."""
+"""Getting the Abstention reasons page ready while the user reads something else."""
 
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 
 from dac_core.dashboard.common.caching import cached
 from dac_core.dashboard.common.view import View
-from dac_core.dashboard.reasons.focus import Focus, finder_of, opening_view
+from dac_core.dashboard.reasons.focus import Focus, opening_task
 from dac_core.reasons.abstentions import ALL_SITES
 from dac_core.store.study import StudyFolder
 
@@ -19,24 +18,14 @@ def read_ahead(view: View) -> None:
         _start(view.study, view.batch, view)
 
 
-def read_tabs_ahead(focus: Focus) -> None:
-    """For the first focus alone: work in the background slows each click that it overlaps."""
-    _start_tabs(focus.view.study, focus.view.batch, focus)
-
-
 @cached(8)
 def _start(study: StudyFolder, batch: str, _view: View) -> None:
-    _READER.submit(lambda: _find_reasons(Focus(_view, *opening_view(_view))))
+    _READER.submit(_read, _view)
 
 
-@cached(8)
-def _start_tabs(study: StudyFolder, batch: str, _focus: Focus) -> None:
-    view, task = _focus.view, _focus.task
-    _READER.submit(_find_reasons, replace(_focus, site=ALL_SITES))
-    for kind in ("class", view.policy.doubt_output(task)):
-        _READER.submit(view.top_words, task, kind)
-
-
-def _find_reasons(focus: Focus) -> None:
-    if finder_of(focus.view.study).has_tested(focus.view.batch, focus.rows):
-        focus.reasons()
+def _read(view: View) -> None:
+    focus = Focus(view, opening_task(view), ALL_SITES)
+    if focus.untested.empty:
+        focus.reasons(focus.sampled)
+        for kind in ("class", view.policy.doubt_output(focus.task)):
+            view.top_words(focus.task, kind)

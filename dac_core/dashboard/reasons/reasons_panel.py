@@ -1,19 +1,22 @@
 """A site's reasons, ranked by the reviews that they cost, each with an example and what to do; and their editor."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import pandas as pd
 import streamlit as st
 
 from dac_core.dashboard.common import selection
-from dac_core.dashboard.common.charts import clickable
+from dac_core.dashboard.common.charts import clickable, clickable_figure
 from dac_core.dashboard.common.pieces import download, go_to, plain, showing_errors
 from dac_core.dashboard.reasons.focus import Focus, say_none, shown_reasons
+from dac_core.reasons.abstentions import ALL_SITES, browsing_sites
 from dac_core.reasons.causes import catalogue
-from dac_core.reasons.causes.shares import example_of, reason_shares
+from dac_core.reasons.causes.shares import example_of, reason_shares, reasons_by
 from dac_core.reasons.concepts import Concept, parse_words
 from dac_core.store.study import StudyFolder
-from dac_core.views.reasons import codes_sentence, evidence_html, reasons_summary, shares_chart
+from dac_core.views.flows import UNTESTED, reasons_treemap
+from dac_core.views.reasons import SUBJECT_NOUNS, codes_sentence, evidence_html, reasons_summary, shares_chart
 from dac_core.views.words import counted
 from dac_core.workflows.reasons import reason_listing
 
@@ -36,6 +39,10 @@ def show_reasons(focus: Focus) -> str:
         _offer_editing(focus.view.study)
         return ""
     view, table = focus.view, shown_reasons(focus)
+    if focus.site == ALL_SITES:
+        _show_sites(focus, table)
+    if table.empty:
+        return ""
     shares = reason_shares(table)
     clickable(
         shares_chart(shares, focus.subject), "reasons-chart", lambda bar: focus.list_reports(reason=bar["reason"])
@@ -48,9 +55,32 @@ def show_reasons(focus: Focus) -> str:
     for reason, row in examples.items():
         _show_reason(focus, by_reason[reason], row, texts[row])
     with st.container(horizontal=True):
-        download(lambda: reason_listing(view.triaged, focus.task, table), "reasons", "Download each report's reason")
-        _offer_editing(view.study)
-    return reasons_summary(shares, lambda title: f"**{plain(title)}**")
+        if focus.untested.empty:  # Until then the file would lack reports, and the editor would be closed.
+            listing = partial(reason_listing, view.triaged, focus.task, table)
+            download(listing, "reasons", "Download each report's reason")
+            _offer_editing(view.study)
+    return "" if len(focus.untested) else reasons_summary(shares, lambda title: f"**{plain(title)}**")
+
+
+def _show_sites(focus: Focus, table: pd.DataFrame) -> None:
+    sites = browsing_sites(focus.view.scored)
+    reasons = table["reason"].reindex(focus.sampled, fill_value=UNTESTED)
+    if not sites.any():
+        return
+    with st.container(horizontal=True, vertical_alignment="center"):
+        st.caption(
+            f"Area counts {SUBJECT_NOUNS[focus.subject]}s, and a stronger colour is a larger share of the site's "
+            "reports. **Click a reason** to list its reports, or a site to see it alone."
+        )
+        if focus.untested.empty:
+            download(lambda: reasons_by(table, sites).rename(columns={"group": "site"}), "reasons-by-site")
+    figure = reasons_treemap(reasons, sites, partial(focus.view.study.names.label, "site"), focus.subject)
+    match clickable_figure(figure, "treemap"):
+        case [site, reason] if reason not in ("", UNTESTED):
+            focus.list_reports(site=site, reason=reason)
+        case [site, _]:
+            selection.remember(site=site)
+            st.rerun()
 
 
 def _show_reason(focus: Focus, reports: pd.DataFrame, example: int, text: str) -> None:
