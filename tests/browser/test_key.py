@@ -1,6 +1,7 @@
 """Only a browser that has been given the key gets anything from the dashboard."""
 
 import os
+import signal
 import sys
 import time
 from contextlib import closing
@@ -86,6 +87,8 @@ def test_the_owner_gets_in_with_no_step_and_again_after_a_restart(browser, train
             page.goto(opened.read_text().strip())
             expect(page.get_by_text("Synthetic demo data")).to_be_visible()
             assert key not in page.url
+            server.send_signal(signal.SIGINT)
+            assert server.wait(30) == 0
             page.goto("about:blank")
         # A page's own address as the first request also makes Streamlit run that page without app.py.
         with running(*command, port=port, home=tmp_path):

@@ -1,7 +1,9 @@
 """Starting Streamlit so that patient data stays on this machine."""
 
 import os
+import signal
 import socket
+import sys
 import threading
 import tomllib
 import webbrowser
@@ -31,6 +33,9 @@ def serve(study: Path | None, port: int | None) -> None:
     if study is not None:
         os.environ[STUDY_VARIABLE] = str(study)
     clear_killed_jobs()
+    # The server shuts down, and then passes the signal on. Being stopped is how this command ends, not a failure.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, lambda *_: sys.exit())
     cli.main(arguments, prog_name="dac app")
 
 
