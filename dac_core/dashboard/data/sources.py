@@ -1,7 +1,7 @@
 """Where reports and labels come from: an upload, a path on this computer, or the public TCGA reports."""
 
 import os
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,9 +17,19 @@ from dac_core.files import make_private_folder
 from dac_core.locations import home
 from dac_core.reports import tcga
 from dac_core.reports.files import as_sources
+from dac_core.reports.formats.choose import needs_encoding
 from dac_core.reports.read import Source
 
 UPLOAD, PATH = "Upload", "A path on this computer"
+_ENCODINGS = {
+    "windows-1252": "Western European",
+    "windows-1250": "Central European",
+    "windows-1251": "Cyrillic",
+    "windows-1253": "Greek",
+    "windows-1254": "Turkish",
+    "windows-1257": "Baltic",
+    "iso-8859-2": "Latin-2",
+}
 _KEPT = "data-kept"
 
 Value = TypeVar("Value")
@@ -67,6 +77,25 @@ def on_disk(path: Path) -> Given:
     as_sources(path)
     facts = path.stat()
     return Given(path.name, (path, facts.st_mtime_ns, facts.st_size), lambda: path)
+
+
+def ask_for_encoding(form: str, key: Hashable, sources: Sequence[Callable[[], Source]]) -> str:
+    """The name that the user gives, or "". The question only shows for files that raise it."""
+    if not kept(f"{form}-encoding", key, lambda: any(needs_encoding(one()) for one in sources), "Looking at the files"):
+        return ""
+    chosen = st.selectbox(
+        "Encoding",
+        list(_ENCODINGS),
+        index=None,
+        format_func=lambda name: f"{name} ({_ENCODINGS[name]})" if name in _ENCODINGS else name,
+        key=f"{form}-encoding",
+        help="Some text is not Unicode. If its accented letters come out wrong, choose or type its encoding.",
+        placeholder="windows-1252 is assumed",
+        accept_new_options=True,
+        persist_state="session",
+        width=360,
+    )
+    return chosen or ""
 
 
 def kept(name: str, key: Hashable, make: Callable[[], Value], doing: str) -> Value:

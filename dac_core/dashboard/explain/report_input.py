@@ -9,7 +9,7 @@ from dac_core.dashboard.common import selection
 from dac_core.dashboard.common.pieces import plain
 from dac_core.dashboard.common.uploads import ask_for_uploads
 from dac_core.dashboard.common.view import View
-from dac_core.dashboard.data.sources import forget_kept, kept
+from dac_core.dashboard.data.sources import ask_for_encoding, forget_kept, kept
 from dac_core.locations import EXAMPLE_REPORTS
 from dac_core.reports.limits import REPORT_CHARACTERS
 from dac_core.store.batches import truncation_lines
@@ -57,8 +57,11 @@ def _uploaded(view: View) -> tuple[pd.Series, ScoredReports] | None:
         forget_kept("upload")
         st.caption(FORMATS)
         return None
-    read = kept("upload-read", uploads.ids, lambda: read_reports(uploads.files), "Reading")
-    basis = (uploads.ids, view.study.stamp, model.sha256)
+    encoding = ask_for_encoding("upload", uploads.ids, [lambda: uploads.files])
+    read = kept(
+        "upload-read", (uploads.ids, encoding), lambda: read_reports(uploads.files, encoding=encoding), "Reading"
+    )
+    basis = (uploads.ids, encoding, view.study.stamp, model.sha256)
     scored = kept("upload-scores", basis, lambda: score_new(view.study, [read.reports]), "Scoring")
     show_account([*read.account.lines(), *truncation_lines(scored.reports["word_count"], model.max_words)])
     return read.reports["text"], scored

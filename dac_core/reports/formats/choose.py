@@ -124,6 +124,15 @@ def table_starts(source: Source, rows: int = 0, encoding: str = "") -> Iterator[
                     yield table.headers, list(islice(table.rows, rows))
 
 
+def needs_encoding(source: Source) -> bool:
+    """Whether any file is text that isn't Unicode."""
+    for file in _files(source, ""):
+        with suppress(InputError):
+            if format_of(file, {}) not in _BINARY and code_page_characters(file):
+                return True
+    return False
+
+
 def format_of(file: File, choices: ColumnChoices, *, need_text: bool = True) -> str:
     """What a file starts with counts for more than its name: HL7 comes as .txt, and RTF as .doc."""
     head = file.head()
