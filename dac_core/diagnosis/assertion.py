@@ -75,7 +75,8 @@ def is_in_prose(mention: Mention, clauses: Clauses) -> bool:
     if mention.likely or is_definite or not (follows_in or WORD_CLASSES["concluding verb"].isdisjoint(before[-4:])):
         return False
     is_where_found = follows_in and not {"is", "are"}.isdisjoint(before)
-    return is_where_found or not WORD_CLASSES["prose"].isdisjoint(around)
+    is_defined = spelled[mention.phrase_end : mention.phrase_end + 2] in (["is", "a"], ["is", "an"])
+    return is_where_found or is_defined or not WORD_CLASSES["prose"].isdisjoint(around)
 
 
 def is_general_remark(mention: Mention, clauses: Clauses) -> bool:
@@ -256,7 +257,9 @@ def _link(
         is_list = cue.kind != "negation" and spelled[cue.first] != "without" and ends_list
         return "sure" if is_list or not names_cancer else "doubtful"
     if word in WORD_CLASSES["linking"]:
-        has_paused = any(gap & (COMMA | DASH) for gap in gaps[cue.end : at]) and "or" not in between
+        has_paused = "than" in between or (
+            any(gap & (COMMA | DASH) for gap in gaps[cue.end : at]) and "or" not in between
+        )
         # "No sign of" denies a cancer, and "no regression of" only something about it.
         is_about = word in ("of", "for", "by") and len(between) > 1 and between[-2] not in WORD_CLASSES["evidence"]
         is_definite = spelled[at] in ("the", "this") or spelled[first] == "the"
@@ -352,5 +355,6 @@ def _answer(clauses: Clauses, end: int) -> Mark | None:
     if spelled[mark.end : mark.end + 1] == ["of"]:
         return None  # "no. of foci"
     is_whole = mark.end in clauses.breaks or gaps[mark.end] & (LINE | STOP | COMMA | OPEN | CLOSE)
-    next_item_follows = any(gap & COLON for gap in gaps[mark.end + 1 : mark.end + 6])
+    pauses = (gap for gap in gaps[mark.end + 1 : mark.end + 6] if gap & (COLON | STOP | LINE))
+    next_item_follows = next(pauses, 0) & COLON
     return mark if is_whole or (next_item_follows and not clauses.is_lower_case(mark.end)) else None

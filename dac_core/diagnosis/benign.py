@@ -15,17 +15,19 @@ from dac_core.diagnosis.lexicon import PLACES, SIDES, Mark
 from dac_core.diagnosis.mentions import Mention
 from dac_core.diagnosis.spelling import plain
 from dac_core.diagnosis.vocabulary import WORD_CLASSES, is_real_word, kind_of
-from dac_core.diagnosis.words import COLON, COMMA, DASH, LINE, OPEN, SEMICOLON, SLASH, STOP
+from dac_core.diagnosis.words import COLON, COMMA, DASH, LINE, OPEN, SEMICOLON, STOP
 
 OBSERVING = CONCLUDING | {"comment", "microscopic", "frozen"}
 
 _WHERE = PLACES | {*SIDES, "part", "procedure"}
 _HARMLESS_MARKS = _WHERE | {"benign", "harmless", "negation", "list negation", "denial", "answer", "history", "likely"}
 _WARNINGS = ("doubt", "staging", "pending")
-# In a report with a word of the first class, the second class's words are no longer harmless.
-_ALARMING_WITH = {kind: f"alarming with {kind}" for kind in ("cytology", "marrow", "node", "neuraxis", "severity")}
+# In a report with a word of such a class, the words that are "alarming with" it are no longer harmless.
+_CONTEXTS = ("cytology", "marrow", "node", "severity")
+_NEURAXIS = ("C41.0", "C41.2", "C41.4", "C70", "C71", "C72", "C75.1", "C75.2", "C75.3")
 _MOST_PERCENT = {"blast": 4, "myeloblast": 4, "plasma": 9}
 _PAUSE = COMMA | COLON | SEMICOLON | STOP | LINE | DASH | OPEN
+_CODE = re.compile(r"[89][0-9]{3} ?/|[345] ?\+ ?[345]")
 _PERCENT = re.compile(r"([0-9]+(?:\.[0-9]+)?) ?(?:%|percent)")
 _OTHER_SCRIPT = re.compile("[\u3040-\ud7ff]+")
 _NAME = r"(?:(?:[A-Z]\.|[A-Z][a-z'’-]+|[A-Z]{5,}),? ?){1,3}\b"
@@ -86,6 +88,12 @@ def words_left_over(mentions: list[Mention], layout: Layout) -> Iterator[Mark]:
                 yield Mark(at, at + 1)
 
 
+def names_the_neuraxis(layout: Layout) -> bool:
+    """Whether a report names the brain, the spinal cord or the bones around them."""
+    is_named = any(mark.kind in PLACES and str(mark.value).startswith(_NEURAXIS) for mark in layout.marks)
+    return is_named or not WORD_CLASSES["neuraxis"].isdisjoint(layout.words.spelled)
+
+
 def has_another_script(text: str) -> bool:
     """Chinese, Japanese and Korean aren't split into words, so the reader would pass over them."""
     return _OTHER_SCRIPT.search(text) is not None
@@ -114,9 +122,9 @@ class _Account:
             if section.kind in OBSERVING or section.kind == "specimen"
             for word in self._spelled[section.first : section.end]
         }
-        self._alarming = frozenset().union(
-            *(WORD_CLASSES[words] for kind, words in _ALARMING_WITH.items() if not WORD_CLASSES[kind].isdisjoint(said))
-        )
+        contexts = [kind for kind in _CONTEXTS if not WORD_CLASSES[kind].isdisjoint(said)]
+        contexts += ["neuraxis"] if names_the_neuraxis(layout) else []
+        self._alarming = frozenset().union(*(WORD_CLASSES[f"alarming with {kind}"] for kind in contexts))
 
     def left_over_at(self, at: int, *, is_concluding: bool) -> Mark | None:
         if at in self._in_terms:
@@ -160,6 +168,9 @@ class _Account:
             return bool(kind)
         first, end = layout.clause(at, _REACH)
         first = max(first, part.body) if part else first
+        after = self._noun_phrase(Mark(at, at + 1))[1]
+        if layout.words.gaps[after] & COMMA or self._spelled[after : after + 1] in (["with"], ["type"]):
+            end = after  # In "clear cell, with a cyst" it doesn't describe the cyst.
         return in_heading or not is_concluding or part in self._has_tumor or self._has_finding(first, end)
 
     def _is_harmless_warning(self, mark: Mark) -> bool:
@@ -255,7 +266,7 @@ def _words_of_term(mention: Mention, layout: Layout) -> Iterator[int]:
 
 
 def _is_code_or_initials(layout: Layout, at: int) -> bool:
-    """So for "8140/3", and for "MM" or "ALL" where they don't read as the ordinary words."""
+    """So for "8140/3" and "3+4", and for "MM" or "ALL" where they don't read as the ordinary words."""
     spelled, gaps = layout.words.spelled, layout.words.gaps
     if spelled[at] == "mm":
         return not (at and spelled[at - 1][0].isdigit())
@@ -263,7 +274,7 @@ def _is_code_or_initials(layout: Layout, at: int) -> bool:
         return bool(gaps[at + 1] & _PAUSE) or (
             layout.is_lower_case(at + 1) and layout.words.written(at, at + 1) == "ALL"
         )
-    return bool(re.fullmatch(r"[89]\d{3}", spelled[at]) and gaps[at + 1] & SLASH)
+    return _CODE.match(layout.words.text, layout.words.starts[at]) is not None
 
 
 def _answers_an_organ(layout: Layout, at: int) -> bool:

@@ -169,19 +169,14 @@ class Layout(Clauses):
 
     def _sections(self, headings: list[Mark | Span]) -> list[Span]:
         starts = [(UNLABELLED, 0, 0)]
-        concluded = has_specimens = False
+        concluded = False
         for heading in sorted(headings, key=lambda heading: heading.first):
             current, _, body = starts[-1]
             if isinstance(heading, Span):
                 if current in ("specimen", "history") and self._opens_diagnosis(heading, current, body):
                     starts.append((UNLABELLED, heading.first, heading.first))
-                elif (
-                    current in _ASIDES
-                    and (concluded or has_specimens)
-                    and self._resumes_diagnosis(heading, starts[-4:])
-                ):
+                elif current in _ASIDES and self._resumes_diagnosis(heading, starts[-4:]):
                     starts.append(("diagnosis" if concluded else UNLABELLED, heading.first, heading.first))
-                has_specimens |= current in CONCLUDING
             elif current == "addendum" and concluded and heading.kind in ("diagnosis", "comment", "microscopic"):
                 continue
             elif heading.kind != "specimen" or current not in ("diagnosis", "synoptic", "addendum"):

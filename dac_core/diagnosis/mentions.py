@@ -7,7 +7,7 @@ from dac_core.diagnosis.layout import Layout, Span
 from dac_core.diagnosis.lexicon import Mark, Noun, Pattern, patterns_within
 from dac_core.diagnosis.results import Status
 from dac_core.diagnosis.vocabulary import WORD_CLASSES
-from dac_core.diagnosis.words import CLOSE, COLON, COMMA, DASH, LINE, OPEN, SEMICOLON, STOP, places_of
+from dac_core.diagnosis.words import CLOSE, COLON, COMMA, DASH, LINE, OPEN, QUESTION, SEMICOLON, STOP, places_of
 
 _REACH = 12
 _PAUSE = COMMA | OPEN | CLOSE | DASH | COLON | SEMICOLON
@@ -170,7 +170,7 @@ def _runs_on(layout: Layout, at: int) -> bool:
     if at not in layout.breaks:
         return True
     wraps = layout.is_lower_case(at) or layout.words.spelled[at - 1] in WORD_CLASSES["wrapping"]
-    return wraps and not layout.words.gaps[at] & (DASH | SEMICOLON)
+    return wraps and not layout.words.gaps[at] & (DASH | SEMICOLON | QUESTION)
 
 
 def _phrase_start(layout: Layout, at: int, noun: Noun, floor: int) -> int:

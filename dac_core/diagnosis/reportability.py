@@ -10,6 +10,7 @@ from dac_core.diagnosis.benign import (
     OBSERVING,
     benign_statement,
     has_another_script,
+    names_the_neuraxis,
     parts_without_finding,
     words_left_over,
 )
@@ -34,10 +35,11 @@ _TUMORS_OF_THE_BRAIN = frozenset(codes_in("8271-8272 8726 8728 9161 9350-9362 93
 # A mature teratoma and a mucinous adenoma are surely benign only here.
 _BENIGN_ONLY_IN = {"9080": ("C56",), "8470": ("C22", "C25", "C56"), "8480": ("C56",)}
 _BESIDE_THE_SPINE = ("C41", "C47", "C49", "C53", "C76")  # "Cervical" reads as the cervix.
-_UNGRADED = ("intraepithelial neoplasia", "squamous intraepithelial lesion")
+# These may mean a high-grade lesion, or be an old name of a cancer.
+_AMBIGUOUS = ("intraepithelial neoplasia", "squamous intraepithelial lesion", "leiomyoblastoma")
 # With a basal cell carcinoma, these say "skin" too.
 _IMPLYING_SKIN = frozenset({"punch", "eyelid", "canthus"})
-_SPINAL_LEVEL = re.compile(r"c[1-7]|t([1-9]|1[0-2])|l[1-5]|s[1-5]")
+_SPINAL_LEVEL = re.compile(r"c[1-7]|t([1-9]|1[0-2])|l[1-5]|s[1-5]|lumbar|thoracic|cervical")
 _LONGEST_HISTORY, _OPENING, _MOST_WORDS = 60, 12, 3000
 
 
@@ -64,9 +66,9 @@ def _judge_benign(term: Mention, subsite: str, other_sites: list[str], layout: L
     if subsite.startswith(_CENTRAL_NERVOUS_SYSTEM):
         return Verdict("yes", " of the brain or near it, where benign tumors are reportable too")
     is_borderline = term.behavior == "1" and term.histology not in _SURELY_BORDERLINE
-    is_ungraded = term.name in _UNGRADED and subsite[:3] != "C53"
+    is_ambiguous = term.name in _AMBIGUOUS and subsite[:3] != "C53"
     is_elsewhere = not subsite.startswith(_BENIGN_ONLY_IN.get(term.histology, ""))
-    if is_borderline or is_ungraded or is_elsewhere or term.histology in _NOW_MALIGNANT:
+    if is_borderline or is_ambiguous or is_elsewhere or term.histology in _NOW_MALIGNANT:
         return Verdict("unsure", ", which may or may not be reportable")
     if (
         term.histology in _TUMORS_OF_THE_BRAIN
@@ -81,13 +83,11 @@ def _is_near_the_brain_or_spine(term: Mention, layout: Layout) -> bool:
     """Or perhaps so: a tumor of a nerve, or at a level such as "L4", with no other organ named."""
     spelled, (first, end) = layout.words.spelled, _words_on_specimen(term, layout)
     places = [str(mark.value) for mark in layout.marks_in(first, end) if mark.kind in PLACES]
-    if any(place.startswith(_CENTRAL_NERVOUS_SYSTEM) for place in places):
-        return True
-    has_level = any(map(_SPINAL_LEVEL.fullmatch, spelled[first : term.first]))
+    has_level = any(map(_SPINAL_LEVEL.fullmatch, spelled[first : term.first])) and term.histology > "8110"
     if has_level and all(place.startswith(_BESIDE_THE_SPINE) for place in places):
         return True
     is_of_a_nerve = "9540" <= term.histology <= "9571" and all(place.startswith(("C41", "C47")) for place in places)
-    return is_of_a_nerve or not WORD_CLASSES["neuraxis"].isdisjoint(spelled)
+    return is_of_a_nerve or names_the_neuraxis(layout)
 
 
 def _is_now_called_niftp(tumor: TermGroup, layout: Layout) -> bool:
@@ -116,9 +116,11 @@ def _skin_exemption(tumor: TermGroup, layout: Layout) -> Verdict | None:
 
 def _is_skin_stated(term: Mention, layout: Layout) -> bool:
     """A cheek or an ear has a lining as well as a skin, so the specimen's own words must say which."""
-    words = set(layout.words.spelled[slice(*_words_on_specimen(term, layout))])
+    first, end = _words_on_specimen(term, layout)
+    words = set(layout.words.spelled[first:end])
+    organs = {mark.value[:3] for mark in layout.marks_in(first, end) if mark.kind == "name"} - {"C44", "C49", "C77"}
     says_skin = bool(words & WORD_CLASSES["skin"] or (term.histology in _BASAL and words & _IMPLYING_SKIN))
-    may_be_lining = term.histology not in _BASAL and not WORD_CLASSES["not skin"].isdisjoint(words)
+    may_be_lining = term.histology not in _BASAL and bool(organs or words & WORD_CLASSES["not skin"])
     return says_skin and not may_be_lining and WORD_CLASSES["anogenital"].isdisjoint(words)
 
 
