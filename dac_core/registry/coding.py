@@ -134,7 +134,7 @@ class Shown:
         if codes in earlier:
             raise InputError("Two primaries can't have the same codes.")
         if not self.blind:
-            action = log.ACCEPTED if codes == completed({}, self.offer) and not earlier else log.CORRECTED
+            action = log.ACCEPTED if codes == self.offer and not earlier else log.CORRECTED
         first, *further = [*earlier, codes]
         return Decision(action, first, blind=self.blind, rows=self.current, replaces=self.seen, further=tuple(further))
 

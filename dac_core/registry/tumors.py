@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import combinations
 from typing import NamedTuple
 
-from dac_core.registry.coding import Shown
+from dac_core.registry.coding import Shown, completed
 from dac_core.registry.log import (
     CODED,
     CONFLICT,
@@ -219,7 +219,7 @@ class Tumor:
             current=tuple(report.row for report in self.reports if report.current),
             report_id=self.cited[0].name,
             blind=self.is_blind,
-            offer={} if self.is_blind or gone else offer,
+            offer={} if self.is_blind or gone else completed({}, offer),
             required=tuple(dict.fromkeys(task for report in self.cited for task in report.required)),
             seen=tuple(entry.id for entry in self.seen),
             gone=gone,

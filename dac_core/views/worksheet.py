@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import xlsxwriter
 
-from dac_core.registry.coding import Codebook, Shown, completed
+from dac_core.registry.coding import Codebook, Shown
 from dac_core.registry.log import SKIPPED, WITHDRAWN, WITHOUT_CODES, once_each
 from dac_core.registry.tumors import Tumor
 from dac_core.registry.worksheets import ACCEPT, CORRECT, DECISION, ITEM, NOTE, REPORT, REVIEWER, Worksheet
@@ -89,7 +89,7 @@ def _model_view(codebook: Codebook, shown: Shown, item: WorksheetItem) -> str:
         lines.append(f"{'Reopened' if seen else 'Held'} because: {'; '.join(item.tumor.reasons)}")
     if shown.gone:
         return "\n".join([*lines, f"Put '{WITHDRAWN}' to take it off the record, or type all its codes to keep it."])
-    offer = completed({}, shown.offer)
+    offer = shown.offer
     label = partial(codebook.names.label, behavior=offer.get("behavior", ""))
     for task in codebook.tasks:
         lines.append(f"{task}: {f'offered {label(task, offer[task])}' if task in offer else 'none offered'}")
