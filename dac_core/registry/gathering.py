@@ -1,6 +1,7 @@
 """Gathering reports into tumors, each with an id and record numbers that stay as its reports come and go."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain, count
 
@@ -43,27 +44,27 @@ def gather(
     return tumors
 
 
-def record_numbers(tumors: Sequence[Tumor], used: Mapping[str, Mapping[int, list[int]]]) -> dict[int, list[int]]:
-    """By tumor id, each of its records' number among its patient's, given those that each patient's tumors have had.
+def record_numbers(tumors: Sequence[Tumor], given: Mapping[int, tuple[str, list[int]]]) -> dict[int, list[int]]:
+    """By tumor id, each of its records' number among its patient's.
 
-    A ``tumor_id`` that is a small number serves, unless another tumor has that number now. Otherwise it follows from
-    the tumor's id: a count would depend on which of a patient's tumors came first.
+    ``given`` has the patient and the numbers that these tumors, and all others of their patients, have had. For a new
+    tumor a ``tumor_id`` that is a small number serves, unless another tumor has that number now. Otherwise it follows
+    from the tumor's id: a count would depend on which of a patient's tumors came first.
     """
-    patients: dict[object, list[Tumor]] = {}
-    for tumor in sorted(tumors, key=lambda tumor: (_given_number(tumor) is None, tumor.id)):
-        patients.setdefault(tumor.patient_key or tumor.id, []).append(tumor)
+    used: dict[object, dict[int, list[int]]] = defaultdict(dict)
+    for number, (patient, numbers) in given.items():
+        used[patient or number][number] = numbers
     chosen: dict[int, list[int]] = {}
-    for own_tumors in patients.values():
-        ever = dict(used.get(own_tumors[0].patient_key, {}))
-        for tumor in own_tumors:
-            numbers = ever[tumor.id] = chosen[tumor.id] = list(ever.get(tumor.id, ()))
-            given = _given_number(tumor)
-            if not numbers and given is not None and all(given not in ever.get(one.id, ()) for one in own_tumors):
-                numbers.append(given)
-            start = tumor.id % len(_RECORD_NUMBERS)
-            in_turn = chain(_RECORD_NUMBERS[start:], _RECORD_NUMBERS[:start], count(_RECORD_NUMBERS.stop))
-            while len(numbers) <= len(tumor.further):
-                numbers.append(next(free for free in in_turn if all(free not in had for had in ever.values())))
+    in_use = {tumor.id for tumor in tumors}
+    for tumor in sorted(tumors, key=lambda tumor: (not _named_number(tumor), tumor.id)):
+        ever = used[tumor.patient_key or tumor.id]
+        wanted = given[tumor.id][1] if tumor.id in given else _named_number(tumor)
+        taken = {number for other, had in ever.items() if other in in_use and other != tumor.id for number in had}
+        numbers = ever[tumor.id] = chosen[tumor.id] = list(wanted) if taken.isdisjoint(wanted) else []
+        start = tumor.id % len(_RECORD_NUMBERS)
+        in_turn = chain(_RECORD_NUMBERS[start:], _RECORD_NUMBERS[:start], count(_RECORD_NUMBERS.stop))
+        while len(numbers) <= len(tumor.further):
+            numbers.append(next(free for free in in_turn if all(free not in had for had in ever.values())))
     return chosen
 
 
@@ -80,8 +81,8 @@ def families_of(reports: Iterable[Received]) -> dict[int, int]:
     return {row: min(rows) for _, rows in families for row in rows}
 
 
-def _given_number(tumor: Tumor) -> int | None:
-    return int(tumor.name) if tumor.name.isdecimal() and len(tumor.name) <= 2 else None
+def _named_number(tumor: Tumor) -> list[int]:
+    return [int(tumor.name)] if tumor.name.isdecimal() and len(tumor.name) <= 2 else []
 
 
 def _in_order(report: Received) -> tuple[object, ...]:

@@ -112,8 +112,7 @@ class TumorStore:
         for row, tumor in rows_among(self._connection, retired, tumors.c.first_row, had):
             had[row].append(tumor)
         gathered = gather(families, had, self._exists)
-        used = self._numbers_used({tumor.patient_key for tumor in gathered} - {""})
-        numbers = record_numbers(gathered, used)
+        numbers = record_numbers(gathered, self._numbers_given(gathered))
         self._retire({ids[0] for ids in had.values()} - set(numbers))
         if rows := [self._as_row(tumor, numbers[tumor.id]) for tumor in gathered]:
             self._connection.execute(tumors.insert().prefix_with("OR REPLACE"), rows)
@@ -123,12 +122,11 @@ class TumorStore:
     def _exists(self, number: int) -> bool:
         return bool(self._connection.exec_driver_sql("SELECT 1 FROM tumors WHERE id = ?", (number,)).first())
 
-    def _numbers_used(self, patients: Collection[str]) -> dict[str, dict[int, list[int]]]:
-        used: dict[str, dict[int, list[int]]] = {}
+    def _numbers_given(self, gathered: Sequence[Tumor]) -> dict[int, tuple[str, list[int]]]:
         query = select(*tumors.c["id", "patient_key", "numbers"])
-        for one in rows_among(self._connection, query, tumors.c.patient_key, patients):
-            used.setdefault(one.patient_key, {})[one.id] = json.loads(one.numbers)
-        return used
+        found = rows_among(self._connection, query, tumors.c.id, [tumor.id for tumor in gathered])
+        found += rows_among(self._connection, query, tumors.c.patient_key, {one.patient_key for one in gathered} - {""})
+        return {number: (patient, json.loads(numbers)) for number, patient, numbers in found}
 
     def _retire(self, ids: Collection[int]) -> None:
         for number in ids:

@@ -135,7 +135,8 @@ def test_ids_and_record_numbers_depend_neither_on_the_order_of_reports_nor_on_th
         reports = [automatic(row, written[name], name=name, digest=name) for row, name in enumerate(order)]
         before = gather(reports[:first_night])
         after = gather(reports, {report.row: [tumor.id] for tumor in before for report in tumor.reports})
-        numbers = gathering.record_numbers(after, {"P": gathering.record_numbers(before, {})})
+        given = {number: ("P", had) for number, had in gathering.record_numbers(before, {}).items()}
+        numbers = gathering.record_numbers(after, given)
         return frozenset((report.name, tumor.name, *numbers[tumor.id]) for tumor in after for report in tumor.reports)
 
     [always] = {named(order, first_night) for order in itertools.permutations(written) for first_night in (0, 2)}
@@ -144,7 +145,7 @@ def test_ids_and_record_numbers_depend_neither_on_the_order_of_reports_nor_on_th
 
 def test_no_two_of_a_patients_tumors_share_a_number_and_a_given_one_comes_first():
     tumors = [Tumor(99 * step, f"T{step}", [automatic(step, "C50 8500")]) for step in range(1, 5)]
-    numbers = gathering.record_numbers([*tumors, Tumor(1000, "01", [automatic(9, "C50")])], {"P": {5: [2]}})
+    numbers = gathering.record_numbers([*tumors, Tumor(1000, "01", [automatic(9, "C50")])], {5: ("P", [2])})
     assert numbers == {1000: [1], 99: [3], 198: [4], 297: [5], 396: [6]}
 
 

@@ -12,7 +12,7 @@ from lxml import etree
 from dac_core.errors import InputError
 from dac_core.store.study import StudyFolder
 from dac_core.workflows import intake
-from dac_core.workflows.export import log_export, plan_export, tumors_by_status
+from dac_core.workflows.export import export_again, log_export, plan_export, tumors_by_status
 from dac_core.workflows.read import read_reports
 from dac_core.workflows.review import Review, TumorChangedError
 
@@ -86,6 +86,8 @@ def test_an_id_that_a_release_gave_stays_and_comes_back_when_a_merge_is_undone(t
     desk = Review(StudyFolder(shutil.copytree(Path(__file__).parents[1] / "store/formats/2", tmp_path / "old")))
     before = plan_export(desk.study, ".csv").table
     assert sorted(before["tumor_id"]) == [f"T{number}" for number in range(1, 9)]
+    assert before["tumor_number"].tolist() == export_again(desk.study, 1).table["tumor_number"].tolist()
+    assert not plan_export(desk.study, ".csv", only_changed=True).table["tumor_id"].isin(["T1", "T2"]).any()
     desk.merge(shown(desk, "T1"), shown(desk, "T2"), "R")
     both = shown(desk, "T1")
     desk.split(both, both.rows[1:], "R")
