@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from operator import attrgetter
 
 from dac_core.diagnosis.assertion import assertion
-from dac_core.diagnosis.layout import CONCLUDING, Layout, Span
+from dac_core.diagnosis.layout import CONCLUDING, OTHER_HEADING, Layout, Span
 from dac_core.diagnosis.lexicon import PLACES, SIDES, Mark
 from dac_core.diagnosis.mentions import Mention
 from dac_core.diagnosis.spelling import plain
@@ -67,7 +67,7 @@ def benign_statement(mentions: list[Mention], layout: Layout, first: int, end: i
 
 def parts_without_finding(mentions: list[Mention], layout: Layout) -> Iterator[Span]:
     """The specimens for which the report states nothing benign, and no tumor."""
-    for part in layout.parts:
+    for part in (part for part in layout.parts if part.kind != OTHER_HEADING):
         own = _between(mentions, part.first, part.end)
         if not any(mention.is_current for mention in own) and not benign_statement(own, layout, part.body, part.end):
             yield part
@@ -81,7 +81,7 @@ def words_left_over(mentions: list[Mention], layout: Layout) -> Iterator[Mark]:
         may_hold_diagnosis = section.kind == "specimen" and not layout.has_diagnosis
         is_read_closely = (section.kind in OBSERVING and not is_header) or may_hold_diagnosis
         for at in range(section.body, section.end):
-            if is_read_closely or (is_header and layout.part_of(at)):
+            if is_read_closely or (is_header and (part := layout.part_of(at)) and part.kind != OTHER_HEADING):
                 if mark := account.left_over_at(at, is_concluding=section.kind in CONCLUDING):
                     yield mark
             elif _answers_an_organ(layout, at) and at not in account.in_names:

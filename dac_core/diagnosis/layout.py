@@ -23,7 +23,8 @@ _BEFORE_NO_HEADING = frozenset(
 _ANNOUNCING = frozenset({"will", "follow", "pending", "may", "shall"})
 _BEFORE_A_LABEL = frozenset({"part", "specimen", "jar", "container"})
 _ASIDES = ("comment", "microscopic")
-UNLABELLED = "unlabelled"
+_OF_A_TUMOR = frozenset({"type", "subtype", "pattern", "grade", "depth", "thickness", "differentiation"})
+UNLABELLED, OTHER_HEADING = "unlabelled", "other"
 CONCLUDING = frozenset({"diagnosis", "synoptic", "addendum", UNLABELLED})
 """The sections in which a pathologist says what was found."""
 
@@ -105,7 +106,8 @@ def _heading_around(clauses: Clauses, place: Mark, floor: int) -> tuple[Span | N
         body = first if any(mark.kind.endswith("negation") for mark in marks) else end
     if body <= place.first or not (gaps[body] & COLON or any(mark.kind in PLACES for mark in marks)):
         return None, end
-    is_labelled = first > 0 and gaps[first - 1] & (LINE | STOP | COLON) and _LABEL.fullmatch(spelled[first - 1])
+    is_set_off = gaps[first - 1] & (LINE | STOP | COLON) or (first > 1 and spelled[first - 2] in _BEFORE_A_LABEL)
+    is_labelled = first > 0 and is_set_off and _LABEL.fullmatch(spelled[first - 1])
     return Span("procedure" if operated else "place", first - bool(is_labelled), body, body), end
 
 
@@ -205,13 +207,13 @@ class Layout(Clauses):
     def _is_within_heading(self, head: Span, before: Span) -> bool:
         """So in "Colon, biopsy: 1. Polyp" and "Uterus, hysterectomy: Cervix: ...", which each begin one part."""
         is_like = head.kind == before.kind or (head.kind, before.kind) == ("procedure", "place")
-        return head.first < before.body or (head.first == before.body and not is_like)
+        return head.first < before.body or head.first == before.first or (head.first == before.body and not is_like)
 
     def _heads_a_part(self, specimen: Span) -> bool:
         return specimen.body < specimen.end or bool(self.words.gaps[specimen.body] & COLON)
 
     def _labelled_parts(self) -> Iterator[Span]:
-        """Headings such as "B.", "Part 2:" or "Left side:"."""
+        """Headings such as "B.", "Part 2:" or "Left side:", and others that may be a specimen's."""
         spelled, gaps = self.words.spelled, self.words.gaps
         named = {at + 1 for at in places_of(_BEFORE_A_LABEL, spelled)}
         for at in {*compress(count(), map(MAY_END.__and__, gaps)), *named, *self.breaks} - {self.size - 1, self.size}:
@@ -224,11 +226,16 @@ class Layout(Clauses):
             stop = self.clause(first, _LONGEST_HEADING)[1]
             body = next((end for end in range(first + 1, stop + 1) if gaps[end] & COLON), first)
             words = set(spelled[first:body] if at in self.breaks else ())
-            if first > at or (words & WORD_CLASSES["specimen"] and not words & WORD_CLASSES["item"]):
+            is_heading = words and not words & (WORD_CLASSES["item"] | _OF_A_TUMOR)
+            if first > at or (is_heading and words & WORD_CLASSES["specimen"]):
                 yield Span("label", at, body, body)
+            elif is_heading:
+                yield Span(OTHER_HEADING, at, at, at)
 
     def _run_to_the_next(self, headings: list[Span]) -> list[Span]:
         """A specimen runs to the next, or to the next section that isn't its own synoptic report."""
         firsts = [heading.first for heading in headings]
         ends = sorted({*firsts, *(part.first for part in self.sections if part.kind != "synoptic"), self.size})
-        return [heading._replace(end=ends[bisect_left(ends, heading.body)]) for heading in headings]
+        return [
+            heading._replace(end=ends[bisect_left(ends, max(heading.body, heading.first + 1))]) for heading in headings
+        ]

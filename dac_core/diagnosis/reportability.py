@@ -15,14 +15,13 @@ from dac_core.diagnosis.benign import (
     words_left_over,
 )
 from dac_core.diagnosis.families import covers
-from dac_core.diagnosis.layout import CONCLUDING, Layout, Span
+from dac_core.diagnosis.layout import CONCLUDING, OTHER_HEADING, Layout, Span
 from dac_core.diagnosis.lexicon import PLACES, Mark
 from dac_core.diagnosis.mentions import Mention
 from dac_core.diagnosis.results import Reportable
 from dac_core.diagnosis.terms import codes_in
 from dac_core.diagnosis.tumors import TermGroup
 from dac_core.diagnosis.vocabulary import WORD_CLASSES
-from dac_core.diagnosis.words import COLON
 
 _CENTRAL_NERVOUS_SYSTEM = ("C70", "C71", "C72", "C75.1", "C75.2", "C75.3")
 _ANOGENITAL = frozenset({"C21", "C51", "C52", "C60", "C63"})
@@ -83,6 +82,9 @@ def _is_near_the_brain_or_spine(term: Mention, layout: Layout) -> bool:
     """Or perhaps so: a tumor of a nerve, or at a level such as "L4", with no other organ named."""
     spelled, (first, end) = layout.words.spelled, _words_on_specimen(term, layout)
     places = [str(mark.value) for mark in layout.marks_in(first, end) if mark.kind in PLACES]
+    parts = (mark.value for mark in layout.marks_in(first, end) if mark.kind == "part")
+    if not places and any(subsite.startswith("C71") for subsites in parts for subsite in subsites):
+        return True  # "Left frontal:"
     has_level = any(map(_SPINAL_LEVEL.fullmatch, spelled[first : term.first])) and term.histology > "8110"
     if has_level and all(place.startswith(_BESIDE_THE_SPINE) for place in places):
         return True
@@ -127,11 +129,6 @@ def _is_skin_stated(term: Mention, layout: Layout) -> bool:
 def _words_on_specimen(term: Mention, layout: Layout) -> tuple[int, int]:
     """The term's own part of the report; or all of it, if it has no other parts or the term is in a comment."""
     part = layout.part_of(term.first)
-    first = layout.clause(term.first, 20)[0]
-    colons = [at for at in range(first + 1, term.first + 1) if layout.words.gaps[at] & COLON]
-    has_heading = colons and WORD_CLASSES["item"].isdisjoint(layout.words.spelled[first : colons[-1]])
-    if part and has_heading and first > part.body and term.section != "synoptic":
-        return first, part.end
     return (part.first, part.end) if part and len(layout.parts) > 1 else (0, layout.size)
 
 
@@ -214,7 +211,8 @@ def _is_diagnosed(mention: Mention, layout: Layout) -> bool:
 
 def _reads_as_benign(mentions: list[Mention], layout: Layout) -> bool:
     """Whether a specimen's diagnosis, or the report's, opens with a benign finding."""
-    spans = [*layout.parts, *(section for section in layout.sections if section.kind in CONCLUDING)]
+    spans = [part for part in layout.parts if part.kind != OTHER_HEADING]
+    spans += [section for section in layout.sections if section.kind in CONCLUDING]
     return any(benign_statement(mentions, layout, span.body, min(span.end, span.body + _OPENING)) for span in spans)
 
 
