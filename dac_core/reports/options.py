@@ -53,8 +53,8 @@ def read_options(
     on: str | Sequence[str] | None = None,
     encoding: str | None = None,
 ) -> ReadOptions:
-    if encoding := (encoding or "").strip():
-        encoding_of(b"", encoding)  # refuses a name that is unknown
+    if code_page := (encoding or "").strip():
+        encoding_of(b"", code_page)  # refuses a name that is unknown
     chosen = {name: as_headers(choice) for name, choice in (columns or {}).items()}
     named = None if tasks is None else tuple(dict.fromkeys(_task_name(task, chosen) for task in _names(tasks)))
     for task in named or ():
@@ -64,7 +64,7 @@ def read_options(
     for name in (*own, *keys):
         if name not in (*KEY_COLUMNS, *METADATA_COLUMNS, *RECOGNISED_TASKS):
             chosen.setdefault(name, (name,))
-    return ReadOptions(chosen, named, own, keys, encoding)
+    return ReadOptions(chosen, named, own, keys, code_page)
 
 
 def _names(given: str | Sequence[str]) -> list[str]:
