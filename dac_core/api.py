@@ -11,14 +11,16 @@ from scipy.special import softmax
 
 from dac_core.errors import InputError, StudyError
 from dac_core.explain.engines import explain_text
-from dac_core.explain.explanation import Explanation, Target
+from dac_core.explain.explanation import Explanation
 from dac_core.models.cnn.settings import find_preset
 from dac_core.models.protocol import ABSTAIN
+from dac_core.models.scoring import under_rules
+from dac_core.reports.coding_rules import written
 from dac_core.reports.files import as_upload
 from dac_core.reports.read import Source
 from dac_core.store.lifecycle import check_destination
 from dac_core.store.study import StudyFolder
-from dac_core.triage.certification import Goal, Shortfall
+from dac_core.triage.certification import Goal, Shortfall, usual_accuracy
 from dac_core.triage.evaluation import Evaluation, headline_tasks
 from dac_core.triage.outcomes import triage
 from dac_core.triage.saved import SavedPolicy
@@ -62,8 +64,9 @@ class Study:
         """The full softmax: a row a text, a column a class, and last "abstain"."""
         self._check_task(task)
         classifier = self._folder.classifier
-        logits = classifier.logits(classifier.vocabulary.encode(_as_reports(texts)["text"].tolist()).ids)[task]
-        return pd.DataFrame(softmax(logits.astype(float), axis=1), columns=[*classifier.classes[task], ABSTAIN])
+        logits = classifier.text_logits(_as_reports(texts)["text"].tolist())
+        logits, classes = under_rules(logits, classifier.classes, self._folder.rules)
+        return pd.DataFrame(softmax(logits[task].astype(float), axis=1), columns=[*classes[task], ABSTAIN])
 
     def explain(
         self,
@@ -85,7 +88,7 @@ class Study:
             raise InputError(f"explain takes one text as a string, not {type(text).__name__}.")
         if output is None:
             output = str(self.predict_proba(text, task).iloc[0].idxmax())
-        targets = [Target(task, output)]
+        targets = [score_new(self._folder, [_as_reports(text)]).target(0, task, output)]
         return explain_text(self._folder.classifier, text, targets, samples=samples, top=top, seed=seed, engine=engine)[
             0
         ]
@@ -105,14 +108,16 @@ class Study:
         """
         from dac_core.views.performance import performance_frame
 
-        return performance_frame(self._evaluation(reports, policy).both_tables)
+        table = performance_frame(self._evaluation(reports, policy).both_tables)
+        return table.assign(coding_rules=written(self._folder.rules)) if self._folder.rules else table
 
     def certify(
         self,
         tasks: str | Sequence[str] | None = None,
-        accuracy: float = 0.95,
+        accuracy: float | None = None,
         confidence: float = 0.95,
         *,
+        coverage: float | None = None,
         name: str | None = None,
     ) -> SavedPolicy:
         """Find the loosest threshold that certifies an accuracy, and make it the active policy, as ``dac calibrate``.
@@ -122,8 +127,9 @@ class Study:
 
         Args:
             tasks: Those that must all be right; by default the fields that a registry must fill.
-            accuracy: The least share of automatically coded reports that must be right, between 0 and 1.
+            accuracy: The least share of automatically coded reports that must be right; by default 0.95.
             confidence: At 0.95, at most one certification in twenty promises an accuracy that isn't there.
+            coverage: The share of reports to code, at the best accuracy that can be certified with that much.
             name: What to save the policy as; by default it is named after the goal.
 
         Returns:
@@ -132,17 +138,33 @@ class Study:
         Raises:
             DacError: The accuracy is out of reach. The message says what is not, and the active policy stays.
         """
+        from dac_core.views.advice import alternatives_lines
         from dac_core.views.guarantee import shortfall_lines, weak_goal_warning
         from dac_core.workflows.certify import certify_study, required_tasks
 
         chosen = required_tasks(self._folder) if tasks is None else [tasks] if isinstance(tasks, str) else tasks
-        goal = Goal(tuple(chosen), accuracy, confidence)
-        result = certify_study(self._folder, goal, name=name).result
-        if isinstance(result, Shortfall):
-            raise StudyError(" ".join(shortfall_lines(result)))
+        goal = Goal(
+            tuple(chosen), usual_accuracy(coverage) if accuracy is None else accuracy, confidence, coverage=coverage
+        )
+        done = certify_study(self._folder, goal, name=name)
+        if isinstance(result := done.result, Shortfall):
+            raise StudyError(" ".join([*shortfall_lines(result), *alternatives_lines(done.alternatives)]))
         if warning := weak_goal_warning(goal):
             warnings.warn(warning, stacklevel=2)
         return result
+
+    def advice(self) -> pd.DataFrame:
+        """What would code more reports, the greatest gain first. It changes nothing, and spends no try.
+
+        Returns:
+            A row an ``action``, with the share of ``reports_freed``, the ``forecast`` share coded afterwards, the
+            ``chance`` that it certifies, what it ``gives_up``, its ``kind``, and the ``command`` that takes it.
+        """
+        from dac_core.views.advice import advice_table
+        from dac_core.workflows.advice import advise_study
+
+        outlook = advise_study(self._reason_finder)
+        return advice_table(outlook.advice, self._folder.names, str(self.path), is_certified=outlook.is_certified)
 
     def coverage_chart(
         self,

@@ -5,6 +5,7 @@ import streamlit as st
 from dac_core.dashboard.common import selection
 from dac_core.dashboard.common.pieces import answer, lead_on
 from dac_core.dashboard.common.shell import current_view
+from dac_core.dashboard.reasons.advice_panel import show_advice
 from dac_core.dashboard.reasons.disagreements_panel import show_disagreements
 from dac_core.dashboard.reasons.focus import choose_focus, count_sentence, fill_in
 from dac_core.dashboard.reasons.labelling_panel import show_labelling
@@ -23,7 +24,7 @@ tabs = {
     words: ("Words", show_words),
 }
 
-top = st.container()
+top, advice = st.container(), st.container()
 focus = choose_focus(view)
 titles = {name: title for name, (title, _) in tabs.items()}
 shown = selection.switch("View", "view", titles, label_visibility="collapsed", width="stretch")
@@ -32,5 +33,7 @@ with top:
     answer(f"{count_sentence(focus)} {sentence}")
 
 lead_on("reports", "Which words drove this decision?")
+with advice:
+    show_advice(view)
 if shown in ("reason", "label", "labs"):
     fill_in(focus)

@@ -37,7 +37,11 @@ def test_the_public_names_are_these():
 
 def test_a_clear_report_is_coded_and_a_metastasis_is_held(study):
     table = study.predict([BREAST, METASTASIS])
-    per_task = [f"{task}{suffix}" for task in study.tasks for suffix in ("", "_confidence", "_abstained")]
+    per_task = [
+        f"{task}{suffix}"
+        for task in study.tasks
+        for suffix in ("", "_confidence", "_abstained", "_suggested", "_shortlist")
+    ]
     assert list(table.columns) == [
         "report_id",
         *per_task,
@@ -58,7 +62,8 @@ def test_the_table_follows_from_the_probabilities(study, demo_read):
     table, probabilities = study.predict(texts), study.predict_proba(texts, task="histology")
     real = probabilities.drop(columns="abstain")
     np.testing.assert_allclose(probabilities.sum(axis=1), 1)
-    assert table["histology"].tolist() == real.idxmax(axis=1).tolist()
+    assert table["histology_suggested"].tolist() == real.idxmax(axis=1).tolist()
+    assert table["histology"].equals(table["histology_suggested"].mask(table["histology_abstained"], ""))
     np.testing.assert_allclose(table["histology_confidence"], real.max(axis=1) / real.sum(axis=1), rtol=1e-6)
     unsure = probabilities.idxmax(axis=1) == "abstain"
     no_rule = table["held_reason"].str.fullmatch(r"(abstained on [a-z, ]+)?")

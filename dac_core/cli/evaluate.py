@@ -31,7 +31,7 @@ def evaluate(
 ) -> None:
     """Measure accuracy and abstention on labelled reports, or on those that the study kept for testing."""
     from dac_core.store.study import StudyFolder
-    from dac_core.views.guarantee import policy_phrase
+    from dac_core.views.guarantee import policy_phrase, rules_caveat
     from dac_core.views.words import SPLIT_PHRASES
     from dac_core.workflows.evaluate import evaluate_study
 
@@ -41,13 +41,17 @@ def evaluate(
     evaluation = _on_files(folder, chosen, files, options) if files else evaluate_study(folder, chosen)
     if as_json:
         rows = {name: [_as_json(row) for row in measured] for name, measured in evaluation.both_tables.items()}
-        typer.echo(json.dumps({"policy": chosen.name, "splits": rows}, indent=1))
+        typer.echo(
+            json.dumps({"policy": chosen.name, "coding_rules": list(map(str, folder.rules)), "splits": rows}, indent=1)
+        )
         return
     console = Console(markup=False, highlight=False, emoji=False)
     for name, measured in evaluation.both_tables.items():
         coded, reports = evaluation.overall[name].answered, SPLIT_PHRASES.get(name, "reports")
         title = f"{coded.total:,} {reports}, {coded.count:,} coded automatically under {policy_phrase(chosen)}"
         console.print(_as_table(title, measured))
+    if folder.rules:
+        console.print(rules_caveat(folder.rules))
 
 
 def _on_files(study: StudyFolder, policy: Policy, files: list[Path], options: dict[str, Any]) -> Evaluation:

@@ -13,6 +13,7 @@ from typing import Annotated
 import typer
 
 from dac_core.cli import (
+    advice,
     calibrate,
     compare,
     dashboard,
@@ -43,6 +44,8 @@ app.command()(export.export)
 app.command()(reasons.reasons)
 app.command()(evaluate.evaluate)
 app.command()(calibrate.calibrate)
+app.command()(advice.advise)
+app.command()(advice.rules)
 app.command()(screen.screen)
 app.command()(compare.compare)
 app.command()(models.retrain)

@@ -142,7 +142,7 @@ def _print_candidate(active: StudyFolder, other: StudyFolder, tasks: tuple[str, 
 
 
 def _as_json(active: StudyFolder, other: StudyFolder, tasks: tuple[str, ...]) -> dict[str, Any]:
-    from dac_core.triage.certification import Shortfall
+    from dac_core.triage.certification import Forecast
     from dac_core.workflows.compare.candidates import changes_from_active, recent_nights
     from dac_core.workflows.promote import prospect
 
@@ -152,7 +152,7 @@ def _as_json(active: StudyFolder, other: StudyFolder, tasks: tuple[str, ...]) ->
     }
     return {
         "model": other.model.name,
-        "can_be_promoted": not isinstance(prospect(active, other), Shortfall),
+        "can_be_promoted": found.is_likely if isinstance(found := prospect(active, other), Forecast) else True,
         "splits": splits,
         "nights": _records(recent_nights(active, other)),
     }

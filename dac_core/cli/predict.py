@@ -22,7 +22,7 @@ def predict(
     from dac_core.cli.scoring_files import score_files
     from dac_core.store.study import StudyFolder
     from dac_core.triage.outcomes import triage
-    from dac_core.views.guarantee import drift_warning, policy_phrase, too_few_sentence
+    from dac_core.views.guarantee import drift_warning, policy_phrase, rules_caveat, too_few_sentence
     from dac_core.workflows.drift import drift_from_calibration
     from dac_core.workflows.predict import prediction_table
 
@@ -34,6 +34,7 @@ def predict(
     table = prediction_table(triaged)
     write_table(table, out)
     say(f"Coded automatically under {policy_phrase(chosen)}: {table['auto_coded'].sum():,} of {len(table):,}.")
+    say(*filter(None, [rules_caveat(folder.rules)]))
     if aside := triaged.set_aside.sum():
         say(f"Set aside as not reportable: {aside:,}.")
     if warning := chosen.void:

@@ -78,7 +78,7 @@ def check_options(*, samples: int = MIN_SAMPLES, top: int = 1, seed: int = 0, en
 def _check_target(classifier: Classifier, target: Target) -> None:
     if target.task not in classifier.tasks:
         raise InputError(f"The model has no task {target.task!r}. Its tasks are {', '.join(classifier.tasks)}.")
-    classes = classifier.classes[target.task]
+    classes = list(target.members(classifier.classes[target.task]))
     if target.output not in (*classes, ABSTAIN, CONFIDENCE):
         examples = ", ".join(map(repr, classes[:5]))
         raise InputError(

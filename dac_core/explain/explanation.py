@@ -1,7 +1,7 @@
 """What to explain, and the explanation that comes back."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -24,10 +24,21 @@ class Target:
 
     ``output`` is a class or "abstain", both columns of the full softmax, or "confidence": the probability, among the
     real classes alone, of the class that is best on the unmasked text.
+
+    ``counts_as`` maps some classes to the code that each counts as, which need not be a class. A code's probability is
+    then the sum of its members', and "confidence" is that of the best code.
     """
 
     task: str
     output: str
+    counts_as: Mapping[str, str] = field(default_factory=dict, hash=False)
+
+    def members(self, classes: Sequence[str]) -> dict[str, list[int]]:
+        """Each code, with the places of the classes that count as it."""
+        members: dict[str, list[int]] = {}
+        for place, name in enumerate(classes):
+            members.setdefault(self.counts_as.get(name, name), []).append(place)
+        return members
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, softmax
 
 from dac_core.explain.explanation import CONFIDENCE, Target
 from dac_core.explain.masks import Doubles
@@ -25,20 +25,15 @@ class Outputs:
         self, targets: Sequence[Target], classes: Mapping[str, Sequence[str]], unmasked: Mapping[str, Floats]
     ) -> None:
         self._targets = targets
-        self._columns = [
-            int(unmasked[target.task][:-1].argmax())
-            if target.output == CONFIDENCE
-            else [*classes[target.task], ABSTAIN].index(target.output)
-            for target in targets
-        ]
+        self._rows = [_rows_of(target, classes[target.task], unmasked[target.task]) for target in targets]
 
     def __call__(self, logits: Mapping[str, Floats]) -> Doubles:
         """From (classes + 1, samples) for each task to (targets, samples)."""
         real = {task: _log_sum_exp(values[:-1]) for task, values in logits.items()}
         answering = {task: expit(real[task] - values[-1]) for task, values in logits.items()}
         rows = []
-        for target, column in zip(self._targets, self._columns, strict=True):
-            relative = logits[target.task][column] - real[target.task]
+        for target, members in zip(self._targets, self._rows, strict=True):
+            relative = np.logaddexp.reduce(logits[target.task][members], dtype=np.float64) - real[target.task]
             if target.output == ABSTAIN:
                 rows.append(expit(relative))
             elif target.output == CONFIDENCE:
@@ -46,6 +41,17 @@ class Outputs:
             else:
                 rows.append(np.exp(relative) * answering[target.task])
         return np.array(rows)
+
+
+def _rows_of(target: Target, classes: Sequence[str], unmasked: Floats) -> list[int]:
+    """The logits whose probabilities the target sums."""
+    if target.output == ABSTAIN:
+        return [len(classes)]
+    members = target.members(classes)
+    if target.output != CONFIDENCE:
+        return members[target.output]
+    shares = softmax(unmasked[:-1].astype(np.float64)).tolist()
+    return max(members.values(), key=lambda rows: sum(shares[row] for row in rows))
 
 
 def _log_sum_exp(logits: Floats) -> Doubles:

@@ -24,8 +24,8 @@ RESERVED_CLASSES = ("abstain", "confidence")
 
 _RESERVED_NAMES = {*KEY_COLUMNS, "text", "auto_coded", "held_reason", "policy", "role", "row", "batch", "split"}
 _RESERVED_NAMES |= {"unreadable", REVIEW_STATUS, "uncertified_fields", "word_count", "unknown_share", "unusable"}
-_RESERVED_NAMES |= {"report_status"}
-_RESERVED_ENDINGS = ("_confidence", "_abstained", "_source")
+_RESERVED_NAMES |= {"report_status", "coding_rules"}
+_RESERVED_ENDINGS = ("_confidence", "_abstained", "_source", "_suggested", "_shortlist")
 
 # Patterns over header_key(header), the most telling first: of two candidates, the earlier pattern wins.
 _NUMBER = "(id|no|num|number|nr)"

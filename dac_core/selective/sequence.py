@@ -6,7 +6,6 @@ its own test, so no correction for the number of thresholds is needed.
 """
 
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,8 +17,7 @@ Floats = NDArray[np.float64]
 Counts = NDArray[np.intp]
 
 _MOST_THRESHOLDS = 500
-# Of success, when saying how many more labels it would take: the second where no number gives the first.
-_CHANCES = (0.8, 0.5)
+_CHANCE = 0.9  # of success, when saying how many more labels it would take
 _MOST_LABELS = 1_000_000
 
 
@@ -100,6 +98,22 @@ def best_accuracy(ladder: Ladder, calibration: Tally, below: float, confidence: 
     return None
 
 
+def accuracy_at_coverage(calibration: Sample, coverage: float, confidence: float) -> tuple[float, float] | None:
+    """The threshold that codes this share, and the best accuracy that it certifies, in steps of 0.1%.
+
+    The threshold lies just above the surest report that is left out. No label plays a part in it, so one test will do.
+    None if the rules hold too many reports, or nothing is shown.
+    """
+    wanted = int(np.ceil(round(coverage * calibration.patients, 6)))
+    if wanted > len(calibration.sure):
+        return None
+    left_out = calibration.sure[calibration.sure < calibration.sure[wanted - 1]]
+    threshold = np.nextafter(left_out[0], np.inf) if len(left_out) else calibration.sure[-1]
+    tally, targets = calibration.tally(np.array([threshold])), np.arange(1, 1000) / 1000
+    shown = targets[bdtr(tally.wrong[0], tally.coded[0], 1 - targets) <= 1 - confidence]
+    return (float(threshold), float(shown[-1])) if len(shown) else None
+
+
 def check_shares(**shares: float) -> None:
     for name, value in shares.items():
         if not 0 < value < 1:
@@ -114,7 +128,7 @@ def fewest_reports(accuracy: float, confidence: float) -> int:
 def more_patients_needed(
     ladder: Ladder, calibration: Tally, accuracy: float, confidence: float, *, like_tuning: bool = True
 ) -> int | None:
-    """About how many more labelled patients give the target a fair chance; None if no number is likely to.
+    """About how many more labelled patients would certify the target nine times in ten; None if no number would.
 
     A forecast, not a test. The tuning reports help to estimate the error rate only if the calibration reports are
     drawn ``like_tuning``, which one lab's are not, and don't clearly do worse.
@@ -125,16 +139,17 @@ def more_patients_needed(
     pooled = ~worse & like_tuning
     coverage = (pooled * tuning.coded + calibration.coded) / (pooled * tuning.patients + calibration.patients)
     known_from = pooled * tuning.coded + calibration.coded + 1
-    # Half an error more, so that a few faultless reports don't pass for a faultless model.
-    risk = (pooled * tuning.wrong + calibration.wrong + 0.5) / known_from
-    for chance, more in product(_CHANCES, np.geomspace(10, _MOST_LABELS, 121)):
+    # One error more, so that a few faultless reports don't pass for a faultless model.
+    # The start is chosen where the tuning reports happen to err least, so their count alone would flatter it.
+    risk = (pooled * np.maximum(tuning.wrong, ladder.expected_wrong) + calibration.wrong + 1) / known_from
+    for more in np.geomspace(10, _MOST_LABELS, 121):
         at = ladder.start(accuracy, confidence, calibration.patients + int(more))
         if known_from[at] <= min(fewest_reports(accuracy, confidence), calibration.patients) / 2:
             continue  # A few right answers at the very top say nothing, where the rest have failed.
         coded = more * coverage[at]
         # The new reports' errors vary by chance, and because the rate itself is an estimate.
         spread = np.sqrt(coded * risk[at] * (1 - risk[at]) * (1 + coded / known_from[at]))
-        wrong = np.ceil(coded * risk[at] + ndtri(chance) * spread)
+        wrong = np.ceil(coded * risk[at] + ndtri(_CHANCE) * spread)
         total = calibration.coded[at] + int(coded)
         if bdtr(min(calibration.wrong[at] + wrong, total), total, 1 - accuracy) <= 1 - confidence:
             return int(float(f"{more:.2g}"))

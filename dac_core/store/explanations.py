@@ -1,9 +1,9 @@
 """Stored explanations: Parquet files that are only ever added, with a row an explanation."""
 
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
@@ -41,12 +41,13 @@ _SCHEMA = pa.schema(
         "probability": pa.float64(),
         "fit": pa.float64(),
         "unread_from": pa.int64(),
+        "rules": pa.string(),  # the coding rules of the report's site; missing where there were none
         **{name: pa.list_(value_type) for name, value_type in _WORD_TYPES.items()},
     }
 )
 _CODED = pa.dictionary(pa.int32(), pa.string())
 _CODED_SCHEMA = _SCHEMA.set(_SCHEMA.get_field_index("word"), pa.field("word", pa.list_(_CODED)))
-_KEYS = pa.schema({"row": pa.int64(), "task": _CODED, "kind": _CODED, "samples": pa.int64()})
+_KEYS = pa.schema({"row": pa.int64(), "task": _CODED, "kind": _CODED, "samples": pa.int64(), "rules": pa.string()})
 _FILES_REMEMBERED = 1024
 _DAMAGE = (OSError, KeyError, pa.ArrowException)
 
@@ -61,6 +62,7 @@ def as_table(explained: Sequence[tuple[int, Explanation]]) -> pa.Table:
     offsets = np.cumsum([0, *(len(explanation.columns["word"]) for explanation in explanations)], dtype=np.int32)
     columns: dict[str, object] = {
         "row": [row for row, _ in explained],
+        "rules": [None] * len(explained),
         "kind": [kind_of(explanation.output) for explanation in explanations],
     }
     for name in _SCHEMA.names:
@@ -80,12 +82,16 @@ class ExplanationStore:
     tasks: tuple[str, ...]
     changing: Changing
     spell: Callable[[str], str]
+    ruled: Mapping[str, pd.Index] = field(default_factory=dict)  # the rows that each site's coding rules apply to
 
     def files(self) -> list[Path]:
         return sorted(self.folder.glob("[!.]*.parquet"))
 
     def add(self, table: pa.Table) -> None:
         path = self.folder / f"{uuid.uuid4().hex}.parquet"
+        rules = {row: written for written, rows in self.ruled.items() for row in rows}
+        column = pa.array([rules.get(row) for row in table["row"].to_pylist()], pa.string())
+        table = table.set_column(_SCHEMA.get_field_index("rules"), "rules", column)
         with self.changing():
             make_private_folder(self.folder)
             with replacing(path) as draft, pq.ParquetWriter(draft, _SCHEMA, compression="zstd") as writer:
@@ -95,7 +101,8 @@ class ExplanationStore:
 
     def samples_by_row(self) -> pd.Series:
         """For each report that is explained for every task, the fewest samples that any of its explanations has."""
-        keys = pa.concat_tables([_KEYS.empty_table(), *map(_keys_in, self.files())])
+        keys = pa.concat_tables([_KEYS.empty_table(), *map(_keys_in, self.files())], promote_options="default")
+        keys = keys.filter(self._under_todays_rules())
         reports, rows = pd.factorize(keys["row"].to_numpy())
         tasks, kinds = (keys[name].combine_chunks().indices.to_numpy() for name in ("task", "kind"))
         most = np.zeros((len(rows), len(self.tasks), len(KINDS)), dtype=np.int64)
@@ -105,18 +112,18 @@ class ExplanationStore:
 
     def get(self, row: int, task: str, kind: str) -> Explanation | None:
         files = [path for path in self.files() if row in _keys_in(path)["row"].to_numpy()]
-        found = _scan(files, _of_output(task, kind) & (pc.field("row") == row)).to_pylist()
+        found = _scan(files, _of_output(task, kind) & (pc.field("row") == row) & self._under_todays_rules()).to_pylist()
         if not found:
             return None
         best = max(found, key=lambda stored: (stored["samples"], -stored["seed"]))
-        fields = {name: value for name, value in best.items() if name not in ("row", "kind", *_WORD_TYPES)}
+        fields = {name: value for name, value in best.items() if name not in ("row", "kind", "rules", *_WORD_TYPES)}
         columns = {name: np.array(best[name], dtype=type_.to_pandas_dtype()) for name, type_ in _WORD_TYPES.items()}
         return Explanation(**fields, engine="exact", columns=columns)
 
     def top_words(self, task: str, kind: str) -> pd.DataFrame:
         """Every report's highlighted words: row, start, end, word (as the model spells it), weight and stable."""
         columns = ["row", "samples", "seed", "start", "end", "word", "weight", "stable"]
-        table = _scan(self.files(), _of_output(task, kind), columns)
+        table = _scan(self.files(), _of_output(task, kind) & self._under_todays_rules(), columns)
         keys = table.select(["row", "samples", "seed"]).to_pandas()
         best = keys.sort_values(["samples", "seed"], ascending=[False, True]).drop_duplicates("row")
         if len(best) < len(keys):
@@ -126,6 +133,14 @@ class ExplanationStore:
         spelled = pd.Categorical(list(map(self.spell, spellings.dictionary.to_pylist())))
         rows = np.repeat(table["row"].to_numpy(), pc.list_value_length(table["word"]).to_numpy())
         return pd.DataFrame({"row": rows, **words, "word": spelled.take(spellings.indices.to_numpy())}, copy=False)
+
+    def _under_todays_rules(self) -> pc.Expression:
+        """An explanation that was made under other rules is of another output. It counts again if they return."""
+        wanted = pc.field("rules").is_null()
+        for written, rows in self.ruled.items():
+            here = pc.field("row").isin(pa.array(rows.to_numpy(), pa.int64()))
+            wanted = (wanted & ~here) | (here & (pc.field("rules") == written))
+        return wanted
 
 
 def _of_output(task: str, kind: str) -> pc.Expression:
@@ -154,7 +169,7 @@ def _keys_in(path: Path) -> pa.Table:
 @lru_cache(maxsize=_FILES_REMEMBERED)
 def _read_keys(path: Path, changed: int, size: int) -> pa.Table:
     with pq.ParquetFile(path, read_dictionary=["task", "kind"]) as file:
-        return file.read(_KEYS.names).select(_KEYS.names).combine_chunks()
+        return file.read(_KEYS.names).combine_chunks()
 
 
 @contextmanager

@@ -1,13 +1,14 @@
 """A model's saved policies, which of them is active, and the log of every try to certify one."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, column, select
 
 from dac_core.errors import StudyError
 from dac_core.models.record import ModelRecord
+from dac_core.reports.coding_rules import Rules
 from dac_core.store.database import Database
 from dac_core.store.manifest import now
 from dac_core.store.tables import certification_tries, policies, policy_activations
@@ -26,20 +27,20 @@ class PolicyStore:
     database: Database
     model: ModelRecord
     certified_on: Callable[[SavedPolicy], ScoredReports]  # as today's reader and rules see them
-    _retested: dict[str, CalibrationResult] = field(default_factory=dict, compare=False)
+    _in_force: dict[str, Policy] = field(default_factory=dict, compare=False)
 
     def find(self, name: str | None = None) -> Policy:
         """The policy of that name, or the active one. It is void if its test no longer passes."""
         saved = self.saved(name)
         if saved is None:
             return Policy.own(self.model.tasks)
-        return replace(saved.certificate.policy(saved.name), void=saved.certificate.why_void(self.retested(saved)))
+        # Tested again whenever a study is opened, so that a change counts by what it does.
+        if saved.name not in self._in_force:
+            self._in_force[saved.name] = saved.certificate.in_force(saved.name, self.certified_on(saved))
+        return self._in_force[saved.name]
 
     def retested(self, saved: SavedPolicy) -> CalibrationResult:
-        """Repeated whenever a study is opened, so that a change counts by what it does and not by where it was made."""
-        if saved.name not in self._retested:
-            self._retested[saved.name] = saved.certificate.retest(self.certified_on(saved))
-        return self._retested[saved.name]
+        return saved.certificate.retest(self.certified_on(saved))
 
     def saved(self, name: str | None = None) -> SavedPolicy | None:
         """As ``find``, with the evidence. None stands for the model's own abstention."""
@@ -93,18 +94,19 @@ class PolicyStore:
             self._activate(connection, free)
         return saved
 
-    def log_try(self, goal: Goal, batches: tuple[str, ...], *, certified: bool, screen: str = "") -> None:
-        record = _TRY.dump_json(Try(goal, batches, certified, now(), screen)).decode()
+    def log_try(self, goal: Goal, batches: tuple[str, ...], *, certified: bool, screen: str, rules: Rules) -> None:
+        record = _TRY.dump_json(Try(goal, batches, certified, now(), screen, rules, self.model.name)).decode()
         with self.database.writing() as connection:
             connection.execute(certification_tries.insert().values(model_sha256=self.model.sha256, record=record))
 
     def distinct_tries(self) -> list[Try]:
-        """Oldest first. Asking the same again gives the same answer, so it is no new try."""
-        query = select(certification_tries.c.record).where(certification_tries.c.model_sha256 == self.model.sha256)
-        firsts: dict[tuple[Goal, tuple[str, ...], str], Try] = {}
+        """Of all the study's models, which share its calibration reports. Asking the same again is no new try."""
+        query = select(certification_tries.c["model_sha256", "record"]).order_by(certification_tries.c.id)
+        firsts: dict[object, Try] = {}
         with self.database.reading() as connection:
-            for attempt in map(_TRY.validate_json, connection.scalars(query.order_by(certification_tries.c.id))):
-                firsts.setdefault((attempt.goal, attempt.batches, attempt.screen), attempt)
+            for model, record in connection.execute(query):
+                tried = _TRY.validate_json(record)
+                firsts.setdefault((model, tried.goal, tried.batches, tried.screen, tried.rules), tried)
         return list(firsts.values())
 
     def _is_same(self, saved: SavedPolicy, certificate: Certificate) -> bool:

@@ -6,6 +6,7 @@ import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property, partial
+from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,11 +14,15 @@ import pandas as pd
 
 from dac_core.errors import StudyError, WriteError
 from dac_core.models.record import ModelRecord
-from dac_core.models.scoring import score_reports
+from dac_core.models.scoring import score_reports, stored_scores
+from dac_core.reports.coding_rules import Rules, by_site, recode, written
 from dac_core.reports.names import CodeNames
 from dac_core.reports.retraining import TEXT_KEY
+from dac_core.reports.sites import sites_of
 from dac_core.store.batches import BatchStore, predictions_file, write_predictions
+from dac_core.store.cache import cached_rows
 from dac_core.store.code_names import CODE_NAMES, CodeNameStore
+from dac_core.store.coding_rules import CODING_RULES, CodingRuleStore
 from dac_core.store.concepts import ConceptStore
 from dac_core.store.database import Database
 from dac_core.store.diagnoses import SCREEN, TERMS, DiagnosisStore
@@ -40,7 +45,7 @@ if TYPE_CHECKING:
 
 def stamp_of(study: Path) -> tuple[int, ...]:
     """Changes when a study has to be opened anew to be seen as it is."""
-    files = (study / MANIFEST, study / CODE_NAMES, study / SCREEN, study / TERMS)
+    files = (study / MANIFEST, study / CODE_NAMES, study / SCREEN, study / TERMS, study / CODING_RULES)
     return tuple(file.stat().st_mtime_ns for file in files if file.exists())
 
 
@@ -65,6 +70,8 @@ class StudyFolder(BatchStore):
         self.policies = PolicyStore(self.database, self.model, self._certified_on)
         self.concepts = ConceptStore(self._records, self.changing)
         self.code_names = CodeNameStore(self.path, self.changing)
+        self.coding_rules = CodingRuleStore(self.path, self.changing)
+        self.rules = self.coding_rules.in_force()
         self.diagnoses = DiagnosisStore(self, self.model)
         self._loading = threading.Lock()
         self._classifier: Classifier | None = None
@@ -97,7 +104,11 @@ class StudyFolder(BatchStore):
 
     def explanations(self, batch: str = TRAINING_BATCH) -> ExplanationStore:
         folder = self.path / "explanations" / self.model.name / batch
-        return ExplanationStore(folder, self.tasks, self.changing, lambda word: self.classifier.vocabulary.spell(word))
+        sites = self.scored(batch).predicted_sites if self.rules else pd.Series(dtype=str)
+        ruled = {written(rules): sites.index[sites == site] for site, rules in by_site(self.rules).items()}
+        return ExplanationStore(
+            folder, self.tasks, self.changing, lambda word: self.classifier.vocabulary.spell(word), ruled
+        )
 
     @cached_property
     def history(self) -> pd.DataFrame:
@@ -106,10 +117,10 @@ class StudyFolder(BatchStore):
 
     @cached_property
     def training_labels(self) -> pd.DataFrame:
-        """The labels that the model learnt, with a column for each task."""
+        """The labels that the model learnt, under the coding rules, with a column for each task."""
         if self.model.retraining_account:
-            return self._read_rows(model_folder(self.path, self.model.name) / TRAINING, self.tasks)
-        return self.reports(only=["role", *self.tasks]).query("role == 'train'")[list(self.tasks)]
+            return recode(self._read_rows(model_folder(self.path, self.model.name) / TRAINING, self.tasks), self.rules)
+        return recode(self.reports(only=["role", *self.tasks]).query("role == 'train'")[list(self.tasks)], self.rules)
 
     @cached_property
     def later_training(self) -> pd.DataFrame:
@@ -119,7 +130,10 @@ class StudyFolder(BatchStore):
         return table[(table["batch"] != TRAINING_BATCH) & ~table.index.duplicated()].fillna("")
 
     def score_table(self, batch: str = TRAINING_BATCH) -> pd.DataFrame:
-        """The stored rows of ``score_reports``. Reports that the model trained on have none."""
+        """The rows of ``score_reports``, under the coding rules. Reports that the model trained on have none."""
+        return self.scored(batch).ranked
+
+    def _stored_scores(self, batch: str) -> pd.DataFrame:
         if batch not in self._score_tables:
             file = predictions_file(self.path, self.model.name, batch)
             lacking = len(self.manifest.models) > 1 and batch != TRAINING_BATCH and not file.exists()
@@ -142,16 +156,32 @@ class StudyFolder(BatchStore):
                 whole = self.scored(batch)
                 self._scored[key] = whole.take(whole.reports["role"].isin(roles))
             else:
-                table = self.score_table(batch)
-                reports = self.reports(batch).loc[table.index]
-                if self.model.retraining_account:  # A label that the model has learnt can't judge it.
-                    learnt = reports.index.isin(self.training_labels.index)
-                    reports = reports.assign(
-                        **{task: reports[task].mask(learnt, "") for task in self.tasks if task in reports}
-                    )
-                screen = self.diagnoses.screen(partial(self.diagnoses.summaries, batch))
-                self._scored[key] = as_scored(self.model, reports, table, screen)
+                self._scored[key] = self.scored_under(self.rules, batch)
         return self._scored[key]
+
+    def scored_under(self, rules: Rules, batch: str = TRAINING_BATCH, rows: pd.Index | None = None) -> ScoredReports:
+        """A batch's scored reports, or some of them, as they would be under any coding rules."""
+        table = self._stored_scores(batch) if rows is None else self._stored_scores(batch).loc[rows]
+        for site, of_site in by_site(rules).items():
+            here = table.index[sites_of(stored_scores(self.model, table).predicted) == site]
+            if len(here):
+                table = pd.concat([table.drop(index=here), self._rescored(batch, here, of_site)]).loc[table.index]
+        reports = self.reports(batch).loc[table.index]
+        if self.model.retraining_account:  # A label that the model has learnt can't judge it.
+            learnt = reports.index.isin(self.training_labels.index)
+            reports = reports.assign(**{task: reports[task].mask(learnt, "") for task in self.tasks if task in reports})
+        screen = self.diagnoses.screen(partial(self.diagnoses.summaries, batch))
+        return as_scored(self.model, reports, table, screen, rules)
+
+    def _rescored(self, batch: str, rows: pd.Index, rules: Rules) -> pd.DataFrame:
+        """A rule adds up probabilities that the stored scores may lack, so the model reads its site's reports again."""
+
+        def score(new: pd.Index) -> pd.DataFrame:
+            reports = self.reports_with_text(batch, [("row", "in", new.tolist())])
+            return score_reports(self.classifier, self.model, reports, rules=rules).reset_index()
+
+        basis = sha256(f"{self.batch(batch).sha256} {self.model.sha256} {written(rules)}".encode()).hexdigest()[:16]
+        return cached_rows(self.cache / "scores" / f"{batch}-{basis}.parquet", rows, score).set_index("row").loc[rows]
 
     def explorable(self, batch: str = TRAINING_BATCH) -> ScoredReports:
         """The reports that pages may show: never those that trained the model, or that only certification reads."""

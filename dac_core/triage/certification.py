@@ -6,12 +6,15 @@ import numpy as np
 import pandas as pd
 
 from dac_core.errors import InputError
+from dac_core.reports.coding_rules import Rules
+from dac_core.selective.forecast import forecast_threshold
 from dac_core.selective.ranking import Ranking
 from dac_core.selective.rates import Rate
 from dac_core.selective.scores import SCORE_TITLES, ScoreName, all_of, sureness
 from dac_core.selective.sequence import (
     Ladder,
     Sample,
+    accuracy_at_coverage,
     best_accuracy,
     check_shares,
     loosest_passing,
@@ -22,12 +25,14 @@ from dac_core.triage.outcomes import triage
 from dac_core.triage.patients import draw_one_a_patient
 from dac_core.triage.policy import Policy, Scope
 from dac_core.triage.scored import ScoredReports
+from dac_core.triage.shortlists import shortlist_floors
 
 UNIT = "one randomly drawn report of each patient"
 
 # A site that tuning expects this often in calibration is in scope before calibration is read.
 _COMMON_SITE = 8
 _LEAST_SENSIBLE = 0.8
+_LIKELY = 0.5
 
 
 @dataclass(frozen=True)
@@ -39,11 +44,16 @@ class Goal:
     confidence: float = 0.95
     score: ScoreName | None = None  # None: the one that best ranks the tuning reports' errors
     registry: str | None = None
+    without_sites: tuple[str, ...] = ()  # their reports are held, as are those of these labs
+    without_labs: tuple[str, ...] = ()
+    coverage: float | None = None  # if given, the share to code, at the best accuracy from ``accuracy`` up
 
     def __post_init__(self) -> None:
         if not self.tasks:
             raise InputError("Choose at least one data item to certify.")
         check_shares(accuracy=self.accuracy, confidence=self.confidence)
+        if self.coverage is not None:
+            check_shares(coverage=self.coverage)
         if self.score not in (None, *SCORE_TITLES):
             raise InputError(f"There is no score named {self.score!r}. Choose from: {', '.join(SCORE_TITLES)}.")
 
@@ -51,6 +61,11 @@ class Goal:
     def promises_little(self) -> bool:
         """So low that it is more likely a slip than a choice."""
         return min(self.accuracy, self.confidence) < _LEAST_SENSIBLE
+
+
+def usual_accuracy(coverage: float | None) -> float:
+    """For a goal that names none. A goal of coverage takes the best on offer, unless that promises little."""
+    return Goal.accuracy if coverage is None else _LEAST_SENSIBLE
 
 
 @dataclass(frozen=True)
@@ -81,9 +96,16 @@ class Certificate:
     threshold: float
     scope: Scope
     evidence: CalibrationResult
+    rules: Rules = ()  # the coding rules that it was certified under
 
     def policy(self, name: str) -> Policy:
         return Policy(name, self.goal.tasks, self.score, {}, self.threshold, self.scope, certified=True)
+
+    def in_force(self, name: str, calibration: ScoredReports) -> Policy:
+        """The policy as it stands today, given the reports that certified it."""
+        policy = self.policy(name)
+        floors = shortlist_floors(triage(calibration, policy), list(self.evidence.rows), self.goal.accuracy)
+        return replace(policy, void=self.why_void(self.retest(calibration)), shortlist_floors=floors)
 
     def retest(self, calibration: ScoredReports) -> CalibrationResult:
         """The same test of the same threshold, on what today's reader and rules make of the same reports."""
@@ -112,7 +134,23 @@ class Shortfall:
     goal: Goal
     patients: int
     best_accuracy: float | None  # a target that does certify
-    more_patients: int | None  # None: the model errs too often for more labels to help
+    more_patients: int | None  # None: no number of labels is likely to help
+    most_coded: float | None = None  # for a goal of coverage: the share that no rule holds
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """What certifying a goal would give, as far as the tuning reports tell. Shares are of those reports."""
+
+    goal: Goal
+    chance: float  # that it can be certified
+    coded: float  # if it can
+    most_coded: float  # by any threshold, since rules hold the rest
+    policy: Policy  # not certified
+
+    @property
+    def is_likely(self) -> bool:
+        return self.chance >= _LIKELY
 
 
 def certify(tuning: ScoredReports, calibration: ScoredReports, goal: Goal, *, seed: int = 0) -> Certificate | Shortfall:
@@ -121,30 +159,48 @@ def certify(tuning: ScoredReports, calibration: ScoredReports, goal: Goal, *, se
     Give all of each patient's reports: the rules need them, and one a patient is drawn here. The guarantee is void if
     the model or any choice has seen the calibration patients, and covers only reports that are drawn like theirs.
     """
-    guide = _drawn(tuning, goal.tasks, seed, "tuning")
-    drawn = _drawn(calibration, goal.tasks, seed, "calibration")
+    guide, drawn = _drawn(tuning, goal, seed, "tuning"), _drawn(calibration, goal, seed, "calibration")
     if not guide["open"].any():
         return Shortfall(goal, len(drawn), None, None)
-    score = goal.score or min(SCORE_TITLES, key=lambda name: _area(guide, name))
-    ladder = Ladder.of(_sample(guide, score, guide["open"]))
+    score, ladder = _ladder(guide, goal)
     sites, uncounted = _admit_sites(drawn, _common_sites(guide, len(drawn)) if goal.registry is None else set())
-    tally = _sample(drawn, score, drawn["open"] & ~uncounted).tally(ladder.thresholds)
-    place = loosest_passing(ladder, tally, goal.accuracy, goal.confidence)
-    if place is None:
-        best = best_accuracy(ladder, tally, goal.accuracy, goal.confidence)
-        more = more_patients_needed(ladder, tally, goal.accuracy, goal.confidence, like_tuning=goal.registry is None)
-        return Shortfall(goal, len(drawn), best, more)
-    threshold = float(ladder.thresholds[place])
-    coded = drawn["open"] & (drawn[score] >= threshold)
+    sample = _sample(drawn, score, drawn["open"] & ~uncounted)
+    if goal.coverage is not None:
+        found = accuracy_at_coverage(sample, goal.coverage, goal.confidence)
+        if found is None or found[1] < goal.accuracy:
+            return Shortfall(goal, len(drawn), found and found[1], None, len(sample.sure) / len(drawn))
+        threshold, goal = found[0], replace(goal, accuracy=found[1], coverage=None)
+    else:
+        tally = sample.tally(ladder.thresholds)
+        place = loosest_passing(ladder, tally, goal.accuracy, goal.confidence)
+        if place is None:
+            best = best_accuracy(ladder, tally, goal.accuracy, goal.confidence)
+            more = more_patients_needed(ladder, tally, goal.accuracy, goal.confidence, like_tuning=not goal.registry)
+            return Shortfall(goal, len(drawn), best, more)
+        threshold = float(ladder.thresholds[place])
+    coded, tested = drawn["open"] & (drawn[score] >= threshold), sample.tally(np.array([threshold]))
     evidence = CalibrationResult(
         patients=len(drawn),
         coded=int(coded.sum()),
-        wrong=int(tally.wrong[place]),
+        wrong=int(tested.wrong[0]),
         uncounted=int((coded & uncounted).sum()),
-        p_value=float(tally.p_values(goal.accuracy)[place]),
+        p_value=float(tested.p_values(goal.accuracy)[0]),
         rows=tuple(sorted(drawn.index.tolist())),
     )
-    return Certificate(goal, score, sureness(score, threshold), Scope(sites, goal.registry), evidence)
+    scope = Scope(sites, goal.registry, goal.without_labs)
+    return Certificate(goal, score, sureness(score, threshold), scope, evidence, calibration.rules)
+
+
+def forecast(tuning: ScoredReports, goal: Goal, patients: int, *, seed: int = 0) -> Forecast:
+    """For that many calibration ``patients``, none of whom is read. So looking spends no try."""
+    guide, unlimited = _drawn(tuning, goal, seed, "tuning"), _without_threshold(tuning, goal)
+    if not guide["open"].any():
+        return Forecast(goal, 0, 0, 0, replace(unlimited, joint_threshold=np.inf))
+    score, ladder = _ladder(guide, goal)
+    chance, threshold = forecast_threshold(ladder, goal.accuracy, goal.confidence, patients)
+    policy = replace(unlimited, score=score, joint_threshold=sureness(score, threshold))
+    coded, most = (float(triage(tuning, one).auto_coded.mean()) for one in (policy, unlimited))
+    return Forecast(goal, chance, coded, most, policy)
 
 
 def given_labels(scored: ScoredReports, tasks: tuple[str, ...]) -> pd.Series:
@@ -153,17 +209,25 @@ def given_labels(scored: ScoredReports, tasks: tuple[str, ...]) -> pd.Series:
     return all_of(scored.labelled, tasks) & all_of(given, tasks)
 
 
-def _drawn(scored: ScoredReports, tasks: tuple[str, ...], seed: int, half: str) -> pd.DataFrame:
+def _drawn(scored: ScoredReports, goal: Goal, seed: int, half: str) -> pd.DataFrame:
     """A row a patient, in random order: each score's sureness, the site, and whether it is wrong and open to coding."""
+    tasks = goal.tasks
     rows = draw_one_a_patient(scored, given_labels(scored, tasks), seed=seed)
     if rows.empty:
         raise InputError(f"No {half} report has a given label for {' and for '.join(tasks)}, so nothing can be tested.")
-    any_site = Scope(tuple(scored.predicted_sites.unique()))
-    no_threshold = Policy("", tasks, "confidence", joint_threshold=0, scope=any_site)
+    is_open = triage(scored, _without_threshold(scored, goal)).auto_coded
     table = pd.DataFrame({score: sureness(score, scored.scores.joint(score, tasks)) for score in SCORE_TITLES})
-    return table.assign(
-        site=scored.predicted_sites, wrong=~all_of(scored.correct, tasks), open=triage(scored, no_threshold).auto_coded
-    ).loc[rows]
+    return table.assign(site=scored.predicted_sites, wrong=~all_of(scored.correct, tasks), open=is_open).loc[rows]
+
+
+def _without_threshold(scored: ScoredReports, goal: Goal) -> Policy:
+    sites = tuple(sorted(set(scored.predicted_sites.unique()) - set(goal.without_sites)))
+    return Policy("forecast", goal.tasks, "confidence", joint_threshold=0, scope=Scope(sites, None, goal.without_labs))
+
+
+def _ladder(guide: pd.DataFrame, goal: Goal) -> tuple[ScoreName, Ladder]:
+    score = goal.score or min(SCORE_TITLES, key=lambda name: _area(guide, name))
+    return score, Ladder.of(_sample(guide, score, guide["open"]))
 
 
 def _sample(drawn: pd.DataFrame, score: ScoreName, counted: pd.Series) -> Sample:

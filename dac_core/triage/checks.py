@@ -109,12 +109,14 @@ def _of_scope(scored: ScoredReports, scope: Scope) -> Iterator[Flag]:
     yield _flag(Hold.SITE_OUT_OF_SCOPE, ~scored.predicted_sites.isin(scope.sites))
     if scope.registry is not None:
         yield _flag(Hold.LAB_OUT_OF_SCOPE, ~scored.column("registry").isin((scope.registry, "")), detail=scope.registry)
+    if scope.without_labs:
+        yield _flag(Hold.LAB_LEFT_OUT, scored.column("registry").isin((*scope.without_labs, "")))
 
 
 def _of_contradictions(scored: ScoredReports) -> Iterator[Flag]:
     found = scored.contradictions
     yield _flag(Hold.SUBSITE_OUTSIDE_SITE, found.subsite_outside_site)
-    yield _flag(Hold.FORBIDDEN_LATERALITY, found.forbidden_laterality)
+    yield _flag(Hold.FORBIDDEN_LATERALITY, found.forbidden_laterality, "laterality")
     yield _flag(Hold.PARTLY_REPORTABLE, found.partly_reportable)
     for task in scored.tasks:
         yield _flag(Hold.TUMOR_DISAGREES, found.tumor_disagrees[task], task)

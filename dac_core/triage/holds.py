@@ -44,6 +44,7 @@ class Hold(Enum):
     UNPROVEN = auto()
     SITE_OUT_OF_SCOPE = auto()
     LAB_OUT_OF_SCOPE = auto()
+    LAB_LEFT_OUT = auto()
     SUBSITE_OUTSIDE_SITE = auto()
     FORBIDDEN_LATERALITY = auto()
     PARTLY_REPORTABLE = auto()
@@ -139,10 +140,11 @@ MEANINGS = {
         "unfamiliar-wording",
         words="the policy's scope is the registry {detail} only",
     ),
-    Hold.SUBSITE_OUTSIDE_SITE: Meaning("contradiction: the subsite lies outside the site", tasks=("site", "subsite")),
-    Hold.FORBIDDEN_LATERALITY: Meaning(
-        "contradiction: the site can't have this laterality", tasks=("site", "subsite", "laterality")
+    Hold.LAB_LEFT_OUT: Meaning(
+        "the policy leaves out its lab, or it names none", "unfamiliar-wording", "Certify again with this lab in"
     ),
+    Hold.SUBSITE_OUTSIDE_SITE: Meaning("contradiction: the subsite lies outside the site", tasks=("site", "subsite")),
+    Hold.FORBIDDEN_LATERALITY: Meaning("contradiction: the site can't have this laterality"),
     Hold.PARTLY_REPORTABLE: Meaning("contradiction: not reportable in some fields only"),
     Hold.TUMOR_DISAGREES: Meaning(
         "contradiction: the tumor's reports disagree", words="contradiction: the tumor's reports disagree on {tasks}"

@@ -15,6 +15,7 @@ class Scope:
 
     sites: tuple[str, ...]  # as predicted, since a new report's true site is unknown
     registry: str | None = None  # a report that names none is taken to be its own
+    without_labs: tuple[str, ...] = ()  # a report that names none may be from one of them
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Policy:
     scope: Scope | None = None
     certified: bool = False
     void: str = ""  # why its certificate no longer holds; then it codes nothing
+    shortlist_floors: Mapping[str, float] = field(default_factory=dict)  # the least confidence of a listed code
 
     @classmethod
     def own(cls, tasks: Sequence[str]) -> "Policy":

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from dac_core.errors import InputError
+from dac_core.reports.coding_rules import Rules
 from dac_core.triage.certification import Certificate, Goal
 from dac_core.triage.policy import HAND_MOVED, OWN_POLICY
 
@@ -29,7 +30,9 @@ class Try:
     batches: tuple[str, ...]
     certified: bool
     time: datetime
-    screen: str = ""  # tells the reader and rules that were in force from others
+    screen: str = ""  # tells the reader that was in force from others
+    rules: Rules = ()
+    model: str = ""  # by name
 
 
 def check_name(name: str) -> None:

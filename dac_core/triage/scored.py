@@ -7,9 +7,11 @@ from typing import Any
 
 import pandas as pd
 
+from dac_core.explain.explanation import Target
 from dac_core.models.record import ModelRecord
 from dac_core.models.scoring import TEXT_FACTS, stored_scores
 from dac_core.reports.codes import NOT_REPORTABLE
+from dac_core.reports.coding_rules import Rules, counts_as, recode
 from dac_core.reports.label_sources import given_labels_only
 from dac_core.reports.sites import at_sites, sites_of
 from dac_core.reports.status import SUPERSEDED, WITHDRAWN, is_final_and_whole, status_of
@@ -42,6 +44,8 @@ class ScoredReports:
     screen: Screen | None = None  # None where it is off
     model: str = ""  # its name in the study
     real_codes: Mapping[str, Sequence[str]] = field(default_factory=dict)  # as in ``ModelRecord``
+    rules: Rules = ()  # the labels, the scores and what the texts state all follow them
+    ranked: pd.DataFrame = field(default_factory=pd.DataFrame)  # as ``ranked_codes`` takes it, of these rows at least
     flags: dict[tuple[str, ...], list[Flag]] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     @property
@@ -103,7 +107,7 @@ class ScoredReports:
                 reportable=stated["reportable"].mask(unsure, "unsure"),
                 reportable_why=stated["reportable_why"].mask(unsure, why),
             )
-        return stated
+        return _under_rules(stated, self.rules, self.predicted_sites)
 
     @cached_property
     def reportable(self) -> pd.Series:
@@ -133,6 +137,10 @@ class ScoredReports:
         counts = ~status_of(self.reports).isin((SUPERSEDED, WITHDRAWN)) & ~self.screened_out
         return find_contradictions(self.scores.predicted, self.answerable.where(counts, False, axis=0), self.reports)
 
+    def target(self, row: int, task: str, output: str) -> Target:
+        """One of a report's outputs, to be explained under the coding rules of its site."""
+        return Target(task, output, counts_as(self.rules, self.predicted_sites[row], task))
+
     def column(self, name: str) -> pd.Series:
         """A column of ``reports``, blank if they have none of that name."""
         return self.reports[name] if name in self.reports else pd.Series("", index=self.reports.index, dtype=str)
@@ -150,6 +158,19 @@ class ScoredReports:
         return _joined([self, *others], pd.concat)
 
 
+def _under_rules(stated: pd.DataFrame, rules: Rules, sites: pd.Series) -> pd.DataFrame:
+    for rule in rules:
+        here = sites == rule.site
+        if (main := f"stated_{rule.task}") in stated:
+            stated = stated.assign(**{main: stated[main].mask(here & (stated[main] == rule.code), rule.target)})
+        if rule.task == "histology":
+            # The ruled code stays among them: a general one is also grounds for its finer kinds.
+            named = stated["stated_histologies"]
+            grounds = named.str.replace(rule.code, f"{rule.code} {rule.target}", regex=False)
+            stated = stated.assign(stated_histologies=grounds.where(here, named))
+    return stated
+
+
 def _joined(parts: Sequence[ScoredReports], join: Callable[[list[pd.DataFrame]], pd.DataFrame]) -> ScoredReports:
     def summaries(rows: pd.Index) -> pd.DataFrame:
         return join([part.stated for part in parts if part.stated is not None]).loc[rows]
@@ -160,16 +181,27 @@ def _joined(parts: Sequence[ScoredReports], join: Callable[[list[pd.DataFrame]],
         reports=join([part.reports for part in parts]).fillna(""),
         scores=Scores(*(join([getattr(part.scores, table.name) for part in parts]) for table in fields(Scores))),
         untrained=join([part.untrained for part in parts]),
+        ranked=join([part.ranked.reindex(part.reports.index) for part in parts]),
         screen=first.screen and replace(first.screen, summaries=summaries),
     )
 
 
-def as_scored(model: ModelRecord, reports: pd.DataFrame, table: pd.DataFrame, screen: Screen | None) -> ScoredReports:
-    """Join reports, whose text is left behind, to their rows of ``score_reports``. Only given labels are kept."""
+def as_scored(
+    model: ModelRecord, reports: pd.DataFrame, table: pd.DataFrame, screen: Screen | None, rules: Rules = ()
+) -> ScoredReports:
+    """Join reports, less their text, to their rows of ``score_reports`` under the rules. Only given labels are kept."""
     scores = stored_scores(model, table)
     sites = sites_of(scores.predicted)
     untrained = pd.DataFrame({task: sites.isin(model.untrained_sites[task]) for task in model.tasks})
     facts = table[list(TEXT_FACTS)].astype({"unusable": bool})
     described = reports.drop(columns=["text", *TEXT_FACTS], errors="ignore").join(facts)
     labelled = given_labels_only(described, model.tasks)
-    return ScoredReports(labelled, scores, untrained, model.unproven_tasks, screen, model.name, model.real_codes)
+    true_sites = sites_of(labelled.filter(model.tasks))
+    labelled = recode(labelled, rules, true_sites.where(true_sites != "", sites))
+    real_codes = {
+        task: (*real, *(f"{r.site} {r.target}" for r in rules if r.task == task and f"{r.site} {r.code}" in real))
+        for task, real in model.real_codes.items()
+    }
+    return ScoredReports(
+        labelled, scores, untrained, model.unproven_tasks, screen, model.name, real_codes, rules, table
+    )

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from dac_core.reports.coding_rules import Rules, written
 from dac_core.selective.scores import SCORE_TITLES
 from dac_core.selective.sequence import fewest_reports
 from dac_core.triage.certification import CalibrationResult, Certificate, Goal, Shortfall
@@ -31,6 +32,12 @@ def promise(goal: Goal) -> str:
     )
 
 
+def rules_caveat(rules: Rules) -> str:
+    """To stand beside any figure; empty without rules."""
+    caveat = "They make codes coarser, so a higher accuracy or coverage does not mean a better model."
+    return f"Under the coding rules {written(rules)}. {caveat}" if rules else ""
+
+
 def weak_goal_warning(goal: Goal) -> str:
     """Empty unless the goal promises little."""
     if not goal.promises_little:
@@ -40,11 +47,16 @@ def weak_goal_warning(goal: Goal) -> str:
     return f"A target of {target(goal.accuracy)} allows {target(1 - goal.accuracy)} of the automatic codes to be wrong."
 
 
-def policy_facts(saved: SavedPolicy, retested: CalibrationResult, all_tasks: tuple[str, ...]) -> dict[str, str]:
+def policy_facts(
+    saved: SavedPolicy, retested: CalibrationResult, all_tasks: tuple[str, ...], rules: Rules
+) -> dict[str, str]:
+    """``rules`` are the coding rules in force."""
     certificate = saved.certificate
     goal, evidence = certificate.goal, certificate.evidence
     sites = [site for site in certificate.scope.sites if site]
     scope = f"{counted(len(sites), 'site')} that calibration covered" if sites else "Any site"
+    left = (*goal.without_sites, *goal.without_labs)
+    without = f", without {listed(left)}" if left else ""
     chooser = "by hand" if goal.score else "on the reports that guided training"
     left_out = f", leaving out {counted(evidence.uncounted, 'right one')} that brought a site into scope"
     uncounted = left_out if evidence.uncounted else ""
@@ -54,16 +66,19 @@ def policy_facts(saved: SavedPolicy, retested: CalibrationResult, all_tasks: tup
         f"{evidence.wrong:,} of them wrongly. Exact binomial test{uncounted}: p = {evidence.p_value:.2g}. "
         f"{mix_caveat(saved)}".rstrip(),
         "Counted": f"{evidence.unit.capitalize()}.",
-        "Scope": f"{scope}{f', at {goal.registry} only' if goal.registry else ''}. Other reports are held, as are "
-        "codes that contradict each other.",
+        "Scope": f"{scope}{f', at {goal.registry} only' if goal.registry else ''}{without}. Other reports are held, "
+        "as are codes that contradict each other.",
+        "Coding rules": rules_caveat(rules) or "None.",
     }
+    if rules != certificate.rules:
+        facts["Coding rules"] += f" It was certified under {written(certificate.rules) or 'none'}."
     if (retested.coded, retested.wrong) != (evidence.coded, evidence.wrong):
         facts["Repeated"] = certificate.why_void(retested) or (
             f"The reader or the rules have changed since, and the test still passes: {retested.wrong:,} wrong of "
             f"{retested.coded:,} coded, p = {retested.p_value:.2g}."
         )
     if others := [task for task in all_tasks if task not in goal.tasks]:
-        facts["Left out"] = f"Exports mark {listed(others)} as uncertified."
+        facts["Left out"] = f"Exports leave {listed(others)} blank, unless a person codes them."
     return facts | {"Saved": f"{saved.created:%Y-%m-%d %H:%M} UTC, for the model with hash {saved.model_sha256[:12]}."}
 
 
@@ -91,6 +106,14 @@ def _threshold(certificate: Certificate) -> str:
 def shortfall_lines(shortfall: Shortfall) -> list[str]:
     goal, best = shortfall.goal, shortfall.best_accuracy
     wanted = target(goal.accuracy)
+    if goal.coverage is not None:
+        wish, held = f"Coding {target(goal.coverage)} of reports", percent(1 - (shortfall.most_coded or 0), 0)
+        if best is None:
+            return [
+                f"{wish} is out of reach.",
+                f"Whatever the threshold, rules hold {held} of the calibration reports.",
+            ]
+        return [f"{wish} at {wanted} accuracy is out of reach.", f"That much can be certified at {target(best)}."]
     return [
         f"{wanted} accuracy on {listed(goal.tasks)} is out of reach at {target(goal.confidence)} confidence, on "
         f"{counted(shortfall.patients, 'calibration report')}.",
@@ -102,11 +125,11 @@ def shortfall_lines(shortfall: Shortfall) -> list[str]:
 def _forecast(shortfall: Shortfall) -> str:
     goal, more, wanted = shortfall.goal, shortfall.more_patients, target(shortfall.goal.accuracy)
     if more:
-        return f"About {more:,} more labelled reports, each of a new patient, would give {wanted} a fair chance."
+        return f"About {more:,} more labelled reports, each of a new patient, would give {wanted} nine chances in ten."
     if shortfall.patients < (fewest := fewest_reports(goal.accuracy, goal.confidence)):
         return f"Even a faultless model would need {fewest:,} labelled reports, and this one may need many more."
     return (
-        "The error rate so far leaves no room for the target, so more labelled reports alone may not help: choose "
+        "The error rate so far leaves too little room for the target to say that more labels would help: choose "
         "fewer data items, or train on more reports."
     )
 
@@ -115,7 +138,7 @@ def tries_sentence(tries: Sequence[Try]) -> str:
     if len(tries) < 2:
         return "The confidence holds for a goal that is chosen once, in advance. Each different try weakens it."
     return (
-        f"{len(tries)} different goals have been tried on this model. Each try is another chance to pass by luck: for "
+        f"{len(tries)} different goals have been tried on this study. Each try is another chance to pass by luck: for "
         f"a policy picked from among them, the confidence may be as low as {target(joint_confidence(tries))}. Before "
         "you sign, confirm your choice on labelled reports that no try has seen."
     )

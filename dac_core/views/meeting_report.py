@@ -76,7 +76,9 @@ def meeting_document(meeting: Meeting) -> str:
         flattered=guarantee.flattery_caveat(meeting.saved, meeting.held_out.scored.reports.index),
         promise=guarantee.promise(meeting.saved.certificate.goal) if meeting.saved else "",
         mixed=guarantee.mix_caveat(meeting.saved) if meeting.saved else "",
-        void=meeting.evaluation.policy.void,
+        notices=list(
+            filter(None, [meeting.evaluation.policy.void, guarantee.rules_caveat(meeting.held_out.scored.rules)])
+        ),
         summary=_summary(meeting),
         data=_data_table(meeting.reports),
         model=_model_table(meeting.model),
@@ -142,7 +144,7 @@ def _policy_table(meeting: Meeting) -> Markup:
     if saved and meeting.retested:
         facts = {
             "Name": saved.name,
-            **guarantee.policy_facts(saved, meeting.retested, meeting.model.tasks),
+            **guarantee.policy_facts(saved, meeting.retested, meeting.model.tasks, meeting.held_out.scored.rules),
             "Tries": guarantee.tries_sentence(meeting.tries),
         }
         sites = [meeting.names.label("site", site) for site in saved.certificate.scope.sites if site]

@@ -6,8 +6,9 @@ import pandas as pd
 from markupsafe import Markup
 
 from dac_core.selective.paired import Changes
-from dac_core.triage.certification import Certificate, Shortfall
+from dac_core.triage.certification import Forecast, Shortfall
 from dac_core.triage.policy import OWN_POLICY
+from dac_core.triage.saved import SavedPolicy
 from dac_core.views import html
 from dac_core.views.guarantee import promise, shortfall_lines
 from dac_core.views.words import counted, fraction, percent
@@ -30,22 +31,26 @@ _NIGHT_TITLES = {
 }
 
 
-def prospect_sentence(found: Certificate | Shortfall | None, name: str) -> str:
+def prospect_sentence(found: SavedPolicy | Forecast | None, name: str) -> str:
     if found is None:
         return f"No certified policy is active, so model {name} would follow its own rule, with no guarantee."
-    if isinstance(found, Shortfall):
-        return " ".join([f"Model {name} can't keep the active policy's promise.", *shortfall_lines(found)])
-    coverage = found.evidence.coverage
+    if isinstance(found, Forecast):
+        coded = f", and would then code about {percent(found.coded, 0)} of reports" if found.chance else ""
+        return (
+            f"Switching tests model {name} for the active policy's goal, which is one more try. By the tuning reports, "
+            f"it has a chance of {percent(found.chance, 0)} to pass{coded}."
+        )
+    coverage = found.certificate.evidence.coverage
     return (
-        f"Model {name} is certified. {promise(found.goal)} It codes {fraction(coverage)} calibration reports "
-        f"({percent(coverage.value)})."
+        f"Model {name} is certified. {promise(found.certificate.goal)} It codes {fraction(coverage)} calibration "
+        f"reports ({percent(coverage.value)})."
     )
 
 
 def refusal(shortfall: Shortfall, name: str, active: str) -> str:
     return (
-        f"{prospect_sentence(shortfall, name)} Model {active} stays active. To switch all the same, first certify a "
-        f"lower accuracy for model {active}."
+        f"Model {name} can't keep the active policy's promise. {' '.join(shortfall_lines(shortfall))} Model {active} "
+        f"stays active. To switch all the same, first certify a lower accuracy for model {active}."
     )
 
 

@@ -6,6 +6,7 @@ from dataclasses import asdict
 import pandas as pd
 from markupsafe import Markup
 
+from dac_core.reports.coding_rules import written
 from dac_core.triage.evaluation import Performance
 from dac_core.triage.saved import Try
 from dac_core.triage.workload import REPORTS, workload
@@ -62,10 +63,14 @@ def tries_frame(tries: Sequence[Try]) -> pd.DataFrame:
         {
             "Time (UTC)": f"{attempt.time:%Y-%m-%d %H:%M}",
             "Data items": ", ".join(attempt.goal.tasks),
-            "Accuracy": target(attempt.goal.accuracy),
+            "Accuracy": f"best at {target(wish)} coded"
+            if (wish := attempt.goal.coverage)
+            else target(attempt.goal.accuracy),
             "Confidence": target(attempt.goal.confidence),
             "Score": attempt.goal.score or "automatic",
             "Lab": attempt.goal.registry or "any",
+            "Model": attempt.model,
+            "Coding rules": written(attempt.rules),
             "Added batches": len(attempt.batches),
             "Result": "certified" if attempt.certified else "out of reach",
         }

@@ -2,23 +2,30 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import pandas as pd
 
 from dac_core.errors import InputError
+from dac_core.reasons.advice import Forecaster
 from dac_core.store.study import StudyFolder
-from dac_core.triage.certification import Certificate, Goal, Shortfall, certify, given_labels
+from dac_core.triage.certification import Certificate, Forecast, Goal, Shortfall, certify, given_labels
 from dac_core.triage.evaluation import REGISTRY_FIELDS
+from dac_core.triage.patients import draw_one_a_patient
 from dac_core.triage.saved import SavedPolicy, check_name
 from dac_core.triage.scored import ScoredReports
+from dac_core.views.advice import forecast_beside_result
 from dac_core.views.guarantee import left_out_lines
 from dac_core.workflows.labelled_files import unmet_reports
+
+_MOST_TUNING_REPORTS = 5000  # for a forecast
 
 
 @dataclass(frozen=True)
 class Certification:
     result: SavedPolicy | Shortfall
-    notes: tuple[str, ...]  # on the reports that calibration passed over
+    notes: tuple[str, ...]  # on the reports that calibration passed over, and on the forecast
+    alternatives: tuple[Forecast, ...] = ()  # other sets of data items, for a goal that is out of reach
 
 
 def certify_study(
@@ -29,12 +36,16 @@ def certify_study(
         check_name(name)
     goal, batches = in_study_order(study, goal), tuple(sorted(set(batches)))
     calibration = calibration_reports(study, registry=goal.registry, batches=batches)
-    result = _tested(study, goal, batches, calibration)
+    result, forecaster = _tested(study, goal, batches, calibration), forecaster_of(study, batches)
     met = sum(study.batch(batch).rows for batch in batches) - len(_added(study, batches, goal.registry))
-    notes = tuple(left_out_lines(met, int((~given_labels(calibration, goal.tasks)).sum())))
+    notes = left_out_lines(met, int((~given_labels(calibration, goal.tasks)).sum()))
     if isinstance(result, Shortfall):
-        return Certification(result, notes)
-    return Certification(study.policies.save(result, name=name, batches=batches), notes)
+        others = () if goal.coverage or goal.registry else forecaster.item_sets(goal)
+        return Certification(result, tuple(notes), tuple(one for one in others if one.goal.tasks != goal.tasks))
+    if goal.coverage is None and goal.registry is None:
+        notes.append(forecast_beside_result(forecaster.of(goal), forecaster.coded(result.policy(""))))
+    read = tuple(batch for batch in batches if study.scored(batch).reports.index.isin(result.evidence.rows).any())
+    return Certification(study.policies.save(result, name=name, batches=read), tuple(notes))
 
 
 def calibrate(study: StudyFolder, goal: Goal, *, batches: Sequence[str] = ()) -> Certificate | Shortfall:
@@ -47,8 +58,35 @@ def _tested(
     study: StudyFolder, goal: Goal, batches: tuple[str, ...], calibration: ScoredReports
 ) -> Certificate | Shortfall:
     result = certify(study.scored(roles=["tuning"]), calibration, goal, seed=study.model.seed)
-    study.policies.log_try(goal, batches, certified=isinstance(result, Certificate), screen=study.diagnoses.fingerprint)
+    certified = isinstance(result, Certificate)
+    study.policies.log_try(goal, batches, certified=certified, screen=study.diagnoses.fingerprint, rules=study.rules)
     return result
+
+
+def certifiable(study: StudyFolder, accuracy: float = 0.95) -> list[Forecast]:
+    """The sets of data items that are likely to certify, the fullest first. Looking spends no try."""
+    return forecaster_of(study).item_sets(Goal(required_tasks(study), accuracy))
+
+
+def forecaster_of(study: StudyFolder, batches: Sequence[str] = ()) -> Forecaster:
+    """For a calibration on the study's own reports and these batches, of which it only counts the labelled patients."""
+    tuning, saved = study.scored(roles=["tuning"]).reports.index, study.policies.saved()
+    if len(tuning) > _MOST_TUNING_REPORTS:
+        tuning = draw_one_a_patient(study.scored(roles=["tuning"]))[:_MOST_TUNING_REPORTS].sort_values()
+    calibration = cache(lambda registry: calibration_reports(study, registry=registry, batches=batches))
+
+    def patients(goal: Goal) -> int:
+        reports = calibration(goal.registry)
+        return len(draw_one_a_patient(reports, given_labels(reports, goal.tasks)))
+
+    tuning_under = cache(lambda rules: study.scored_under(rules, rows=tuning))
+    return Forecaster(tuning_under, patients, study.rules, saved and saved.certificate, study.model.seed)
+
+
+def active_batches(study: StudyFolder) -> tuple[str, ...]:
+    """The added batches that certified the active policy."""
+    saved = study.policies.saved()
+    return saved.batches if saved else ()
 
 
 def required_tasks(study: StudyFolder) -> tuple[str, ...]:
@@ -61,7 +99,15 @@ def in_study_order(study: StudyFolder, goal: Goal) -> Goal:
     """The same tasks in another order are the same goal."""
     if unknown := [task for task in goal.tasks if task not in study.tasks]:
         raise InputError(f"The study has no data item {unknown[0]!r}. It has: {', '.join(study.tasks)}.")
-    return replace(goal, tasks=tuple(task for task in study.tasks if task in goal.tasks))
+    sites = {code.split(".")[0] for task in ("site", "subsite") for code in study.model.classes.get(task, ())}
+    if unknown := [site for site in goal.without_sites if site not in sites]:
+        raise InputError(f"The model knows no site {unknown[0]!r}. Write one like C61.")
+    labs = sorted(set(study.scored().column("registry")) - {""}) if goal.without_labs else []
+    if unknown := [lab for lab in goal.without_labs if lab not in labs]:
+        raise InputError(f"No held-out report is from {unknown[0]!r}. {_choices(labs)}")
+    tasks = tuple(task for task in study.tasks if task in goal.tasks)
+    left_out = [tuple(sorted(set(names))) for names in (goal.without_sites, goal.without_labs)]
+    return replace(goal, tasks=tasks, without_sites=left_out[0], without_labs=left_out[1])
 
 
 def calibration_reports(

@@ -7,7 +7,7 @@ from functools import partial
 import pandas as pd
 
 from dac_core.errors import InputError
-from dac_core.explain.explanation import BULK_SAMPLES, CONFIDENCE, Target
+from dac_core.explain.explanation import BULK_SAMPLES, CONFIDENCE
 from dac_core.kernels.pool import run_parallel
 from dac_core.reasons.abstentions import (
     ALL_SITES,
@@ -101,7 +101,7 @@ def _explain(study: StudyFolder, task: str, kind: str, rows: pd.Index) -> pd.Dat
     texts, best = study.texts(TRAINING_BATCH, rows.tolist()), study.scored().scores.predicted[task]
 
     def words_of(row: int) -> pd.DataFrame:
-        target = Target(task, best[row] if kind == "class" else kind)
+        target = study.scored().target(row, task, best[row] if kind == "class" else kind)
         words = explain_text(study.classifier, texts[row], [target], samples=BULK_SAMPLES)[0].words
         return words.drop(columns="std_error").assign(
             row=row, word=words["word"].map(study.classifier.vocabulary.spell)

@@ -10,6 +10,7 @@ from dac_core.diagnosis.summary import SUMMARY_COLUMNS, summarize, summarize_in_
 from dac_core.jobs.runners import open_runner
 from dac_core.models.record import ModelRecord
 from dac_core.models.scoring import score_reports
+from dac_core.reports.coding_rules import Rules, written
 from dac_core.reports.columns import KEY_COLUMNS
 from dac_core.reports.identity import IDENTITY_COLUMNS
 from dac_core.reports.status import STATUS_COLUMNS, status_of
@@ -17,6 +18,7 @@ from dac_core.store.study import StudyFolder
 from dac_core.triage.holds import Hold
 from dac_core.triage.outcomes import Triage
 from dac_core.triage.scored import ScoredReports, as_scored
+from dac_core.triage.shortlists import shortlists
 
 if TYPE_CHECKING:
     from dac_core.models.cnn.classifier import Classifier
@@ -32,34 +34,41 @@ def score_new(study: StudyFolder, parts: Iterable[pd.DataFrame], *, scheduler: s
     reader = partial(summarize if scheduler else summarize_in_parallel, terms=study.diagnoses.terms)
     described = []
 
-    def pieces() -> Iterator[tuple[ModelRecord, pd.DataFrame, Reader | None]]:
+    def pieces() -> Iterator[tuple[ModelRecord, Rules, pd.DataFrame, Reader | None]]:
         for reports in parts:
             described.append(reports.filter(kept))
-            yield study.model, reports.filter(["text", "unreadable"]), reader if study.diagnoses.is_on else None
+            yield (
+                study.model,
+                study.rules,
+                reports.filter(["text", "unreadable"]),
+                reader if study.diagnoses.is_on else None,
+            )
 
     with open_runner(study, scheduler) as run:
         table = pd.concat(run(_score_and_read, pieces()), ignore_index=True)
     screen = study.diagnoses.screen(lambda rows: table.loc[rows, list(SUMMARY_COLUMNS)])
-    return as_scored(study.model, pd.concat(described, ignore_index=True).fillna(""), table, screen)
+    return as_scored(study.model, pd.concat(described, ignore_index=True).fillna(""), table, screen, study.rules)
 
 
 def _score_and_read(
-    classifier: "Classifier", model: ModelRecord, reports: pd.DataFrame, reader: Reader | None
+    classifier: "Classifier", model: ModelRecord, rules: Rules, reports: pd.DataFrame, reader: Reader | None
 ) -> pd.DataFrame:
-    scores = score_reports(classifier, model, reports)
+    scores = score_reports(classifier, model, reports, rules=rules)
     return pd.concat([scores, reader(reports["text"])], axis=1) if reader else scores
 
 
 def prediction_table(triaged: Triage) -> pd.DataFrame:
-    """A row a report. A saved policy adds a last column that names the fields which it doesn't certify."""
+    """A row a report. A saved policy adds a column of the fields that it doesn't certify, and coding rules another."""
     reports, scores = triaged.scored.reports, triaged.scored.scores
     columns = {key: reports[key] for key in KEY_COLUMNS if key in reports}
     # An unfamiliar text is often a report with many misread words. A guess about one that wasn't read means nothing.
     usable = triaged.scored.usable | triaged.raised(Hold.UNFAMILIAR)
     for task in scores.tasks:
-        columns[task] = scores.predicted[task].where(usable, "")
+        columns[task] = scores.predicted[task].mask(triaged.abstained[task], "")
         columns[f"{task}_confidence"] = scores.confidence[task].where(usable)
         columns[f"{task}_abstained"] = triaged.abstained[task]
+        columns[f"{task}_suggested"] = scores.predicted[task].where(usable, "")
+        columns[f"{task}_shortlist"] = pd.Series(map("; ".join, shortlists(triaged, task)), reports.index, dtype=str)
     policy = triaged.policy
     table = pd.DataFrame(columns).assign(
         auto_coded=triaged.auto_coded, held_reason=triaged.held_reason, policy=policy.name
@@ -70,4 +79,4 @@ def prediction_table(triaged: Triage) -> pd.DataFrame:
     if policy.scope is not None:
         certified = triaged.certified_tasks
         table["uncertified_fields"] = ", ".join(task for task in scores.tasks if task not in certified)
-    return table
+    return table.assign(coding_rules=written(triaged.scored.rules)) if triaged.scored.rules else table

@@ -3,32 +3,30 @@
 from dac_core.errors import StudyError
 from dac_core.store.manifest import write_manifest
 from dac_core.store.study import StudyFolder
-from dac_core.triage.certification import Certificate, Shortfall
-from dac_core.triage.policy import Policy
-from dac_core.triage.saved import SavedPolicy, default_name
+from dac_core.triage.certification import Forecast, Shortfall
+from dac_core.triage.policy import OWN_POLICY, Policy
+from dac_core.triage.saved import SavedPolicy
 from dac_core.views.model_change import refusal
-from dac_core.workflows.certify import calibrate
-
-Prospect = Certificate | Shortfall | None  # None stands for the model's own rule
+from dac_core.workflows.certify import active_batches, calibrate, forecaster_of
 
 
-def prospect(active: StudyFolder, other: StudyFolder) -> Prospect:
-    """What the other model would code under: the active policy's goal, certified on the same reports.
+def prospect(active: StudyFolder, other: StudyFolder) -> SavedPolicy | Forecast | None:
+    """What the other model would code under. None stands for its own rule. Looking spends no try.
 
-    A policy that it has for that goal serves again, unless it is void. Where no
-    certified policy is active, a model keeps the one that it last had.
+    It must keep the active policy's goal, by a policy that it has or else by a new one, which is only forecast here.
+    Where no certified policy is active, a model keeps the one that it last had.
     """
     current, last = active.policies.saved(), other.policies.saved()
     if current is None:
-        return last.certificate if last else None
-    for saved in _saved(other):
+        return last
+    for saved in filter(None, [last, *reversed(other.policies.all_saved())]):
         if saved.certificate.goal == current.certificate.goal and not other.policies.find(saved.name).void:
-            return saved.certificate
-    return calibrate(other, current.certificate.goal, batches=_calibration_batches(active))
+            return saved
+    return forecaster_of(other, current.batches).of(current.certificate.goal)
 
 
-def policy_of(found: Certificate | None, model: StudyFolder) -> Policy:
-    return found.policy(default_name(found.goal)) if found else Policy.own(model.tasks)
+def policy_of(found: SavedPolicy | Forecast | None, model: StudyFolder) -> Policy:
+    return found.policy if isinstance(found, Forecast) else model.policies.find(found.name if found else OWN_POLICY)
 
 
 def promote(study: StudyFolder, name: str) -> SavedPolicy | None:
@@ -41,22 +39,12 @@ def promote(study: StudyFolder, name: str) -> SavedPolicy | None:
     with study.changing() as manifest:
         active, other = study.reopen(), study.reopen(name)
         found = prospect(active, other)
-        if isinstance(found, Shortfall):
-            raise StudyError(refusal(found, name, active.model.name))
-        if found and (same := [saved.name for saved in _saved(other) if saved.certificate == found]):
-            other.policies.activate(same[0])
+        if isinstance(found, Forecast):
+            result = calibrate(other, found.goal, batches=active_batches(active))
+            if isinstance(result, Shortfall):
+                raise StudyError(refusal(result, name, active.model.name))
+            other.policies.save(result, batches=active_batches(active))
         elif found:
-            other.policies.save(found, batches=_calibration_batches(active))
+            other.policies.activate(found.name)
         write_manifest(study.path, manifest.model_copy(update={"active_model": name}))
         return other.policies.saved()
-
-
-def _saved(model: StudyFolder) -> list[SavedPolicy]:
-    """The one that it last had, then the newest."""
-    return list(filter(None, [model.policies.saved(), *reversed(model.policies.all_saved())]))
-
-
-def _calibration_batches(active: StudyFolder) -> tuple[str, ...]:
-    """Less those that were taken back since."""
-    saved = active.policies.saved()
-    return tuple(batch.name for batch in active.manifest.batches if saved and batch.name in saved.batches)

@@ -12,9 +12,10 @@ from dac_core.progress import Progress, silent
 from dac_core.reasons.abstentions import Subject, browsing_sites
 from dac_core.reasons.causes.main_reason import Reasoner
 from dac_core.reasons.causes.peers import Peers
-from dac_core.reasons.causes.precedents import Precedents, Wording
+from dac_core.reasons.causes.precedents import Precedents
 from dac_core.reasons.causes.reason_table import Evidence, no_reasons, reason_table
 from dac_core.reasons.concepts import Concept
+from dac_core.reasons.rule_proposals import propose_rules
 from dac_core.reports.identity import column
 from dac_core.reports.label_sources import AUTOMATIC, source_of
 from dac_core.reports.sites import sites_of
@@ -44,6 +45,7 @@ class ReasonFinder:
         self._trials = TrialRunner(study)
         self._tested: set[int] = set()
         self.precedents = cache(self._sampled_precedents)
+        self.proposed_rules = cache(lambda task: propose_rules(self.precedents(task)))
 
     def of_stored(
         self,
@@ -82,11 +84,6 @@ class ReasonFinder:
     def untested(self, batch: str, rows: pd.Index) -> pd.Index:
         """In random order. What this finder has tested counts, even if the cache could not be written."""
         return _shuffled(rows[~rows.isin(self._trials.tested_rows(batch)) & ~rows.isin(self._tested)])
-
-    def reports_with(self, task: str, wording: Wording) -> pd.DataFrame:
-        """Every training report with a wording, where ``precedents`` may have seen only a sample."""
-        sites = self.precedents(task).with_wording(wording)["site"]
-        return self._precedents_among(self._sites.index[self._sites.isin(sites)], task).with_wording(wording)
 
     def _sampled_precedents(self, task: str) -> Precedents:
         size = min(len(self._training), MOST_PRECEDENTS) if self.study.diagnoses.is_on else 0

@@ -38,6 +38,9 @@ class DecidedReport:
     row: int
     text: str
 
+    def target_of(self, explanation: Explanation) -> Target:
+        return self.triaged.scored.target(self.row, explanation.task, explanation.output)
+
     @cached_property
     def maskable(self) -> MaskableText:
         return MaskableText(self.study.classifier.vocabulary, self.text)
@@ -104,7 +107,7 @@ def find_doubt_words(report: DecidedReport, task: str) -> DoubtWords:
         return word_sets[best], bool(answered[best])
 
     unsure = [other for other in tasks if triaged.unsure.at[row, other]]
-    targets = [Target(other, output) for other in unsure for output in ("abstain", CONFIDENCE)]
+    targets = [triaged.scored.target(row, other, output) for other in unsure for output in ("abstain", CONFIDENCE)]
     classifier = report.study.classifier
     explanations = explain_text(classifier, report.text, targets, samples=BULK_SAMPLES)
     blamed = blamed_words(explanations, classifier.vocabulary.spell)

@@ -16,6 +16,7 @@ TARGETS = [
     for task, first in [("site", "c"), ("grade", "1")]
     for output in (first, "abstain", "confidence")
 ]
+CLASSES = "abcdefg"
 COLUMNS = ["start", "end", "word", "weight", "std_error", "stable"]
 
 
@@ -48,6 +49,25 @@ def test_reports_of_any_length_are_explained(classifier, make_text, words, engin
         assert np.isfinite(explanation.words[["weight", "std_error"]]).all(axis=None)
         assert (np.diff(explanation.words.weight.abs()) <= 1e-12).all()
         assert np.isnan(explanation.fit) or words > 0
+
+
+@pytest.mark.parametrize("engine", ["exact", "lime"])
+@pytest.mark.parametrize("words", [0, 30])
+def test_classes_that_count_as_one_code_are_explained_as_their_sum(classifier, make_text, words, engine):
+    text = make_text(words)
+    [logits] = site_logits(classifier, [text])
+    best = CLASSES[logits[:-1].argmax()]
+    others = [name for name in CLASSES if name != best]
+    counts_as = dict.fromkeys(others, "new")
+    targets = [Target("site", output, counts_as) for output in ("new", "confidence")]
+    targets += [Target("site", name) for name in others]
+    merged, confidence, *members = explain_text(classifier, text, targets, samples=500, engine=engine)
+    assert merged.probability == pytest.approx(sum(member.probability for member in members))
+    share = softmax(logits[:-1]).max()
+    assert confidence.probability == pytest.approx(max(share, 1 - share), abs=1e-6)
+    # With every word kept, the fit is linear in its output.
+    weights = [found.words.set_index("start")["weight"].sort_index() for found in (merged, *members)]
+    np.testing.assert_allclose(weights[0], sum(weights[1:]), atol=1e-7)
 
 
 def test_words_are_as_written_and_text_past_the_limit_is_unread(make_classifier):
@@ -128,6 +148,7 @@ def test_five_threads_at_once_and_one_core_give_the_same_results(make_classifier
         ({"text": None}, "must be a string"),
         ({"targets": [Target("stage", "abstain")]}, "Its tasks are site, grade"),
         ({"targets": [Target("grade", "9")]}, "no output '9'"),
+        ({"targets": [Target("grade", "1", {"1": "2"})]}, "no output '1'"),
     ],
 )
 def test_a_wrong_option_gets_a_plain_message(classifier, options, message):

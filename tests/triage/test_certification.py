@@ -91,7 +91,7 @@ def test_the_forecast_of_more_labels_usually_suffices(simulate):
             second = certify(tuning, plenty.take(plenty.reports.index < 150 + first.more_patients), goal)
             outcomes.append(isinstance(second, Certificate))
     assert len(outcomes) > 10
-    assert np.mean(outcomes) >= 0.6
+    assert np.mean(outcomes) >= 0.85
 
 
 def test_no_number_of_labels_is_promised_to_a_model_that_errs_too_often(simulate):

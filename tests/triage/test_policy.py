@@ -42,7 +42,9 @@ def test_contradictions_are_held_under_a_saved_policy_only(make_scored):
             "laterality": ["2", "2", "5", "0"],
         }
     )
-    assert triage(scored, saved("site")).held_reason.tolist() == [
+    site_alone = triage(scored, saved("site"))
+    assert (site_alone.auto_coded[2], site_alone.abstained.at[2, "laterality"]) == (True, True)
+    assert triage(scored, saved("site", "laterality")).held_reason.tolist() == [
         "",
         "contradiction: the subsite lies outside the site",
         "contradiction: the site can't have this laterality",

@@ -13,7 +13,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _KEYS: dict[str | type[Any], Callable[[Any], Any]] = {
     StudyFolder: lambda study: (str(study.path), study.stamp, study.model.name, study.model.sha256),
-    ExplanationStore: lambda store: (str(store.folder), "".join(file.name for file in store.files())),
+    ExplanationStore: lambda store: (str(store.folder), "".join(file.name for file in store.files()), *store.ruled),
     Policy: repr,
     "dac_core.dashboard.common.view.View": lambda view: (view.study, view.batch, view.policy, view.store),
 }

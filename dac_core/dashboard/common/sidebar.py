@@ -16,6 +16,7 @@ from dac_core.dashboard.common.view import View, open_folder
 from dac_core.jobs.job import Job
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.triage.policy import OWN_POLICY
+from dac_core.views.guarantee import rules_caveat
 from dac_core.workflows.demo import certify_demo
 from dac_core.workflows.library import demo_path, known_studies, note_use
 
@@ -63,6 +64,8 @@ def pick_view(path: Path) -> View:
         batch = selection.choose("Reports", "batch", batches) if len(batches) > 1 else TRAINING_BATCH
         view = View(study, batch, saved, policy_on_screen(saved, study.tasks))
         _policy_status(view)
+        if study.rules:
+            st.caption(plain(rules_caveat(study.rules)))
         _explanation_status(view)
     _read_diagnoses(view)
     return view

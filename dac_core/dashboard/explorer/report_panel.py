@@ -85,7 +85,13 @@ def _offer_rerun(view: View, row: int, explanation: Explanation) -> None:
     note = "More samples narrow the intervals and make more words stable. The new explanation is kept in the study."
     if st.button(f"Rerun with {samples:,} samples", icon=":material/refresh:", help=note):
         with showing_errors(), st.spinner(f"Explaining at {samples:,} samples"):
-            explain_again(view.study, view.batch, row, Target(explanation.task, explanation.output), samples=samples)
+            explain_again(
+                view.study,
+                view.batch,
+                row,
+                view.scored.target(row, explanation.task, explanation.output),
+                samples=samples,
+            )
             st.rerun()
 
 
@@ -106,7 +112,9 @@ def _choose_target(report: DecidedReport, task: str) -> Target:
     default = triaged.policy.doubt_output(task) if triaged.unsure.at[row, task] else "class"
     titles = dict(zip(KINDS, ("The best code", "Abstaining", "Confidence"), strict=True))
     kind = selection.switch("Shade the words behind", "explain", titles, default=default)
-    return Target(task, str(triaged.scored.scores.predicted.at[row, task]) if kind == "class" else kind)
+    return triaged.scored.target(
+        row, task, str(triaged.scored.scores.predicted.at[row, task]) if kind == "class" else kind
+    )
 
 
 def _show_explanation(report: DecidedReport, explanation: Explanation, underlined: Spans = ()) -> None:

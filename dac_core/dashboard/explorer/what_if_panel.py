@@ -9,7 +9,7 @@ from dac_core.dashboard.common.caching import cached
 from dac_core.dashboard.common.job_status import progress_bar
 from dac_core.dashboard.common.pieces import download, plain, showing_errors
 from dac_core.dashboard.common.view import View
-from dac_core.explain.explanation import Explanation, Target
+from dac_core.explain.explanation import Explanation
 from dac_core.explain.similarity import SimilarityIndex
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
@@ -79,9 +79,7 @@ def _edit(view: View, report: DecidedReport, explanation: Explanation) -> None:
     if text.split() != report.text.split():
         after = decide_edited(report, text)
         usable = not after.scored.reports.at[report.row, "unusable"]
-        explained = (
-            view.explain(text, Target(explanation.task, explanation.output), _samples(explanation)) if usable else None
-        )
+        explained = view.explain(text, report.target_of(explanation), _samples(explanation)) if usable else None
         _compare(view, report, after, (explanation, explained), highlighted_text(text, explained))
     elif asked:
         st.info("The words are the same as before. Change some, and compare again.")
@@ -131,9 +129,7 @@ def _index(view: View) -> SimilarityIndex:
 
 def _show_masked(view: View, report: DecidedReport, explanation: Explanation, words: Sequence[str]) -> None:
     with st.spinner("Explaining the masked report"):
-        explained = explain_masked(
-            report, words, Target(explanation.task, explanation.output), samples=_samples(explanation)
-        )
+        explained = explain_masked(report, words, report.target_of(explanation), samples=_samples(explanation))
     marked = highlighted_text(report.text, explained, masked=report.maskable.spans_of(words).tolist())
     _compare(view, report, decide_edited(report, report.maskable.masked(words)), (explanation, explained), marked)
 

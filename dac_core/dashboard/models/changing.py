@@ -13,10 +13,11 @@ from dac_core.jobs.job import Job, RetrainingRequest
 from dac_core.models.cnn.settings import PRESETS
 from dac_core.models.contenders import OWN
 from dac_core.store.study import StudyFolder
-from dac_core.triage.certification import Shortfall
+from dac_core.triage.certification import Forecast
+from dac_core.triage.saved import SavedPolicy
 from dac_core.views import model_change as words
 from dac_core.workflows.compare.candidates import list_models, recent_nights
-from dac_core.workflows.promote import Prospect, promote, prospect
+from dac_core.workflows.promote import promote, prospect
 from dac_core.workflows.retrain import check_model_name, gather_lessons
 
 OPEN_FOLDER = "comparison-folder"
@@ -71,16 +72,13 @@ def _switch(study: StudyFolder, name: str) -> None:
     other = _open_model(study, name)
     st.caption(plain(" ".join(other.model.retraining_account) or "The study's first model."))
     found = _prospect(study, other, study.policies.active_name(), other.policies.active_name())
-    if isinstance(found, Shortfall):
-        st.warning(plain(words.refusal(found, name, study.model.name)))
-    else:
-        st.markdown(plain(words.prospect_sentence(found, name)))
+    st.markdown(plain(words.prospect_sentence(found, name)))
     with st.container(horizontal=True):
         choices = {"part": None, "look": "Fixed and broken", "model": OWN + name, "against": OWN + study.model.name}
         st.button("See what it fixes and breaks", on_click=close_folder, kwargs=choices)
         # The key names both models, so that a click can't land on a choice that has changed meanwhile.
-        key, refused = f"promote-{study.model.name}-{name}", isinstance(found, Shortfall)
-        clicked = st.button(f"Code with model {plain(name)}", key=key, type="primary", disabled=refused)
+        key = f"promote-{study.model.name}-{name}"
+        clicked = st.button(f"Code with model {plain(name)}", key=key, type="primary")
     st.caption("New reports get its codes. Earlier codes, queues and decisions stay, and you can switch back here.")
     if clicked:
         with showing_errors():
@@ -88,7 +86,7 @@ def _switch(study: StudyFolder, name: str) -> None:
             with suppress(StudyError):  # A job that is running goes on to the new model.
                 Job(study.path).start()
             st.rerun()
-    if not refused and len(study.manifest.batches) > 1 and st.toggle("What would it have done on recent nights?"):
+    if len(study.manifest.batches) > 1 and st.toggle("What would it have done on recent nights?"):
         with progress_bar() as progress:
             nights = recent_nights(study, other, progress)
         st.markdown(plain(words.nights_sentence(nights, name, study.model.name)))
@@ -102,8 +100,8 @@ def _open_model(study: StudyFolder, name: str) -> StudyFolder:
     return study.reopen(name)
 
 
-@cached(4, spinner="Testing the active policy's goal")
-def _prospect(study: StudyFolder, other: StudyFolder, *policies: str) -> Prospect:
+@cached(4, spinner="Forecasting the active policy's goal")
+def _prospect(study: StudyFolder, other: StudyFolder, *policies: str) -> SavedPolicy | Forecast | None:
     return prospect(study, other)
 
 

@@ -9,12 +9,15 @@ import streamlit as st
 from dac_core.dashboard.common import selection
 from dac_core.dashboard.common.charts import clickable, clickable_figure
 from dac_core.dashboard.common.pieces import download, go_to, plain, showing_errors
-from dac_core.dashboard.reasons.focus import Focus, say_none, shown_reasons
+from dac_core.dashboard.reasons.advice_panel import apply_changes
+from dac_core.dashboard.reasons.focus import Focus, finder_of, say_none, shown_reasons
 from dac_core.reasons.abstentions import ALL_SITES, browsing_sites
 from dac_core.reasons.causes import catalogue
 from dac_core.reasons.causes.shares import example_of, reason_shares, reasons_by
 from dac_core.reasons.concepts import Concept, parse_words
+from dac_core.reports.coding_rules import CodingRule
 from dac_core.store.study import StudyFolder
+from dac_core.views.advice import rule_gives_up, rule_sentence
 from dac_core.views.flows import UNTESTED, reasons_treemap
 from dac_core.views.reasons import SUBJECT_NOUNS, codes_sentence, evidence_html, reasons_summary, shares_chart
 from dac_core.views.words import counted
@@ -100,9 +103,20 @@ def _show_reason(focus: Focus, reports: pd.DataFrame, example: int, text: str) -
                 st.button(label, key=f"next-{reason}", on_click=selection.remember, kwargs={"view": name})
             elif reason == catalogue.CAUTIOUS and st.button("Open Thresholds"):
                 go_to("thresholds")
+        for rule in _rules_called_for(focus, reports) if reason == catalogue.RIVAL_CODES else ():
+            said = f"{rule_sentence(rule, focus.view.study.names)}. {rule_gives_up(rule)}"
+            if st.button(f"Add the rule {plain(rule)}", key=f"rule-{rule}", type="primary", help=plain(said)):
+                apply_changes(focus.view, add=[rule])
     with shown:
         st.caption(f"For example, report {plain(focus.view.scored.reports.at[example, 'report_id'])}")
         st.html(evidence_html(reports.loc[[example]].iloc[0], text))
+
+
+def _rules_called_for(focus: Focus, reports: pd.DataFrame) -> list[CodingRule]:
+    """The proposed rules that some of these reports' rival codes would fall under."""
+    rivals = set(zip(focus.view.scored.predicted_sites.loc[reports.index], reports["codes"], strict=True))
+    proposed = finder_of(focus.view.study).proposed_rules(focus.task)
+    return [rule for rule in proposed if (rule.site, "|".join(sorted([rule.code, rule.target]))) in rivals]
 
 
 def _offer_editing(study: StudyFolder) -> None:

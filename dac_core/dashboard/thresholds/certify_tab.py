@@ -1,5 +1,6 @@
 """Thresholds: certifying a policy."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import streamlit as st
@@ -13,11 +14,13 @@ from dac_core.dashboard.thresholds.policy_panel import policy_panel
 from dac_core.dashboard.thresholds.workload_panel import workload_panel
 from dac_core.selective.scores import SCORE_TITLES
 from dac_core.store.manifest import TRAINING_BATCH
-from dac_core.triage.certification import Goal, Shortfall
+from dac_core.triage.certification import Forecast, Goal, Shortfall, usual_accuracy
 from dac_core.views import guarantee
+from dac_core.views.advice import alternative_phrase
 from dac_core.workflows.certify import Certification, certify_study, registries, required_tasks
 
 _LAST = "last-certification"
+_FURTHER_CHOICES = ("certify-score", "certify-for", "certify-on", "without-sites", "without-labs")
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,9 @@ class _Form:
 
     def with_accuracy(self, accuracy: float) -> "_Form":
         return replace(self, goal=replace(self.goal, accuracy=accuracy))
+
+    def with_tasks(self, tasks: tuple[str, ...]) -> "_Form":
+        return replace(self, goal=replace(self.goal, tasks=tasks))
 
 
 @dataclass(frozen=True)
@@ -55,8 +61,13 @@ def certify_tab(view: View) -> str:
 
 
 def fill_in_goal(goal: Goal) -> None:
-    percents = {"accuracy": f"{goal.accuracy * 100:.10g}", "confidence": f"{goal.confidence * 100:.10g}"}
-    selection.remember(certify="|".join(goal.tasks), **percents, **{"certify-score": goal.score})
+    percents = {
+        "least" if goal.coverage else "accuracy": f"{goal.accuracy * 100:.10g}",
+        "confidence": f"{goal.confidence * 100:.10g}",
+    }
+    percents |= {"aim": "coverage", "coverage": f"{goal.coverage * 100:.10g}"} if goal.coverage else {"aim": "accuracy"}
+    left_out = {"without-sites": "|".join(goal.without_sites), "without-labs": "|".join(goal.without_labs)}
+    selection.remember(certify="|".join(goal.tasks), **percents, **left_out, **{"certify-score": goal.score})
 
 
 def _ask(view: View) -> _Form | None:
@@ -66,21 +77,30 @@ def _ask(view: View) -> _Form | None:
     if not tasks:
         st.error("Choose at least one data item.")
     hint = "The least share of automatically coded reports that have all these data items right."
-    accuracy = choose_number("Target accuracy (%)", "accuracy", 95.0, 0.1, 99.99, step=0.5, help=hint)
+    coverage: float | None = 0
+    if selection.switch("Aim for", "aim", {"accuracy": "An accuracy", "coverage": "A share coded"}) == "coverage":
+        coverage = choose_number("Share of reports to code (%)", "coverage", 75.0, 1.0, 99.9, step=1.0)
+        hint = "You get the best accuracy that can be certified with that much coded, unless it is under this."
+        accuracy = choose_number(
+            "Least accuracy (%)", "least", 100 * usual_accuracy(1), 0.1, 99.99, step=0.5, help=hint
+        )
+    else:
+        accuracy = choose_number("Target accuracy (%)", "accuracy", 95.0, 0.1, 99.99, step=0.5, help=hint)
     hint = "At 95%, at most one certification in twenty promises an accuracy that isn't there."
     confidence = choose_number("Confidence (%)", "confidence", 95.0, 50.0, 99.99, help=hint)
-    in_use = any(selection.recall(choice) for choice in ("certify-score", "certify-for", "certify-on"))
-    with st.expander("Score, lab and name", expanded=in_use):
+    in_use = any(selection.recall(choice) for choice in _FURTHER_CHOICES)
+    with st.expander("Score, sites, labs and name", expanded=in_use):
         titles = {str(score): title for score, title in SCORE_TITLES.items()}
         chosen = selection.choose("Score", "certify-score", {"auto": "The one that best finds errors", **titles})
         batches = _choose_batches(view)
         registry = _choose_registry(view, batches)
+        left_out = _choose_left_out(view)
         name = st.text_input("Save as", placeholder="Named after the goal", key="policy-name")
-    if not tasks or accuracy is None or confidence is None:
+    if not tasks or accuracy is None or confidence is None or coverage is None:
         return None
     score = next((score for score in SCORE_TITLES if score == chosen), None)
-    goal = Goal(tuple(tasks), round(accuracy / 100, 8), round(confidence / 100, 8), score, registry)
-    return _Form(goal, batches, name.strip() or None)
+    goal = Goal(tuple(tasks), round(accuracy / 100, 8), round(confidence / 100, 8), score, registry, *left_out)
+    return _Form(replace(goal, coverage=round(coverage / 100, 8) or None), batches, name.strip() or None)
 
 
 def _choose_batches(view: View) -> tuple[str, ...]:
@@ -97,6 +117,16 @@ def _choose_registry(view: View, batches: tuple[str, ...]) -> str | None:
     titles = {"": "Any", **{str(name): f"{name} ({count:,} reports)" for name, count in counts.items()}}
     hint = "Certify on one lab's own labelled reports. The policy then holds every other lab's."
     return selection.choose("Lab", "certify-for", titles, help=hint) or None
+
+
+def _choose_left_out(view: View) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    scored = view.study.explorable()
+    sites = {site: view.site_label(site) for site in sorted(set(scored.predicted_sites.unique()) - {""})}
+    labs = {lab: lab for lab in sorted(set(scored.column("registry").unique()) - {""})}
+    return (
+        tuple(selection.choose_several("Leave out the sites", "without-sites", sites, default=())) if sites else (),
+        tuple(selection.choose_several("Leave out the labs", "without-labs", labs, default=())) if labs else (),
+    )
 
 
 def _certify(view: View, request: _Form, *, confirmed: bool = False) -> None:
@@ -125,7 +155,7 @@ def _last_attempt(view: View, on_screen: _Form | None) -> None:
         _confirm(view, last.request)
     else:
         if isinstance(result, Shortfall):
-            _out_of_reach(view, last.request, result)
+            _out_of_reach(view, last.request, result, last.done.alternatives)
         else:
             st.success("Certified and saved. Predictions now follow this policy.", icon=":material/verified:")
         for note in last.done.notes:
@@ -146,8 +176,11 @@ def _confirm(view: View, request: _Form) -> None:
         st.button("Cancel", on_click=selection.belongings(selection.MODEL).pop, args=(_LAST, None))
 
 
-def _out_of_reach(view: View, request: _Form, shortfall: Shortfall) -> None:
+def _out_of_reach(view: View, request: _Form, shortfall: Shortfall, alternatives: Sequence[Forecast]) -> None:
     headline, *advice = map(plain, guarantee.shortfall_lines(shortfall))
     st.warning(f"**{headline}** The active policy stays as it was.\n\n{' '.join(advice)}", icon=":material/block:")
     if shortfall.best_accuracy and st.button(f"Settle for {guarantee.target(shortfall.best_accuracy)}"):
         _certify(view, request.with_accuracy(shortfall.best_accuracy))
+    for other in alternatives:
+        if st.button(f"Certify {plain(alternative_phrase(other))}"):
+            _certify(view, request.with_tasks(other.goal.tasks))

@@ -10,7 +10,6 @@ from dac_core.reports.retraining import identities, known_to
 from dac_core.selective.paired import changes, changes_by
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
-from dac_core.triage.certification import Shortfall
 from dac_core.triage.outcomes import Triage, triage
 from dac_core.workflows.compare.opening import open_study_comparison
 from dac_core.workflows.promote import policy_of, prospect
@@ -38,11 +37,12 @@ def list_models(study: StudyFolder) -> pd.DataFrame:
 def recent_nights(active: StudyFolder, other: StudyFolder, progress: Progress = silent) -> pd.DataFrame:
     """Counts of reports for each of the latest batches, newest first. "Before" is the active model.
 
-    The other model codes under the policy that it would get. If that is out of reach, there is nothing to show.
+    The other model codes under the policy that it has for the active goal, or is forecast to get.
     """
     batches = [batch for batch in reversed(active.manifest.batches) if batch.name != TRAINING_BATCH][:RECENT]
-    if not batches or isinstance(found := prospect(active, other), Shortfall):
+    if not batches:
         return pd.DataFrame()
+    found = prospect(active, other)
     policy, active_policy, learnt = policy_of(found, other), active.policies.find(), active.later_training
     labels = added_labels(active, [batch.name for batch in batches])
     labels = labels[~known_to(identities(labels), learnt)]

@@ -11,6 +11,7 @@ import pandas as pd
 from dac_core.errors import StudyError
 from dac_core.models.contenders import OWN
 from dac_core.models.scoring import score_column
+from dac_core.reports.coding_rules import Rules, recode
 from dac_core.reports.identity import linked_groups
 from dac_core.reports.sites import sites_of
 from dac_core.selective.bootstrap import ModelResult
@@ -94,6 +95,7 @@ def open_study_comparison(study: StudyFolder) -> Comparison:
     )
     if alternatives := folder.scores() if folder.exists else {}:
         reports = reports.loc[folder.reports().index]
+        alternatives = {name: _recoded(table, study.rules, sites_of(reports)) for name, table in alternatives.items()}
     others = [one for one in study.each_model() if one.model.name != study.model.name]
     scores = {}
     for model in (study, *reversed(others)):
@@ -109,3 +111,10 @@ def open_study_comparison(study: StudyFolder) -> Comparison:
         study.model.settings["target_accuracy"],
         lambda row: str(study.texts(TRAINING_BATCH, [row]).iloc[0]),
     )
+
+
+def _recoded(table: pd.DataFrame, rules: Rules, sites: pd.Series) -> pd.DataFrame:
+    """Only an alternative's best code was kept, so the rules apply to that, at the report's true site."""
+    columns = {score_column(rule.task, SCORE_PARTS["predicted"]): rule.task for rule in rules}
+    recoded = recode(table.rename(columns=columns), rules, sites.reindex(table.index))
+    return recoded.set_axis(table.columns, axis=1)

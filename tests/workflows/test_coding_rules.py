@@ -1,0 +1,142 @@
+"""Coding rules and advice, as a study applies them."""
+
+import json
+
+import numpy as np
+import pytest
+
+from dac_core import open_study
+from dac_core.errors import InputError
+from dac_core.reports.coding_rules import CodingRule, check_rule, parse_rule
+from dac_core.reports.names import CodeNames
+from dac_core.store.study import StudyFolder
+from dac_core.triage.holds import Hold
+from dac_core.triage.outcomes import triage
+from dac_core.workflows.explain import explain_study
+
+LOBULAR = "FINAL DIAGNOSIS:\nLeft breast, lumpectomy: Invasive lobular carcinoma, grade 2. Margins are negative."
+RULE = "C50:8520=8500"
+CLASSES = {"site": ["C61"], "subsite": [], "histology": ["8140"], "grade": ["1"]}
+
+
+@pytest.mark.parametrize(
+    ("typed", "rule"),
+    [
+        (" c61 : 8550/3 = M-8140 ", CodingRule("C61", "histology", "8550", "8140")),
+        ("C34:c341=C34.9", CodingRule("C34", "subsite", "C34.1", "C34.9")),
+        ("C61:grade:G4=3", CodingRule("C61", "grade", "4", "3")),
+    ],
+)
+def test_a_rule_is_read_as_it_is_typed_and_as_it_is_written(typed, rule):
+    assert parse_rule(typed) == parse_rule(str(rule)) == rule
+    check_rule(rule, (), CLASSES, CodeNames.load())
+
+
+@pytest.mark.parametrize(
+    ("typed", "said"),
+    [
+        ("8550=8140", "not a coding rule"),
+        ("C61:8550", "which other code"),
+        ("C61:8550=8499", "'8499' is not a code of histology"),
+        ("C99:8550=8140", "'C99' is not a code of site"),
+        ("C34:C34.1=C50.9", "lies outside C34"),
+        ("C19:site:C19=C20", "can't change 'site'"),
+        ("C25:8140=8480", "clashes"),
+        ("C25:8500=8480", "clashes"),
+        ("C25:8010=8140", "clashes"),
+    ],
+)
+def test_a_faulty_rule_is_refused(typed, said):
+    with pytest.raises(InputError, match=said):
+        check_rule(parse_rule(typed), (parse_rule("C25:8140=8500"),), CLASSES, CodeNames.load())
+
+
+@pytest.mark.parametrize("target", ["8500", "8521"])
+def test_a_rule_applies_at_once_and_its_removal_restores_all(study_copy, dac, demo_read, target):
+    texts = [LOBULAR, *demo_read.reports["text"].head(60)]
+    before, stored = open_study(study_copy), (study_copy / "reports" / "training.parquet").read_bytes()
+    table, shares = before.predict(texts), before.predict_proba(texts, "histology")
+    assert ("8521" in shares, "coding_rules" in table) == (False, False)
+    assert (
+        f"count 8520 Invasive lobular carcinoma as {target}"
+        in dac("rules", study_copy, "--add", f"C50:8520={target}")[1]
+    )
+
+    after, breast = open_study(study_copy), table["site_suggested"] == "C50"
+    ruled, ruled_shares = after.predict(texts), after.predict_proba(texts, "histology")
+    np.testing.assert_allclose(ruled_shares[target], shares.get(target, 0) + shares["8520"] * breast, atol=1e-6)
+    real = ruled_shares.drop(columns="abstain")
+    np.testing.assert_allclose(ruled["histology_confidence"], real.max(axis=1) / real.sum(axis=1), rtol=1e-5)
+    assert (ruled["histology"][0], set(ruled["coding_rules"])) == (target, {f"C50:8520={target}"})
+    assert ruled.drop(columns="coding_rules")[~breast].equals(table[~breast])
+    explained = after.explain(LOBULAR, "histology", samples=500)
+    assert (explained.output, explained.probability) == (target, pytest.approx(ruled_shares[target][0], abs=1e-4))
+
+    study = StudyFolder(study_copy)
+    scored = study.scored()
+    for codes in (scored.labels, scored.scores.predicted, study.training_labels):
+        assert "8520" not in set(codes["histology"][codes["site"] == "C50"])
+    lobular = (study.reports()["histology"] == "8520").loc[scored.reports.index] & (scored.true_sites == "C50")
+    assert triage(scored, study.policies.find()).raised(Hold.OTHER_HISTOLOGY)[lobular].mean() < 0.2
+    assert (study_copy / "reports" / "training.parquet").read_bytes() == stored
+
+    assert dac("rules", study_copy, "--remove", "C50:8520")[:2] == (0, "")
+    assert open_study(study_copy).predict(texts).equals(table)
+    assert [line.split()[-2] for line in dac("rules", study_copy, "--log")[1].splitlines()] == ["added", "removed"]
+    assert dac("rules", study_copy, "--remove", "C50:8520")[0] == 1
+
+
+def test_a_policy_and_its_figures_name_their_rules(study_copy, dac, tmp_path):
+    open_study(study_copy).certify(["site", "histology"], 0.8)
+    assert "still passes its test" in dac("rules", study_copy, "--add", RULE)[2]
+    status, out, said = dac("calibrate", study_copy, "--again")
+    assert (status, RULE in out, "The forecast was" in said, "2 different" in said) == (0, True, True, True)
+    assert StudyFolder(study_copy).policies.saved().certificate.rules == (parse_rule(RULE),)
+    assert json.loads(dac("evaluate", study_copy, "--json")[1])["coding_rules"] == [RULE]
+    assert "does not mean a better model" in " ".join(dac("evaluate", study_copy)[1].split())
+    assert set(open_study(study_copy).evaluate()["coding_rules"]) == {RULE}
+
+
+def test_a_stored_explanation_counts_only_under_its_own_rules(study_copy, dac):
+    def explained():
+        return set(StudyFolder(study_copy).explanations().samples_by_row().index)
+
+    explain_study(StudyFolder(study_copy), samples=200, limit=20)
+    every = explained()
+    dac("rules", study_copy, "--add", "C50:8500=8521")
+    study = StudyFolder(study_copy)
+    breast = every & set(study.explorable().predicted_sites.loc[lambda sites: sites == "C50"].index)
+    assert explained() == every - breast != every
+    assert explain_study(study, samples=200, limit=20) == len(breast)
+    assert "8521" in {study.explanations().get(row, "histology", "class").output for row in breast}
+    dac("rules", study_copy, "--remove", "C50:8500")
+    assert explained() == every
+    assert "8521" not in {
+        StudyFolder(study_copy).explanations().get(row, "histology", "class").output for row in breast
+    }
+
+
+def test_advice_spends_no_try_and_its_commands_give_what_it_forecast(study_copy, dac):
+    study = open_study(study_copy)
+    study.certify(["site", "histology"], 0.9)
+    advice = json.loads(dac("advise", study_copy, "--json")[1])["advice"]
+    assert advice == study.advice().to_dict("records")
+    assert "out of reach" in dac("advise", study_copy, "--coverage", 0.999)[2]
+    assert len(StudyFolder(study_copy).policies.distinct_tries()) == 1
+    best = advice[0]
+    assert best["action"] == "Drop histology from the policy"
+    assert f"The forecast was {best['forecast']:.0%}" in dac(*best["command"].split()[1:])[2]
+    assert StudyFolder(study_copy).policies.find().tasks == ("site",)
+
+
+def test_a_coverage_is_certified_at_its_best_accuracy_and_held_reports_get_short_lists(study_copy, dac, demo_read):
+    assert dac("calibrate", study_copy, "--tasks", "site,histology", "--coverage", 0.5)[0] == 0
+    saved = StudyFolder(study_copy).policies.saved()
+    assert saved.certificate.evidence.coverage.value >= 0.5
+    status, _, said = dac("calibrate", study_copy, "--again", "--coverage", 0.99)
+    assert (status, "rules hold" in said) == (1, True)
+    table = open_study(study_copy).predict(demo_read.reports.query("split == 'test'").head(150))
+    lists = table["laterality_shortlist"][table["laterality_shortlist"] != ""].str.split("; ")
+    assert len(lists) > 20
+    assert not table["auto_coded"][lists.index].any()
+    assert lists.str[0].tolist() == table["laterality_suggested"][lists.index].tolist()
