@@ -109,8 +109,8 @@ class TumorStore:
         former = self._reports.tumors([report.row for family in families for report in family])
         had = {row: [tumor] for row, tumor in former.items() if tumor}
         retired = select(*tumors.c["first_row", "id"]).filter_by(status="")
-        for row, tumor in rows_among(self._connection, retired, tumors.c.first_row, had):
-            had[row].append(tumor)
+        for one in rows_among(self._connection, retired, tumors.c.first_row, had):
+            had[one.first_row].append(one.id)
         gathered = gather(families, had, self._exists)
         numbers = record_numbers(gathered, self._numbers_given(gathered))
         self._retire({ids[0] for ids in had.values()} - set(numbers))
@@ -126,7 +126,7 @@ class TumorStore:
         query = select(*tumors.c["id", "patient_key", "numbers"])
         found = rows_among(self._connection, query, tumors.c.id, [tumor.id for tumor in gathered])
         found += rows_among(self._connection, query, tumors.c.patient_key, {one.patient_key for one in gathered} - {""})
-        return {number: (patient, json.loads(numbers)) for number, patient, numbers in found}
+        return {one.id: (one.patient_key, json.loads(one.numbers)) for one in found}
 
     def _retire(self, ids: Collection[int]) -> None:
         for number in ids:

@@ -82,9 +82,7 @@ def label_doubt_text(tumor: Tumor, names: CodeNames) -> str:
 def label_doubt_table(triaged: Triage, names: CodeNames) -> pd.DataFrame:
     """A row for each given label that the model is sure is wrong, surest first, by row id."""
     scored, doubts = triaged.scored, label_doubts(triaged)
-    found = sorted(
-        (-share, row, task) for task in scored.tasks for row, share in doubts[task][doubts[task] > 0].items()
-    )
+    found = sorted((-doubts[task][row], row, task) for task in scored.tasks for row in doubts.index[doubts[task] > 0])
     ids, sides = scored.column("report_id"), (scored.labels, scored.scores.predicted)
     rows = [
         (ids[row], task_title(task), *(names.label(task, str(codes[task][row])) for codes in sides), percent(-share))
