@@ -8,9 +8,11 @@ from typing import Annotated
 
 import typer
 
-from dac_core.cli.options import Columns, Scheduler, StudyPath, reading_options
+from dac_core.cli.options import Columns, Scheduler, StudyPath, TextEncoding, reading_options
 from dac_core.cli.output import say, showing_progress
 from dac_core.errors import InputError
+
+FILE_REFUSED = 3  # 1 is an error that stopped the command, and 2 a mistyped option
 
 
 def intake(
@@ -25,11 +27,15 @@ def intake(
     ] = None,
     reason: Annotated[str, typer.Option(metavar="TEXT", help="Why it is taken back, for the log.")] = "",
     column: Columns = None,
+    encoding: TextEncoding = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Take in what is new or changed, code it, and queue what needs a person. It suits a nightly job."""
+    """Take in what is new or changed, code it, and queue what needs a person. It suits a nightly job.
+
+    If a file is refused, the rest are taken in, and the exit status is 3.
+    """
     from dac_core.store.study import StudyFolder
-    from dac_core.views.intake import intake_lines, taken_back_sentence
+    from dac_core.views.intake import file_lines, intake_lines, taken_back_sentence
     from dac_core.workflows import intake as intakes
 
     if bool(paths) == (take_back is not None):
@@ -41,13 +47,24 @@ def intake(
     columns = reading_options(column)["columns"]
     with showing_progress() as progress:
         number, done = intakes.take_in_files(
-            folder, paths or (), columns=columns, audit_share=audit, scheduler=scheduler, progress=progress
+            folder,
+            paths or (),
+            columns=columns,
+            encoding=encoding,
+            audit_share=audit,
+            scheduler=scheduler,
+            progress=progress,
         )
     if warning := folder.policies.find().void:
         say(f"Warning: {warning}")
-    if not as_json:
+    if as_json:
+        # Every report under the paths is counted, also those of the files that were passed over as unchanged.
+        totals = {"repeated": done.repeated + done.in_unchanged_files, "brought": done.brought}
+        totals |= {"superseded": done.superseded}
+        typer.echo(json.dumps({"intake": number, **asdict(done), "time": done.time.isoformat(), **totals}, indent=2))
+    else:
         typer.echo("\n".join(intake_lines(number, done)))
-        return
-    # Every report under the paths is counted, also those of the files that were passed over as unchanged.
-    totals = {"time": done.time.isoformat(), "repeated": done.repeated + done.in_unchanged_files}
-    typer.echo(json.dumps({"intake": number, **asdict(done), **totals}, indent=2))
+    if lines := file_lines(done):
+        say(*lines)
+    if done.bad_files:
+        raise typer.Exit(FILE_REFUSED)

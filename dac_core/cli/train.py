@@ -94,6 +94,7 @@ def train(
             out,
             tasks=read.tasks,
             account=account,
+            columns=reading_options(column)["columns"],
             preset=preset,
             settings=settings,
             seed=seed,

@@ -33,6 +33,7 @@ class TrainingRequest(BaseModel):
     settings: Settings
     tasks: tuple[str, ...]
     account: tuple[str, ...]
+    columns: dict[str, tuple[str, ...]] = {}
     seed: int = 0
     synthetic: bool = False
     keep_automatic: bool = False

@@ -30,12 +30,25 @@ class Intake:
     automatic: int = 0
     held: int = 0
     set_aside: int = 0
+    withdrawn: int = 0
+    recoded: int = 0  # earlier reports that read otherwise beside these
     labs: Mapping[str, int] = field(default_factory=dict)  # their reports, without the repeats
     bad_files: Mapping[str, str] = field(default_factory=dict)  # and what is wrong with each
     unfinished_files: tuple[str, ...] = ()  # still being written
     in_unchanged_files: int = 0  # reports of files that an earlier intake read, and that this one passed over
     skipped: tuple[str, ...] = ()  # a sentence for each kind of thing that was read and is no report
+    skipped_names: Mapping[str, Sequence[str]] = field(default_factory=dict)  # for each kind, all that have one
+    assumed: tuple[str, ...] = ()  # a sentence for each thing that the files left open
     drift: str = ""  # the warning, if there was one
+
+    @property
+    def brought(self) -> int:
+        """Each of these reports is automatic, held, set aside, withdrawn or superseded."""
+        return self.new + self.replaced + self.unreadable - len(self.bad_files)
+
+    @property
+    def superseded(self) -> int:
+        return max(self.brought - self.automatic - self.held - self.set_aside - self.withdrawn, 0)
 
 
 @dataclass(frozen=True)

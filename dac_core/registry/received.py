@@ -2,8 +2,8 @@
 
 import math
 from calendar import monthrange
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from functools import cached_property
 from typing import Any
@@ -36,7 +36,6 @@ _KEPT_COLUMNS = (
     "year",
     SPECIMEN_DATE,
     "version_status",
-    "version_text_start",
 )
 
 
@@ -220,14 +219,6 @@ def received_reports(
             audited=item.blind and item.kind in (AUDIT, SCREENED),
             label_doubts=doubts,
         )
-
-
-def resting_on(gone: Collection[Received], versions: Iterable[Received]) -> Iterator[Received]:
-    """The ``versions`` whose text has taken in that of a report which is ``gone``, held for that reason."""
-    for report in (one for one in versions if one.cell("version_text_start")):
-        if any(one.version_key == report.version_key and one.row < report.row for one in gone):
-            reason = "a part of its text came with an intake that was taken back"
-            yield replace(report, codes={}, set_aside=False, held_reason=reason, blind=False, audited=False)
 
 
 def _filled(table: pd.DataFrame) -> Iterator[dict[str, Any]]:

@@ -3,17 +3,26 @@
 import hashlib
 import os
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pandas as pd
 
 from dac_core.errors import InputError
 from dac_core.reports.account import Account
-from dac_core.reports.columns import SOURCE_FILE
-from dac_core.reports.files import CUT_SHORT, NoPathologyError, as_sources, is_system_file, list_files
-from dac_core.reports.formats.choose import FileReader
+from dac_core.reports.columns import SOURCE_FILE, find_header
+from dac_core.reports.files import (
+    CUT_SHORT,
+    SYSTEM_FILE,
+    File,
+    NoPathologyError,
+    as_sources,
+    is_system_file,
+    list_files,
+)
+from dac_core.reports.formats.choose import FileReader, open_if_table
 from dac_core.reports.formats.table import Record
 from dac_core.reports.options import ReadOptions
 from dac_core.reports.read import as_table
@@ -24,6 +33,8 @@ from dac_core.reports.text import encodable
 SECONDS_AT_REST = 2.0
 _SECONDS_OF_A_PAUSE = 3600
 _UNFINISHED_ENDINGS = (".part", ".partial", ".filepart", ".crdownload", ".tmp")
+
+Headers = Mapping[str, tuple[str, ...]]  # under our names of their columns
 
 
 @dataclass
@@ -38,17 +49,27 @@ class Inbox:
     unfinished_files: list[str] = field(default_factory=list)
 
 
-def read_inbox(paths: Sequence[Path], options: ReadOptions, *, known: Mapping[str, int], besides: Path) -> Inbox:
-    """Read the files whose stamps are not ``known``, oldest first, but for those in the folder ``besides``."""
+def read_inbox(
+    paths: Sequence[Path], options: ReadOptions, *, usual_columns: Headers, known: Mapping[str, int], besides: Path
+) -> Inbox:
+    """Read the files whose stamps are not ``known``, oldest first, but for those in the folder ``besides``.
+
+    A table is read by those of the ``usual_columns`` that it has, unless the options name others.
+    """
     inbox, records = Inbox(), list[Record]()
     files = _changed_files(paths, options, known, besides, inbox)
     if files:
         newest = max(state.st_mtime for state in files.values())
         time.sleep(min(max(newest + SECONDS_AT_REST - time.time(), 0), SECONDS_AT_REST))
     reader = FileReader(list(files), options, inbox.account)
+
+    def reader_of(file: File) -> FileReader:
+        usual = _usual_columns_in(replace(file, code_page=options.encoding or file.code_page), usual_columns)
+        return FileReader([], replace(options, columns=usual | options.columns), inbox.account) if usual else reader
+
     for path in sorted(files, key=lambda path: files[path].st_mtime_ns):
         name, stamp = encodable(str(path)), _stamp(path, files[path], options)
-        found, problems = _read(path, reader, inbox.account)
+        found, problems = _read(path, reader_of, inbox.account)
         if not path.exists() or stamp != _stamp(path, path.stat(), options):
             inbox.unfinished_files.append(name)
             continue
@@ -68,6 +89,26 @@ def read_inbox(paths: Sequence[Path], options: ReadOptions, *, known: Mapping[st
     return inbox
 
 
+def columns_that_fit(usual: Headers, headers: Sequence[str]) -> dict[str, tuple[str, ...]]:
+    """The text needs all of its headers. No header at all says that no column has that name."""
+    found = {
+        name: tuple(headers[at] for one in wanted if (at := find_header(one, headers)) is not None)
+        for name, wanted in usual.items()
+    }
+    return {
+        name: some
+        for name, some in found.items()
+        if (len(some) == len(usual[name]) if name == "text" else some or not any(usual[name]))
+    }
+
+
+def _usual_columns_in(file: File, usual: Headers) -> dict[str, tuple[str, ...]]:
+    if usual and (opened := open_if_table(file, usual)):
+        with opened as table:
+            return columns_that_fit(usual, table.headers)
+    return {}
+
+
 def _changed_files(
     paths: Sequence[Path], options: ReadOptions, known: Mapping[str, int], besides: Path, inbox: Inbox
 ) -> dict[Path, os.stat_result]:
@@ -78,7 +119,9 @@ def _changed_files(
     if given:
         as_sources(given)
     changed = {}
-    for path in dict.fromkeys(file for top in given for file in _files_under(top.resolve(), besides.resolve())):
+    for path in dict.fromkeys(
+        file for top in given for file in _files_under(top.resolve(), besides.resolve(), inbox.account)
+    ):
         try:
             if not path.is_file():
                 raise InputError("it is not a file, nor a folder that can be opened; a link to one is not followed")
@@ -95,7 +138,7 @@ def _changed_files(
     return changed
 
 
-def _files_under(path: Path, besides: Path) -> Iterator[Path]:
+def _files_under(path: Path, besides: Path, account: Account) -> Iterator[Path]:
     if path == besides:
         return
     try:
@@ -105,26 +148,30 @@ def _files_under(path: Path, besides: Path) -> Iterator[Path]:
     if entries is None:
         yield path
     for entry in entries or ():
-        if not is_system_file(entry.name):
-            yield from _files_under(entry, besides)
+        if is_system_file(entry.name):
+            account.skip(SYSTEM_FILE, entry.name)
+        else:
+            yield from _files_under(entry, besides, account)
 
 
 def _stamp(path: Path, state: os.stat_result, options: ReadOptions) -> str:
-    """It changes with the file, and with the columns that are asked for."""
+    """It changes with the file, and with the columns and the encoding that are asked for."""
     facts = (str(path), state.st_size, state.st_mtime_ns, state.st_ctime_ns, options.columns)
-    return hashlib.blake2b(ascii(facts).encode(), digest_size=16).hexdigest()
+    return hashlib.blake2b((ascii(facts) + options.encoding).encode(), digest_size=16).hexdigest()
 
 
-def _read(path: Path, reader: FileReader, account: Account) -> tuple[list[Record], list[str]]:
+def _read(path: Path, reader_of: Callable[[File], FileReader], account: Account) -> tuple[list[Record], list[str]]:
     """What can be read of a file or an archive, and what can't."""
     records, problems = [], []
     for file in list_files([path], account):
         account.files += 1
+        told = len(records) + account.skipped.total()
         try:
-            for record in reader.records(file):
-                records.append(record)
-        except NoPathologyError:
-            continue
+            with suppress(NoPathologyError):
+                for record in reader_of(file).records(file):
+                    records.append(record)
+            if told == len(records) + account.skipped.total():
+                account.skip("file|without a report", file.name)
         except InputError as error:
             problems.append(str(error) if file.name == path.name else f"{file.name}: {error}")
     return records, problems

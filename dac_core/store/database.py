@@ -46,6 +46,11 @@ class Database:
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
+    def compact(self) -> None:
+        """Write the file anew, since its free pages hold what was deleted or changed."""
+        with self._changing(), self._using(), closing(_connect(self.path)) as connection:
+            connection.execute("VACUUM")
+
     def copy_to(self, path: Path) -> None:
         with self._using(), closing(_connect(self.path)) as stored, closing(_connect(path)) as copy:
             stored.backup(copy)

@@ -9,10 +9,10 @@ from dataclasses import replace
 import pandas as pd
 
 from dac_core.errors import InputError
-from dac_core.registry.arrivals import DIGEST, digests, version_states, with_spare_status
+from dac_core.registry.arrivals import DIGEST, digests, version_states, with_spare_status, with_times_sent
 from dac_core.registry.nights import NO_LAB, Intake
 from dac_core.registry.received import USUAL_AUDIT_SHARE, Item, Queue, Received, choose_items, received_reports
-from dac_core.reports.status import CURRENT, SPARE_STATUS, status_of
+from dac_core.reports.status import CURRENT, SPARE_STATUS, WITHDRAWN, status_of
 from dac_core.store.manifest import TRAINING_BATCH, now
 from dac_core.store.register import Register
 from dac_core.store.study import StudyFolder
@@ -41,13 +41,13 @@ def queue_batch(
     queue = new_queue(study, study.batch(batch).name, audit_share=audit_share, seed=seed)
     reports = coded_reports(study, queue)
     with writing_register(study) as register:
-        register.reviews.add_queue(queue)
-        if batch not in register.intakes.batches():
+        before = register.reports.by_row([report.row for report in reports])
+        if not before:
             if study.batch(batch).by_intake:
                 raise InputError("The intake of these reports has not finished. If it was stopped, run it again.")
             enter_batch(study, register, queue, reports)
             return
-        before = register.reports.by_row([report.row for report in reports])
+        register.reviews.add_queue(queue)
         kept = ("status", "current", "version_key")
         register.reports.update(
             replace(report, **{name: getattr(before[report.row], name) for name in kept})
@@ -89,21 +89,37 @@ def study_of(study: StudyFolder, queue: Queue) -> StudyFolder:
     return study if knows_batch and study.model.name == queue.model else StudyFolder(study.path, queue.model)
 
 
-def enter(study: StudyFolder, register: Register, reports: Sequence[Received], intake: int) -> None:
-    register.reports.add(reports, intake)
-    register.regather([report.row for report in reports] + record_versions(study, register, reports))
+def enter(study: StudyFolder, register: Register, reports: Sequence[Received], ids: Iterable[tuple[str, str]]) -> None:
+    """Add a batch's reports, if there are any. ``ids`` are those that have come, anew or again."""
+    if reports and reports[0].queue.id not in register.reviews.queues:
+        register.reviews.add_queue(reports[0].queue)
+    register.reports.add(reports)
+    register.regather([one.row for one in reports] + _record_versions(study, register, [*ids, *ids_of(reports)]))
 
 
-def record_versions(study: StudyFolder, register: Register, changed: Sequence[Received]) -> list[int]:
-    """Give the other versions of reports that have come or gone their statuses, and say which rows those are."""
-    related = register.reports.possible_versions((one.name, one.cell("accession")) for one in changed)
+def remove(study: StudyFolder, register: Register, reports: Sequence[Received]) -> None:
+    rows = [one.row for one in reports]
+    families, tumors = register.reports.families(rows), set(register.reports.tumors(rows).values())
+    register.reports.remove(rows)
+    families |= register.reports.families(_record_versions(study, register, ids_of(reports)))
+    register.tumors.regather(families, emptied=tumors)
+
+
+def ids_of(reports: Iterable[Received]) -> list[tuple[str, str]]:
+    return [(one.name, one.cell("accession")) for one in reports]
+
+
+def _record_versions(study: StudyFolder, register: Register, ids: Iterable[tuple[str, str]]) -> list[int]:
+    """Give the versions of reports that have come or gone their statuses, and say which rows those are."""
+    related = register.reports.possible_versions(ids)
     shared = Counter(key for one in related.values() for key in {one.name, one.cell("accession")} - {""})
     versions = [
         one for one in related.values() if one.version_key or shared[one.name] > 1 or shared[one.cell("accession")] > 1
     ]
     if not versions:
         return []
-    states = version_states(stored_table(study, versions))
+    sent = register.intakes.standing_deliveries({one.digest for one in versions})
+    states = version_states(with_times_sent(stored_table(study, versions), sent))
     register.reports.update(
         replace(related[row], status=status, current=status in CURRENT, version_key=key)
         for row, status, key in states.itertuples()
@@ -131,12 +147,16 @@ def texts_of(study: StudyFolder, reports: Iterable[Received]) -> pd.Series:
 
 
 def with_outcomes(intake: Intake, reports: Sequence[Received]) -> Intake:
+    """The reports that it brought come first. Any others are earlier ones, which it has stored anew."""
+    reports, recoded = reports[: intake.brought], len(reports) - intake.brought
     current = [report for report in reports if report.current]
     return replace(
         intake,
         automatic=sum(bool(report.codes) for report in current),
         held=sum(report.held for report in current),
         set_aside=sum(report.set_aside for report in current),
+        withdrawn=sum(report.status == WITHDRAWN for report in reports),
+        recoded=recoded,
         labs=dict(Counter(report.cell("registry") or NO_LAB for report in reports)),
     )
 
@@ -152,5 +172,6 @@ def enter_batch(study: StudyFolder, register: Register, queue: Queue, reports: S
     """One that no intake brought counts as an intake of its own."""
     title = study_of(study, queue).batch(queue.batch).title
     intake = Intake(queue.created, title, queue.batch, queue.model, queue.policy, new=len(reports))
-    number = register.intakes.add(with_outcomes(intake, reports), {})
-    enter(study, register, reports, number)
+    deliveries = pd.DataFrame({"digest": [one.digest for one in reports], "sent": "", "file": ""})
+    register.intakes.add(with_outcomes(intake, reports), {}, deliveries)
+    enter(study, register, reports, ())

@@ -1,27 +1,34 @@
-"""The log of intakes. Nothing is ever removed from it."""
+"""The log of intakes, and of the reports that each delivered. An intake that is taken back stays in it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
+from typing import cast
 
+import pandas as pd
 from pydantic import TypeAdapter
 from sqlalchemy import Connection, func, select
 
 from dac_core.registry.nights import Intake, TakenBack
-from dac_core.store.tables import intake_files, intakes, intakes_taken_back
+from dac_core.store.database import rows_among
+from dac_core.store.tables import deliveries, intake_files, intakes, intakes_taken_back
 
 _INTAKE, _TAKEN_BACK = TypeAdapter(Intake), TypeAdapter(TakenBack)
+_STANDS = deliveries.c.intake.not_in(select(intakes_taken_back.c.id))
 
 
 class IntakeStore:
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
-    def add(self, intake: Intake, files: Mapping[str, int]) -> int:
+    def add(self, intake: Intake, files: Mapping[str, int], delivered: pd.DataFrame) -> int:
         """``files`` are the stamps of those that it read whole, with their numbers of reports."""
-        statement = intakes.insert().values(batch=intake.batch, record=_INTAKE.dump_json(intake).decode())
+        statement = intakes.insert().values(batch=intake.batch, record=intake_record(intake))
         number = self._connection.execute(statement).lastrowid
         if files:
             values = [{"stamp": stamp, "intake": number, "reports": reports} for stamp, reports in files.items()]
             self._connection.execute(intake_files.insert(), values)
+        if len(delivered):
+            records = delivered.drop_duplicates().assign(intake=number).to_dict("records")
+            self._connection.execute(deliveries.insert(), cast(list[dict[str, object]], records))
         return number
 
     def all(self) -> dict[int, Intake]:
@@ -34,10 +41,25 @@ class IntakeStore:
     def next_number(self) -> int:
         return (self._connection.scalar(select(func.max(intakes.c.id))) or 0) + 1
 
-    def batches_taken_back(self) -> set[str]:
-        return set(
-            self._connection.scalars(select(intakes.c.batch).where(intakes.c.id.in_(select(intakes_taken_back.c.id))))
+    def deliveries(self, digests: Collection[str]) -> pd.DataFrame:
+        """Those of some reports, each with its ``intake`` and whether that ``stands``."""
+        found = rows_among(self._connection, select(deliveries, _STANDS), deliveries.c.digest, digests)
+        table = pd.DataFrame(found, columns=[*deliveries.c.keys(), "stands"])
+        return table.astype({"digest": str, "sent": str, "file": str, "stands": bool})
+
+    def standing_deliveries(self, digests: Collection[str]) -> pd.DataFrame:
+        return self.deliveries(digests).query("stands")
+
+    def delivered_by(self, number: int) -> set[str]:
+        return set(self._connection.scalars(select(deliveries.c.digest).filter_by(intake=number)))
+
+    def removable(self) -> dict[int, int]:
+        """For each intake that stands, how many reports no other has brought."""
+        first, last = func.min(deliveries.c.intake), func.max(deliveries.c.intake)
+        own = (
+            select(first.label("intake")).where(_STANDS).group_by(deliveries.c.digest).having(first == last).subquery()
         )
+        return dict(map(tuple, self._connection.execute(select(own.c.intake, func.count()).group_by(own.c.intake))))
 
     def batches(self) -> set[str]:
         return set(self._connection.scalars(select(intakes.c.batch))) - {""}
@@ -54,4 +76,7 @@ class IntakeStore:
     def take_back(self, number: int, taken_back: TakenBack) -> None:
         record = _TAKEN_BACK.dump_json(taken_back).decode()
         self._connection.execute(intakes_taken_back.insert().values(id=number, record=record))
-        self._connection.execute(intake_files.delete().filter_by(intake=number))
+
+
+def intake_record(intake: Intake) -> str:
+    return _INTAKE.dump_json(intake).decode()

@@ -44,6 +44,11 @@ class BatchRecord(_Record):
     account: tuple[str, ...]
     by_intake: bool = False  # Such a batch counts only once the database has its intake.
     created: datetime = Field(default_factory=now)
+    removed_rows: int = 0  # that were taken back, and that ``rows`` no longer counts
+
+    @property
+    def row_ids(self) -> range:
+        return range(self.first_row, self.first_row + self.rows + self.removed_rows)
 
 
 class Manifest(_Record):
@@ -53,6 +58,7 @@ class Manifest(_Record):
     models: tuple[ModelRecord, ...]
     batches: tuple[BatchRecord, ...]
     removed_batches: tuple[BatchRecord, ...] = ()  # kept so that no name or row id is used again
+    columns: dict[str, tuple[str, ...]] = {}  # the headers that the user named for training, under our names
 
 
 class _Outline(BaseModel):

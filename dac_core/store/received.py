@@ -18,7 +18,7 @@ from dac_core.registry.versions import is_row_counter
 from dac_core.reports.columns import ID_BY_POSITION
 from dac_core.store.database import rows_among
 from dac_core.store.reviews import ReviewStore
-from dac_core.store.tables import received, repeats
+from dac_core.store.tables import received
 
 _RECEIVED = TypeAdapter(Received)
 _NOT_IN_THE_RECORD = {"queue", "history"}
@@ -29,7 +29,7 @@ class ReceivedStore:
     def __init__(self, connection: Connection, reviews: ReviewStore) -> None:
         self._connection, self._reviews = connection, reviews
 
-    def add(self, reports: Iterable[Received], intake: int) -> None:
+    def add(self, reports: Iterable[Received]) -> None:
         """Each joins the family of its patient."""
         reports = list(reports)
         known = self._find(
@@ -40,7 +40,6 @@ class ReceivedStore:
             {
                 **{name: getattr(report, name) for name in ("row", "patient_key", "digest")},
                 **_changeable(report),
-                "intake": intake,
                 "family": families.setdefault(report.patient_key or report.row, report.row),
                 "tumor": _NO_TUMOR,
                 "report_id": report.name,
@@ -73,8 +72,8 @@ class ReceivedStore:
     def tumors(self, rows: Collection[int]) -> dict[int, int]:
         return dict(map(tuple, self._find(received.c["row", "tumor"], received.c.row, rows)))
 
-    def rows_by_digest(self, digests: Collection[str]) -> dict[str, int]:
-        return dict(sorted(map(tuple, self._find(received.c["digest", "row"], received.c.digest, digests))))
+    def of_digests(self, digests: Collection[str]) -> list[Received]:
+        return [report for copies in self.load("digest", digests).values() for report in copies]
 
     def load(self, column: str, values: Collection[object]) -> dict[int, list[Received]]:
         """The reports that have one of these values in a column, under it, oldest first, each with its history."""
@@ -114,25 +113,16 @@ class ReceivedStore:
         query = select(received.c.tumor).distinct().where(or_(*equal, patient))
         return sorted(self._connection.scalars(query))
 
-    def add_repeats(self, rows: Collection[int], intake: int) -> None:
+    def remove(self, rows: Collection[int]) -> None:
         if rows:
-            self._connection.execute(repeats.insert(), [{"row": row, "intake": intake} for row in rows])
+            statement = received.delete().where(received.c.row == bindparam("gone"))
+            self._connection.execute(statement, [{"gone": row} for row in rows])
 
-    def remove_intake(self, intake: int) -> list[Received]:
-        """Remove its reports, but for those that another intake brought again, and give them."""
-        self._connection.execute(repeats.delete().filter_by(intake=intake))
-        again = select(func.min(repeats.c.intake)).filter_by(row=received.c.row).scalar_subquery()
-        self._connection.execute(received.update().filter_by(intake=intake).values(intake=func.coalesce(again, intake)))
-        gone = self.load("intake", [intake]).get(intake, [])
-        self._connection.execute(received.delete().filter_by(intake=intake))
-        return gone
+    def rows_in(self, rows: range) -> list[int]:
+        return list(self._connection.scalars(select(received.c.row).where(received.c.row.between(rows[0], rows[-1]))))
 
-    def rows_of_intake(self, intake: int) -> list[int]:
-        return list(self._connection.scalars(select(received.c.row).filter_by(intake=intake)))
-
-    def any_among(self, rows: range) -> bool:
-        query = select(received.c.row).where(received.c.row.between(rows.start, rows.stop - 1))
-        return self._connection.scalar(query.limit(1)) is not None
+    def count_in(self, rows: range) -> int:
+        return self._connection.scalar(select(func.count()).where(received.c.row.between(rows[0], rows[-1]))) or 0
 
     def _find(self, columns: Iterable[Any], among: Column[Any], values: Collection[object]) -> list[Row[Any]]:
         return rows_among(self._connection, select(*columns), among, values)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from functools import cached_property, partial
 from hashlib import sha256
 from pathlib import Path
@@ -106,8 +106,9 @@ class StudyFolder(BatchStore):
         folder = self.path / "explanations" / self.model.name / batch
         sites = self.scored(batch).predicted_sites if self.rules else pd.Series(dtype=str)
         ruled = {written(rules): sites.index[sites == site] for site, rules in by_site(self.rules).items()}
+        changing = partial(self._changing_batch, batch)
         return ExplanationStore(
-            folder, self.tasks, self.changing, lambda word: self.classifier.vocabulary.spell(word), ruled
+            folder, self.tasks, changing, lambda word: self.classifier.vocabulary.spell(word), ruled
         )
 
     @cached_property
@@ -191,6 +192,13 @@ class StudyFolder(BatchStore):
         """The reports that certified a policy, among the others of their patients."""
         roles = ("calibration", "external") if saved.certificate.goal.registry else ("calibration",)
         return self.scored(roles=roles).joined(*map(self.scored, saved.batches))
+
+    @contextmanager
+    def _changing_batch(self, name: str) -> Iterator[Manifest]:
+        with self.changing() as manifest:
+            if self.batch(name) not in manifest.batches:
+                raise StudyError("Reports of this batch were taken back in the meantime.")
+            yield manifest
 
     def _is_in(self, manifest: Manifest) -> bool:
         return super()._is_in(manifest) and any(model.sha256 == self.model.sha256 for model in manifest.models)

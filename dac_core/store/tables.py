@@ -58,12 +58,20 @@ intakes_taken_back = Table("intakes_taken_back", metadata, _serial(), *_text("re
 intake_files = Table(
     "intake_files", metadata, _key("stamp"), *_numbers("intake"), Column("reports", Integer, nullable=False)
 )
-repeats = Table("repeats", metadata, *_numbers("row", "intake"))
+deliveries = Table(
+    "deliveries",
+    metadata,
+    _key("digest"),
+    Column("intake", Integer, primary_key=True),
+    _key("sent"),
+    _key("file"),
+    sqlite_with_rowid=False,
+)
 received = Table(
     "received",
     metadata,
     Column("row", Integer, primary_key=True),
-    *_numbers("intake", "family", "tumor"),
+    *_numbers("family", "tumor"),
     *_indexed("patient_key", "report_id", "accession", "digest"),
     *_flags("versioned", "audited"),
     *_text("queue", "record"),

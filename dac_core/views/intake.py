@@ -12,28 +12,43 @@ from dac_core.views.review import local_time, policy_title
 from dac_core.views.words import counted
 
 NIGHTS_DRAWN = 60
-_OUTCOMES = {"Coded automatically": colours.ANSWER, "Held": colours.ABSTAIN, "Set aside": colours.NEUTRAL}
+_OUTCOMES = {
+    "Coded automatically": colours.ANSWER,
+    "Held": colours.ABSTAIN,
+    "Set aside": colours.NEUTRAL,
+    "Withdrawn": colours.WRONG,
+    "Superseded": colours.SERIES[1],
+}
 _AGES = {"Under 2 days": 2, "2 to 6 days": 7, "1 to 4 weeks": 28, "1 to 3 months": 91, "Longer": float("inf")}
 _FILES_LISTED = 50
+WHAT_STAYS = (
+    "What stays: a report that another intake brought too, reviewers' codes in the log, the words that a retrained "
+    "model has learnt, and the record of an exported tumor until its withdrawal has been exported."
+)
 
 
 def intake_lines(number: int, intake: Intake) -> list[str]:
     counts = {
         "new": intake.new,
         "replacing an earlier version": intake.replaced,
+        "unreadable": intake.unreadable - len(intake.bad_files),
         "sent again": intake.repeated,
-        "unreadable": intake.unreadable,
     }
     found = ", ".join(f"{count:,} {what}" for what, count in counts.items() if count)
-    lines = [f"Intake {number}: {found or 'nothing new'}."]
+    refused = f"; {counted(len(intake.bad_files), 'file')} refused" if intake.bad_files else ""
+    lines = [f"Intake {number}: {found or 'nothing new'}{refused}."]
+    if intake.brought:
+        lines.append(f"Under {policy_title(intake.policy)}: {outcome_words(intake)}.")
+    if intake.recoded:
+        lines.append(f"Coded again, as they now read otherwise: {counted(intake.recoded, 'earlier report')}.")
     if intake.in_unchanged_files:
         lines.append(f"Passed over, in files that haven't changed: {counted(intake.in_unchanged_files, 'report')}.")
-    if intake.batch:
-        lines.append(
-            f"Under {policy_title(intake.policy)}: {intake.automatic:,} coded automatically, {intake.held:,} held for "
-            f"review, {intake.set_aside:,} set aside as not reportable."
-        )
-    return [*lines, *intake.skipped, *file_lines(intake), *([f"Warning: {intake.drift}"] if intake.drift else [])]
+    return [*lines, *intake.skipped, *intake.assumed, *([f"Warning: {intake.drift}"] if intake.drift else [])]
+
+
+def outcome_words(intake: Intake) -> str:
+    """They add up to what it brought."""
+    return ", ".join(f"{count:,} {outcome.lower()}" for outcome, count in _outcomes(intake).items() if count)
 
 
 def file_lines(intake: Intake) -> list[str]:
@@ -47,9 +62,20 @@ def file_lines(intake: Intake) -> list[str]:
 
 def taken_back_sentence(number: int, taken_back: TakenBack) -> str:
     return (
-        f"Intake {number} is taken back, and {counted(taken_back.reports, 'report')} removed. If its files are "
-        "still in the inbox, the next intake takes them in again."
+        f"Intake {number} is taken back, and {counted(taken_back.reports, 'report')} removed from the study. Its files "
+        f"won't bring them in again. {WHAT_STAYS}"
     )
+
+
+def skipped_table(intakes: Mapping[int, Intake]) -> pd.DataFrame:
+    """All that was skipped and has an id or a name, newest first."""
+    rows = [
+        (number, kind.replace("|", " "), name)
+        for number, intake in reversed(list(intakes.items()))
+        for kind, names in intake.skipped_names.items()
+        for name in names
+    ]
+    return pd.DataFrame(rows, columns=["Intake", "Skipped", "Id or name"])
 
 
 def nights_table(intakes: Mapping[int, Intake], taken_back: Mapping[int, TakenBack]) -> pd.DataFrame:
@@ -66,11 +92,12 @@ def nights_table(intakes: Mapping[int, Intake], taken_back: Mapping[int, TakenBa
         {
             "Intake": number,
             "Time": local_time(intake.time),
+            "Brought": intake.brought,
+            **_outcomes(intake),
             "New": intake.new,
             "Replaced": intake.replaced,
+            "Unreadable": intake.unreadable - len(intake.bad_files),
             "Sent again": intake.repeated,
-            "Unreadable": intake.unreadable,
-            **_outcomes(intake),
             "Remark": remark(number, intake),
             "Model": intake.model,
             "Policy": intake.policy,
@@ -92,7 +119,7 @@ def nights_chart(intakes: Mapping[int, Intake]) -> alt.Chart:
         .mark_bar()
         .encode(
             alt.X("Intake:O").axis(labelAngle=0, labelOverlap=True),
-            alt.Y("Reports:Q").axis(tickMinStep=1),
+            alt.Y("Reports:Q").axis(tickMinStep=1, format=",d"),
             alt.Color("Outcome:N", scale=scale).legend(orient="top", title=None),
             alt.Order("place:Q"),
             tooltip=["Intake", "Time", "Outcome", "Reports"],
@@ -109,7 +136,7 @@ def backlog_chart(backlog: Mapping[datetime, int], now: datetime) -> alt.Chart:
         alt.Chart(pd.DataFrame({"Waiting": list(counts), "Tumors": list(counts.values())}), height=220)
         .mark_bar(color=colours.ABSTAIN)
         .encode(
-            alt.X("Tumors:Q", title="Tumors in the queue").axis(tickMinStep=1),
+            alt.X("Tumors:Q", title="Tumors in the queue").axis(tickMinStep=1, format=",d"),
             alt.Y("Waiting:N", sort=list(_AGES), title=None),
             tooltip=["Waiting", "Tumors"],
         )
@@ -129,7 +156,14 @@ def backlog_sentence(backlog: Mapping[datetime, int], now: datetime) -> str:
 def labs_table(labs: Sequence[Lab], last: Intake) -> pd.DataFrame:
     """The quiet ones first."""
     rows = [
-        (lab.name, "quiet" * lab.quiet, last.labs.get(lab.name, 0), lab.reports, lab.nights, local_time(lab.last))
+        (
+            lab.name,
+            "quiet" if lab.quiet else "",
+            last.labs.get(lab.name, 0),
+            lab.reports,
+            lab.nights,
+            local_time(lab.last),
+        )
         for lab in sorted(labs, key=lambda lab: (not lab.quiet, -lab.reports))
     ]
     return pd.DataFrame(rows, columns=["Lab", "Warning", "Last intake", "All reports", "Nights", "Last sent"])
@@ -156,4 +190,5 @@ def labs_chart(intakes: Mapping[int, Intake]) -> alt.Chart:
 
 
 def _outcomes(intake: Intake) -> dict[str, int]:
-    return dict(zip(_OUTCOMES, (intake.automatic, intake.held, intake.set_aside), strict=True))
+    counts = (intake.automatic, intake.held, intake.set_aside, intake.withdrawn, intake.superseded)
+    return dict(zip(_OUTCOMES, counts, strict=True))

@@ -1,8 +1,4 @@
-"""Storing a batch of reports with a model's scores, and removing one."""
-
-import shutil
-from collections.abc import Collection
-from contextlib import suppress
+"""Storing a batch of reports with a model's scores."""
 
 import pandas as pd
 
@@ -11,7 +7,7 @@ from dac_core.models.scoring import score_reports
 from dac_core.progress import Progress, silent
 from dac_core.reports.label_sources import with_sources
 from dac_core.reports.read import Account, Read
-from dac_core.store.batches import files_of_batch, truncation_lines, write_predictions, write_reports
+from dac_core.store.batches import truncation_lines, write_predictions, write_reports
 from dac_core.store.manifest import NEW_ROLE, BatchRecord, write_manifest
 from dac_core.store.study import StudyFolder
 from dac_core.store.word_index import word_index
@@ -53,7 +49,7 @@ def store_batch(
 ) -> BatchRecord:
     with study.changing() as manifest:
         ever = (*manifest.batches, *manifest.removed_batches)
-        name, first_row = f"batch-{len(ever)}", max(batch.first_row + batch.rows for batch in ever)
+        name, first_row = f"batch-{len(ever)}", max(batch.row_ids.stop for batch in ever)
         rows = pd.RangeIndex(first_row, first_row + len(reports))
         stored = with_sources(reports, study.tasks).assign(role=NEW_ROLE).set_axis(rows)
         lines = [*account.lines(), *truncation_lines(scores["word_count"], study.model.max_words)]
@@ -63,15 +59,3 @@ def store_batch(
         write_predictions(study.path, study.model, name, scores.set_axis(rows))
         write_manifest(study.path, manifest.model_copy(update={"batches": (*manifest.batches, batch)}))
     return batch
-
-
-def remove_batches(study: StudyFolder, batches: Collection[BatchRecord]) -> None:
-    """Also deletes what a kill, or a file that was in use, left of the batches that were removed before."""
-    with study.changing() as manifest:
-        removed = (*manifest.removed_batches, *batches)
-        if batches:
-            kept = tuple(batch for batch in manifest.batches if batch not in batches)
-            write_manifest(study.path, manifest.model_copy(update={"batches": kept, "removed_batches": removed}))
-        for path in [path for batch in removed for path in files_of_batch(study.path, batch.name)]:
-            with suppress(OSError):
-                shutil.rmtree(path) if path.is_dir() else path.unlink()

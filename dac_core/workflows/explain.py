@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from dac_core.errors import StudyError
 from dac_core.explain.engines import check_options, explain_text
 from dac_core.explain.explanation import BULK_SAMPLES, Explanation, Target
 from dac_core.jobs.runners import Runner, open_runner
@@ -41,9 +42,14 @@ def explain_study(
         if limit is None:
             prepare_reasons(study, progress)
         training, *added = study.manifest.batches  # Of hundreds of nights, the latest come first.
-        return sum(
-            _explain_batch(study, batch.name, run, samples, limit, progress) for batch in (training, *added[::-1])
-        )
+        explained = 0
+        for batch in (training, *added[::-1]):
+            try:
+                explained += _explain_batch(study, batch.name, run, samples, limit, progress)
+            except StudyError:
+                if batch in study.reopen().manifest.batches:  # Else it was taken back meanwhile.
+                    raise
+        return explained
 
 
 def explain_again(study: StudyFolder, batch: str, row: int, target: Target, *, samples: int) -> None:

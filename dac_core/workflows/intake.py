@@ -1,7 +1,7 @@
 """Taking in a night's reports, and taking an intake back.
 
-A batch is stored first, and counts once the database has its intake. So a kill at any point leaves at most a batch that
-nothing refers to, which the next intake clears away.
+A batch is stored first, and counts once the database has its reports. So a kill at any point leaves at most a batch
+that nothing refers to, which the next intake clears away.
 """
 
 from collections.abc import Iterator, Sequence
@@ -15,29 +15,31 @@ from filelock import FileLock
 from dac_core.errors import InputError
 from dac_core.files import OWNER_ONLY_FILE
 from dac_core.progress import Progress, silent
-from dac_core.registry.arrivals import DIGEST, Arrivals, arrivals, digests
+from dac_core.registry.arrivals import (
+    DIGEST,
+    Arrivals,
+    after_removal,
+    arrivals,
+    deliveries_of,
+    digests,
+    with_times_sent,
+)
 from dac_core.registry.log import reviewer_name
 from dac_core.registry.nights import Intake, TakenBack
-from dac_core.registry.received import USUAL_AUDIT_SHARE, resting_on
+from dac_core.registry.received import USUAL_AUDIT_SHARE, Received
+from dac_core.reports.account import Account
 from dac_core.reports.columns import ColumnChoices
 from dac_core.reports.identity import column
 from dac_core.reports.inbox import Inbox, read_inbox
 from dac_core.reports.options import read_options
 from dac_core.reports.read import Read
-from dac_core.store.entering import (
-    check_audit_share,
-    coded_reports,
-    enter,
-    new_queue,
-    reading_register,
-    record_versions,
-    stored_table,
-    with_outcomes,
-    writing_register,
-)
+from dac_core.store import entering
+from dac_core.store.entering import reading_register, writing_register
+from dac_core.store.erasing import erase_from_logs, erase_unregistered
 from dac_core.store.manifest import now
+from dac_core.store.register import Register
 from dac_core.store.study import StudyFolder
-from dac_core.workflows.batches import remove_batches, score_batch, store_batch
+from dac_core.workflows.batches import score_batch, store_batch
 from dac_core.workflows.monitoring import drift_of_batch
 
 
@@ -46,17 +48,18 @@ def take_in_files(
     paths: Sequence[Path],
     *,
     columns: ColumnChoices | None = None,
+    encoding: str | None = None,
     audit_share: float = USUAL_AUDIT_SHARE,
     scheduler: str | None = None,
     progress: Progress = silent,
 ) -> tuple[int, Intake]:
     """Code what is new or changed in some files and folders, and give the intake with its number."""
-    check_audit_share(audit_share)
-    options = read_options(columns=columns)
+    entering.check_audit_share(audit_share)
+    options = read_options(columns=columns, encoding=encoding)
     with _alone(study) as study:
         with reading_register(study) as register:
             known = register.intakes.files()
-        inbox = read_inbox(paths, options, known=known, besides=study.path)
+        inbox = read_inbox(paths, options, usual_columns=study.manifest.columns, known=known, besides=study.path)
         return _take_in(study, inbox, "", audit_share, scheduler, progress)
 
 
@@ -64,36 +67,35 @@ def take_in(
     study: StudyFolder, read: Read, *, title: str, audit_share: float = USUAL_AUDIT_SHARE, progress: Progress = silent
 ) -> tuple[int, Intake]:
     """The same for reports that have been read already."""
-    check_audit_share(audit_share)
+    entering.check_audit_share(audit_share)
     with _alone(study) as study:
         return _take_in(study, Inbox(read.reports, read.account), title, audit_share, None, progress)
 
 
 def take_back(study: StudyFolder, number: int, *, by: str, reason: str = "") -> TakenBack:
-    """Remove an intake's reports, but for those that another has brought too. The log keeps their decisions."""
+    """Erase an intake's reports, but for those that another has brought too. The log keeps their decisions."""
     name = reviewer_name(by)
     with _alone(study) as study:
-        certified_on = _batches_of_policies(study)
-        with writing_register(study) as register:
-            intake = register.intakes.all().get(number)
-            if intake is None:
+        with reading_register(study) as register:
+            if number not in register.intakes.all():
                 raise InputError(f"The study has no intake {number}.")
             if number in register.intakes.taken_back():
                 raise InputError(f"Intake {number} has been taken back already.")
-            if intake.batch in certified_on:
-                raise InputError(
-                    f"The policy {certified_on[intake.batch]!r} was certified on the reports of intake {number}."
-                )
-            rows = register.reports.rows_of_intake(number)
-            families, tumors = register.reports.families(rows), set(register.reports.tumors(rows).values())
-            gone = register.reports.remove_intake(number)
-            others = register.reports.possible_versions((one.name, one.cell("accession")) for one in gone)
-            register.reports.update(resting_on(gone, others.values()))
-            families |= register.reports.families(record_versions(study, register, gone))
-            register.tumors.regather(families, emptied=tumors)
-            taken_back = TakenBack(now(), name, reason.strip(), len(gone))
+            brought = register.reports.of_digests(register.intakes.delivered_by(number))
+            deliveries = register.intakes.deliveries({one.digest for one in brought})
+            staying = set(deliveries["digest"][deliveries["stands"] & (deliveries["intake"] != number)])
+            gone = [one for one in brought if one.digest not in staying]
+            anew, stale = _versions_left(study, register, brought, gone, number)
+        _check_not_certified_on(study, [*gone, *stale], number)
+        coded = _code(study, anew, f"Left by intake {number}", Account(), 0, None, silent)
+        taken_back = TakenBack(now(), name, reason.strip(), len({one.digest for one in gone}))
+        with study.database.writing() as connection:
+            register = Register(connection)
             register.intakes.take_back(number, taken_back)
-        _clear_away(study)
+            entering.enter(study, register, coded, entering.ids_of(brought))
+            entering.remove(study, register, [*gone, *stale])
+            erase_from_logs(connection, number, gone)
+        erase_unregistered(study)
     return taken_back
 
 
@@ -103,76 +105,102 @@ def _alone(study: StudyFolder) -> Iterator[StudyFolder]:
     with study.changing():  # It says so if the study is gone or read-only.
         pass
     with FileLock(study.path / ".intake.lock", mode=OWNER_ONLY_FILE):
-        _clear_away(study)
-        yield StudyFolder(study.path)
-
-
-def _clear_away(study: StudyFolder) -> None:
-    """The batches of intakes that were killed, or whose reports have all been taken back."""
-    with study.changing() as manifest:
-        with writing_register(study) as register:
-            entered, emptied = register.intakes.batches(), register.intakes.batches_taken_back()
-            unused = [
-                batch
-                for batch in manifest.batches
-                if (batch.name in emptied or (batch.by_intake and batch.name not in entered))
-                and not register.reports.any_among(range(batch.first_row, batch.first_row + batch.rows))
-            ]
-        remove_batches(study, unused)
-
-
-def _batches_of_policies(study: StudyFolder) -> dict[str, str]:
-    models = (StudyFolder(study.path, model.name) for model in study.manifest.models)
-    return {batch: saved.name for model in models for saved in model.policies.all_saved() for batch in saved.batches}
+        erase_unregistered(study)
+        yield study.reopen()
 
 
 def _take_in(
     study: StudyFolder, inbox: Inbox, title: str, audit_share: float, scheduler: str | None, progress: Progress
 ) -> tuple[int, Intake]:
-    arrived, repeated_rows, number = _arrivals(study, inbox.reports)
+    read, account = inbox.reports.assign(**{DIGEST: digests(inbox.reports)}), inbox.account
+    with reading_register(study) as register:
+        number = register.intakes.next_number()
+        arrived, deliveries, ids, barred = _sort_out(study, register, read)
+    if barred:
+        account.skipped["report|of an intake that was taken back"] = barred
     intake = Intake(
         now(),
         title or f"Intake {number}, {now().astimezone():%Y-%m-%d}",
         model=study.model.name,
         policy=study.policies.find().name,
         new=arrived.new,
-        repeated=len(inbox.reports) - arrived.new - arrived.replaced - arrived.unreadable,
+        repeated=len(read) - barred - arrived.new - arrived.replaced - arrived.unreadable,
         replaced=arrived.replaced,
         unreadable=arrived.unreadable + len(inbox.bad_files),
         bad_files=inbox.bad_files,
         unfinished_files=tuple(inbox.unfinished_files),
         in_unchanged_files=inbox.in_unchanged_files,
-        skipped=tuple(inbox.account.skipped_lines()),
+        skipped=tuple(account.skipped_lines()),
+        skipped_names=account.skipped_names,
+        assumed=tuple(account.assumed_lines()),
     )
-    reports = []
-    if len(arrived.reports):
-        scores = score_batch(study, arrived.reports, scheduler=scheduler, progress=progress)
-        batch = store_batch(study, arrived.reports, scores, title=intake.title, account=inbox.account, by_intake=True)
-        study = StudyFolder(study.path, study.model.name)
-        study.diagnoses.read_ahead(batch.name, progress)
-        queue = new_queue(study, batch.name, audit_share=audit_share)
-        reports = coded_reports(study, queue)
-        intake = replace(intake, batch=batch.name, policy=queue.policy, drift=drift_of_batch(study, batch.name))
-    intake = with_outcomes(intake, reports)
+    if coded := _code(study, arrived.reports, intake.title, account, audit_share, scheduler, progress):
+        batch = coded[0].queue.batch
+        drift = drift_of_batch(entering.study_of(study, coded[0].queue), batch)
+        intake = replace(intake, batch=batch, policy=coded[0].queue.policy, drift=drift)
+    intake = entering.with_outcomes(intake, coded)
     with writing_register(study) as register:
-        number = register.intakes.add(intake, inbox.stamps)
-        register.reports.add_repeats(repeated_rows, number)
-        if reports:
-            register.reviews.add_queue(queue)
-            enter(study, register, reports, number)
+        number = register.intakes.add(intake, inbox.stamps, deliveries)
+        entering.enter(study, register, coded, ids)
     return number, intake
 
 
-def _arrivals(study: StudyFolder, read: pd.DataFrame) -> tuple[Arrivals, list[int], int]:
-    """What is to be stored, the stored rows that came again, and the intake's number."""
-    with reading_register(study) as register:
-        number = register.intakes.next_number()
-        if read.empty:
-            return Arrivals(read), [], number
-        read = read.assign(**{DIGEST: digests(read)})
-        known = register.reports.rows_by_digest(set(read[DIGEST]))
-        fresh = read[~read[DIGEST].isin(list(known)) & ~read[DIGEST].duplicated()]
-        if fresh.empty:
-            return Arrivals(fresh), list(known.values()), number
-        related = register.reports.possible_versions(zip(fresh["report_id"], column(fresh, "accession"), strict=True))
-        return arrivals(stored_table(study, related.values()), fresh), list(known.values()), number
+def _sort_out(
+    study: StudyFolder, register: Register, read: pd.DataFrame
+) -> tuple[Arrivals, pd.DataFrame, list[tuple[str, str]], int]:
+    """What is to be stored, what was delivered, the ids whose versions may change, and how many reports stay out."""
+    tonight, earlier = deliveries_of(read), register.intakes.deliveries(set(read[DIGEST]))
+    standing = earlier[earlier["stands"]]
+    is_known = tonight["digest"].isin(standing["digest"])
+    # What was taken back stays out when its file grows or is copied. In a file of another name it is meant to come.
+    is_barred = (tonight["file"] != "") & tonight["file"].isin(earlier["file"][~earlier["stands"]])
+    is_news = ~is_barred & ~(tonight["digest"] + tonight["sent"]).isin(standing["digest"] + standing["sent"])
+    news, tonight, barred = read[is_news], tonight[~is_barred], int((is_barred & ~is_known).sum())
+    ids = list(zip(column(news, "report_id"), column(news, "accession"), strict=True))
+    if news.empty:
+        return Arrivals(news), tonight, ids, barred
+    stored = entering.stored_table(study, register.reports.possible_versions(ids).values())
+    sent = pd.concat([register.intakes.standing_deliveries(set(stored[DIGEST])), tonight])
+    fresh = read[~is_barred & ~is_known].drop_duplicates(DIGEST)
+    return arrivals(with_times_sent(stored, sent), with_times_sent(fresh, sent)), tonight, ids, barred
+
+
+def _code(
+    study: StudyFolder,
+    reports: pd.DataFrame,
+    title: str,
+    account: Account,
+    audit_share: float,
+    scheduler: str | None,
+    progress: Progress,
+) -> list[Received]:
+    """Store reports as a batch, and give them as the active policy codes them."""
+    if reports.empty:
+        return []
+    scores = score_batch(study, reports, scheduler=scheduler, progress=progress)
+    batch = store_batch(study, reports, scores, title=title, account=account, by_intake=True)
+    study = study.reopen(study.model.name)
+    study.diagnoses.read_ahead(batch.name, progress)
+    return entering.coded_reports(study, entering.new_queue(study, batch.name, audit_share=audit_share))
+
+
+def _versions_left(
+    study: StudyFolder, register: Register, brought: Sequence[Received], gone: Sequence[Received], number: int
+) -> tuple[pd.DataFrame, list[Received]]:
+    """What must be stored anew of other intakes' versions of these reports, and which of them hold words that go."""
+    keys, gone_rows = {one.version_key for one in brought} - {""}, {one.row for one in gone}
+    related = register.reports.possible_versions(entering.ids_of(brought))
+    left = [one for one in related.values() if one.version_key in keys and one.row not in gone_rows]
+    if not left:
+        return pd.DataFrame(), []
+    sent = register.intakes.standing_deliveries({one.digest for one in left})
+    anew, stale = after_removal(with_times_sent(entering.stored_table(study, left), sent[sent["intake"] != number]))
+    return anew, [related[row] for row in stale]
+
+
+def _check_not_certified_on(study: StudyFolder, reports: Sequence[Received], number: int) -> None:
+    batches = {one.queue.batch for one in reports}
+    for model in study.each_model():
+        for saved in model.policies.all_saved():
+            if batches.intersection(saved.batches):
+                raise InputError(f"The policy {saved.name!r} was certified on the reports of intake {number}.")

@@ -16,6 +16,7 @@ class IntakeLog:
     intakes: dict[int, Intake]  # by number, oldest first
     taken_back: dict[int, TakenBack]
     backlog: dict[datetime, int]  # the tumors in the queue, by when they joined it
+    removable: dict[int, int]  # for each intake, the reports that taking it back would remove
 
     @property
     def standing(self) -> dict[int, Intake]:
@@ -24,7 +25,12 @@ class IntakeLog:
 
 def intake_log(study: StudyFolder) -> IntakeLog:
     with reading_register(study) as register:
-        return IntakeLog(register.intakes.all(), register.intakes.taken_back(), register.tumors.waiting_since(QUEUE))
+        return IntakeLog(
+            register.intakes.all(),
+            register.intakes.taken_back(),
+            register.tumors.waiting_since(QUEUE),
+            register.intakes.removable(),
+        )
 
 
 def drift_of_batch(study: StudyFolder, batch: str) -> str:

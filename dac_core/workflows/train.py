@@ -10,6 +10,7 @@ from dac_core.models.cnn.training import describe_model, train_classifier
 from dac_core.models.scoring import score_reports
 from dac_core.models.tokens import count_words
 from dac_core.progress import Progress, silent
+from dac_core.reports.columns import ColumnChoices, as_headers
 from dac_core.store.batches import truncation_lines, write_predictions, write_reports
 from dac_core.store.lifecycle import check_destination, new_study
 from dac_core.store.manifest import TRAINING_BATCH, Manifest, write_manifest
@@ -25,6 +26,7 @@ def create_study(
     *,
     tasks: Sequence[str],
     account: Sequence[str] = (),
+    columns: ColumnChoices | None = None,
     preset: str,
     settings: Settings,
     seed: int = 0,
@@ -34,7 +36,10 @@ def create_study(
     before_training: Callable[[TrainingPlan], object] = lambda plan: None,
     progress: Progress = silent,
 ) -> StudyFolder:
-    """The study appears at ``out`` only once it is whole. ``account`` says how the reports were read."""
+    """The study appears at ``out`` only once it is whole.
+
+    ``account`` says how the reports were read, and ``columns`` which headers the user named for that.
+    """
     check_destination(out, overwrite=overwrite)
     plan = plan_training(reports, tasks, seed=seed, keep_automatic=keep_automatic)
     plan.check()
@@ -60,7 +65,11 @@ def create_study(
         )
         table = score_reports(trained.classifier, model, reports[reports["role"] != "train"], progress)
         write_predictions(draft, model, TRAINING_BATCH, table)
-        write_manifest(draft, Manifest(synthetic=synthetic, active_model=model.name, models=(model,), batches=(batch,)))
+        named = {name: as_headers(choice) for name, choice in (columns or {}).items()}
+        write_manifest(
+            draft,
+            Manifest(synthetic=synthetic, active_model=model.name, models=(model,), batches=(batch,), columns=named),
+        )
         study = StudyFolder(draft)
         word_index(study, TRAINING_BATCH, progress)
         study.diagnoses.read_ahead(TRAINING_BATCH, progress)

@@ -107,7 +107,7 @@ def night(study, inbox, dac):
         if rows:
             pd.DataFrame(rows).to_csv(inbox / f"night-{len(list(inbox.iterdir()))}.csv", index=False)
         status, out, said = dac("intake", study.path, inbox, "--json", "--audit", audit)
-        assert status == 0, said
+        assert status == (3 if out and json.loads(out)["bad_files"] else 0), said
         return json.loads(out)
 
     return night

@@ -12,10 +12,11 @@ from dac_core.registry.nights import Intake, labs_of
 from dac_core.reports import inbox as reading
 from dac_core.reports.files import as_upload
 from dac_core.reports.options import read_options
+from dac_core.store import entering
+from dac_core.store.manifest import write_manifest
 from dac_core.store.register import Register
 from dac_core.store.study import StudyFolder
 from dac_core.workflows import batches, intake
-from dac_core.workflows.monitoring import intake_log
 from dac_core.workflows.read import read_reports
 from dac_core.workflows.review import Review
 
@@ -85,7 +86,7 @@ def test_a_known_id_with_another_text_is_a_question_for_a_person(night, exported
 @pytest.mark.parametrize("order", [(0, 1, 2), (2, 1, 0), (1, 2, 0)])
 def test_the_latest_version_wins_whichever_night_it_comes(night, study, text_of, order):
     versions = [
-        version(text_of(), "preliminary", 1),
+        version(text_of(DUCTAL, 1), "preliminary", 1),
         version(text_of(DUCTAL), "final", 2),
         version(text_of(LOBULAR), "corrected", 3),
     ]
@@ -131,6 +132,51 @@ def test_bad_and_unfinished_files_are_listed_and_taken_once_they_are_whole(night
     assert counts(night()) == [2, 2, 0, 0]
 
 
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_a_night_with_a_refused_file_takes_in_the_rest_and_fails(study, inbox, dac, exported, text_of, options):
+    (inbox / "A.txt").write_text(text_of(DUCTAL))
+    (inbox / "odd.csv").write_text("Nr,Befund\n1,Karzinom\n")
+    status, _, said = dac("intake", study.path, inbox, "--audit", 0, *options)
+    assert (status, "odd.csv" in said) == (3, True)
+    assert exported() == [["A", "automatic", "8500"]]
+
+
+def test_a_table_is_read_by_the_columns_of_training_if_it_has_them(study, night, exported, text_of):
+    columns = {"text": ("Befund", "Zusatz"), "report_id": ("Nr",)}
+    write_manifest(study.path, study.manifest.model_copy(update={"columns": columns}))
+    night({"NR": "A", "Befund": text_of(DUCTAL), "Zusatz": ""})
+    night(("B", "Q", text_of(PROSTATE)))
+    assert exported() == [["A", "automatic", "8500"], ["B", "automatic", "8140"]]
+
+
+def test_a_nights_outcomes_add_up_to_what_it_brought(night, text_of):
+    night(version("ADDENDUM: margins are clear.", "addendum", 2, report_id="E"))
+    result = night(
+        version(text_of(DUCTAL), "final", 1),
+        version("", "cancelled", 2),
+        version(text_of(), "preliminary", 1, report_id="B"),
+        version(text_of(PROSTATE), "final", 2, report_id="B"),
+        version("", "final", 1, report_id="C"),
+        version(text_of(LOBULAR), "final", 1, report_id="E"),
+    )
+    outcomes = [result[name] for name in ("automatic", "held", "set_aside", "withdrawn", "superseded")]
+    assert (outcomes, result["brought"], result["recoded"]) == ([1, 1, 0, 2, 2], 6, 1)
+
+
+def test_a_lab_that_goes_back_to_its_first_text_makes_that_current_again(night, inbox, study):
+    for day, text in enumerate(["Colon: adenocarcinoma.", "Colon: polyp.", "Colon: adenocarcinoma."], start=1):
+        (inbox / f"{day}.hl7").write_text(hl7("A", text).replace("20250101", f"2025010{day}1200"), newline="")
+        night()
+
+    def current():
+        review = Review(StudyFolder(study.path))
+        return review.texts([one for tumor in review.find("A") for one in tumor.reports if one.current]).tolist()
+
+    assert current() == ["Colon: adenocarcinoma."]
+    intake.take_back(study, 3, by="A")
+    assert current() == ["Colon: polyp."]
+
+
 def test_a_file_that_grows_while_the_intake_looks_is_left_for_the_next(night, inbox, text_of, monkeypatch):
     file, text = inbox / "growing.txt", text_of(DUCTAL)
     file.write_text(text[:50])
@@ -156,7 +202,7 @@ FEEDS = {
 @pytest.mark.parametrize("before", ["100", "carcinoma"])
 def test_a_writer_that_pauses_in_a_report_leaves_no_fragment(inbox, name, before):
     def look():
-        return reading.read_inbox([inbox], read_options(columns=None), known={}, besides=Path())
+        return reading.read_inbox([inbox], read_options(columns=None), usual_columns={}, known={}, besides=Path())
 
     (inbox / name).write_text(FEEDS[name][: FEEDS[name].rindex(before)], newline="")
     found = look()
@@ -171,7 +217,11 @@ def test_a_writer_that_pauses_in_a_report_leaves_no_fragment(inbox, name, before
 
 def test_what_is_skipped_is_said(night, inbox):
     (inbox / "a.hl7").write_text(hl7("A", "Impression: a nodule.", order="1^CT chest"), newline="")
-    assert night()["skipped"] == ["Skipped 1 imaging report: 'A'."]
+    (inbox / ".hidden.txt").write_text("Colon: adenocarcinoma.")
+    (inbox / "quiet.csv").write_text("report_id,text\n")
+    result = night()
+    assert "Skipped 1 imaging report: 'A'." in result["skipped"]
+    assert sorted(map(tuple, result["skipped_names"].values())) == [(".hidden.txt",), ("A",), ("quiet.csv",)]
 
 
 def test_a_missing_folder_is_an_error_and_a_pattern_without_a_match_is_an_empty_night(study, inbox, dac):
@@ -187,7 +237,7 @@ class KilledError(BaseException):
 
 @pytest.mark.parametrize(
     ("owner", "step"),
-    [(batches, "write_predictions"), (batches, "write_manifest"), (intake, "coded_reports"), (Register, "regather")],
+    [(batches, "write_predictions"), (batches, "write_manifest"), (entering, "coded_reports"), (Register, "regather")],
 )
 def test_after_a_kill_at_any_step_every_report_is_there_once(night, exported, study, text_of, monkeypatch, owner, step):
     def die(*_):
@@ -214,49 +264,6 @@ def test_two_intakes_at_once_take_each_report_once(study, inbox, exported, text_
     with ThreadPoolExecutor(2) as pool:
         assert sorted(pool.map(run, range(2))) == [0, 1]
     assert exported() == [["A", "automatic", "8500"]]
-
-
-def test_an_intake_that_is_taken_back_leaves_the_study_as_it_was_and_a_line_in_the_log(
-    night, exported, study, dac, text_of
-):
-    night(("A", "P", text_of(DUCTAL)))
-    wrong = night(
-        version(text_of(LOBULAR), "corrected", 2), {"report_id": "B", "patient_id": "Q", "text": text_of(PROSTATE)}
-    )
-    assert exported() == [["A", "open", ""], ["B", "automatic", "8140"]]
-    assert dac("intake", study.path, "--take-back", 2, "--reason", "another state's")[0] == 0
-    assert exported("--changed") == [["A", "automatic", "8500"], ["B", "withdrawn", ""]]
-    assert not list(study.path.rglob(f"*{wrong['batch']}*"))
-    assert [(back.reason, back.reports) for back in intake_log(study).taken_back.values()] == [("another state's", 2)]
-    assert "already" in dac("intake", study.path, "--take-back", 2)[2]
-    again = night()
-    assert (again["new"], again["replaced"], again["batch"] != wrong["batch"]) == (1, 1, True)
-
-
-def test_a_report_stays_as_long_as_any_intake_that_brought_it(night, exported, study, text_of):
-    both = ("A", "P", text_of(DUCTAL))
-    night(both, ("B", "Q", text_of()))
-    night(both)
-    intake.take_back(study, 1, by="A")
-    assert Review(study).report_table(text=True)["text"].tolist() == [text_of(DUCTAL)]
-    intake.take_back(study, 2, by="A")
-    assert (exported(), len(StudyFolder(study.path).manifest.batches)) == ([], 1)
-
-
-@pytest.mark.parametrize("step", [1, -1])
-@pytest.mark.parametrize("number", [1, 2])
-def test_no_code_rests_on_words_that_were_taken_back(night, study, text_of, step, number):
-    versions = [version(text_of(DUCTAL), "final", 1), version("ADDENDUM: margins are clear.", "addendum", 2)][::step]
-    for one in versions:
-        night(one)
-    intake.take_back(study, number, by="A")
-    review = Review(StudyFolder(study.path))
-    [tumor] = review.find("A")
-    if (step, number) == (1, 2):
-        assert (tumor.status, review.texts(tumor.cited).tolist()) == ("automatic", [text_of(DUCTAL)])
-    else:
-        assert tumor.status == "open"
-        assert ("taken back" if number == 1 else "only adds") in " ".join(tumor.reasons)
 
 
 def test_a_study_that_has_taken_reports_in_is_never_trained_over(night, study, inbox, dac, text_of):

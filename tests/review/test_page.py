@@ -268,8 +268,9 @@ def test_the_intake_page_takes_in_warns_and_takes_back(study, night, inbox, expo
     app = open_page(study, "intake")
     assert "Waiting for review: **1 tumor**" in words(app)
     app.text_input[-1].set_value(str(inbox))
-    assert "1 new" in press(app, "Take in what is new").success[0].value
-    assert "scan" in app.warning[0].value
+    assert "1 new" in press(app, "Take in what is new").warning[0].value
+    assert ("scan" in app.warning[1].value, len(app.success)) == (True, 0)
+    assert app.main.selectbox[0].options[0].endswith("removes 1 report")
     app.main.selectbox[0].select(2)
     assert "1 report removed" in press(app, "Take it back").success[0].value
     assert app.dataframe[0].value["Remark"][0].startswith("Taken back by A")

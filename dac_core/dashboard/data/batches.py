@@ -1,6 +1,7 @@
 """Adding new reports to the study that is open, and taking their codes away."""
 
 from contextlib import suppress
+from typing import NamedTuple
 
 import pandas as pd
 import streamlit as st
@@ -26,22 +27,28 @@ _ADDED = "batch-added"
 _LONGEST_TITLE = 60
 
 
+class _Added(NamedTuple):
+    batch: str  # blank if nothing was new
+    lines: list[str]  # of its intake
+    unreadable: int
+
+
 def add_a_batch(view: View) -> None:
     st.write(
         f"Code new reports with the model of **{plain(view.study.path.name)}**, as a nightly intake does: what it has "
         "already is passed over, and what it holds back joins the review queue. The model doesn't learn from them."
     )
-    checked = ask_for_reports("batch", study_tasks=view.study.tasks)
+    checked = ask_for_reports("batch", view.study)
     if checked is None:
         return
     st.subheader("3\\. Add them", anchor=False)
-    added: dict[object, tuple[str, list[str]]] = selection.belongings(selection.STUDY).setdefault(_ADDED, {})
+    added: dict[object, _Added] = selection.belongings(selection.STUDY).setdefault(_ADDED, {})
     key = (view.study.model.created, checked.key)
-    if key in added and added[key][0] not in (batch.name for batch in view.study.manifest.removed_batches):
+    if key in added and added[key].batch not in (batch.name for batch in view.study.manifest.removed_batches):
         _show_added(view, *added[key])
     elif asked := _ask_how(view, checked):
         with st.spinner("Coding the reports"), progress_bar() as progress:
-            batch, _ = added[key] = _add(view.study, checked.read, *asked, progress)
+            batch, *_ = added[key] = _add(view.study, checked.read, *asked, progress)
             if batch:
                 explain_in_background(view.study)
                 selection.remember(batch=batch)
@@ -84,23 +91,26 @@ def _ask_how(view: View, checked: Checked) -> tuple[str, bool] | None:
     return title, to_measure
 
 
-def _add(study: StudyFolder, read: Read, title: str, to_measure: bool, progress: Progress) -> tuple[str, list[str]]:
-    """The batch's name, if anything was new, and what to say of it."""
+def _add(study: StudyFolder, read: Read, title: str, to_measure: bool, progress: Progress) -> _Added:
+    unreadable = read.account.unreadable.total()
     if to_measure:
-        return add_batch(study, read, title=title, progress=progress).name, []
+        return _Added(add_batch(study, read, title=title, progress=progress).name, [], unreadable)
     number, intake = take_in(study, read, title=title, progress=progress)
-    return intake.batch, intake_lines(number, intake)
+    return _Added(intake.batch, intake_lines(number, intake), unreadable)
 
 
-def _show_added(view: View, name: str, lines: list[str]) -> None:
+def _show_added(view: View, name: str, lines: list[str], unreadable: int) -> None:
     if not name:
         st.info(f"The study has all of these already. {plain(' '.join(lines))}")
         return
-    st.success(
+    said = (
         f"Added **{plain(view.study.batch(name).title)}**. {plain(' '.join(lines))} Choose it under *Reports* in the "
-        "sidebar at any time. Its explanations are made in the background.",
-        icon=":material/check:",
+        "sidebar at any time. Its explanations are made in the background."
     )
+    if unreadable:
+        st.warning(f"No text was found for {counted(unreadable, 'report')}. {said}", icon=":material/warning:")
+    else:
+        st.success(said, icon=":material/check:")
     with st.container(horizontal=True, vertical_alignment="center"):
         download_predictions(view, name, "codes")
         link_to("reports", "Explore the reports")

@@ -46,16 +46,22 @@ def look_at_tables(source: Source) -> Tables:
 
 
 def choose_columns(
-    form: str, reports: Tables, labels: Tables | None, *, study_tasks: Sequence[str] | None
+    form: str, reports: Tables, labels: Tables | None, usual: Choices, *, study_tasks: Sequence[str] | None
 ) -> tuple[Choices, tuple[str, ...]]:
-    """The ``columns`` of a read, and its tasks that aren't recognised ones. ``study_tasks`` is None for a new study."""
+    """The ``columns`` of a read, and its tasks that aren't recognised ones.
+
+    ``usual`` are the columns that the study was trained with. ``study_tasks`` is None for a new study.
+    """
     headers = list(dict.fromkeys([*reports.headers, *(labels.headers if labels else ())]))
     recognised = _merged(reports.recognised, labels.recognised if labels else {})
     recognised["text"] = reports.recognised.get("text", ())
     own_roles = [task for task in study_tasks or () if task not in RECOGNISED_TASKS]
-    defaults = recognised | {task: _header_of(task, headers) for task in own_roles}
+    named = {header for some in usual.values() for header in some}
+    defaults = {role: tuple(one for one in some if one not in named) for role, some in recognised.items()}
+    defaults |= {task: _header_of(task, headers) for task in own_roles} | usual
+    defaults["text"] = tuple(header for header in defaults["text"] if header in reports.headers)
     # Files with other headers start from their own defaults.
-    key = f"{form}-{hash((*reports.headers, None, *headers, None, *own_roles))}"
+    key = f"{form}-{hash((*reports.headers, None, *headers, None, *own_roles, *usual.items()))}"
     chosen: Choices = {}
     if reports.headers:
         hint = "Several columns are joined, in the order given."

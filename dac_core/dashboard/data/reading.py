@@ -1,18 +1,20 @@
 """From the files that a user gives to reports that they have looked over. Training and new batches share it."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 import pandas as pd
 import streamlit as st
 
 from dac_core.dashboard.common.pieces import download, plain
-from dac_core.dashboard.data.columns import KEY_TITLES, Tables, choose_columns, look_at_tables
+from dac_core.dashboard.data.columns import KEY_TITLES, Choices, Tables, choose_columns, look_at_tables
 from dac_core.dashboard.data.sources import TCGA, Given, ask_for_files, ask_for_tcga, choose_way, forget_kept, kept
 from dac_core.dashboard.explain.report_input import FORMATS, show_account
 from dac_core.errors import InputError
 from dac_core.reports.columns import METADATA_COLUMNS, RECOGNISED_TASKS
+from dac_core.reports.inbox import columns_that_fit
 from dac_core.reports.read import Read
+from dac_core.store.study import StudyFolder
 from dac_core.workflows.read import read_reports
 
 _PREVIEW_ROWS = 50
@@ -33,19 +35,20 @@ class Checked:
     name: str
     key: Hashable
     read: Read
+    columns: Choices  # those that the user named
 
 
-def ask_for_reports(form: str, *, study_tasks: Sequence[str] | None = None) -> Checked | None:
-    """Steps 1 and 2. ``study_tasks`` are those of the study that the reports will join, if there is one yet."""
+def ask_for_reports(form: str, study: StudyFolder | None = None) -> Checked | None:
+    """Steps 1 and 2. ``study`` is the one that the reports will join, if there is one yet."""
     st.subheader("1\\. Give the reports", anchor=False)
-    way = choose_way("Reports from", form, *([TCGA] if study_tasks is None else []))
+    way = choose_way("Reports from", form, *([TCGA] if study is None else []))
     given = ask_for_tcga() if way == TCGA else ask_for_files("Reports", form, way, hint=FORMATS)
     labels, on = (None, "") if way == TCGA else _ask_for_labels(f"{form}-labels")
     if given is None:
         forget_kept(form)
         return None
     st.subheader("2\\. Check how they were read", anchor=False)
-    return _check(form, given, labels, on, study_tasks)
+    return _check(form, given, labels, on, study)
 
 
 def _ask_for_labels(form: str) -> tuple[Given | None, str]:
@@ -57,17 +60,22 @@ def _ask_for_labels(form: str) -> tuple[Given | None, str]:
         return ask_for_files("Labels", form, way, hint="A table or NAACCR XML, such as one abstract a tumor."), on
 
 
-def _check(form: str, given: Given, labels: Given | None, on: str, study_tasks: Sequence[str] | None) -> Checked | None:
+def _check(form: str, given: Given, labels: Given | None, on: str, study: StudyFolder | None) -> Checked | None:
     tables = _tables(f"{form}-tables", given)
     label_tables = _tables(f"{form}-label-tables", labels) if labels else None
     outcome = st.container()
-    needs_text = bool(tables.headers) and not tables.recognised["text"]
+    usual = columns_that_fit(
+        study.manifest.columns if study else {}, [*tables.headers, *(label_tables or tables).headers]
+    )
+    needs_text = bool(tables.headers) and not (tables.recognised["text"] or usual.get("text"))
     with st.expander("Confirm or correct the columns", expanded=needs_text, icon=":material/view_column:"):
         for title, shown in (("reports", tables), ("labels", label_tables)):
             if shown and not shown.sample.empty:
                 st.caption(f"The first rows of the {title}, as they stand in the file")
                 st.dataframe(_shortened(shown.sample), hide_index=True)
-        columns, own_tasks = choose_columns(form, tables, label_tables, study_tasks=study_tasks)
+        columns, own_tasks = choose_columns(
+            form, tables, label_tables, usual, study_tasks=study.tasks if study else None
+        )
 
     def read() -> Read:
         join = (labels.source(), on or None) if labels else (None, None)
@@ -78,7 +86,7 @@ def _check(form: str, given: Given, labels: Given | None, on: str, study_tasks: 
     key = (given.key, labels and labels.key, on, tuple(columns.items()), own_tasks)
     with outcome:
         try:
-            checked = Checked(given.name, key, kept(f"{form}-read", key, read, "Reading the reports"))
+            checked = Checked(given.name, key, kept(f"{form}-read", key, read, "Reading the reports"), columns)
         except InputError as error:
             if needs_text and not columns.get("text"):
                 st.info("Which column holds the reports? Choose it under *Report text*.")

@@ -59,7 +59,12 @@ def train_a_study() -> Job | None:
     if pressed:
         account = (*checked.read.account.lines(), *notes)
         request = TrainingRequest(
-            preset=preset, settings=settings, tasks=tasks, account=account, keep_automatic=keep_automatic
+            preset=preset,
+            settings=settings,
+            tasks=tasks,
+            account=account,
+            columns=checked.columns,
+            keep_automatic=keep_automatic,
         )
         with showing_errors(), st.spinner("Starting"):
             job = Job(new_study_path(name))

@@ -9,7 +9,7 @@ from dac_core.dashboard.common.pieces import download, plain, showing_errors
 from dac_core.dashboard.data.batches import explain_in_background
 from dac_core.dashboard.data.sources import typed_path
 from dac_core.errors import InputError
-from dac_core.registry.nights import labs_of
+from dac_core.registry.nights import Intake, labs_of
 from dac_core.store.manifest import now
 from dac_core.store.study import StudyFolder
 from dac_core.views import intake as views
@@ -26,16 +26,16 @@ def headline(log: IntakeLog) -> str:
     if not log.standing:
         return "Nothing has been taken in yet. Give a folder of reports below, or run `dac intake` each night."
     last = log.standing[max(log.standing)]
-    brought = counted(last.new + last.replaced, "report")
+    brought = f"**{counted(last.brought, 'report')}**" + (f": {views.outcome_words(last)}" if last.brought else "")
     backlog = views.backlog_sentence(log.backlog, now())
-    return f"The last intake, at {local_time(last.time)}, brought **{brought}**. {backlog}"
+    return f"The last intake, at {local_time(last.time)}, brought {brought}. {backlog}"
 
 
 def warnings(log: IntakeLog) -> None:
-    if said := st.session_state.pop(_SAID, ""):
-        st.success(plain(said), icon=":material/check:")
+    if said := st.session_state.pop(_SAID, None):
+        _show_result(*said)
     intakes = list(log.standing.values())
-    with_reports = [intake for intake in intakes if intake.batch]
+    with_reports = [intake for intake in intakes if intake.brought]
     found = []
     if with_reports and (days := (now() - with_reports[-1].time).days) >= _DAYS_OF_SILENCE:
         found.append(f"**No report has come for {days} days.** Check that the nightly job runs.")
@@ -47,20 +47,38 @@ def warnings(log: IntakeLog) -> None:
         found.append(f"**Drift.** {plain(with_reports[-1].drift)}")
     if intakes and (lines := views.file_lines(intakes[-1])):
         found.append("**Files that the last intake left:**\n" + "\n".join(f"- {plain(line)}" for line in lines))
+    if intakes and intakes[-1].assumed:
+        found.append(plain(" ".join(intakes[-1].assumed)))
     for warning in found:
         st.warning(warning, icon=":material/warning:")
 
 
+def _show_result(said: str, intake: Intake | None) -> None:
+    """Green only if all could be read."""
+    if intake and intake.unreadable:
+        st.warning(plain(said), icon=":material/warning:")
+    elif intake and (intake.unfinished_files or not intake.brought):
+        st.info(plain(said), icon=":material/info:")
+    else:
+        st.success(plain(said), icon=":material/check:")
+
+
 def nights(study: StudyFolder, log: IntakeLog) -> None:
-    if log.standing:
-        left, right = st.columns([3, 2], gap="medium")
-        with left:
+    left, right = st.columns([3, 2], gap="medium")
+    with left:
+        if any(intake.brought for intake in list(log.standing.values())[-views.NIGHTS_DRAWN :]):
             show_chart(views.nights_chart(log.standing), "intakes")
-        with right:
+        else:
+            st.info("No recent intake has brought a report. Check the folder that it is given, and the remarks below.")
+    with right:
+        if log.backlog:
             show_chart(views.backlog_chart(log.backlog, now()), "backlog")
+        else:
+            st.info("No tumor waits for review, so there is no backlog to draw.")
     table = views.nights_table(log.intakes, log.taken_back)
     st.dataframe(table, hide_index=True)
     download(table, "intakes")
+    _skipped(log)
     _taking_back(study, log)
 
 
@@ -94,27 +112,39 @@ def taking_in(study: StudyFolder) -> None:
                 number, intake = take_in_files(study, [typed_path(typed)], progress=progress)
                 if intake.batch:
                     explain_in_background(study)
-            st.session_state[_SAID] = views.intake_lines(number, intake)[0]
+            st.session_state[_SAID] = views.intake_lines(number, intake)[0], intake
             st.rerun()
+
+
+def _skipped(log: IntakeLog) -> None:
+    last = [intake.skipped for intake in log.standing.values()][-1:]
+    table = views.skipped_table(log.standing)
+    if any(last) or len(table):
+        with st.expander("What was skipped as no pathology report"):
+            if any(last):
+                st.markdown("In the last intake:\n" + "\n".join(f"- {plain(line)}" for line in last[0]))
+            if len(table):
+                st.dataframe(table, hide_index=True)
+                download(table, "skipped")
 
 
 def _taking_back(study: StudyFolder, log: IntakeLog) -> None:
     titles = {
-        number: f"{number}: {local_time(one.time)}, {counted(one.new + one.replaced + one.repeated, 'report')}"
+        number: f"{number}: {local_time(one.time)}, removes {counted(log.removable.get(number, 0), 'report')}"
         for number, one in reversed(log.standing.items())
-        if one.batch or one.repeated
+        if one.brought or one.repeated
     }
     if not titles:
         return
     with st.expander("Take an intake back"), st.form("intake-back", border=False, clear_on_submit=True):
-        st.caption("Its reports are deleted from the study, and leave the queue. The log keeps who did it, and why.")
+        st.caption(f"Its reports are erased from the study. The log keeps who did it, and why. {views.WHAT_STAYS}")
         number = st.selectbox("Intake", list(titles), index=None, format_func=titles.__getitem__)
         name, reason = st.text_input("Your name", selection.recall("reviewer")), st.text_input("Why")
         if st.form_submit_button("Take it back"):
             with showing_errors():
                 if number is None:
                     raise InputError("Choose the intake to take back.")
-                st.session_state[_SAID] = views.taken_back_sentence(
-                    number, take_back(study, number, by=name, reason=reason)
-                )
+                with st.spinner("Erasing its reports"):
+                    taken_back = take_back(study, number, by=name, reason=reason)
+                st.session_state[_SAID] = views.taken_back_sentence(number, taken_back), None
                 st.rerun()

@@ -1,6 +1,7 @@
 """From format 2 to format 3. This also finishes what format 2 left as it was in a study of format 1."""
 
 import json
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from dac_core.files import write_text
 from dac_core.models.scoring import stored_scores
 from dac_core.models.unproven import unproven_tasks
 from dac_core.reasons.concepts import Concept, parse_words
+from dac_core.reports.columns import recognise
 from dac_core.store.concepts import ConceptStore
 from dac_core.store.database import Database
 from dac_core.store.manifest import MANIFEST
@@ -43,12 +45,14 @@ def upgrade() -> None:
     """The steps in the database."""
     _drop_the_held_out_queue()
     _note_first_reports()
+    _list_deliveries()
 
 
 def upgrade_files(study: Path, records: Path) -> None:
     """These steps may use today's code. They change only ``records``, which has the manifest and the database."""
     _judge_tasks(study, records)
     _drop_built_in_word_lists(records)
+    _remember_columns(records)
     enter_report_queues(study, records)
     _gather_tumors_again(records)
 
@@ -66,6 +70,34 @@ def _judge_tasks(study: Path, records: Path) -> None:
         scores = stored_scores(opened.model, opened.score_table().loc[tuning.index])
         model["unproven_tasks"] = unproven_tasks(scores, tuning, opened.model.classes, opened.model.settings)
     write_text(records / MANIFEST, json.dumps(manifest, indent=1))
+
+
+def _remember_columns(records: Path) -> None:
+    """Only a sentence of the account told which headers the user had named for training."""
+    manifest = json.loads((records / MANIFEST).read_bytes())
+    taken = next((line for line in manifest["batches"][0]["account"] if line.startswith("Columns taken: ")), "")
+    named = {
+        name: re.findall("'(.+?)'(?=, |$)", headers) for name, headers in re.findall(r"(\w+) from ('[^;]*')", taken)
+    }
+    manifest["columns"] = {name: some for name, some in named.items() if any(recognise(one) != name for one in some)}
+    write_text(records / MANIFEST, json.dumps(manifest, indent=1))
+
+
+def _list_deliveries() -> None:
+    """A report had the intake that first brought it, and a row in ``repeats`` for each other."""
+    op.execute(
+        "CREATE TABLE deliveries (digest TEXT NOT NULL, intake INTEGER NOT NULL, sent TEXT NOT NULL, "
+        "file TEXT NOT NULL, PRIMARY KEY (digest, intake, sent, file)) WITHOUT ROWID"
+    )
+    sent = "coalesce(json_extract(record, '$.cells.version_sent'), '')"
+    op.execute(
+        f"INSERT INTO deliveries SELECT digest, intake, {sent}, '' FROM received "
+        "WHERE row IN (SELECT min(row) FROM received GROUP BY digest) "
+        f"UNION SELECT digest, repeats.intake, {sent}, '' FROM repeats JOIN received USING (row)"
+    )
+    op.execute("DROP TABLE repeats")
+    op.drop_index("ix_received_intake")
+    op.execute("ALTER TABLE received DROP COLUMN intake")
 
 
 def _drop_built_in_word_lists(records: Path) -> None:
