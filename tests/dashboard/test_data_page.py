@@ -117,6 +117,16 @@ def test_every_choice_reaches_the_job_when_no_column_was_recognised(page):
     assert reports["split"].tolist() == ["", "", "external", "external", "", ""]
 
 
+def test_the_encoding_is_asked_for_only_where_it_was_assumed(page):
+    upload(page, "train", pd.DataFrame({"text": ["złośliwy"]}))
+    assert "Encoding" not in [box.label for box in page.selectbox]
+    run(page.file_uploader(key="train-files").set_value([("a.csv", "text\nzłośliwy".encode("cp1250"), "text/csv")]))
+    assert "Assumed the encoding" in said(page.markdown)
+    run(labelled(page.selectbox, "Encoding").set_value("windows-1250"))
+    assert "Assumed the encoding" not in said(page.markdown)
+    assert [table.value["text"][0] for table in page.dataframe if "text" in table.value] == ["złośliwy"] * 2
+
+
 def test_a_site_column_of_words_can_be_learnt_as_it_is_written(page):
     upload(page, "train", RECOGNISABLE.drop(columns="Topography").assign(Site=["Breast", "Lung"] * 2))
     labelled(page.selectbox, "Site").set_value("")

@@ -33,11 +33,11 @@ class Tables:
     sample: pd.DataFrame
 
 
-def look_at_tables(source: Source) -> Tables:
+def look_at_tables(source: Source, encoding: str) -> Tables:
     headers: dict[str, None] = {}
     recognised: Choices = {}
     sample = pd.DataFrame()
-    for names, rows in table_starts(source, _SAMPLE_ROWS):
+    for names, rows in table_starts(source, _SAMPLE_ROWS, encoding):
         headers |= dict.fromkeys(names)
         recognised = _merged(recognised, _recognised(names))
         if sample.empty:

@@ -8,7 +8,16 @@ import streamlit as st
 
 from dac_core.dashboard.common.pieces import download, plain
 from dac_core.dashboard.data.columns import KEY_TITLES, Choices, Tables, choose_columns, look_at_tables
-from dac_core.dashboard.data.sources import TCGA, Given, ask_for_files, ask_for_tcga, choose_way, forget_kept, kept
+from dac_core.dashboard.data.sources import (
+    TCGA,
+    Given,
+    ask_for_encoding,
+    ask_for_files,
+    ask_for_tcga,
+    choose_way,
+    forget_kept,
+    kept,
+)
 from dac_core.dashboard.explain.report_input import FORMATS, show_account
 from dac_core.errors import InputError
 from dac_core.reports.columns import METADATA_COLUMNS, RECOGNISED_TASKS
@@ -61,8 +70,10 @@ def _ask_for_labels(form: str) -> tuple[Given | None, str]:
 
 
 def _check(form: str, given: Given, labels: Given | None, on: str, study: StudyFolder | None) -> Checked | None:
-    tables = _tables(f"{form}-tables", given)
-    label_tables = _tables(f"{form}-label-tables", labels) if labels else None
+    files = (given.key, labels and labels.key)
+    encoding = ask_for_encoding(form, files, [one.source for one in (given, labels) if one])
+    tables = _tables(f"{form}-tables", given, encoding)
+    label_tables = _tables(f"{form}-label-tables", labels, encoding) if labels else None
     outcome = st.container()
     usual = columns_that_fit(
         study.manifest.columns if study else {}, [*tables.headers, *(label_tables or tables).headers]
@@ -79,11 +90,13 @@ def _check(form: str, given: Given, labels: Given | None, on: str, study: StudyF
 
     def read() -> Read:
         join = (labels.source(), on or None) if labels else (None, None)
-        found = read_reports(given.source(), columns=columns, tasks=own_tasks, labels=join[0], on=join[1])
+        found = read_reports(
+            given.source(), columns=columns, tasks=own_tasks, labels=join[0], on=join[1], encoding=encoding
+        )
         recognised = [task for task in RECOGNISED_TASKS if task in found.reports and (found.reports[task] != "").any()]
         return Read(found.reports, (*recognised, *own_tasks), found.account)
 
-    key = (given.key, labels and labels.key, on, tuple(columns.items()), own_tasks)
+    key = (files, on, encoding, tuple(columns.items()), own_tasks)
     with outcome:
         try:
             checked = Checked(given.name, key, kept(f"{form}-read", key, read, "Reading the reports"), columns)
@@ -97,8 +110,8 @@ def _check(form: str, given: Given, labels: Given | None, on: str, study: StudyF
     return checked
 
 
-def _tables(name: str, given: Given) -> Tables:
-    return kept(name, given.key, lambda: look_at_tables(given.source()), "Looking at the files")
+def _tables(name: str, given: Given, encoding: str) -> Tables:
+    return kept(name, (given.key, encoding), lambda: look_at_tables(given.source(), encoding), "Looking at the files")
 
 
 def _show(form: str, read: Read) -> None:
