@@ -101,10 +101,10 @@ def advise(forecaster: Forecaster, goal: Goal, coded: float, proposed: Rules) ->
 
     found = advice("certify", "", goal)
     singly = [one for rule in proposed for one in advice("rule", "", goal, (rule,))]
-    found += singly
-    if len(singly) > 1:
-        found += advice("rule", "", goal, tuple(one.rules[0] for one in singly))
-    for task in goal.tasks if len(goal.tasks) > 1 else ():
+    together = advice("rule", "", goal, proposed) if len(proposed) > 1 else []
+    found += singly + [one for one in together if all(one.freed >= other.freed + _LEAST_GAIN for other in singly)]
+    # A record without its site is no record.
+    for task in [task for task in goal.tasks if task != "site"] if len(goal.tasks) > 1 else ():
         found += advice("drop-item", task, replace(goal, tasks=tuple(one for one in goal.tasks if one != task)))
     sites, labs = _error_prone(forecaster.tuning, unchanged.policy)
     for site in sites:

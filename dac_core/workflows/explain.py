@@ -13,6 +13,8 @@ from dac_core.jobs.runners import Runner, open_runner
 from dac_core.kernels.pool import run_parallel
 from dac_core.models.cnn.classifier import Classifier
 from dac_core.progress import Progress, silent
+from dac_core.reports.coding_rules import Rules, counts_as
+from dac_core.reports.sites import sites_of
 from dac_core.store.explanations import KINDS, as_table
 from dac_core.store.lifecycle import explaining_alone
 from dac_core.store.study import StudyFolder
@@ -64,19 +66,29 @@ def fair_order(rows: pd.Index) -> list[int]:
     return order
 
 
-def targets_for(predicted: pd.Series) -> list[Target]:
+def targets_for(predicted: pd.Series, site: str, rules: Rules) -> list[Target]:
     """The stored outputs of a report, from its best class for each task."""
-    return [Target(str(task), best if kind == "class" else kind) for task, best in predicted.items() for kind in KINDS]
+    return [
+        Target(str(task), best if kind == "class" else kind, counts_as(rules, site, str(task)))
+        for task, best in predicted.items()
+        for kind in KINDS
+    ]
 
 
-def explain_reports(classifier: Classifier, texts: pd.Series, predicted: pd.DataFrame, samples: int) -> pa.Table:
+def explain_reports(
+    classifier: Classifier, texts: pd.Series, predicted: pd.DataFrame, samples: int, rules: Rules = ()
+) -> pa.Table:
     """All stored outputs of some reports, a report to a core."""
 
     def explain(report: tuple[int, str, list[Target]]) -> list[tuple[int, Explanation]]:
         row, text, targets = report
         return [(row, explanation) for explanation in explain_text(classifier, text, targets, samples=samples)]
 
-    reports = [(row, text, targets_for(predicted.loc[row])) for row, text in zip(texts.index, texts, strict=True)]
+    sites = sites_of(predicted)
+    reports = [
+        (row, text, targets_for(predicted.loc[row], sites[row], rules))
+        for row, text in zip(texts.index, texts, strict=True)
+    ]
     return as_table([pair for pairs in run_parallel(explain, reports) for pair in pairs])
 
 
@@ -93,10 +105,12 @@ def _explain_batch(
     left = [row for row in wanted if row not in finished]
     files = _chunks(left, max(len(predicted) // _FILES_PER_BATCH, _FEWEST_REPORTS_PER_FILE))
 
-    def steps() -> Iterator[tuple[pd.Series, pd.DataFrame, int]]:
+    def steps() -> Iterator[tuple[pd.Series, pd.DataFrame, int, Rules]]:
         for rows in files:
             texts = study.texts(batch, rows)
-            yield from ((texts.loc[step], predicted.loc[step], count) for step in _chunks(rows, _REPORTS_PER_STEP))
+            yield from (
+                (texts.loc[step], predicted.loc[step], count, study.rules) for step in _chunks(rows, _REPORTS_PER_STEP)
+            )
 
     explained = run(explain_reports, steps())
     stage, done = f"Explaining {study.batch(batch).title}", len(wanted) - len(left)
