@@ -130,9 +130,8 @@ def coding_list(triaged: Triage, rows: pd.Index, names: CodeNames) -> pd.DataFra
     predicted = triaged.scored.scores.predicted.loc[rows]
     codes = pd.DataFrame({task: named_codes(predicted, task, names) for task in headline_tasks(triaged.policy)})
     about = {"Report": triaged.scored.reports["report_id"], "Outcome": triaged.outcome.map(task_title).astype(str)}
-    return (
-        pd.DataFrame(about).loc[rows].join(codes.mask(triaged.abstained, "–").rename(columns=task_title), rsuffix=" ")
-    )
+    answered = codes.mask(triaged.abstained, "–").rename(columns=task_title)
+    return pd.concat([pd.DataFrame(about).loc[rows].drop(columns=answered.columns, errors="ignore"), answered], axis=1)
 
 
 def doubt_words_sentence(found: DoubtWords) -> str:

@@ -99,7 +99,7 @@ def test_a_typed_folder_opens_and_a_cell_lists_its_reports(app, folder, tmp_path
     assert "has not been compared" in said(app)
 
 
-def test_a_model_is_retrained_in_the_background_and_switched_to(app, study, folder, made_study, monkeypatch):
+def test_a_model_is_retrained_in_the_background_and_switched_to(app, study, folder, trained_study, monkeypatch):
     open_typed(app, folder)
     assert "codes with **model quick**" in said(app, part="change")
     click(app, "Count the labels first")
@@ -112,19 +112,18 @@ def test_a_model_is_retrained_in_the_background_and_switched_to(app, study, fold
     assert "in place of model quick, model v2 fixes **0** and breaks **0**" in said(app)
     said(app, part="change")
     note_use(study.path)
-    monkeypatch.setenv("DAC_STUDY", str(made_study))  # As if the dashboard had been started on another study.
+    monkeypatch.setenv("DAC_STUDY", str(trained_study))  # As if the dashboard had been started on another study.
     click(app, "Code with model v2")
     assert "codes with **model v2**" in said(app)
     click(app, "Add labelled reports first")
     assert app.session_state["choice-data"] == "Add a batch"
 
 
-def test_an_opened_folder_does_not_outlive_its_study(app, folder, made_study):
-    note_use(made_study)
+def test_an_opened_folder_does_not_outlive_its_study(app, folder, trained_study):
+    note_use(trained_study)
     open_typed(app, folder)
     assert "Showing the folder" in said(app)
-    picker = app.sidebar.selectbox("study-picker")
-    picker.set_value(next(name for name in picker.options if name not in (picker.value, "demo")))
+    app.sidebar.selectbox("study-picker").set_value(trained_study.name)
     assert "Showing the folder" not in said(app)
 
 

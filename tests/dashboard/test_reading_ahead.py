@@ -21,11 +21,16 @@ def overview(monkeypatch, app_around_pages):
     return opened
 
 
-@pytest.fixture
-def prepared(tmp_path, explained_study):
-    study = shutil.copytree(explained_study, tmp_path / "study")
+@pytest.fixture(scope="module")
+def tested(tmp_path_factory, explained_study):
+    study = shutil.copytree(explained_study, tmp_path_factory.mktemp("tested") / "study")
     prepare_reasons(StudyFolder(study))
     return study
+
+
+@pytest.fixture
+def prepared(tmp_path, tested):
+    return shutil.copytree(tested, tmp_path / "study")
 
 
 def refuse(*_):

@@ -135,14 +135,14 @@ def test_the_worst_group_is_never_the_small_ones_together(open_page):
     assert re.search(r"lowest on \*\*\d{4} ", said(open_page(tab="Where it fails", by="histology", worst="accuracy")))
 
 
-def test_switching_the_rules_off_under_a_policy_that_rests_on_them_is_told(open_page, study_copy):
+def test_switching_the_rules_off_repeats_the_policys_test(open_page, study_copy):
     open_study(study_copy).certify("site", 0.85)
     app = open_page(tab="Diagnosis rules")
     assert "The diagnosis rules are on" in said(app)
     app.radio[0].set_value("off")
     click(app, "Save for this study")
     assert "rules are switched off" in said(app)
-    assert "guarantee is void" in said(open_page("overview"))
+    assert any("the test still passes" in part.proto.body for part in open_page(tab="Certify").get("html"))
 
 
 def test_a_change_holds_though_the_browser_sends_it_with_an_older_address(open_page):
