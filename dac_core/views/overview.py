@@ -4,9 +4,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from dac_core.selective.rates import Rate
+from dac_core.triage.certification import Forecast
 from dac_core.triage.curves import coverage_curve
 from dac_core.triage.evaluation import Evaluation, headline_tasks, performance
 from dac_core.triage.policy import Policy
+from dac_core.views import guarantee
 from dac_core.views.curves import curves_chart, policy_point
 from dac_core.views.words import CODED, SPLIT_PHRASES, SPLIT_TITLES, fraction, listed, percent
 
@@ -25,6 +27,14 @@ def headline(evaluation: Evaluation, *, bold: str, name: Callable[[str], str]) -
     those = "those" if row.retained_accuracy.total == row.answered.count else "those with labels"
     right = bold.format(percent(row.retained_accuracy.value))
     return f"{coded}, and {right} of {those} have {name(listed(row.tasks))} right."
+
+
+def outlook(forecast: Forecast, *, name: Callable[[str], str]) -> str:
+    goal = forecast.goal
+    return (
+        f"Nothing is certified yet. About **{percent(forecast.coded, 0)}** of reports could be coded automatically, "
+        f"and at least **{guarantee.target(goal.accuracy)}** of those would have {name(listed(goal.tasks))} right."
+    )
 
 
 def requirement(policy: Policy) -> str:

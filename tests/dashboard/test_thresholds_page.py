@@ -10,7 +10,10 @@ from dac_core import open_study, read_reports
 from dac_core.dashboard.common import sidebar
 from dac_core.locations import APP_ROOT
 from dac_core.store.study import StudyFolder
+from dac_core.triage.certification import Goal
+from dac_core.views.guarantee import mix_caveat
 from dac_core.workflows.batches import add_batch
+from dac_core.workflows.certify import certify_study
 
 TABS = ("Explore", "Certify", "Where it fails", "Drift")
 
@@ -124,11 +127,11 @@ def test_a_slider_moves_only_its_own_tasks_figures_and_a_stricter_one_codes_no_m
     assert [task for task in saved if saved[task] != moved[task]] == ["Histology"]
 
 
-def test_the_overview_leads_with_what_predict_codes(open_page, study_copy, demo_read):
+def test_the_overview_tells_what_predict_codes(open_page, study_copy, demo_read):
     tested = StudyFolder(study_copy).scored(roles=["test"]).reports["report_id"]
     table = open_study(study_copy).predict(demo_read.reports[demo_read.reports["report_id"].isin(tested)])
     headline = f"**{table['auto_coded'].mean():.1%}** of the test reports are coded automatically"
-    assert headline in said(open_page("overview"))
+    assert headline in open_page("overview").main.caption[1].value
 
 
 def test_the_worst_group_is_never_the_small_ones_together(open_page):
@@ -193,3 +196,18 @@ def test_the_demo_is_certified_once(open_page, study_copy, monkeypatch):
     StudyFolder(study_copy).policies.activate("model")
     open_page("overview")
     assert active(study_copy) == "model"
+
+
+def test_a_new_study_is_one_click_from_a_policy_and_looking_spends_no_try(open_page, study_copy):
+    app, policies = open_page("overview"), StudyFolder(study_copy).policies
+    promised = re.search(r"would have (.+) right", said(app))[1]
+    assert ("Nothing is certified yet" in said(app), policies.distinct_tries()) == (True, [])
+    click(app, next(button.label for button in app.main.button if button.label.startswith("Certify")))
+    assert (policies.find().certified, len(policies.distinct_tries())) == (True, 1)
+    assert (f"have {promised} right" in said(app), "Nothing is certified" in said(app)) == (True, False)
+
+
+def test_a_batch_that_certifying_left_out_is_not_called_pooled(study_copy, demo_read, tmp_path):
+    demo_read.reports.query("split == 'train'").head(20)[["text", "site"]].to_csv(tmp_path / "old.csv", index=False)
+    batch = add_batch(StudyFolder(study_copy), read_reports(tmp_path / "old.csv"), title="Known").name
+    assert mix_caveat(certify_study(StudyFolder(study_copy), Goal(("site",), 0.85), batches=[batch]).result) == ""

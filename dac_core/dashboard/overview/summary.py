@@ -2,25 +2,41 @@
 
 import streamlit as st
 
+from dac_core.dashboard.common.caching import cached
 from dac_core.dashboard.common.charts import clickable_figure, show_chart
-from dac_core.dashboard.common.pieces import answer, download, list_reports, plain
+from dac_core.dashboard.common.pieces import answer, download, go_to, list_reports, plain, showing_errors
 from dac_core.dashboard.common.view import View
 from dac_core.dashboard.thresholds.workload_panel import promised_accuracy
+from dac_core.store.study import StudyFolder
+from dac_core.triage.certification import Forecast, Shortfall
 from dac_core.triage.evaluation import Evaluation, headline_tasks
 from dac_core.triage.outcomes import destinations
+from dac_core.triage.policy import OWN_POLICY, Policy
 from dac_core.views import overview
 from dac_core.views.flows import flow_figure, flow_of, rows_that_went
+from dac_core.views.guarantee import shortfall_lines
 from dac_core.views.overview import NO_TEST_REPORTS
 from dac_core.views.words import fraction, interval_text, listed, percent
+from dac_core.workflows.certify import certifiable, certify_study
+
+_MOST_OFFERS = 3
 
 
 def headline(view: View) -> None:
-    evaluation = view.evaluation
-    if evaluation.triaged:
-        answer(overview.headline(evaluation, bold="**{}**", name=plain))
-        st.caption(plain(overview.requirement(view.policy)))
+    """Until a policy is certified, the answer is what could be: nobody would use the model's own rule."""
+    offers = _offers(view.study) if view.policy.name == OWN_POLICY else []
+    if offers:
+        answer(overview.outlook(offers[0], name=plain))
+        _offer_certifying(view.study, offers)
+    if view.evaluation.triaged:
+        measured = overview.headline(view.evaluation, bold="**{}**", name=plain)
+        if offers:
+            st.caption(f"Until then the model's own rule applies, as below: {measured}")
+        else:
+            answer(measured)
+            st.caption(plain(overview.requirement(view.policy)))
         return
-    answer("This study has no test reports that can measure its policy.")
+    (st.markdown if offers else answer)("This study has no test reports that can measure its policy.")
     if view.policy.scope and view.policy.scope.registry:
         st.info(
             f"The policy is for {plain(view.policy.scope.registry)} alone, whose labelled reports went into certifying "
@@ -28,6 +44,35 @@ def headline(view: View) -> None:
         )
     else:
         st.info(NO_TEST_REPORTS)
+
+
+@cached(4, spinner="Forecasting what can be certified")
+def _offers(study: StudyFolder) -> list[Forecast]:
+    """The usual data items first, if they are likely to certify. A weak model is offered a lower target."""
+    usual = set(headline_tasks(Policy.own(study.tasks)))
+    forecasts = certifiable(study, 0.95) or certifiable(study, 0.9)
+    return sorted(forecasts, key=lambda forecast: set(forecast.goal.tasks) != usual)[:_MOST_OFFERS]
+
+
+def _offer_certifying(study: StudyFolder, offers: list[Forecast]) -> None:
+    with st.container(horizontal=True):
+        clicked = [
+            offer.goal
+            for offer in offers
+            if st.button(
+                plain(f"Certify {listed(offer.goal.tasks)}: about {percent(offer.coded, 0)}"),
+                type="primary" if offer is offers[0] else "secondary",
+            )
+        ]
+        if st.button("Choose another goal", type="tertiary"):
+            go_to("thresholds", tab="Certify")
+    st.caption("These are forecasts from the tuning reports. Certifying tests one on other reports, and is one try.")
+    for goal in clicked:
+        with showing_errors():
+            result = certify_study(study, goal).result
+            if not isinstance(result, Shortfall):
+                st.rerun()
+            st.warning(plain(" ".join(shortfall_lines(result))), icon=":material/block:")
 
 
 def curve(view: View) -> None:
