@@ -49,7 +49,9 @@ def read_bundle(*resources):
 @pytest.mark.parametrize("header", ["Addendum", "Amendment 2", "Supplemental Report", "corrected_dx", "Microscopic"])
 @pytest.mark.parametrize("first", ["Report Text", "Final Diagnosis"])
 def test_a_column_that_adds_to_the_report_is_read(first, header):
-    reports = read("a.csv", f'id,{first},{header}\n1,"{BENIGN}",{CANCER}\n2,"{BENIGN}",\n').reports
+    found = read("a.csv", f'id,{first},{header}\n1,"{BENIGN}",{CANCER}\n2,"{BENIGN}",\n')
+    assert (found.account.columns["text"], found.account.other_columns) == ([first, header], [])
+    reports = found.reports
     assert reports.text[0].startswith(BENIGN)
     assert reports.text[0].endswith(CANCER)
     assert (reports.text[1], *reports.unreadable) == (BENIGN, "", "")

@@ -97,7 +97,7 @@ class FileReader:
         header = line_header(free)
         rows = map(_unmarked, joined_lines(rows, header, self._account) if header else rows)
         is_chosen, is_labelled = "text" in self._choices, self._is_labelled or roles.has_labels
-        return with_further_columns(rows, free, self._account, is_chosen=is_chosen, is_labelled=is_labelled)
+        return with_further_columns(rows, free, is_chosen=is_chosen, is_labelled=is_labelled)
 
 
 def _unmarked(record: Record) -> Record:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from dac_core.reports.account import Account, quoted
+from dac_core.reports.account import quoted
 from dac_core.reports.codes import is_placeholder
 from dac_core.reports.columns import adds_to_text, is_addendum, is_diagnosis_or_comment, recognise
 from dac_core.reports.formats.extract import Extract
@@ -14,7 +14,7 @@ _FLAGS = ("y", "n", "yes", "no", "true", "false", "0", "1")
 
 
 def with_further_columns(
-    rows: Iterable[Record], headers: Sequence[str], account: Account, *, is_chosen: bool, is_labelled: bool
+    rows: Iterable[Record], headers: Sequence[str], *, is_chosen: bool, is_labelled: bool
 ) -> Iterator[Record]:
     """``headers`` are those that nothing has taken, and ``is_chosen`` says that the user named the text's columns.
 
@@ -23,10 +23,6 @@ def with_further_columns(
     added = [] if is_chosen else [header for header in headers if adds_to_text(header)]
     left_out = [header for header in headers if header not in added and header != "unreadable"]
     doubted = [] if is_labelled else [header for header in left_out if is_addendum(header) or not is_chosen]
-    for header in added:
-        account.took("text", header)
-    if sections := [header for header in left_out if recognise(header) == "text" or is_addendum(header)]:
-        account.note(f"Not taken as text: {quoted(sections)}. To add them, choose the text columns yourself.")
     for row in rows:
         parts = [Extract(row.get("text", ""), tuple(filter(None, [row.get("unreadable")])))]
         for header in added:

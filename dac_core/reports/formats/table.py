@@ -17,9 +17,11 @@ from dac_core.reports.columns import (
     SPECIMEN_DATE,
     ColumnChoices,
     ColumnRoles,
+    adds_to_text,
     as_headers,
     column_roles,
     header_key,
+    is_addendum,
     patient_id_type,
     recognise,
 )
@@ -97,7 +99,7 @@ def records(table: Table, choices: ColumnChoices, account: Account, *, need_text
     roles = column_roles(table.headers, choices)
     if need_text:
         _check_text(table.headers, roles, choices)
-    _account_for(table.headers, roles, account, with_text=need_text)
+    _account_for(table.headers, roles, account, with_text=need_text, is_chosen="text" in choices)
     width = len(table.headers)
     positions = {**roles.other, **roles.named}
     id_type = patient_id_type(table.headers[positions["patient_id"]]) if "patient_id" in positions else ""
@@ -218,13 +220,16 @@ def _check_text(headers: list[str], roles: ColumnRoles, choices: ColumnChoices) 
         )
 
 
-def _account_for(headers: list[str], roles: ColumnRoles, account: Account, *, with_text: bool) -> None:
-    for at in roles.text if with_text else ():
+def _account_for(headers: list[str], roles: ColumnRoles, account: Account, *, with_text: bool, is_chosen: bool) -> None:
+    added = [at for name, at in roles.other.items() if adds_to_text(name) and not is_chosen]
+    for at in (*roles.text, *added) if with_text else ():
         account.took("text", headers[at])
     for name, at in roles.named.items():
         account.took(name, headers[at])
-    others = [name for name, at in roles.other.items() if name not in (_unnamed(at), "unreadable")]
+    others = [name for name, at in roles.other.items() if name not in (_unnamed(at), "unreadable") and at not in added]
     account.other_columns += [name for name in others if name not in account.other_columns]
+    if with_text and (sections := [name for name in others if recognise(name) == "text" or is_addendum(name)]):
+        account.note(f"Not taken as text: {quoted(sections)}. To add them, choose the text columns yourself.")
     for name in others:
         if (role := recognise(name.removesuffix(" (2)"))) in roles.named:
             account.note(f"'{name}' could also be the {role}; '{headers[roles.named[role]]}' was taken.")
