@@ -15,7 +15,9 @@ def reasons(
     files: Annotated[
         list[Path] | None, typer.Argument(metavar="[FILE...]", help="Reports; else the study's held-out ones.")
     ] = None,
-    task: Annotated[str | None, typer.Option(metavar="T", help="One data item, such as histology; else all.")] = None,
+    task: Annotated[
+        str | None, typer.Option(metavar="T", help="One data item, such as grade; else the policy's.")
+    ] = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="A .csv or .xlsx; else standard output.")] = None,
     policy: Annotated[str | None, typer.Option(metavar="NAME", help="A saved policy; else the active one.")] = None,
     column: Columns = None,
@@ -37,7 +39,7 @@ def reasons(
         reports = read.reports
         say(*read.account.lines())
     with showing_progress() as progress:
-        table = list_reasons(ReasonFinder(folder), chosen, [task] if task else folder.tasks, reports, progress)
+        table = list_reasons(ReasonFinder(folder), chosen, [task] if task else chosen.tasks, reports, progress)
     held = table[table["reason"] != ""]
     write_table(held, out)
     say(f"Held on at least one data item: {held.index.nunique():,} of {table.index.nunique():,} reports.")

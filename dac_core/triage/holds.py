@@ -85,13 +85,11 @@ MEANINGS = {
     ),
     Hold.ONLY_HISTORY: Meaning(
         "cancer only in the history",
-        "not-stated",
+        "unclear-diagnosis",
         "Check whether the earlier cancer is registered",
         evidence="{reportable_why}",
     ),
-    Hold.MAY_NOT_BE_REPORTABLE: Meaning(
-        "may not be reportable", "hedged", "Decide whether it is reportable", evidence="{reportable_why}"
-    ),
+    Hold.MAY_NOT_BE_REPORTABLE: Meaning("may not be reportable", "unclear-diagnosis", evidence="{reportable_why}"),
     Hold.AMENDED: Meaning(
         "an addendum changes the diagnosis", "amended", evidence="An addendum changes the diagnosis to {stated_term}."
     ),
@@ -125,10 +123,15 @@ MEANINGS = {
     ),
     Hold.IMPOSSIBLE_PAIR: Meaning(
         "impossible site and histology",
+        "conflicting-codes",
         evidence="The model gives {histology}, which doesn't arise in {site}.",
         tasks=("site", "subsite", "histology"),
     ),
-    Hold.ONLY_FROM_LESSONS: Meaning("only lessons taught this code, and the text was not read as stating it"),
+    Hold.ONLY_FROM_LESSONS: Meaning(
+        "only lessons taught this code, and the text was not read as stating it",
+        "rare-code",
+        "Label real reports of this code at this site",
+    ),
     Hold.UNPROVEN: Meaning(
         "too little shows that the model is near its aim", "rare-code", "Label more, and train again", words="{detail}"
     ),
@@ -143,11 +146,15 @@ MEANINGS = {
     Hold.LAB_LEFT_OUT: Meaning(
         "the policy leaves out its lab, or it names none", "unfamiliar-wording", "Certify again with this lab in"
     ),
-    Hold.SUBSITE_OUTSIDE_SITE: Meaning("contradiction: the subsite lies outside the site", tasks=("site", "subsite")),
-    Hold.FORBIDDEN_LATERALITY: Meaning("contradiction: the site can't have this laterality"),
-    Hold.PARTLY_REPORTABLE: Meaning("contradiction: not reportable in some fields only"),
+    Hold.SUBSITE_OUTSIDE_SITE: Meaning(
+        "contradiction: the subsite lies outside the site", "conflicting-codes", tasks=("site", "subsite")
+    ),
+    Hold.FORBIDDEN_LATERALITY: Meaning("contradiction: the site can't have this laterality", "conflicting-codes"),
+    Hold.PARTLY_REPORTABLE: Meaning("contradiction: not reportable in some fields only", "conflicting-codes"),
     Hold.TUMOR_DISAGREES: Meaning(
-        "contradiction: the tumor's reports disagree", words="contradiction: the tumor's reports disagree on {tasks}"
+        "contradiction: the tumor's reports disagree",
+        "conflicting-codes",
+        words="contradiction: the tumor's reports disagree on {tasks}",
     ),
     Hold.UNTRAINED: Meaning(
         "no training labels for a data item at that site",

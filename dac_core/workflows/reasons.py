@@ -2,23 +2,24 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from functools import cache, cached_property
+from dataclasses import replace
+from functools import cache, partial
 
 import pandas as pd
 
 from dac_core.diagnosis.summary import SUMMARY_COLUMNS
-from dac_core.models.scoring import score_reports
 from dac_core.progress import Progress, silent
 from dac_core.reasons.abstentions import Subject, browsing_sites
 from dac_core.reasons.causes.main_reason import Reasoner
-from dac_core.reasons.causes.peers import Peers
-from dac_core.reasons.causes.precedents import Precedents
+from dac_core.reasons.causes.precedents import Precedents, stated_codes, wordings
 from dac_core.reasons.causes.reason_table import Evidence, no_reasons, reason_table
 from dac_core.reasons.concepts import Concept
 from dac_core.reasons.rule_proposals import propose_rules
+from dac_core.reports.coding_rules import recode
 from dac_core.reports.identity import column
 from dac_core.reports.label_sources import AUTOMATIC, source_of
 from dac_core.reports.sites import sites_of
+from dac_core.selective.rates import Rate
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
 from dac_core.triage.outcomes import Triage, triage
@@ -44,7 +45,7 @@ class ReasonFinder:
         self.study = study
         self._trials = TrialRunner(study)
         self._tested: set[int] = set()
-        self.precedents = cache(self._sampled_precedents)
+        self.precedents = cache(self._precedents)
         self.proposed_rules = cache(lambda task: propose_rules(self.precedents(task)))
 
     def of_stored(
@@ -61,19 +62,18 @@ class ReasonFinder:
             return dict.fromkeys(wanted, no_reasons())
         trials = self._trials.of_stored(batch, rows, concepts, progress)
         self._tested = self._tested | set(rows.tolist())
-        evidence = Evidence(_stated(triaged, rows), self.study.score_table(batch), trials)
+        evidence = Evidence(_stated(triaged, rows), trials)
         return self._tables(triaged, wanted, evidence, subject, concepts)
 
     def of_texts(
         self, texts: pd.Series, triaged: Triage, wanted: Wanted, subject: Subject = "abstained"
     ) -> dict[str, pd.DataFrame]:
         """The same for reports that are not in the study. Nothing of them is kept."""
-        study, rows, concepts = self.study, _all_of(wanted), self.study.concepts.load()
+        rows, concepts = _all_of(wanted), self.study.concepts.load()
         if rows.empty:
             return dict.fromkeys(wanted, no_reasons())
-        trials = self._trials.of_texts(texts, rows, triaged.scored.column("registry").loc[texts.index], concepts)
-        scores = score_reports(study.classifier, study.model, texts.loc[rows].to_frame("text"))
-        return self._tables(triaged, wanted, Evidence(_stated(triaged, rows), scores, trials), subject, concepts)
+        trials = self._trials.of_texts(texts, rows, triaged.scored, concepts)
+        return self._tables(triaged, wanted, Evidence(_stated(triaged, rows), trials), subject, concepts)
 
     def affordable(self, batch: str, rows: pd.Index) -> pd.Index:
         """All of the rows, unless a person would wait too long for them. Then a random part, which sliders keep."""
@@ -85,44 +85,42 @@ class ReasonFinder:
         """In random order. What this finder has tested counts, even if the cache could not be written."""
         return _shuffled(rows[~rows.isin(self._trials.tested_rows(batch)) & ~rows.isin(self._tested)])
 
-    def _sampled_precedents(self, task: str) -> Precedents:
-        size = min(len(self._training), MOST_PRECEDENTS) if self.study.diagnoses.is_on else 0
-        return self._precedents_among(self._training.sample(size, random_state=0).index.sort_values(), task)
-
-    @cached_property
-    def _training(self) -> pd.DataFrame:
-        """The first training's reports, with the labels that people gave them."""
-        reports = self.study.reports().query("role == 'train'")
-        return reports.assign(
-            **{task: reports[task].mask(source_of(reports, task) == AUTOMATIC, "") for task in self.study.tasks}
+    def _precedents(self, task: str) -> Precedents:
+        """The first training's reports, with the labels that people gave them, under the coding rules."""
+        study, rules = self.study, self.study.rules
+        reports = study.reports().query("role == 'train'")
+        size = min(len(reports), MOST_PRECEDENTS) if study.diagnoses.is_on else 0
+        reports = reports.sample(size, random_state=0).sort_index()
+        labels = pd.DataFrame({one: reports[one].mask(source_of(reports, one) == AUTOMATIC, "") for one in study.tasks})
+        table = study.diagnoses.summaries(TRAINING_BATCH, reports.index).assign(
+            report_id=reports["report_id"], lab=column(reports, "registry"), site=sites_of(labels)
         )
-
-    def _precedents_among(self, rows: pd.Index, task: str) -> Precedents:
-        study, training = self.study, self._training
-        facts = {"report_id": training["report_id"], "lab": column(training, "registry"), "code": training[task]}
-        table = study.diagnoses.summaries(TRAINING_BATCH, rows).join(pd.DataFrame(facts | {"site": self._sites}))
-        return Precedents(table, task, Counter(study.training_labels[task]))
-
-    @cached_property
-    def _sites(self) -> pd.Series:
-        return sites_of(self._training[list(self.study.tasks)])
+        table = recode(table, tuple(replace(rule, task=f"stated_{rule.task}") for rule in rules), table["site"])
+        counts = Counter(recode(study.training_labels, rules)[task])
+        return Precedents(table.assign(code=recode(labels, rules)[task]), task, counts)
 
     def _tables(
         self, triaged: Triage, wanted: Wanted, evidence: Evidence, subject: Subject, concepts: Sequence[Concept]
     ) -> dict[str, pd.DataFrame]:
-        study, policy, aim = self.study, triaged.policy, self._aim(triaged.policy)
+        study, policy = self.study, triaged.policy
         tables = dict.fromkeys(wanted, no_reasons())
         for task, rows in wanted.items():
             if len(rows):
-                peers = Peers(study.explorable(), policy, task)
-                reasoner = Reasoner(task, study.names, self.precedents(task), study.diagnoses.is_on, aim, peers)
+                proposed, record = partial(self.proposed_rules, task), cache(partial(self._when_agreed, policy, task))
+                precedents, is_read = self.precedents(task), study.diagnoses.is_on
+                reasoner = Reasoner(task, study.names, precedents, is_read, policy.certified, proposed, record)
                 tables[task] = reason_table(reasoner, triaged, evidence.of(rows), subject, concepts)
         return tables
 
-    def _aim(self, policy: Policy) -> float:
-        """The accuracy that the policy, or the one whose sliders were moved, is certified for; or else training's."""
-        saved = self.study.policies.saved(policy.name if policy.certified else None) if policy.scope else None
-        return saved.certificate.goal.accuracy if saved else float(self.study.model.settings["target_accuracy"])
+    def _when_agreed(self, policy: Policy, task: str) -> Rate:
+        """On the held-out reports that the model doubts, though their text gives its code in an undisputed wording."""
+        triaged, precedents = triage(self.study.explorable(), policy), self.precedents(task)
+        scored = triaged.scored
+        stated = _stated(triaged, scored.reports.index[triaged.doubted[task] & scored.labelled[task]])
+        agreed = stated[stated_codes(stated, task) == scored.scores.predicted[task].loc[stated.index]]
+        worded = wordings(agreed.assign(site=browsing_sites(scored).loc[agreed.index]), task)
+        right = scored.correct[task].loc[agreed.index[[not precedents.is_disputed(wording) for wording in worded]]]
+        return Rate(int(right.sum()), len(right))
 
 
 def _stated(triaged: Triage, rows: pd.Index) -> pd.DataFrame:

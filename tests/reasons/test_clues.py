@@ -15,7 +15,7 @@ from dac_core.reasons.causes.templates import Template
 from dac_core.reports.names import CodeNames
 
 WORDS = "the and with carcinoma adenocarcinoma endometrioid squamous cell lung ureter margin negative received"
-WORDS += " test testis colectomy"
+WORDS += " test testis colectomy typical intestine diffuse serous paget"
 VOCABULARY = Vocabulary(tuple(WORDS.split()))
 LUNG = "A. Right lung, lobectomy: squamous cell carcinoma. Margins are negative."
 
@@ -33,12 +33,35 @@ def edited(text, reason, template=None):
         ("adenocarc inoma of 1ung", "adenocarcinoma of lung"),
         ("squ mous", "squamous"),
         ("the test is an alveolectomy", "the test is an alveolectomy"),
+        ("polypectomy coll atypical ingestion porous page t", "polypectomy coll atypical ingestion porous page t"),
         ("ureteric margins 8140 pheochromocytoma", "ureteric margins 8140 pheochromocytoma"),
     ],
 )
 def test_slips_are_mended_and_other_unknown_words_are_left(misread, mended):
     words = misread.split()
     assert " ".join(trials._applied(words, Mender(VOCABULARY).mends(words))) == mended
+
+
+def found(text, *codes):
+    return ClueFinder(VOCABULARY, CodeNames.load()).find(text, Template(), codes)[1]
+
+
+def test_a_slip_counts_only_where_the_tumor_is_stated():
+    assert found(f"{LUNG}\n\nGross description: There is diffue scarring.") == []
+    assert [clue.reason for clue in found(LUNG.replace("squamous", "diffue squamous"))] == ["damaged-text"]
+
+
+def test_a_word_for_another_code_is_a_clue_unless_it_is_denied():
+    text, diffuse = "Stomach, gastrectomy: adenocarcinoma. Growth pattern by Lauren: {}.", ("histology", "8145")
+    [clue] = found(text.format("diffuse"), diffuse, ("histology", "8140"), ("site", "C16"))
+    assert (clue.reason, clue.code, "“diffuse”" in clue.finding) == ("rival-codes", "8145", True)
+    assert found(text.format("not diffuse"), diffuse) == []
+
+
+@pytest.mark.parametrize("heading", ["Comment", "Frozen section", "Gross description", "Clinical history"])
+def test_a_tumor_that_any_part_of_the_text_names_is_not_called_unstated(heading):
+    assert "not-stated" not in {clue.reason for clue in found(f"{heading}: squamous cell carcinoma of the lung.")}
+    assert [clue.reason for clue in found(f"{heading}: two pieces in formalin.")] == ["not-stated"]
 
 
 def test_a_plain_report_has_nothing_to_test():

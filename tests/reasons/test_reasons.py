@@ -1,6 +1,5 @@
 import io
 import shutil
-from collections import Counter
 
 import pandas as pd
 import pytest
@@ -10,9 +9,6 @@ import dac_core
 from dac_core.errors import StudyError
 from dac_core.locations import APP_ROOT, EXAMPLE_REPORTS
 from dac_core.reasons.causes import catalogue
-from dac_core.reasons.causes.main_reason import Facts, Reasoner
-from dac_core.reasons.causes.peers import Peers
-from dac_core.reasons.causes.precedents import Precedents
 from dac_core.reasons.causes.shares import reason_shares, reasons_by
 from dac_core.reasons.concepts import Concept
 from dac_core.store.study import StudyFolder
@@ -150,27 +146,13 @@ def test_a_named_reason_takes_the_reports_whose_doubt_rests_on_its_words(study, 
     assert study.concepts.load() == ()
 
 
-@pytest.mark.parametrize(
-    ("codes", "stated", "reason", "evidence"),
-    [
-        ({"8140": 30, "8550": 12}, "8140", "rival-codes", "30 as 8140 Adenocarcinoma; 12 as 8550"),
-        ({"8140": 42}, "8140", "unexplained", "The text states 8140"),
-        ({"8140": 42}, "8041", "rare-code", "which no training report has"),
-        ({"8140": 42}, "", "not-stated", "no more exact type"),
-    ],
-)
-def test_two_best_codes_are_rivals_only_if_training_coded_the_wording_both_ways(
-    own, study, codes, stated, reason, evidence
-):
-    labels = list(Counter(codes).elements())
-    training = pd.DataFrame({"code": labels, "site": "C61", "stated_histology": "8140", "reportable": "yes"})
-    no_peers = Peers(own.scored.take([]), own.policy, "histology")
-    reasoner = Reasoner(
-        "histology", study.names, Precedents(training, "histology", Counter(labels)), True, 0.97, no_peers
-    )
-    facts = Facts("8140", "8550", 0.4, 1.0, "C61", stated, [stated], "carcinoma", ("C61", stated), None, [], {}, None)
-    found = reasoner.why_held(facts)
-    assert (found.reason, evidence in found.evidence) == (reason, True)
+def test_by_default_the_command_gives_reasons_for_the_policys_items_alone(dac, study_copy):
+    assert dac("calibrate", study_copy, "--accuracy", "0.9", "--tasks", "site")[0] == 0
+    file = EXAMPLE_REPORTS / "metastasis.txt"
+    tables = [
+        pd.read_csv(io.StringIO(dac("reasons", study_copy, file, *more)[1])) for more in ([], ["--task", "grade"])
+    ]
+    assert [table["task"].tolist() for table in tables] == [["site"], ["grade"]]
 
 
 def test_evidence_and_its_passage_stay_text():

@@ -14,6 +14,8 @@ class Clue:
     change: str = ""  # the edit in words, as the subject of a sentence
     edit: Mapping[int, str] = field(default_factory=dict)  # by position, the new word, or "" to remove it
     is_stated: bool = False  # the report says so outright, and a modest effect is proof enough
+    task: str = ""  # if it bears on one alone
+    code: str = ""  # of that task, to which it points
 
 
 def removal(positions: Iterable[int]) -> dict[int, str]:

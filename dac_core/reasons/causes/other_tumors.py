@@ -49,7 +49,7 @@ def other_tumors(report: Passages) -> Iterator[Clue]:
         else:
             said, span = f"The text names both {quoted(lead)} and {quoted(other)}.", (lead.start, lead.end)
             edit = removal(at for each in removed for at in report.between(each.start, each.end))
-            yield Clue(catalogue.RIVAL_CODES, said, span, f"Removing {quoted(lead)}", edit)
+            yield Clue(catalogue.RIVAL_CODES, said, span, f"Removing {quoted(lead)}", edit, task="histology")
     yield from _several_primaries(report)
 
 

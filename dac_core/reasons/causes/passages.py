@@ -28,7 +28,7 @@ class Passages:
     """A position is a word's number, and a span a pair of character offsets."""
 
     def __init__(self, text: str, diagnosis: Diagnosis, vocabulary: Vocabulary, names: CodeNames) -> None:
-        self.text, self.diagnosis, self._names = text, diagnosis, names
+        self.text, self.diagnosis, self.names = text, diagnosis, names
         # The cancers that are named more exactly than "carcinoma", and not denied.
         self.typed = [
             each
@@ -50,7 +50,7 @@ class Passages:
 
     def named(self, finding: Finding) -> str:
         """The term, with its site."""
-        return quoted(finding) + f" ({self._names.label('site', finding.site)})" * bool(finding.site)
+        return quoted(finding) + (f" ({self.names.label('site', finding.site)})" if finding.site else "")
 
     def sentence(self, start: int, end: int) -> range:
         """Around a span."""

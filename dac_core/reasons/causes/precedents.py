@@ -19,6 +19,7 @@ READ_TASKS = ("site", "subsite", "histology", "behavior", "laterality")  # on wh
 
 _FEWEST_TO_DISAGREE = 3
 _CLEAR_MINORITY = 0.12
+_MORE_THAN_A_SLIP = 0.04  # of a wording's reports
 
 Wording = tuple[str, str]  # the site that it is read at, if that matters, and the stated code
 
@@ -41,7 +42,7 @@ def wordings(reports: pd.DataFrame, task: str) -> list[Wording]:
 def wording_title(wording: Wording, task: str, names: CodeNames) -> str:
     site, stated = wording
     name = names.name("subsite" if task == "site" else task, stated) or stated
-    return f"“{name.removesuffix(', NOS')}”" + f" at {names.label('site', site)}" * bool(site)
+    return f"“{name.removesuffix(', NOS')}”" + (f" at {names.label('site', site)}" if site else "")
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,19 +73,25 @@ class Precedents:
     def codes(self, wording: Wording) -> Counter[str]:
         return self._codes.get(wording, Counter())
 
-    def is_disputed(self, wording: Wording, least_share: float = _CLEAR_MINORITY) -> bool:
-        """Whether more than that share of its reports got other codes than its usual one."""
+    def usual_codes(self, wording: Wording) -> list[str]:
+        """Those that it got too often for a slip, the commonest first."""
+        codes = self.codes(wording)
+        return [code for code, count in codes.most_common() if count >= max(2, _MORE_THAN_A_SLIP * codes.total())]
+
+    def is_disputed(self, wording: Wording, site: str | None = None) -> bool:
+        """Whether a clear minority of its reports got other codes than its usual one."""
         codes = self.codes(wording)
         usual, runner_up, *_ = [*sorted(codes.values(), reverse=True), 0, 0]
         others = codes.total() - usual
-        return runner_up > 1 and others >= _FEWEST_TO_DISAGREE and others > least_share * codes.total()
+        is_split = runner_up > 1 and others >= _FEWEST_TO_DISAGREE and others > _CLEAR_MINORITY * codes.total()
+        return is_split and site in (None, *self._sites(wording))
 
     def disagreements(self, site: str | None = None) -> pd.DataFrame:
         """A row for each disputed wording, with most in the minority first: wording, reports, minority and codes."""
         rows = [
             (wording, codes.total(), codes.total() - max(codes.values()), codes.most_common())
             for wording, codes in self._codes.items()
-            if self.is_disputed(wording) and site in (None, *self._sites(wording))
+            if self.is_disputed(wording, site)
         ]
         table = pd.DataFrame(rows, columns=["wording", "reports", "minority", "codes"])
         return table.sort_values(["minority", "reports"], ascending=False, ignore_index=True)

@@ -8,16 +8,17 @@ from typing import Any
 import pandas as pd
 from scipy.special import expit
 
-from dac_core.models.scoring import score_column
-from dac_core.reasons.abstentions import Subject
+from dac_core.models.scoring import ranked_codes
+from dac_core.reasons.abstentions import Subject, browsing_sites
 from dac_core.reasons.causes import catalogue
 from dac_core.reasons.causes.main_reason import Facts, Reason, Reasoner
 from dac_core.reasons.causes.precedents import stated_codes, wordings
-from dac_core.reasons.causes.trials import causes_of_doubt, causes_of_error, doubt
+from dac_core.reasons.causes.trials import LEAST_WEIGHED, causes_of_doubt, causes_of_error
 from dac_core.reasons.concepts import Concept
 from dac_core.triage.holds import Hold
 from dac_core.triage.outcomes import Triage
 
+_WEAKER = {"": 1, catalogue.CONFLICT: 2}  # than the other reasons of holds
 _ALL_STATED = {"site": "stated_sites", "histology": "stated_histologies"}
 
 
@@ -26,11 +27,10 @@ class Evidence:
     """What doesn't depend on a threshold, for the reports whose reasons are sought."""
 
     summaries: pd.DataFrame  # the diagnosis reader's, by row; blank where it doesn't suit the study
-    score_table: pd.DataFrame  # by row
     trials: pd.DataFrame
 
     def of(self, rows: pd.Index) -> "Evidence":
-        return Evidence(self.summaries.loc[rows], self.score_table, self.trials[self.trials["row"].isin(rows)])
+        return Evidence(self.summaries.loc[rows], self.trials[self.trials["row"].isin(rows)])
 
 
 def no_reasons() -> pd.DataFrame:
@@ -68,32 +68,41 @@ def _as_named(found: Reason, facts: Facts, words: int, concepts: Sequence[Concep
 
 def _facts(reasoner: Reasoner, triaged: Triage, evidence: Evidence, subject: Subject) -> list[Facts]:
     task, scored, summaries = reasoner.task, triaged.scored, evidence.summaries
-    rows, sites = summaries.index, scored.predicted_sites.loc[summaries.index]
-    second = evidence.score_table.loc[rows, score_column(task, "class2")]
-    second_confidence = evidence.score_table.loc[rows, score_column(task, "confidence2")]
+    rows, sites = summaries.index, browsing_sites(scored).loc[summaries.index]
+    codes, confidences = ranked_codes(scored.ranked.loc[rows], task)
+    others = [
+        {code: sure for code, sure in zip(its[1:], shares[1:], strict=True) if sure >= LEAST_WEIGHED}
+        for its, shares in zip(codes, confidences, strict=True)
+    ]
     if subject == "wrong":
-        second, second_confidence = scored.labels[task].loc[rows], pd.Series(1.0, index=rows)
+        others = [{truth: 1.0} for truth in scored.labels[task].loc[rows]]
     stated = stated_codes(summaries, task)
-    named = summaries.get(_ALL_STATED.get(task, ""), stated)
-    tested, observed = _tested(reasoner, triaged, evidence.trials, subject), _observed(evidence.trials)
-    unanswerable, rules = _of_holds(triaged, task, evidence)
+    trials = evidence.trials[evidence.trials["task"].isin(("", task))]
+    tested, observed = _tested(reasoner, triaged, trials, subject), _observed(trials)
+    (unanswerable, rules), cues = _of_holds(reasoner, triaged, evidence), _cues(trials, scored.scores.predicted[task])
     columns = zip(
         rows,
-        scored.scores.predicted[task].loc[rows],
-        second,
-        second_confidence,
-        doubt(scored.scores, triaged.policy, task).loc[rows],
+        codes[:, 0],
+        confidences[:, 0],
+        others,
         sites,
         stated,
-        map(str.split, named),
+        map(str.split, summaries.get(_ALL_STATED.get(task, ""), stated)),
         summaries["stated_term"],
         wordings(summaries.assign(site=sites), task),
+        triaged.unsure[task].loc[rows],
         strict=True,
     )
     return [
-        Facts._make([*cells, unanswerable.get(row), tested[row], observed[row], rules.get(row)])
+        Facts._make([*cells, unanswerable.get(row), rules.get(row), tested[row], observed[row], cues.get(row)])
         for row, *cells in columns
     ]
+
+
+def _found(clue: Any, evidence: str, *doubts: Any) -> Reason:
+    """From a row of the trials. Where the text itself fits two codes, a coding rule would not help."""
+    action = catalogue.CHOOSE_FROM_THE_TEXT if clue.reason == catalogue.RIVAL_CODES else ""
+    return Reason(clue.reason, evidence, "", clue.start, clue.end, *doubts)._replace(action=action)
 
 
 def _tested(reasoner: Reasoner, triaged: Triage, trials: pd.DataFrame, subject: Subject) -> dict[int, list[Reason]]:
@@ -103,17 +112,17 @@ def _tested(reasoner: Reasoner, triaged: Triage, trials: pd.DataFrame, subject: 
     if subject == "wrong":
         for clue in causes_of_error(trials, scored.scores, scored.labels[task], task).itertuples():
             said = f"{clue.finding} {clue.change} gives the registry's code, and a harmless edit doesn't."
-            tested[clue.row].append(Reason(clue.reason, said, "", clue.start, clue.end))
+            tested[clue.row].append(_found(clue, said))
         return tested
     unsure = trials[triaged.unsure[task].loc[trials["row"]].to_numpy()]
     for clue in causes_of_doubt(unsure, scored.scores, triaged.policy, task).itertuples():
         before, after, control = expit([clue.before, clue.after, clue.control])
-        then = f", and it answers {reasoner.names.label(task, clue.code)}" * clue.answers
+        then = f", and it answers {reasoner.names.label(task, clue.code)}" if clue.answers else ""
         said = (
             f"{clue.finding} {clue.change} takes the model's doubt from {_percent(before)} to {_percent(after)}{then}. "
             f"A harmless edit of that size leaves {_percent(control)}."
         )
-        tested[clue.row].append(Reason(clue.reason, said, "", clue.start, clue.end, before, after, control))
+        tested[clue.row].append(_found(clue, said, before, after, control))
     return tested
 
 
@@ -125,23 +134,34 @@ def _percent(share: float) -> str:
     return f"{share:.{2 if rest < 0.001 else 1 if rest < 0.01 else 0}%}"
 
 
-def _observed(trials: pd.DataFrame) -> dict[int, dict[str, Reason]]:
-    observed: dict[int, dict[str, Reason]] = defaultdict(dict)
+def _observed(trials: pd.DataFrame) -> dict[int, list[Reason]]:
+    observed: dict[int, list[Reason]] = defaultdict(list)
     clue: Any
     for clue in trials.loc[(trials["change"] == "") & (trials["reason"] != ""), "row":"end"].itertuples():
-        observed[clue.row][clue.reason] = Reason(clue.reason, clue.finding, "", clue.start, clue.end)
+        observed[clue.row].append(_found(clue, clue.finding))
     return observed
 
 
-def _of_holds(triaged: Triage, task: str, evidence: Evidence) -> tuple[dict[int, Reason], dict[int, Reason]]:
+def _cues(trials: pd.DataFrame, best: pd.Series) -> dict[int, Reason]:
+    clues: Any = trials.loc[trials["points_to"] == best.loc[trials["row"]].to_numpy(), "row":"end"].itertuples()
+    return {clue.row: _found(clue, clue.finding) for clue in clues}
+
+
+def _of_holds(reasoner: Reasoner, triaged: Triage, evidence: Evidence) -> tuple[dict[int, Reason], dict[int, Reason]]:
     """By row: the reasons that leave no room for another, and those of other rules that hold the item."""
+    task, codes = reasoner.task, triaged.scored.scores.predicted
     rows, final, other = evidence.summaries.index, dict[int, Reason](), dict[int, Reason]()
     misread = evidence.trials[evidence.trials["reason"] == catalogue.DAMAGED_TEXT]
     misread = misread.drop_duplicates("row").set_index("row")
     for row in rows[(triaged.held_by_rule_on([task]) | triaged.set_aside).loc[rows]]:
         holds = [held for held in triaged.holds_of(row, task) if held.hold != Hold.UNSURE]
-        held = min(holds, key=lambda held: (held.hold != Hold.UNTRAINED, not held.meaning.reason))
-        reason = Reason(held.meaning.reason or catalogue.UNEXPLAINED, held.evidence, action=held.meaning.action)
+        held = min(holds, key=lambda held: (held.hold != Hold.UNTRAINED, _WEAKER.get(held.meaning.reason, 0)))
+        about = (
+            ("site",) if held.hold == Hold.SITE_OUT_OF_SCOPE else () if held.meaning.evidence else held.meaning.tasks
+        )
+        given = "; ".join(reasoner.names.label(item, str(codes.at[row, item])) for item in about if item in codes)
+        said = f"{held.evidence} The model gives {given}." if given else held.evidence
+        reason = Reason(held.meaning.reason, said, action=held.meaning.action)
         # A text that doesn't read like a report may be one that is badly misread.
         if held.hold == Hold.UNFAMILIAR and row in misread.index:
             finding, start, end = misread.loc[row, ["finding", "start", "end"]]

@@ -1,25 +1,25 @@
 """Gathering all the clues of a report."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from dac_core.diagnosis.reader import read_diagnosis
 from dac_core.diagnosis.terms import TumorTerm
+from dac_core.diagnosis.vocabulary import is_real_word
 from dac_core.models.tokens import Vocabulary
 from dac_core.reasons.causes import catalogue, clues
 from dac_core.reasons.causes.clue import Clue, removal
 from dac_core.reasons.causes.misreading import Mender
 from dac_core.reasons.causes.other_tumors import other_tumors
-from dac_core.reasons.causes.passages import Passages
+from dac_core.reasons.causes.passages import Passages, best_named, quoted
 from dac_core.reasons.causes.templates import Template
 from dac_core.reasons.causes.term_words import NO_TYPE
 from dac_core.reasons.concepts import Concept
 from dac_core.reports.names import CodeNames
 
-CLUES_VERSION = 1
+CLUES_VERSION = 2
 """Part of the name under which trials are cached. Raise it with any change to the clues or their controls."""
 
-_BADLY_DAMAGED = 0.05  # the share of words that can be mended
-_ASIDES = ("frozen", "gross", "specimen", "comment", "history")
+_BADLY_DAMAGED = 0.03  # the share of words that can be mended
 
 
 class ClueFinder:
@@ -27,8 +27,10 @@ class ClueFinder:
         self._vocabulary, self._names, self._terms = vocabulary, names, terms
         self._mender = Mender(vocabulary)
 
-    def find(self, text: str, template: Template) -> tuple[list[str], list[Clue]]:
-        """The report's words, and its clues."""
+    def find(
+        self, text: str, template: Template, codes: Iterable[tuple[str, str]] = ()
+    ) -> tuple[list[str], list[Clue]]:
+        """The report's words, and its clues. ``codes`` are those that the model weighs, each after its task."""
         report = Passages(text, read_diagnosis(text, terms=self._terms), self._vocabulary, self._names)
         mends = self._mender.mends(report.words)
         return report.words, [
@@ -36,16 +38,14 @@ class ClueFinder:
             *other_tumors(report),
             *clues.spread(report),
             *clues.hedges(report),
+            *(clue for task, code in codes for clue in clues.words_for_code(report, task, code)),
             *clues.standard_wording(report, template.positions(report.words)),
-            *self._missing_diagnosis(report, mends),
+            *self._unreadable_diagnosis(report, mends),
+            *_missing_diagnosis(report),
         ]
 
-    def _missing_diagnosis(self, report: Passages, mends: dict[int, str]) -> Iterator[Clue]:
-        present = [each for each in report.typed if each.counts]
-        if present and all(each.section in _ASIDES for each in present):
-            said = f"Only the {present[0].section} section names the tumor. No final diagnosis does."
-            yield Clue(catalogue.NOT_STATED, said, (present[0].start, present[0].end))
-        if present or not (misread := next(clues.misread_words(report, mends), None)):
+    def _unreadable_diagnosis(self, report: Passages, mends: dict[int, str]) -> Iterator[Clue]:
+        if any(each.counts for each in report.typed) or not (misread := next(clues.misread_words(report, mends), None)):
             return
         mended = " ".join(filter(None, (mends.get(at, word) for at, word in enumerate(report.words))))
         found = read_diagnosis(mended, terms=self._terms).findings
@@ -55,6 +55,18 @@ class ClueFinder:
         if is_regained or len(mends) > _BADLY_DAMAGED * len(report.words):
             said = f"No type of tumor can be read. {misread.finding}"
             yield Clue(catalogue.DAMAGED_TEXT, said, misread.span)
+
+
+def _missing_diagnosis(report: Passages) -> Iterator[Clue]:
+    """It is missing only if no part of the text has it, whatever the reader took that part for."""
+    diagnosis = report.diagnosis
+    if report.typed and not any(tumor.histology > NO_TYPE for tumor in diagnosis.tumors[:1]):
+        lead = best_named(report.typed)
+        said = f"The text names {quoted(lead)}, but not as a plain diagnosis of this specimen."
+        yield Clue(catalogue.UNCLEAR, said, (lead.start, lead.end))
+    unread = (word for word in report.words if word.endswith(("oma", "emia")) and not is_real_word(word))
+    if not any(each.histology > NO_TYPE for each in diagnosis.findings) and not any(unread):
+        yield Clue(catalogue.NOT_STATED, "No type of tumor was found anywhere in the report.")
 
 
 def concept_clues(text: str, vocabulary: Vocabulary, concepts: Sequence[Concept]) -> tuple[list[str], list[Clue]]:

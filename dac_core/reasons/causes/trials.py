@@ -10,16 +10,19 @@ from scipy.special import logit
 
 from dac_core.models.cnn.classifier import Classifier
 from dac_core.models.protocol import scores_from_logits
+from dac_core.models.scoring import under_rules
 from dac_core.reasons.causes.clue import Clue, removal
 from dac_core.reasons.causes.term_words import diagnosis_words
+from dac_core.reports.coding_rules import Rules
 from dac_core.selective.scores import Scores
 from dac_core.triage.outcomes import unsure_tasks
 from dac_core.triage.policy import Policy
 
 CONTROLS = 2
+LEAST_WEIGHED = 0.03  # the confidence from which a code is one that the model weighs
 
 # In log-odds, beyond the harmless edits' effect: what it takes where the edit makes the model answer, and where not.
-_LEAST_FALL = {True: (0.25, 0.8), False: (1.5, 3.0)}  # by whether the report states the cause outright
+_LEAST_FALL = {True: (0.7, 0.8), False: (1.5, 3.0)}  # by whether the report states the cause outright
 # An edit that doesn't make the model answer must also take it this part of the way.
 _LEAST_PART = {True: 0.4, False: 0.7}
 _HARMLESS_WORDS = 300
@@ -32,10 +35,14 @@ _CLUE_COLUMNS = {
     "end": "int64",
     "change": "str",
     "is_stated": "bool",
+    "task": "str",
+    "points_to": "str",
 }
 
 
-def run_trials(classifier: Classifier, reports: Iterable[tuple[int, Sequence[str], Sequence[Clue]]]) -> pd.DataFrame:
+def run_trials(
+    classifier: Classifier, reports: Iterable[tuple[int, Sequence[str], Sequence[Clue]]], rules: Rules = ()
+) -> pd.DataFrame:
     """From each report's row, words and clues: a row a clue, with the scores after its edit and after each control.
 
     Nothing in it depends on a threshold. A report without clues gets a blank row, which says that it was looked at.
@@ -45,14 +52,15 @@ def run_trials(classifier: Classifier, reports: Iterable[tuple[int, Sequence[str
     records, edited = [], []
     for row, words, clues in reports:
         for clue in clues or [Clue("", "")]:
-            records.append((row, clue.reason, clue.finding, *clue.span, clue.change * bool(clue.edit), clue.is_stated))
+            change = clue.change if clue.edit else ""
+            records.append((row, clue.reason, clue.finding, *clue.span, change, clue.is_stated, clue.task, clue.code))
             if clue.edit:
                 dice = Random(f"{len(words)} {clue.finding}")  # The same for a text wherever it is met.
                 edits = [clue.edit, *(_harmless(words, clue.edit, fillers, dice) for _ in range(CONTROLS))]
                 edited += [vocabulary.ids(_applied(words, edit)) for edit in edits]
     table = pd.DataFrame(records, columns=list(_CLUE_COLUMNS)).astype(_CLUE_COLUMNS)
     scores, tested = (
-        scores_from_logits(classifier.logits(edited), classifier.classes),
+        scores_from_logits(*under_rules(classifier.logits(edited), classifier.classes, rules)),
         table.index[table["change"] != ""],
     )
     parts = [
