@@ -122,30 +122,23 @@ def _bound_groups(reports: Group) -> list[list[Received]]:
     """The reports that belong together whatever their codes."""
     groups: list[list[Received]] = []
     for report in reports:
-        bonds = [_placed_together] if report.history.placed_with else [_decided_together, _versions, _named_together]
-        found = (group for bond in bonds for group in groups if any(bond(report, other) for other in group))
-        if home := next(found, None):
-            home.append(report)
+        bonds = [(bond, place) for place, group in enumerate(groups) for one in group if (bond := _bond(report, one))]
+        if bonds:
+            groups[min(bonds)[1]].append(report)
         else:
             groups.append([report])
     return groups
 
 
-def _placed_together(report: Received, other: Received) -> bool:
-    return report.history.placed_with == other.history.placed_with
-
-
-def _decided_together(report: Received, other: Received) -> bool:
-    return bool(report.history.acts & other.history.acts)
-
-
-def _versions(report: Received, other: Received) -> bool:
-    """Unless the correction is that the report is of another patient or tumor."""
-    return "" != report.version_key == other.version_key and not report.is_filed_apart_from(other)
-
-
-def _named_together(report: Received, other: Received) -> bool:
-    return bool(report.tumor_key) and report.tumor_key == other.tumor_key
+def _bond(report: Received, other: Received) -> int | None:
+    """The rank of what holds two reports together: a split or merge, a decision, a correction, or a ``tumor_id``."""
+    if report.history.placed_with:
+        return 1 if report.history.placed_with == other.history.placed_with else None
+    if report.history.acts & other.history.acts:
+        return 2
+    if report.version_key and report.version_key == other.version_key and not report.is_filed_apart_from(other):
+        return 3
+    return 4 if report.tumor_key and report.tumor_key == other.tumor_key else None
 
 
 def _distance(tumor: Group, group: Group) -> tuple[bool, bool, int] | None:

@@ -1,17 +1,15 @@
 """What the registry keeps of each report: whose it is, and what the model and the policy made of it when it came."""
 
 import math
-from calendar import monthrange
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from datetime import date, datetime
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from dac_core.registry.arrivals import DIGEST
 from dac_core.registry.log import UNTOUCHED, Conclusion, History, conclusion_of
 from dac_core.registry.primaries import Codes, Days, is_definite
 from dac_core.reports.codes import NOT_REPORTABLE
@@ -21,22 +19,12 @@ from dac_core.reports.identity import IDENTITY_COLUMNS, column, patient_keys, tu
 from dac_core.reports.status import CURRENT, SPARE_STATUS, is_final_and_whole, status_of
 from dac_core.triage.outcomes import Triage
 from dac_core.triage.patients import draw_one_a_patient
-
-HELD = "held"
-AUDIT = "audit"  # coded automatically, and drawn for the estimate of accuracy
-SCREENED = "screened"  # set aside as not reportable; the blind ones are the audit's sample of these
+from dac_core.triage.scored import ScoredReports
 
 CONFIDENT = 0.9
 USUAL_AUDIT_SHARE = 0.05
 
-_KEPT_COLUMNS = (
-    *IDENTITY_COLUMNS,
-    SPARE_STATUS,
-    "unreadable",
-    "year",
-    SPECIMEN_DATE,
-    "version_status",
-)
+_KEPT_COLUMNS = [*IDENTITY_COLUMNS, SPARE_STATUS, "unreadable", "year", SPECIMEN_DATE, "version_status"]
 
 
 @dataclass(frozen=True)
@@ -51,51 +39,6 @@ class Queue:
     audit_share: float
     seed: int
     created: datetime
-
-
-@dataclass(frozen=True, slots=True)
-class Item:
-    """A report that is not simply coded automatically."""
-
-    kind: str
-    blind: bool
-    reason: str
-
-
-def choose_items(triaged: Triage, *, audit_share: float, seed: int) -> dict[int, Item]:
-    """The held reports, those set aside, and the audit, by row id."""
-    scored, random = triaged.scored, np.random.default_rng(seed)
-    whole = is_final_and_whole(scored.reports)
-    answers = scored.scores.predicted[list(triaged.policy.tasks)]
-    screened = triaged.set_aside | (triaged.auto_coded & (answers == NOT_REPORTABLE).all(axis=1))
-    automatic = triaged.auto_coded & ~screened
-    held = ~automatic & ~screened
-    # One report a patient is what a certificate speaks of, and what an interval needs.
-    drawn = draw_one_a_patient(scored, seed=seed)
-
-    def sample(among: pd.Series) -> pd.Index:
-        # Rounded at random, so that a report has the same chance on a quiet night as on a busy one.
-        return drawn[among[drawn].to_numpy()][: math.floor(audit_share * among.sum() + random.random())]
-
-    audit = sample(automatic).union(sample(screened))
-    # A report that can't be read, or isn't final, is plainly no audit report, so it would hide none.
-    plausible = held.index[held & whole & scored.usable]
-    decoys = random.permutation(plausible.to_numpy(copy=True))[: min(len(audit), math.ceil(len(plausible) / 2))]
-    table = pd.DataFrame(
-        {
-            "kind": np.select([held, screened], [HELD, SCREENED], AUDIT),
-            "blind": held.index.isin([*audit, *decoys]),
-            "reason": triaged.held_reason,
-        }
-    )
-    return {row: Item(*values) for row, *values in table[~automatic | table["blind"]].itertuples(name=None)}
-
-
-def label_doubts(triaged: Triage) -> pd.DataFrame:
-    """For each report and task, the confidence of an answer that differs from the given label; 0 unless it is high."""
-    scored = triaged.scored
-    disputed = scored.labelled & ~scored.correct & triaged.answering & (scored.scores.confidence >= CONFIDENT)
-    return scored.scores.confidence.where(disputed, 0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -113,7 +56,6 @@ class Received:
     digest: str
     cells: Mapping[str, str]  # those of its table's that say whose it is, which version, and its given labels
     status: str  # beside the versions that have come since
-    current: bool = True  # neither superseded nor withdrawn
     queue: Queue
     required: tuple[str, ...]  # the policy's tasks
     certified: bool = False
@@ -136,6 +78,10 @@ class Received:
         """The two name different patients, or different tumors."""
         keys = ((self.patient_key, other.patient_key), (self.tumor_key, other.tumor_key))
         return any(mine and theirs and mine != theirs for mine, theirs in keys)
+
+    @property
+    def current(self) -> bool:
+        return self.status in CURRENT
 
     @property
     def held(self) -> bool:
@@ -161,9 +107,8 @@ class Received:
     def days(self) -> Days:
         """When its specimen was taken. Without a date or a year, the day on which the report came stands in."""
         written = self.specimen_date or iso_date(self.cell("year")) or f"{self.queue.created:%Y-%m-%d}"
-        known = [int(part) for part in written.split("-")]
-        first, last_month = date(*[*known, 1, 1][:3]), [*known, 12][1]
-        return first, date(first.year, last_month, first.day if known[2:] else monthrange(first.year, last_month)[1])
+        period = pd.Period(written)
+        return period.start_time.date(), period.end_time.date()
 
     @property
     def blind_history(self) -> History:
@@ -172,53 +117,63 @@ class Received:
         return History.of([entry for entry in entries if entry.decision.blind and entry.queue == self.queue.id])
 
 
-def received_reports(
-    triaged: Triage, described: pd.DataFrame, queue: Queue, items: Mapping[int, Item]
-) -> Iterator[Received]:
-    """``described`` are the scored reports with what ``arrivals`` adds."""
-    scored, policy = triaged.scored, triaged.policy
-    predicted, answerable = scored.scores.predicted, scored.answerable
-    usable = answerable & (predicted != NOT_REPORTABLE)
-    says_none = ((predicted == NOT_REPORTABLE) & ~triaged.unsure)[list(policy.tasks)].all(axis=1)
-    no_cancer = (scored.reportable == "no") | says_none | (scored.reports["word_count"] == 0)
-    read = described[[]] if scored.stated is None else scored.stated
-    columns = zip(
-        described.index.tolist(),
-        _filled(described.filter(_KEPT_COLUMNS).join(scored.labels.drop(columns=list(_KEPT_COLUMNS), errors="ignore"))),
-        _filled(predicted.where(usable & triaged.answering, "")),
-        _filled(predicted.where(usable, "")),
-        _filled(triaged.unsure & answerable),
-        _filled(label_doubts(triaged)),
-        _filled(pd.DataFrame({task: column(read, f"stated_{task}") for task in ("subsite", "laterality")})),
-        *(one.tolist() for one in (patient_keys(described), tumor_keys(described), status_of(described))),
-        column(described, DIGEST).tolist(),
-        strict=True,
-    )
-    for row, cells, codes, guess, unsure, doubts, stated, patient_key, tumor_key, status, digest in columns:
-        item = items.get(row, Item("", False, ""))
-        yield Received(
-            row=row,
-            name=cells.get("report_id", ""),
-            patient_key=patient_key,
-            tumor_key=tumor_key,
-            current=status in CURRENT,
-            codes={} if item.kind in (HELD, SCREENED) else codes,
-            guess=guess,
-            stated={task: code for task, code in stated.items() if is_definite(task, code)},
-            set_aside=item.kind == SCREENED or (item.kind != HELD and not codes),
-            no_cancer=bool(no_cancer[row]),
-            held_reason=item.reason,
-            queue=queue,
-            digest=digest,
-            status=status,
-            cells=cells,
-            required=policy.tasks,
-            certified=bool(triaged.certified_tasks),
-            unsure=tuple(unsure),
-            blind=item.blind,
-            audited=item.blind and item.kind in (AUDIT, SCREENED),
-            label_doubts=doubts,
-        )
+def received_reports(triaged: Triage, digests: pd.Series, queue: Queue) -> Iterator[Received]:
+    scored, tasks = triaged.scored, triaged.policy.tasks
+    reports, predicted = scored.reports.assign(**{SPARE_STATUS: status_of(scored.reports)}), scored.scores.predicted
+    guess = predicted.where(scored.answerable & (predicted != NOT_REPORTABLE), "")
+    says_none = ((predicted == NOT_REPORTABLE) & ~triaged.unsure)[list(tasks)].all(axis=1)
+    set_aside = triaged.set_aside | (triaged.auto_coded & says_none)
+    automatic = triaged.auto_coded & ~set_aside
+    audited, decoys = draw_blind(scored, automatic, set_aside, share=queue.audit_share, seed=queue.seed)
+    read = reports[[]] if scored.stated is None else scored.stated
+    stated = pd.DataFrame({task: column(read, f"stated_{task}") for task in ("subsite", "laterality")})
+    fields: dict[str, Iterable[Any]] = {
+        "row": reports.index,
+        "name": column(reports, "report_id"),
+        "patient_key": patient_keys(reports),
+        "tumor_key": tumor_keys(reports),
+        "digest": digests,
+        "cells": _filled(
+            reports.filter(_KEPT_COLUMNS).join(scored.labels.drop(columns=_KEPT_COLUMNS, errors="ignore"))
+        ),
+        "status": reports[SPARE_STATUS],
+        "codes": _filled(guess.where(triaged.answering, "").where(automatic, "", axis=0)),
+        "guess": _filled(guess),
+        "unsure": map(tuple, _filled(triaged.doubted)),
+        "stated": ({task: code for task, code in one.items() if is_definite(task, code)} for one in _filled(stated)),
+        "set_aside": set_aside,
+        "no_cancer": (scored.reportable == "no") | says_none | (reports["word_count"] == 0),
+        "held_reason": triaged.held_reason,
+        "blind": reports.index.isin([*audited, *decoys]).tolist(),
+        "audited": reports.index.isin(audited).tolist(),
+        "label_doubts": _filled(label_doubts(triaged)),
+    }
+    for values in zip(*fields.values(), strict=True):
+        own = dict(zip(fields, values, strict=True))
+        yield Received(queue=queue, required=tasks, certified=bool(triaged.certified_tasks), **own)
+
+
+def draw_blind(
+    scored: ScoredReports, automatic: pd.Series, set_aside: pd.Series, *, share: float, seed: int
+) -> tuple[list[int], list[int]]:
+    """The audit's rows, and some held ones that are blind too, so that a reviewer can't tell which is which."""
+    random = np.random.default_rng(seed)
+    # One report a patient is what a certificate speaks of, and what an interval needs.
+    drawn = draw_one_a_patient(scored, seed=seed)
+    audited = []
+    for among in (automatic, set_aside):
+        # Rounded at random, so that a report has the same chance on a quiet night as on a busy one.
+        audited += drawn[among[drawn].to_numpy()][: math.floor(share * among.sum() + random.random())].tolist()
+    # A report that can't be read, or isn't final, is plainly no audit report, so it would hide none.
+    held = automatic.index[~automatic & ~set_aside & is_final_and_whole(scored.reports) & scored.usable].tolist()
+    return audited, random.permutation(held)[: min(len(audited), math.ceil(len(held) / 2))].tolist()
+
+
+def label_doubts(triaged: Triage) -> pd.DataFrame:
+    """For each report and task, the confidence of an answer that differs from the given label; 0 unless it is high."""
+    scored = triaged.scored
+    disputed = scored.labelled & ~scored.correct & triaged.answering & (scored.scores.confidence >= CONFIDENT)
+    return scored.scores.confidence.where(disputed, 0)
 
 
 def _filled(table: pd.DataFrame) -> Iterator[dict[str, Any]]:

@@ -2,7 +2,7 @@
 
 import secrets
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -11,8 +11,8 @@ import pandas as pd
 from dac_core.errors import InputError
 from dac_core.registry.arrivals import DIGEST, digests, version_states, with_spare_status, with_times_sent
 from dac_core.registry.nights import NO_LAB, Intake
-from dac_core.registry.received import USUAL_AUDIT_SHARE, Item, Queue, Received, choose_items, received_reports
-from dac_core.reports.status import CURRENT, SPARE_STATUS, WITHDRAWN, status_of
+from dac_core.registry.received import USUAL_AUDIT_SHARE, Queue, Received, received_reports
+from dac_core.reports.status import WITHDRAWN
 from dac_core.store.manifest import TRAINING_BATCH, now
 from dac_core.store.register import Register
 from dac_core.store.study import StudyFolder
@@ -48,9 +48,8 @@ def queue_batch(
             enter_batch(study, register, queue, reports)
             return
         register.reviews.add_queue(queue)
-        kept = ("status", "current", "version_key")
         register.reports.update(
-            replace(report, **{name: getattr(before[report.row], name) for name in kept})
+            replace(report, status=before[report.row].status, version_key=before[report.row].version_key)
             for report in reports
             if report.row in before
         )
@@ -70,23 +69,19 @@ def check_audit_share(share: float) -> None:
         raise InputError("The share to audit must lie between 0 and 100%.")
 
 
-def coded_reports(study: StudyFolder, queue: Queue, items: Mapping[int, Item] | None = None) -> list[Received]:
+def coded_reports(study: StudyFolder, queue: Queue) -> list[Received]:
     """A batch as the queue's model and policy code it. This reads the database, so it goes before a transaction."""
     study = study_of(study, queue)
     triaged = triage(study.explorable(queue.batch), study.policies.find(queue.policy))
     reports = triaged.scored.reports
-    if DIGEST not in reports:
-        reports = reports.assign(text=study.texts(queue.batch, reports.index.tolist()))
-        reports = reports.assign(**{DIGEST: digests(reports)})
-    if items is None:
-        items = choose_items(triaged, audit_share=queue.audit_share, seed=queue.seed)
-    return list(received_reports(triaged, reports.assign(**{SPARE_STATUS: status_of(reports)}), queue, items))
+    known = reports[DIGEST] if DIGEST in reports else digests(study.reports_with_text(queue.batch).loc[reports.index])
+    return list(received_reports(triaged, known, queue))
 
 
 def study_of(study: StudyFolder, queue: Queue) -> StudyFolder:
     """As the model that coded the queue's batch sees it. The batch may have come since the study was opened."""
     knows_batch = any(batch.name == queue.batch for batch in study.manifest.batches)
-    return study if knows_batch and study.model.name == queue.model else StudyFolder(study.path, queue.model)
+    return study if knows_batch and study.model.name == queue.model else study.reopen(queue.model)
 
 
 def enter(study: StudyFolder, register: Register, reports: Sequence[Received], ids: Iterable[tuple[str, str]]) -> None:
@@ -121,8 +116,7 @@ def _record_versions(study: StudyFolder, register: Register, ids: Iterable[tuple
     sent = register.intakes.standing_deliveries({one.digest for one in versions})
     states = version_states(with_times_sent(stored_table(study, versions), sent))
     register.reports.update(
-        replace(related[row], status=status, current=status in CURRENT, version_key=key)
-        for row, status, key in states.itertuples()
+        replace(related[row], status=status, version_key=key) for row, status, key in states.itertuples()
     )
     for rows in states.groupby("version_key").groups.values():
         register.reports.join_families(rows.tolist())

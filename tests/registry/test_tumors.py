@@ -44,7 +44,7 @@ def placed(*reports):
 
 
 def gone(report, status="withdrawn"):
-    return replace(report, current=False, status=status)
+    return replace(report, status=status)
 
 
 def superseded(report):

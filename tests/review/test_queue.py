@@ -9,7 +9,7 @@ import pytest
 
 from dac_core.errors import InputError
 from dac_core.registry.audit import Audit
-from dac_core.registry.received import choose_items
+from dac_core.registry.received import draw_blind
 from dac_core.reports.files import as_upload
 from dac_core.reports.read import Upload
 from dac_core.selective.running_interval import running_interval
@@ -33,7 +33,9 @@ def audit(review):
 
 
 def drawn(triaged, share, seed):
-    return [row for row, item in choose_items(triaged, audit_share=share, seed=seed).items() if item.kind == "audit"]
+    audited, decoys = draw_blind(triaged.scored, triaged.auto_coded, triaged.set_aside, share=share, seed=seed)
+    assert len(decoys) <= len(audited)
+    return [row for row in audited if not triaged.set_aside[row]]
 
 
 def test_the_queue_holds_what_the_policy_held(triaged, tumors):
@@ -50,7 +52,7 @@ def test_the_audit_is_the_asked_share_of_the_automatic_reports_and_one_a_patient
     assert abs(len(audited) - 0.05 * automatic.sum()) < 1
     assert automatic[audited].all()
     assert triaged.scored.reports["patient_id"][drawn(triaged, 1, 0)].is_unique
-    assert not any(item.blind for item in choose_items(triaged, audit_share=0, seed=0).values())
+    assert drawn(triaged, 0, 0) == []
 
 
 def test_the_audit_favours_no_confidence_no_quiet_night_and_no_place_in_the_queue(study, triaged, pool):

@@ -18,7 +18,6 @@ from dac_core.workflows.export import CSV, XLSX, XML
 from dac_core.workflows.review import Review
 
 _FORMATS = {XML: "NAACCR XML", CSV: "CSV", XLSX: "Excel"}
-_MADE = "review-export-made"
 
 _button = partial(st.download_button, on_click="ignore", icon=":material/download:")
 
@@ -31,7 +30,7 @@ def export_panel(review: Review) -> str:
         with showing_errors():
             _new_export(review)
             _earlier_exports(review)
-        _copies(review)
+        _report_tables(review)
     with right:
         counts = pd.DataFrame(statuses.most_common(), columns=["Status", "Tumors"])
         st.dataframe(counts, hide_index=True)
@@ -78,17 +77,12 @@ def _title(number: int, made: LoggedExport) -> str:
     return f"{number}: {local_time(made.time)}, {what}, {counted(made.records, 'tumor')}, {_FORMATS[made.ending]}"
 
 
-def _copies(review: Review) -> None:
+def _report_tables(review: Review) -> None:
     """Each file has a button of its own: a download doesn't wait for a switch beside it to reach the server."""
-    st.subheader("For yourself", anchor=False)
-    st.caption("These don't count as exports. `dac train` takes the reports back, and ignores their automatic codes.")
-    tables: dict[str, Callable[[], pd.DataFrame]] = {
-        "Tumors": lambda: export.plan_export(review.study, CSV).table,
-        "Reports": review.report_table,
-        "Reports with patient text": partial(review.report_table, text=True),
-    }
-    for title, table in tables.items():
-        _table_buttons(title, table)
+    st.subheader("A row for each report", anchor=False)
+    st.caption("`dac train` takes these tables back, and ignores their automatic codes.")
+    for title, text in (("Reports", False), ("Reports with patient text", True)):
+        _table_buttons(title, partial(review.report_table, text=text))
 
 
 def _table_buttons(title: str, table: Callable[[], pd.DataFrame]) -> None:
