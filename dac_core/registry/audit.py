@@ -6,18 +6,21 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from dac_core.registry.log import CODED, CONFLICT, NEEDS_RECORDS, conclusion_of
+from dac_core.registry.primaries import site_of
 from dac_core.registry.received import Received
 from dac_core.reports.codes import NOT_REPORTABLE
+from dac_core.reports.coding_rules import Rules, counts_as
 from dac_core.selective.rates import Rate
 from dac_core.selective.running_interval import running_interval
 
 
 class Audited(NamedTuple):
-    """What one audit measures. Another model or policy has another accuracy, so its audit starts afresh."""
+    """What one audit measures. Another model, policy or coding rule has another accuracy, and starts afresh."""
 
     model: str
     policy: str
     tasks: tuple[str, ...]  # none for the reports that were set aside
+    rules: Rules
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,8 @@ def audits_of(drawn: Iterable[Received]) -> dict[Audited, Audit]:
     verdicts: dict[Audited, dict[object, str]] = {}
     for report in sorted(drawn, key=lambda report: (report.queue.created, report.row)):
         if report.current or report.blind_history.entries:
-            audited = Audited(report.queue.model, report.queue.policy, () if report.set_aside else report.required)
+            queue = report.queue
+            audited = Audited(queue.model, queue.policy, () if report.set_aside else report.required, queue.rules)
             verdicts[audited] = verdicts.pop(audited, {})
             verdicts[audited].setdefault(report.patient_key or report.row, _verdict(report))
     return {audited: Audit(**Counter(verdicts[audited].values())) for audited in reversed(verdicts)}
@@ -62,5 +66,7 @@ def _verdict(report: Received) -> str:
         return "unresolved"
     if report.set_aside:
         return "right" if decided.status == NOT_REPORTABLE else "wrong"
-    agrees = all(report.codes.get(task) == decided.codes.get(task) for task in report.required)
+    site, rules = site_of(decided.codes), report.queue.rules
+    given = {task: counts_as(rules, site, task).get(code, code) for task, code in decided.codes.items()}
+    agrees = all(report.codes.get(task) == given.get(task) for task in report.required)
     return "right" if agrees and decided.status == CODED and not decided.further else "wrong"

@@ -19,7 +19,7 @@ _CELL_CHARACTERS = 32_000
 _REPORT_CELLS = (*IDENTITY_COLUMNS, "year", "unreadable")
 _OF_REPORTS = ("specimen_dates", "report_labs")
 _NAMING = ("patient_id", "patient_issuer", "patient_id_type", "tumor_id")
-_PROVENANCE = ("uncertified_fields", "model", "policy", "reviewed_by", "reviewed_at", "review_note")
+_PROVENANCE = ("uncertified_fields", "model", "policy", "coding_rules", "reviewed_by", "reviewed_at", "review_note")
 
 
 def tumor_columns(tasks: Sequence[str]) -> list[str]:
@@ -139,6 +139,7 @@ def _provenance(tumor: Tumor) -> dict[str, str]:
         "uncertified_fields": ", ".join(uncertified),
         "model": _joined(report.queue.model for report in tumor.cited),
         "policy": _joined(report.queue.policy for report in tumor.cited),
+        "coding_rules": _joined(str(rule) for report in tumor.cited for rule in report.queue.rules),
         "reviewed_by": _joined(entry.reviewer for entry in entries),
         "reviewed_at": max((entry.time.isoformat() for entry in entries), default=""),
         "review_note": _joined(entry.decision.note for entry in entries),

@@ -13,6 +13,7 @@ import pandas as pd
 from dac_core.registry.log import UNTOUCHED, Conclusion, History, conclusion_of
 from dac_core.registry.primaries import Codes, Days, is_definite
 from dac_core.reports.codes import NOT_REPORTABLE
+from dac_core.reports.coding_rules import Rules
 from dac_core.reports.columns import SPECIMEN_DATE
 from dac_core.reports.dates import iso_date
 from dac_core.reports.identity import IDENTITY_COLUMNS, column, patient_keys, tumor_keys
@@ -39,6 +40,7 @@ class Queue:
     audit_share: float
     seed: int
     created: datetime
+    rules: Rules = ()  # the coding rules of its night
 
 
 @dataclass(frozen=True, kw_only=True)

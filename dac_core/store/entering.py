@@ -61,7 +61,7 @@ def new_queue(study: StudyFolder, batch: str, *, audit_share: float, seed: int |
     check_audit_share(audit_share)
     model, seed = study.model, secrets.randbits(32) if seed is None else seed
     policy = study.policies.find().name
-    return Queue(secrets.token_hex(8), batch, model.name, model.sha256, policy, audit_share, seed, now())
+    return Queue(secrets.token_hex(8), batch, model.name, model.sha256, policy, audit_share, seed, now(), study.rules)
 
 
 def check_audit_share(share: float) -> None:

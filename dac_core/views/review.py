@@ -11,6 +11,7 @@ from dac_core.registry.primaries import Codes
 from dac_core.registry.received import Received, label_doubts
 from dac_core.registry.tumors import Tumor
 from dac_core.registry.worksheets import ImportSummary
+from dac_core.reports.coding_rules import written
 from dac_core.reports.names import CodeNames
 from dac_core.triage.outcomes import Triage
 from dac_core.triage.policy import OWN_POLICY
@@ -132,6 +133,7 @@ def audit_table(audits: Mapping[Audited, Audit]) -> pd.DataFrame:
             "95% interval": " to ".join(map(percent, audit.interval)) if audit.accuracy.total else "–",
             "Model": audited.model,
             "Policy": audited.policy,
+            "Coding rules": written(audited.rules),
         }
         for audited, audit in audits.items()
     ]

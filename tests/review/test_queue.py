@@ -177,3 +177,15 @@ def test_what_is_not_reportable_is_set_aside_and_audited_and_a_person_can_overru
     for tumor in (aside, drawn):
         review.record(tumor.shown, "R", "coded", {"site": "C50", "histology": "9020"})
     assert (exported(), audit(review)) == ([[name, "reviewed", "9020"] for name in "AB"], Audit(wrong=1))
+
+
+def test_each_night_keeps_its_coding_rules_for_the_export_and_the_audit(study, night, exported, dac, text_of):
+    study.policies.activate("model")
+    night(("A", "P", text_of("C61 8140")), audit=1)
+    assert dac("rules", study.path, "--add", "C61:8550=8140")[0] == 0
+    night(("B", "Q", text_of("C61 8140")), audit=1)
+    assert exported(columns=["coding_rules"]) == [[""], ["C61:8550=8140"]]
+    review = Review(StudyFolder(study.path))
+    for [tumor] in map(review.find, "AB"):
+        review.record(tumor.shown, "R", "coded", {**tumor.codes, "histology": "8550"})
+    assert list(review.audits().values()) == [Audit(right=1), Audit(wrong=1)]
