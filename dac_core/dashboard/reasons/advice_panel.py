@@ -21,7 +21,7 @@ from dac_core.workflows.advice import Outlook, advise_study, change_rules
 from dac_core.workflows.certify import active_batches, certify_study
 
 _RESULT = "advice-result"
-_SHOWN_AT_FIRST = 3
+_SHOWN_AT_FIRST = 4
 
 
 def show_advice(view: View) -> None:
@@ -40,7 +40,7 @@ def show_advice(view: View) -> None:
         for place, (advice, row) in enumerate(zip(outlook.advice, table.to_dict("records"), strict=True)):
             if place == _SHOWN_AT_FIRST:
                 rest = st.expander(f"{len(table) - place} more")
-            gain, said, buttons = (rest or st).columns([2, 8, 3], vertical_alignment="center")
+            gain, said, buttons = (rest or st).columns([3, 17, 4], vertical_alignment="center")
             gain.markdown(f"**+{percent(advice.freed, 0)}**, to {percent(advice.forecast.coded, 0)}")
             said.markdown(f"{plain(row['action'])}. :gray[{plain(row['gives_up'])}]")
             with buttons.container(horizontal=True, horizontal_alignment="right", gap="small"):
