@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import lru_cache
 from heapq import nlargest
+from itertools import chain
 from operator import itemgetter
 
 import pandas as pd
@@ -28,6 +29,7 @@ from dac_core.store.entering import reading_register, study_of, texts_of, writin
 from dac_core.store.register import Register
 from dac_core.store.study import StudyFolder
 from dac_core.triage.outcomes import Triage, triage
+from dac_core.triage.shortlists import shortlists
 from dac_core.views.screen import stated_codes
 
 Suggestions = dict[str, list[tuple[str, float]]]
@@ -89,7 +91,7 @@ class Review:
     def texts(self, reports: Sequence[Received]) -> pd.Series:
         return texts_of(self.study, reports)
 
-    def suggestions(self, tumor: Tumor) -> Suggestions:
+    def suggestions(self, tumor: Tumor, most: int = 3) -> Suggestions:
         """Each task's best codes in any of its reports, with their confidences, but for guesses that mean nothing."""
         best: dict[str, dict[str, float]] = {}
         for report in () if tumor.is_blind else tumor.cited:
@@ -97,7 +99,20 @@ class Review:
             for task in report.guess:
                 known = best.setdefault(task, {})
                 known |= {code: max(share, known.get(code, 0)) for code, share in suggestions(table, report.row, task)}
-        return {task: nlargest(SUGGESTIONS, shares.items(), key=itemgetter(1)) for task, shares in best.items()}
+        return {task: nlargest(most, shares.items(), key=itemgetter(1)) for task, shares in best.items()}
+
+    def shortlists(self, tumor: Tumor) -> Suggestions:
+        """For a tumor whose reports are all held, the few codes among which each task's right one is likely to lie."""
+        triaged = [self.triaged(tumor, report) for report in tumor.cited]
+        if tumor.seen or not all(report.held and report.current for report in tumor.cited):
+            return {}
+        ranked, lists = self.suggestions(tumor, SUGGESTIONS), {}
+        for task in self.codebook.tasks:
+            each = [shortlists(one, task)[0] if one else [] for one in triaged]
+            if all(each):
+                shares = dict(ranked.get(task, ()))
+                lists[task] = [(code, shares.get(code, 0)) for code in dict.fromkeys(chain.from_iterable(each))]
+        return lists
 
     def triaged(self, tumor: Tumor, report: Received) -> Triage | None:
         """By the model and the policy that coded a report, of it alone."""

@@ -216,11 +216,23 @@ def test_a_tumor_whose_report_is_gone_is_withdrawn_by_default(
     assert [one for one in records if one[1] != "withdrawn"] == [["Q", "automatic"]] * (patient == "Q")
 
 
+def test_a_short_list_is_offered_or_filled_in_but_never_on_a_blind_tumor(review, tumors, open_page, monkeypatch):
+    lists = {"site": ["C73"], "histology": ["8260", "8340"]}
+    monkeypatch.setattr("dac_core.workflows.review.shortlists", lambda _, task: [lists.get(task, [])])
+    app = go_to(open_page(review.study), tumors("held")[0].shown.report_id)
+    assert form(app)["codes"]["site"] == "C73"
+    assert [code for code, _ in field(app, "histology")["suggestions"][:2]] == ["8260", "8340"]
+    assert [one["task"] for one in form(app)["fields"] if one["inQuestion"]] == ["histology"]
+    go_to(app, tumors("decoy")[0].shown.report_id)
+    assert (form(app)["codes"], field(app, "histology")["suggestions"]) == ({}, [])
+
+
 def test_the_cards_show_each_reports_side_and_a_tumor_can_be_given_a_second_primary(study, night, exported, open_page):
     text = "FINAL DIAGNOSIS: {} breast, lumpectomy: invasive ductal carcinoma."
     night(("A", "P", text.format("Left")), ("B", "P", text.format("Right")))
     app = open_page(study)
     assert all(said in words(app) for said in ("Report A", "Report B", "laterality 2 Left", "laterality 1 Right"))
+    assert "laterality" not in form(app)["codes"]
     breast = {"site": "C50", "subsite": "C50.9", "histology": "8500"}
     assert form(send(app, "another primary", **breast, laterality="2"))["codes"] == {}
     send(app, **breast, laterality="1")

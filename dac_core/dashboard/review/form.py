@@ -14,7 +14,6 @@ from typing import Any
 import streamlit as st
 from pydantic import BaseModel
 
-from dac_core.models.scoring import SUGGESTIONS
 from dac_core.registry import log
 from dac_core.registry.coding import Codebook, Shown
 from dac_core.registry.log import CODED, NEEDS_RECORDS, SEVERAL_PRIMARIES, WITHDRAWN
@@ -114,7 +113,7 @@ def _guidance(opened: OpenTumor, task: str, ranked: list[tuple[str, float]], sta
         return {"remark": "disputed", "suggestions": list(rivals.items()), "inQuestion": True}
     chips = [(code, percent(share, 0) if share else "") for code, share in listed or ranked]
     if stated and stated not in dict(chips):
-        chips = [*chips[: len(listed) or SUGGESTIONS - 1], (stated, "in the text")]
+        chips = [*(chips if listed else chips[:2]), (stated, "in the text")]
     elif stated and stated != chips[0][0]:
         chips = [(code, "in the text" if code == stated else remark) for code, remark in chips]
     required = task in tumor.shown.required

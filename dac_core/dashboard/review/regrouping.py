@@ -38,4 +38,3 @@ def split_or_merge(session: ReviewSession, opened: OpenTumor) -> None:
             if st.button(f"Merge with {title}", key=f"review-merge-{token}-{other.shown.rows}"):
                 session.merge(opened, other)
                 st.rerun()
-    st.caption("Reports are gathered by tumor id, or else by IARC's 2004 rules, not SEER's Solid Tumor Rules.")

@@ -35,7 +35,7 @@ class ReviewSession:
 
         The form starts with the last of ``primaries``, and the others count as coded already.
         """
-        shortlists: dict[str, list[tuple[str, float]]] = {}
+        shortlists = self.review.shortlists(tumor)
         certain = {task: codes[0][0] for task, codes in shortlists.items() if len(codes) == 1}
         *earlier, codes = primaries or _starting_codes(tumor, certain)
         entries = [entry.id for report in tumor.reports for entry in report.history.entries]
@@ -139,6 +139,8 @@ def _starting_codes(tumor: Tumor, certain: Codes) -> Sequence[Codes]:
         given = (pair for entry in tumor.seen for pair in entry.decision.codes.items())
         return [{task: code for task, code in given if task not in differences(tumor.seen)}]
     codes = decided.codes if decided and tumor.is_blind else completed({}, {**tumor.shown.offer, **certain})
+    if not decided and len({report.best_codes.get("laterality") for report in tumor.cited} - {None}) > 1:
+        codes = {task: code for task, code in codes.items() if task != "laterality"}  # The reviewer picks a side.
     return [codes, *(decided.further if decided else ())]
 
 
