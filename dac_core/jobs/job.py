@@ -17,10 +17,9 @@ from filelock import FileLock, Timeout
 from pydantic import BaseModel, ValidationError
 
 from dac_core.errors import StudyError
-from dac_core.files import OWNER_ONLY_FILE, make_private_folder, write_table, write_text
+from dac_core.files import OWNER_ONLY_FILE, clear_abandoned_drafts, make_private_folder, write_table, write_text
 from dac_core.locations import home
 from dac_core.models.cnn.settings import Settings
-from dac_core.store.lifecycle import clear_abandoned_studies
 
 SECONDS_TO_START = 60
 _KILLED = "The job was stopped before it finished. The computer may have been shut down, or run out of memory."
@@ -203,7 +202,7 @@ class Job:
         if self.request().training is None:
             return
         self.reports_file.unlink(missing_ok=True)
-        clear_abandoned_studies(self.study)
+        clear_abandoned_drafts(self.study.resolve().parent)
 
 
 def all_jobs() -> list[Job]:

@@ -10,8 +10,9 @@ from filelock import FileLock, Timeout
 from sqlalchemy import inspect
 
 from dac_core.errors import StudyError, WriteError
-from dac_core.files import OWNER_ONLY_FILE, clear_abandoned_drafts, drafting, make_private_folder, move, replacing
+from dac_core.files import OWNER_ONLY_FILE, drafting, make_private_folder, move, replacing
 from dac_core.store.code_names import CODE_NAMES
+from dac_core.store.coding_rules import CODING_RULES
 from dac_core.store.concepts import CONCEPTS
 from dac_core.store.database import DATABASE, Database, create_database
 from dac_core.store.diagnoses import SCREEN, TERMS
@@ -21,7 +22,7 @@ from dac_core.store.tables import policies, review_log
 
 _FOLDERS = ("models", "reports", "predictions", "explanations", "comparisons", "cache")
 # These hold for any model, so they pass from a study to the one that replaces it.
-_USERS_SETTINGS = (CODE_NAMES, CONCEPTS, SCREEN, TERMS, "coding_rules.json")
+_USERS_SETTINGS = (CODE_NAMES, CONCEPTS, SCREEN, TERMS, CODING_RULES)
 _MADE_BY_A_STUDY = {MANIFEST, DATABASE, *_USERS_SETTINGS, *_FOLDERS}
 
 
@@ -75,11 +76,6 @@ def explaining_alone(study: Path) -> Iterator[None]:
         except Timeout:
             raise StudyError(f"Another job is already explaining {study}. Wait for it, or stop it.") from None
         yield
-
-
-def clear_abandoned_studies(out: Path) -> None:
-    """Those that a killed training left beside ``out``."""
-    clear_abandoned_drafts(out.resolve().parent)
 
 
 @contextmanager

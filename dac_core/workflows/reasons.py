@@ -1,18 +1,17 @@
 """Finding the main reason of each report that is held, or answered wrongly."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 
 import pandas as pd
 
-from dac_core.diagnosis.summary import SUMMARY_COLUMNS
 from dac_core.progress import Progress, silent
 from dac_core.reasons.abstentions import Subject, browsing_sites
 from dac_core.reasons.causes.main_reason import Reasoner
 from dac_core.reasons.causes.precedents import Precedents, stated_codes, wordings
-from dac_core.reasons.causes.reason_table import Evidence, no_reasons, reason_table
+from dac_core.reasons.causes.reason_table import no_reasons, reason_table, stated_in
 from dac_core.reasons.concepts import Concept
 from dac_core.reasons.rule_proposals import propose_rules
 from dac_core.reports.coding_rules import recode
@@ -20,6 +19,7 @@ from dac_core.reports.identity import column
 from dac_core.reports.label_sources import AUTOMATIC, source_of
 from dac_core.reports.sites import sites_of
 from dac_core.selective.rates import Rate
+from dac_core.store.cache import rows_in
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
 from dac_core.triage.outcomes import Triage, triage
@@ -31,6 +31,7 @@ MOST_PRECEDENTS = 20_000
 MOST_TESTED_FOR_A_VIEW = 2000
 
 Wanted = Mapping[str, pd.Index]  # for each task, the rows whose reasons are sought
+Test = Callable[[pd.Index, Sequence[Concept]], pd.DataFrame]  # gives the trials of some rows
 
 
 def rows_needing_reasons(triaged: Triage, task: str, subject: Subject = "abstained") -> pd.Index:
@@ -57,23 +58,15 @@ class ReasonFinder:
         progress: Progress = silent,
     ) -> dict[str, pd.DataFrame]:
         """For each task, the ``reason_table`` of some of a batch's ``rows_needing_reasons``."""
-        rows, concepts = _all_of(wanted), self.study.concepts.load()
-        if rows.empty:
-            return dict.fromkeys(wanted, no_reasons())
-        trials = self._trials.of_stored(batch, rows, concepts, progress)
-        self._tested = self._tested | set(rows.tolist())
-        evidence = Evidence(_stated(triaged, rows), trials)
-        return self._tables(triaged, wanted, evidence, subject, concepts)
+        tables = self._tables(triaged, wanted, subject, partial(self._trials.of_stored, batch, progress=progress))
+        self._tested = self._tested.union(*wanted.values())
+        return tables
 
     def of_texts(
         self, texts: pd.Series, triaged: Triage, wanted: Wanted, subject: Subject = "abstained"
     ) -> dict[str, pd.DataFrame]:
         """The same for reports that are not in the study. Nothing of them is kept."""
-        rows, concepts = _all_of(wanted), self.study.concepts.load()
-        if rows.empty:
-            return dict.fromkeys(wanted, no_reasons())
-        trials = self._trials.of_texts(texts, rows, triaged.scored, concepts)
-        return self._tables(triaged, wanted, Evidence(_stated(triaged, rows), trials), subject, concepts)
+        return self._tables(triaged, wanted, subject, partial(self._trials.of_texts, texts, triaged.scored))
 
     def affordable(self, batch: str, rows: pd.Index) -> pd.Index:
         """All of the rows, unless a person would wait too long for them. Then a random part, which sliders keep."""
@@ -83,7 +76,7 @@ class ReasonFinder:
 
     def untested(self, batch: str, rows: pd.Index) -> pd.Index:
         """In random order. What this finder has tested counts, even if the cache could not be written."""
-        return _shuffled(rows[~rows.isin(self._trials.tested_rows(batch)) & ~rows.isin(self._tested)])
+        return _shuffled(rows[~rows.isin(rows_in(self._trials.file(batch))) & ~rows.isin(self._tested)])
 
     def _precedents(self, task: str) -> Precedents:
         """The first training's reports, with the labels that people gave them, under the coding rules."""
@@ -96,45 +89,35 @@ class ReasonFinder:
             report_id=reports["report_id"], lab=column(reports, "registry"), site=sites_of(labels)
         )
         table = recode(table, tuple(replace(rule, task=f"stated_{rule.task}") for rule in rules), table["site"])
-        counts = Counter(recode(study.training_labels, rules)[task])
-        return Precedents(table.assign(code=recode(labels, rules)[task]), task, counts)
+        return Precedents(table.assign(code=recode(labels, rules)[task]), task, Counter(study.training_labels[task]))
 
-    def _tables(
-        self, triaged: Triage, wanted: Wanted, evidence: Evidence, subject: Subject, concepts: Sequence[Concept]
-    ) -> dict[str, pd.DataFrame]:
-        study, policy = self.study, triaged.policy
+    def _tables(self, triaged: Triage, wanted: Wanted, subject: Subject, test: Test) -> dict[str, pd.DataFrame]:
+        study, policy, concepts = self.study, triaged.policy, self.study.concepts.load()
         tables = dict.fromkeys(wanted, no_reasons())
+        if not any(map(len, wanted.values())):
+            return tables
+        trials = test(pd.Index(sorted(set[int]().union(*wanted.values()))), concepts)
         for task, rows in wanted.items():
             if len(rows):
                 proposed, record = partial(self.proposed_rules, task), cache(partial(self._when_agreed, policy, task))
                 precedents, is_read = self.precedents(task), study.diagnoses.is_on
                 reasoner = Reasoner(task, study.names, precedents, is_read, policy.certified, proposed, record)
-                tables[task] = reason_table(reasoner, triaged, evidence.of(rows), subject, concepts)
+                tables[task] = reason_table(reasoner, triaged, rows, trials, subject, concepts)
         return tables
 
     def _when_agreed(self, policy: Policy, task: str) -> Rate:
         """On the held-out reports that the model doubts, though their text gives its code in an undisputed wording."""
         triaged, precedents = triage(self.study.explorable(), policy), self.precedents(task)
         scored = triaged.scored
-        stated = _stated(triaged, scored.reports.index[triaged.doubted[task] & scored.labelled[task]])
+        stated = stated_in(triaged, scored.reports.index[triaged.doubted[task] & scored.labelled[task]])
         agreed = stated[stated_codes(stated, task) == scored.scores.predicted[task].loc[stated.index]]
         worded = wordings(agreed.assign(site=browsing_sites(scored).loc[agreed.index]), task)
         right = scored.correct[task].loc[agreed.index[[not precedents.is_disputed(wording) for wording in worded]]]
         return Rate(int(right.sum()), len(right))
 
 
-def _stated(triaged: Triage, rows: pd.Index) -> pd.DataFrame:
-    stated = triaged.scored.stated
-    return pd.DataFrame("", index=rows, columns=SUMMARY_COLUMNS, dtype=str) if stated is None else stated.loc[rows]
-
-
 def _shuffled(rows: pd.Index) -> pd.Index:
     return rows[pd.util.hash_array(rows.to_numpy()).argsort()]
-
-
-def _all_of(wanted: Wanted) -> pd.Index:
-    rows: pd.Index = pd.Index(sorted({row for rows in wanted.values() for row in rows}), dtype="int64")
-    return rows
 
 
 def list_reasons(

@@ -10,8 +10,7 @@ from dac_core.models.tokens import Vocabulary
 from dac_core.reasons.causes import trials
 from dac_core.reasons.causes.labelling import most_instructive
 from dac_core.reasons.causes.misreading import Mender
-from dac_core.reasons.causes.search import ClueFinder
-from dac_core.reasons.causes.templates import Template
+from dac_core.reasons.causes.search import ClueFinder, standard_runs
 from dac_core.reports.names import CodeNames
 
 WORDS = "the and with carcinoma adenocarcinoma endometrioid squamous cell lung ureter margin negative received"
@@ -20,8 +19,8 @@ VOCABULARY = Vocabulary(tuple(WORDS.split()))
 LUNG = "A. Right lung, lobectomy: squamous cell carcinoma. Margins are negative."
 
 
-def edited(text, reason, template=None):
-    words, clues = ClueFinder(VOCABULARY, CodeNames.load()).find(text, template or Template())
+def edited(text, reason, template=()):
+    words, clues = ClueFinder(VOCABULARY, CodeNames.load()).find(text, template)
     return [" ".join(trials._applied(words, clue.edit)) for clue in clues if clue.reason == reason and clue.edit]
 
 
@@ -43,7 +42,7 @@ def test_slips_are_mended_and_other_unknown_words_are_left(misread, mended):
 
 
 def found(text, *codes):
-    return ClueFinder(VOCABULARY, CodeNames.load()).find(text, Template(), codes)[1]
+    return ClueFinder(VOCABULARY, CodeNames.load()).find(text, (), codes)[1]
 
 
 def test_a_slip_counts_only_where_the_tumor_is_stated():
@@ -65,7 +64,7 @@ def test_a_tumor_that_any_part_of_the_text_names_is_not_called_unstated(heading)
 
 
 def test_a_plain_report_has_nothing_to_test():
-    assert ClueFinder(VOCABULARY, CodeNames.load()).find(LUNG, Template())[1] == []
+    assert ClueFinder(VOCABULARY, CodeNames.load()).find(LUNG)[1] == []
 
 
 def test_each_of_two_tumors_is_taken_out_with_its_organ():
@@ -78,7 +77,7 @@ def test_each_of_two_tumors_is_taken_out_with_its_organ():
 
 def test_positive_nodes_do_not_make_one_lung_tumor_several_or_a_nodal_specimen():
     text = f"{LUNG} B. Lymph node, hilar, excision: metastatic squamous cell carcinoma."
-    clues = ClueFinder(VOCABULARY, CodeNames.load()).find(text, Template())[1]
+    clues = ClueFinder(VOCABULARY, CodeNames.load()).find(text)[1]
     assert {(clue.reason, clue.is_stated, bool(clue.edit)) for clue in clues} == {("lymph-node", False, True)}
 
 
@@ -89,7 +88,7 @@ def test_a_hedge_goes_alone_or_with_either_alternative():
 
 def test_a_labs_template_goes_and_the_diagnosis_stays():
     form = "Tissue bank checklist form two."
-    template = Template.of([VOCABULARY.split(f"{form} {number} {LUNG}") for number in range(5)])
+    template = standard_runs([VOCABULARY.split(f"{form} {number} {LUNG}") for number in range(5)])
     (left,) = edited(f"{form} Pleura puckered. {LUNG}", "unfamiliar-wording", template)
     assert "checklist" not in left
     assert "pleura puckered" in left

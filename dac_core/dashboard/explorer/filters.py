@@ -12,7 +12,7 @@ from dac_core.dashboard.common.view import View
 from dac_core.dashboard.reasons.focus import Focus, all_reasons, choose_task_and_site
 from dac_core.dashboard.reasons.words_panel import groups_on_screen
 from dac_core.models.tokens import Vocabulary
-from dac_core.reasons.causes.catalogue import REASONS, describe, reason_called
+from dac_core.reasons.causes.catalogue import REASONS, describe
 from dac_core.reasons.keywords import GROUPS, Search, parse_search
 from dac_core.views.flows import EVERY_REPORT, flow_of, rows_that_went
 from dac_core.views.outcomes import OUTCOME_TITLES
@@ -71,8 +71,7 @@ def _of_reason(view: View, rows: pd.Index, task: str, site: str, outcome: str) -
         return rows
     names = [*REASONS, *(concept.name for concept in view.study.concepts.load())]
     titles = {ANY: "Any"} | {name: describe(name).title for name in names}
-    bookmarked = reason_called(selection.recall("reason"))
-    reason = selection.choose("Reason", "reason", titles, default=bookmarked if bookmarked in titles else ANY)
+    reason = selection.choose("Reason", "reason", titles, default=ANY)
     if reason == ANY:
         return rows
     table = all_reasons(Focus(view, task, site, "wrong" if outcome == "wrong" else "abstained"))

@@ -74,12 +74,6 @@ REASONS = {
 }
 
 
-def reason_called(name: str) -> str:
-    """A built-in reason by its title too, present or former, as bookmarked addresses have it."""
-    titles = {described.title: reason for reason, described in REASONS.items()}
-    return (titles | {"Several sites": SEVERAL_TUMORS, "Too little text": NOT_STATED}).get(name, name)
-
-
 def describe(reason: str) -> Description:
     """Any other reason is one that the study's users have named."""
     own = Description(reason, "A reason that your registry has named.", "Follow your registry's rule for it")

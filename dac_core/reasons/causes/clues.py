@@ -8,9 +8,7 @@ from dac_core.diagnosis.layout import CONCLUDING
 from dac_core.diagnosis.results import Finding
 from dac_core.models.tokens import STOP_WORDS, split_words
 from dac_core.reasons.causes import catalogue
-from dac_core.reasons.causes.clue import Clue, removal
-from dac_core.reasons.causes.passages import Passages, best_named, quoted
-from dac_core.reasons.causes.term_words import diagnosis_words, organ_words
+from dac_core.reasons.causes.passages import Clue, Passages, best_named, diagnosis_words, organ_words, quoted, removal
 
 _SPREAD = re.compile(r"(?:micro|macro)?metasta\w+|mets")
 _ORIGIN = frozenset({"primary", "origin", "unknown"})

@@ -8,7 +8,7 @@ from rapidfuzz.process import extractOne
 
 from dac_core.diagnosis.vocabulary import is_real_word
 from dac_core.models.tokens import STOP_WORDS, Vocabulary
-from dac_core.reasons.causes.term_words import diagnosis_words
+from dac_core.reasons.causes.passages import diagnosis_words
 
 _COMMON_WORDS = 2500
 _SHORTEST_WITH_A_DIGIT, _SHORTEST = 4, 6  # A short run of letters may well be an abbreviation.

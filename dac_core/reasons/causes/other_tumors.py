@@ -8,9 +8,7 @@ from dac_core.diagnosis.layout import CONCLUDING
 from dac_core.diagnosis.results import Finding
 from dac_core.diagnosis.terms import usual_sites
 from dac_core.reasons.causes import catalogue
-from dac_core.reasons.causes.clue import Clue, removal
-from dac_core.reasons.causes.passages import Passages, best_named, quoted
-from dac_core.reasons.causes.term_words import organ_words
+from dac_core.reasons.causes.passages import Clue, Passages, best_named, organ_words, quoted, removal
 
 _ANOTHER = re.compile(r"second|separate|synchronous|another|additional(?:ly)?|incidental(?:ly)?")
 _SEVERAL_PRIMARIES = re.compile(

@@ -1,19 +1,59 @@
-"""A report as the words that a model reads, and the passages that they form."""
+"""What clues are made of: the words that bear on a diagnosis, a report's passages, and edits of them."""
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
 
 from dac_core.diagnosis.layout import CONCLUDING
 from dac_core.diagnosis.results import Diagnosis, Finding
-from dac_core.models.tokens import Vocabulary
-from dac_core.reasons.causes.term_words import NO_TYPE
+from dac_core.diagnosis.terms import organ_terms, tumor_terms
+from dac_core.models.tokens import STOP_WORDS, Vocabulary, split_words
 from dac_core.reports.names import CodeNames
+
+NO_TYPE = "8011"  # Up to here, a histology says no more than "carcinoma".
 
 _SENTENCE_END = re.compile(r"[.;!?](?=\s)|\n\s*\n|\n(?=\s*[^a-z\s])")
 # Scans often lose their punctuation.
 _LONGEST_REACH = 15
 _ADJECTIVES = 2
+
+
+@dataclass(frozen=True)
+class Clue:
+    """Without an edit it is an observation, which no test could add to."""
+
+    reason: str
+    finding: str  # a sentence on what the report says
+    span: tuple[int, int] = (0, 0)  # of the passage that shows it
+    change: str = ""  # the edit in words, as the subject of a sentence
+    edit: Mapping[int, str] = field(default_factory=dict)  # by position, the new word, or "" to remove it
+    is_stated: bool = False  # the report says so outright, and a modest effect is proof enough
+    task: str = ""  # if it bears on one alone
+    code: str = ""  # of that task, to which it points
+
+
+def removal(positions: Iterable[int]) -> dict[int, str]:
+    return dict.fromkeys(positions, "")
+
+
+@cache
+def organ_words() -> dict[str, frozenset[str]]:
+    """The sites that each word names by itself, as "renal" and "nephrectomy" do the kidney."""
+    sites = defaultdict(set)
+    for organ in organ_terms():
+        if organ.kind != "part" and len(words := split_words(organ.text)) == 1:
+            sites[words[0]].add(organ.subsite[:3])
+    return {word: frozenset(named) for word, named in sites.items()}
+
+
+@cache
+def diagnosis_words() -> frozenset[str]:
+    """Every word of a tumor's or an organ's name, and the sides."""
+    terms = [*(term.text for term in tumor_terms()), *(organ.text for organ in organ_terms()), "left right bilateral"]
+    return frozenset(word for word in split_words(" ".join(terms)) if len(word) > 3 and word not in STOP_WORDS)
 
 
 def best_named(findings: Sequence[Finding]) -> Finding:

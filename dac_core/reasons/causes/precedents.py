@@ -11,7 +11,7 @@ from functools import cached_property
 import pandas as pd
 
 from dac_core.diagnosis.families import sites_agree
-from dac_core.reasons.causes.term_words import NO_TYPE
+from dac_core.reasons.causes.passages import NO_TYPE
 from dac_core.reports.names import CodeNames
 
 FEW_REPORTS = 15  # to learn a code from

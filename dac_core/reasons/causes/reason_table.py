@@ -2,12 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
 from scipy.special import expit
 
+from dac_core.diagnosis.summary import SUMMARY_COLUMNS
 from dac_core.models.scoring import ranked_codes
 from dac_core.reasons.abstentions import Subject, browsing_sites
 from dac_core.reasons.causes import catalogue
@@ -19,18 +19,18 @@ from dac_core.triage.holds import Hold
 from dac_core.triage.outcomes import Triage
 
 _WEAKER = {"": 1, catalogue.CONFLICT: 2}  # than the other reasons of holds
+_CODES_TO_NAME = {
+    Hold.SITE_OUT_OF_SCOPE: ("site",),
+    Hold.SUBSITE_OUTSIDE_SITE: ("site", "subsite"),
+    Hold.FORBIDDEN_LATERALITY: ("site", "laterality"),
+}
 _ALL_STATED = {"site": "stated_sites", "histology": "stated_histologies"}
 
 
-@dataclass(frozen=True)
-class Evidence:
-    """What doesn't depend on a threshold, for the reports whose reasons are sought."""
-
-    summaries: pd.DataFrame  # the diagnosis reader's, by row; blank where it doesn't suit the study
-    trials: pd.DataFrame
-
-    def of(self, rows: pd.Index) -> "Evidence":
-        return Evidence(self.summaries.loc[rows], self.trials[self.trials["row"].isin(rows)])
+def stated_in(triaged: Triage, rows: pd.Index) -> pd.DataFrame:
+    """The diagnosis reader's summaries; blank where it doesn't suit the study."""
+    stated = triaged.scored.stated
+    return pd.DataFrame("", index=rows, columns=SUMMARY_COLUMNS, dtype=str) if stated is None else stated.loc[rows]
 
 
 def no_reasons() -> pd.DataFrame:
@@ -38,15 +38,19 @@ def no_reasons() -> pd.DataFrame:
 
 
 def reason_table(
-    reasoner: Reasoner, triaged: Triage, evidence: Evidence, subject: Subject, concepts: Sequence[Concept] = ()
+    reasoner: Reasoner,
+    triaged: Triage,
+    rows: pd.Index,
+    trials: pd.DataFrame,
+    subject: Subject,
+    concepts: Sequence[Concept],
 ) -> pd.DataFrame:
-    """A row for each report of ``evidence``, with the fields of a ``Reason``."""
-    rows = evidence.summaries.index
+    """With the fields of a ``Reason``. ``trials`` are those of ``rows`` at least."""
     why = reasoner.why_wrong if subject == "wrong" else reasoner.why_held
     word_counts = triaged.scored.reports["word_count"].loc[rows]
     reasons = [
         _as_named(why(facts), facts, words, concepts)
-        for facts, words in zip(_facts(reasoner, triaged, evidence, subject), word_counts, strict=True)
+        for facts, words in zip(_facts(reasoner, triaged, rows, trials, subject), word_counts, strict=True)
     ]
     table = pd.DataFrame(reasons, index=rows, columns=Reason._fields).astype(Reason.__annotations__)
     usual = table["reason"].map(lambda reason: catalogue.describe(reason).action).astype(str)
@@ -66,9 +70,9 @@ def _as_named(found: Reason, facts: Facts, words: int, concepts: Sequence[Concep
     return found
 
 
-def _facts(reasoner: Reasoner, triaged: Triage, evidence: Evidence, subject: Subject) -> list[Facts]:
-    task, scored, summaries = reasoner.task, triaged.scored, evidence.summaries
-    rows, sites = summaries.index, browsing_sites(scored).loc[summaries.index]
+def _facts(reasoner: Reasoner, triaged: Triage, rows: pd.Index, trials: pd.DataFrame, subject: Subject) -> list[Facts]:
+    task, scored = reasoner.task, triaged.scored
+    summaries, sites = stated_in(triaged, rows), browsing_sites(scored).loc[rows]
     codes, confidences = ranked_codes(scored.ranked.loc[rows], task)
     others = [
         {code: sure for code, sure in zip(its[1:], shares[1:], strict=True) if sure >= LEAST_WEIGHED}
@@ -77,9 +81,10 @@ def _facts(reasoner: Reasoner, triaged: Triage, evidence: Evidence, subject: Sub
     if subject == "wrong":
         others = [{truth: 1.0} for truth in scored.labels[task].loc[rows]]
     stated = stated_codes(summaries, task)
-    trials = evidence.trials[evidence.trials["task"].isin(("", task))]
+    trials = trials[trials["row"].isin(rows) & trials["task"].isin(("", task))]
     tested, observed = _tested(reasoner, triaged, trials, subject), _observed(trials)
-    (unanswerable, rules), cues = _of_holds(reasoner, triaged, evidence), _cues(trials, scored.scores.predicted[task])
+    cues = _cues(trials, scored.scores.predicted[task])
+    unanswerable, rules = _of_holds(reasoner, triaged, rows, trials)
     columns = zip(
         rows,
         codes[:, 0],
@@ -147,19 +152,16 @@ def _cues(trials: pd.DataFrame, best: pd.Series) -> dict[int, Reason]:
     return {clue.row: _found(clue, clue.finding) for clue in clues}
 
 
-def _of_holds(reasoner: Reasoner, triaged: Triage, evidence: Evidence) -> tuple[dict[int, Reason], dict[int, Reason]]:
+def _of_holds(reasoner: Reasoner, triaged: Triage, rows: pd.Index, trials: pd.DataFrame) -> list[dict[int, Reason]]:
     """By row: the reasons that leave no room for another, and those of other rules that hold the item."""
     task, codes = reasoner.task, triaged.scored.scores.predicted
-    rows, final, other = evidence.summaries.index, dict[int, Reason](), dict[int, Reason]()
-    misread = evidence.trials[evidence.trials["reason"] == catalogue.DAMAGED_TEXT]
-    misread = misread.drop_duplicates("row").set_index("row")
+    final, other = dict[int, Reason](), dict[int, Reason]()
+    misread = trials[trials["reason"] == catalogue.DAMAGED_TEXT].drop_duplicates("row").set_index("row")
     for row in rows[(triaged.held_by_rule_on([task]) | triaged.set_aside).loc[rows]]:
         holds = [held for held in triaged.holds_of(row, task) if held.hold != Hold.UNSURE]
         held = min(holds, key=lambda held: (held.hold != Hold.UNTRAINED, _WEAKER.get(held.meaning.reason, 0)))
-        about = (
-            ("site",) if held.hold == Hold.SITE_OUT_OF_SCOPE else () if held.meaning.evidence else held.meaning.tasks
-        )
-        given = "; ".join(reasoner.names.label(item, str(codes.at[row, item])) for item in about if item in codes)
+        named = [item for item in _CODES_TO_NAME.get(held.hold, ()) if item in codes]
+        given = "; ".join(reasoner.names.label(item, str(codes.at[row, item])) for item in named)
         said = f"{held.evidence} The model gives {given}." if given else held.evidence
         reason = Reason(held.meaning.reason, said, action=held.meaning.action)
         # A text that doesn't read like a report may be one that is badly misread.
@@ -167,4 +169,4 @@ def _of_holds(reasoner: Reasoner, triaged: Triage, evidence: Evidence) -> tuple[
             finding, start, end = misread.loc[row, ["finding", "start", "end"]]
             reason = Reason(catalogue.DAMAGED_TEXT, f"{held.evidence} {finding}", "", start, end)
         (final if held.meaning.final or held.hold == Hold.UNTRAINED else other)[row] = reason
-    return final, other
+    return [final, other]

@@ -1,25 +1,39 @@
 """Gathering all the clues of a report."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from dac_core.diagnosis.reader import read_diagnosis
 from dac_core.diagnosis.terms import TumorTerm
 from dac_core.diagnosis.vocabulary import is_real_word
 from dac_core.models.tokens import Vocabulary
 from dac_core.reasons.causes import catalogue, clues
-from dac_core.reasons.causes.clue import Clue, removal
 from dac_core.reasons.causes.misreading import Mender
 from dac_core.reasons.causes.other_tumors import other_tumors
-from dac_core.reasons.causes.passages import Passages, best_named, quoted
-from dac_core.reasons.causes.templates import Template
-from dac_core.reasons.causes.term_words import NO_TYPE
+from dac_core.reasons.causes.passages import NO_TYPE, Clue, Passages, best_named, quoted, removal
 from dac_core.reasons.concepts import Concept
 from dac_core.reports.names import CodeNames
 
 CLUES_VERSION = 2
 """Part of the name under which trials are cached. Raise it with any change to the clues or their controls."""
 
+LAB_SAMPLE = 40  # of a lab's reports, which are enough to tell its standard wording
+
 _BADLY_DAMAGED = 0.03  # the share of words that can be mended
+_RUN = 3  # words
+_FEWEST_SHARING, _LEAST_SHARE = 4, 0.3  # of a lab's reports
+
+Run = tuple[str, ...]
+
+
+def standard_runs(reports: Sequence[Sequence[str]]) -> set[Run]:
+    """The wording that one lab's reports share, from the words of some of them."""
+    counts = Counter(run for words in reports for run in set(_runs(words)))
+    return {run for run, count in counts.items() if count >= max(_FEWEST_SHARING, _LEAST_SHARE * len(reports))}
+
+
+def _runs(words: Sequence[str]) -> Iterator[Run]:
+    return zip(*(words[step:] for step in range(_RUN)), strict=False)
 
 
 class ClueFinder:
@@ -28,18 +42,19 @@ class ClueFinder:
         self._mender = Mender(vocabulary)
 
     def find(
-        self, text: str, template: Template, codes: Iterable[tuple[str, str]] = ()
+        self, text: str, standard: Collection[Run] = (), codes: Iterable[tuple[str, str]] = ()
     ) -> tuple[list[str], list[Clue]]:
         """The report's words, and its clues. ``codes`` are those that the model weighs, each after its task."""
         report = Passages(text, read_diagnosis(text, terms=self._terms), self._vocabulary, self._names)
         mends = self._mender.mends(report.words)
+        starts = [at for at, run in enumerate(_runs(report.words)) if run in standard]
         return report.words, [
             *clues.misread_words(report, mends),
             *other_tumors(report),
             *clues.spread(report),
             *clues.hedges(report),
             *(clue for task, code in codes for clue in clues.words_for_code(report, task, code)),
-            *clues.standard_wording(report, template.positions(report.words)),
+            *clues.standard_wording(report, (at + step for at in starts for step in range(_RUN))),
             *self._unreadable_diagnosis(report, mends),
             *_missing_diagnosis(report),
         ]

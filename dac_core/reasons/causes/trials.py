@@ -10,13 +10,13 @@ from scipy.special import logit
 
 from dac_core.models.cnn.classifier import Classifier
 from dac_core.models.protocol import scores_from_logits
-from dac_core.models.scoring import under_rules
-from dac_core.reasons.causes.clue import Clue, removal
-from dac_core.reasons.causes.term_words import diagnosis_words
+from dac_core.models.scoring import ranked_codes, under_rules
+from dac_core.reasons.causes.passages import Clue, diagnosis_words, removal
 from dac_core.reports.coding_rules import Rules
 from dac_core.selective.scores import Scores
 from dac_core.triage.outcomes import unsure_tasks
 from dac_core.triage.policy import Policy
+from dac_core.triage.scored import ScoredReports
 
 CONTROLS = 2
 LEAST_WEIGHED = 0.03  # the confidence from which a code is one that the model weighs
@@ -25,6 +25,7 @@ LEAST_WEIGHED = 0.03  # the confidence from which a code is one that the model w
 _LEAST_FALL = {True: (0.7, 0.8), False: (1.5, 3.0)}  # by whether the report states the cause outright
 # An edit that doesn't make the model answer must also take it this part of the way.
 _LEAST_PART = {True: 0.4, False: 0.7}
+_MOST_WEIGHED = 3
 _HARMLESS_WORDS = 300
 _SCORES = ("predicted", "confidence", "margin")
 _CLUE_COLUMNS = {
@@ -40,8 +41,17 @@ _CLUE_COLUMNS = {
 }
 
 
+def weighed_codes(scored: ScoredReports, rows: pd.Index) -> dict[int, list[tuple[str, str]]]:
+    """For each report, the codes that the model weighs, each after its task."""
+    weighed: dict[int, list[tuple[str, str]]] = {row: [] for row in rows}
+    for task in scored.tasks:
+        for row, codes, confidences in zip(rows, *ranked_codes(scored.ranked.loc[rows], task), strict=True):
+            weighed[row] += [(task, code) for code in codes[confidences >= LEAST_WEIGHED][:_MOST_WEIGHED]]
+    return weighed
+
+
 def run_trials(
-    classifier: Classifier, reports: Iterable[tuple[int, Sequence[str], Sequence[Clue]]], rules: Rules = ()
+    classifier: Classifier, reports: Iterable[tuple[int, tuple[list[str], list[Clue]]]], rules: Rules
 ) -> pd.DataFrame:
     """From each report's row, words and clues: a row a clue, with the scores after its edit and after each control.
 
@@ -50,7 +60,7 @@ def run_trials(
     vocabulary = classifier.vocabulary
     fillers = [word for word in vocabulary.words[:_HARMLESS_WORDS] if word not in diagnosis_words()] or ["?"]
     records, edited = [], []
-    for row, words, clues in reports:
+    for row, (words, clues) in reports:
         for clue in clues or [Clue("", "")]:
             change = clue.change if clue.edit else ""
             records.append((row, clue.reason, clue.finding, *clue.span, change, clue.is_stated, clue.task, clue.code))

@@ -85,6 +85,7 @@ def _migrate_into(copy: Path, study: Path) -> None:
     version = 1 if manifest["format_version"] == 1 else min(manifest["format_version"], _revision(database))
     create_database(copy, holding=None if version == 1 and database.is_lost else database)
     upgrade_files(study, copy, version)
+    Database(copy).compact()
 
 
 def _staged(study: Path, version: int) -> Path:

@@ -97,7 +97,7 @@ def _list_deliveries() -> None:
     )
     op.execute("DROP TABLE repeats")
     op.drop_index("ix_received_intake")
-    op.execute("ALTER TABLE received DROP COLUMN intake")
+    _drop_column("received", "intake")
 
 
 def _drop_built_in_word_lists(records: Path) -> None:
@@ -120,7 +120,8 @@ def _drop_the_held_out_queue() -> None:
         op.execute(f"DROP TRIGGER {table}_no_delete")
         op.execute(f"DELETE FROM {table} WHERE {condition}")
         make_append_only(table)
-    op.execute("ALTER TABLE review_worksheets DROP COLUMN queue")
+    _drop_column("review_worksheets", "queue")
+    make_append_only("review_worksheets")
     op.execute("DROP TABLE review_claims")  # A claim lasts for minutes.
     op.execute("CREATE TABLE review_claims (row INTEGER NOT NULL, reviewer TEXT NOT NULL, until TEXT NOT NULL)")
     op.execute("ALTER TABLE tumors RENAME COLUMN lot TO shuffle")
@@ -134,7 +135,13 @@ def _drop_the_held_out_queue() -> None:
         op.create_index(name, "tumors", columns)
     for table in ("received", "tumors"):
         op.execute(f"DELETE FROM {table} WHERE held_out")
-        op.execute(f"ALTER TABLE {table} DROP COLUMN held_out")
+        _drop_column(table, "held_out")
+
+
+def _drop_column(table: str, column: str) -> None:
+    """By copying the table, which loses its triggers: SQLite can drop a column only from version 3.35."""
+    with op.batch_alter_table(table) as copy:
+        copy.drop_column(column)
 
 
 def _note_first_reports() -> None:
