@@ -29,7 +29,7 @@ def test_its_model_still_gives_the_stored_scores(study):
     table = dac_core.open_study(study.path).predict(study.texts("training", stored.predicted.index.tolist()))
     assert len(table) == 64
     for task in ("site", "laterality"):
-        assert table[task].tolist() == stored.predicted[task].tolist()
+        assert table[f"{task}_suggested"].tolist() == stored.predicted[task].tolist()
         assert table[f"{task}_confidence"].tolist() == pytest.approx(stored.confidence[task].tolist(), abs=1e-5)
 
 
@@ -56,7 +56,7 @@ def test_its_policy_reviews_and_concepts_are_there(study):
         ("site",),
         pytest.approx(-5.0629, abs=1e-4),
     )
-    assert len(study.policies.distinct_tries()) == 1
+    assert len(study.policies.distinct_tries()) == len(study.manifest.models)
     reviewed = Review(study).report_table().query("site_source == 'reviewed'")
     assert reviewed[["report_id", "site", "reviewed_by"]].to_numpy().tolist() == [["breast", "C50", "Reviewer A"]]
     assert study.concepts.load() == ()  # It had only the word lists that were once built in.
