@@ -16,7 +16,7 @@ with st.container(horizontal=True, gap="large"):
 warn_if_void(view)
 
 summary.where_reports_go(view)
-left, right = st.columns([6, 5], gap="large")
+left, right = st.columns(2, gap="large")
 with left:
     summary.curve(view)
 with right:

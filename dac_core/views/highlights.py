@@ -13,7 +13,7 @@ from markupsafe import Markup, escape
 from dac_core.explain.explanation import Explanation
 from dac_core.models.tokens import word_spans
 from dac_core.views import colours, html
-from dac_core.views.words import axis_label, listed
+from dac_core.views.words import axis_label, listed, percent
 
 _HEADINGS = (
     r"(?:final |pathologic(?:al)? |clinical |pre-?operative |post-?operative |frozen section )?diagnos[ie]s"
@@ -165,7 +165,7 @@ def summary(text: str, explanation: Explanation, output_name: str) -> str:
 def provenance(explanation: Explanation, name: str) -> str:
     """As Markdown, which ``name`` must be too."""
     subject = {"abstain": "Probability of abstaining", "confidence": "Confidence"}.get(explanation.output)
-    probability = f"{subject or f'Probability of {name}'}: **{explanation.probability:.1%}**"
+    probability = f"{subject or f'Probability of {name}'}: **{percent(explanation.probability)}**"
     if subject is None:
         probability += ", with abstaining as one of the choices. Its confidence leaves abstaining out, so can be higher"
     words = explanation.words

@@ -50,9 +50,9 @@ def worse_outside(evaluation: Evaluation) -> str:
             performance(evaluation.triaged[name], tasks).retained_accuracy for name in ("test", "external")
         )
         if external.interval[1] < test.value:
-            alone = "" if tasks == evaluation.policy.tasks else " alone, as on the curve,"
+            alone = "" if tasks == evaluation.policy.tasks else " alone, as on the curve"
             return (
-                f"For {listed(tasks)}{alone} accuracy is clearly lower at labs or in years that the model never saw: "
+                f"For {listed(tasks)}{alone}, accuracy is clearly lower at labs or in years that the model never saw: "
                 f"{percent(external.value)} ({fraction(external)}), against {percent(test.value)} ({fraction(test)}) "
                 "on the test reports. Check it on labelled reports of your own before you rely on it."
             )

@@ -55,7 +55,7 @@ def choose_report(rows: pd.Index, listing: Callable[[pd.Index], pd.DataFrame], *
         selection_mode=["single-row", "single-cell", "single-column"],
         selection_default={"selection": {"rows": [position - start]}},
         hide_index=True,
-        height=min(len(page), 5) * 35 + 38,
+        height=min(len(page), 5) * 33 + 36,
         column_config=columns,
     )
     with st.container(horizontal=True, vertical_alignment="center"):

@@ -60,7 +60,7 @@ def _offer_certifying(study: StudyFolder, offers: list[Forecast]) -> None:
             offer.goal
             for offer in offers
             if st.button(
-                plain(f"Certify {listed(offer.goal.tasks)}: about {percent(offer.coded, 0)}"),
+                plain(f"Certify {listed(offer.goal.tasks)}: about {percent(offer.coded, 0)} coded"),
                 type="primary" if offer is offers[0] else "secondary",
             )
         ]
@@ -86,7 +86,7 @@ def curve(view: View) -> None:
 
 
 def where_reports_go(view: View) -> None:
-    if view.flowing is None:
+    if view.flowing is None or not len(view.flowing[1].scored):
         return
     whose, triaged = view.flowing
     st.subheader("Where the reports go", anchor=False)
