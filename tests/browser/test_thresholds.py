@@ -61,3 +61,8 @@ def test_a_meeting_report_with_patient_text_has_its_own_button_and_name(dashboar
     page.get_by_role("button", name="Report for a meeting").click()
     assert made("it with patient text") == ("synthetic-report-with-patient-text.html", True)
     assert made("the report") == ("synthetic-report.html", False)
+    page.get_by_role("link", name="Thresholds").click()  # Anything may change meanwhile, such as the reasons.
+    expect(page.get_by_role("tab", name="Certify")).to_be_visible()
+    page.get_by_role("link", name="Overview").click()
+    page.get_by_role("button", name="Report for a meeting").click()
+    expect(page.get_by_role("button", name="Make the report")).to_be_visible()
