@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -87,7 +86,8 @@ def compare(
 def _write_results(comparison: Comparison, *, as_json: bool) -> None:
     from dac_core.views import comparison as views
 
-    reference, rows = default_pair(list(comparison.scores))[1], defaultdict(list)
+    reference = default_pair(list(comparison.scores))[1]
+    rows: dict[str, list[object]] = {split: [] for split in comparison.splits}
     for split, tasks in comparison.splits.items():
         for task in tasks:
             results = comparison.results(task, split)

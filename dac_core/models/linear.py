@@ -20,7 +20,8 @@ from dac_core.models.protocol import Classes, Logits, never_abstaining
 from dac_core.models.tokens import STOP_WORDS, split_words
 from dac_core.progress import Progress, silent
 
-Floats, Integers = NDArray[np.float32], NDArray[np.intp]
+Floats = NDArray[np.float32]
+Integers = NDArray[np.intp]
 
 MOST_TERMS = {"svm": 400, "linear": 500_000}
 MOST_COUNTS = 25_000_000  # LIBLINEAR's copies of them take about a gigabyte

@@ -45,7 +45,7 @@ def difference_text(difference: Estimate) -> tuple[str, str]:
 
 def verdict(subject: str, signs: Mapping[str, Mapping[str, int]]) -> str:
     """Markdown, from the ``Changes.sign`` of the subject against each other model, by task."""
-    sentences = []
+    sentences: list[str] = []
     for sign, word in ((-1, "less"), (1, "more")):
         tasks = {model: [task for task in found if found[task] == sign] for model, found in signs.items()}
         if rivals := [f"than {in_sentence(model)} on {listed(some)}" for model, some in tasks.items() if some]:
@@ -65,8 +65,8 @@ def measures_frame(results: Results, reference: str, task: str) -> pd.DataFrame:
         for measure in MEASURES
     ]
     columns = ["model", "measure", "value", "low", "high", "difference", "difference_low", "difference_high"]
-    about = {"reference": reference, "task": task, "reports": len(other.judged), "target": other.target}
-    return pd.DataFrame(rows, columns=columns).assign(**about)
+    table = pd.DataFrame(rows, columns=columns)
+    return table.assign(reference=reference, task=task, reports=len(other.judged), target=other.target)
 
 
 def measures_text(results: Results, reference: str) -> pd.DataFrame:

@@ -45,10 +45,9 @@ def desk(session: ReviewSession, name: str) -> None:
                 st.caption(
                     f"**Primary {place}**, saved with this one: {plain(codes_text(codes, review.codebook.names))}"
                 )
-            if opened.screen.earlier:
-                st.button(
-                    "Start again with one primary", on_click=session.open, args=(name, tumor, [tumor.shown.offer])
-                )
+            if opened.screen.earlier and st.button("Start again with one primary"):
+                session.open(name, tumor, [tumor.shown.offer])
+                st.rerun()
             coding_form(review, opened, _presets(tumor, review.codebook.tasks), session.answered)
             report_reasons(review, tumor)  # Last, so that nobody waits for them.
     elif not review.listed(name):

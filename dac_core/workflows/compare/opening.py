@@ -64,7 +64,7 @@ class Comparison:
             name: pd.concat([self.results(task, split)[one].judged["correct"] for task in tasks]).groupby(level=0).all()
             for name, one in (("correct", model), ("before", other))
         }
-        reports = self.reports.loc[flags["correct"].index]
+        reports: pd.DataFrame = self.reports.loc[flags["correct"].index]
         return reports.filter(["patient_id", "registry"]).assign(site=sites_of(reports), **flags)
 
 
