@@ -8,12 +8,13 @@ from scipy.linalg import cho_factor, cho_solve
 
 from dac_core.explain.masks import Doubles, Masks, Reals
 from dac_core.explain.sandwich import Sandwich
-from dac_core.kernels.pool import run_parallel
+from dac_core.kernels.pool import one_blas_thread, run_parallel
 
 # Relative errors at which conjugate gradients stop: the rough one is enough once the top words are certain.
 _ROUGH, _FINE = 1e-3, 1e-9
-# How far the gap below the top words must exceed the estimated error of any coefficient.
-_SAFETY = 10
+# How far the gap below the top words must exceed the estimated error of any coefficient. With few samples to a word
+# the estimate runs low.
+_SAFETY, _CROWDED_SAFETY = 10, 300
 # Samples to a word. Below this, a direct solution is quicker than conjugate gradients.
 _FEW_SAMPLES = 1.5
 
@@ -35,10 +36,11 @@ class Ridge:
         masks = self._masks
         lower = masks.shared_words()
         lower[np.diag_indices_from(lower)] += self._penalty / masks.weights[: masks.samples]
-        factor = cho_factor(lower.T, overwrite_a=True, check_finite=False)
-        for_intercept, *for_rows = (
-            cho_solve(factor, row[: masks.samples], check_finite=False) for row in (np.ones(len(masks)), *outputs)
-        )
+        with one_blas_thread():
+            factor = cho_factor(lower.T, overwrite_a=True, check_finite=False)
+            for_intercept, *for_rows = (
+                cho_solve(factor, row[: masks.samples], check_finite=False) for row in (np.ones(len(masks)), *outputs)
+            )
         # The intercept is the one that makes the unknowns sum to zero.
         duals = np.array([dual - for_intercept * (dual.sum() / for_intercept.sum()) for dual in for_rows])
         return np.asarray(masks.sum_over_samples(duals))
@@ -53,6 +55,7 @@ class Ridge:
         error = _row_dots(residual, direction)
         first_error = error.copy()
         rows = np.flatnonzero(error > 0)
+        safety = _SAFETY if self.sandwich.has_enough_samples else _CROWDED_SAFETY
         while rows.size:
             moved = self._gram_times(direction[rows])
             step = (error[rows] / _row_dots(direction[rows], moved))[:, None]
@@ -62,8 +65,8 @@ class Ridge:
             new_error = _row_dots(residual[rows], correction)
             direction[rows] = correction + (new_error / error[rows])[:, None] * direction[rows]
             error[rows] = new_error
-            certain = _gap_below(solution[rows], top) > _SAFETY * np.abs(correction).max(axis=1)
-            tolerance = np.where(certain & self.sandwich.has_enough_samples, _ROUGH, _FINE)
+            certain = _gap_below(solution[rows], top) > safety * np.abs(correction).max(axis=1)
+            tolerance = np.where(certain, _ROUGH, _FINE)
             rows = rows[new_error > tolerance**2 * first_error[rows]]
         return solution
 

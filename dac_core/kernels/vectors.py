@@ -3,8 +3,6 @@
 Numba vectorises simple loops, but it can't keep a row of numbers in registers from one turn of a loop to the next.
 These operations can. Each is a portable LLVM vector instruction, which LLVM splits to fit the processor at hand
 (SSE, AVX2, AVX-512, NEON). They can be called only from kernels, and each docstring gives the plain NumPy form.
-
-Numba's cache doesn't notice changes to this file: after editing it, delete the cached kernels (``*.nbi``).
 """
 
 import operator

@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -7,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from numba.core import caching
 
+from dac_core.kernels import pool
 from dac_core.kernels.pool import even_slices, kernel, run_parallel
 
 
@@ -55,6 +57,24 @@ def test_a_kernel_compiles_when_no_cache_folder_is_writable(monkeypatch):
     double = kernel(fastmath=True)(lambda number: 2 * number)
     assert double(4) == 8
     assert double.stats.cache_path is None
+
+
+def test_a_cached_kernel_notices_a_change_in_one_that_it_calls_from_another_file(tmp_path):
+    package = tmp_path / "dac_core"
+    (package / "kernels").mkdir(parents=True)
+    (package / "__init__.py").touch()
+    shutil.copy(pool.__file__, package / "kernels")
+    start = "from dac_core.kernels.pool import kernel\n"
+    (package / "inner.py").write_text(f"{start}from dac_core.sizes import SIZE\n@kernel\ndef inner(): return SIZE")
+    (package / "outer.py").write_text(f"{start}from dac_core.inner import inner\n@kernel\ndef outer(): return inner()")
+    script = "from dac_core.outer import outer; print(outer(), len(outer.stats.cache_hits))"
+    found = []
+    for size in (1, 1, 22):
+        (package / "sizes.py").write_text(f"SIZE = {size}")
+        found.append(
+            subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True).stdout
+        )
+    assert found == ["1 0\n", "1 1\n", "22 0\n"]
 
 
 @pytest.mark.parametrize(("count", "sizes"), [(0, []), (2, [1, 1]), (7, [2, 2, 3])])
