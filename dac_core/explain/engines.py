@@ -92,9 +92,7 @@ def _explain_ids(
 ) -> list[tuple[Surrogate, float, float]]:
     """For each target: its surrogate, its value on the unmasked text, and the surrogate's fit on fresh samples."""
     if len(ids) == 0:
-        logits = classifier.logits([ids])
-        outputs_of = Outputs(targets, classifier.classes, {task: values[0] for task, values in logits.items()})
-        unmasked = outputs_of({task: values.T for task, values in logits.items()})[:, 0]
+        unmasked = Outputs(classifier, ids, targets).of_logits(classifier.logits([ids]))[:, 0]
         return [(_NO_WORDS, probability, np.nan) for probability in unmasked]
 
     random = np.random.default_rng(seed)

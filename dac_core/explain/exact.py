@@ -1,48 +1,182 @@
-"""The network's outputs on masked copies of a report, without running the network on them."""
+"""The network's outputs on masked copies of a report, without running the network on them.
 
+The heads are applied once to a chunk's usual features, and then to each sample's differences from those.
+"""
+
+import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from dac_core.explain.explanation import Target
-from dac_core.explain.heads import MaskedLogits
-from dac_core.explain.masks import CHUNK, Doubles, Masks
+from dac_core.explain.masks import CHUNK, Bits, Doubles, Masks, padded_to, transpose_into
 from dac_core.explain.outputs import Outputs
-from dac_core.explain.windows import list_pairs
-from dac_core.kernels.pool import run_parallel
-from dac_core.kernels.products import Floats
+from dac_core.explain.pooling import BLOCK, USUAL, Block, pool_block, show_chunk
+from dac_core.explain.windows import Pairs, list_pairs
+from dac_core.kernels.pool import kernel, run_parallel
+from dac_core.kernels.products import Floats, aligned
+from dac_core.kernels.vectors import LANES, full, load, lowest_one, multiply_add, store
 from dac_core.models.cnn.classifier import Classifier
 from dac_core.models.tokens import TokenIds
 
+# A tile of logits fills the registers, and its weights for a block of filters fit in the first-level cache.
+# LLVM keeps a vector in registers only if its length is a power of two, so a tile is three vectors.
+_LARGE, _MIDDLE, _SMALL = 64, 32, 16
+_TILE = _LARGE + _MIDDLE + _SMALL
+
+# Below this a float32 exponential is subnormal, which is slow and adds nothing to a sum of at least one.
+_LOWEST_EXPONENT = np.float32(-80)
+_LN_2, _LOG2_E = np.float32(math.log(2)), np.float32(1 / math.log(2))
+_SERIES = np.array([1 / math.factorial(degree) for degree in range(8)], dtype=np.float32)
+
+
+class _TiledHeads(NamedTuple):
+    """The logits of several tasks, side by side."""
+
+    weights: Floats  # (tiles, filters of the pairs padded to blocks, tile)
+    biases: Floats  # (tiles × tile,)
+    used: NDArray[np.bool_]  # (tiles, blocks): a network that has no say in a task leaves whole blocks of zeros
+    edges: NDArray[np.int64]  # (tasks + 1,) where each task's logits begin
+    picks: NDArray[np.int64]  # (picks, 2): a task's number, and a place among its logits
+
 
 class MaskedNetwork:
-    """A classifier's targets as a function of the mask, on one report of at least one word."""
+    """A classifier's targets as a function of the mask, on one report of at least one word.
+
+    No target depends on the others, to the last bit.
+    """
 
     def __init__(self, classifier: Classifier, ids: TokenIds, targets: Sequence[Target]) -> None:
-        heads = {target.task: classifier.heads[target.task] for target in targets}
-        used = np.array([not heads.keys().isdisjoint(network.tasks) for network in classifier.networks])
-        self.pairs = list_pairs([classifier.trunks[index] for index in np.flatnonzero(used)], ids)
-        features = np.flatnonzero(np.repeat(used, [trunk.feature_count for trunk in classifier.trunks]))
-        weights = np.vstack([head.weight[:, features[self.pairs.features]] for head in heads.values()])
-        self._all_logits = MaskedLogits(self.pairs, weights, np.concatenate([head.bias for head in heads.values()]))
-        ends = np.cumsum([len(head.bias) for head in heads.values()])
-        self._rows = {task: slice(end - len(heads[task].bias), end) for task, end in zip(heads, ends, strict=True)}
+        self._outputs = Outputs(classifier, ids, targets)
+        # Small tasks, which use all the networks, then share one tile.
+        tasks = sorted(dict.fromkeys(target.task for target in targets), key=lambda task: len(classifier.classes[task]))
+        heads = [classifier.heads[task] for task in tasks]
+        has_say = np.array([not network.heads.keys().isdisjoint(tasks) for network in classifier.networks])
+        self._pairs = list_pairs([classifier.trunks[index] for index in np.flatnonzero(has_say)], ids)
+        listed = np.flatnonzero(np.repeat(has_say, [trunk.feature_count for trunk in classifier.trunks]))
+        live = listed[self._pairs.features]
 
-        unmasked = self._logits(Masks.from_array(np.ones((CHUNK, len(ids)), dtype=bool)), slice(0, CHUNK))
-        self._outputs = Outputs(targets, classifier.classes, {task: values[:, 0] for task, values in unmasked.items()})
-        self._target_count = len(targets)
+        edges = np.cumsum([0, *(len(head.bias) for head in heads)], dtype=np.int64)
+        weights = np.vstack([head.weight.take(live, axis=1) for head in heads])
+        tiles = aligned(math.ceil(len(weights) / _TILE), padded_to(len(live), BLOCK), _TILE)
+        tiles[:] = 0
+        for tile, rows in zip(tiles, np.split(weights, range(_TILE, len(weights), _TILE)), strict=True):
+            tile[: len(live), : len(rows)] = rows.T
+        biases = np.pad(np.concatenate([head.bias for head in heads]), (0, -len(weights) % _TILE))
+        used = np.asarray(tiles.reshape(len(tiles), -1, BLOCK * _TILE).any(axis=2))
+        picks = np.array([(tasks.index(task), place) for task, place in self._outputs.picks], dtype=np.int64)
+        self._heads = _TiledHeads(tiles, biases, used, edges, picks)
 
     def __call__(self, masks: Masks) -> Doubles:
         """Shape (targets, samples)."""
-        outputs = np.empty((self._target_count, len(masks)))
+        heads = self._heads
 
-        def fill(part: slice) -> None:
-            outputs[:, part] = self._outputs(self._logits(masks, part))
+        def of_part(part: slice) -> Doubles:
+            relative = np.empty((len(heads.picks), part.stop - part.start))
+            differing, totals = np.empty((1, USUAL + 1), dtype=np.int64), aligned(len(heads.weights), USUAL + 1, _TILE)
+            scratch = (
+                Block.empty(masks.words),
+                differing,
+                totals,
+                aligned(len(heads.biases)),
+                np.empty(len(heads.edges)),
+            )
+            _fill_relative(masks.by_word[part.start // 64 :], self._pairs, heads, *scratch, relative)
+            return self._outputs(relative)
 
         # Samples that mask most take longest, so they go first.
-        run_parallel(fill, masks.parts[::-1])
-        return outputs
+        return np.hstack(run_parallel(of_part, masks.parts[::-1])[::-1])
 
-    def _logits(self, masks: Masks, part: slice) -> dict[str, Floats]:
-        logits = self._all_logits(masks, part)
-        return {task: logits[rows] for task, rows in self._rows.items()}
+
+@kernel
+def _fill_relative(
+    by_word: Bits,
+    pairs: Pairs,
+    heads: _TiledHeads,
+    block: Block,
+    differing: Bits,
+    totals: Floats,
+    logits: Floats,
+    log_sums: Doubles,
+    relative: Doubles,
+) -> None:
+    weights, biases, used, edges, picks = heads
+    totals[:] = 0
+    for first_sample in range(0, relative.shape[1], CHUNK):
+        show_chunk(by_word, first_sample, block)
+        for tile in range(len(weights)):
+            for column in range(_TILE):
+                totals[tile, USUAL, column] = biases[tile * _TILE + column]
+        for first in range(0, len(pairs.features), BLOCK):
+            filters = min(BLOCK, len(pairs.features) - first)
+            pool_block(pairs, first, filters, block)
+            transpose_into(block.differing, differing[:, :CHUNK], block.tally)
+            differing[0, USUAL] = ~(-2 << (filters - 1))  # The usual values pass for a sample that differs in all.
+            for tile in range(len(weights)):
+                if used[tile, first // BLOCK]:
+                    count = edges[-1] - tile * _TILE
+                    _add_products(differing[0], block.differences, weights[tile, first:], count, totals[tile])
+        for sample in range(CHUNK):
+            _take_logits(totals, sample, logits)
+            for task in range(len(edges) - 1):
+                log_sums[task] = _log_sum_exp(logits, edges[task], edges[task + 1] - 1)
+            for pick in range(len(picks)):
+                task = picks[pick, 0]
+                relative[pick, first_sample + sample] = logits[edges[task] + picks[pick, 1]] - log_sums[task]
+
+
+@kernel
+def _add_products(differing: Bits, differences: Floats, weights: Floats, logits: int, totals: Floats) -> None:
+    """To each sample's totals, add the weights of the filters in which it differs, times those differences."""
+    for sample in range(len(differing)):
+        remaining, start = differing[sample], sample * _TILE
+        large = load(totals, start, _LARGE)
+        middle = load(totals, start + _LARGE, _MIDDLE)
+        small = load(totals, start + _LARGE + _MIDDLE, _SMALL)
+        while remaining:
+            row = lowest_one(remaining)
+            remaining &= remaining - 1
+            difference = differences[row, sample]
+            large = multiply_add(difference, load(weights, row * _TILE, _LARGE), large)
+            if logits > _LARGE:
+                middle = multiply_add(difference, load(weights, row * _TILE + _LARGE, _MIDDLE), middle)
+                small = multiply_add(difference, load(weights, row * _TILE + _LARGE + _MIDDLE, _SMALL), small)
+        store(totals, start, large)
+        store(totals, start + _LARGE, middle)
+        store(totals, start + _LARGE + _MIDDLE, small)
+
+
+@kernel(inline="always")
+def _take_logits(totals: Floats, sample: int, logits: Floats) -> None:
+    """A sample's totals plus the usual ones. Zeros are left for the next chunk, while they are in the cache."""
+    for tile in range(len(totals)):
+        own, usual = (tile * (USUAL + 1) + sample) * _TILE, (tile * (USUAL + 1) + USUAL) * _TILE
+        for column in range(0, _TILE, LANES):
+            total = load(totals, own + column, LANES) + load(totals, usual + column, LANES)
+            store(logits, tile * _TILE + column, total)
+            store(totals, own + column, full(LANES, np.float32(0)))
+
+
+@kernel(fastmath=True)
+def _log_sum_exp(logits: Floats, first: int, end: int) -> float:
+    """Each term is a power of two times a short series: as precise as float32, and unlike ``exp`` vectorised.
+
+    The largest term is kept apart from the sum of the others, so that a probability very near one still varies.
+    """
+    largest = logits[first]
+    for index in range(end - first):
+        largest = max(largest, logits[np.uint64(first + index)])
+    others, ties = np.float32(0), np.float32(-1)
+    for index in range(end - first):
+        exponent = max(logits[np.uint64(first + index)] - largest, _LOWEST_EXPONENT)
+        power = np.rint(exponent * _LOG2_E)
+        rest = exponent - power * _LN_2
+        series = np.float32(0)
+        for degree in range(len(_SERIES) - 1, -1, -1):
+            series = series * rest + _SERIES[degree]
+        term = series * np.int32((np.int32(power) + 127) << 23).view(np.float32)
+        others += term if exponent < 0 else np.float32(0)
+        ties += np.float32(0) if exponent < 0 else np.float32(1)
+    return float(np.float64(largest) + math.log1p(np.float64(others) + np.float64(ties)))

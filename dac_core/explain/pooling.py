@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dac_core.explain.masks import CHUNK, Bits
-from dac_core.explain.windows import Pairs
+from dac_core.explain.windows import Keys, Pairs, value_of
 from dac_core.kernels.pool import kernel
 from dac_core.kernels.products import Floats, aligned
 from dac_core.kernels.vectors import (
@@ -58,24 +58,24 @@ def show_chunk(by_word: Bits, first_sample: int, block: Block) -> None:
 
 @kernel
 def pool_block(pairs: Pairs, first_filter: int, filters: int, block: Block) -> None:
-    """A filter's pairs are tried 64 at a time, until every sample of the chunk has a value."""
+    """A filter's pairs are tried from the best down, 64 at a time, until every sample of the chunk has a value."""
     differences, differing, showing, taken, tally = block
     differing[:] = 0
     end = pairs.counts[:first_filter].sum()
     for row in range(filters):
         index = first_filter + row
-        width, floor = pairs.widths[index], pairs.floors[index]
         start, end = end, end + pairs.counts[index]
+        width, floor, best = pairs.widths[index], value_of(pairs.keys, start), end - 1
         columns = range(row * _COLUMNS, row * _COLUMNS + CHUNK, LANES)
         for column in columns:
             store(differences, column, full(LANES, floor))
         waiting = having_usual = full(_GROUPS, -1)
         usual, most, left = floor, 0, CHUNK
-        while start < end and left:
+        while best > start and left:
             takers = full(_GROUPS, 0)
             tried = 0
-            while tried < min(64, end - start) and any_nonzero(waiting):
-                code = pairs.codes[np.uint64(start + tried)]
+            while tried < min(64, best - start) and any_nonzero(waiting):
+                code = pairs.keys[np.uint64(best - tried)] & 0xFFFF_FFFF
                 position = code >> width
                 shown = waiting
                 for place in range(width):
@@ -85,15 +85,16 @@ def pool_block(pairs: Pairs, first_filter: int, filters: int, block: Block) -> N
                 takers = takers | where_nonzero(shown, 1 << tried)
                 tried += 1
             store(taken, 64 * _GROUPS, takers)
-            _give_values(taken, pairs.values, start, differences, row, tally)
+            _give_values(taken, pairs.keys, best, differences, row, tally)
             commonest = 0
             for pair in range(tried):
                 left -= tally[pair]
                 commonest = max(commonest, tally[pair] << 6 | pair)
             count, pair = commonest >> 6, commonest & 63
             if count > most:
-                usual, most, having_usual = pairs.values[start + pair], count, load(taken, pair * _GROUPS, _GROUPS)
-            start += 64
+                usual, most = value_of(pairs.keys, best - pair), count
+                having_usual = load(taken, pair * _GROUPS, _GROUPS)
+            best -= 64
         if left > most:
             usual, having_usual = floor, waiting
 
@@ -106,8 +107,8 @@ def pool_block(pairs: Pairs, first_filter: int, filters: int, block: Block) -> N
 
 
 @kernel(inline="always")
-def _give_values(taken: Bits, values: Floats, first: int, features: Floats, row: int, tally: Bits) -> None:
-    """Write the value of each pair from ``first`` on for the samples that it took, and count them."""
+def _give_values(taken: Bits, keys: Keys, best: int, features: Floats, row: int, tally: Bits) -> None:
+    """Write the value of each pair from ``best`` down for the samples that it took, and count them."""
     store(tally, 0, full(64, 0))
     for group in range(_GROUPS):
         remaining = taken[64, group]
@@ -119,7 +120,7 @@ def _give_values(taken: Bits, values: Floats, first: int, features: Floats, row:
         while remaining:
             pair = lowest_one(remaining)
             remaining &= remaining - 1
-            samples, value = taken[pair, group], values[np.uint64(first + pair)]
+            samples, value = taken[pair, group], value_of(keys, best - pair)
             tally[pair] += count_ones(samples)
             quarter0, quarter1 = fill_where(samples, 0, value, quarter0), fill_where(samples, 16, value, quarter1)
             quarter2, quarter3 = fill_where(samples, 32, value, quarter2), fill_where(samples, 48, value, quarter3)

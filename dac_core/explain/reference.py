@@ -43,8 +43,7 @@ class PlainNetwork:
         self._heads = {target.task: classifier.heads[target.task] for target in targets}
         self._batch = batch_size
         self._targets = targets
-        unmasked = self._logits(np.ones((1, len(ids)), dtype=bool))
-        self._outputs = Outputs(targets, classifier.classes, {task: values[:, 0] for task, values in unmasked.items()})
+        self._outputs = Outputs(classifier, ids, targets)
 
     def __len__(self) -> int:
         return len(self._targets)
@@ -55,7 +54,7 @@ class PlainNetwork:
 
     def outputs(self, keeps: NDArray[np.bool_]) -> Doubles:
         starts = range(0, len(keeps), self._batch)
-        return np.hstack([self._outputs(self._logits(keeps[start : start + self._batch])) for start in starts])
+        return np.hstack([self._outputs.of_logits(self._logits(keeps[at : at + self._batch])) for at in starts])
 
     def _logits(self, keeps: NDArray[np.bool_]) -> dict[str, Floats]:
         ids = torch.from_numpy(np.where(keeps, self.ids, UNKNOWN)).long()
@@ -63,7 +62,7 @@ class PlainNetwork:
         with torch.no_grad():
             features = torch.cat([trunk(ids, lengths) for trunk in self._trunks], dim=1)
             return {
-                task: (torch.from_numpy(head.weight) @ features.T).numpy() + head.bias[:, None]
+                task: (features @ torch.from_numpy(head.weight).T).numpy() + head.bias
                 for task, head in self._heads.items()
             }
 

@@ -1,4 +1,4 @@
-"""Every value that a filter can take on a masked report, best first.
+"""Every value that a filter can take on a masked report, in order.
 
 Masking keeps positions, so a window of width w has only 2^w states: each of its words is kept or masked. A *pair* is
 a window's position and one of its states. Whatever the mask, a filter's pooled value is that of its best pair among
@@ -6,101 +6,84 @@ those that the mask shows.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
 from dac_core.kernels.pool import kernel, run_parallel
-from dac_core.kernels.products import Floats, as_panels, multiply
+from dac_core.kernels.products import Floats
+from dac_core.kernels.vectors import LANES, full, load, store, where_greater
 from dac_core.models.cnn.frozen import FrozenTrunk
+from dac_core.models.cnn.pooling import Tile
 from dac_core.models.tokens import UNKNOWN, TokenIds
 
-_BANK_FILTERS = 60  # handed to a thread at a time
-_VALUE_BITS = 0x7FFFFFFF
+# A pair's value in the upper 32 bits, and position << width | state in the lower. Bit t of the state says that word t
+# is kept. Floats from zero up order as their bits do, so sorting these sorts the values.
+Keys = NDArray[np.int64]
 
 
 class Pairs(NamedTuple):
     """The pairs of the filters that can be above zero on one report."""
 
-    features: NDArray[np.int64]  # (filters,) each filter's place among the trunks' features
+    features: NDArray[np.intp]  # (filters,) each filter's place among the trunks' features
     widths: NDArray[np.int64]  # (filters,)
-    floors: Floats  # (filters,) the pooled value when a sample shows none of the listed pairs
-    counts: NDArray[np.int64]  # (filters,) how many pairs each lists
-    values: Floats  # (pairs,) filter after filter, best first
-    codes: NDArray[np.int32]  # (pairs,) position << width | state; bit t of the state says that word t is kept
+    counts: NDArray[np.int64]  # (filters,) how many keys each has
+    keys: Keys  # filter after filter, best last. A filter's first is its floor, for samples that show no other
 
 
-@dataclass(frozen=True)
-class _Bank:
-    """A few filters of one width."""
-
-    first_feature: int
-    width: int
-    biases: Floats
-    taps: Floats  # a row for each filter and place in the window
-
-
-_banks_of: WeakKeyDictionary[FrozenTrunk, list[_Bank]] = WeakKeyDictionary()
+@kernel(inline="always")
+def value_of(keys: Keys, at: int) -> np.float32:
+    return np.int32(keys[np.uint64(at)] >> 32).view(np.float32)
 
 
 def list_pairs(trunks: Sequence[FrozenTrunk], ids: TokenIds) -> Pairs:
-    """The pairs of all filters of ``trunks``, on a report of at least one word."""
+    """On a report of at least one word."""
     distinct, tokens = np.unique(np.append(UNKNOWN, ids), return_inverse=True)
-    jobs, first_feature = [], 0
-    for trunk in trunks:
-        embedded = as_panels(trunk.embeddings[distinct])
-        jobs += [(bank, embedded, first_feature) for bank in _banks(trunk)]
-        first_feature += trunk.feature_count
-    found = run_parallel(lambda job: _bank_pairs(*job, tokens[1:]), jobs)
-    return Pairs(*map(np.concatenate, zip(*found, strict=True)))
+    embedded = [(trunk, trunk.embeddings[distinct]) for trunk in trunks]
+    jobs = [(tile, embeddings) for trunk, embeddings in embedded for tile in trunk.tiles]
+    found = run_parallel(lambda job: _tile_pairs(*job, tokens[1:]), jobs)
+    widths, counts, keys = map(np.concatenate, zip(*found, strict=True))
+    live = np.flatnonzero(counts)
+    return Pairs(live, widths[live], counts[live], keys)
 
 
-def _banks(trunk: FrozenTrunk) -> list[_Bank]:
-    if trunk not in _banks_of:
-        banks = []
-        for index, (width, weight, biases) in enumerate(zip(trunk.widths, trunk.weights, trunk.biases, strict=True)):
-            for first in range(0, trunk.filters, _BANK_FILTERS):
-                chosen = slice(first, first + _BANK_FILTERS)
-                taps = weight[chosen].transpose(0, 2, 1).reshape(-1, weight.shape[1])
-                banks.append(_Bank(index * trunk.filters + first, width, biases[chosen], taps))
-        _banks_of[trunk] = banks
-    return _banks_of[trunk]
-
-
-def _bank_pairs(bank: _Bank, embedded: Floats, first_feature: int, tokens: NDArray[np.intp]) -> Pairs:
-    filters = len(bank.biases)
+def _tile_pairs(tile: Tile, embeddings: Floats, tokens: NDArray[np.intp]) -> tuple[Keys, Keys, Keys]:
     # A report shorter than the window has one window, whose missing words add nothing.
-    width = min(bank.width, len(tokens))
-    responses = multiply(bank.taps, embedded).reshape(filters, bank.width, -1)[:, :width]
-    unknown = responses[:, :, UNKNOWN]
-    gains = responses - unknown[:, :, None]
-    all_masked = bank.biases + unknown.sum(axis=1)
+    filters, width = len(tile.bias), min(tile.weight.shape[2], len(tokens))
+    gains = tile.table(embeddings)
+    all_masked = np.zeros(LANES, dtype=np.float32)
+    all_masked[:filters] = tile.bias + gains[UNKNOWN].reshape(-1, LANES)[:width, :filters].sum(axis=0)
+    gains -= gains[UNKNOWN].copy()
 
     windows = len(tokens) - width + 1
-    floors, counts = np.empty(filters, dtype=np.float32), np.empty(filters, dtype=np.int64)
+    bounds, counts = np.empty((windows + 1, LANES), dtype=np.float32), np.empty(filters, dtype=np.int64)
     # Room for every pair; the pages that stay unwritten cost no memory.
-    values = np.empty(filters * (windows << width), dtype=np.float32)
-    codes = np.empty(len(values), dtype=np.int32)
-    scratch = np.empty(windows, dtype=np.float32), np.empty(1 << width, dtype=np.float32)
-    total = _enumerate(gains, all_masked, tokens, floors, counts, values, codes, *scratch)
-    values, codes = _best_first(values[:total], codes[:total], counts)
-    live = np.flatnonzero((counts > 0) | (floors > 0))
-    features = first_feature + bank.first_feature + live
-    return Pairs(features, np.full(len(live), width), floors[live], counts[live], values, codes)
+    keys = np.empty(filters * ((windows << width) + 1), dtype=np.int64)
+    _bound(gains, all_masked, tokens, width, bounds)
+    total = _enumerate(gains, all_masked, tokens, width, bounds, np.empty(1 << width, dtype=np.float32), counts, keys)
+    for start, end in pairwise([0, *np.cumsum(counts).tolist()]):
+        if end - start > 2:
+            keys[start:end].sort()
+    return np.full(filters, width), counts, keys[:total].copy()
 
 
-def _best_first(
-    values: Floats, codes: NDArray[np.int32], counts: NDArray[np.int64]
-) -> tuple[Floats, NDArray[np.int32]]:
-    """Sort each filter's pairs as single integers, value then code: positive floats order as their bits do."""
-    keys = (_VALUE_BITS - values.view(np.int32)).astype(np.int64) << 32 | codes
-    for end, count in zip(np.cumsum(counts).tolist(), counts.tolist(), strict=True):
-        if count > 1:
-            keys[end - count : end].sort()
-    return (_VALUE_BITS - (keys >> 32)).astype(np.int32).view(np.float32), keys.astype(np.int32)
+@kernel
+def _bound(gains: Floats, all_masked: Floats, tokens: NDArray[np.intp], width: int, bounds: Floats) -> None:
+    """Write each window's value in its best state, and last the floors. ``gains`` is what keeping a word adds.
+
+    A floor is zero (the ReLU) or, if higher, the value that some window reaches even in its worst state.
+    """
+    floor = zero = full(LANES, np.float32(0))
+    for position in range(len(bounds) - 1):
+        best = worst = load(all_masked, 0, LANES)
+        for place in range(width):
+            gain = load(gains, tokens[position + place] * gains.shape[1] + place * LANES, LANES)
+            best, worst = best + where_greater(gain, zero, gain, zero), worst + where_greater(zero, gain, gain, zero)
+        store(bounds, position * LANES, best)
+        floor = where_greater(worst, floor, worst, floor)
+    store(bounds, (len(bounds) - 1) * LANES, floor)
 
 
 @kernel
@@ -108,42 +91,29 @@ def _enumerate(
     gains: Floats,
     all_masked: Floats,
     tokens: NDArray[np.intp],
-    floors: Floats,
-    counts: NDArray[np.int64],
-    values: Floats,
-    codes: NDArray[np.int32],
-    window_best: Floats,
+    width: int,
+    bounds: Floats,
     states: Floats,
+    counts: NDArray[np.int64],
+    keys: Keys,
 ) -> int:
-    """List the pairs above each filter's floor. ``gains[filter, place, token]`` is what keeping a word adds.
-
-    The floor is zero (the ReLU) or, if higher, the value that some window reaches even in its worst state.
-    """
-    filters, width, _ = gains.shape
-    zero = np.float32(0)
-    total = 0
-    for index in range(filters):
-        floor = zero
-        for position in range(len(window_best)):
-            best = worst = all_masked[index]
-            for place in range(width):
-                gain = gains[index, place, tokens[position + place]]
-                best += gain if gain > zero else zero
-                worst += gain if gain < zero else zero
-            window_best[position] = best
-            floor = worst if worst > floor else floor
-        before = total
-        for position in range(len(window_best)):
-            if window_best[position] > floor:
-                states[0] = all_masked[index]
+    """List each filter's floor and the pairs above it, or nothing if it is always zero. Gives the total."""
+    total, windows = 0, len(bounds) - 1
+    for lane in range(len(counts)):
+        floor, first = bounds[windows, lane], total
+        keys[total] = np.int64(np.float32(floor).view(np.int32)) << 32
+        total += 1
+        for position in range(windows):
+            if bounds[position, lane] > floor:
+                states[0] = all_masked[lane]
                 for place in range(width):
-                    gain = gains[index, place, tokens[position + place]]
+                    gain = gains[tokens[position + place], place * LANES + lane]
                     for state in range(1 << place):
-                        states[state + (1 << place)] = states[state] + gain
+                        states[np.uint64(state + (1 << place))] = states[state] + gain
                 for state in range(1 << width):
-                    values[total] = states[state]
-                    codes[total] = position << width | state
-                    total += states[state] > floor
-        floors[index] = floor
-        counts[index] = total - before
+                    value = np.float32(states[state])
+                    keys[np.uint64(total)] = np.int64(value.view(np.int32)) << 32 | position << width | state
+                    total += value > floor
+        total = first if total == first + 1 and floor == 0 else total
+        counts[lane] = total - first
     return total

@@ -18,7 +18,7 @@ class FrozenTrunk:
         self.embeddings = embeddings  # (token ids, embedding width)
         self.weights = tuple(weights)  # each (filters, embedding width, width)
         self.biases = tuple(biases)  # each (filters,)
-        self._tiles = split_into_tiles(weights, biases)
+        self.tiles = split_into_tiles(weights, biases)
         self._tables: KeptTables | None = None
 
     @property
@@ -39,12 +39,12 @@ class FrozenTrunk:
 
     def features(self, batch: Batch) -> Floats:
         if len(batch) >= BIG_BATCH and self._tables is None:
-            self._tables = KeptTables(self._tiles, self.embeddings)
+            self._tables = KeptTables(self.tiles, self.embeddings)
         if self._tables is not None and (features := self._tables.features(batch)) is not None:
             return features
         tokens, renumbered = batch.distinct()
         embeddings = self.embeddings[tokens]
-        return pool(self._tiles, lambda index: self._tiles[index].table(embeddings), renumbered)[0]
+        return pool(self.tiles, lambda index: self.tiles[index].table(embeddings), renumbered)[0]
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ A block of windows that is as in the report before keeps its result, so edited c
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -29,13 +30,17 @@ class Tile:
     weight: Floats  # (filters, embedding width, taps)
     bias: Floats  # (filters,)
 
-    def table(self, embeddings: Floats, out: Floats | None = None) -> Floats:
-        """Shape (tokens, taps × LANES)."""
+    @cached_property
+    def _panels(self) -> Floats:
         filters, depth, taps = self.weight.shape
         panels = aligned(taps, depth, LANES)
         panels[..., :filters] = self.weight.T
         panels[..., filters:] = 0
-        return multiply(embeddings, panels, out)
+        return panels
+
+    def table(self, embeddings: Floats, out: Floats | None = None) -> Floats:
+        """Shape (tokens, taps × LANES)."""
+        return multiply(embeddings, self._panels, out)
 
 
 def split_into_tiles(weights: Sequence[Floats], biases: Sequence[Floats]) -> list[Tile]:
