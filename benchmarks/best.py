@@ -55,6 +55,7 @@ def predict(checkout: Path, study: Path, judged: pd.DataFrame) -> pd.DataFrame:
     codes.unlink(missing_ok=True)
     dac(checkout, "predict", study, texts, "--out", codes)
     table = pd.read_csv(codes, dtype=str, keep_default_na=False)
+    table = table.assign(**{task: table.get(f"{task}_suggested", table[task]) for task in STANDARD_TASKS})
     return table.set_index(table["report_id"].astype(int)).loc[judged.index]
 
 

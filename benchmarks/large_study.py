@@ -46,7 +46,7 @@ def write_corpus(source: Path, size: int, out: Path, most_in_training: int | Non
 def train_one_epoch(corpus: Path, out: Path) -> None:
     """All that ``dac train`` does with the paper's network, for one epoch of its eighteen."""
     PRESETS["paper"] = replace(PRESETS["paper"], epochs=1, warmup_epochs=0)
-    train([corpus], out, overwrite=True)
+    train([corpus], out, "paper", overwrite=True)
 
 
 def fill_explanations(path: Path) -> None:

@@ -10,7 +10,7 @@ import altair as alt
 import numpy as np
 import pandas as pd
 
-from benchmarks.explanation import all_targets, held_out_texts
+from benchmarks.speed import all_targets, held_out_texts
 from dac_core.explain.engines import explain_text
 from dac_core.explain.explanation import Explanation
 from dac_core.kernels.pool import run_parallel

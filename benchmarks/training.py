@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from benchmarks.checkouts import seconds
-from benchmarks.prediction import baseline_seconds
+from benchmarks.speed import baseline_seconds, seconds
 from dac_core.kernels.pool import WORKERS
 from dac_core.models.cnn.examples import Examples
 from dac_core.models.cnn.learner import Learner

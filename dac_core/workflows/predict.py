@@ -1,6 +1,7 @@
 """Coding reports that are not in the study."""
 
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -53,8 +54,13 @@ def score_new(study: StudyFolder, parts: Iterable[pd.DataFrame], *, scheduler: s
 def _score_and_read(
     classifier: "Classifier", model: ModelRecord, rules: Rules, reports: pd.DataFrame, reader: Reader | None
 ) -> pd.DataFrame:
-    scores = score_reports(classifier, model, reports, rules=rules)
-    return pd.concat([scores, reader(reports["text"])], axis=1) if reader else scores
+    if reader is None:
+        return score_reports(classifier, model, reports, rules=rules)
+    # The network's kernels release the GIL, so the reader's Python runs beside them.
+    with ThreadPoolExecutor(1) as beside:
+        scores = beside.submit(score_reports, classifier, model, reports, rules=rules)
+        findings = reader(reports["text"])
+    return pd.concat([scores.result(), findings], axis=1)
 
 
 def prediction_table(triaged: Triage) -> pd.DataFrame:
