@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,7 @@ from scipy.special import softmax
 from dac_core.errors import InputError, StudyError
 from dac_core.explain.engines import explain_text
 from dac_core.explain.explanation import Explanation
-from dac_core.models.cnn.settings import find_preset
+from dac_core.models.cnn.settings import DEFAULT_PRESET, find_preset
 from dac_core.models.protocol import ABSTAIN
 from dac_core.models.scoring import under_rules
 from dac_core.reports.coding_rules import written
@@ -244,20 +245,22 @@ def open_study(path: str | os.PathLike[str]) -> Study:
 def train(
     reports: pd.DataFrame | Source,
     out: str | os.PathLike[str],
-    preset: str = "paper",
+    preset: str = DEFAULT_PRESET,
     seed: int = 0,
     *,
     tasks: Sequence[str] | None = None,
+    abstain: bool = True,
     overwrite: bool = False,
 ) -> Study:
     """Train a model and make a study at ``out``, as ``dac train`` does. What would weaken it is given as warnings.
 
-    ``reports`` is a table with the text and the labels, or whatever ``read_reports`` takes. ``preset`` is "paper",
-    "best" or "quick". ``tasks`` names the label columns; by default the recognised ones.
+    ``reports`` is a table with the text and the labels, or whatever ``read_reports`` takes. ``preset`` is "best",
+    "paper" or "quick". ``tasks`` names the label columns; by default the recognised ones. With ``abstain=False`` it
+    trains the plain network, which never abstains: the baseline of the first paper's Table 1.
     """
     from dac_core.workflows.train import create_study
 
-    settings, path = find_preset(preset), Path(out).expanduser()
+    settings, path = replace(find_preset(preset), abstain=abstain), Path(out).expanduser()
     check_destination(path, overwrite=overwrite)
     read = read_reports(as_upload(reports) if isinstance(reports, pd.DataFrame) else reports, tasks=tasks)
     folder = create_study(

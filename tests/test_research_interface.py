@@ -2,12 +2,14 @@
 
 import json
 import runpy
+from dataclasses import replace
 
 import pandas as pd
 import pytest
 
 import dac_core
 from dac_core.locations import APP_ROOT
+from dac_core.models.cnn.settings import PRESETS
 
 
 def test_evaluate_gives_the_commands_figures(trained_study, dac):
@@ -42,10 +44,14 @@ def test_certify_activates_a_policy_or_says_what_is_within_reach(study_copy):
         study.certify("site", accuracy=0.5)
 
 
-def test_the_example_makes_the_papers_tables_and_figure(explained_study, tmp_path):
+def test_the_example_makes_the_papers_tables_and_figure(explained_study, tmp_path, monkeypatch, capsys):
+    monkeypatch.setitem(PRESETS, "quick", replace(PRESETS["quick"], epochs=2, warmup_epochs=0))
     runpy.run_path(str(APP_ROOT / "examples" / "first_paper.py"))["main"](explained_study, tmp_path)
     first, second, third = (pd.read_csv(tmp_path / f"table{number}.csv") for number in (1, 2, 3))
     assert set(first["tasks"]) == set(dac_core.open_study(explained_study).tasks)
+    site = first.set_index(["split", "tasks"]).loc["test", "site"]
+    assert 0.5 < site["baseline_accuracy"] < site["baseline_retained_accuracy"]
+    assert f"{site['baseline_accuracy']:.1%}" in capsys.readouterr().out
     assert "site, behavior, histology" in set(second["tasks"])
     assert third["pickup_p"].min() < 0.001
     assert "Other labs or years" in (tmp_path / "coverage.svg").read_text(encoding="utf-8")

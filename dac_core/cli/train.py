@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from dac_core.cli.options import Columns, Files, Labels, On, comma_list, reading_options
+from dac_core.cli.options import Columns, Files, Labels, On, TextEncoding, comma_list, reading_options
 from dac_core.cli.output import say, showing_progress
-from dac_core.models.cnn.settings import PRESETS, Scheme, Settings, find_preset
+from dac_core.models.cnn.settings import DEFAULT_PRESET, PRESETS, Scheme, Settings, find_preset
 
 if TYPE_CHECKING:
     from dac_core.workflows.training_plan import TrainingPlan
@@ -19,10 +19,11 @@ _RESEARCH = "Research options"
 def train(
     files: Files,
     out: Annotated[Path, typer.Option(metavar="STUDY", help="The folder to make.")],
-    preset: Annotated[str, typer.Option(metavar="|".join(PRESETS), help="`best` codes the most.")] = "paper",
+    preset: Annotated[str, typer.Option(metavar="|".join(PRESETS), help="`best` codes the most.")] = DEFAULT_PRESET,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="Of the splits and of training.")] = 0,
     tasks: Annotated[str | None, typer.Option(metavar="NAMES", help="Label columns to learn, with commas.")] = None,
     column: Columns = None,
+    encoding: TextEncoding = None,
     labels: Labels = None,
     on: On = None,
     accuracy: Annotated[float, typer.Option(help="The aim where it answers.")] = Settings.target_accuracy,
@@ -84,7 +85,9 @@ def train(
     from dac_core.workflows.train import create_study
 
     check_destination(out, overwrite=overwrite)
-    read = read_reports(files, tasks=comma_list(tasks) or None, **reading_options(column, labels, on))
+    read = read_reports(
+        files, tasks=comma_list(tasks) or None, **reading_options(column, labels, on, encoding=encoding)
+    )
     account = read.account.lines()
     say(*account)
     reports = hold_out(read.reports, registries=hold_out_registry or (), latest_years=hold_out_years)

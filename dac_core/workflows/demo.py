@@ -20,6 +20,7 @@ DEMO_SETTINGS = replace(
     specialists=2,
     filters=64,
     dropout=0.15,
+    feature_floor=-1,
     epochs=5,
     warmup_epochs=2,
     batch_size=32,

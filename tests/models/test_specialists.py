@@ -7,12 +7,12 @@ import torch
 from dac_core.explain.exact import MaskedNetwork
 from dac_core.explain.explanation import Target
 from dac_core.explain.sampling import draw_masks
-from dac_core.models.cnn import specialists
+from dac_core.models.cnn import finishing, specialists
 from dac_core.models.cnn.abstention import MISSING, UNSEEN
 from dac_core.models.cnn.batches import Batch
 from dac_core.models.cnn.convolution import fast_features
 from dac_core.models.cnn.examples import Examples
-from dac_core.models.cnn.finishing import fit_shares, own_threshold
+from dac_core.models.cnn.finishing import fit_abstention, fit_shares, own_threshold
 from dac_core.models.cnn.network import Network, plain_features
 from dac_core.models.cnn.settings import PRESETS, Settings
 from dac_core.models.cnn.specialists import Specialist, specialties, spelling_pieces
@@ -87,19 +87,44 @@ def test_next_to_no_data_still_gives_finite_logits(train, tuning):
         assert np.isfinite(head.bias).all()
 
 
+@pytest.mark.parametrize("floor", [-1, 0.4])
 @pytest.mark.parametrize("features_of", [fast_features, plain_features])
 @torch.no_grad()
-def test_folding_changes_no_logit(make_trunk, make_reports, features_of):
+def test_folding_changes_no_logit(make_trunk, make_reports, features_of, floor):
     pieces = spelling_pieces([first + "tumor" + last for first in "abcdef" for last in "abcdefghij"][:59])
-    specialist = Specialist(Network(make_trunk(), {"site": 4}), pieces)
+    specialist = Specialist(Network(make_trunk(), {"site": 4}), pieces, floor)
     specialist.trunk.embedding.piece_vectors.normal_()
     for _ in range(40):
         specialist.classify(features_of(specialist.trunk, Batch.of(make_reports([30] * 8))))
     batch = Batch.of(make_reports([1, 2, 5, 30, 200]))
     before = specialist.eval().classify(features_of(specialist.trunk, batch))["site"]
-    folded = specialist.folded()
+    folded = Network.from_frozen(specialist.folded())
     after = folded.classify(plain_features(folded.trunk, batch))["site"]
     np.testing.assert_allclose(after, before, atol=1e-4)
+
+
+def test_the_floor_leaves_most_filters_silent(trained):
+    dense = fit(corpus(240, 0), corpus(100, 1), feature_floor=-1, epochs=2, warmup_epochs=0, abstain=False).classifier
+    reports = dense.vocabulary.encode(corpus(100, 2)["text"]).ids
+    assert (trained.classifier.features(reports) > 0).mean() < 0.5 < (dense.features(reports) > 0).mean()
+    assert not (answers(dense, corpus(100, 2))["site"] == "abstain").any()
+
+
+def test_a_task_of_many_classes_keeps_the_networks_with_most_say(monkeypatch):
+    monkeypatch.setattr(finishing, "_MANY_CLASSES", 2)
+    classifier = fit(corpus(120, 0), corpus(60, 1), specialists=4, epochs=3, warmup_epochs=0).classifier
+    say = {task: [task in network.tasks for network in classifier.networks] for task in classifier.tasks}
+    assert (sum(say["site"]), sum(say["side"])) == (3, 4)
+    assert say["site"][::2] == [True, True]  # its own specialists
+
+
+@pytest.mark.parametrize("alpha", [0.1, 0.4])
+def test_the_abstain_output_minimizes_the_abstention_loss(alpha):
+    """With nothing to tell reports apart, the loss is least where 1 - p = alpha / CE."""
+    features, labels = torch.ones(40, 3), torch.tensor([0, 1, MISSING, MISSING] * 10)
+    weight, bias = fit_abstention(features, labels, torch.zeros(2, 3), torch.zeros(2), alpha)
+    answering = torch.sigmoid(np.log(2) - (features[0] @ weight + bias))
+    assert float(answering) == pytest.approx(alpha / np.log(2), abs=0.01)
 
 
 def test_misspellings_share_pieces_and_numbers_share_none():

@@ -10,7 +10,7 @@ from dac_core.dashboard.data.classes import choose_tasks, show_plan
 from dac_core.dashboard.data.reading import Checked, ask_for_reports
 from dac_core.dashboard.data.sources import kept
 from dac_core.jobs.job import Job, TrainingRequest
-from dac_core.models.cnn.settings import PRESETS, Settings
+from dac_core.models.cnn.settings import DEFAULT_PRESET, PRESETS, Settings
 from dac_core.reports.label_sources import AUTOMATIC, source_of
 from dac_core.reports.splits import held_out, hold_out
 from dac_core.views.words import counted
@@ -19,7 +19,7 @@ from dac_core.workflows.training_plan import TrainingPlan, plan_training
 
 _STARTED = "training-started"
 _PRESET_NOTES = {
-    "best": "Recommended: it knows the ICD-O codes, and codes the most",
+    DEFAULT_PRESET: "Recommended: it knows the ICD-O codes, and codes the most",
     "paper": "The published network, which knows only the words of your reports",
     "quick": "A small network, for a first look",
 }

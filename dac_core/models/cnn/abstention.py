@@ -54,8 +54,13 @@ def report_losses(logits: Tensor, labels: Tensor, alpha: float | None) -> Tensor
     cross_entropy = functional.cross_entropy(real, labels, ignore_index=MISSING, reduction="none")
     if alpha is None:
         return cross_entropy
-    log_answer = functional.logsigmoid(torch.logsumexp(real, dim=1) - abstain)
-    return (log_answer.exp() * cross_entropy - alpha * log_answer) * (labels != MISSING)
+    return losses_from_odds(abstain - torch.logsumexp(real, dim=1), cross_entropy, alpha) * (labels != MISSING)
+
+
+def losses_from_odds(log_odds: Tensor, cross_entropy: Tensor, alpha: float) -> Tensor:
+    """The abstention loss, from each report's log-odds of abstaining."""
+    log_answer = functional.logsigmoid(-log_odds)
+    return log_answer.exp() * cross_entropy - alpha * log_answer
 
 
 @dataclass(frozen=True)

@@ -1,77 +1,90 @@
 """What is fitted once networks have learnt their classes: each one's say in a task, and the abstain outputs."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from dac_core.models.cnn.abstention import MISSING, Performance
+from dac_core.models.cnn.abstention import MISSING, Performance, losses_from_odds
 from dac_core.models.cnn.classifier import Classifier
 from dac_core.models.cnn.examples import Examples
+from dac_core.models.cnn.frozen import FrozenNetwork, Head
 from dac_core.models.cnn.grafting import Lessons
-from dac_core.models.cnn.network import Network
 from dac_core.models.cnn.settings import Settings
 from dac_core.models.cnn.specialists import specialties
-from dac_core.models.tokens import UNKNOWN, Vocabulary
+from dac_core.models.protocol import NEVER
+from dac_core.models.tokens import UNKNOWN
 
 _OWN_SHARE = 0.5  # of a task's logits, which its specialists supply until the tuning reports say otherwise
+# An explanation's cost grows with classes times networks, and the networks with the least say add next to nothing.
+_MANY_CLASSES, _NETWORKS_FOR_MANY = 100, 3
 _MOST_REPORTS = 4000  # that teach the abstain output
 _MOST_LESSONS = 1000
 _MASKED_SHARES = (0.0, 0.3, 0.6)
-_RIDGE = 0.01
+_DOUBT_RIDGE, _ABSTENTION_RIDGE = 0.01, 0.1
 _ROUNDS = 60
 _LEAST_DOUBT = 1e-4
 
 
 def finish(
-    networks: Sequence[Network],
-    vocabulary: Vocabulary,
-    classes: Mapping[str, tuple[str, ...]],
-    examples: Examples,
-    lessons: Lessons | None,
-    tuning: Examples,
-    settings: Settings,
-    seed: int,
-) -> dict[str, Performance]:
-    """Change the heads of the networks, which all have every task, and say how each task then fares."""
-    draft = Classifier(vocabulary, tuple(network.frozen() for network in networks), classes)
-    shown = torch.from_numpy(_masked_features(draft, examples, lessons, seed))
+    draft: Classifier, examples: Examples, lessons: Lessons | None, tuning: Examples, settings: Settings, seed: int
+) -> tuple[tuple[FrozenNetwork, ...], dict[str, Performance]]:
+    """The draft's networks, which all have every task, with new heads; and how each task then fares."""
     held_out = torch.from_numpy(draft.features(tuning.reports))
+    shown, shown_labels = _masked_copies(draft, examples, lessons, seed) if settings.abstain else (held_out, {})
+    heads: list[dict[str, Head]] = [{} for _ in draft.networks]
     performances = {}
     for task, labels in tuning.labels.items():
-        weight, bias = _weighted_head(draft, task, held_out, labels)
+        chosen, weight, bias = _joined_head(draft, task, held_out, labels)
+        columns = torch.arange(held_out.shape[1]).view(len(heads), -1)[chosen].flatten()
+        weight[-1], bias[-1] = weight[:-1].mean(dim=0), bias[:-1].mean() - NEVER
         if settings.abstain:
-            weight[-1], bias[-1] = _fit_doubt(shown, weight[:-1], bias[:-1])
-            bias[-1] -= own_threshold(functional.linear(held_out, weight, bias), labels, settings)
-        _share_out(networks, task, weight, bias)
-        performances[task] = Performance.measure(functional.linear(held_out, weight, bias), labels)
-    for network in () if settings.abstain else networks:
-        network.forbid_abstention()
-    return performances
+            weight[-1], bias[-1] = fit_abstention(
+                shown[:, columns], shown_labels[task], weight[:-1], bias[:-1], settings.initial_alpha
+            )
+            bias[-1] -= own_threshold(functional.linear(held_out[:, columns], weight, bias), labels, settings)
+        performances[task] = Performance.measure(functional.linear(held_out[:, columns], weight, bias), labels)
+        # A classifier takes the mean of its networks' heads.
+        for index, part in zip(chosen, weight.chunk(len(chosen), dim=1), strict=True):
+            heads[index][task] = Head((part * len(chosen)).numpy(), bias.numpy())
+    return tuple(FrozenNetwork(trunk, own) for trunk, own in zip(draft.trunks, heads, strict=True)), performances
 
 
-def _masked_features(draft: Classifier, examples: Examples, lessons: Lessons | None, seed: int) -> np.ndarray:
-    """The networks are sure of their own training reports, so masked copies have to supply the doubtful cases."""
+def _masked_copies(
+    draft: Classifier, examples: Examples, lessons: Lessons | None, seed: int
+) -> tuple[Tensor, dict[str, Tensor]]:
+    """Features and labels. The networks are sure of their training reports, so masking has to supply the hard cases."""
     random = np.random.default_rng(seed)
-    reports = [examples.reports[row] for row in random.permutation(len(examples))[:_MOST_REPORTS]]
+    rows = random.permutation(len(examples))[:_MOST_REPORTS]
+    reports = [examples.reports[row] for row in rows]
     reports += lessons.examples.reports[:_MOST_LESSONS] if lessons else []
-    return draft.features(
+    features = draft.features(
         [np.where(random.random(len(ids)) < share, UNKNOWN, ids) for share in _MASKED_SHARES for ids in reports]
     )
+    labels = {
+        task: functional.pad(real[rows], (0, len(reports) - len(rows)), value=MISSING).repeat(len(_MASKED_SHARES))
+        for task, real in examples.labels.items()
+    }
+    return torch.from_numpy(features), labels
 
 
 @torch.no_grad()
-def _weighted_head(draft: Classifier, task: str, held_out: Tensor, labels: Tensor) -> tuple[Tensor, Tensor]:
-    """One head on all the networks' features."""
+def _joined_head(draft: Classifier, task: str, held_out: Tensor, labels: Tensor) -> tuple[list[int], Tensor, Tensor]:
+    """The networks that get a say in the task, and one head on their features."""
     weights = [torch.from_numpy(network.heads[task].weight) for network in draft.networks]
     biases = torch.stack([torch.from_numpy(network.heads[task].bias) for network in draft.networks])
     parts = zip(held_out.chunk(len(weights), dim=1), weights, biases, strict=True)
     real = torch.stack([functional.linear(*part)[:, :-1] for part in parts], dim=2)
     own = torch.tensor([task in tasks for tasks in specialties(draft.tasks, len(weights))])
-    shares = fit_shares(real, labels, _OWN_SHARE * own / own.sum() + (1 - _OWN_SHARE) / len(weights))
-    return torch.hstack([share * weight for share, weight in zip(shares, weights, strict=True)]), shares @ biases
+    usual = _OWN_SHARE * own / own.sum() + (1 - _OWN_SHARE) / len(weights)
+    chosen, shares = list(range(len(weights))), fit_shares(real, labels, usual)
+    if real.shape[1] > _MANY_CLASSES:
+        chosen = sorted(shares.argsort(descending=True, stable=True)[:_NETWORKS_FOR_MANY].tolist())
+        shares = fit_shares(real[:, :, chosen], labels, usual[chosen] / usual[chosen].sum())
+    weight = torch.hstack([share * weights[index] for share, index in zip(shares, chosen, strict=True)])
+    return chosen, weight, shares @ biases[chosen]
 
 
 def fit_shares(real: Tensor, labels: Tensor, usual: Tensor) -> Tensor:
@@ -102,21 +115,34 @@ def _minimize(cost: Callable[[], Tensor], variables: list[Tensor]) -> None:
     optimizer.step(cost_with_gradient)
 
 
-def _fit_doubt(features: Tensor, weight: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
-    """The linear abstain logit whose probability comes closest to one minus the confidence: a logistic regression."""
+def fit_abstention(
+    features: Tensor, labels: Tensor, weight: Tensor, bias: Tensor, alpha: float
+) -> tuple[Tensor, Tensor]:
+    """The weights and bias of an abstain logit beside these classes' logits, trained with the abstention loss.
+
+    Errors are too few to fix so many weights. So they start from, and stay near, a logistic fit to the model's doubt.
+    """
     real = functional.linear(features, weight, bias)
     doubt = (1 - real.softmax(dim=1).amax(dim=1)).clamp(min=_LEAST_DOUBT)
-    # It starts from the mean class, which cancels whatever all the logits have in common.
+    # Both fits add to the mean class, which cancels whatever all the logits have in common.
     offset = real.mean(dim=1) - real.logsumexp(dim=1)
     mean, spread = features.mean(dim=0), features.std(dim=0).clamp(min=0.01)
     standard = (features - mean) / spread
     slopes, intercept = torch.zeros(len(mean), requires_grad=True), (doubt.logit() - offset).mean().requires_grad_()
 
-    def cost() -> Tensor:
+    def doubt_cost() -> Tensor:
         loss = functional.binary_cross_entropy_with_logits(standard @ slopes + intercept + offset, doubt)
-        return loss + _RIDGE * doubt.mean() * slopes.square().sum()
+        return loss + _DOUBT_RIDGE * doubt.mean() * slopes.square().sum()
 
-    _minimize(cost, [slopes, intercept])
+    _minimize(doubt_cost, [slopes, intercept])
+    start, labelled = slopes.detach().clone(), labels != MISSING
+    cross_entropy = functional.cross_entropy(real, labels, ignore_index=MISSING, reduction="none")[labelled]
+
+    def abstention_cost() -> Tensor:
+        losses = losses_from_odds((standard @ slopes + intercept + offset)[labelled], cross_entropy, alpha)
+        return losses.sum() / max(len(losses), 1) + _ABSTENTION_RIDGE * (slopes - start).square().sum()
+
+    _minimize(abstention_cost, [slopes, intercept])
     added = slopes.detach() / spread
     return weight.mean(dim=0) + added, bias.mean() + intercept.detach() - added @ mean
 
@@ -139,10 +165,3 @@ def own_threshold(logits: Tensor, labels: Tensor, settings: Settings) -> float:
     on_target = allowed & ((predicted == labels)[order].cumsum(dim=0) / counts >= settings.target_accuracy)
     last = int(on_target.nonzero().max() if on_target.any() else allowed.nonzero().min())
     return max(float(margins[-1]) + 0.01, 0.0) if last == len(labels) - 1 else float(margins[last : last + 2].mean())
-
-
-@torch.no_grad()
-def _share_out(networks: Sequence[Network], task: str, weight: Tensor, bias: Tensor) -> None:
-    """Set the networks' heads so that their mean is this head on all features."""
-    for network, part in zip(networks, weight.chunk(len(networks), dim=1), strict=True):
-        network.heads[network.tasks.index(task)].load_state_dict({"weight": part * len(networks), "bias": bias})

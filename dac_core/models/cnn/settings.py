@@ -42,12 +42,13 @@ class Settings:
     warmup_epochs: int = 6  # the first epochs, which train without abstention
     fine_epochs: int = 12  # of coarse-to-fine's second stage, with the same share of warm-up
     specialists: int = 6  # the networks of that scheme
+    feature_floor: float = -1.0  # of specialists, in standard deviations from the mean; higher is sparser
     batch_size: int = 64  # a small corpus gets smaller batches
     learning_rate: float = 4e-3  # the peak of one cycle
     weight_decay: float = 0.01
     word_dropout: float = 0.2  # the share of training words replaced by the unknown token
     passage_dropout: float = 0.0  # the share of a training report left out, in runs of words
-    initial_alpha: float = 0.15
+    initial_alpha: float = 0.15  # steered from there; specialists keep it, and use it in their last stage
     lessons: int = 0  # synthetic reports that join each batch, where the tasks are ICD-O codes
 
     target_accuracy: float = 0.97  # on the retained reports
@@ -66,6 +67,7 @@ class Settings:
                 for name in ("dropout", "word_dropout", "passage_dropout", "max_abstention")
             ),
             ("weight_decay", self.weight_decay >= 0, "at least 0"),
+            ("feature_floor", -1 <= self.feature_floor <= 2, "from -1 to 2"),
             ("lessons", self.lessons >= 0, "at least 0"),
             ("scheme", self.scheme in SCHEMES, f"one of {', '.join(SCHEMES)}"),
             ("widths", min(self.widths, default=0) >= 1, "one or more widths of at least 1"),
@@ -81,6 +83,7 @@ class Settings:
         return asdict(self) | {"embeddings": self.embeddings and Path(self.embeddings).name}
 
 
+DEFAULT_PRESET = "best"
 PRESETS = {
     "quick": Settings(
         embedding_width=64,
@@ -99,9 +102,11 @@ PRESETS = {
         embedding_spread=0.05,
         widths=(2, 3, 5),
         filters=128,
-        dropout=0.3,
+        dropout=0.2,
+        feature_floor=0.4,
         epochs=15,
         warmup_epochs=4,
+        initial_alpha=0.1,
         batch_size=52,
         learning_rate=3.5e-3,
         weight_decay=0.8,

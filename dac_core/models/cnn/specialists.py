@@ -16,6 +16,7 @@ from torch.nn import functional
 from dac_core.kernels.pool import run_parallel
 from dac_core.models.cnn.abstention import MISSING
 from dac_core.models.cnn.examples import Examples
+from dac_core.models.cnn.frozen import FrozenNetwork
 from dac_core.models.cnn.grafting import Lessons
 from dac_core.models.cnn.learner import Learner, Steps
 from dac_core.models.cnn.network import Network
@@ -28,6 +29,9 @@ _HELPS = {
     ("histology", "site"): 0.1,
     ("histology", "behavior"): 0.1,
     ("behavior", "histology"): 1.0,
+    # Grade's specialist meets no lessons, so it is the one to learn how a registry itself codes these.
+    ("grade", "laterality"): 0.2,
+    ("grade", "site"): 0.1,
 }
 _OTHER_TASKS = 0.02
 _TAUGHT_IN_FULL = {"site", "subsite", "histology", "behavior"}  # Other specialists save time with fewer lessons.
@@ -36,8 +40,8 @@ _PIECE_LENGTHS = (4, 5)
 _FEWEST_WORDS_A_PIECE = 3
 
 _VARIANCE_FLOOR = 0.01
-# In standard deviations below a feature's mean. Weaker windows are cut off, so an explanation need not list them.
-_CUT_OFF = 1.0
+_FIRST_FLOOR = -1.0
+_RISING_SHARE = 0.3  # of training, in which the features' floor rises. A filter below it gets no gradient.
 
 
 def spelling_pieces(words: Sequence[str]) -> sparse.csr_array:
@@ -95,13 +99,19 @@ class _SparseProduct(torch.autograd.Function):
 
 
 class Specialist(Network):
-    """A network in training, with spelled embeddings and standardized features. Both fold away."""
+    """A network in training, with spelled embeddings and standardized features. Both fold away.
+
+    Features are cut off at a floor, which folds into the ReLU. Most filters are then silent on a report, and an
+    explanation passes them over.
+    """
 
     mean: Tensor
     variance: Tensor
 
-    def __init__(self, start: Network, pieces: sparse.csr_array) -> None:
+    def __init__(self, start: Network, pieces: sparse.csr_array, floor: float) -> None:
         super().__init__(start.trunk, {}, dropout=start.dropout.p)
+        self._floor = self._last_floor = floor
+        self._gain = 1 + 0.7 * (floor - _FIRST_FLOOR)  # restores the spread that the floor takes away
         self.tasks, self.heads = start.tasks, start.heads
         self._spelled = self.trunk.embedding = SpelledEmbedding(start.trunk.embedding.weight.detach(), pieces)
         device = self._spelled.weight.device
@@ -110,10 +120,13 @@ class Specialist(Network):
         # Its own, because threads would draw from torch's shared one in any order.
         self._random = torch.Generator(device).manual_seed(int(torch.randint(2**62, ())))
 
+    def raise_floor(self, share_done: float) -> None:
+        self._floor = _FIRST_FLOOR + (self._last_floor - _FIRST_FLOOR) * min(share_done / _RISING_SHARE, 1)
+
     def classify(self, features: Tensor) -> dict[str, Tensor]:
         from_batch, kept = self.training and len(features) > 1, 1 - self.dropout.p
         features = functional.batch_norm(features, self.mean, self.variance, training=from_batch, eps=_VARIANCE_FLOOR)
-        features = features.clamp(min=-_CUT_OFF)
+        features = (features.clamp(min=self._floor) - max(self._floor, 0)) * self._gain
         if self.training:
             features = (
                 features * (torch.rand(features.shape, generator=self._random, device=features.device) < kept) / kept
@@ -121,21 +134,18 @@ class Specialist(Network):
         return {task: head(features) for task, head in zip(self.tasks, self.heads, strict=True)}
 
     @torch.no_grad()
-    def folded(self) -> Network:
-        """The plain network with the same logits. It takes over this one's parts."""
+    def folded(self) -> FrozenNetwork:
+        """The plain network with the same logits. This one is spent afterwards."""
         spread = (self.variance + _VARIANCE_FLOOR).sqrt()
-        cut = (self.mean - _CUT_OFF * spread).relu()
+        cut = (self.mean + self._floor * spread).relu()
         for convolution, part in zip(self.trunk.convolutions, cut.split(self.trunk.filters), strict=True):
             convolution.get_parameter("bias").sub_(part)
         for head in self.heads:
             weight, bias = head.parameters()
-            weight.div_(spread)
-            bias.add_(weight @ (cut - self.mean))
+            weight.mul_(self._gain / spread)
+            bias.add_(weight @ (cut - self.mean - max(self._floor, 0) * spread))
         self.trunk.embedding = self._spelled.as_table()
-        plain = Network(self.trunk, {}, dropout=self.dropout.p)
-        plain.tasks, plain.heads = self.tasks, self.heads
-        plain.zero_grad()
-        return plain.cpu().eval()
+        return self.frozen()
 
 
 def specialties(tasks: Sequence[str], networks: int) -> list[Sequence[str]]:
@@ -155,7 +165,7 @@ def fit_specialists(
     settings: Settings,
     seed: int,
     progress: Steps,
-) -> tuple[list[Network], pd.DataFrame]:
+) -> tuple[tuple[FrozenNetwork, ...], pd.DataFrame]:
     """Plain networks, and the history of each task's first specialist."""
     tasks = specialists[0].tasks
     favoured = specialties(tasks, len(specialists))
@@ -172,7 +182,7 @@ def fit_specialists(
     ]
     rows = []
     for epoch in range(1, settings.epochs + 1):
-        losses = _run_epoch(learners, epoch, progress)
+        losses = _run_epoch(specialists, learners, epoch, progress)
         for specialist in specialists:
             specialist.forbid_abstention()
         performances = run_parallel(lambda learner: learner.measure(tuning), learners[: len(tasks)])
@@ -182,14 +192,17 @@ def fit_specialists(
             rows.append(
                 {"epoch": epoch, "task": task, "alpha": math.nan, "loss": loss, **asdict(performances[first][task])}
             )
-    return [specialist.folded() for specialist in specialists], pd.DataFrame(rows)
+    return tuple(specialist.folded() for specialist in specialists), pd.DataFrame(rows)
 
 
-def _run_epoch(learners: Sequence[Learner], epoch: int, progress: Steps) -> Tensor:
+def _run_epoch(specialists: Sequence[Specialist], learners: Sequence[Learner], epoch: int, progress: Steps) -> Tensor:
     """Summed losses, shape (learners, tasks). A network to a core is quicker than all cores on each small network."""
     steps, losses = learners[0].steps, []
+    total = learners[0].settings.epochs * steps
     batches = zip(*(learner.shuffled_batches() for learner in learners), strict=True)
     for done, rows in enumerate(batches, start=(epoch - 1) * steps + 1):
+        for specialist in specialists:
+            specialist.raise_floor(done / total)
         losses.append(torch.stack(run_parallel(lambda job: job[0].step(job[1], {}), zip(learners, rows, strict=True))))
-        progress(done, learners[0].settings.epochs * steps)
+        progress(done, total)
     return torch.stack(losses).sum(dim=0)

@@ -13,6 +13,7 @@ from dac_core.errors import InputError
 from dac_core.models.cnn.classifier import Classifier
 from dac_core.models.cnn.examples import Examples, find_classes, steps_of_epoch
 from dac_core.models.cnn.finishing import finish
+from dac_core.models.cnn.frozen import FrozenNetwork
 from dac_core.models.cnn.grafting import Lessons
 from dac_core.models.cnn.learner import Learner, fit
 from dac_core.models.cnn.network import Network, Trunk, best_device
@@ -33,7 +34,7 @@ _MOST_LESSONS = 50_000
 _DRAWS_A_LESSON = 4
 _FAMILIARITY_SAMPLE = 2000
 
-_Fitted = tuple[list[Network], pd.DataFrame]
+_Fitted = tuple[tuple[FrozenNetwork, ...], pd.DataFrame]
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ def train_classifier(
     }
     with seeded_torch(seed):
         networks, history = fit_by[settings.scheme]()
-    classifier = Classifier(vocabulary, tuple(network.frozen() for network in networks), classes)
+    classifier = Classifier(vocabulary, networks, classes)
     tuning_scores = scores_from_logits(classifier.logits(tuning_examples.reports), classes, tuning.index)
     unproven = unproven_tasks(tuning_scores, tuning, classes, settings.as_record())
     if unproven:
@@ -213,7 +214,8 @@ class _Schemes:
 
     def multitask(self) -> _Fitted:
         network = self._new_network(list(self.classes))
-        return [network], self._fit(network, self.examples, self.tuning, self.settings, "Training")
+        history = self._fit(network, self.examples, self.tuning, self.settings, "Training")
+        return (network.frozen(),), history
 
     def single_task(self) -> _Fitted:
         return self._fit_each([self._new_network([task]) for task in self.classes], self.settings)
@@ -228,17 +230,20 @@ class _Schemes:
         for network in networks:
             network.reset_abstention()
         warmup = settings.fine_epochs * settings.warmup_epochs // settings.epochs
-        _, second = self._fit_each(networks, replace(settings, epochs=settings.fine_epochs, warmup_epochs=warmup))
-        return networks, pd.concat([first.assign(kept=False), second.assign(epoch=second["epoch"] + settings.epochs)])
+        refined, second = self._fit_each(networks, replace(settings, epochs=settings.fine_epochs, warmup_epochs=warmup))
+        return refined, pd.concat([first.assign(kept=False), second.assign(epoch=second["epoch"] + settings.epochs)])
 
     def specialists(self) -> _Fitted:
         """The history ends with one more epoch, which is the finished model."""
         settings, pieces = self.settings, spelling_pieces(self.vocabulary.words)
-        starts = [Specialist(self._new_network(list(self.classes)), pieces) for _ in range(settings.specialists)]
+        starts = [
+            Specialist(self._new_network(list(self.classes)), pieces, settings.feature_floor)
+            for _ in range(settings.specialists)
+        ]
         given = self.examples, self.lessons, self.tuning, settings, self.seed
         networks, history = fit_specialists(starts, *given, partial(self.progress, "Training"))
         self.progress("Finishing the model", 0, 1)
-        finished = finish(networks, self.vocabulary, self.classes, *given)
+        networks, finished = finish(Classifier(self.vocabulary, networks, self.classes), *given)
         self.progress("Finishing the model", 1, 1)
         last = [{"epoch": settings.epochs + 1, "task": task, **asdict(each)} for task, each in finished.items()]
         return networks, pd.concat([history.assign(kept=False), pd.DataFrame(last).assign(kept=True)])
@@ -248,7 +253,7 @@ class _Schemes:
         for network in networks:
             examples, tuning = (part.labelled_for(network.tasks) for part in (self.examples, self.tuning))
             histories.append(self._fit(network, examples, tuning, settings, f"Training on {network.tasks[0]}"))
-        return networks, pd.concat(histories)
+        return tuple(network.frozen() for network in networks), pd.concat(histories)
 
     def _fit(
         self, network: Network, examples: Examples, tuning: Examples, settings: Settings, stage: str
