@@ -110,7 +110,7 @@ def _fit_recipes(name: str, counts: sparse.csr_matrix, labels: Integers, rarity:
     telling, reports_with = _information(counts, labels), counts.getnnz(axis=0)
     ranking = np.argsort(-telling / np.maximum(reports_with, 1), kind="stable")
     telling[ranking[np.cumsum(reports_with[ranking]) > MOST_COUNTS]] = 0
-    recipes = [("l2", rarity * np.sqrt(telling)), ("l2", rarity * telling)]
+    recipes: list[tuple[str, Floats]] = [("l2", rarity * np.sqrt(telling)), ("l2", rarity * telling)]
     if labels.max() < _FEW_CLASSES:  # A sparse fit helps where a few phrases decide, and is slow for many classes.
         recipes.append(("l1", rarity * np.sqrt(telling)))
     return [
