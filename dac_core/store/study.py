@@ -21,9 +21,6 @@ from dac_core.reports.retraining import TEXT_KEY
 from dac_core.reports.sites import sites_of
 from dac_core.store.batches import BatchStore, predictions_file, write_predictions
 from dac_core.store.cache import cached_rows
-from dac_core.store.code_names import CODE_NAMES, CodeNameStore
-from dac_core.store.coding_rules import CODING_RULES, CodingRuleStore
-from dac_core.store.concepts import ConceptStore
 from dac_core.store.database import Database
 from dac_core.store.diagnoses import SCREEN, TERMS, DiagnosisStore
 from dac_core.store.explanations import ExplanationStore
@@ -36,6 +33,7 @@ from dac_core.store.manifest import (
 from dac_core.store.migrations.opening import current_records
 from dac_core.store.models import HISTORY, TRAINING, model_folder, read_model
 from dac_core.store.policies import PolicyStore
+from dac_core.store.settings import CODE_NAMES, CODING_RULES, CodeNameStore, CodingRuleStore, ConceptStore
 from dac_core.triage.saved import SavedPolicy
 from dac_core.triage.scored import ScoredReports, as_scored
 

@@ -8,9 +8,9 @@ import pytest
 
 from dac_core.models.tokens import Vocabulary
 from dac_core.reasons.causes import trials
-from dac_core.reasons.causes.labelling import most_instructive
 from dac_core.reasons.causes.misreading import Mender
 from dac_core.reasons.causes.search import ClueFinder, standard_runs
+from dac_core.reasons.causes.shares import most_instructive
 from dac_core.reports.names import CodeNames
 
 WORDS = "the and with carcinoma adenocarcinoma endometrioid squamous cell lung ureter margin negative received"

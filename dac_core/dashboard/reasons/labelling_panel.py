@@ -5,7 +5,7 @@ import streamlit as st
 from dac_core.dashboard.common.charts import show_chart
 from dac_core.dashboard.common.pieces import download, plain
 from dac_core.dashboard.reasons.focus import Focus, finder_of, say_none, shown_reasons
-from dac_core.reasons.causes.labelling import most_instructive, rare_codes
+from dac_core.reasons.causes.shares import most_instructive, rare_codes
 from dac_core.views.disagreements import rare_codes_chart
 from dac_core.views.reasons import titled
 from dac_core.views.words import counted, listed

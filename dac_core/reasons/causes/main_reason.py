@@ -1,6 +1,6 @@
 """Choosing one report's main reason for one task: the first cause in a fixed order that this report bears out."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -68,7 +68,7 @@ class Reasoner:
     precedents: Precedents
     reads_diagnoses: bool  # the diagnosis reader suits the study
     certified: bool  # so the threshold is the loosest that can be certified
-    proposed_rules: Callable[[], Sequence[CodingRule]]
+    proposed_rules: Callable[[], Iterable[CodingRule]]
     when_agreed: Callable[[], Rate]  # how often the model is right on held reports whose text gives its code
 
     def why_held(self, facts: Facts) -> Reason:

@@ -14,7 +14,7 @@ from dac_core.models.scoring import ranked_codes, under_rules
 from dac_core.reasons.causes.passages import Clue, diagnosis_words, removal
 from dac_core.reports.coding_rules import Rules
 from dac_core.selective.scores import Scores
-from dac_core.triage.outcomes import unsure_tasks
+from dac_core.triage.checks import unsure_tasks
 from dac_core.triage.policy import Policy
 from dac_core.triage.scored import ScoredReports
 

@@ -16,10 +16,10 @@ from pathlib import Path
 
 from dac_core.errors import StudyError, WriteError
 from dac_core.files import drafting, move, replacing, write_text
-from dac_core.store.concepts import CONCEPTS
 from dac_core.store.database import DATABASE, Database, create_database
 from dac_core.store.manifest import FORMAT_VERSION, MANIFEST, format_of, locked
 from dac_core.store.migrations import upgrade_files
+from dac_core.store.settings import CONCEPTS
 
 _RECORDS = (MANIFEST, DATABASE, CONCEPTS)
 

@@ -14,12 +14,12 @@ from dac_core.models.scoring import stored_scores
 from dac_core.models.unproven import unproven_tasks
 from dac_core.reasons.concepts import Concept, parse_words
 from dac_core.reports.columns import recognise
-from dac_core.store.concepts import ConceptStore
 from dac_core.store.database import Database
 from dac_core.store.manifest import MANIFEST
 from dac_core.store.migrations.report_queues import enter_report_queues
 from dac_core.store.migrations.triggers import make_append_only
 from dac_core.store.register import Register
+from dac_core.store.settings import ConceptStore
 from dac_core.store.study import StudyFolder
 
 revision = "3"
