@@ -110,7 +110,7 @@ def _fit_recipes(name: str, counts: sparse.csr_matrix, labels: Integers, rarity:
     telling, reports_with = _information(counts, labels), counts.getnnz(axis=0)
     ranking = np.argsort(-telling / np.maximum(reports_with, 1), kind="stable")
     telling[ranking[np.cumsum(reports_with[ranking]) > MOST_COUNTS]] = 0
-    recipes: list[tuple[str, Floats]] = [("l2", rarity * np.sqrt(telling)), ("l2", rarity * telling)]
+    recipes = [("l2", rarity * np.sqrt(telling)), ("l2", rarity * telling)]
     if labels.max() < _FEW_CLASSES:  # A sparse fit helps where a few phrases decide, and is slow for many classes.
         recipes.append(("l1", rarity * np.sqrt(telling)))
     return [
@@ -132,12 +132,13 @@ def _scaled(counts: sparse.csr_matrix, scales: Floats) -> sparse.csr_matrix:
     return normalize(counts @ sparse.diags(scales, dtype=np.float32), copy=False)
 
 
-def _information(counts: sparse.csr_matrix, labels: Integers) -> NDArray[np.float64]:
+def _information(counts: sparse.csr_matrix, labels: Integers) -> Floats:
     """For each term, its reports times the divergence of their labels from all of the labels."""
     members = sparse.csr_matrix((np.ones(len(labels), np.float32), (labels, np.arange(len(labels)))))
     cells = (members @ counts.sign()).tocoo()
     expected = np.bincount(cells.col, cells.data)[cells.col] * np.bincount(labels)[cells.row] / len(labels)
-    return np.maximum(np.bincount(cells.col, cells.data * np.log(cells.data / expected), counts.shape[1]), 0.0)
+    divergence = np.bincount(cells.col, cells.data * np.log(cells.data / expected), counts.shape[1])
+    return np.maximum(divergence, 0).astype(np.float32)
 
 
 def _choose_head(svms: list[Svm], counts: sparse.csr_matrix, truth: Integers) -> tuple[list[Svm], float]:
