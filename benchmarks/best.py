@@ -1,124 +1,109 @@
-"""``best`` and the demo on TCGA, beside a released checkout: ``python -m benchmarks.best REPORTS.csv RELEASED OUT``.
+"""``best`` on TCGA, with and without coding rules: ``python -m benchmarks.best REPORTS.csv OUT [--seeds 0 1 2]``.
 
-Both sides train, certify and predict through the ``dac`` command. Studies stay in OUT, and a second run reuses them.
-The short diagnoses are the synthetic ones of the diagnosis reader's tests, from which no lesson was made.
+Each seed's study stays in OUT, and a second run reuses it. Policies and rules go into a copy.
 """
 
 import argparse
-import json
-import os
-import re
-import subprocess
-import sys
-import time
+import shutil
+import tempfile
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
-from dac_core.locations import DEMO_REPORTS
-from dac_core.reports.columns import STANDARD_TASKS
-from dac_core.workflows.demo import DEMO_PRESET, DEMO_SETTINGS
-from dac_core.workflows.read import read_reports
-from dac_core.workflows.train import create_study
+from dac_core import train
+from dac_core.reports.coding_rules import parse_rule
+from dac_core.store.study import StudyFolder
+from dac_core.triage.certification import Certificate, Goal, Shortfall
+from dac_core.triage.evaluation import performance
+from dac_core.triage.outcomes import triage
+from dac_core.triage.shortlists import shortlists
+from dac_core.workflows.advice import change_rules
+from dac_core.workflows.certify import calibrate, certify_study, forecaster_of
 
-HERE = Path(__file__).parents[1]
-TOGETHER = ["site", "histology", "behavior"]
-CASE = re.compile(r"^(?:no|(C\d\d)\S* (\d{4})/(\d)(?: \d)?(?: metastatic)?) \| (.*)", re.MULTILINE)
+GOAL = Goal(("site", "histology", "behavior"))
+RULES = tuple(map(parse_rule, ["C25:8140=8500", "C61:8550=8140", "C64:8312=8310", "C67:8130=8120"]))
+SPLITS = ("test", "external")
 
 Figures = dict[str, float]
 
 
-def dac(checkout: Path, *arguments: object) -> float:
-    """Run the command of one checkout, and give its seconds."""
-    command = [sys.executable, "-c", "from dac_core.cli.main import main; main()", *map(str, arguments)]
-    began = time.perf_counter()
-    run = subprocess.run(command, cwd=checkout, env=os.environ | {"PYTHONPATH": str(checkout)}, capture_output=True)
-    if run.returncode and arguments[0] != "calibrate":  # A goal out of reach is a result.
-        raise RuntimeError(run.stderr.decode())
-    return time.perf_counter() - began
-
-
-def judged_reports(reports: Path) -> pd.DataFrame:
-    """The test and external splits, and the short diagnoses as the splits "short" and "benign"."""
-    real = pd.read_csv(reports, dtype=str, keep_default_na=False).query("split in ('test', 'external')")
-    cases = CASE.findall((HERE / "tests" / "diagnosis" / "cases.txt").read_text(encoding="utf-8"))
-    short = pd.DataFrame(cases, columns=[*TOGETHER, "text"])
-    short["text"] = short["text"].str.replace("\\n", "\n")
-    short["split"] = (short["site"] == "").map({True: "benign", False: "short"})
-    return pd.concat([real, short], ignore_index=True).fillna("")
-
-
-def predict(checkout: Path, study: Path, judged: pd.DataFrame) -> pd.DataFrame:
-    texts, codes = study.with_suffix(".texts.csv"), study.with_suffix(".codes.csv")
-    judged[["text"]].rename_axis("report_id").to_csv(texts)
-    codes.unlink(missing_ok=True)
-    dac(checkout, "predict", study, texts, "--out", codes)
-    table = pd.read_csv(codes, dtype=str, keep_default_na=False)
-    table = table.assign(**{task: table.get(f"{task}_suggested", table[task]) for task in STANDARD_TASKS})
-    return table.set_index(table["report_id"].astype(int)).loc[judged.index]
-
-
-def accuracy(codes: pd.DataFrame, judged: pd.DataFrame, tasks: Sequence[str]) -> float:
-    labelled = judged[(judged[list(tasks)] != "").all(axis=1)]
-    return float((codes.loc[labelled.index, list(tasks)] == labelled[list(tasks)]).all(axis=1).mean())
-
-
-def measure_best(checkout: Path, reports: Path, judged: pd.DataFrame, study: Path, seed: int) -> Figures:
-    timing = study.with_suffix(".json")
-    if not timing.exists():
-        seconds = dac(checkout, "train", reports, "--out", study, "--preset", "best", "--seed", seed, "--overwrite")
-        dac(checkout, "calibrate", study, "--tasks", ",".join(TOGETHER), "--accuracy", 0.95)
-        timing.write_text(json.dumps(seconds))
-    codes, splits = predict(checkout, study, judged), dict(list(judged.groupby("split")))
-    coded = (codes["auto_coded"].str.lower() == "true") & (codes["policy"] != "model")
-    figures: Figures = {}
-    for name in ("test", "external"):
-        split = splits[name]
-        figures |= {f"{name}: {task}": accuracy(codes, split, [task]) for task in STANDARD_TASKS}
-        figures[f"{name}: coded under a policy certified at 95%"] = float(coded[split.index].mean())
-        figures[f"{name}: of those, all three right"] = accuracy(codes, split[coded[split.index]], TOGETHER)
-    set_aside = codes.reindex(columns=["reportable"])["reportable"] == "no"
-    return figures | {
-        "TCGA reports set aside": float(set_aside[judged["split"].isin(["test", "external"])].mean()),
-        "short diagnoses: all three right": accuracy(codes, splits["short"], TOGETHER),
-        "short, not reportable: set aside": float(set_aside[splits["benign"].index].mean()),
-        "short, not reportable: coded": float(coded[splits["benign"].index].mean()),
-        "training, seconds": json.loads(timing.read_text()),
+def accuracies(study: StudyFolder) -> Figures:
+    triaged = {split: triage(study.scored(roles=[split]), study.policies.find()) for split in SPLITS}
+    return {
+        f"{split}: {task}": performance(triaged[split], [task]).accuracy.value
+        for split in SPLITS
+        for task in study.tasks
     }
 
 
-def measure_demo(checkout: Path, judged: pd.DataFrame, study: Path) -> Figures:
-    if not study.exists() and checkout == HERE:
-        demo = read_reports(DEMO_REPORTS)
-        create_study(demo.reports, study, tasks=demo.tasks, preset=DEMO_PRESET, settings=DEMO_SETTINGS, synthetic=True)
-    elif not study.exists():
-        dac(checkout, "train", "data_samples/demo_reports.csv.gz", "--out", study, "--preset", "quick")
-    codes = predict(checkout, study, judged)
-    test, short = (judged[judged["split"] == name] for name in ("test", "short"))
-    figures = {f"demo on test: {task}": accuracy(codes, test, [task]) for task in TOGETHER}
-    return figures | {"demo on short diagnoses: all three right": accuracy(codes, short, TOGETHER)}
+def certified(study: StudyFolder, label: str) -> Figures:
+    """Certify the goal, and measure the policy."""
+    if isinstance(certify_study(study, GOAL).result, Shortfall):
+        return {f"{label}: certified": 0}
+    figures: Figures = {f"{label}: certified": 1}
+    for split in SPLITS:
+        measured = performance(triage(study.scored(roles=[split]), study.policies.find()), GOAL.tasks)
+        figures[f"{label}, {split}: coded"] = measured.answered.value
+        figures[f"{label}, {split}: right"] = measured.retained_accuracy.value
+    return figures
 
 
-def run(reports: Path, released: Path, out: Path, seeds: Sequence[int], released_seeds: Sequence[int]) -> pd.DataFrame:
-    """Each figure's mean over the seeds, and its standard deviation."""
-    out.mkdir(parents=True, exist_ok=True)
-    judged = judged_reports(reports)
-    columns: dict[str, pd.Series] = {}
-    for side, checkout, own_seeds in (("released", released, released_seeds), ("now", HERE, seeds)):
-        demo = measure_demo(checkout, judged, out / f"{side}-demo")  # First, since it also compiles the kernels.
-        runs = pd.DataFrame([measure_best(checkout, reports, judged, out / f"{side}-{n}", n) for n in own_seeds])
-        columns |= {side: pd.concat([runs.mean(), pd.Series(demo)]), f"{side} ±": runs.std()}
-    table = pd.DataFrame(columns).reindex(columns["now"].index)
-    seconds = table.loc["training, seconds"]
-    table.loc["training, against the release", "now"] = seconds["now"] / seconds["released"]
-    return table
+def held_reports(study: StudyFolder) -> Figures:
+    """Of the test split: the share that rules hold, and the short lists of those held."""
+    triaged = triage(study.scored(roles=["test"]), study.policies.find())
+    figures = {"held by a rule": float(triaged.held_by_rule_on(GOAL.tasks).mean())}
+    for task in study.tasks:
+        pairs = zip(shortlists(triaged, task), triaged.scored.labels[task], strict=True)
+        if lists := [(len(codes), label in codes) for codes, label in pairs if codes and label]:
+            figures[f"short list, {task}: codes"], figures[f"short list, {task}: right"] = np.mean(lists, axis=0)
+    return figures
+
+
+def forecast_errors(study: StudyFolder) -> Figures:
+    """For some advice, the share of the test reports that it codes, less the share that was forecast."""
+    forecaster, figures = forecaster_of(study), {}
+    changes = {
+        "a target of 93%": replace(GOAL, accuracy=0.93),
+        "no histology": replace(GOAL, tasks=("site", "behavior")),
+    }
+    for label, goal in changes.items():
+        if isinstance(result := calibrate(study, goal), Certificate):
+            coded = triage(study.scored(roles=["test"]), result.policy("")).auto_coded.mean()
+            figures[f"off the forecast, {label}: test"] = coded - forecaster.of(goal).coded
+            figures[f"off the forecast, {label}: tuning"] = (
+                forecaster.coded(result.policy("")) - forecaster.of(goal).coded
+            )
+    return figures
+
+
+def measure(study: StudyFolder) -> Figures:
+    figures = accuracies(study) | certified(study, "no rules") | held_reports(study) | forecast_errors(study)
+    expected, ruled = forecaster_of(study).of(GOAL, RULES).coded, change_rules(study, add=RULES)
+    figures |= certified(ruled, "four rules")
+    if figures["four rules: certified"]:
+        figures["off the forecast, four rules: test"] = figures["four rules, test: coded"] - expected
+        figures["off the forecast, four rules: tuning"] = forecaster_of(ruled).coded(ruled.policies.find()) - expected
+    return figures
+
+
+def run(reports: Path, out: Path, seeds: Sequence[int]) -> pd.DataFrame:
+    """A column a seed, and their mean."""
+    columns = {}
+    for seed in seeds:
+        if not (path := out / f"seed-{seed}").exists():
+            train(reports, path, "best", seed)
+        with tempfile.TemporaryDirectory() as folder:
+            columns[f"seed {seed}"] = measure(StudyFolder(shutil.copytree(path, Path(folder) / path.name)))
+    table = pd.DataFrame(columns)
+    return table.assign(mean=table.mean(axis=1))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    for argument in ("reports", "released", "out"):
-        parser.add_argument(argument, type=lambda path: Path(path).resolve())
-    for option in ("--seeds", "--released-seeds"):
-        parser.add_argument(option, type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("reports", type=Path)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--seeds", type=int, nargs="+", default=range(5))
     print(run(**vars(parser.parse_args())).to_string(float_format="{:.3f}".format, na_rep=""))

@@ -65,8 +65,8 @@ class Study:
         """The full softmax: a row a text, a column a class, and last "abstain"."""
         self._check_task(task)
         classifier = self._folder.classifier
-        logits = classifier.text_logits(_as_reports(texts)["text"].tolist())
-        logits, classes = under_rules(logits, classifier.classes, self._folder.rules)
+        unruled = classifier.text_logits(_as_reports(texts)["text"].tolist())
+        logits, classes = under_rules(unruled, classifier.classes, self._folder.rules)
         return pd.DataFrame(softmax(logits[task].astype(float), axis=1), columns=[*classes[task], ABSTAIN])
 
     def explain(

@@ -41,7 +41,10 @@ def advise(
                 f"  Frees {percent(row['reports_freed'], 0)} of reports: about {percent(row['forecast'], 0)} coded."
             )
             typer.echo(f"  Gives up: {row['gives_up']}\n  {row['command']}")
-    say(*filter(None, [rules_caveat(folder.rules), coverage and words.wish_sentence(coverage, outlook.coded, table)]))
+    if coverage is not None:
+        say(words.wish_sentence(coverage, outlook.coded, table))
+    if folder.rules:
+        say(rules_caveat(folder.rules))
 
 
 def rules(

@@ -24,7 +24,7 @@ def browsing_sites(scored: ScoredReports) -> pd.Series:
 
 def groups_at(triaged: Triage, task: str, site: str) -> pd.Series:
     """A site's ``item_outcomes``, with the abstentions that no doubt of the model's caused counted apart."""
-    groups = triaged.item_outcomes(task).cat.add_categories(HELD_BY_RULE)
+    groups: pd.Series = triaged.item_outcomes(task).cat.add_categories(HELD_BY_RULE)
     groups = groups.mask((groups == "abstained") & ~triaged.doubted[task], HELD_BY_RULE)
     return groups if site == ALL_SITES else groups[browsing_sites(triaged.scored) == site]
 

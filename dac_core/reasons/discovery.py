@@ -17,7 +17,8 @@ from dac_core.reasons.candidates import propose
 from dac_core.reasons.confirmation import with_verdicts
 from dac_core.reasons.masking import masking_effects
 from dac_core.selective.scores import ScoreName
-from dac_core.triage.outcomes import Triage, unsure_tasks
+from dac_core.triage.checks import unsure_tasks
+from dac_core.triage.outcomes import Triage
 from dac_core.triage.patients import draw_one_a_patient, patient_numbers
 from dac_core.triage.scored import ScoredReports
 

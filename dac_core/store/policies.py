@@ -101,7 +101,7 @@ class PolicyStore:
 
     def distinct_tries(self) -> list[Try]:
         """Of all the study's models, which share its calibration reports. Asking the same again is no new try."""
-        query = select(certification_tries.c["model_sha256", "record"]).order_by(certification_tries.c.id)
+        query = select(*certification_tries.c["model_sha256", "record"]).order_by(certification_tries.c.id)
         firsts: dict[object, Try] = {}
         with self.database.reading() as connection:
             for model, record in connection.execute(query):

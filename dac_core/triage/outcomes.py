@@ -27,7 +27,9 @@ def triage(scored: ScoredReports, policy: Policy) -> "Triage":
     """Every prediction, certification, intake, reason and count comes from here."""
     unsure = unsure_tasks(scored.scores, policy)
     flags = raise_flags(scored, policy)
-    flags += [Flag(Hold.UNSURE, unsure[task].to_numpy() & ~scored.untrained[task].to_numpy(), task) for task in unsure]
+    flags += [
+        Flag(Hold.UNSURE, unsure[task].to_numpy() & ~scored.untrained[task].to_numpy(), task) for task in scored.tasks
+    ]
     uncoded = _on_any(scored, (flag for flag in flags if flag.task in ("", *policy.tasks)))
     flags.append(Flag(Hold.SET_ASIDE, scored.screened_out.to_numpy() & uncoded))
     raised = sorted((flag for flag in flags if flag.on.any()), key=lambda flag: flag.hold.value)

@@ -80,7 +80,7 @@ def forecaster_of(study: StudyFolder, batches: Sequence[str] = ()) -> Forecaster
         return len(draw_one_a_patient(reports, given_labels(reports, goal.tasks)))
 
     tuning_under = cache(lambda rules: study.scored_under(rules, rows=tuning))
-    return Forecaster(tuning_under, patients, study.rules, saved and saved.certificate, study.model.seed)
+    return Forecaster(tuning_under, patients, study.rules, saved.certificate if saved else None, study.model.seed)
 
 
 def active_batches(study: StudyFolder) -> tuple[str, ...]:

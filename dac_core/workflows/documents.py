@@ -45,7 +45,7 @@ def study_document(
         names=study.names,
         reports=study.reports(),
         saved=saved,
-        retested=saved and study.policies.retested(saved),
+        retested=study.policies.retested(saved) if saved else None,
         tries=study.policies.distinct_tries(),
         evaluation=Evaluation.of(policy, unseen_splits(study, policy)),
         held_out=held_out,

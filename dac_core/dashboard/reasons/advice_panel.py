@@ -71,7 +71,7 @@ def apply_changes(
         study = change_rules(view.study, add=add, remove=remove)
         saved, show = study.policies.saved(), st.success
         said = [f"Added the rule {rule}." for rule in add] + [f"Removed the rule {rule}." for rule in remove]
-        if goal := goal or (saved and saved.certificate.goal):
+        if goal := goal or (saved.certificate.goal if saved else None):
             done = certify_study(study, goal, batches=active_batches(study))
             if isinstance(done.result, Shortfall):
                 show, said = st.warning, [*said, *shortfall_lines(done.result), "The active policy stays."]
