@@ -49,7 +49,7 @@ def explain_study(
             try:
                 explained += _explain_batch(study, batch.name, run, samples, limit, progress)
             except StudyError:
-                if batch in study.reopen().manifest.batches:  # Else it was taken back meanwhile.
+                if not batch.by_intake or batch in study.reopen().manifest.batches:  # Else it was taken back meanwhile.
                     raise
         return explained
 
