@@ -23,7 +23,7 @@ from dac_core.store.study import StudyFolder
 # Each page with its tabs, of which it opens on the first.
 PAGES = {
     "Thresholds": ("Explore", "Certify", "Where it fails", "Drift", "Diagnosis rules"),
-    "Abstention reasons": ("Reasons", "Coding disagreements", "What to label next", "By lab", "By site", "Words"),
+    "Abstention reasons": ("Reasons", "Coding disagreements", "What to label next", "By lab", "Words"),
     "Report explorer": (),
     "Explain a report": (),
     "Intake": (),
@@ -82,7 +82,7 @@ def seconds(page: Page, act: Callable[[], object], *, pause: float = 1) -> float
 
 
 def open_page(page: Page, title: str) -> float:
-    link = page.get_by_test_id("stSidebarNav").get_by_role("link", name=title)
+    link = page.get_by_test_id("stSidebar").get_by_role("link", name=title)
     return seconds(page, partial(link.dispatch_event, "click"))
 
 

@@ -147,7 +147,8 @@ def doubt_words_sentence(found: DoubtWords) -> str:
             "from what the report leaves out, which masking can't supply."
         )
     words = listed([f"“{word}”" for word in found.words])
-    return f"Masking {words} ({counted(found.places, 'place')}) makes the model answer {tasks}."
+    besides = f" A rule holds the report as well. {found.rule}" if found.rule else ""
+    return f"Masking {words} ({counted(found.places, 'place')}) makes the model answer {tasks}.{besides}"
 
 
 def similar_table(similar: pd.DataFrame, names: CodeNames) -> pd.DataFrame:

@@ -94,8 +94,10 @@ def find_doubt_words(report: DecidedReport, task: str) -> DoubtWords:
     # Under a joint threshold, answering one task alone would only pass the blame to the next weakest.
     tasks = policy.tasks if policy.joint_threshold is not None and task in policy.tasks else (task,)
     rules = [held for other in tasks for held in triaged.holds_of(row, other) if held.hold != Hold.UNSURE]
-    if rules:
-        return DoubtWords("held by a rule", tasks, rule=rules[0].evidence)
+    rule = rules[0].evidence if rules else ""
+    has_doubt_to_lift = triaged.doubted.loc[row, list(tasks)].any() and all_of(triaged.scored.answerable, tasks)[row]
+    if rule and not has_doubt_to_lift:
+        return DoubtWords("held by a rule", tasks, rule=rule)
     if triaged.answered(tasks)[row]:
         return DoubtWords("already answered", tasks)
     score: ScoreName = policy.score if policy.doubt_output(tasks[0]) == CONFIDENCE else "margin"
@@ -114,7 +116,7 @@ def find_doubt_words(report: DecidedReport, task: str) -> DoubtWords:
     candidates = [word for word in blamed if word in report.maskable.words][:MOST_CANDIDATES]
     words = fewest_words(candidates, best_set)
     places = len(report.maskable.spans_of(words))
-    return DoubtWords("found" if words else "not found", tasks, tuple(words), places, len(candidates))
+    return DoubtWords("found" if words else "not found", tasks, tuple(words), places, len(candidates), rule)
 
 
 def similar_reports(study: StudyFolder, index: SimilarityIndex, text: str, count: int = 5) -> pd.DataFrame:

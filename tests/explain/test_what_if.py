@@ -121,7 +121,7 @@ def test_an_edit_is_judged_beside_the_other_reports_of_its_tumor(study):
 )
 def test_found_words_make_the_network_answer_and_none_can_be_spared(study, policy):
     def answers(text):
-        return not pasted_case(study, text, policy).triaged.abstained.loc[0, list(policy.tasks)].any()
+        return pasted_case(study, text, policy).triaged.answering.loc[0, list(policy.tasks)].all()
 
     found = [(case, find_doubt_words(case, "site")) for case in cases(study, policy, "site", "abstained", 3)]
     found = [(case, search.words) for case, search in found if search.outcome == "found"]
