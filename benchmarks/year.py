@@ -24,8 +24,7 @@ from dac_core.reports import inbox as reading
 from dac_core.reports.codes import NOT_REPORTABLE
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.export import XML, log_export, plan_export
-from dac_core.workflows.intake import take_in_files
-from dac_core.workflows.monitoring import intake_log
+from dac_core.workflows.intake import intake_log, take_in_files
 from dac_core.workflows.review import Review
 
 LABS, REVIEWED_SHARE, EARLY_NIGHT, NIGHTS_AVERAGED = 40, 0.8, 10, 5

@@ -7,7 +7,7 @@ from dac_core.dashboard.common.pieces import answer, lead_on
 from dac_core.dashboard.common.shell import current_view
 from dac_core.dashboard.intake import panels
 from dac_core.dashboard.review.accuracy import accuracy_panel
-from dac_core.workflows.monitoring import intake_log
+from dac_core.workflows.intake import intake_log
 from dac_core.workflows.review import Review
 
 study = current_view().study

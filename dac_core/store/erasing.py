@@ -101,13 +101,11 @@ def _reduced(study: StudyFolder, batch: BatchRecord, rows: list[int], models: li
 def _forget_told_withdrawals(study: StudyFolder) -> bool:
     """Until a registry has been told that a tumor is withdrawn, the log of exports must know whose it was."""
     with study.database.writing() as connection:
-        keys = set(connection.scalars(text(_TOLD_AND_GONE)))
-        if keys:
-            with _unlocked(connection, exported):
-                found = connection.execute(select(*exported.c["id", "tumor_key"])).all()
-                for entry in (one.id for one in found if one.tumor_key in keys):
-                    connection.execute(exported.delete().filter_by(id=entry))
-    return bool(keys)
+        if not connection.scalar(text(_TOLD_AND_GONE)):
+            return False
+        with _unlocked(connection, exported):
+            connection.execute(text(f"DELETE FROM exported WHERE tumor_key IN ({_TOLD_AND_GONE})"))
+    return True
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""Taking in a night's reports, and taking an intake back.
+"""Taking in a night's reports, taking an intake back, and the log of both.
 
 A batch is stored first, and counts once the database has its reports. So a kill at any point leaves at most a batch
 that nothing refers to, which the next intake clears away.
@@ -6,7 +6,8 @@ that nothing refers to, which the next intake clears away.
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 
 import pandas as pd
@@ -27,7 +28,7 @@ from dac_core.registry.arrivals import (
 from dac_core.registry.log import reviewer_name
 from dac_core.registry.nights import Intake, TakenBack
 from dac_core.registry.received import USUAL_AUDIT_SHARE, Received
-from dac_core.reports.account import Account
+from dac_core.registry.tumors import QUEUE
 from dac_core.reports.columns import ColumnChoices
 from dac_core.reports.identity import column
 from dac_core.reports.inbox import Inbox, read_inbox
@@ -39,8 +40,31 @@ from dac_core.store.erasing import erase_from_logs, erase_unregistered
 from dac_core.store.manifest import now
 from dac_core.store.register import Register
 from dac_core.store.study import StudyFolder
-from dac_core.workflows.batches import score_batch, store_batch
-from dac_core.workflows.monitoring import drift_of_batch
+from dac_core.views.guarantee import drift_warning
+from dac_core.workflows.batches import store_batch
+from dac_core.workflows.drift import drift_from_calibration
+
+
+@dataclass(frozen=True)
+class IntakeLog:
+    intakes: dict[int, Intake]  # by number, oldest first
+    taken_back: dict[int, TakenBack]
+    backlog: dict[datetime, int]  # the tumors in the queue, by when they joined it
+    removable: dict[int, int]  # for each intake, the reports that taking it back would remove
+
+    @property
+    def standing(self) -> dict[int, Intake]:
+        return {number: intake for number, intake in self.intakes.items() if number not in self.taken_back}
+
+
+def intake_log(study: StudyFolder) -> IntakeLog:
+    with reading_register(study) as register:
+        return IntakeLog(
+            register.intakes.all(),
+            register.intakes.taken_back(),
+            register.tumors.waiting_since(QUEUE),
+            register.intakes.removable(),
+        )
 
 
 def take_in_files(
@@ -87,7 +111,10 @@ def take_back(study: StudyFolder, number: int, *, by: str, reason: str = "") -> 
             gone = [one for one in brought if one.digest not in staying]
             anew, stale = _versions_left(study, register, brought, gone, number)
         _check_not_certified_on(study, [*gone, *stale], number)
-        coded = _code(study, anew, f"Left by intake {number}", Account(), 0, None, silent)
+        coded = []
+        if len(anew):
+            study, batch = store_batch(study, anew, f"Left by intake {number}", by_intake=True)
+            coded = entering.coded_reports(study, entering.new_queue(study, batch.name, audit_share=0))
         taken_back = TakenBack(now(), name, reason.strip(), len({one.digest for one in gone}))
         with study.database.writing() as connection:
             register = Register(connection)
@@ -97,6 +124,12 @@ def take_back(study: StudyFolder, number: int, *, by: str, reason: str = "") -> 
             erase_from_logs(connection, number, gone)
         erase_unregistered(study)
     return taken_back
+
+
+def drift_of_batch(study: StudyFolder, batch: str) -> str:
+    """The warning under the active policy, if there is one."""
+    policy = study.policies.find()
+    return drift_warning(drift_from_calibration(study, policy, study.scored(batch)), policy)
 
 
 @contextmanager
@@ -134,10 +167,20 @@ def _take_in(
         skipped_names=account.skipped_names,
         assumed=tuple(account.assumed_lines()),
     )
-    if coded := _code(study, arrived.reports, intake.title, account, audit_share, scheduler, progress):
-        batch = coded[0].queue.batch
-        drift = drift_of_batch(entering.study_of(study, coded[0].queue), batch)
-        intake = replace(intake, batch=batch, policy=coded[0].queue.policy, drift=drift)
+    coded = []
+    if len(arrived.reports):
+        study, batch = store_batch(
+            study,
+            arrived.reports,
+            intake.title,
+            account.lines(),
+            by_intake=True,
+            scheduler=scheduler,
+            progress=progress,
+        )
+        queue = entering.new_queue(study, batch.name, audit_share=audit_share)
+        coded = entering.coded_reports(study, queue)
+        intake = replace(intake, batch=batch.name, policy=queue.policy, drift=drift_of_batch(study, batch.name))
     intake = entering.with_outcomes(intake, coded)
     with writing_register(study) as register:
         number = register.intakes.add(intake, inbox.stamps, deliveries)
@@ -163,25 +206,6 @@ def _sort_out(
     sent = pd.concat([register.intakes.standing_deliveries(set(stored[DIGEST])), tonight])
     fresh = read[~is_barred & ~is_known].drop_duplicates(DIGEST)
     return arrivals(with_times_sent(stored, sent), with_times_sent(fresh, sent)), tonight, ids, barred
-
-
-def _code(
-    study: StudyFolder,
-    reports: pd.DataFrame,
-    title: str,
-    account: Account,
-    audit_share: float,
-    scheduler: str | None,
-    progress: Progress,
-) -> list[Received]:
-    """Store reports as a batch, and give them as the active policy codes them."""
-    if reports.empty:
-        return []
-    scores = score_batch(study, reports, scheduler=scheduler, progress=progress)
-    batch = store_batch(study, reports, scores, title=title, account=account, by_intake=True)
-    study = study.reopen(study.model.name)
-    study.diagnoses.read_ahead(batch.name, progress)
-    return entering.coded_reports(study, entering.new_queue(study, batch.name, audit_share=audit_share))
 
 
 def _versions_left(

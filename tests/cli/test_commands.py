@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from dac_core.locations import DEMO_REPORTS, EXAMPLE_REPORTS
+from dac_core.store.study import StudyFolder
 from dac_core.workflows.read import read_reports
 
 
@@ -34,6 +35,7 @@ def test_train_joins_labels_and_learns_a_column_of_the_users_own(dac, tmp_path, 
     _, output, messages = dac("evaluate", tmp_path / "study", tmp_path / "r.csv", *joined)
     assert json.loads(output)["splits"]["files"][0]["accuracy"]["total"] == 240
     assert "flatters it" in messages
+    assert StudyFolder(tmp_path / "study").manifest.columns == {"text": ("Befund",)}
 
 
 def test_predict_gives_a_row_for_each_report_in_order(dac, trained_study, tmp_path):

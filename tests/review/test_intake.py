@@ -83,6 +83,12 @@ def test_a_known_id_with_another_text_is_a_question_for_a_person(night, exported
     assert "an earlier report has this id" in " ".join(tumor.reasons)
 
 
+def test_the_question_is_put_also_of_a_text_that_is_held_anyway(night, study, text_of):
+    night(("A", "", text_of(DUCTAL)), ("A", "", "Gallstones."))
+    [tumor] = Review(study).find("A")
+    assert "an earlier report has this id" in " ".join(tumor.reasons)
+
+
 @pytest.mark.parametrize("order", [(0, 1, 2), (2, 1, 0), (1, 2, 0)])
 def test_the_latest_version_wins_whichever_night_it_comes(night, study, text_of, order):
     versions = [

@@ -12,7 +12,7 @@ from dac_core.store.study import StudyFolder
 from dac_core.store.word_index import word_index
 from dac_core.workflows import intake
 from dac_core.workflows.explain import explain_study
-from dac_core.workflows.monitoring import intake_log
+from dac_core.workflows.intake import intake_log
 from dac_core.workflows.retrain import added_labels
 from dac_core.workflows.review import Review
 from dac_core.workflows.review_worksheets import issue_worksheet

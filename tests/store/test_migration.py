@@ -165,3 +165,11 @@ def test_the_migrations_make_the_tables_that_the_code_uses(older, study_copy):
             differences = compare_metadata(MigrationContext.configure(connection), metadata)
         # SQLite calls a primary key nullable unless it is told otherwise.
         assert [found for found in differences if found[0][0] != "modify_nullable"] == []
+
+
+def test_the_columns_that_were_named_for_training_are_remembered(older):
+    stored = json.loads((older / "manifest.json").read_bytes())
+    line = "Columns taken: text from 'Befund', 'Zusatz'; report_id from 'Nr'; patient_id from 'MRN'; site."
+    stored["batches"][0]["account"] = [line]
+    (older / "manifest.json").write_text(json.dumps(stored))
+    assert StudyFolder(older).manifest.columns == {"text": ("Befund", "Zusatz"), "report_id": ("Nr",)}

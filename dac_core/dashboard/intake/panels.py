@@ -15,8 +15,7 @@ from dac_core.store.study import StudyFolder
 from dac_core.views import intake as views
 from dac_core.views.review import local_time
 from dac_core.views.words import counted, listed
-from dac_core.workflows.intake import take_back, take_in_files
-from dac_core.workflows.monitoring import IntakeLog
+from dac_core.workflows.intake import IntakeLog, take_back, take_in_files
 
 _SAID = "intake-said"
 _DAYS_OF_SILENCE = 5  # longer than a holiday weekend
