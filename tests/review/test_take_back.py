@@ -7,6 +7,7 @@ import pytest
 from dac_core.errors import StudyError
 from dac_core.reports.codes import NOT_REPORTABLE
 from dac_core.store import erasing
+from dac_core.store.explanations import as_table
 from dac_core.store.models import write_training
 from dac_core.store.study import StudyFolder
 from dac_core.store.word_index import word_index
@@ -97,7 +98,7 @@ def test_what_is_removed_is_in_no_file_of_the_study(night, study, inbox, text_of
     }
     assert added_labels(after, batches)["text"].tolist() == [kept["text"]] * comes_again
     with pytest.raises(StudyError, match="taken back"):
-        opened.explanations(batch).add(None)
+        opened.explanations(batch).add(as_table([]))
     assert night(("C", "R", text_of(PROSTATE)))["new"] == 1
     assert files_with_the_mark(study) == []
 
