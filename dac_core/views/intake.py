@@ -115,7 +115,7 @@ def nights_chart(intakes: Mapping[int, Intake]) -> alt.Chart:
     ]
     scale = alt.Scale(domain=list(_OUTCOMES), range=list(_OUTCOMES.values()))
     chart: alt.Chart = (
-        alt.Chart(pd.DataFrame(rows), height=220)
+        alt.Chart(pd.DataFrame(rows), height=280)
         .mark_bar()
         .encode(
             alt.X("Intake:O").axis(labelAngle=0, labelOverlap=True),
@@ -133,7 +133,7 @@ def backlog_chart(backlog: Mapping[datetime, int], now: datetime) -> alt.Chart:
     for since, count in backlog.items():
         counts[next(age for age, days in _AGES.items() if (now - since).days < days)] += count
     chart: alt.Chart = (
-        alt.Chart(pd.DataFrame({"Waiting": list(counts), "Tumors": list(counts.values())}), height=220)
+        alt.Chart(pd.DataFrame({"Waiting": list(counts), "Tumors": list(counts.values())}), height=280)
         .mark_bar(color=colours.ABSTAIN)
         .encode(
             alt.X("Tumors:Q", title="Tumors in the queue").axis(tickMinStep=1, format=",d"),

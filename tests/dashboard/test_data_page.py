@@ -22,6 +22,7 @@ from dac_core.reports import tcga
 from dac_core.reports.export import to_csv_bytes
 from dac_core.reports.names import CodeNames
 from dac_core.reports.read import Upload
+from dac_core.store.manifest import write_manifest
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.library import recently_used, studies_folder
 from dac_core.workflows.train import create_study
@@ -109,6 +110,7 @@ def test_every_choice_reaches_the_job_when_no_column_was_recognised(page):
 
     job, training, reports = requested()
     assert job.study == studies_folder() / "Mine 1"
+    assert (training.columns["text"], training.columns["report_id"]) == (("Befund",), ("Nr",))
     assert (training.preset, training.tasks) == ("quick", ("site", "ER status"))
     assert (training.settings.target_accuracy, training.settings.max_abstention) == (0.955, 0.3)
     assert training.account[-1] == "Held out: 2 of 6 reports, from South and the latest 1 year."
@@ -210,6 +212,15 @@ def test_an_unlabelled_batch_is_added_once_picked_and_sent_to_be_explained(page,
     assert labelled(page.sidebar.selectbox, "Reports").value == batch.name
     assert Job(study_copy).active
     assert add not in [button.label for button in page.button]
+
+
+def test_a_batch_is_read_by_the_columns_of_training_and_a_report_without_text_is_warned_of(open_page, study_copy):
+    manifest = StudyFolder(study_copy).manifest
+    write_manifest(study_copy, manifest.model_copy(update={"columns": {"text": ("Befund",), "report_id": ("Nr",)}}))
+    page = upload(open_page(), "batch", pd.DataFrame({"Nr": ["S-1", "S-2"], "Befund": ["Lung carcinoid", ""]}))
+    press(page, "Add 2 reports")
+    assert StudyFolder(study_copy).reports_with_text("batch-1")["report_id"].tolist() == ["S-1", "S-2"]
+    assert ("No text was found for 1 report" in said(page.warning), len(page.success)) == (True, 0)
 
 
 def test_cancelled_explaining_is_resumed_from_the_page(page, study_copy):

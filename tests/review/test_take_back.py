@@ -7,7 +7,6 @@ import pytest
 from dac_core.errors import StudyError
 from dac_core.reports.codes import NOT_REPORTABLE
 from dac_core.store import erasing
-from dac_core.store.explanations import as_table
 from dac_core.store.models import write_training
 from dac_core.store.study import StudyFolder
 from dac_core.store.word_index import word_index
@@ -75,6 +74,7 @@ def test_what_is_removed_is_in_no_file_of_the_study(night, study, inbox, text_of
     night(*[kept] * comes_again, version("ADDENDUM: margins are clear.", "addendum", 2, report_id="E"))
     opened = StudyFolder(study.path)
     explain_study(opened, samples=50, limit=4)
+    explained = pq.read_table(opened.explanations(batch).files()[0])
     word_index(opened, batch)
     write_training(
         study.path,
@@ -98,7 +98,7 @@ def test_what_is_removed_is_in_no_file_of_the_study(night, study, inbox, text_of
     }
     assert added_labels(after, batches)["text"].tolist() == [kept["text"]] * comes_again
     with pytest.raises(StudyError, match="taken back"):
-        opened.explanations(batch).add(as_table([]))
+        opened.explanations(batch).add(explained)
     assert night(("C", "R", text_of(PROSTATE)))["new"] == 1
     assert files_with_the_mark(study) == []
 
