@@ -14,6 +14,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 
 import pandas as pd
@@ -34,8 +35,6 @@ _TOO_MANY = f"the report has over {MOST_VERSIONS} versions"
 
 # Of two versions with the same time, the one further along here is the later.
 _LIFE = (SUPERSEDED, PRELIMINARY, FINAL, "", VERIFIED, CORRECTED, status.APPENDED, WITHDRAWN)
-_KEYS = ("report_id", "accession", "patient_id", "patient_issuer", "registry", "tumor_id")
-_STATED = ("version_status", "version_time", "version_sent", LAST_SENT, "version_parts", "version_results")
 _RESULT = re.compile(r"(\S+):(-?\d{1,9})(?!\S)")
 _SPECIMEN = re.compile(r"(?:[^:]{1,40}:)??\s*(?:(?i:specimen|part) ([A-Z]|\d+)\b|\(?([A-Z])[.):]\s)")
 _MIDNIGHT = "T00:00:00"
@@ -50,17 +49,17 @@ class _Version:
     row: int
     report_id: str
     accession: str
+    patient: str
+    tumor: str
     issuer: frozenset[str]
     lab: frozenset[str]
-    patient: str
     patient_issuer: frozenset[str]
-    tumor: str
     stated: str
     time: str
     sent: str
     last_sent: str
-    parts: frozenset[str]
     listed: str
+    parts: frozenset[str]
     text: str
     unreadable: str
     by_ocr: bool
@@ -92,7 +91,7 @@ class _Version:
         sizes = [(key, int(size)) for key, size in _RESULT.findall(self.listed) if int(size) > 0]
         if sum(size for _, size in sizes) != len(lines):
             return {"": lines}
-        results, unread = defaultdict(list), iter(lines)
+        results, unread = defaultdict[str, list[str]](list), iter(lines)
         for key, size in sizes:
             results[key] += islice(unread, size)
         return dict(results)
@@ -117,7 +116,7 @@ def settle_versions(reports: pd.DataFrame) -> tuple[pd.DataFrame, "pd.Series[int
     settled = reports.assign(**{status_column: own_status})
     changes: dict[int, dict[str, str]] = {}
     first_rows: dict[int, int] = {}
-    for versions in _by_report(_versions(reports[_may_have_versions(reports) & has_id & (stated != "").any()])):
+    for versions in _by_report(_versions(reports[_may_have_versions(reports) & has_id & any(stated != "")])):
         first_rows |= dict.fromkeys((one.row for one in versions), min(one.row for one in versions))
         if any(one.stated for one in versions):
             changes |= _settle(versions)
@@ -149,24 +148,14 @@ def _may_have_versions(reports: pd.DataFrame) -> "pd.Series[bool]":
 
 
 def _versions(reports: pd.DataFrame) -> Iterator[_Version]:
-    table = pd.DataFrame({name: column(reports, name) for name in (*_KEYS, *_STATED, "unreadable", status.READ_BY_OCR)})
-    for cells in table.assign(issuer=report_issuers(reports), text=own_texts(reports)).itertuples():
-        row, report_id, accession, patient, patient_issuer, lab, tumor, stated, time, sent, *rest = cells
-        last_sent, parts, listed, unreadable, by_ocr, issuer, text = rest
-        lacks = (one for one in unreadable.split("; ") if one not in (_NO_REPORT, _EARLIER_PART))
-        whose = (issuer_names(issuer), issuer_names(lab), patient, issuer_names(patient_issuer), tumor)
-        what = (
-            stated,
-            time,
-            sent,
-            last_sent or sent,
-            frozenset(parts.split()),
-            listed,
-            text,
-            "; ".join(lacks),
-            bool(by_ocr),
-        )
-        yield _Version(row, report_id, accession, *whose, *what)
+    cells = partial(column, reports)
+    lacks = cells("unreadable").str.replace(f"(; )?({_NO_REPORT}|{_EARLIER_PART})", "", regex=True)
+    # In the order of the fields.
+    keys = (reports.index, *map(cells, ("report_id", "accession", "patient_id", "tumor_id")))
+    names = (map(issuer_names, one) for one in (report_issuers(reports), cells("registry"), cells("patient_issuer")))
+    stated = map(cells, ("version_status", "version_time", "version_sent", LAST_SENT, "version_results"))
+    parts = (frozenset(one.split()) for one in cells("version_parts"))
+    return map(_Version, *keys, *names, *stated, parts, own_texts(reports), lacks, cells(status.READ_BY_OCR) != "")
 
 
 def _by_report(versions: Iterable[_Version]) -> list[list[_Version]]:
@@ -234,10 +223,10 @@ def _settle(versions: list[_Version]) -> dict[int, dict[str, str]]:
 
 def _copy_that_counts(copies: list[_Version], versions: list[_Version]) -> _Version:
     """A message that is sent again is no new version, unless only the order of sending sets it apart from another."""
-    first, last = copies[0], max(copies, key=lambda one: one.last_sent)
+    first, last = copies[0], max(copies, key=lambda one: one.last_sent or one.sent)
+    last = replace(last, sent=last.last_sent or last.sent)
     rivals = {one for one in versions if (one.time, one.stated) == (first.time, first.stated)} - set(copies)
-    is_restored = any(first.sent < sent < last.last_sent for one in rivals for sent in (one.sent, one.last_sent))
-    return replace(last, sent=last.last_sent) if is_restored else first
+    return last if any(first.sent < sent < last.sent for one in rivals for sent in (one.sent, one.last_sent)) else first
 
 
 def _cells(stated: str, joined: list[_Version], lacks: Iterable[str] = (), doubt: str = "") -> dict[str, str]:

@@ -1,5 +1,6 @@
 """The log of intakes, and of the reports that each delivered. An intake that is taken back stays in it."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import cast
 
@@ -56,10 +57,8 @@ class IntakeStore:
     def removable(self) -> dict[int, int]:
         """For each intake that stands, how many reports no other has brought."""
         first, last = func.min(deliveries.c.intake), func.max(deliveries.c.intake)
-        own = (
-            select(first.label("intake")).where(_STANDS).group_by(deliveries.c.digest).having(first == last).subquery()
-        )
-        return dict(map(tuple, self._connection.execute(select(own.c.intake, func.count()).group_by(own.c.intake))))
+        own = select(first).where(_STANDS).group_by(deliveries.c.digest).having(first == last)
+        return Counter(self._connection.scalars(own))
 
     def batches(self) -> set[str]:
         return set(self._connection.scalars(select(intakes.c.batch))) - {""}

@@ -335,5 +335,5 @@ def test_only_final_whole_reports_train_or_measure():
     assert "not wholly read: 4." in notes[-1]
     measured = given_labels_only(reports.assign(word_count=reports.text.str.len()), ["site"])
     assert measured.site.tolist() == ["C50", "", "", "", "", "C50"]
-    with pytest.raises(InputError, match="the report is preliminary"):
+    with pytest.raises(InputError, match=r"preliminary \(1\)"):
         prepare_reports(reports[1:2], ["site"], seed=0)
