@@ -6,6 +6,14 @@ from dataclasses import dataclass, field
 
 NOT_UNDERSTOOD = "not understood"
 _MOST_LISTED = 8
+_AMBIGUOUS = (
+    "took no labels, as the match is ambiguous (the rows disagree, or another lab's or patient's report has the same "
+    "id): {}"
+)
+_OF_ANOTHER = (
+    "took no labels, as the equal id is of another lab, patient or kind (an MRN is no patientIdNumber): {}. If they "
+    "are the same, give both files the same headers and lab names, or take no column as the registry"
+)
 
 
 @dataclass
@@ -26,26 +34,15 @@ class JoinCounts:
     def lines(self) -> list[str]:
         keys = " or ".join(self.keys)
         first = f"Joined {count(self.label_rows, 'label row')} by {keys}: {count(self.matched, 'report')} matched."
-        others = [
-            (self.matched_loosely, "report", "matched only with case, leading zeros and file endings ignored"),
-            (self.unmatched, "report", "matched no label row"),
-            (
-                len(self.ambiguous),
-                "report",
-                "took no labels, as the match is ambiguous (the rows disagree, or another lab's or patient's report "
-                f"has the same id): {quoted(self.ambiguous)}",
-            ),
-            (
-                len(self.of_another),
-                "report",
-                "took no labels, as the equal id is of another lab, patient or kind (an MRN is no patientIdNumber): "
-                f"{quoted(self.of_another)}. If they are the same, give both files the same headers and lab names, or "
-                "take no column as the registry",
-            ),
-            (self.unused_label_rows, "label row", "matched no report"),
-            (self.replaced, "label", "in the reports' own file differed from the labels' file, which was followed"),
-        ]
-        return [first, *(f"{count(number, noun)} {what}." for number, noun, what in others if number)]
+        others = {
+            "report|matched only with case, leading zeros and file endings ignored": self.matched_loosely,
+            "report|matched no label row": self.unmatched,
+            f"report|{_AMBIGUOUS.format(quoted(self.ambiguous))}": len(self.ambiguous),
+            f"report|{_OF_ANOTHER.format(quoted(self.of_another))}": len(self.of_another),
+            "label row|matched no report": self.unused_label_rows,
+            "label|in the reports' own file differed from the labels' file, which was followed": self.replaced,
+        }
+        return [first, *(f"{count(number, what)}." for what, number in others.items() if number)]
 
 
 @dataclass
@@ -100,20 +97,28 @@ class Account:
         """The account as plain sentences."""
         unread = self.unreadable.total()
         rest = f"; {unread:,} more could not be read" if unread else ""
-        return [
-            f"Read {count(self.reports - unread, 'report')} from {count(self.files, 'file')}{rest}.",
-            *self._column_lines(),
-            *_reason_lines(self.unreadable, "without text"),
-            *_reason_lines(self.partly_read, "as read only in part"),
-            *(f"Kept {count(number, 'report')} as {status}." for status, number in self.not_current.items()),
-            *([f"Read {count(self.read_by_ocr, 'report')} by OCR, which misreads words."] if self.read_by_ocr else ()),
-            *self.skipped_lines(_MOST_LISTED),
-            *self.assumed_lines(),
-            *(self.join.lines() if self.join else ()),
-            *self._label_lines(),
-            *self._duplicate_lines(),
-            *self.notes,
-        ]
+        lines = [f"Read {count(self.reports - unread, 'report')} from {count(self.files, 'file')}{rest}."]
+        if taken := [name if one == [name] else f"{name} from {quoted(one)}" for name, one in self.columns.items()]:
+            lines.append(f"Columns taken: {'; '.join(taken)}.")
+        if self.other_columns:
+            lines.append(f"Other columns: {quoted(self.other_columns)}.")
+        lines += _reason_lines(self.unreadable, "without text")
+        lines += _reason_lines(self.partly_read, "as read only in part")
+        lines += (f"Kept {count(number, 'report')} as {status}." for status, number in self.not_current.items())
+        if self.read_by_ocr:
+            lines.append(f"Read {count(self.read_by_ocr, 'report')} by OCR, which misreads words.")
+        lines += [*self.skipped_lines(_MOST_LISTED), *self.assumed_lines(), *(self.join.lines() if self.join else ())]
+        for (column, cause), values in self.refused.items():
+            examples = quoted(value for value, _ in values.most_common())
+            why = f"as {cause}: {examples}" if cause == NOT_UNDERSTOOD else f"({examples}): {cause}"
+            lines.append(f"Left {count(values.total(), f'{column} value')} blank {why}.")
+        for task, number in self.conflicts.items():
+            reports = count(number, "report")
+            lines.append(f"In {reports} the {task} disagrees with another column's code; both are kept.")
+        for number, what in ((self.duplicate_ids, "id"), (self.duplicate_texts, "text")):
+            if number:
+                lines.append(f"Kept {count(number, 'report')} with the same {what} as an earlier one.")
+        return lines + self.notes
 
     def skipped_lines(self, most: int = 200) -> list[str]:
         listed = {kind: f": {quoted(names, most)}" for kind, names in self.skipped_names.items()}
@@ -130,28 +135,6 @@ class Account:
 
     def __str__(self) -> str:
         return "\n".join(self.lines())
-
-    def _column_lines(self) -> Iterable[str]:
-        taken = [
-            name if headers == [name] else f"{name} from {quoted(headers)}" for name, headers in self.columns.items()
-        ]
-        if taken:
-            yield f"Columns taken: {'; '.join(taken)}."
-        if self.other_columns:
-            yield f"Other columns: {quoted(self.other_columns)}."
-
-    def _label_lines(self) -> Iterable[str]:
-        for (column, cause), values in self.refused.items():
-            examples = quoted(value for value, _ in values.most_common())
-            why = f"as {cause}: {examples}" if cause == NOT_UNDERSTOOD else f"({examples}): {cause}"
-            yield f"Left {count(values.total(), f'{column} value')} blank {why}."
-        for task, number in self.conflicts.items():
-            yield f"In {count(number, 'report')} the {task} disagrees with another column's code; both are kept."
-
-    def _duplicate_lines(self) -> Iterable[str]:
-        for number, what in ((self.duplicate_ids, "id"), (self.duplicate_texts, "text")):
-            if number:
-                yield f"Kept {count(number, 'report')} with the same {what} as an earlier one."
 
 
 def _reason_lines(reasons: Counter[str], kept_how: str) -> Iterable[str]:

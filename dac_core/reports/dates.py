@@ -40,10 +40,6 @@ def iso_date(written: str, day_first: bool | None = None) -> str | None:
     return "-".join(f"{part:02}" for part in parts)
 
 
-def is_ambiguous(written: str) -> bool:
-    return iso_date(written, True) != iso_date(written, False)
-
-
 def is_day_first(dates: Iterable[str]) -> bool | None:
     """The order of day and month in a column. None where no date tells, or where its dates disagree."""
     found = [parts for parts in map(_YEAR_LAST.match, dates) if parts]

@@ -7,7 +7,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import filterfalse
@@ -36,7 +36,8 @@ OneSource = str | os.PathLike[str] | Upload
 Source = OneSource | Sequence[OneSource]
 
 USUAL_CODE_PAGE = "windows-1252"
-SYSTEM_FILE = "hidden or system file"
+_SYSTEM_FILE = "hidden or system file"
+NOT_A_FILE = "it is not a file, nor a folder that can be opened; a link to a folder is not followed"
 _SYSTEM_FILES = {"__macosx", "thumbs.db", "desktop.ini"}
 
 
@@ -46,7 +47,7 @@ class File:
 
     name: str
     size: int
-    opener: Callable[[], IO[bytes]]
+    opener: Callable[[], AbstractContextManager[IO[bytes]]]
     path: Path | None = None
     packed: bool = False
     code_page: str = USUAL_CODE_PAGE
@@ -91,7 +92,7 @@ class File:
                 limits.check_size(len(data), limits.DOCUMENT_BYTES)
         return bytes(data)
 
-    def open_for_seeking(self) -> IO[bytes]:
+    def open_for_seeking(self) -> AbstractContextManager[IO[bytes]]:
         """Seeking backwards in a packed stream unpacks it again, so such a file is read whole."""
         return io.BytesIO(self.read()) if self.packed else self.opener()
 
@@ -117,10 +118,29 @@ def list_files(sources: Sequence[Path | Upload], account: Account) -> Iterator[F
     for source in sources:
         if isinstance(source, Upload):
             yield from _unpack(in_memory(source.name.replace("\\", "/"), source.data), account)
-        elif source.is_dir():
-            yield from _walk(source, PurePosixPath(), account)
+            continue
+        for path in paths_under(source, account):
+            name = path.name if path == source else path.relative_to(source).as_posix()
+            if path.is_file():
+                yield from _unpack(File(name, path.stat().st_size, partial(path.open, "rb"), path), account)
+            elif path.is_symlink() and path.is_dir() and path != source:
+                account.skip("link|to another folder", path.name)
+            else:
+                yield _refused(name, NOT_A_FILE)
+
+
+def paths_under(path: Path, account: Account, besides: Path | None = None) -> Iterator[Path]:
+    """In order. A link, and a folder that can't be opened, come in place of what they hold."""
+    try:
+        entries = [] if path == besides else sorted(path.iterdir(), key=lambda entry: _natural_order(entry.name))
+    except OSError:  # as for any file
+        yield path
+        return
+    for entry in entries:
+        if _is_system_file(entry.name):
+            account.skip(_SYSTEM_FILE, entry.name)
         else:
-            yield from _unpack(_on_disk(source, source.name), account)
+            yield from [entry] if entry.is_symlink() else paths_under(entry, account, besides)
 
 
 @dataclass
@@ -140,29 +160,6 @@ class Expansion:
         limits.check_expansion(self.packed, self.unpacked)
 
 
-def _walk(folder: Path, inside: PurePosixPath, account: Account) -> Iterator[File]:
-    try:
-        entries = sorted(folder.iterdir(), key=lambda entry: _natural_order(entry.name))
-    except OSError as error:
-        yield _refused(str(inside / folder.name), f"the folder can't be opened ({error.strerror})")
-        return
-    for entry in entries:
-        if is_system_file(entry.name):
-            account.skip(SYSTEM_FILE, entry.name)
-        elif not entry.is_dir():
-            yield from _unpack(_on_disk(entry, str(inside / entry.name)), account)
-        elif entry.is_symlink():
-            account.skip("link|to another folder", entry.name)
-        else:
-            yield from _walk(entry, inside / entry.name, account)
-
-
-def _on_disk(path: Path, name: str) -> File:
-    if not path.is_file():
-        return _refused(name, "it is not an ordinary file")
-    return File(name, path.stat().st_size, lambda: path.open("rb"), path)
-
-
 def _refused(name: str, reason: str) -> File:
     def refuse() -> IO[bytes]:
         raise InputError(reason)
@@ -179,7 +176,9 @@ def _unpack(file: File, account: Account, depth: int = 0, expansion: Expansion |
     try:
         if depth >= limits.ARCHIVE_DEPTH:
             raise InputError(f"archives lie inside each other past the limit of {limits.ARCHIVE_DEPTH} levels")
-        with file.open(), file.open_for_seeking() as stream, _open_zip(stream) as archive:
+        with file.open(), file.open_for_seeking() as stream:
+            with parsing("a zip archive"):
+                archive = zipfile.ZipFile(stream)
             expansion = expansion or Expansion(file.size)
             expansion.add(archive)
             yield from _members(archive, file.name, account, depth, expansion)
@@ -192,8 +191,8 @@ def _members(archive: zipfile.ZipFile, name: str, account: Account, depth: int, 
         inside = member.filename.replace("\\", "/")
         if inside.endswith("/"):
             continue
-        if any(is_system_file(part) for part in PurePosixPath(inside).parts if part != ".."):
-            account.skip(SYSTEM_FILE, inside)
+        if any(_is_system_file(part) for part in PurePosixPath(inside).parts if part != ".."):
+            account.skip(_SYSTEM_FILE, inside)
         elif member.flag_bits & 1:
             yield _refused(f"{name}/{inside}", "the archive has a password; unpack it first")
         else:
@@ -201,17 +200,12 @@ def _members(archive: zipfile.ZipFile, name: str, account: Account, depth: int, 
             yield from _unpack(file, account, depth + 1, expansion)
 
 
-def _open_zip(stream: IO[bytes]) -> zipfile.ZipFile:
-    with parsing("a zip archive"):
-        return zipfile.ZipFile(stream)
-
-
 def _open_member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> IO[bytes]:
     with parsing("packed in a usual way"):
         return archive.open(member)
 
 
-def is_system_file(name: str) -> bool:
+def _is_system_file(name: str) -> bool:
     return name.startswith((".", "~$")) or name.lower() in _SYSTEM_FILES
 
 
@@ -223,10 +217,8 @@ def _natural_order(name: str) -> list[str]:
 class _BoundedGzip(io.RawIOBase):
     """A gzip file doesn't reliably declare its size, so its bytes are counted as they come."""
 
-    def __init__(self, file: File) -> None:
-        self._packed_size = file.size
-        self._packed = file.opener()
-        self._unpacked = gzip.GzipFile(fileobj=self._packed)
+    def __init__(self, packed: IO[bytes], packed_size: int) -> None:
+        self._unpacked, self._packed_size = gzip.GzipFile(fileobj=packed), packed_size
 
     def readable(self) -> bool:
         return True
@@ -236,17 +228,13 @@ class _BoundedGzip(io.RawIOBase):
         limits.check_expansion(self._packed_size, self._unpacked.tell())
         return size
 
-    def close(self) -> None:
-        if hasattr(self, "_packed"):
-            self._packed.close()
-        super().close()
 
-
-def _open_gzip(file: File) -> IO[bytes]:
+@contextmanager
+def _open_gzip(file: File) -> Iterator[IO[bytes]]:
     # Browsers sometimes unpack a download and leave its name as it was.
-    if not file.head().startswith(b"\x1f\x8b"):
-        return file.opener()
-    return io.BufferedReader(_BoundedGzip(file), buffer_size=1 << 16)
+    is_packed = file.head().startswith(b"\x1f\x8b")
+    with file.opener() as stream:
+        yield io.BufferedReader(_BoundedGzip(stream, file.size), buffer_size=1 << 16) if is_packed else stream
 
 
 @contextmanager
@@ -259,10 +247,6 @@ def parsing(what: str) -> Iterator[None]:
     except Exception as error:
         detail = str(error).partition("\n")[0][:200].rstrip(".") or type(error).__name__
         raise InputError(f"the file is damaged, or is not {what} ({detail})") from error
-
-
-class NoPathologyError(InputError):
-    """The file is sound and has no report of its own, like the observations of a bulk export."""
 
 
 def as_upload(table: pd.DataFrame) -> Upload:

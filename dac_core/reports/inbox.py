@@ -3,8 +3,7 @@
 import hashlib
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -13,20 +12,11 @@ import pandas as pd
 from dac_core.errors import InputError
 from dac_core.reports.account import Account
 from dac_core.reports.columns import SOURCE_FILE, find_header
-from dac_core.reports.files import (
-    CUT_SHORT,
-    SYSTEM_FILE,
-    File,
-    NoPathologyError,
-    as_sources,
-    is_system_file,
-    list_files,
-)
+from dac_core.reports.files import CUT_SHORT, NOT_A_FILE, File, as_sources, list_files, paths_under
 from dac_core.reports.formats.choose import FileReader, open_if_table
 from dac_core.reports.formats.table import Record
 from dac_core.reports.options import ReadOptions
-from dac_core.reports.read import as_table
-from dac_core.reports.records import cleaned, with_ids
+from dac_core.reports.read import as_table, cleaned, with_ids
 from dac_core.reports.status import with_status_named
 from dac_core.reports.text import encodable
 
@@ -62,14 +52,9 @@ def read_inbox(
         newest = max(state.st_mtime for state in files.values())
         time.sleep(min(max(newest + SECONDS_AT_REST - time.time(), 0), SECONDS_AT_REST))
     reader = FileReader(list(files), options, inbox.account)
-
-    def reader_of(file: File) -> FileReader:
-        usual = _usual_columns_in(replace(file, code_page=options.encoding or file.code_page), usual_columns)
-        return FileReader([], replace(options, columns=usual | options.columns), inbox.account) if usual else reader
-
     for path in sorted(files, key=lambda path: files[path].st_mtime_ns):
         name, stamp = encodable(str(path)), _stamp(path, files[path], options)
-        found, problems = _read(path, reader_of, inbox.account)
+        found, problems = _read(path, reader, usual_columns)
         if not path.exists() or stamp != _stamp(path, path.stat(), options):
             inbox.unfinished_files.append(name)
             continue
@@ -102,29 +87,17 @@ def columns_that_fit(usual: Headers, headers: Sequence[str]) -> dict[str, tuple[
     }
 
 
-def _usual_columns_in(file: File, usual: Headers) -> dict[str, tuple[str, ...]]:
-    if usual and (opened := open_if_table(file, usual)):
-        with opened as table:
-            return columns_that_fit(usual, table.headers)
-    return {}
-
-
 def _changed_files(
     paths: Sequence[Path], options: ReadOptions, known: Mapping[str, int], besides: Path, inbox: Inbox
 ) -> dict[Path, os.stat_result]:
     # A shell hands on a pattern that matches nothing as it stands, and that is only an empty night.
-    given = [
-        path.expanduser() for path in paths if not ("*" in path.name and path.parent.is_dir() and not path.exists())
-    ]
-    if given:
-        as_sources(given)
+    given = [one for one in paths if not ("*" in one.name and one.parent.is_dir() and not one.exists())]
+    tops = [top.resolve() for top in (as_sources(given) if given else ()) if isinstance(top, Path)]
     changed = {}
-    for path in dict.fromkeys(
-        file for top in given for file in _files_under(top.resolve(), besides.resolve(), inbox.account)
-    ):
+    for path in dict.fromkeys(file for top in tops for file in paths_under(top, inbox.account, besides.resolve())):
         try:
             if not path.is_file():
-                raise InputError("it is not a file, nor a folder that can be opened; a link to one is not followed")
+                raise InputError(NOT_A_FILE)
             state = path.stat()
         except (InputError, OSError) as error:
             inbox.bad_files[encodable(str(path))] = str(error)
@@ -138,40 +111,29 @@ def _changed_files(
     return changed
 
 
-def _files_under(path: Path, besides: Path, account: Account) -> Iterator[Path]:
-    if path == besides:
-        return
-    try:
-        entries = None if path.is_symlink() or not path.is_dir() else sorted(path.iterdir())
-    except OSError:
-        entries = None
-    if entries is None:
-        yield path
-    for entry in entries or ():
-        if is_system_file(entry.name):
-            account.skip(SYSTEM_FILE, entry.name)
-        else:
-            yield from _files_under(entry, besides, account)
-
-
 def _stamp(path: Path, state: os.stat_result, options: ReadOptions) -> str:
     """It changes with the file, and with the columns and the encoding that are asked for."""
     facts = (str(path), state.st_size, state.st_mtime_ns, state.st_ctime_ns, options.columns)
     return hashlib.blake2b((ascii(facts) + options.encoding).encode(), digest_size=16).hexdigest()
 
 
-def _read(path: Path, reader_of: Callable[[File], FileReader], account: Account) -> tuple[list[Record], list[str]]:
+def _read(path: Path, reader: FileReader, usual: Headers) -> tuple[list[Record], list[str]]:
     """What can be read of a file or an archive, and what can't."""
     records, problems = [], []
-    for file in list_files([path], account):
-        account.files += 1
-        told = len(records) + account.skipped.total()
+    for file in list_files([path], reader.account):
+        reader.account.files += 1
         try:
-            with suppress(NoPathologyError):
-                for record in reader_of(file).records(file):
-                    records.append(record)
-            if told == len(records) + account.skipped.total():
-                account.skip("file|without a report", file.name)
+            for record in _with_usual_columns(reader, file, usual).reports(file):
+                records.append(record)
         except InputError as error:
             problems.append(str(error) if file.name == path.name else f"{file.name}: {error}")
     return records, problems
+
+
+def _with_usual_columns(reader: FileReader, file: File, usual: Headers) -> FileReader:
+    options = reader.options
+    if usual and (opened := open_if_table(replace(file, code_page=options.encoding or file.code_page), usual)):
+        with opened as table:
+            columns = columns_that_fit(usual, table.headers) | options.columns
+        return replace(reader, options=replace(options, columns=columns))
+    return reader

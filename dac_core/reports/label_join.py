@@ -5,18 +5,12 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import product
 
 from dac_core.errors import InputError
+from dac_core.reports import columns
 from dac_core.reports.account import JoinCounts, quoted
-from dac_core.reports.columns import (
-    ID_BY_FILE_NAME,
-    ISSUER_COLUMNS,
-    KEY_COLUMNS,
-    RECOGNISED_TASKS,
-    REGISTRY_NUMBER,
-    REVIEW_STATUS,
-    patient_id_type,
-)
+from dac_core.reports.columns import KEY_COLUMNS, RECOGNISED_TASKS, REVIEW_STATUS, patient_id_type
 from dac_core.reports.formats.table import Record
 from dac_core.reports.identity import issuer_names
 from dac_core.reports.status import READ_BY_OCR
@@ -27,7 +21,7 @@ _USUAL_KEYS: tuple[Keys, ...] = (("report_id",), ("accession",), ("patient_id", 
 _OF_THE_TUMOR = ("registry", "year", "split")  # an abstract's specimen date may be of another of its reports
 _OF_THE_PATIENT_ID = ("patient_id_type", "patient_issuer")
 _FURTHER_ACCESSIONS = tuple(f"pathReportNumber{number}" for number in range(2, 6))
-_OF_A_DOCUMENT = {"report_id", ID_BY_FILE_NAME, "text", "unreadable", READ_BY_OCR}
+_OF_A_DOCUMENT = {"report_id", columns.ID_BY_FILE_NAME, "text", "unreadable", READ_BY_OCR}
 _WAYS_TO_NAME = re.compile(r"(?P<number>\d+)|(?P<clia>\d\dd\d{7})|(?P<address>\w+:.*|[\d.]+)|(?P<name>.*)", re.DOTALL)
 
 
@@ -40,49 +34,11 @@ class _Match:
     """Rows have an equal id, but it is of another issuer, another kind or another patient."""
 
 
-class _LabelRows:
-    """Rows of labels, indexed by each set of keys in turn."""
-
-    def __init__(self, rows: list[Record], keys: list[Keys]) -> None:
-        self.rows = rows
-        self.keys = keys
-        # Each entry is a row's position, and the type of the patient id that it is filed under.
-        self._exact: dict[tuple[Keys, Keys], list[tuple[int, str]]] = defaultdict(list)
-        self._loose: dict[tuple[Keys, Keys], list[tuple[int, str]]] = defaultdict(list)
-        for position, row in enumerate(rows):
-            for names in keys:
-                for values, id_type in _values(row, names):
-                    self._exact[names, values].append((position, id_type))
-                    self._loose[names, _loosely(values)].append((position, id_type))
-
-    def keys_of(self, report: Record) -> list[Keys]:
-        """The keys to look a report up by, in order."""
-        shared = [keys for keys in self.keys if all(map(report.get, keys))]
-        # A document has nothing but its file's name, which may be any one key.
-        if not shared and report.keys() <= _OF_A_DOCUMENT and report.get("report_id"):
-            shared = [keys for keys in self.keys if len(keys) == 1]
-        # A report that a finer key fails to match may be of the patient's other tumor, or of none.
-        return shared[:1] + [keys for keys in shared[1:] if keys != ("patient_id",)]
-
-    def match(self, report: Record) -> _Match:
-        for keys in self.keys_of(report):
-            wanted = list(_values(report, keys)) or [((report["report_id"],), "")]
-            equal = False
-            for index, spelling in ((self._exact, tuple), (self._loose, _loosely)):
-                found = [(*entry, ours) for values, ours in wanted for entry in index.get((keys, spelling(values)), ())]
-                equal = equal or bool(found)
-                if positions := {at for at, *types in found if _is_its_own(report, self.rows[at], keys, *types)}:
-                    return _Match(keys, tuple(sorted(positions)), loosely=index is self._loose)
-            if equal:
-                return _Match(keys, of_another=True)
-        return _Match()
-
-
 def _issuer_of(record: Record, keys: Keys) -> frozenset[str]:
     """The names of whoever issued these keys of a record."""
     if "patient_id" not in keys:
         return issuer_names(record.get("report_issuer") or record.get("registry", ""))
-    sender = "" if record.get("patient_id_type") == REGISTRY_NUMBER else record.get("registry", "")
+    sender = "" if record.get("patient_id_type") == columns.REGISTRY_NUMBER else record.get("registry", "")
     return issuer_names(record.get("patient_issuer") or sender)
 
 
@@ -157,32 +113,37 @@ class LabelJoin:
         self._tasks = (*RECOGNISED_TASKS, *own_tasks)
         sources = (f"{task}_source" for task in self._tasks)
         brought = (*KEY_COLUMNS[1:], *_OF_THE_TUMOR, *self._tasks, *sources, REVIEW_STATUS)
-        kept = {*brought, "report_id", *on, *_FURTHER_ACCESSIONS, *ISSUER_COLUMNS}
+        kept = {*brought, "report_id", *on, *_FURTHER_ACCESSIONS, *columns.ISSUER_COLUMNS}
         self._rows = [{name: row[name] for name in row if name in kept or patient_id_type(name)} for row in rows]
-        columns = {name for row in self._rows for name in row}
-        self.brings = columns.intersection(brought)
-        if columns.isdisjoint(self._tasks):
+        names = {name for row in self._rows for name in row}
+        self.brings = names.intersection(brought)
+        if names.isdisjoint(self._tasks):
             raise InputError("The labels' file has no column that was recognised as a task. Name the tasks to use.")
-        keys = [keys for keys in ((on,) if on else _USUAL_KEYS) if columns.issuperset(keys)]
-        if not keys:
-            wanted = quoted(name for name in on or KEY_COLUMNS if name not in columns)
+        self._keys = [keys for keys in ((on,) if on else _USUAL_KEYS) if names.issuperset(keys)]
+        if not self._keys:
+            wanted = quoted(name for name in on or KEY_COLUMNS if name not in names)
             raise InputError(f"The labels' file has no column to join by: looked for {wanted}.")
-        self._index = _LabelRows(self._rows, keys)
+        # By keys, looseness and values: each row's position, and the type of the patient id that it is filed under.
+        self._index: dict[tuple[Keys, bool, Keys], list[tuple[int, str]]] = defaultdict(list)
+        for (position, row), keys in product(enumerate(self._rows), self._keys):
+            for values, id_type in _values(row, keys):
+                self._index[keys, False, values].append((position, id_type))
+                self._index[keys, True, _loosely(values)].append((position, id_type))
         self.counts = JoinCounts(label_rows=len(self._rows))
 
     def attach(self, reports: Sequence[Record]) -> None:
         """Label the reports in place. All must be given at once, since two of them may claim one row."""
-        matches = [self._index.match(report) for report in reports]
-        self._count_keys(reports, matches)
+        matches = [self._match(report) for report in reports]
         contested = self._contested(reports, matches)
         for at, (report, match) in enumerate(zip(reports, matches, strict=True)):
             rows = [self._rows[position] for position in match.positions]
+            name = report.get("report_id") or " ".join(report[key] for key in match.keys)
             if match.of_another:
-                self.counts.of_another.append(_name(report, match))
+                self.counts.of_another.append(name)
             elif not rows:
                 self.counts.unmatched += 1
             elif at in contested or len({tuple(row.get(task, "") for task in self._tasks) for row in rows}) > 1:
-                self.counts.ambiguous.append(_name(report, match))
+                self.counts.ambiguous.append(name)
             else:
                 self.counts.matched += 1
                 self.counts.matched_loosely += match.loosely
@@ -192,15 +153,31 @@ class LabelJoin:
     def check_joined(self) -> None:
         """Refuse a join that no report had the keys for."""
         if not self.counts.keys:
-            keys = " or ".join(" and ".join(keys) for keys in self._index.keys)
+            keys = " or ".join(" and ".join(keys) for keys in self._keys)
             raise InputError(f"The labels can be joined by {keys}, which the reports don't have.")
 
-    def _count_keys(self, reports: Sequence[Record], matches: list[_Match]) -> None:
-        tried: dict[Keys, None] = {}
-        for report, match in zip(reports, matches, strict=True):
-            keys = self._index.keys_of(report)
-            tried |= dict.fromkeys(keys[: keys.index(match.keys) + 1] if match.keys else keys)
-        self.counts.keys = [" and ".join(keys) for keys in tried]
+    def _keys_of(self, report: Record) -> list[Keys]:
+        """The keys to look a report up by, in order."""
+        shared = [keys for keys in self._keys if all(map(report.get, keys))]
+        # A document has nothing but its file's name, which may be any one key.
+        if not shared and report.keys() <= _OF_A_DOCUMENT and report.get("report_id"):
+            shared = [keys for keys in self._keys if len(keys) == 1]
+        # A report that a finer key fails to match may be of the patient's other tumor, or of none.
+        return shared[:1] + [keys for keys in shared[1:] if keys != ("patient_id",)]
+
+    def _match(self, report: Record) -> _Match:
+        for keys in self._keys_of(report):
+            if (tried := " and ".join(keys)) not in self.counts.keys:
+                self.counts.keys.append(tried)
+            wanted = list(_values(report, keys)) or [((report["report_id"],), "")]
+            for loosely in (False, True):
+                spelt = (((keys, loosely, _loosely(values) if loosely else values), ours) for values, ours in wanted)
+                found = [(*entry, ours) for filed, ours in spelt for entry in self._index.get(filed, ())]
+                if positions := {at for at, *types in found if _is_its_own(report, self._rows[at], keys, *types)}:
+                    return _Match(keys, tuple(sorted(positions)), loosely)
+            if found:
+                return _Match(keys, of_another=True)
+        return _Match()
 
     def _contested(self, reports: Sequence[Record], matches: list[_Match]) -> set[int]:
         """The reports that claim a row along with those of another issuer or patient, when it doesn't name theirs."""
@@ -244,7 +221,3 @@ class LabelJoin:
 
 def _patient_of(record: Record, keys: Keys) -> frozenset[str]:
     return frozenset(_loosely((record.get("patient_id", ""),))) - {""}
-
-
-def _name(report: Record, match: _Match) -> str:
-    return report.get("report_id") or " ".join(report[key] for key in match.keys)

@@ -48,7 +48,9 @@ def choose_training_set(
     reserved = reserved & ~known_to(new, old[trains]) & ~known_to(new, learnt)
     barred = known_to(new, old[~trains]) | known_to(new, new[reserved]) | reserved
     barred = barred.groupby(linked_groups(offered)).transform("any").astype(bool)
-    offered = offered.assign(**{task: _trusted(offered, task) for task in tasks})
+    # A model that learnt from automatic codes would only confirm its own mistakes.
+    trusted = {task: column(offered, task).where(source_of(offered, task).isin(_TRUST), "") for task in tasks}
+    offered = offered.assign(**trusted)
     labelled = (offered[list(tasks)] != "").any(axis=1) & (offered["text"] != "")
     added = offered[labelled & ~barred].join(new[TEXT_KEY])
     kept = first[trains & (first["text"] != "")].join(old[TEXT_KEY])
@@ -66,11 +68,6 @@ def choose_training_set(
     if added.empty:
         notes.append("There are no new labels to learn from, so only another preset or seed will change the model.")
     return TrainingSet(merged, repeats, notes)
-
-
-def _trusted(reports: pd.DataFrame, task: str) -> pd.Series:
-    """A model that learnt from automatic codes would only confirm its own mistakes."""
-    return column(reports, task).where(source_of(reports, task).isin(_TRUST), "")
 
 
 def _merge_copies(pool: pd.DataFrame, tasks: Sequence[str], *, first_added: int) -> tuple[pd.DataFrame, pd.Series]:

@@ -7,13 +7,15 @@ import hashlib
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
+from http.client import HTTPException
 from importlib import resources
 from pathlib import Path
+from urllib.request import urlopen
 
 import pandas as pd
 import platformdirs
 
-from dac_core.errors import DacError, InputError
+from dac_core.errors import InputError
 from dac_core.files import make_private_folder, replacing
 from dac_core.progress import Progress, silent
 from dac_core.reports.codes import normalise, normalise_year, read_label
@@ -51,10 +53,6 @@ _SIDE_WORDS = {
 _GRADE_WORDS = {"low grade": "2", "high grade": "4"}
 
 
-def sha256(data: bytes) -> str:
-    return hashlib.sha256(data).hexdigest()
-
-
 def git_blob_id(data: bytes) -> str:
     return hashlib.sha1(b"blob %d\0" % len(data) + data, usedforsecurity=False).hexdigest()
 
@@ -63,12 +61,14 @@ def git_blob_id(data: bytes) -> str:
 class PinnedFile:
     folder_url: str
     name: str
-    checksum: str
-    digest: Callable[[bytes], str] = sha256
+    checksum: str  # SHA-256; of the text, only git's own is known
 
     @property
     def url(self) -> str:
         return f"{self.folder_url}/{self.name}"
+
+    def fits(self, data: bytes) -> bool:
+        return self.checksum in (hashlib.sha256(data).hexdigest(), git_blob_id(data))
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ def public_sources() -> PinnedFiles:
         row["cohort"]: PinnedFile(f"{host}/{_LABELS_AT}", _LABEL_FILE.format(row["cohort"]), row["sha256"])
         for row in csv.DictReader(checksums.splitlines())
     }
-    return PinnedFiles(PinnedFile(f"{host}/{_TEXT_AT}", "TCGA_Reports.csv.zip", _TEXT_BLOB_ID, git_blob_id), labels)
+    return PinnedFiles(PinnedFile(f"{host}/{_TEXT_AT}", "TCGA_Reports.csv.zip", _TEXT_BLOB_ID), labels)
 
 
 def download_tcga(
@@ -141,47 +141,28 @@ def _find(file: PinnedFile, folder: Path, sources: PinnedFiles) -> bytes:
     if not paths:
         raise InputError(f"There is no {file.name} in {folder}. {by_hand(sources)}")
     for path in paths:
-        if file.digest(data := path.read_bytes()) == file.checksum:
+        if file.fits(data := path.read_bytes()):
             return data
     raise InputError(f"{paths[0]} doesn't have the expected checksum. Download it again from {file.url}.")
 
 
 def _fetch(file: PinnedFile, cache: Path, sources: PinnedFiles, still_working: Callable[[], None]) -> bytes:
-    import pooch
-
-    pooch.get_logger().setLevel("WARNING")
-    downloader = pooch.HTTPDownloader(_Heartbeat(still_working), chunk_size=1 << 18, timeout=_TIMEOUT_SECONDS)
-    known_hash = file.checksum if file.digest is sha256 else None
-    mismatch = InputError(
-        f"The download of {file.name} doesn't have the expected checksum, so it was not used. A proxy may have "
-        f"changed it or cut it short. {by_hand(sources)}"
-    )
+    if (path := cache / file.name).is_file() and file.fits(data := path.read_bytes()):
+        return data
+    blocks = []
     try:
-        path = Path(pooch.retrieve(file.url, known_hash, file.name, cache, downloader=downloader))
-    except OSError as error:
+        with urlopen(file.url, timeout=_TIMEOUT_SECONDS) as response:
+            while block := response.read(1 << 18):
+                blocks.append(block)
+                still_working()  # which raises if the download was cancelled
+    except (OSError, HTTPException) as error:
         raise InputError(f"Can't download {file.name} ({error}). {by_hand(sources)}") from error
-    except DacError:
-        raise
-    except ValueError as error:
-        raise mismatch from error
-    # Of the text, only git's own checksum is known, which pooch can't compute.
-    if file.digest(data := path.read_bytes()) != file.checksum:
-        path.unlink()
-        raise mismatch
+    if not file.fits(data := b"".join(blocks)):
+        cause = "A proxy may have changed it or cut it short."
+        raise InputError(f"The download of {file.name} doesn't have the expected checksum. {cause} {by_hand(sources)}")
+    cache.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(data)
     return data
-
-
-@dataclass
-class _Heartbeat:
-    """Takes the place of pooch's progress bar, so that a download can be cancelled."""
-
-    beat: Callable[[], None]
-    total: int = 0
-
-    def update(self, _size: int = 0) -> None:
-        self.beat()
-
-    reset = close = update
 
 
 def _join(texts: Upload, tables: Mapping[str, bytes]) -> pd.DataFrame:

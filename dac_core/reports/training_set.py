@@ -144,7 +144,9 @@ def training_warnings(reports: pd.DataFrame, tasks: Sequence[str]) -> list[str]:
             if len(sizes[task]) > 1 and (rare := (sizes[task] < RARE_CLASS_REPORTS).sum())
         ],
         "Some labels differ only in case, and count as different: {}.": [
-            f"{quoted(alike)} for {task}" for task in tasks if (alike := _alike_but_for_case(sizes[task].index))
+            f"{quoted(alike)} for {task}"
+            for task, size in sizes.items()
+            if (alike := list(size.index[size.index.str.casefold().duplicated(keep=False)]))
         ],
         "The code itself is written in the text of {}. If it was added after coding, the model will learn to copy it, "
         "and look better than it is.": [
@@ -152,10 +154,6 @@ def training_warnings(reports: pd.DataFrame, tasks: Sequence[str]) -> list[str]:
         ],
     }
     return [sentence.format(", ".join(cases)) for sentence, cases in findings.items() if cases]
-
-
-def _alike_but_for_case(labels: pd.Index) -> list[str]:
-    return list(labels[labels.str.casefold().duplicated(keep=False)])
 
 
 def _written_codes(task: str, labels: "pd.Series[str]", texts: "pd.Series[str]") -> str:
@@ -166,9 +164,8 @@ def _written_codes(task: str, labels: "pd.Series[str]", texts: "pd.Series[str]")
     if len(coded) > _WRITTEN_CODES_SAMPLE:
         coded = coded.sample(_WRITTEN_CODES_SAMPLE, random_state=0)
     written = sum(_states_code(texts.iloc[place], code) for place, code in zip(coded.index, coded, strict=True))
-    return (
-        f"{written:,} of {count(len(coded), 'report')}" if written >= max(_WRITTEN_CODES_SHARE * len(coded), 1) else ""
-    )
+    matters = written >= max(_WRITTEN_CODES_SHARE * len(coded), 1)
+    return f"{written:,} of {count(len(coded), 'report')}" if matters else ""
 
 
 def _states_code(text: str, code: str) -> bool:

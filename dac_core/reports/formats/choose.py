@@ -3,24 +3,23 @@
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
 from dac_core.errors import InputError
 from dac_core.reports.account import Account
-from dac_core.reports.columns import ID_BY_FILE_NAME, SPECIMEN_DATE, ColumnChoices, column_roles
+from dac_core.reports.columns import ID_BY_FILE_NAME, ColumnChoices, column_roles
 from dac_core.reports.files import USUAL_CODE_PAGE, File, Source, Upload, as_sources, list_files
 from dac_core.reports.formats import delimited, documents, json_rows, naaccr_xml, typed_tables
 from dac_core.reports.formats.fhir import reports as fhir
 from dac_core.reports.formats.fhir.references import BulkExport
-from dac_core.reports.formats.further_columns import with_further_columns
 from dac_core.reports.formats.hl7 import reports as hl7
-from dac_core.reports.formats.line_rows import joined_lines, line_header
-from dac_core.reports.formats.markup import without_markup
+from dac_core.reports.formats.markup import with_plain_text
 from dac_core.reports.formats.scans import IMAGE_STARTS
-from dac_core.reports.formats.table import Record, Row, Table, records, with_dates
-from dac_core.reports.formats.table_status import with_versions
+from dac_core.reports.formats.table import Record, Row, Table, records
+from dac_core.reports.formats.table_reports import table_reports
 from dac_core.reports.options import ReadOptions
 from dac_core.reports.text import code_page_characters, encodable, peek
 
@@ -49,65 +48,63 @@ _STATED_CODE_PAGE = re.compile(
 _OFFICE_97 = b"\xd0\xcf\x11\xe0"
 
 
+@dataclass
 class FileReader:
-    """Reads the files of ``sources`` one by one: their reports, or without ``need_text`` their rows of labels."""
+    """Reads files one by one. A FHIR report may refer to any file of ``sources``."""
 
-    def __init__(
-        self, sources: Sequence[Path | Upload], options: ReadOptions, account: Account, *, need_text: bool = True
-    ) -> None:
-        self._choices, self._account, self._need_text = options.columns, account, need_text
-        self._is_labelled = options.has_labels or bool(options.own_tasks)
-        self._encoding = options.encoding
-        self._export = BulkExport(lambda: _fhir_files(sources, options.encoding))
+    sources: Sequence[Path | Upload]
+    options: ReadOptions
+    account: Account
 
-    def records(self, file: File) -> Iterator[Record]:
-        stated = _STATED_CODE_PAGE.search(peek(file.head()))
-        file = replace(file, code_page=(stated and stated["name"]) or self._encoding or USUAL_CODE_PAGE)
-        kind = format_of(file, self._choices, need_text=self._need_text)
-        if not (stated or self._encoding or kind in _BINARY) and (characters := code_page_characters(file)):
-            self._account.not_unicode[encodable(file.name)] = characters
+    def reports(self, file: File) -> Iterator[Record]:
+        """A file of which nothing is read or skipped is itself listed as skipped."""
+        skipped, record = self.account.skipped.total(), None
+        for record in self._reports(*self._recognised(file, need_text=True)):
+            yield record
+        if record is None and skipped == self.account.skipped.total():
+            self.account.skip("file|without a report", file.name)
+
+    def label_rows(self, file: File) -> Iterator[Record]:
+        file, kind = self._recognised(file, need_text=False)
+        if kind in ("xml", "hl7", "fhir"):
+            yield from self._reports(file, kind)
+            return
+        if kind not in _TABLES:
+            raise InputError("labels must be a table or NAACCR XML")
+        with _TABLES[kind](file, self.options.columns, self.account) as table:
+            for one in (table, *table.others):
+                if (roles := column_roles(one.headers, self.options.columns)).has_labels or one is table:
+                    yield from records(one, replace(roles, text=()), self.account)
+
+    def _recognised(self, file: File, *, need_text: bool) -> tuple[File, str]:
+        """The file with its code page, and its format."""
+        stated, named = _STATED_CODE_PAGE.search(peek(file.head())), self.options.encoding
+        file = replace(file, code_page=(stated and stated["name"]) or named or USUAL_CODE_PAGE)
+        kind = format_of(file, self.options.columns, need_text=need_text)
+        if not (stated or named or kind in _BINARY) and (characters := code_page_characters(file)):
+            self.account.not_unicode[encodable(file.name)] = characters
+        return file, kind
+
+    def _reports(self, file: File, kind: str) -> Iterator[Record]:
         if kind in _TABLES:
-            with _TABLES[kind](file, self._choices, self._account) as table:
+            with _TABLES[kind](file, self.options.columns, self.account) as table:
                 for one in (table, *table.others):
-                    if self._need_text or one is table or column_roles(one.headers, self._choices).has_labels:
-                        yield from self._table_records(one)
+                    yield from table_reports(one, self.options, self.account)
         elif kind == "xml":
-            yield from map(_unmarked, naaccr_xml.read(file, self._choices, self._account))
+            yield from map(with_plain_text, naaccr_xml.read(file, self.options.columns, self.account))
         elif kind == "hl7":
-            yield from hl7.read(file, self._account)
+            yield from hl7.read(file, self.account)
         elif kind == "fhir":
-            yield from fhir.read(file, self._export, self._account)
-        elif self._need_text:
+            yield from fhir.read(file, self._export, self.account)
+        else:
             extract = documents.document_text(kind, file.read(), file.code_page)
             if extract.missing and not extract.text:
                 raise InputError(extract.missing[0])
             yield {"report_id": file.stem, ID_BY_FILE_NAME: "yes"} | extract.as_columns()
-        else:
-            raise InputError("labels must be a table or NAACCR XML")
 
-    def _table_records(self, table: Table) -> Iterator[Record]:
-        rows = records(table, self._choices, self._account, need_text=self._need_text)
-        if not self._need_text:
-            return rows
-        roles = column_roles(table.headers, self._choices)
-        free = list(roles.other)
-        if SPECIMEN_DATE in roles.named:
-            rows = with_dates(rows, self._account)
-        rows = with_versions(rows, free, self._account)
-        header = line_header(free)
-        rows = map(_unmarked, joined_lines(rows, header, self._account) if header else rows)
-        is_chosen, is_labelled = "text" in self._choices, self._is_labelled or roles.has_labels
-        return with_further_columns(rows, free, is_chosen=is_chosen, is_labelled=is_labelled)
-
-
-def _unmarked(record: Record) -> Record:
-    """A cell may hold RTF or HTML. A document's text is what it shows, so a tag in that stays."""
-    if text := record.get("text"):
-        extract = without_markup(text)
-        record["text"] = extract.text
-        if extract.missing:
-            record["unreadable"] = "; ".join(filter(None, (record.get("unreadable"), *extract.missing)))
-    return record
+    @cached_property
+    def _export(self) -> BulkExport:
+        return BulkExport(file for file, kind in _formats(self.sources, self.options.encoding) if kind == "fhir")
 
 
 def open_if_table(file: File, choices: ColumnChoices) -> AbstractContextManager[Table] | None:
@@ -116,19 +113,18 @@ def open_if_table(file: File, choices: ColumnChoices) -> AbstractContextManager[
 
 
 def table_starts(source: Source, rows: int = 0, encoding: str = "") -> Iterator[tuple[list[str], list[Row]]]:
-    """The headers and first rows of each table. A damaged file is passed over: a read says what is wrong with it."""
-    for file in _files(source, encoding):
-        with suppress(InputError):
-            if opened := open_if_table(file, {}):
-                with opened as table:
-                    yield table.headers, list(islice(table.rows, rows))
+    """The headers and first rows of each table that can be read."""
+    for file, kind in _formats(source, encoding):
+        if kind in _TABLES:
+            with suppress(InputError), _TABLES[kind](file, {}, Account()) as table:
+                yield table.headers, list(islice(table.rows, rows))
 
 
 def needs_encoding(source: Source) -> bool:
     """Whether any file is text that isn't Unicode."""
-    for file in _files(source, ""):
+    for file, kind in _formats(source, ""):
         with suppress(InputError):
-            if format_of(file, {}) not in _BINARY and code_page_characters(file):
+            if kind not in _BINARY and code_page_characters(file):
                 return True
     return False
 
@@ -167,12 +163,9 @@ def format_of(file: File, choices: ColumnChoices, *, need_text: bool = True) -> 
     return kind
 
 
-def _files(source: Source, encoding: str) -> Iterator[File]:
-    return (replace(file, code_page=encoding or USUAL_CODE_PAGE) for file in list_files(as_sources(source), Account()))
-
-
-def _fhir_files(sources: Sequence[Path | Upload], encoding: str) -> Iterator[File]:
-    for file in _files(sources, encoding):
+def _formats(source: Source, encoding: str) -> Iterator[tuple[File, str]]:
+    """Each file with its format. A damaged one is passed over: a read says what is wrong with it."""
+    for listed in list_files(as_sources(source), Account()):
+        file = replace(listed, code_page=encoding or USUAL_CODE_PAGE)
         with suppress(InputError):
-            if format_of(file, {}) == "fhir":
-                yield file
+            yield file, format_of(file, {})

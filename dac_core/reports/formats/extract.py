@@ -16,6 +16,9 @@ class Extract(NamedTuple):
     def lacking(cls, reason: str) -> "Extract":
         return cls(missing=(reason,))
 
+    def also_lacking(self, *reasons: str) -> "Extract":
+        return self._replace(missing=tuple(dict.fromkeys(filter(None, (*self.missing, *reasons)))))
+
     @classmethod
     def join(cls, parts: Iterable["Extract"], joint: str = "\n") -> "Extract":
         parts = [part for part in parts if part.text or part.missing]

@@ -40,7 +40,8 @@ def objects(file: File, pass_over: Callable[[str], bool] = lambda source: False)
     if not pass_over(source):
         with parsing("JSON"):
             document = _parse(source.removesuffix("```"))
-        yield from (item if isinstance(item, dict) else None for item in _as_list(document))
+        for item in document if isinstance(document, list) else [document]:
+            yield item if isinstance(item, dict) else None
 
 
 def is_fhir(file: File) -> bool:
@@ -55,10 +56,6 @@ def is_fhir(file: File) -> bool:
 
 def _lines(stream: IO[str]) -> Iterator[str]:
     return (line for line in stream if not line.isspace() and not FENCE.match(line))
-
-
-def _as_list(document: Any) -> list[Any]:
-    return document if isinstance(document, list) else [document]
 
 
 def _has_one_object_a_line(file: File) -> bool:

@@ -1,12 +1,14 @@
-"""HTML, and markup in what should be plain text: RTF, tags and escaped line breaks in a cell or an observation."""
+"""The text that HTML and RTF show, as documents or in what should be plain text, such as a cell or an observation."""
 
 import html
 import re
+from collections.abc import Iterator
 
 from dac_core.errors import InputError
-from dac_core.reports.files import parsing
+from dac_core.reports.files import CUT_SHORT, parsing
 from dac_core.reports.formats.extract import Extract
-from dac_core.reports.formats.rtf import RTF_START, rtf_text
+from dac_core.reports.formats.scans import could_be_a_scan
+from dac_core.reports.formats.table import Record
 
 # In "positive\negative" the backslash is a slip for a slash.
 _ESCAPED_BREAK = re.compile(r"\\(?:(?:r\\)?n(?!(?:eg|egative|o|ot|one|ormal|odes?)\b)|\.br\\|X0[AD]\\(?:\\X0A\\)?)")
@@ -25,6 +27,27 @@ _TELLING_TAG = re.compile(
 )
 # A parser would take "<less than 1 mm" for a tag, and drop it.
 _LESS_THAN = re.compile(r"<(?![!?]|/?[a-z][\w:-]*\s*(?:/?>|(?:[\w:-]+\s+)?[\w:-]+\s*=|hidden|nowrap))", re.IGNORECASE)
+
+RTF_START = "{\\rtf"
+
+_BRACE = re.compile(r"\\[\\{}]|[{}]")
+_TOKEN = re.compile(r"\\([a-z]+)(-?\d+)? ?|\\'..|\\.|[{}]|[^\\{}]+", re.DOTALL)
+_UNSEEN_WORDS = {"deleted", "strike", "striked", "v"}
+_ANY_UNSEEN = re.compile(rf"\\(?:{'|'.join(_UNSEEN_WORDS)})(?![a-z])")
+_PRINTING_WORDS = {"u", "emdash", "endash", "bullet", "lquote", "rquote", "ldblquote", "rdblquote"}
+_PICTURE_SIZE = re.compile(r"\\picwgoal(\d+)\s*\\pichgoal(\d+)")
+_ASIDE = re.compile(r"\\(footnote|annotation|objdata)\b")
+_TWIPS_A_POINT = 20
+
+
+def with_plain_text(record: Record) -> Record:
+    """A cell may hold RTF or HTML. A document's text is what it shows, so a tag in that stays."""
+    if text := record.get("text"):
+        extract = without_markup(text)
+        record["text"] = extract.text
+        if extract.missing:
+            record["unreadable"] = "; ".join(filter(None, (record.get("unreadable"), *extract.missing)))
+    return record
 
 
 def without_markup(text: str) -> Extract:
@@ -77,3 +100,56 @@ def _unseen_classes(sheet: str) -> set[str]:
     rules = (rule.partition("{") for rule in sheet.partition("@media")[0].split("}"))
     selectors = (one for named, _, style in rules if _UNSEEN_STYLE.search(style) for one in named.split(","))
     return {found[1] for found in map(_CLASS.fullmatch, selectors) if found}
+
+
+def rtf_text(source: str) -> Extract:
+    """A report that was put together from sections can be several documents, with plain text between them."""
+    pieces, position = [], 0
+    while (start := source.find(RTF_START, position)) >= 0:
+        pieces.append(Extract(source[position:start].strip()))
+        end = _end_of_group(source, start)
+        position = end or len(source)
+        pieces.append(_rtf_document(source[start:position]).also_lacking("" if end else f"the RTF {CUT_SHORT}"))
+    return Extract.join([*pieces, Extract(source[position:].strip("}\0 \r\n"))])
+
+
+def _end_of_group(source: str, start: int) -> int | None:
+    depth = 0
+    for brace in _BRACE.finditer(source, start):
+        depth += (brace[0] == "{") - (brace[0] == "}")
+        if not depth:
+            return brace.end()
+    return None
+
+
+def _rtf_document(source: str) -> Extract:
+    from striprtf.striprtf import rtf_to_text
+
+    areas = (int(width) * int(height) / _TWIPS_A_POINT**2 for width, height in _PICTURE_SIZE.findall(source))
+    unread = {
+        "the RTF has a large picture, which may be a scan": any(map(could_be_a_scan, areas)),
+        "the RTF has a text box, which was not read": "\\shptxt" in source or "\\dptxbxtext" in source,
+        "the RTF has a footnote, comment or embedded file, which was not read": _ASIDE.search(source),
+    }
+    with parsing("RTF"):
+        text = rtf_to_text("".join(_seen(source)) if _ANY_UNSEEN.search(source) else source, errors="replace")
+    return Extract(str(text).strip(), tuple(reason for reason, found in unread.items() if found))
+
+
+def _seen(source: str) -> Iterator[str]:
+    """The source less its deleted, struck and hidden text, which the library would read as if it stood."""
+    unseen: frozenset[str] = frozenset()
+    outer: list[frozenset[str]] = []
+    for token in _TOKEN.finditer(source):
+        word = token[1]
+        if token[0] == "{":
+            outer.append(unseen)
+        elif token[0] == "}":
+            unseen = outer.pop() if outer else unseen
+        elif word in _UNSEEN_WORDS:
+            unseen = unseen - {word} if token[2] == "0" else unseen | {word}
+        elif word == "plain":
+            unseen = frozenset()
+        elif unseen and token[0] != "\\*" and (not word or word in _PRINTING_WORDS):
+            continue
+        yield token[0]

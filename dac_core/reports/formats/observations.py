@@ -14,7 +14,7 @@ from dac_core.reports.names import CodeNames
 _SECTIONS = {"22633-2", "22634-0", "22635-7", "22636-5", "22637-3", "22638-1", "22639-9", "33746-9", "35265-8"}
 _SECTIONS |= {"11529-5", "11526-1", "60568-3", "60569-1"}
 # The source, id and version of a synoptic template.
-_FORM_DETAILS = {"60572-5", "60573-3", "60574-1"}
+FORM_DETAILS = {"60572-5", "60573-3", "60574-1"}
 _PERSONAL_CODES = {"45392-8", "45394-4", "54125-0", "56799-0", "21112-8", "45396-9"}
 _PERSONAL = re.compile(
     r"(patient'?s? )?((first|last|middle|full|family|given) )?name|(patient'?s? |home |street )?address"
@@ -47,10 +47,6 @@ def is_narrative(code: str, question: str, *, free_text: bool) -> bool:
     """Whether this is a section of prose, whose name would only repeat on each of its lines."""
     named_section = question.lower().startswith("path report") or (free_text and recognise(question) == "text")
     return code in _SECTIONS or named_section or not question
-
-
-def is_form_detail(code: str) -> bool:
-    return code in _FORM_DETAILS
 
 
 @lru_cache(maxsize=4096)

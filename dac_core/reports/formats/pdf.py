@@ -53,9 +53,7 @@ def _page_text(page: Any, layer: Any, what: str) -> Extract:
     if scanned is None:
         return written
     if not scans.has_ocr():
-        return Extract.join(
-            [written, Extract.lacking(f"{what} is a scan without a text layer; {scans.HOW_TO_INSTALL}")]
-        )
+        return written.also_lacking(f"{what} is a scan without a text layer; {scans.HOW_TO_INSTALL}")
     return Extract.join([written, _scan_text(page, layer, scanned, written.text, what)])
 
 
@@ -84,9 +82,7 @@ def _scan_text(page: Any, layer: Any, area: Box, written: str, what: str) -> Ext
         return Extract("\n".join(lines), found.missing, by_ocr=True)
     is_illustration = _area(area) < _area(whole) / 2 and len(written) >= _BODY_CHARACTERS
     is_background = bool(_body_text(layer, area, whole)) and len(written) >= _BODY_CHARACTERS
-    return (
-        Extract() if is_illustration or is_background else Extract.lacking(f"OCR found no text in the scan on {what}")
-    )
+    return Extract(missing=() if is_illustration or is_background else (f"OCR found no text in the scan on {what}",))
 
 
 def _images(parent: Any, count: Any, child: Any, depth: int = 0) -> Iterator[Box]:

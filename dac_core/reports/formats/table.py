@@ -10,22 +10,9 @@ from dataclasses import dataclass
 from itertools import chain, islice
 
 from dac_core.errors import InputError
-from dac_core.reports import limits
+from dac_core.reports import columns, limits
 from dac_core.reports.account import Account, quoted
-from dac_core.reports.columns import (
-    REGISTRY_NUMBER,
-    SPECIMEN_DATE,
-    ColumnChoices,
-    ColumnRoles,
-    adds_to_text,
-    as_headers,
-    column_roles,
-    header_key,
-    is_addendum,
-    patient_id_type,
-    recognise,
-)
-from dac_core.reports.dates import is_ambiguous, is_day_first, iso_date
+from dac_core.reports.columns import ColumnChoices, ColumnRoles, as_headers, header_key, is_addendum, recognise
 from dac_core.reports.files import CUT_SHORT
 from dac_core.reports.text import FENCE
 
@@ -35,13 +22,6 @@ Row = list[str]
 HEADER_SEARCH_ROWS = 50
 TOO_MANY_CELLS = "the row has more cells than the header; text that holds the separator needs quotes"
 _LONGEST_HEADER = 100
-_DATES_SAMPLED = 1_000
-_DATE_NOTES = {
-    True: "A specimen date such as 01/02/2024 was read as 1 February: the column's other dates put the day first.",
-    False: "A specimen date such as 01/02/2024 was read as 2 January: the column's other dates put the day second.",
-    None: "A specimen date such as 01/02/2024 may be in January or February, so only its year was kept. "
-    "To keep the day, write it as 2024-02-01.",
-}
 _ROW_COUNT = re.compile(r"\(\d+ rows?( affected)?\)")
 
 
@@ -95,16 +75,18 @@ def under_header(rows: Iterator[Row], choices: ColumnChoices, account: Account) 
     return Table(_distinct(first[at]), _body(chain(first[at + 1 :], rows), first[at], account))
 
 
-def records(table: Table, choices: ColumnChoices, account: Account, *, need_text: bool) -> Iterator[Record]:
-    roles = column_roles(table.headers, choices)
-    if need_text:
-        _check_text(table.headers, roles, choices)
-    _account_for(table.headers, roles, account, with_text=need_text, is_chosen="text" in choices)
+def records(table: Table, roles: ColumnRoles, account: Account, added: Sequence[str] = ()) -> Iterator[Record]:
+    """``added`` are the other columns that will be joined to the text."""
+    _account_for(table.headers, roles, added, account)
     width = len(table.headers)
     positions = {**roles.other, **roles.named}
-    id_type = patient_id_type(table.headers[positions["patient_id"]]) if "patient_id" in positions else ""
+    id_type = columns.patient_id_type(table.headers[positions["patient_id"]]) if "patient_id" in positions else ""
     registry = positions.get("registry")
-    if id_type == REGISTRY_NUMBER and registry is not None and "registry" in header_key(table.headers[registry]):
+    if (
+        id_type == columns.REGISTRY_NUMBER
+        and registry is not None
+        and "registry" in header_key(table.headers[registry])
+    ):
         positions.setdefault("patient_issuer", registry)
     for row, goes_on in _with_breaks(table.rows, width):
         is_cut = isinstance(row, CutRow)
@@ -128,17 +110,6 @@ def records(table: Table, choices: ColumnChoices, account: Account, *, need_text
             record = {name: row[at] if at == 0 else "" for name, at in positions.items()}
             record["unreadable"] = TOO_MANY_CELLS
         yield record
-
-
-def with_dates(rows: Iterator[Record], account: Account) -> Iterator[Record]:
-    """Whether 01/02/2024 is in January or February is told by the column's other dates, or not at all."""
-    sample = list(islice(rows, _DATES_SAMPLED))
-    day_first = is_day_first(row[SPECIMEN_DATE] for row in sample)
-    for row in chain(sample, rows):
-        if is_ambiguous(written := row[SPECIMEN_DATE]):
-            account.assumptions[_DATE_NOTES[day_first]] = None
-            row[SPECIMEN_DATE] = iso_date(written, day_first) or written
-        yield row
 
 
 def cell_text(value: object) -> str:
@@ -208,27 +179,14 @@ def _distinct(cells: Row) -> list[str]:
     return list(headers)
 
 
-def _check_text(headers: list[str], roles: ColumnRoles, choices: ColumnChoices) -> None:
-    wanted = as_headers(choices.get("text", ()))
-    listed = quoted(headers, most=20)
-    if len(roles.text) < len(wanted):
-        raise InputError(f"the text should be in {quoted(wanted)}, but the columns are {listed}")
-    if not roles.text:
-        raise InputError(
-            f"no column was recognised as the report's text among {listed}; "
-            "choose the text column, or give it the header 'text'"
-        )
-
-
-def _account_for(headers: list[str], roles: ColumnRoles, account: Account, *, with_text: bool, is_chosen: bool) -> None:
-    added = [at for name, at in roles.other.items() if adds_to_text(name) and not is_chosen]
-    for at in (*roles.text, *added) if with_text else ():
-        account.took("text", headers[at])
+def _account_for(headers: list[str], roles: ColumnRoles, added: Sequence[str], account: Account) -> None:
+    for header in (*(headers[at] for at in roles.text), *added):
+        account.took("text", header)
     for name, at in roles.named.items():
         account.took(name, headers[at])
-    others = [name for name, at in roles.other.items() if name not in (_unnamed(at), "unreadable") and at not in added]
+    others = [name for name, at in roles.other.items() if name not in (_unnamed(at), "unreadable", *added)]
     account.other_columns += [name for name in others if name not in account.other_columns]
-    if with_text and (sections := [name for name in others if recognise(name) == "text" or is_addendum(name)]):
+    if roles.text and (sections := [name for name in others if recognise(name) == "text" or is_addendum(name)]):
         account.note(f"Not taken as text: {quoted(sections)}. To add them, choose the text columns yourself.")
     for name in others:
         if (role := recognise(name.removesuffix(" (2)"))) in roles.named:

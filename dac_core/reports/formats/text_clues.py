@@ -65,7 +65,7 @@ def as_pathology(
         return extract
     if is_other and not _WORDS_OF_PATHOLOGY.search(text):
         return None
-    return Extract.join([extract, Extract.lacking("its title or category is not pathology, but its text may be")])
+    return extract.also_lacking("its title or category is not pathology, but its text may be")
 
 
 def names_a_tumor(text: str) -> bool:

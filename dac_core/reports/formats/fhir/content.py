@@ -6,25 +6,19 @@ import re
 from collections.abc import Iterable, Iterator
 
 from dac_core.reports.account import Account
+from dac_core.reports.formats import observations
 from dac_core.reports.formats.documents import attachment_text
 from dac_core.reports.formats.extract import Extract
 from dac_core.reports.formats.fhir.references import References, subject_of
 from dac_core.reports.formats.json_rows import JsonObject
 from dac_core.reports.formats.markup import html_text, without_markup
-from dac_core.reports.formats.observations import (
-    coded_answer,
-    is_about_the_person,
-    is_form_detail,
-    is_narrative,
-    question_line,
-)
 from dac_core.reports.formats.table import cell_text
 
 _MOST_FAITHFUL_FIRST = ("plain", "html", "rtf", "word", "pdf", "")
 _CAP_FORM = re.compile(rb"<(\w+:)?(SDC|FormDesign)")
 
 
-def observations(references: References, account: Account) -> list[JsonObject]:
+def standing_results(references: References, account: Account) -> list[JsonObject]:
     """The report's standing observations in order, with an empty one for each that can't be found."""
     found: list[JsonObject] = []
     seen: set[int] = set()
@@ -86,9 +80,8 @@ def _faithfulness(form: JsonObject) -> int:
 
 def _is_cap_form(form: JsonObject) -> bool:
     """Its XML holds the same answers as the report's observations."""
-    return "xml" in form.get("contentType", "") and bool(
-        _CAP_FORM.search(base64.b64decode(f"{form.get('data', '')}=="))
-    )
+    is_xml = "xml" in form.get("contentType", "")
+    return is_xml and bool(_CAP_FORM.search(base64.b64decode(f"{form.get('data', '')}==")))
 
 
 def _attachment(form: JsonObject, references: References) -> Extract:
@@ -106,7 +99,7 @@ def _attachment(form: JsonObject, references: References) -> Extract:
     extract = attachment_text(document, content_type, charset[1] if charset else references.file.code_page)
     # Some senders state the size of the base64.
     if str(size := form.get("size", "")).isdecimal() and len(document) < int(size) != len(data):
-        return Extract.join([extract, Extract.lacking("an attachment is shorter than its stated size")])
+        return extract.also_lacking("an attachment is shorter than its stated size")
     return extract
 
 
@@ -116,17 +109,16 @@ def _findings(results: Iterable[JsonObject], account: Account) -> Iterator[Extra
         for item in (observation, *observation.get("component", ())):
             question = _concept(item.get("code", {}), in_words=True).text
             code = next((coding.get("code", "") for coding in item.get("code", {}).get("coding", ())), "")
-            if is_about_the_person(code, question):
+            if observations.is_about_the_person(code, question):
                 account.skipped["observation|of a name, an address or a birth date"] += 1
-            elif not is_form_detail(code):
+            elif code not in observations.FORM_DETAILS:
                 answer = next((_answer(item[key]) for key in item if key.startswith("value")), Extract())
                 if "valueAttachment" in item:
                     answer = Extract.lacking("an observation is an attachment, which was not read")
-                is_prose = "valueString" in item and (
-                    question == heading or is_narrative(code, question, free_text=True)
-                )
+                is_section = question == heading or observations.is_narrative(code, question, free_text=True)
+                is_prose = "valueString" in item and is_section
                 heading = question if "valueString" in item else None
-                yield answer if is_prose else Extract(question_line(question, answer.text), answer.missing)
+                yield answer if is_prose else Extract(observations.question_line(question, answer.text), answer.missing)
         yield from (Extract(note.get("text", "")) for note in observation.get("note", ()))
 
 
@@ -151,5 +143,5 @@ def _concept(concept: JsonObject, *, in_words: bool = False) -> Extract:
     words = html.unescape(cell_text(words))
     if words or in_words:
         return Extract(words)
-    answers = (coded_answer(cell_text(coding.get("code")), "") for coding in codings)
+    answers = (observations.coded_answer(cell_text(coding.get("code")), "") for coding in codings)
     return min(answers, key=lambda answer: len(answer.missing), default=Extract())

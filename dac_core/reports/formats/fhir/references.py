@@ -1,9 +1,12 @@
 """What a report's references point to: in the report, in its Bundle, or in another file of a bulk export."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
+from itertools import product
 from pathlib import PurePosixPath
 
 from dac_core.errors import InputError
@@ -81,26 +84,19 @@ class ResourceIndex:
 class BulkExport:
     """The resources that stand alone in any file of a read. The files are searched when one is first needed."""
 
-    def __init__(self, files: Callable[[], Iterator[File]]) -> None:
-        self._files = files
+    def __init__(self, files: Iterator[File]) -> None:
+        self._unsearched = files
+        self._indexes: dict[str, ResourceIndex] = defaultdict(ResourceIndex)
 
     def indexes(self, file: File) -> list[ResourceIndex]:
         """The nearest first: two labs' exports in two folders may use the same ids."""
+        for other in self._unsearched:
+            # A damaged file gets its row, with the reason, when its turn comes.
+            with suppress(InputError), parsing("FHIR"):
+                resources = [entry for item in objects(other, _is_closed) for entry in entries(item or {})]
+                for scope, (url, resource) in product(_scopes(other), resources):
+                    self._indexes[scope].add(url, resource)
         return [self._indexes[scope] for scope in _scopes(file) if scope in self._indexes] if self._indexes else []
-
-    @cached_property
-    def _indexes(self) -> dict[str, ResourceIndex]:
-        indexes: dict[str, ResourceIndex] = {}
-        for file in self._files():
-            try:
-                with parsing("FHIR"):
-                    resources = [entry for item in objects(file, _is_closed) for entry in entries(item or {})]
-                    for scope in _scopes(file) if resources else ():
-                        for url, resource in resources:
-                            indexes.setdefault(scope, ResourceIndex()).add(url, resource)
-            except InputError:
-                continue  # The file gets its row, with the reason, when its turn comes.
-        return indexes
 
 
 @dataclass

@@ -7,8 +7,8 @@ from urllib.parse import unquote
 from dac_core.errors import InputError
 from dac_core.reports.account import Account
 from dac_core.reports.columns import MRN, SPECIMEN_DATE
-from dac_core.reports.files import CUT_SHORT, File, NoPathologyError, parsing
-from dac_core.reports.formats.fhir.content import observations, report_text
+from dac_core.reports.files import CUT_SHORT, File, parsing
+from dac_core.reports.formats.fhir.content import report_text, standing_results
 from dac_core.reports.formats.fhir.references import (
     BulkExport,
     References,
@@ -32,10 +32,8 @@ _OTHER_SUBJECTS = ("Group", "Device", "Location", "Organization", "Practitioner"
 
 
 def read(file: File, export: BulkExport, account: Account) -> Iterator[Record]:
-    found = False
     for item in objects(file):
         if item is None:
-            found = True
             yield {"unreadable": f"{file.name}: a line {CUT_SHORT}, or is not a JSON object"}
             continue
         with parsing("FHIR"):
@@ -52,11 +50,8 @@ def read(file: File, export: BulkExport, account: Account) -> Iterator[Record]:
             in_doubt = _subjects_of_stray_findings(bundle, account)
         for (_, report), record in zip(reports, records, strict=True):
             if record:
-                found = True
                 doubt = _STRAY_FINDING if in_doubt and (subject_of(report) in in_doubt or "" in in_doubt) else ""
                 yield record | {"unreadable": record["unreadable"] or doubt}
-    if not found:
-        raise NoPathologyError("the FHIR file holds no pathology report")
 
 
 def _as_report(resource: JsonObject) -> JsonObject | None:
@@ -117,7 +112,7 @@ def _record(references: References, account: Account) -> Record | None:
         with parsing("FHIR"):
             patient = references.resolve(report.get("subject", {}), "Patient")
             record = _keys(references, patient) | _version(report)
-            results = observations(references, account)
+            results = standing_results(references, account)
             has_drafts = any(one.get("status") in ("preliminary", "registered") for one in results)
             if has_drafts and record["version_status"] != WITHDRAWN:
                 record["version_status"] = PRELIMINARY
@@ -158,11 +153,9 @@ def _keys(references: References, patient: JsonObject) -> Record:
     if "identifier=" in target:
         patient_system, _, value = unquote(target.partition("identifier=")[2]).rpartition("|")
         subject, target = {"identifier": {"system": patient_system, "value": value}}, ""
-    number, issuer = _identifier(patient, "MR")
-    if not number:
-        number, issuer = _identifier(subject, "MR")
-    if number:
-        return keys | {"patient_id": number, "patient_id_type": MRN, "patient_issuer": issuer or sender}
+    for number, issuer in (_identifier(one, "MR") for one in (patient, subject)):
+        if number:
+            return keys | {"patient_id": number, "patient_id_type": MRN, "patient_issuer": issuer or sender}
     kind, _, resource_id = target.rpartition("/")
     # A contained patient's id means nothing outside its report.
     if target.startswith("#") or kind.endswith(_OTHER_SUBJECTS) or not resource_id or looks_like_ssn(resource_id):
@@ -205,10 +198,10 @@ def _lab(references: References) -> str:
 
 
 def _version(report: JsonObject) -> Record:
-    written, meta = report.get("status", ""), report.get("meta", {})
+    meta = report.get("meta", {})
     issued, updated = version_time(report.get("issued", "")), version_time(meta.get("lastUpdated", ""))
     return {
-        "version_status": (stated_status(written) or PRELIMINARY) if written else FINAL,
+        "version_status": stated_status(report.get("status") or FINAL) or PRELIMINARY,
         "version_time": issued,
         "version_sent": updated or (str(meta["versionId"]).zfill(12) if "versionId" in meta else ""),
     }

@@ -6,10 +6,8 @@ from dataclasses import dataclass, field
 
 from dac_core.reports.account import Account
 from dac_core.reports.columns import MRN, SPECIMEN_DATE
-from dac_core.reports.files import CUT_SHORT, File, NoPathologyError
-from dac_core.reports.formats.extract import Extract
-from dac_core.reports.formats.hl7.messages import Message, messages
-from dac_core.reports.formats.hl7.segments import Segment
+from dac_core.reports.files import CUT_SHORT, File
+from dac_core.reports.formats.hl7.messages import Message, Segment, messages
 from dac_core.reports.formats.hl7.statuses import Order, read_results, version_columns
 from dac_core.reports.formats.observations import is_ssn
 from dac_core.reports.formats.table import Record
@@ -29,13 +27,8 @@ class _Patient:
 
 def read(file: File, account: Account) -> Iterator[Record]:
     """A report for each patient and accession in a message: orders that share an accession are its parts."""
-    found = skipped = False
     for message in messages(file):
-        reports = _reports(message, account)
-        found, skipped = found or bool(reports), skipped or not reports
-        yield from reports
-    if skipped and not found:
-        raise NoPathologyError("the HL7 file holds no pathology result")
+        yield from _reports(message, account)
 
 
 def _reports(message: Message, account: Account) -> list[Record]:
@@ -54,9 +47,7 @@ def _reports(message: Message, account: Account) -> list[Record]:
             extract, results = read_results(orders, personal, account)
             requests = [order.request for order in orders]
             kinds = ([one.value(24) for one in requests], [name for one in requests for name in one.components(4, 2)])
-            if (
-                whole := as_pathology(Extract.join([extract, Extract(missing=tuple(message.missing))]), *kinds)
-            ) is None:
+            if (whole := as_pathology(extract.also_lacking(*message.missing), *kinds)) is None:
                 account.skip("imaging report", accession)
                 continue
             keys = {"report_id": accession, "accession": accession, **_patient_keys(patient.segment, header)}

@@ -7,18 +7,11 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from dac_core.reports.account import Account
+from dac_core.reports.formats import observations
 from dac_core.reports.formats.documents import DOCUMENT_STARTS, attachment_text
 from dac_core.reports.formats.extract import Extract
-from dac_core.reports.formats.hl7.segments import Segment
-from dac_core.reports.formats.markup import without_markup
-from dac_core.reports.formats.observations import (
-    coded_answer,
-    is_about_the_person,
-    is_form_detail,
-    is_narrative,
-    question_line,
-)
-from dac_core.reports.formats.rtf import RTF_START
+from dac_core.reports.formats.hl7.messages import Segment
+from dac_core.reports.formats.markup import RTF_START, without_markup
 
 _CODED = ("CE", "CWE", "CNE", "CF")
 _PROSE = ("TX", "FT")
@@ -45,10 +38,10 @@ def _run_text(run: list[Segment], account: Account) -> Extract:
         return _prose(run, 3)
     kind = run[0].value(2).upper()
     code, question = run[0].components(3, 2)
-    if kind in _PERSONAL or is_about_the_person(code, question):
+    if kind in _PERSONAL or observations.is_about_the_person(code, question):
         account.skipped["observation|of a name, an address or a birth date"] += len(run)
         return Extract()
-    if is_form_detail(code):
+    if code in observations.FORM_DETAILS:
         return Extract()
     if kind == "ED" or _PDF_IN_BASE64 in run[0].raw(5)[:80]:
         return Extract.join(_documents(run))
@@ -58,14 +51,14 @@ def _run_text(run: list[Segment], account: Account) -> Extract:
         answers = [_coded(segment) for segment in run]
     elif kind == "SN":
         answers = [Extract("".join(segment.repeats(5)[0])) for segment in run]
-    elif is_narrative(code, question, free_text=kind in _PROSE):
+    elif observations.is_narrative(code, question, free_text=kind in _PROSE):
         return _prose(run, 5)
     elif kind in (*_PROSE, "ST", "") and not any(segment.raw(6) for segment in run):
         run, answers = run[:1], [_prose(run, 5)]
     else:
         answers = [Extract(segment.prose(5)) for segment in run]
     return Extract.join(
-        Extract(question_line(question, answer.text, segment.value(6)), answer.missing)
+        Extract(observations.question_line(question, answer.text, segment.value(6)), answer.missing)
         for segment, answer in zip(run, answers, strict=True)
     )
 
@@ -81,7 +74,9 @@ def _prose(run: list[Segment], field: int) -> Extract:
 
 def _coded(segment: Segment) -> Extract:
     repeats = segment.repeats(5, components=9)
-    return Extract.join((coded_answer(parts[0], parts[1] or parts[8] or parts[4]) for parts in repeats), "; ")
+    return Extract.join(
+        (observations.coded_answer(parts[0], parts[1] or parts[8] or parts[4]) for parts in repeats), "; "
+    )
 
 
 def _documents(run: list[Segment]) -> Iterator[Extract]:

@@ -6,26 +6,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from dac_core.reports import status
 from dac_core.reports.account import Account
 from dac_core.reports.formats.extract import Extract
+from dac_core.reports.formats.hl7.messages import Segment
 from dac_core.reports.formats.hl7.results import run_texts
-from dac_core.reports.formats.hl7.segments import Segment
 from dac_core.reports.formats.observations import without_phrases
 from dac_core.reports.formats.table import Record
-from dac_core.reports.status import (
-    ADDENDUM,
-    APPENDED,
-    CORRECTED,
-    DIAGNOSIS_PART,
-    EXCERPT,
-    FINAL,
-    PRELIMINARY,
-    VERIFIED,
-    WITHDRAWN,
-    filled_lines,
-    stated_status,
-    version_time,
-)
+from dac_core.reports.status import APPENDED, CORRECTED, FINAL, PRELIMINARY, VERIFIED, WITHDRAWN, stated_status
 from dac_core.reports.text import tidy
 
 # HL7's table 0085. D and W delete a result. X says that it couldn't be had, which deletes none that was sent before.
@@ -65,8 +53,7 @@ class Order:
 
     @cached_property
     def status(self) -> str:
-        written = self.request.value(25)
-        stated = (stated_status(written) or PRELIMINARY) if written else FINAL
+        stated = stated_status(self.request.value(25) or FINAL) or PRELIMINARY
         letters = {_letter(segment) for segment in self.observations}
         if stated == WITHDRAWN or (letters and letters <= {*_DELETED, _NOT_HAD}):
             return WITHDRAWN
@@ -106,7 +93,7 @@ def read_results(orders: list[Order], personal: Sequence[str], account: Account)
     if all(order.is_cancelled for order in orders):
         return Extract.join(parts), ""
     numbers = [one.raw(1) for order in orders for one in order.observations]
-    marks = [EXCERPT] if any(number.isdecimal() and int(number[:9]) > len(numbers) for number in numbers) else []
+    marks = [status.EXCERPT] if any(number.isdecimal() and int(number[:9]) > len(numbers) for number in numbers) else []
     return Extract.join(parts), " ".join([*marks, *sizes, *(f"{key}:{-size}" for key, size in cancels.items())])
 
 
@@ -114,13 +101,13 @@ def version_columns(header: Segment, orders: list[Order], results: str) -> Recor
     sent = _TIME.match(header.value(7))
     zone = (sent[3] or "") if sent else ""
     parts = {order.code: None for order in orders}
-    parts |= {order.code + DIAGNOSIS_PART: None for order in orders if order.has_diagnosis}
+    parts |= {order.code + status.DIAGNOSIS_PART: None for order in orders if order.has_diagnosis}
     named_parts = "" if "" in parts else " ".join(parts)
     return {
         "version_status": min((order.status for order in orders), key=_strength),
         "version_time": max(_time(order.request.value(22), zone) for order in orders),
         "version_sent": _time(header.value(7), zone),
-        "version_parts": ADDENDUM if all(order.is_addendum for order in orders) else named_parts,
+        "version_parts": status.ADDENDUM if all(order.is_addendum for order in orders) else named_parts,
         "version_results": results,
     }
 
@@ -142,11 +129,11 @@ def _runs(
     key_of = dict(keyed)
     for run, read in run_texts(list(key_of), account):
         extract = read._replace(text=without_phrases(read.text, personal))
-        size, keys = len(filled_lines(tidy(extract.text))), [key_of[segment] for segment in run]
+        size, keys = len(status.filled_lines(tidy(extract.text))), [key_of[segment] for segment in run]
         if len(set(keys)) == 1:
             yield extract, [(keys[0], size)]
             continue
-        sizes = [len(filled_lines(tidy(one.prose(5 if one.name == "OBX" else 3)))) for one in run]
+        sizes = [len(status.filled_lines(tidy(one.prose(5 if one.name == "OBX" else 3)))) for one in run]
         # The parts of a document have no lines of their own.
         is_plain = sum(sizes) == size and run[0].raw(2) != "ED"
         yield extract, list(zip(keys, sizes, strict=True)) if is_plain else [(keys[0], size)]
@@ -156,8 +143,8 @@ def _letter(observation: Segment) -> str:
     return observation.raw(11).strip()[:1].upper()
 
 
-def _strength(status: str) -> int:
-    return _STRONGEST_FIRST.index(status) if status in _STRONGEST_FIRST else 0
+def _strength(stated: str) -> int:
+    return _STRONGEST_FIRST.index(stated) if stated in _STRONGEST_FIRST else 0
 
 
 def _names_an_addendum(segment: Segment, field_number: int) -> bool:
@@ -167,7 +154,6 @@ def _names_an_addendum(segment: Segment, field_number: int) -> bool:
 
 def _time(written: str, zone: str) -> str:
     """A time without a zone is in that of the message's header. A date alone stays as it is, at midnight."""
-    found = _TIME.match(written)
-    return (
-        version_time(f"{found[1]}T{found[2]}{found[3] or zone}" if found[2].strip("0") else found[1]) if found else ""
-    )
+    if not (found := _TIME.match(written)):
+        return ""
+    return status.version_time(f"{found[1]}T{found[2]}{found[3] or zone}" if found[2].strip("0") else found[1])
