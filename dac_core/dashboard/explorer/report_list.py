@@ -44,7 +44,7 @@ def choose_report(rows: pd.Index, listing: Callable[[pd.Index], pd.DataFrame], *
 
     table = listing(page)
     # Left to itself, the table fits a column to its first few rows, and clips a longer name below them.
-    longest = {title: max(map(len, [title, *cells])) for title, cells in table.select_dtypes("str").items()}
+    longest = {title: max(map(len, [title, *table[title]])) for title in table.columns if table[title].dtype == "str"}
     columns: dict[str, Any] = {title: {"width": 24 + round(6.6 * length)} for title, length in longest.items()}
     columns["Confidence"] = st.column_config.NumberColumn(format="percent")
     columns[sorted_by] = columns.get(sorted_by, {}) | {"label": f"{sorted_by} {'↓' if descending else '↑'}"}
