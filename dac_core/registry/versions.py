@@ -207,8 +207,9 @@ def _may_be_one_report(first: _Version, other: _Version) -> bool:
 def _settle(versions: list[_Version]) -> dict[int, dict[str, str]]:
     """The cells of each row. At most one of them is final or preliminary."""
     copies: dict[object, list[_Version]] = {}
-    for one in sorted(versions, key=lambda one: one.sent):
-        copies.setdefault((one.time, one.stated, one.parts, one.listed, one.text, one.unreadable), []).append(one)
+    for one in sorted(versions, key=lambda one: (one.sent, one.text)):
+        words = "" if one.stated == WITHDRAWN else one.text  # A notice's row may have given up its own.
+        copies.setdefault((one.time, one.stated, one.parts, one.listed, words, one.unreadable), []).append(one)
     if len(copies) > MOST_VERSIONS:
         return {one.row: _cells(resulting_status(one.stated), [one], doubt=_TOO_MANY) for one in versions}
     distinct = [_copy_that_counts(same, versions) for same in copies.values()]

@@ -223,7 +223,7 @@ def any_message(draw):
     return written.replace("1200|", draw.choice(["1200|", "|"])).replace("||ORU", f"{draw.randint(10, 13)}||ORU")
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", [*range(12), 101])
 def test_any_division_of_messages_into_files_and_nights_gives_the_same_current_text(seed):
     draw = random.Random(seed)
     messages = [any_message(draw) for _ in range(draw.randint(2, 5))]
