@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,14 +37,6 @@ def padded_to(count: int, multiple: int) -> int:
     return -(-count // multiple) * multiple
 
 
-class Runs(NamedTuple):
-    """Stretches of samples that share a weight and a group of 64."""
-
-    groups: NDArray[np.intp]
-    samples: Bits  # a one for each of the group's samples that is in the run
-    weights: Doubles
-
-
 @dataclass(frozen=True, eq=False)
 class Masks:
     """A matrix of samples by words, with a one where the sample keeps the word, packed both ways.
@@ -56,6 +48,7 @@ class Masks:
     by_sample: Bits  # (words / 64, samples): 64 words to an integer
     by_word: Bits  # (samples / 64, words padded to 64): 64 samples to an integer
     weights: Doubles  # (samples,)
+    part_size: int = PART
 
     @classmethod
     def from_array(cls, keeps: NDArray[np.bool_]) -> "Masks":
@@ -82,7 +75,7 @@ class Masks:
     @property
     def parts(self) -> list[slice]:
         """Fixed by the sample count alone, so that no sum depends on the number of threads."""
-        return [slice(start, min(start + PART, len(self))) for start in range(0, len(self), PART)]
+        return [slice(start, min(start + self.part_size, len(self))) for start in range(0, len(self), self.part_size)]
 
     @cached_property
     def kept(self) -> Doubles:
@@ -95,13 +88,26 @@ class Masks:
         return float(self.weights.sum())
 
     @cached_property
-    def runs(self) -> Runs:
-        """Few when samples of equal weight stand together."""
+    def runs(self) -> tuple[NDArray[np.intp], Bits, Doubles]:
+        """The stretches of samples that share a weight and a group of 64: each one's group, samples and weight."""
         begins = np.diff(self.weights, prepend=np.nan) != 0
         begins[::64] = True
         starts = np.flatnonzero(begins)
         lengths = np.diff(starts, append=len(self))
-        return Runs(starts // 64, ~(-2 << (lengths - 1)) << starts % 64, self.weights[starts])
+        return starts // 64, ~(-2 << (lengths - 1)) << starts % 64, self.weights[starts]
+
+    def of_words(self, positions: NDArray[np.intp]) -> "Masks":
+        """The same samples and weights, seen through a few of the words. So few are worth larger parts."""
+        by_word = np.zeros((len(self.by_word), padded_to(len(positions), 64)), dtype=np.int64)
+        by_word[:, : len(positions)] = self.by_word[:, positions]
+        return Masks(len(positions), transposed(by_word), by_word, self.weights, 8 * PART)
+
+    def gram(self, positions: NDArray[np.intp]) -> Doubles:
+        """``matrix.T @ (weights * matrix)`` for some words. Each run adds its weight times a count of common ones."""
+        groups, samples, weights = self.runs
+        gram = np.empty((len(positions), len(positions)))
+        _count_common(self.by_word.T[positions].take(groups, axis=1) & samples, weights, gram)
+        return gram
 
     def sum_over_words(self, values: Reals, part: slice = slice(None)) -> Reals:
         """``values @ matrix[part].T``: from (rows, words) to (rows, samples)."""
@@ -202,6 +208,16 @@ def _table_kernel(lanes: int) -> Callable[..., None]:
                     out[first_row + lane, index] = totals[index, lane]
 
     return sum_by_tables
+
+
+@kernel(fastmath={"reassoc", "contract"})
+def _count_common(by_run: Bits, weights: Doubles, gram: Doubles) -> None:
+    for word in range(len(gram)):
+        for other in range(word + 1):
+            total = 0.0
+            for run in range(len(weights)):
+                total += weights[run] * np.int32(count_ones(by_run[word, run] & by_run[other, run]))
+            gram[word, other] = gram[other, word] = total
 
 
 @kernel

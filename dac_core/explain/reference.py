@@ -42,11 +42,10 @@ class PlainNetwork:
         self._trunks = [Trunk.from_frozen(trunk) for trunk in classifier.trunks]
         self._heads = {target.task: classifier.heads[target.task] for target in targets}
         self._batch = batch_size
-        self._targets = targets
-        self._outputs = Outputs(classifier, ids, targets)
+        self._outputs, self._target_count = Outputs(classifier, ids, targets), len(targets)
 
     def __len__(self) -> int:
-        return len(self._targets)
+        return self._target_count
 
     def __call__(self, masks: Masks) -> Doubles:
         """Shape (targets, samples)."""

@@ -7,7 +7,6 @@ the inverse in the sandwich, and preconditions the conjugate gradients.
 
 import numpy as np
 
-from dac_core.explain.chosen_words import ChosenWords
 from dac_core.explain.masks import Doubles, Masks, Reals
 from dac_core.kernels.pool import kernel, run_parallel
 
@@ -18,7 +17,7 @@ _MAX_CROWDING = 0.5
 class Sandwich:
     """Outputs have shape (rows, samples) and a weighted mean of zero; rows don't interact."""
 
-    def __init__(self, masks: Masks | ChosenWords, *, penalty: float, word_means: Doubles) -> None:
+    def __init__(self, masks: Masks, *, penalty: float, word_means: Doubles) -> None:
         self._masks, self._word_means, self._mean_share = masks, word_means, word_means.mean()
         words = masks.words
         contrasts, squared_contrasts, spread = _sum_shares(masks.kept, words, masks.weights, self._mean_share)

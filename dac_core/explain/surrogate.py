@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from dac_core.explain.chosen_words import ChosenWords
 from dac_core.explain.masks import Doubles, Masks
 from dac_core.explain.ridge import Ridge, weighted_sums
 from dac_core.explain.sandwich import Sandwich
@@ -30,7 +29,7 @@ class Surrogate:
 
     def score(self, masks: Masks, outputs: Doubles) -> float:
         """Weighted R² on the given samples; NaN if ``outputs`` doesn't vary."""
-        predicted = self.intercept + ChosenWords(masks, self.positions).sum_over_words(self.weights[None])[0]
+        predicted = self.intercept + masks.of_words(self.positions).sum_over_words(self.weights[None])[0]
         shifted = outputs - outputs[0]
         spread = np.sum(masks.weights * (shifted - np.average(shifted, weights=masks.weights)) ** 2)
         return float(1 - np.sum(masks.weights * (outputs - predicted) ** 2) / spread) if spread > 0 else np.nan
@@ -64,10 +63,10 @@ def fit_surrogates(
 
     def fit_top_words(row: int) -> Surrogate:
         positions = _strongest_first(coefficients[row])[:top] if chosen is None else chosen[row]
-        top_words, means = ChosenWords(masks, positions), word_means[positions]
-        gram = top_words.gram() - masks.total_weight * np.outer(means, means)
+        means = word_means[positions]
+        gram = masks.gram(positions) - masks.total_weight * np.outer(means, means)
         weights = np.linalg.solve(gram + WEIGHT_PENALTY * np.eye(len(gram)), moments[row, positions])
-        sandwich = Sandwich(top_words, penalty=WEIGHT_PENALTY, word_means=means)
+        sandwich = Sandwich(masks.of_words(positions), penalty=WEIGHT_PENALTY, word_means=means)
         [errors] = sandwich.standard_errors(weights[None], centred[row : row + 1])
         weights, errors = weights * scales[row], errors * scales[row]
         intercept = outputs[row, 0] + shifts[row] - np.sum(weights * means)

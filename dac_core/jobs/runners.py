@@ -31,15 +31,11 @@ class Runner(Protocol):
     def __call__(self, work: Callable[..., Result], pieces: Iterable[tuple[Any, ...]], /) -> Iterator[Result]: ...
 
 
-def local_runner(study: StudyFolder) -> Runner:
-    return lambda work, pieces: (work(study.classifier, *piece) for piece in pieces)
-
-
 @contextmanager
 def open_runner(study: StudyFolder, scheduler: str | None) -> Iterator[Runner]:
     """On the cluster at that address, if there is one. Its workers need no access to the study's folder."""
     if scheduler is None:
-        yield local_runner(study)
+        yield lambda work, pieces: (work(study.classifier, *piece) for piece in pieces)
         return
     with _connect(scheduler) as client:
         with warnings.catch_warnings():

@@ -6,7 +6,6 @@ from lime.lime_text import LimeTextExplainer
 from scipy.stats import chi2, chi2_contingency, chisquare
 from sklearn.metrics.pairwise import cosine_distances
 
-from dac_core.explain.chosen_words import ChosenWords
 from dac_core.explain.masks import Masks
 from dac_core.explain.sampling import draw_masks
 
@@ -28,7 +27,7 @@ def test_sums_on_packed_bits_equal_matrix_products(words, samples):
         expected = of_samples[:, part] @ matrix[part]
         np.testing.assert_allclose(masks.sum_over_samples(of_samples[:, part], part), expected, atol=1e-10)
     positions = random.permutation(words)[:70]
-    chosen, columns = ChosenWords(masks, positions), matrix[:, positions]
+    chosen, columns = masks.of_words(positions), matrix[:, positions]
     np.testing.assert_array_equal(chosen.kept, columns.sum(axis=1))
     np.testing.assert_allclose(chosen.sum_over_words(of_words[:1, :70]), of_words[:1, :70] @ columns.T, atol=1e-10)
     np.testing.assert_allclose(chosen.sum_over_samples(of_samples[:1]), of_samples[:1] @ columns, atol=1e-10)
@@ -41,7 +40,7 @@ def test_the_gram_matrix_from_runs_equals_the_plain_one(words, samples, shuffled
         masks = Masks.from_array(np.random.default_rng(0).permutation(masks.to_array()))
     positions = np.arange(words)[::-2]
     keeps = masks.to_array()[:, positions]
-    np.testing.assert_allclose(ChosenWords(masks, positions).gram(), keeps.T @ (masks.weights[:samples, None] * keeps))
+    np.testing.assert_allclose(masks.gram(positions), keeps.T @ (masks.weights[:samples, None] * keeps))
 
 
 @pytest.mark.parametrize("words", [1, 7, 64, 200])
