@@ -41,7 +41,7 @@ class TrainingPlan:
 
     def warnings(self) -> list[str]:
         too_few = self._calibration_patients() < fewest_reports(_USUAL_ACCURACY, _USUAL_CONFIDENCE)
-        return [*training_warnings(self.reports, self.tasks), *[self.certifiable()] * too_few]
+        return [*training_warnings(self.reports, self.tasks), *([self.certifiable()] if too_few else [])]
 
     def certifiable(self) -> str:
         patients, needed = self._calibration_patients(), fewest_reports(_USUAL_ACCURACY, _USUAL_CONFIDENCE)

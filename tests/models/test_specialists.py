@@ -15,7 +15,7 @@ from dac_core.models.cnn.examples import Examples
 from dac_core.models.cnn.finishing import fit_abstention, fit_shares, own_threshold
 from dac_core.models.cnn.network import Network, plain_features
 from dac_core.models.cnn.settings import PRESETS, Settings
-from dac_core.models.cnn.specialists import Specialist, specialties, spelling_pieces
+from dac_core.models.cnn.specialists import Specialist, feature_floors, specialties, spelling_pieces
 from dac_core.models.cnn.storage import load_classifier, save_classifier
 from dac_core.models.cnn.training import train_classifier
 from dac_core.models.tokens import UNKNOWN
@@ -108,6 +108,11 @@ def test_the_floor_leaves_most_filters_silent(trained):
     reports = dense.vocabulary.encode(corpus(100, 2)["text"]).ids
     assert (trained.classifier.features(reports) > 0).mean() < 0.5 < (dense.features(reports) > 0).mean()
     assert not (answers(dense, corpus(100, 2))["site"] == "abstain").any()
+
+
+def test_one_of_histologys_specialists_stays_dense():
+    assert feature_floors(["site", "histology"], replace(SMALL, specialists=4)) == [0.4, -1, 0.4, 0.4]
+    assert feature_floors(["site"], SMALL) == [0.4, 0.4]
 
 
 def test_a_task_of_many_classes_keeps_the_networks_with_most_say(monkeypatch):

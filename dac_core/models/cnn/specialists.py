@@ -109,7 +109,8 @@ class Specialist(Network):
     variance: Tensor
 
     def __init__(self, start: Network, pieces: sparse.csr_array, floor: float) -> None:
-        super().__init__(start.trunk, {}, dropout=start.dropout.p)
+        # A floor silences many features already, so fewer are dropped at random.
+        super().__init__(start.trunk, {}, dropout=start.dropout.p * (2 / 3 if floor > _FIRST_FLOOR else 1))
         self._floor = self._last_floor = floor
         self._gain = 1 + 0.7 * (floor - _FIRST_FLOOR)  # restores the spread that the floor takes away
         self.tasks, self.heads = start.tasks, start.heads
@@ -151,6 +152,14 @@ class Specialist(Network):
 def specialties(tasks: Sequence[str], networks: int) -> list[Sequence[str]]:
     """Each network's tasks, dealt out in turn until every network has one and every task has a network."""
     return [tasks[index % len(tasks) :: networks] for index in range(networks)]
+
+
+def feature_floors(tasks: Sequence[str], settings: Settings) -> list[float]:
+    """Each network's. Histology's first specialist keeps the low one, since sparseness costs it accuracy."""
+    floors = [settings.feature_floor] * settings.specialists
+    if "histology" in tasks:
+        floors[tasks.index("histology") % len(floors)] = _FIRST_FLOOR
+    return floors
 
 
 def _emphasis(task: str, favoured: Sequence[str]) -> float:

@@ -18,7 +18,7 @@ from dac_core.models.cnn.grafting import Lessons
 from dac_core.models.cnn.learner import Learner, fit
 from dac_core.models.cnn.network import Network, Trunk, best_device
 from dac_core.models.cnn.settings import Settings
-from dac_core.models.cnn.specialists import Specialist, fit_specialists, spelling_pieces
+from dac_core.models.cnn.specialists import Specialist, feature_floors, fit_specialists, spelling_pieces
 from dac_core.models.cnn.word_vectors import WordVectors, read_word_vectors
 from dac_core.models.familiarity import fit_familiarity
 from dac_core.models.lessons.curriculum import NO_LESSONS, write_curriculum
@@ -235,11 +235,8 @@ class _Schemes:
 
     def specialists(self) -> _Fitted:
         """The history ends with one more epoch, which is the finished model."""
-        settings, pieces = self.settings, spelling_pieces(self.vocabulary.words)
-        starts = [
-            Specialist(self._new_network(list(self.classes)), pieces, settings.feature_floor)
-            for _ in range(settings.specialists)
-        ]
+        settings, tasks, pieces = self.settings, list(self.classes), spelling_pieces(self.vocabulary.words)
+        starts = [Specialist(self._new_network(tasks), pieces, floor) for floor in feature_floors(tasks, settings)]
         given = self.examples, self.lessons, self.tuning, settings, self.seed
         networks, history = fit_specialists(starts, *given, partial(self.progress, "Training"))
         self.progress("Finishing the model", 0, 1)
