@@ -12,7 +12,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from dac_core.registry.versions import LAST_SENT, is_row_counter, own_texts, settle_versions
-from dac_core.reports.columns import SOURCE_FILE
+from dac_core.reports.columns import SOURCE_FILE, SPECIMEN_DATE
 from dac_core.reports.identity import column, has_own_id, patient_keys, report_keys, text_keys
 from dac_core.reports.status import CURRENT, FINAL, SPARE_STATUS, STATUS, SUPERSEDED, status_of, with_status_named
 
@@ -36,6 +36,8 @@ def digests(reports: pd.DataFrame) -> pd.Series:
     others = (column(reports, name) for name in ("tumor_id", "accession", "version_time", "version_parts"))
     traits = pd.concat([ids, patients, stated.replace(FINAL, ""), *others], axis=1, ignore_index=True)
     content = text_keys(own_texts(reports)).str.cat(traits, sep="\x1e")
+    # Without an id, only the date tells a patient's second cancer from the first, if both have the same words.
+    content += column(reports, SPECIMEN_DATE).where((ids == "") & (patients != ""), "")
     # Two rows of one file with nothing but the same words may well be two patients.
     place = content.groupby([content, column(reports, SOURCE_FILE)]).cumcount().where(ids + patients == "", 0)
     return (content + place.astype(str)).map(_hash).astype(str)

@@ -116,13 +116,15 @@ def log_table(
 
 
 def _report_lists(tumor: Tumor) -> dict[str, str]:
-    """Three lists side by side, with a place for each report."""
-    dates: dict[tuple[str, str], str] = {}
-    for report in tumor.cited:
-        key = report.name, report.cell("registry")
-        dates[key] = report.specimen_date or dates.get(key, "")
-    names, labs = zip(*dates, strict=True)
-    return dict(zip(("report_ids", *_OF_REPORTS), map(list_cell, (names, list(dates.values()), labs)), strict=True))
+    """Three lists side by side, with a place for each report. A correction without a date has its original's."""
+    dates = {
+        (one.name, one.cell("registry")): one.specimen_date
+        for one in (*tumor.reports, *tumor.cited)
+        if one.specimen_date
+    }
+    cited = dict.fromkeys((one.name, one.cell("registry")) for one in tumor.cited)
+    lists = zip(*((name, dates.get((name, lab), ""), lab) for name, lab in cited), strict=True)
+    return dict(zip(("report_ids", *_OF_REPORTS), map(list_cell, lists), strict=True))
 
 
 def _with_sources(tumor: Tumor, codes: Codes) -> dict[str, str]:

@@ -49,14 +49,15 @@ def record_numbers(tumors: Sequence[Tumor], given: Mapping[int, tuple[str, list[
 
     ``given`` has the patient and the numbers that these tumors, and all others of their patients, have had. For a new
     tumor a ``tumor_id`` that is a small number serves, unless another tumor has that number now. Otherwise it follows
-    from the tumor's id: a count would depend on which of a patient's tumors came first.
+    from the tumor's id: a count would depend on which of a patient's tumors came first. Where two ids give one number,
+    the earlier tumor has it, as it would if they had come on their own nights.
     """
     used: dict[object, dict[int, list[int]]] = defaultdict(dict)
     for number, (patient, numbers) in given.items():
         used[patient or number][number] = numbers
     chosen: dict[int, list[int]] = {}
     in_use = {tumor.id for tumor in tumors}
-    for tumor in sorted(tumors, key=lambda tumor: (not _named_number(tumor), tumor.id)):
+    for tumor in sorted(tumors, key=lambda tumor: (not _named_number(tumor), min(map(_in_order, tumor.reports)))):
         ever = used[tumor.patient_key or tumor.id]
         wanted = given[tumor.id][1] if tumor.id in given else _named_number(tumor)
         taken = {number for other, had in ever.items() if other in in_use and other != tumor.id for number in had}
@@ -88,7 +89,7 @@ def _named_number(tumor: Tumor) -> list[int]:
 def _in_order(report: Received) -> tuple[object, ...]:
     """By what a report says of itself, and never by when or in which file it came."""
     taken = report.specimen_date
-    return not taken, taken, len(report.name), report.name, report.current, report.digest
+    return not taken, taken, len(report.name), report.name, report.cell("version_time"), report.current, report.digest
 
 
 def _ids_for(first: Received) -> Iterator[int]:
@@ -97,7 +98,8 @@ def _ids_for(first: Received) -> Iterator[int]:
     The patient and the kind of primary come before the report itself: a tumor's later reports share them, and after a
     restore nothing tells which came first.
     """
-    kind = primary_key(first.codes or first.guess) if first.patient_key and not first.set_aside else ""
+    is_cancer = not (first.set_aside or first.no_cancer)
+    kind = primary_key(first.codes or first.guess) if first.patient_key and is_cancer else ""
     shared = filter(None, [first.tumor_key, kind and f"{first.patient_key} {kind}"])
     for seed in chain(shared, (f"{first.digest} {tries}" for tries in count())):
         hashed = hashlib.blake2b(seed.encode(errors="replace"), digest_size=8).digest()
@@ -122,23 +124,23 @@ def _bound_groups(reports: Group) -> list[list[Received]]:
     """The reports that belong together whatever their codes."""
     groups: list[list[Received]] = []
     for report in reports:
-        bonds = [(bond, place) for place, group in enumerate(groups) for one in group if (bond := _bond(report, one))]
-        if bonds:
+        if bonds := [(bond, place) for place, group in enumerate(groups) if (bond := _bond(report, group))]:
             groups[min(bonds)[1]].append(report)
         else:
             groups.append([report])
     return groups
 
 
-def _bond(report: Received, other: Received) -> int | None:
-    """The rank of what holds two reports together: a split or merge, a decision, a correction, or a ``tumor_id``."""
+def _bond(report: Received, group: Group) -> int | None:
+    """The rank of what holds a report to a group: a split or merge, a decision, a correction, or a ``tumor_id``."""
     if report.history.placed_with:
-        return 1 if report.history.placed_with == other.history.placed_with else None
-    if report.history.acts & other.history.acts:
+        return 1 if any(one.history.placed_with == report.history.placed_with for one in group) else None
+    if any(one.history.acts & report.history.acts for one in group):
         return 2
-    if report.version_key and report.version_key == other.version_key and not report.is_filed_apart_from(other):
+    versions = [one for one in group if report.version_key and one.version_key == report.version_key]
+    if versions and not any(map(report.is_filed_apart_from, versions)):
         return 3
-    return 4 if report.tumor_key and report.tumor_key == other.tumor_key else None
+    return 4 if report.tumor_key and any(one.tumor_key == report.tumor_key for one in group) else None
 
 
 def _distance(tumor: Group, group: Group) -> tuple[bool, bool, int] | None:

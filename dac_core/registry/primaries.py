@@ -62,12 +62,13 @@ _ILL_DEFINED_SITES = {
     "C39": "C30 C31 C32 C33 C34",
     "C55": "C53 C54",
 }
-_NOT_MALIGNANT = ("0", "1")
+_NOT_MALIGNANT, _IN_SITU_AND_INVASIVE = ("0", "1"), ("2", "3")
 
 _SIDES = ("1", "2", "4", "5")  # right, left, both and midline
 _COLON, _SKIN = "C18", "C44"
 # Each subsite of these is an organ of its own to SEER. Second tumors are common in the colon and the skin.
-_COUNTED_BY_PART = ("C00", "C03", _COLON, "C21", "C40", "C41", _SKIN, "C47", "C49")
+_HEAD_AND_NECK_BY_PART = ("C00", "C03", "C05", "C08", "C13", "C30", "C31", "C32", "C75")
+_COUNTED_BY_PART = (*_HEAD_AND_NECK_BY_PART, _COLON, "C21", "C40", "C41", _SKIN, "C47", "C49", "C70", "C72")
 _FIRST_MELANOMA, _LAST_MELANOMA = "8720", "8780"
 
 # A "not otherwise specified" histology, and the last code of the run of its subtypes.
@@ -115,6 +116,8 @@ def signs_of_two(one: Codes, other: Codes, days: tuple[Days, Days]) -> Iterator[
         yield f"they may be over {in_words} apart"
     if all(_is_systemic(codes.get("histology", "")) for codes in both):
         return
+    if tuple(sorted(codes.get("behavior", "") for codes in both)) == _IN_SITU_AND_INVASIVE:
+        yield "one is in situ and the other invasive"
     paired = {is_paired(codes.get("subsite") or site_of(codes)) for codes in both}
     sides = [side for codes in both if is_definite("laterality", side := codes.get("laterality", ""))]
     if len(set(sides)) > 1 and paired != {False}:
@@ -129,8 +132,8 @@ def signs_of_two(one: Codes, other: Codes, days: tuple[Days, Days]) -> Iterator[
 
 
 def is_definite(task: str, code: str) -> bool:
-    """Whether a laterality names a side, or a subsite a part of its organ."""
-    return code in _SIDES if task == "laterality" else bool(code) and not code.endswith(_UNKNOWN)
+    """A laterality must name a side, and a subsite a part of its organ."""
+    return code in _SIDES if task == "laterality" else bool(code) and not code.endswith(f".{_UNKNOWN}")
 
 
 def primary_key(codes: Codes) -> str:
@@ -201,7 +204,7 @@ def refines(task: str, specific: str, vague: str) -> bool:
     if task in ("site", "subsite"):
         return vague == f"{specific[:3]}.{_UNKNOWN}" or site_may_be(vague[:3], specific[:3])
     if task == "behavior":
-        return (vague, specific) == ("2", "3")
+        return (vague, specific) == _IN_SITU_AND_INVASIVE
     if task == "laterality":
         return specific in _SIDES and vague in ("3", _UNKNOWN)
     return task.startswith("grade") and vague == _UNKNOWN

@@ -1,6 +1,7 @@
 """What the registry keeps of each report: whose it is, and what the model and the policy made of it when it came."""
 
 import math
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -14,7 +15,7 @@ from dac_core.registry.log import UNTOUCHED, Conclusion, History, conclusion_of
 from dac_core.registry.primaries import Codes, Days, is_definite
 from dac_core.reports.codes import NOT_REPORTABLE
 from dac_core.reports.coding_rules import Rules
-from dac_core.reports.columns import SPECIMEN_DATE
+from dac_core.reports.columns import SPECIMEN_DATE, header_key
 from dac_core.reports.dates import iso_date
 from dac_core.reports.identity import IDENTITY_COLUMNS, column, patient_keys, tumor_keys
 from dac_core.reports.status import CURRENT, SPARE_STATUS, is_final_and_whole, status_of
@@ -26,6 +27,10 @@ CONFIDENT = 0.9
 USUAL_AUDIT_SHARE = 0.05
 
 _KEPT_COLUMNS = [*IDENTITY_COLUMNS, SPARE_STATUS, "unreadable", "year", SPECIMEN_DATE, "version_status"]
+_STATED_TASKS = ("subsite", "laterality", "histology", "behavior")
+# The headers of the days on which a lab had or issued a report.
+_STEP = "(path(ology)?)?(report(ed)?|result(ed)?|issued?|sign(ed)?(out)?|verified|received|accession(ed)?|note|version)"
+_REPORT_DATE = re.compile(f"{_STEP}(date|time|datetime|dttm|dt|at|on)|date(of)?{_STEP}")
 
 
 @dataclass(frozen=True)
@@ -64,7 +69,8 @@ class Received:
     codes: Codes = field(default_factory=dict)  # automatic ones; without them or ``set_aside``, it is held
     guess: Codes = field(default_factory=dict)  # the model's best, however unsure
     unsure: tuple[str, ...] = ()  # the tasks whose guess fell short
-    stated: Codes = field(default_factory=dict)  # the side and the part of the organ that its text states
+    stated: Codes = field(default_factory=dict)  # what its text states of its main tumor
+    states_several: bool = False  # tumors
     set_aside: bool = False  # as not reportable, and not by a person
     no_cancer: bool = False  # its text is blank or states nothing reportable, also where its status holds it
     held_reason: str = ""
@@ -95,10 +101,11 @@ class Received:
 
     @cached_property
     def best_codes(self) -> Codes:
-        """What to set against other reports: a person's codes, then the text's side and part, then the model's."""
+        """What to set against other reports: a person's codes, then the model's, with what the text adds."""
         if self.decided and self.decided.status == NOT_REPORTABLE:
             return {}
-        read = {} if self.set_aside else {**(self.codes or self.guess), **self.stated}
+        stated = {task: code for task, code in self.stated.items() if task != "histology"}
+        read = {} if self.set_aside else {**(self.codes or self.guess), **stated}
         return {**read, **self.decided.codes} if self.decided else read
 
     @property
@@ -107,9 +114,10 @@ class Received:
 
     @cached_property
     def days(self) -> Days:
-        """When its specimen was taken. Without a date or a year, the day on which the report came stands in."""
-        written = self.specimen_date or iso_date(self.cell("year")) or f"{self.queue.created:%Y-%m-%d}"
-        period = pd.Period(written)
+        """When its specimen was taken. Else its year stands in, or a date of the report, or the day that it came."""
+        others = (value for name, value in self.cells.items() if _is_report_date(name))
+        dates = filter(None, map(iso_date, (self.specimen_date, self.cell("year"), *others)))
+        period = pd.Period(next(dates, f"{self.queue.created:%Y-%m-%d}"))
         return period.start_time.date(), period.end_time.date()
 
     @property
@@ -128,23 +136,25 @@ def received_reports(triaged: Triage, digests: pd.Series, queue: Queue) -> Itera
     automatic = triaged.auto_coded & ~set_aside
     audited, decoys = draw_blind(scored, automatic, set_aside, share=queue.audit_share, seed=queue.seed)
     read = reports[[]] if scored.stated is None else scored.stated
-    stated = pd.DataFrame({task: column(read, f"stated_{task}") for task in ("subsite", "laterality")})
+    stated = pd.DataFrame({task: column(read, f"stated_{task}") for task in _STATED_TASKS})
+    kept = reports.filter([*_KEPT_COLUMNS, *filter(_is_report_date, reports.columns)])
     fields: dict[str, Iterable[Any]] = {
         "row": reports.index,
         "name": column(reports, "report_id"),
         "patient_key": patient_keys(reports),
         "tumor_key": tumor_keys(reports),
         "digest": digests,
-        "cells": _filled(
-            reports.filter(_KEPT_COLUMNS).join(scored.labels.drop(columns=_KEPT_COLUMNS, errors="ignore"))
-        ),
+        "cells": _filled(kept.join(scored.labels.drop(columns=kept.columns, errors="ignore"))),
         "status": reports[SPARE_STATUS],
         "codes": _filled(guess.where(triaged.answering, "").where(automatic, "", axis=0)),
         "guess": _filled(guess),
         "unsure": map(tuple, _filled(triaged.doubted)),
         "stated": ({task: code for task, code in one.items() if is_definite(task, code)} for one in _filled(stated)),
+        "states_several": column(read, "other_tumors") != "",
         "set_aside": set_aside,
-        "no_cancer": (scored.reportable == "no") | says_none | (reports["word_count"] == 0),
+        "no_cancer": (scored.reportable == "no")
+        | (says_none & (scored.reportable == ""))
+        | (reports["word_count"] == 0),
         "held_reason": triaged.held_reason,
         "blind": reports.index.isin([*audited, *decoys]).tolist(),
         "audited": reports.index.isin(audited).tolist(),
@@ -176,6 +186,10 @@ def label_doubts(triaged: Triage) -> pd.DataFrame:
     scored = triaged.scored
     disputed = scored.labelled & ~scored.correct & triaged.answering & (scored.scores.confidence >= CONFIDENT)
     return scored.scores.confidence.where(disputed, 0)
+
+
+def _is_report_date(header: str) -> bool:
+    return bool(_REPORT_DATE.fullmatch(header_key(header)))
 
 
 def _filled(table: pd.DataFrame) -> Iterator[dict[str, Any]]:

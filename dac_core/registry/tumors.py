@@ -133,9 +133,11 @@ class Tumor:
                 yield f"report {report.name} was {'withdrawn' if self._is_cancelled(report) else 'replaced'}"
 
     def _needs_nobody(self, outdated: Received, correction: Received | None) -> bool:
-        if outdated.codes:  # Without a patient, the same id may as well be another's report.
-            return bool(outdated.patient_key and correction and _telling(correction) == _telling(outdated))
-        return self._is_cancelled_or_no_cancer(outdated) or self._still_has_cancer_of(outdated)
+        if not outdated.codes:
+            return self._is_cancelled_or_no_cancer(outdated) or self._still_has_cancer_of(outdated)
+        if not (correction and outdated.patient_key):  # Without a patient, the same id may as well be another's report.
+            return False
+        return _telling(correction) == _telling(outdated) and _restates(correction, outdated)
 
     def _is_cancelled(self, report: Received) -> bool:
         """The lab has withdrawn it in so many words, and has sent no version since."""
@@ -155,12 +157,8 @@ class Tumor:
 
     def _still_has_cancer_of(self, report: Received) -> bool:
         """A current report is of the same primary, or waits for a person anyway."""
-        return any(
-            (one.held and not one.decided)
-            or (one.best_codes and relation(one.best_codes, report.best_codes) != "different")
-            for one in self.reports
-            if one.current
-        )
+        current = (one for one in self.reports if one.current)
+        return any((one.held and not one.decided) or _restates(one, report) for one in current)
 
     @cached_property
     def _blind_states(self) -> dict[int, str]:
@@ -244,7 +242,23 @@ def candidates(reports: Sequence[Received]) -> dict[str, list[str]]:
 def signs_between(one: Received, other: Received) -> list[str]:
     """Why SEER's rules may count two reports as two primaries."""
     codes = one.best_codes, other.best_codes
-    return list(signs_of_two(*codes, (one.days, other.days))) if all(codes) else []
+    if not all(codes):
+        return []
+    histologies = most_specific([one.stated, other.stated]).get("histology", ())
+    signs = list(signs_of_two(*codes, (one.days, other.days)))
+    return [*signs, "their texts state different histologies"] if len(histologies) > 1 else signs
+
+
+def _restates(later: Received, outdated: Received) -> bool:
+    """Whether a report is of the one cancer that another stated. What either leaves unsaid is no difference."""
+    if (
+        not later.best_codes
+        or outdated.states_several
+        or relation(later.best_codes, outdated.best_codes) == "different"
+    ):
+        return False
+    years = {one.specimen_date[:4] for one in (later, outdated)} - {""}
+    return all(len(rivals) <= 1 for rivals in (years, *most_specific([later.stated, outdated.stated]).values()))
 
 
 def _telling(report: Received) -> Codes:
@@ -253,16 +267,20 @@ def _telling(report: Received) -> Codes:
 
 
 def _are_said_to_be_one(one: Received, other: Received) -> bool:
-    """By the ``tumor_id`` that both give, or by a person's merge."""
-    return other.row in one.history.placed_with or (bool(one.tumor_key) and one.tumor_key == other.tumor_key)
+    """By the ``tumor_id`` that both give, or by a person who merged them or decided them together."""
+    by_a_person = other.row in one.history.placed_with or bool(one.history.acts & other.history.acts)
+    return by_a_person or (bool(one.tumor_key) and one.tumor_key == other.tumor_key)
 
 
 def _doubts(reports: Sequence[Received], decided: Conclusion | None) -> Iterator[str]:
-    """What the reports that nobody has decided say against the tumor's codes, or against each other."""
-    unseen = [report for report in reports if report.current and not report.decided]
+    """What the current reports say against the tumor's codes, or against each other, that nobody has seen."""
+    current = [report for report in reports if report.current]
+    unseen = [report for report in current if not report.decided]
     yield from (report.held_reason for report in unseen if report.held)
-    for one, other in combinations([report for report in reports if report.current], 2):
-        if not ((one.decided and other.decided) or _are_said_to_be_one(one, other)):
+    back = (report for report in current if report.decided and report.row not in report.history.decided_on)
+    yield from (f"report {report.name} is current again" for report in back)
+    for one, other in combinations(current, 2):
+        if not _are_said_to_be_one(one, other):
             yield from (f"its reports may be of two primaries: {sign}" for sign in signs_between(one, other))
     known = dict(decided.codes) if decided else {}
     for report in (report for report in unseen if report.codes):

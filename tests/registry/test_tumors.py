@@ -162,6 +162,8 @@ def test_no_two_of_a_patients_tumors_share_a_number_and_a_given_one_comes_first(
         ("C50 8500 1", "C50 8500 9", ("", ""), "doesn't tell the side"),
         ("C18 8140 0 C18.2", "C18 8140 0 C18.7", ("", ""), "different parts"),
         ("C44 8720 2 C44.6", "C44 8720 2 C44.7", ("", ""), "different parts"),
+        ("C32 8070 0 C32.0", "C32 8070 0 C32.1", ("", ""), "different parts"),
+        ("C05 8070 0 C05.0", "C05 8070 0 C05.1", ("", ""), "different parts"),
         ("C18 8140 0 C18.9", "C18 8140 0 C18.9", ("", ""), "doesn't tell the part"),
         ("C61 8140 0", "C61 8140 0", ("2025-01-10", "2026-01-11"), "over a year"),
         ("C61 8140 0", "C61 8140 0", ("2025", "2026"), "over a year"),
@@ -175,6 +177,61 @@ def test_reports_are_joined_automatically_only_where_seers_rules_would_join_them
         assert sign in " ".join(tumor.reasons)
         assert (tumor.status == "open") == bool(sign)
     assert one_tumor(decided(reports, one)).status == "reviewed"
+
+
+@pytest.mark.parametrize(
+    ("task", "stated", "status"),
+    [("behavior", "2 3", "open"), ("histology", "8480 8490", "open"), ("histology", "8140 8480", "automatic")],
+)
+def test_texts_that_state_two_primaries_go_to_a_person_though_the_model_codes_them_alike(task, stated, status):
+    reports = [automatic(row, "C16 8140", stated={task: code}) for row, code in enumerate(stated.split())]
+    assert one_tumor(reports).status == status
+
+
+def test_two_tumors_that_were_decided_apart_do_not_become_one_unseen():
+    early, late = held(1, "C67", cells={"specimen_date": "2019"}), held(2, "C20", cells={"specimen_date": "2026"})
+    [tumor] = gather([*decided([early], "C61 8140"), *decided([late], "C61 8140")])
+    assert tumor.reasons == ("its reports may be of two primaries: they may be over a year apart",)
+
+
+@pytest.mark.parametrize("action", ["withdrawn", "not reportable"])
+def test_a_decision_does_not_speak_for_a_report_that_has_come_back_since(action):
+    [cancelled] = decided([gone(automatic(1, "C50 8500"))], "", action)
+    assert one_tumor([replace(cancelled, status="final")]).reasons == ("report R1 is current again",)
+
+
+@pytest.mark.parametrize("first", [automatic, held])
+@pytest.mark.parametrize(
+    ("fields", "status"),
+    [
+        ({"stated": {"laterality": "1"}}, "open"),
+        ({"stated": {"histology": "8480"}}, "open"),
+        ({"cells": {"specimen_date": "2019-03-01"}}, "open"),
+        ({"states_several": True}, "open"),
+        ({"stated": {"histology": "8010"}}, "automatic"),
+    ],
+)
+def test_a_version_with_the_same_codes_replaces_no_other_cancer_unseen(first, fields, status):
+    stated, cells = {"laterality": "2", "histology": "8500"}, {"specimen_date": "2026-02-01"}
+    later = automatic(2, "C50 8500", version_key="R1", stated=stated, cells=cells)
+    assert one_tumor([superseded(first(1, "C50 8500", **fields)), later]).status == status
+
+
+def test_a_version_without_a_patient_carries_no_tumor_from_one_patient_to_another():
+    versions = [automatic(row, "C50 8500", version_key="R", patient_key=key) for row, key in enumerate(["P", "", "Q"])]
+    assert rows([*map(superseded, versions[:2]), versions[2]]) == [[0, 1], [2]]
+
+
+def test_a_benign_report_gives_its_tumor_one_id_whether_or_not_its_correction_came_the_same_night():
+    [alone] = gather([benign(1)])
+    draft = superseded(held(1, "C50 8500", no_cancer=True))
+    assert [tumor.id for tumor in gather([draft, automatic(2, "C50 8500", version_key="R1")])] == [alone.id]
+
+
+def test_of_two_tumors_whose_ids_give_one_number_the_earlier_has_it_in_one_night_as_over_two():
+    early, late = Tumor(198, "T198", [dated(1, "C50", "2026-01")]), Tumor(99, "T99", [dated(2, "C34", "2026-02")])
+    first_night = {198: ("P", gathering.record_numbers([early], {})[198])}
+    assert gathering.record_numbers([late, early], {}) == gathering.record_numbers([late, early], first_night)
 
 
 def test_the_side_that_a_text_states_counts_where_the_model_codes_none():

@@ -148,6 +148,36 @@ def test_the_xml_has_each_reports_date_and_lab_and_years_between_two_open_their_
     assert set(items) == {"tumorRecordNumber", "medicalRecordNumber", "textRemarks", *coded}
 
 
+def test_years_between_two_reports_open_their_tumor_whatever_gives_the_dates(night, exported, inbox, text_of):
+    text, days = text_of(PROSTATE), ("2019-01-20", "2026-02-20")
+    for header in ("report_date", "Date received", "Signed out on", "year"):
+        rows = [{"report_id": f"{header} {day}", "patient_id": header, header: day, "text": text} for day in days]
+        pd.DataFrame(rows).to_csv(inbox / f"{header}.csv", index=False)
+    night(*({"patient_id": "no report id", "specimen_date": day, "text": text} for day in days))
+    assert exported(columns=["review_status"]) == [["open"]] * 5
+
+
+def test_a_withdrawal_gives_way_when_its_cancellation_is_taken_back(night, exported, desk, text_of):
+    night(("A-1", "P", text_of(DUCTAL)))
+    desk.record(shown(desk, "P"), "R", "coded", MUCINOUS)
+    night({"report_id": "A-1", "patient_id": "P", "text": "", "report_status": "withdrawn"})
+    desk.record(shown(desk, "P"), "R", "withdrawn")
+    intake.take_back(desk.study, 2, by="S")
+    assert exported() == [["A-1", "open", ""]]
+
+
+def test_a_correction_to_another_cancer_or_to_no_readable_one_opens_in_one_night_too(night, exported, text_of):
+    later = {"A": text_of(PROSTATE), "B": "", "C": "FINAL DIAGNOSIS: Breast, left: atypical cells, see comment."}
+    night(
+        *(
+            {"report_id": f"{name}-1", "patient_id": name, "text": text, "report_status": status}
+            for name in later
+            for text, status in ((text_of(DUCTAL), "final"), (later[name], "corrected"))
+        )
+    )
+    assert exported() == [[f"{name}-1", "open", ""] for name in later]
+
+
 def test_a_blind_audit_that_agrees_takes_nothing_from_the_record(night, exported, desk, text_of):
     night(("A", "P", text_of(DUCTAL)), audit=1)
     before = exported(columns=desk.study.tasks)
