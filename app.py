@@ -6,13 +6,15 @@ Streamlit imports this file once, to start the server, and then runs it as a scr
 import streamlit as st
 
 if __name__ != "__main__":
+    from functools import partial
+
     from starlette.middleware import Middleware
 
     from dac_core.dashboard.common.access import RequireKey, owners_key
     from dac_core.dashboard.common.server import announcing
 
     key = owners_key()
-    app = st.App(__file__, middleware=[Middleware(RequireKey, key=key)], lifespan=announcing(key))
+    app = st.App(__file__, middleware=[Middleware(RequireKey, key=key)], lifespan=partial(announcing, key))
 else:
     from dac_core.dashboard.common.shell import run
 

@@ -1,5 +1,6 @@
 """Messages and progress, on standard error."""
 
+import json
 import sys
 import time
 from collections.abc import Iterable, Iterator
@@ -7,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import typer
 from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, TaskID, TextColumn, TimeRemainingColumn
@@ -60,6 +62,10 @@ def write_table(table: "pd.DataFrame", out: Path | None) -> None:
             draft.write_bytes(to_xlsx_bytes(table) if out.suffix.lower() == ".xlsx" else to_csv_bytes(table))
     else:
         write_csv(table, sys.stdout.buffer)
+
+
+def print_json(value: object) -> None:
+    typer.echo(json.dumps(value, indent=1))
 
 
 def print_table(table: "pd.DataFrame", title: str, caption: str | None = None) -> None:

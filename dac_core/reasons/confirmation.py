@@ -5,12 +5,24 @@ of the controls, would therefore confirm any word once there are enough reports.
 term's mean effect lies within the *range* of its controls' mean effects.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import stdtr, stdtrit
+
+from dac_core.models.tokens import UNKNOWN, TokenIds, Vocabulary
+
+LONGEST_PHRASE = 3  # in words
+MOST_PATIENTS_A_TERM = 40
+
+_MASKED_AT_ONCE = 4096
+
+# From row ids and the tokens to read for them: each one's score, and whether its outcome differs from the stored one.
+Scorer = Callable[[pd.Index, Sequence[TokenIds]], tuple[NDArray[np.float64], NDArray[np.bool_]]]
 
 FALSE_DISCOVERY_RATE = 0.05
 FEWEST_PATIENTS = 3
@@ -19,6 +31,113 @@ CONTROL_QUANTILE = 0.95
 
 _FEWEST_CONTROLS = 10
 _CONTROLS_A_DOUBLING = 15
+
+
+def masked(report: TokenIds, term: TokenIds) -> TokenIds:
+    """The report with every occurrence of the term unknown, as in an explanation's samples."""
+    starts = np.flatnonzero(report[: max(len(report) - len(term) + 1, 0)] == term[0])
+    for offset in range(1, len(term)):
+        starts = starts[report[starts + offset] == term[offset]]
+    copy = report.copy()
+    copy[starts[:, None] + np.arange(len(term))] = UNKNOWN
+    return copy
+
+
+@dataclass(frozen=True)
+class _TermIndex:
+    """Which reports hold which terms. A term's number has its token ids as digits."""
+
+    base: int
+    numbers: NDArray[np.int64]  # each report's distinct terms, report after report
+    holders: NDArray[np.intp]
+
+    @classmethod
+    def of(cls, reports: Sequence[TokenIds], base: int) -> "_TermIndex":
+        found = [cls._terms_in(report, base) for report in reports]
+        holders = np.repeat(np.arange(len(found)), [len(terms) for terms in found])
+        return cls(base, np.concatenate([np.empty(0, dtype=np.int64), *found]), holders)
+
+    @staticmethod
+    def _terms_in(report: TokenIds, base: int) -> NDArray[np.int64]:
+        windows = sliding_window_view(np.append(report, [UNKNOWN] * LONGEST_PHRASE), LONGEST_PHRASE)
+        numbers = np.cumsum(windows * base ** np.arange(LONGEST_PHRASE), axis=1)
+        distinct: NDArray[np.int64] = pd.unique(numbers[np.logical_and.accumulate(windows != UNKNOWN, axis=1)])
+        return distinct
+
+    def number(self, term: TokenIds) -> int:
+        """Zero, which no report holds, for a term that the model can't read or that is too long."""
+        if UNKNOWN in term or len(term) > LONGEST_PHRASE:
+            return 0
+        return sum(int(token) * self.base**place for place, token in enumerate(term))
+
+    def digits(self, numbers: Sequence[int] | pd.Index) -> TokenIds:
+        """Shape (terms, LONGEST_PHRASE), with zeros after a term's end."""
+        places = self.base ** np.arange(LONGEST_PHRASE)
+        return (np.asarray(numbers, dtype=np.int64)[:, None] // places % self.base).astype(np.int32)
+
+    def frequencies(self) -> pd.Series:
+        numbers, counts = np.unique(self.numbers, return_counts=True)
+        return pd.Series(counts, index=numbers)
+
+    def trials(self, numbers: Sequence[int]) -> pd.DataFrame:
+        """The first reports that hold each term: term and holder, in the order of holders, which scores faster."""
+        kept = pd.Index(self.numbers).isin(numbers)
+        pairs = pd.DataFrame({"term": self.numbers[kept], "holder": self.holders[kept]})
+        return pairs.groupby("term").head(MOST_PATIENTS_A_TERM)
+
+
+def masking_effects(terms: Sequence[str], texts: pd.Series, vocabulary: Vocabulary, scorer: Scorer) -> pd.DataFrame:
+    """The ``effect_table`` of the terms, with ``containing`` and ``changed`` outcomes. An effect is the score's drop.
+
+    ``texts`` has one report a patient, in random order, by row id.
+    """
+    reports = vocabulary.encode(texts.tolist()).ids
+    index = _TermIndex.of(reports, len(vocabulary))
+    numbers = [index.number(vocabulary.ids(vocabulary.split(term))) for term in terms]
+    frequencies = index.frequencies()
+    controls = _controls(numbers, frequencies, index)
+    trials = index.trials([*numbers, *(control for matched in controls.values() for control in matched)])
+    results = _run(trials, texts.index, reports, index, scorer).groupby("term")
+    means = results["effect"].mean()
+    effects = {term: group.to_numpy() for term, group in results["effect"]}
+    table = effect_table(
+        [effects.get(number, []) for number in numbers],
+        [control_range(means.loc[controls.get(number, [])]) for number in numbers],
+    )
+    table.insert(0, "term", pd.Series(terms, dtype=str))
+    return table.assign(
+        containing=frequencies.reindex(numbers, fill_value=0).to_numpy(),
+        changed=results["changed"].sum().reindex(numbers, fill_value=0).to_numpy(dtype=int),
+    )
+
+
+def _controls(numbers: Sequence[int], frequencies: pd.Series, index: _TermIndex) -> dict[int, pd.Index]:
+    """Terms of the same length, which share no word with any term under test."""
+    common = frequencies[frequencies >= FEWEST_PATIENTS]
+    digits = index.digits(common.index)
+    lengths = np.count_nonzero(digits, axis=1)
+    wanted = common.index.isin(numbers)
+    unrelated = ~np.isin(digits, np.setdiff1d(index.digits(numbers), [UNKNOWN])).any(axis=1)
+    controls: dict[int, pd.Index] = {}
+    for length in np.unique(lengths[wanted]):
+        controls |= match_controls(common[wanted & (lengths == length)], common[unrelated & (lengths == length)])
+    return controls
+
+
+def _run(
+    trials: pd.DataFrame, rows: pd.Index, reports: Sequence[TokenIds], index: _TermIndex, scorer: Scorer
+) -> pd.DataFrame:
+    holders, digits = trials["holder"].to_numpy(), index.digits(pd.Index(trials["term"]))
+    before, _ = scorer(rows, reports)
+    after, changed = np.empty(len(trials)), np.empty(len(trials), dtype=bool)
+    for start in range(0, len(trials), _MASKED_AT_ONCE):
+        part = slice(start, start + _MASKED_AT_ONCE)
+        copies = [
+            masked(reports[holder], term[term != UNKNOWN])
+            for holder, term in zip(holders[part], digits[part], strict=True)
+        ]
+        after[part], changed[part] = scorer(rows[holders[part]], copies)
+    return trials.assign(effect=before[holders] - after, changed=changed)
 
 
 def match_controls(wanted: pd.Series, available: pd.Series) -> dict[int, pd.Index]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -13,9 +14,7 @@ from dac_core.models.cnn.classifier import Classifier
 from dac_core.models.protocol import scores_from_logits
 from dac_core.models.tokens import TokenIds
 from dac_core.reasons.abstentions import ALL_SITES, Subject, browsing_sites, groups_at
-from dac_core.reasons.candidates import propose
-from dac_core.reasons.confirmation import with_verdicts
-from dac_core.reasons.masking import masking_effects
+from dac_core.reasons.confirmation import LONGEST_PHRASE, masking_effects, with_verdicts
 from dac_core.selective.scores import ScoreName
 from dac_core.triage.checks import unsure_tasks
 from dac_core.triage.outcomes import Triage
@@ -27,6 +26,12 @@ Direction = Literal["for", "against", "misleads"]
 
 DIRECTIONS: dict[Subject, tuple[Direction, ...]] = {"abstained": ("for", "against"), "wrong": ("misleads",)}
 MOST_PATIENTS_A_HALF = 2000
+
+MOST_WORDS, MOST_PHRASES = 20, 8
+
+_FEWEST_REPORTS = 2
+# Of the phrase's strongest word. Below it, a word is only that word's neighbour.
+_LEAST_PART = 0.25
 
 
 @dataclass(frozen=True)
@@ -66,7 +71,7 @@ def discover(
             propose(seen) if terms is None else terms,
             texts_of(second.tolist()),
             classifier.vocabulary,
-            _DirectedScore(classifier, triaged, task, direction),
+            partial(_directed_score, classifier, triaged, task, direction),
         )
         table.insert(0, "direction", direction)
         tables.append(table)
@@ -92,36 +97,20 @@ def _members(triaged: Triage, classes: Sequence[str], task: str, site: str, dire
     return members if site == ALL_SITES else members & (browsing_sites(scored) == site)
 
 
-@dataclass(frozen=True)
-class _DirectedScore:
-    """The log-odds that a term of this direction raises: a ``Scorer``."""
-
-    classifier: Classifier
-    triaged: Triage
-    task: str
-    direction: Direction
-
-    def __call__(self, rows: pd.Index, reports: Sequence[TokenIds]) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-        logits = {task: values.astype(np.float64) for task, values in self.classifier.logits(reports).items()}
-        if self.direction == "misleads":
-            return self._lead_of_wrong_code(rows, logits[self.task])
-        policy = self.triaged.policy
-        doubt = doubt_log_odds(
-            logits[self.task], policy.score if policy.doubt_output(self.task) != "abstain" else "margin"
-        )
-        unsure = unsure_tasks(scores_from_logits(logits, self.classifier.classes), policy)[self.task].to_numpy()
-        return (doubt, ~unsure) if self.direction == "for" else (-doubt, unsure)
-
-    def _lead_of_wrong_code(
-        self, rows: pd.Index, logits: NDArray[np.float64]
-    ) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-        scored, classes = self.triaged.scored, pd.Index(self.classifier.classes[self.task])
-        wrong, true = (
-            classes.get_indexer(pd.Index(codes[self.task].loc[rows]))
-            for codes in (scored.scores.predicted, scored.labels)
-        )
-        each = np.arange(len(rows))
-        return logits[each, wrong] - logits[each, true], logits[:, :-1].argmax(axis=1) == true
+def _directed_score(
+    classifier: Classifier, triaged: Triage, task: str, direction: Direction, rows: pd.Index, ids: Sequence[TokenIds]
+) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+    """The log-odds that a term of this direction raises. Given all but the last two arguments, it is a ``Scorer``."""
+    logits = {name: values.astype(np.float64) for name, values in classifier.logits(ids).items()}
+    own, scored, policy = logits[task], triaged.scored, triaged.policy
+    if direction == "misleads":
+        classes, each = pd.Index(classifier.classes[task]), np.arange(len(rows))
+        given = scored.scores.predicted, scored.labels
+        wrong, true = (classes.get_indexer(pd.Index(codes[task].loc[rows])) for codes in given)
+        return own[each, wrong] - own[each, true], own[:, :-1].argmax(axis=1) == true
+    doubt = doubt_log_odds(own, policy.score if policy.doubt_output(task) != "abstain" else "margin")
+    unsure = unsure_tasks(scores_from_logits(logits, classifier.classes), policy)[task].to_numpy()
+    return (doubt, ~unsure) if direction == "for" else (-doubt, unsure)
 
 
 def doubt_log_odds(logits: NDArray[np.float64], score: ScoreName) -> NDArray[np.float64]:
@@ -132,3 +121,36 @@ def doubt_log_odds(logits: NDArray[np.float64], score: ScoreName) -> NDArray[np.
     # A task with a single class is always fully confident.
     doubt: NDArray[np.float64] = logsumexp(others, axis=1) - real[:, -1] if others.size else np.zeros(len(logits))
     return doubt
+
+
+def propose(words: pd.DataFrame) -> list[str]:
+    """The words, and then the phrases, with the most evidence of a positive weight.
+
+    ``words`` has a row for each highlighted word: row, start, end, word and weight.
+    """
+    return _best(words.assign(term=words["word"]), MOST_WORDS) + _best(_phrases(words), MOST_PHRASES)
+
+
+def _best(weights: pd.DataFrame, count: int) -> list[str]:
+    by_report = weights.groupby(["term", "row"], observed=True)["weight"].sum()
+    totals = by_report.groupby("term", observed=True).agg(["sum", "size"])
+    totals = totals[(totals["size"] >= _FEWEST_REPORTS) & (totals["sum"] > 0)]
+    # Between the sum, which favours common terms, and the mean, which favours flukes.
+    evidence = totals["sum"] / np.sqrt(totals["size"])
+    return [str(term) for term in evidence.nlargest(count).index]
+
+
+def _phrases(words: pd.DataFrame) -> pd.DataFrame:
+    """Runs of neighbouring words that each carry a fair part of a positive weight."""
+    ordered = words[words["weight"] > 0].sort_values(["row", "start"])
+    rows, weights, spellings = (ordered[name].to_numpy() for name in ("row", "weight", "word"))
+    gaps = ordered["start"].to_numpy()[1:] - ordered["end"].to_numpy()[:-1]
+    joined = (rows[1:] == rows[:-1]) & (gaps == 1)
+    found = []
+    for length in range(2, LONGEST_PHRASE + 1):
+        runs = np.arange(len(rows) - length + 1)[:, None] + np.arange(length)
+        runs = runs[joined[runs[:, :-1]].all(axis=1)]
+        runs = runs[weights[runs].min(axis=1) >= _LEAST_PART * weights[runs].max(axis=1)]
+        terms = [" ".join(phrase) for phrase in spellings[runs]]
+        found.append(pd.DataFrame({"term": terms, "row": rows[runs[:, 0]], "weight": weights[runs].sum(axis=1)}))
+    return pd.concat(found)

@@ -52,50 +52,26 @@ class KeywordCounts:
 class KeywordTests:
     """The four p-values of a keyword. A `_p` is 0.0 below about 1e-323, where its `_log10_p` still holds."""
 
+    occurrence_p: float  # do the groups contain the keyword equally often?
+    pickup_p: float  # is it highlighted for, highlighted against and not highlighted equally often in both?
+    correct_sign_p: float  # in correct reports, is its weight positive as often as negative?
+    abstained_sign_p: float  # and in abstained ones?
     occurrence_log10_p: float
     pickup_log10_p: float
     correct_sign_log10_p: float
     abstained_sign_log10_p: float
-
-    @property
-    def occurrence_p(self) -> float:
-        """Do the groups contain the keyword equally often?"""
-        return math.pow(10, self.occurrence_log10_p)
-
-    @property
-    def pickup_p(self) -> float:
-        """Is it highlighted for, highlighted against and not highlighted equally often in both groups?"""
-        return math.pow(10, self.pickup_log10_p)
-
-    @property
-    def correct_sign_p(self) -> float:
-        """In correct reports, is its weight positive as often as negative?"""
-        return math.pow(10, self.correct_sign_log10_p)
-
-    @property
-    def abstained_sign_p(self) -> float:
-        """In abstained reports, is its weight positive as often as negative?"""
-        return math.pow(10, self.abstained_sign_log10_p)
 
 
 def keyword_tests(*, correct: KeywordCounts, abstained: KeywordCounts) -> KeywordTests:
     """Test one keyword. A test that has no reports to go on gives p = 1."""
     if not (isinstance(correct, KeywordCounts) and isinstance(abstained, KeywordCounts)):
         raise InputError("'correct' and 'abstained' must both be KeywordCounts.")
-    return KeywordTests(
-        occurrence_log10_p=fisher_log10_p(_occurrence_row(correct), _occurrence_row(abstained)),
-        pickup_log10_p=fisher_log10_p(_pickup_row(correct), _pickup_row(abstained)),
-        correct_sign_log10_p=sign_log10_p(correct.positive, correct.highlighted),
-        abstained_sign_log10_p=sign_log10_p(abstained.positive, abstained.highlighted),
-    )
-
-
-def _occurrence_row(counts: KeywordCounts) -> tuple[int, int]:
-    return counts.containing, counts.reports - counts.containing
-
-
-def _pickup_row(counts: KeywordCounts) -> tuple[int, int, int]:
-    return counts.positive, counts.highlighted - counts.positive, counts.reports - counts.highlighted
+    groups = correct, abstained
+    occurrence = [(one.containing, one.reports - one.containing) for one in groups]
+    pickup = [(one.positive, one.highlighted - one.positive, one.reports - one.highlighted) for one in groups]
+    signs = [sign_log10_p(one.positive, one.highlighted) for one in groups]
+    logs = [fisher_log10_p(*occurrence), fisher_log10_p(*pickup), *signs]
+    return KeywordTests(*(math.pow(10, log) for log in logs), *logs)
 
 
 def sign_log10_p(positive: int, trials: int) -> float:

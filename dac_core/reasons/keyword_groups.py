@@ -1,19 +1,26 @@
-"""The two groups of reports that the paper's Table 3 compares, with their explanations."""
+"""The two groups of reports that the paper's Table 3 compares, and the words that their explanations highlight.
 
-from collections.abc import Sequence
+``words`` has a row for each highlighted word: row, word (categorical, lower case) and weight, each report's strongest
+first. A report counts once for a word, by its strongest occurrence.
+"""
+
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
 import pandas as pd
 
 from dac_core.reasons.abstentions import FEWEST_TO_TEST, groups_at
 from dac_core.reasons.exact_tests import KeywordCounts
-from dac_core.reasons.highlights import count_keyword, of_reports, starting_with, strongest, tally, weighty
 from dac_core.reasons.keywords import Search, keyword_table
 from dac_core.triage.outcomes import Triage
 
 # The part of a site's reports that stands in for its abstentions.
 LEAST_CONFIDENT_SHARE = 0.1
+
+# Of a report's strongest word. Common words fill the tail of most explanations, and would top any plain count.
+_LEAST_TO_TALLY = 0.1
 
 
 @dataclass(frozen=True)
@@ -26,21 +33,25 @@ class Group:
     def tally(self) -> pd.DataFrame:
         return tally(self._own(self.all_words))
 
-    def count(self, keywords: Sequence[str], contains: pd.DataFrame) -> list[KeywordCounts]:
-        words, contains = self._own(starting_with(self.all_words, keywords)), contains.loc[self.rows]
-        return [count_keyword(words, contains[keyword], keyword) for keyword in keywords]
+    def count(self, keywords: Sequence[str], contains: pd.DataFrame) -> Iterator[KeywordCounts]:
+        words, containing = self._own(_starting_with(self.all_words, keywords)), contains.loc[self.rows].sum()
+        for keyword in keywords:
+            weights = _strongest(words, keyword)
+            yield KeywordCounts(len(self.rows), int(containing[keyword]), len(weights), int((weights > 0).sum()))
 
     def leaning(self, search: Search, *, positive: bool) -> pd.Index:
         """The reports that count on one side: in ``tally`` for a whole word, and in ``count`` for a keyword."""
         if search.whole:
-            words = weighty(self._own(self.all_words))
+            words = _weighty(self._own(self.all_words))
             weights = words[words["word"] == search.phrase].set_index("row")["weight"]
         else:
-            weights = strongest(self._own(starting_with(self.all_words, [search.phrase])), search.phrase)
+            weights = _strongest(self._own(_starting_with(self.all_words, [search.phrase])), search.phrase)
         return weights.index[(weights > 0) == positive]
 
     def _own(self, words: pd.DataFrame) -> pd.DataFrame:
-        kept = of_reports(words, self.rows)
+        # A lookup by row id is many times as fast as ``isin``.
+        rows = words["row"].to_numpy()
+        kept = np.bincount(self.rows.to_numpy(dtype=np.intp), minlength=rows.max(initial=0) + 1).astype(bool)[rows]
         return words[kept & words["stable"] if self.stable_only else kept]
 
 
@@ -69,3 +80,35 @@ def group_rows(triaged: Triage, task: str, site: str, *, least_confident: bool =
         confidence = confidence[triaged.scored.answerable[task].loc[outcomes.index]]
         doubted = confidence.nsmallest(max(FEWEST_TO_TEST, round(LEAST_CONFIDENT_SHARE * len(confidence)))).index
     return outcomes.index[outcomes == "correct"].difference(doubted), doubted.sort_values()
+
+
+def _starting_with(words: pd.DataFrame, keywords: Sequence[str]) -> pd.DataFrame:
+    matching = np.asarray(words["word"].cat.categories.astype(str).str.startswith(tuple(keywords)), dtype=bool)
+    return words.take(np.flatnonzero(matching[words["word"].cat.codes.to_numpy()]))
+
+
+def _strongest(words: pd.DataFrame, keyword: str) -> pd.Series:
+    """By row, the weight of the strongest highlighted word that starts with the keyword."""
+    return _starting_with(words, [keyword]).drop_duplicates("row").set_index("row")["weight"]
+
+
+def _weighty(words: pd.DataFrame) -> pd.DataFrame:
+    """Each word's strongest occurrence in each report, unless it is in the explanation's tail."""
+    sizes = words["weight"].abs()
+    heavy = sizes >= _LEAST_TO_TALLY * sizes.groupby(words["row"]).transform("max")
+    return words[heavy].drop_duplicates(["row", "word"])
+
+
+def tally(words: pd.DataFrame) -> pd.DataFrame:
+    """For each word, the reports in which it counts for the output and against it, and its summed weight."""
+    once = _weighty(words)
+    counted = pd.DataFrame({"for": once["weight"] > 0, "against": once["weight"] < 0, "weight": once["weight"]})
+    totals = counted.groupby(once["word"], observed=True).sum()
+    return totals.reset_index().astype({"word": str})
+
+
+def leading_words(tallied: pd.DataFrame, count: int) -> pd.DataFrame:
+    """The words that lean furthest to each side, from the most for to the most against."""
+    ranked = tallied.assign(lean=tallied["for"] - tallied["against"]).sort_values(["lean", "weight"], ascending=False)
+    leading = [ranked[ranked["lean"] > 0].head(count), ranked[ranked["lean"] < 0].tail(count)]
+    return pd.concat(leading, ignore_index=True).drop(columns="lean")

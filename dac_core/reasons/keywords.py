@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, astuple, dataclass, fields
 from decimal import Decimal
 
 import pandas as pd
@@ -21,11 +21,7 @@ PAPER_KEYWORDS = "metast primary origin lymph node cancer malignan"
 _COLUMN_TYPES = {
     "keyword": "str",
     **{f"{group}_{count.name}": "int64" for group in GROUPS for count in fields(KeywordCounts)},
-    **{
-        f"{test}_{part}": dtype
-        for test in TESTS
-        for part, dtype in (("p", "float64"), ("log10_p", "float64"), ("mark", "str"))
-    },
+    **{f"{test}_{part}": "str" if part == "mark" else "float64" for test in TESTS for part in ("p", "log10_p", "mark")},
 }
 
 
@@ -67,21 +63,15 @@ def parse_search(text: str, vocabulary: Vocabulary = _AS_WRITTEN) -> list[Search
 
 def keyword_table(counts: Mapping[str, tuple[KeywordCounts, KeywordCounts]]) -> pd.DataFrame:
     """The paper's Table 3, from each keyword's counts in the correct and in the abstained reports."""
-    rows = [_row(keyword, correct, abstained, len(counts)) for keyword, (correct, abstained) in counts.items()]
+    rows = []
+    for keyword, (correct, abstained) in counts.items():
+        p = asdict(keyword_tests(correct=correct, abstained=abstained))
+        row = [keyword, *astuple(correct), *astuple(abstained)]
+        for test in TESTS:
+            mark = "*" * sum(p[f"{test}_p"] < level / len(counts) for level in SIGNIFICANCE_LEVELS)
+            row += [p[f"{test}_p"], p[f"{test}_log10_p"], mark]
+        rows.append(row)
     return pd.DataFrame(rows, columns=list(_COLUMN_TYPES)).astype(_COLUMN_TYPES)
-
-
-def _row(keyword: str, correct: KeywordCounts, abstained: KeywordCounts, rows: int) -> dict[str, object]:
-    row: dict[str, object] = {"keyword": keyword}
-    for group, counts in zip(GROUPS, (correct, abstained), strict=True):
-        row |= {f"{group}_{name}": count for name, count in asdict(counts).items()}
-    results = keyword_tests(correct=correct, abstained=abstained)
-    for test in TESTS:
-        p = getattr(results, f"{test}_p")
-        row[f"{test}_p"] = p
-        row[f"{test}_log10_p"] = getattr(results, f"{test}_log10_p")
-        row[f"{test}_mark"] = "*" * sum(p < level / rows for level in SIGNIFICANCE_LEVELS)
-    return row
 
 
 def format_p(log10_p: float) -> str:

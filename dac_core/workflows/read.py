@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import pandas as pd
 
@@ -42,21 +43,13 @@ def read_reports(
     return Read(with_status_named(_joined([read.reports for read in reads])), reads[-1].tasks, reads[-1].account)
 
 
-def iter_reports(
-    source: Source,
-    *,
-    columns: ColumnChoices | None = None,
-    tasks: str | Sequence[str] | None = None,
-    labels: Source | None = None,
-    on: str | Sequence[str] | None = None,
-    encoding: str | None = None,
-) -> Iterator[Read]:
+def iter_reports(source: Source, *, labels: Source | None = None, **options: Any) -> Iterator[Read]:
     """Like `read_reports`, a few thousand reports at a time.
 
     The columns, tasks and account of each `Read` cover all that was read so far, which is at least one report ahead of
     what was yielded. The last account is that of the whole.
     """
-    for read in _read(source, read_options(columns=columns, tasks=tasks, on=on, encoding=encoding), labels):
+    for read in _read(source, read_options(**options), labels):
         yield Read(with_status_named(read.reports), read.tasks, read.account)
 
 

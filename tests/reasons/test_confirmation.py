@@ -3,7 +3,6 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from dac_core.reasons.candidates import propose
 from dac_core.reasons.confirmation import (
     CONTROLS,
     FALSE_DISCOVERY_RATE,
@@ -12,6 +11,7 @@ from dac_core.reasons.confirmation import (
     match_controls,
     with_verdicts,
 )
+from dac_core.reasons.discovery import propose
 
 
 def highlights(*reports):

@@ -9,9 +9,8 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from dac_core.models.tokens import UNKNOWN, Vocabulary
-from dac_core.reasons.confirmation import FALSE_DISCOVERY_RATE
+from dac_core.reasons.confirmation import FALSE_DISCOVERY_RATE, masked, masking_effects
 from dac_core.reasons.discovery import doubt_log_odds, halves
-from dac_core.reasons.masking import masked, masking_effects
 from dac_core.store.study import StudyFolder
 from dac_core.triage.outcomes import triage
 from dac_core.triage.policy import Policy

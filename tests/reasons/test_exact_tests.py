@@ -77,7 +77,7 @@ def test_p_values_too_small_for_a_float_keep_their_logarithm():
     tests = keyword_tests(correct=KeywordCounts(size, size, size, size), abstained=KeywordCounts(size, 0, 0, 0))
     two_tables = math.log10(2) - math.log10(math.comb(2 * size, size))
     assert tests.occurrence_p == 0
-    assert astuple(tests) == pytest.approx((two_tables, two_tables, (1 - size) * math.log10(2), 0))
+    assert astuple(tests)[4:] == pytest.approx((two_tables, two_tables, (1 - size) * math.log10(2), 0))
 
 
 @pytest.mark.parametrize("other", [KeywordCounts(0, 0, 0, 0), KeywordCounts(30, 20, 10, 5)])

@@ -7,7 +7,7 @@ import pytest
 import dac_core
 from dac_core.models.tokens import Vocabulary
 from dac_core.reasons.abstentions import driving_words
-from dac_core.reasons.highlights import tally
+from dac_core.reasons.keyword_groups import tally
 from dac_core.reasons.keywords import Search, parse_keywords, parse_search
 from dac_core.reports.read import Upload
 from dac_core.store.study import StudyFolder

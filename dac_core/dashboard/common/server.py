@@ -7,8 +7,8 @@ import sys
 import threading
 import tomllib
 import webbrowser
-from collections.abc import AsyncIterator, Callable
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 import streamlit as st
@@ -39,18 +39,9 @@ def serve(study: Path | None, port: int | None) -> None:
     cli.main(arguments, prog_name="dac app")
 
 
-def announcing(key: str) -> Callable[[st.App], AbstractAsyncContextManager[None]]:
+@asynccontextmanager
+async def announcing(key: str, _app: st.App) -> AsyncIterator[None]:
     """The server's lifespan, which starts once its port is settled."""
-
-    @asynccontextmanager
-    async def lifespan(_app: st.App) -> AsyncIterator[None]:
-        _announce(key)
-        yield
-
-    return lifespan
-
-
-def _announce(key: str) -> None:
     address = f"http://{st.get_option('server.address')}:{st.get_option('server.port')}/?key={key}"
     typer.echo(f"The dashboard is at {address}\nWhoever has this address can read your reports. Ctrl+C stops it.")
     if not st.get_option("server.headless"):
@@ -58,6 +49,7 @@ def _announce(key: str) -> None:
         page = home() / "open-dashboard.html"
         write_text(page, f'<meta http-equiv="refresh" content="0; url={address}"><a href="{address}">DAC Explorer</a>')
         threading.Thread(target=webbrowser.open, args=(page.as_uri(),), daemon=True).start()
+    yield
 
 
 def _private_flags() -> list[str]:

@@ -14,8 +14,7 @@ from dac_core.dashboard.reasons.focus import Focus, offer_fuller_view, say_none
 from dac_core.reasons.abstentions import ALL_SITES, FEWEST_TO_TEST, Subject, groups_at
 from dac_core.reasons.confirmation import FEWEST_PATIENTS
 from dac_core.reasons.discovery import Direction, Discovery
-from dac_core.reasons.highlights import leading_words
-from dac_core.reasons.keyword_groups import KeywordGroups
+from dac_core.reasons.keyword_groups import KeywordGroups, leading_words
 from dac_core.reasons.keywords import GROUPS, PAPER_KEYWORDS, parse_keywords
 from dac_core.views.discovery import (
     CHANGE_TITLES,

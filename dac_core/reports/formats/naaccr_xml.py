@@ -42,6 +42,7 @@ _PERSONAL = re.compile(
     r"^(name|addr|followUpContact|census|county|geocod|stateAtDx|latitude|longitude|telephone|medicare|dcState)"
     r"|(?i:birth|socialSecurity|patientName|address|email)"
 )
+_is_personal = lru_cache(maxsize=2000)(_PERSONAL.search)
 _BLOCK_CHARACTERS = 1 << 16
 _CONTROLS_AS_SPACES = bytes.maketrans(bytes([*range(9), 11, 12, *range(14, 32)]), b" " * 29)
 _CONTROL_REFERENCE = re.compile(rb"&#(?:0*(?:[0-8]|1[124-9]|2\d|3[01])|x0*(?:[0-8bcefBCEF]|1[\da-fA-F]));")
@@ -123,11 +124,6 @@ def _items(elements: Any) -> dict[str, str]:
 def _value(item: Any) -> str:
     """An item may hold no elements, but a <br/> that wasn't escaped is one."""
     return "\n".join(item.itertext()) if len(item) else item.text or ""
-
-
-@lru_cache(maxsize=2000)
-def _is_personal(name: str) -> bool:
-    return bool(_PERSONAL.search(name))
 
 
 def _wanted_items(choices: ColumnChoices) -> dict[str, tuple[str, ...]]:
