@@ -13,6 +13,7 @@ from dac_core.reports.files import USUAL_CODE_PAGE, File
 FENCE = re.compile(r"\s*(?:```|~~~)\w*\s*$")
 """The line above and below text that was copied from Markdown."""
 
+_TERMINAL_CODE = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")  # such as a colour, whose "31m" would join the next word
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _NOT_TEXT = "the file is not text in the expected encoding; save it as UTF-8, or name its encoding with --encoding"
 
@@ -65,6 +66,8 @@ def tidy(text: str) -> str:
     """The same text, whichever system saved it."""
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
+    if "\x1b" in text:
+        text = _TERMINAL_CODE.sub("", text)
     if not text.isascii():
         text = unicodedata.normalize("NFC", encodable(text)).replace("\ufeff", "").replace("\xa0", " ")
     return text.replace("\0", "").strip().removesuffix("\x1a").strip()

@@ -36,6 +36,15 @@ def listens_on(server):
     return {found.laddr.ip for found in psutil.Process(server.pid).net_connections() if found.status == "LISTEN"}
 
 
+def test_a_page_that_is_run_by_itself_shows_no_data(browser, tmp_path):
+    port, script = free_port(), APP_ROOT / "pages" / "reports.py"
+    options = "--server.port", port, "--server.address", "127.0.0.1"
+    with running("streamlit", "run", script, *options, port=port, home=tmp_path), browser.new_page() as page:
+        page.goto(f"http://127.0.0.1:{port}")
+        expect(page.get_by_test_id("stAlert")).to_contain_text("has no key", timeout=60_000)
+        expect(page.get_by_test_id("stSidebar")).to_have_count(0)
+
+
 def test_streamlit_run_serves_nothing_without_the_key(tmp_path):
     port = free_port()
     with running("streamlit", "run", APP_ROOT / "app.py", "--server.port", port, port=port, home=tmp_path) as server:

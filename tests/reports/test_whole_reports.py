@@ -72,6 +72,8 @@ def test_an_addendum_gets_its_heading_unless_it_is_a_repeat_a_flag_or_a_date():
     [
         ("Comment", "See levels", {}, True),
         ("Zusatz", CANCER, {}, True),
+        ("Zusatz", "deeper levels show an invasive melanoma", {}, True),
+        ("Group", "invasive ductal carcinoma", {}, False),
         ("Addendum", CANCER, {"columns": {"text": "text"}}, True),
         ("Addendum", CANCER, {"columns": {"text": "text", "remark": "Addendum"}}, False),
         ("Diagnosis", "seborrheic keratosis", {}, False),
@@ -189,6 +191,15 @@ def test_a_title_alone_never_skips_a_report(category, title, text, outcome):
         ("DOB: 01.02.1950", "DOB: 01.03.1950", True),
         ("Accession #: X1", "Accession #: X2", True),
         ("S26-12", "S26-13", True),
+        ("MRN\n61", "MRN\n62", True),
+        ("Patient:\nTEST, ONE", "Patient:\nTEST, TWO", True),
+        ("Ward 3  Name: One Test", "Ward 3  Name: Two Test", True),
+        ("Surname: One", "Surname: Two", True),
+        ("Chart # 40061", "Chart # 40062", True),
+        ("Lab No: 26/0012", "Lab No: 26/0013", True),
+        ("Specimen #: S26-12-A", "Specimen #: S26-12-B", False),
+        ("Specimen #1", "Specimen #2", False),
+        ("MRN: 61", "See the medical record\n2. Colon", False),
         ("Patient: TEST, ONE  MRN: 0061", "Patient: One Test  MRN: 61", False),
         ("MRN: 61  Accession: X1", "Outside MRN: 9  Prior accession: X0", False),
         ("A10-12 margins", "A13-15 nodes", False),
@@ -201,6 +212,30 @@ def test_two_headers_are_of_two_reports_unless_they_agree(first, second, several
 def test_a_document_of_several_patients_is_held():
     found = read("a.pdf", pdf_bytes(["MRN: 61", CANCER, "MRN: 62", BENIGN])).reports.iloc[0]
     assert "several patients" in found.unreadable
+
+
+def test_an_attachment_of_several_patients_is_held():
+    both = attachment(f"MRN: 61\n{CANCER}\nMRN: 62\n{BENIGN}".encode())
+    assert "several patients" in read_bundle(report(presentedForm=[both])).reports.unreadable[0]
+
+
+def test_a_document_of_any_kind_that_cannot_be_read_is_held():
+    scan = document(id="2", type={"text": "Outside record"}, content=[{"attachment": {"url": "Binary/absent"}}])
+    assert "only points to its document" in read_bundle(report(), scan).reports.unreadable[1]
+
+
+def test_an_hl7_note_before_the_order_that_names_a_tumor_holds_the_report():
+    message = f"MSH|^~\\&|||||||ORU^R01\rPID|||1\rNTE|||{CANCER}\rOBR|||S1\rOBX|1|TX|||{BENIGN}||||||F\r"
+    assert "outside any order" in read("a.hl7", message).reports.unreadable[0]
+
+
+def test_a_terminals_colours_are_no_part_of_the_text():
+    assert read("a.txt", "\x1b[1;31mInvasive\x1b[0m melanoma\x1b[K").reports.text[0] == "Invasive melanoma"
+
+
+def test_a_table_without_rows_is_listed_as_skipped():
+    found = read_reports([Upload("a.csv", b"id,text\n"), Upload("b.txt", CANCER.encode())])
+    assert found.account.skipped_lines() == ["Skipped 1 file without a report: 'a.csv'."]
 
 
 def test_a_comment_in_word_is_read():

@@ -39,7 +39,10 @@ def owners_key() -> str:
 class RequireKey:
     """ASGI middleware, before every page, websocket, upload and download. It trades the key for a cookie."""
 
+    guards_this_server = False
+
     def __init__(self, app: ASGIApp, key: str) -> None:
+        RequireKey.guards_this_server = True
         self._app, self._key = app, key
         # A browser keeps one set of cookies for all the ports of a host, so each key needs a name of its own.
         self._cookie_name, self._cookie = f"dac-{self._derived('name')[:12]}", self._derived("value")

@@ -7,6 +7,7 @@ import streamlit as st
 from altair.utils.schemapi import disable_debug_mode
 
 from dac_core.dashboard.common import selection
+from dac_core.dashboard.common.access import RequireKey
 from dac_core.dashboard.common.job_status import job_progress
 from dac_core.dashboard.common.pieces import plain, showing_errors
 from dac_core.dashboard.common.sidebar import pick_study, pick_view
@@ -59,6 +60,9 @@ def run(pages: list[st.Page]) -> None:
 def current_view() -> View:
     """A page's first call."""
     if _VIEW not in st.session_state:
+        if st.context.headers and not RequireKey.guards_this_server:
+            st.error("A page that is started by itself has no key to guard its data. Stop it, and run `dac app`.")
+            st.stop()
         # When a page's URL is the server's first request, Streamlit runs that page without app.py.
         runpy.run_path(str(APP_ROOT / "app.py"), run_name="__main__")
         st.stop()

@@ -99,8 +99,8 @@ def _prose(cell: str) -> Extract:
 def _may_be_part(header: str, cell: str, text: str) -> bool:
     if is_addendum(header) or columns.is_diagnosis_or_comment(header):
         cell = _prose(cell).text
-    # A clinical history names tumors too, and a word or two in lower case is a category.
-    elif columns.recognise(header) or " " not in cell or cell.islower() or not names_a_tumor(cell):
+    # A clinical history names tumors too, and one word, or a few in lower case, are a category.
+    elif columns.recognise(header) or cell.count(" ") < (5 if cell.islower() else 1) or not names_a_tumor(cell):
         return False
     return " ".join(cell.casefold().split()).rstrip(".") not in " ".join(text.casefold().split())
 

@@ -25,20 +25,24 @@ _TUMOR = re.compile(
     r"|malignan|neoplas|metasta|in situ"
 )
 
-_NUMBER = r"(?: ?(?:number|no\b|id\b))?[ \t:#.]*([a-z]{0,4}-?\d[\w/.-]*)"
+# A header that is laid out as a table has each value on the line after its label. "2." there starts a list.
+_GAP = r"(?: ?(?:number|no\b|id\b))?(?:[ \t:#.=|-]*|[ \t:#]*\n\s*(?!\d\d?[.)]\s))"
+_NUMBER = rf"{_GAP}([a-z]{{0,8}}-?\d[\w/.-]*)"
+_NUMBERED = r"(?= ?(?:id\b|no\b|number|#))"
 _WORD = r"[^\W\d_][\w'-]*"
-_NAME = (
-    rf"[ \t]*:[ \t]*({_WORD}, ?{_WORD}\b(?! ?[:#])|{_WORD}(?: {_WORD}\.?)?? {_WORD}(?=[\t\r\n,;]| [ (|]| \w+ ?[:#]))"
-)
+_NAME = rf"[ \t]*:\s*({_WORD}, ?{_WORD}\b(?! ?[:#])|{_WORD}(?: {_WORD}\.?)?? {_WORD}(?=[\t\r\n,;]| [ (|]| \w+ ?[:#]))"
 _OF_A_PATIENT = (
-    re.compile(rf"\b(?:mrn|mr(?= ?#)|medical record|(?:patient|hospital)(?= ?(?:id|no|number|#))){_NUMBER}"),
-    re.compile(rf"\b(?:dob|date of birth|birth ?date){_NUMBER}"),
-    re.compile(rf"(?:\bpatient(?:'?s? name)?|^ *name){_NAME}", re.MULTILINE),
+    rf"\b(?:mrn|medical record|(?:mr|patient|pt|hospital){_NUMBERED}){_NUMBER}",
+    rf"\b(?:dob|date of birth|birth ?date){_NUMBER}",
+    rf"(?m)(?:\b(?:patient|pt\.?)(?:'?s? name)?|(?:^|\t|  ) ?name){_NAME}",
+    rf"\b(?:surname|last name)[ \t]*:\s*({_WORD})",
 )
 _ACCESSIONS = (
-    re.compile(rf"\b(?:accession|case(?= ?(?:id|no|number|#|:))){_NUMBER}"),
-    re.compile(r"^(s[a-z]?-?\d\d-\d+|[a-z]{1,3}-?\d\d-\d{3,})", re.MULTILINE),
+    rf"\b(?:accession|case(?= ?(?:id|no|number|#|:))){_NUMBER}",
+    r"(?m)^(s[a-z]?-?\d\d-\d+|[a-z]{1,3}-?\d\d-\d{3,})",
 )
+# Longer than a block's or a specimen's number, and without the letter of a part.
+_LONG_NUMBER = rf"{_NUMBERED}{_GAP}([a-z]{{0,8}}-?\d[\d/-]{{3,}})"
 _OF_ANOTHER = re.compile(r"\b(outside|prior|previous|original|referring|their|other|see) (\w+ )?\Z")
 _DIAGNOSIS_HEADING = re.compile(r"diagnosis[ \t]*[:\n]")
 
@@ -58,7 +62,7 @@ def as_pathology(
     if any(map(_names_imaging, categories)):
         is_other = not is_sampling
     elif of_any_kind and names:
-        is_other = not (is_sampling or names_a_tumor(text))
+        is_other = not (is_sampling or names_a_tumor(text) or extract.missing)
     elif any(map(_names_imaging, titles)) and not is_sampling:
         is_other = not names_a_tumor(text) and bool(_WORDS_OF_RADIOLOGY.search(text) or extract == Extract())
     else:
@@ -76,9 +80,15 @@ def names_a_tumor(text: str) -> bool:
 def several_reports(text: str) -> str:
     """Why this seems to be several reports run together, or ""."""
     lower = text.lower()
-    if any(_has_several(label, lower) for label in _OF_A_PATIENT):
+    if any(len(_values(label, lower)) > 1 for label in _OF_A_PATIENT):
         return "the text names several patients; give each report a file or row of its own"
-    if any(_has_several(label, lower) for label in _ACCESSIONS) and len(_DIAGNOSIS_HEADING.findall(lower)) > 1:
+    headings = [found.start() for found in _DIAGNOSIS_HEADING.finditer(lower)]
+    if len(headings) < 2:
+        return ""
+    # Whatever a lab calls its numbers, the next report repeats the first one's labels above a diagnosis of its own.
+    labels = [rf"\b{word}{_LONG_NUMBER}" for word, _ in re.findall(rf"\b([a-z]+){_LONG_NUMBER}", lower[: headings[0]])]
+    is_repeated = any(_values(one, lower[: headings[-1]]) != _values(one, lower[: headings[0]]) for one in set(labels))
+    if is_repeated or any(len(_values(label, lower)) > 1 for label in _ACCESSIONS):
         return "the text has several accession numbers and diagnoses; give each report a file or row of its own"
     return ""
 
@@ -87,7 +97,7 @@ def _names_imaging(name: str) -> bool:
     return name in _IMAGING_CODES or bool(_IMAGING.search(name))
 
 
-def _has_several(label: re.Pattern[str], text: str) -> bool:
+def _values(label: str, text: str) -> set[frozenset[str]]:
     """Each page's header repeats the patient, perhaps in another order or without leading zeros."""
-    own = (one[1] for one in label.finditer(text) if not _OF_ANOTHER.search(text, one.start() - 30, one.start()))
-    return len({frozenset(word.lstrip("0") for word in re.findall(r"\w+", value)) for value in own}) > 1
+    own = (one[1] for one in re.finditer(label, text) if not _OF_ANOTHER.search(text, one.start() - 30, one.start()))
+    return {frozenset(word.lstrip("0") for word in re.findall(r"\w+", value)) for value in own}

@@ -141,9 +141,9 @@ def _patients(message: Message, account: Account) -> list[_Patient]:
             order.results.append(segment)
         elif order and segment.name == "SPM":
             order.specimens.append(segment)
-        elif segment.name == "OBX":
+        elif segment.name in ("OBX", "NTE"):
             account.skip("HL7 observation|outside any order", message.segments[0].value(10))
-            if names_a_tumor(segment.raw(5)):
+            if names_a_tumor(segment.raw(5 if segment.name == "OBX" else 3)):
                 message.missing.append("an observation outside any order names a tumor, and is not in the text")
     return patients
 
