@@ -66,7 +66,8 @@ def test_evaluate_counts_what_predict_gives(dac, trained_study, tmp_path):
     reports.iloc[0, reports.columns.get_loc("site")] = "C69"  # A class that training never saw is an error.
     reports.drop(columns="subsite").to_csv(tmp_path / "labelled.csv", index=False)
     predicted = table_of(dac("predict", trained_study, tmp_path / "labelled.csv")[1])
-    right, retained = predicted["site"] == reports["site"].to_numpy(), predicted["site_abstained"] == "False"
+    right = predicted["site_suggested"] == reports["site"].to_numpy()
+    retained = predicted["site_abstained"] == "False"
     site = json.loads(dac("evaluate", trained_study, tmp_path / "labelled.csv", "--json")[1])["splits"]["files"][0]
     assert site["tasks"] == ["site"]
     assert (site["accuracy"]["count"], site["accuracy"]["total"]) == (right.sum(), len(reports))
