@@ -6,7 +6,6 @@ term's mean effect lies within the *range* of its controls' mean effects.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -43,26 +42,18 @@ def masked(report: TokenIds, term: TokenIds) -> TokenIds:
     return copy
 
 
-@dataclass(frozen=True)
 class _TermIndex:
     """Which reports hold which terms. A term's number has its token ids as digits."""
 
-    base: int
-    numbers: NDArray[np.int64]  # each report's distinct terms, report after report
-    holders: NDArray[np.intp]
-
-    @classmethod
-    def of(cls, reports: Sequence[TokenIds], base: int) -> "_TermIndex":
-        found = [cls._terms_in(report, base) for report in reports]
-        holders = np.repeat(np.arange(len(found)), [len(terms) for terms in found])
-        return cls(base, np.concatenate([np.empty(0, dtype=np.int64), *found]), holders)
-
-    @staticmethod
-    def _terms_in(report: TokenIds, base: int) -> NDArray[np.int64]:
-        windows = sliding_window_view(np.append(report, [UNKNOWN] * LONGEST_PHRASE), LONGEST_PHRASE)
-        numbers = np.cumsum(windows * base ** np.arange(LONGEST_PHRASE), axis=1)
-        distinct: NDArray[np.int64] = pd.unique(numbers[np.logical_and.accumulate(windows != UNKNOWN, axis=1)])
-        return distinct
+    def __init__(self, reports: Sequence[TokenIds], base: int) -> None:
+        self.base, found = base, []
+        for report in reports:
+            windows = sliding_window_view(np.append(report, [UNKNOWN] * LONGEST_PHRASE), LONGEST_PHRASE)
+            numbers = np.cumsum(windows * base ** np.arange(LONGEST_PHRASE), axis=1)
+            found.append(pd.unique(numbers[np.logical_and.accumulate(windows != UNKNOWN, axis=1)]))
+        # Each report's distinct terms, report after report.
+        self.numbers = np.concatenate([np.empty(0, dtype=np.int64), *found])
+        self.holders = np.repeat(np.arange(len(found)), [len(terms) for terms in found])
 
     def number(self, term: TokenIds) -> int:
         """Zero, which no report holds, for a term that the model can't read or that is too long."""
@@ -92,7 +83,7 @@ def masking_effects(terms: Sequence[str], texts: pd.Series, vocabulary: Vocabula
     ``texts`` has one report a patient, in random order, by row id.
     """
     reports = vocabulary.encode(texts.tolist()).ids
-    index = _TermIndex.of(reports, len(vocabulary))
+    index = _TermIndex(reports, len(vocabulary))
     numbers = [index.number(vocabulary.ids(vocabulary.split(term))) for term in terms]
     frequencies = index.frequencies()
     controls = _controls(numbers, frequencies, index)

@@ -122,7 +122,7 @@ def list_files(sources: Sequence[Path | Upload], account: Account) -> Iterator[F
         for path in paths_under(source, account):
             name = path.name if path == source else path.relative_to(source).as_posix()
             if path.is_file():
-                yield from _unpack(File(name, path.stat().st_size, partial(path.open, "rb"), path), account)
+                yield from _unpack(_on_disk(path, name), account)
             elif path.is_symlink() and path.is_dir() and path != source:
                 account.skip("link|to another folder", path.name)
             else:
@@ -158,6 +158,10 @@ class Expansion:
         if self.members > limits.ARCHIVE_MEMBERS:
             raise InputError(f"the archive is over the limit of {limits.ARCHIVE_MEMBERS:,} files")
         limits.check_expansion(self.packed, self.unpacked)
+
+
+def _on_disk(path: Path, name: str) -> File:
+    return File(name, path.stat().st_size, lambda: path.open("rb"), path)
 
 
 def _refused(name: str, reason: str) -> File:

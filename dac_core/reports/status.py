@@ -25,18 +25,13 @@ ADDENDUM = "addendum"
 DIAGNOSIS_PART = "/diagnosis"  # after an order's code in ``version_parts``, if the version has that section
 EXCERPT = "excerpt"  # starts the ``version_results`` of a message whose own numbering shows that it leaves some out
 
-STATUS_WORDS = {
-    word: stated
-    for stated, words in {
-        FINAL: "final",
-        PRELIMINARY: "preliminary|prelim|partial|registered|modified",
-        CORRECTED: "corrected|correction|amended",
-        APPENDED: "appended|addendum|addended",
-        WITHDRAWN: "withdrawn|cancelled|canceled|entered in error|retracted",
-        SUPERSEDED: "superseded",
-    }.items()
-    for word in words.split("|")
-}
+STATUS_WORDS = (
+    {FINAL: FINAL, SUPERSEDED: SUPERSEDED}
+    | dict.fromkeys(("preliminary", "prelim", "partial", "registered", "modified"), PRELIMINARY)
+    | dict.fromkeys(("corrected", "correction", "amended"), CORRECTED)
+    | dict.fromkeys(("appended", "addendum", "addended"), APPENDED)
+    | dict.fromkeys(("withdrawn", "cancelled", "canceled", "entered in error", "retracted"), WITHDRAWN)
+)
 """FHIR's DiagnosticReport.status, and the words that labs' exports use for the same."""
 
 STATUS_LETTERS = {"F": FINAL, "C": CORRECTED} | dict.fromkeys("OISAPRMN", PRELIMINARY) | dict.fromkeys("XDW", WITHDRAWN)
@@ -57,9 +52,8 @@ def status_of(reports: pd.DataFrame) -> "pd.Series[str]":
 
 def is_final_and_whole(reports: pd.DataFrame) -> "pd.Series[bool]":
     """Final, current, wholly read, and with no doubt about its versions."""
-    return (
-        (status_of(reports) == FINAL) & (column(reports, "unreadable") == "") & (column(reports, "version_doubt") == "")
-    )
+    is_whole = (column(reports, "unreadable") == "") & (column(reports, "version_doubt") == "")
+    return (status_of(reports) == FINAL) & is_whole
 
 
 def labels_count(reports: pd.DataFrame, has_text: "pd.Series[bool]") -> "pd.Series[bool]":

@@ -28,16 +28,11 @@ def open_workbook(file: File, choices: ColumnChoices, account: Account) -> Itera
             Expansion(file.size).add(zipfile.ZipFile(stream))
             book = openpyxl.load_workbook(stream, read_only=True, data_only=True, keep_links=False)
         with closing(book):
-            first, *others = (_table(sheets, choices, account) for sheets in _by_header(book, choices, account))
+            first, *others = _tables(book, choices, account)
             yield Table(first.headers, first.rows, others)
 
 
-def _table(sheets: list[Any], choices: ColumnChoices, account: Account) -> Table:
-    tables = [under_header(_rows(sheet), choices, account) for sheet in sheets]
-    return Table(tables[0].headers, chain.from_iterable(table.rows for table in tables))
-
-
-def _by_header(book: Any, choices: ColumnChoices, account: Account) -> list[list[Any]]:
+def _tables(book: Any, choices: ColumnChoices, account: Account) -> list[Table]:
     """The sheets to read, of which those with one header are one table. The likeliest table comes first."""
     found = []
     for sheet in book.worksheets:
@@ -48,13 +43,13 @@ def _by_header(book: Any, choices: ColumnChoices, account: Account) -> list[list
     if not found:
         raise InputError("the workbook is empty")
     best_rank, best_header, _ = max(found, key=lambda one: one[0])
-    tables: dict[tuple[str, ...], list[Any]] = {tuple(best_header): []}
+    tables: dict[tuple[str, ...], list[Table]] = {tuple(best_header): []}
     for rank, header, sheet in found:
         if rank[0] == best_rank[0] and (header == best_header or _has_reports(header, choices)):
-            tables.setdefault(tuple(header), []).append(sheet)
+            tables.setdefault(tuple(header), []).append(under_header(_rows(sheet), choices, account))
         else:
             account.skip("sheet|as hidden or without reports", sheet.title)
-    return list(tables.values())
+    return [Table(same[0].headers, chain(*(sheet.rows for sheet in same))) for same in tables.values()]
 
 
 def _has_reports(header: Row, choices: ColumnChoices) -> bool:
@@ -97,5 +92,4 @@ def open_parquet(file: File, choices: ColumnChoices, account: Account) -> Iterat
 def _parquet_rows(parquet: Any) -> Iterator[Row]:
     with parsing("Parquet"):
         for batch in parquet.iter_batches(batch_size=1000, use_threads=False):
-            for values in zip(*(column.to_pylist() for column in batch.columns), strict=True):
-                yield [cell_text(value) for value in values]
+            yield from map(list, zip(*(map(cell_text, column.to_pylist()) for column in batch.columns), strict=True))

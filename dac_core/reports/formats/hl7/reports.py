@@ -184,7 +184,7 @@ def _read_results(orders: list[Order], personal: Sequence[str], account: Account
     is_withdrawn = all(order.status == WITHDRAWN for order in orders)
     parts, sizes, cancels = [], [], Counter[str]()
     for order in orders:
-        standing, deleted = [], []
+        standing, deleted = list[tuple[Segment, str]](), list[tuple[Segment, str]]()
         for segment, key, letter in _keyed(order):
             (deleted if letter in _DELETED else standing).append((segment, f"{key}|X" if letter == _NOT_HAD else key))
             if letter == _NOT_HAD:
