@@ -4,18 +4,8 @@ from dac_core.diagnosis.assertion import is_in_prose, is_plural
 from dac_core.diagnosis.families import histologies_agree, sites_agree
 from dac_core.diagnosis.layout import CONCLUDING, Layout, Span
 from dac_core.diagnosis.mentions import Mention
-from dac_core.diagnosis.vocabulary import WORD_CLASSES
+from dac_core.diagnosis.vocabulary import WORDS
 from dac_core.diagnosis.words import COLON
-
-_CONCLUDING_WORDS = WORD_CLASSES["concluding verb"] | {
-    "diagnosis",
-    "is",
-    "are",
-    "as",
-    "represent",
-    "support",
-    "indicate",
-}
 
 
 def apply_addenda(mentions: list[Mention], layout: Layout) -> bool:
@@ -24,7 +14,7 @@ def apply_addenda(mentions: list[Mention], layout: Layout) -> bool:
     if not addenda:
         return False
     spelled = layout.words.spelled
-    amending = [part for part in addenda if not WORD_CLASSES["amending"].isdisjoint(spelled[part.first : part.end])]
+    amending = [part for part in addenda if not WORDS["amending"].isdisjoint(spelled[part.first : part.end])]
     amends = bool(amending)
     cancers = [mention for mention in mentions if mention.is_cancer and mention.is_current]
     earlier = [mention for mention in cancers if mention.section != "addendum"]
@@ -38,9 +28,7 @@ def apply_addenda(mentions: list[Mention], layout: Layout) -> bool:
     elif not added:
         return False
     else:
-        overturned = _with_other_behavior(earlier, added, amends=amends) or _of_other_kind(
-            earlier, added, amends=amends
-        )
+        overturned = _with_other_behavior(earlier, added, amends) or _of_other_kind(earlier, added, amends)
     for mention in overturned:
         mention.status = "replaced"
     return bool(overturned)
@@ -49,14 +37,12 @@ def apply_addenda(mentions: list[Mention], layout: Layout) -> bool:
 def _diagnoses(mention: Mention, layout: Layout) -> bool:
     """Whether an addendum gives a term as a specimen's diagnosis, and doesn't just name it in passing."""
     spelled, gaps = layout.words.spelled, layout.words.gaps
-    first = layout.sentence_start(mention.first, 20)
-    before = spelled[first : mention.phrase_first]
-    is_stated = len(before) <= 2 or any(
-        gap & COLON for gap in gaps[mention.phrase_first - 2 : mention.phrase_first + 1]
-    )
-    if not WORD_CLASSES["amending"].isdisjoint(before):
+    start = mention.phrase_first
+    before = spelled[layout.sentence_start(mention.first, 20) : start]
+    is_stated = len(before) <= 2 or any(gap & COLON for gap in gaps[start - 2 : start + 1])
+    if not WORDS["amending"].isdisjoint(before):
         return True
-    is_concluded = mention.likely or not _CONCLUDING_WORDS.isdisjoint(before[-5:])
+    is_concluded = mention.likely or not WORDS["concluding"].isdisjoint(before[-5:])
     return (is_stated or is_concluded) and not is_in_prose(mention, layout) and not is_plural(mention, layout)
 
 
@@ -69,14 +55,14 @@ def _had_a_diagnosis(layout: Layout) -> bool:
     return layout.has_diagnosis or any(part.kind != "addendum" for part in before)
 
 
-def _with_other_behavior(earlier: list[Mention], added: list[Mention], *, amends: bool) -> list[Mention]:
+def _with_other_behavior(earlier: list[Mention], added: list[Mention], amends: bool) -> list[Mention]:
     invasive = [mention for mention in earlier if mention.behavior == "3"]
     if not invasive:
         return earlier if any(mention.behavior == "3" and "invasive" in mention.phrase for mention in added) else []
     return invasive if amends and all(mention.behavior == "2" for mention in added) else []
 
 
-def _of_other_kind(earlier: list[Mention], added: list[Mention], *, amends: bool) -> list[Mention]:
+def _of_other_kind(earlier: list[Mention], added: list[Mention], amends: bool) -> list[Mention]:
     """The earlier terms, if the addendum names none of their kinds. One that says it amends means its last term."""
     added = [mention for mention in added if mention.is_specific]
     if amends:
@@ -91,11 +77,9 @@ def _of_other_kind(earlier: list[Mention], added: list[Mention], *, amends: bool
     if not before or not after or any(histologies_agree(old, new, site) for old, site in before for new in after):
         return []
     sites = {mention.subsite for mention in added}
-    return [
-        mention
-        for mention in earlier
-        if amends or "" in sites or not mention.subsite or any(sites_agree(mention.subsite, site) for site in sites)
-    ]
+    if amends or "" in sites:
+        return earlier
+    return [each for each in earlier if not each.subsite or any(sites_agree(each.subsite, site) for site in sites)]
 
 
 def _is_called_benign(mentions: list[Mention], addenda: list[Span], layout: Layout, amending: list[Span]) -> bool:
@@ -108,7 +92,7 @@ def _is_called_benign(mentions: list[Mention], addenda: list[Span], layout: Layo
         return amends or (denies and names_benign)
     spelled = layout.words.spelled
     return any(
-        mark.kind == "benign" and not WORD_CLASSES["amending"].isdisjoint(spelled[max(mark.first - 6, 0) : mark.first])
+        mark.kind == "benign" and not WORDS["amending"].isdisjoint(spelled[max(mark.first - 6, 0) : mark.first])
         for section in addenda
         for mark in layout.marks_in(section.first, section.end)
     )

@@ -7,12 +7,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from dac_core.diagnosis.families import histologies_agree, sites_agree
-from dac_core.diagnosis.terms import codes_in, is_possible
+from dac_core.diagnosis.terms import CODES, is_possible
 from dac_core.reports.codes import NOT_REPORTABLE
 
 _TASKS = ["site", "subsite", "histology", "behavior"]
-# ICD-O has changed the behavior of these tumors, so the right one depends on the year of diagnosis.
-_BEHAVIOR_VARIES = frozenset(codes_in("8150-8158 8240-8242 8452 8580-8585 8620 8680-8700 8832-8833 8936 9421 9751"))
 
 
 def disagreements(summaries: pd.DataFrame, codes: pd.DataFrame) -> pd.DataFrame:
@@ -23,15 +21,13 @@ def disagreements(summaries: pd.DataFrame, codes: pd.DataFrame) -> pd.DataFrame:
     """
     given = codes.reindex(columns=_TASKS).astype("string").fillna("")
     rows = summaries.assign(**{task: given[task].array for task in _TASKS})
-    return pd.DataFrame(
-        {
-            "site": _each(_is_other_site, rows[["stated_sites", "site", "subsite"]]),
-            "histology": _each(_is_other_histology, rows[["stated_histologies", "stated_site", "histology"]]),
-            "behavior": _each(_is_other_behavior, rows[["stated_behavior", "stated_histology", "behavior"]]),
-            "impossible": _each(_is_impossible, rows[["site", "subsite", "histology"]]),
-        },
-        index=summaries.index,
-    )
+    found = {
+        "site": _each(_is_other_site, rows[["stated_sites", "site", "subsite"]]),
+        "histology": _each(_is_other_histology, rows[["stated_histologies", "stated_site", "histology"]]),
+        "behavior": _each(_is_other_behavior, rows[["stated_behavior", "stated_histology", "behavior"]]),
+        "impossible": _each(_is_impossible, rows[["site", "subsite", "histology"]]),
+    }
+    return pd.DataFrame(found, index=summaries.index)
 
 
 def is_site_at_fault(stated_sites: str, site: str, histology: str) -> bool:
@@ -41,12 +37,8 @@ def is_site_at_fault(stated_sites: str, site: str, histology: str) -> bool:
 
 def _each(check: Callable[..., bool], columns: pd.DataFrame) -> NDArray[np.bool_]:
     """The check's answer for each row, asked once for each distinct row."""
-    numbers = np.zeros(len(columns), dtype=np.int64)
-    for _, column in columns.items():
-        positions, distinct = pd.factorize(column)
-        numbers = numbers * len(distinct) + positions
-    _, firsts, inverse = np.unique(numbers, return_index=True, return_inverse=True)
-    return np.array([check(*row) for row in columns.iloc[firsts].to_numpy()], dtype=bool)[inverse]
+    numbers = columns.groupby(list(columns), sort=False, dropna=False).ngroup().to_numpy()
+    return np.array([check(*row) for row in columns.drop_duplicates().to_numpy()], dtype=bool)[numbers]
 
 
 def _is_other_site(stated: str, *given: str) -> bool:
@@ -59,7 +51,7 @@ def _is_other_histology(stated: str, site: str, given: str) -> bool:
 
 
 def _is_other_behavior(stated: str, histology: str, given: str) -> bool:
-    if histology in _BEHAVIOR_VARIES and given in ("0", "1", "3"):
+    if histology in CODES["behavior varies"] and given in ("0", "1", "3"):
         return False
     return bool(stated and given) and stated != {"6": "3", "9": "3"}.get(given, given)
 

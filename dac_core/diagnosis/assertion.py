@@ -7,158 +7,139 @@ A cue governs a term only through a chain of words that shows it does. "No atypi
 import re
 from typing import Literal
 
-from dac_core.diagnosis.clauses import Clauses
+from dac_core.diagnosis.layout import Layout
 from dac_core.diagnosis.lexicon import PLACES, SIDES, Mark
 from dac_core.diagnosis.mentions import Assertion, Mention
-from dac_core.diagnosis.vocabulary import WORD_CLASSES
-from dac_core.diagnosis.words import (
-    CLOSE,
-    COLON,
-    COMMA,
-    DASH,
-    LINE,
-    OPEN,
-    PARAGRAPH,
-    QUESTION,
-    SLASH,
-    STOP,
-    TICKED,
-    UNTICKED,
-)
+from dac_core.diagnosis.vocabulary import WORDS
+from dac_core.diagnosis.words import BOX, CLOSE, COLON, COMMA, DASH, LINE, OPEN, PARAGRAPH, QUERY, SLASH, STOP, UNTICKED
 
+_Link = Literal["sure", "doubtful", ""]
 _REACH = 30
+_PARTED = COMMA | DASH
 _BEFORE_NO = ("is", "are", "show")  # Not so in "Case no: 12".
-_COUNTED = frozenset({"foci", "focus", "fragment", "positive", "diagnostic", "suspicious"})
 _SUGGESTING = ("suggest", "suspicio", "consistent", "compatible", "concern", "worrisome", "apparent")
-_UNSETTLING = frozenset({"no", "not", "cannot", "never", "nothing", "none", "probably", "likely", "almost", "if"})
 _ADJECTIVE = re.compile(r".{3,}(al|ic|ous|ive|ary|ed|ent|ant|ar|ly|oid|ing|ble)")
-_SEEN_THROUGH = WORD_CLASSES["transparent"] | WORD_CLASSES["filler"]
+_SEEN_THROUGH = WORDS["transparent"] | WORDS["filler"]
 _NEGATIONS = ("negation", "list negation")
 _OPENING_A_LIST = frozenset({*_NEGATIONS, "denial", "answer"})
 _LEADING = frozenset({*_NEGATIONS, "likely", "possible", "history", "stop"})
-_QUESTIONS = frozenset({"invasion", "involved", "involvement", "necrosis", "present", "identified", "extension"})
 _YEAR = re.compile(r"(19|20)\d\d")
 
 
-def assertion(clauses: Clauses, first: int, end: int, *, is_specific: bool = False) -> Assertion:
+def assertion(layout: Layout, first: int, end: int, *, is_specific: bool = False) -> Assertion:
     """What the report says of the phrase from word ``first`` up to ``end``."""
-    start, stop = clauses.clause(first, _REACH)[0], clauses.clause(end - 1, _REACH)[1]
-    if _is_unticked(clauses, start, stop):
+    start, stop = layout.clause(first, _REACH)[0], layout.clause(end - 1, _REACH)[1]
+    if _is_unticked(layout, start, stop):
         # With no box ticked anywhere, the ticks may have been lost, or the box may be a blank or a bullet.
-        return Assertion("negated" if clauses.has_ticked_box else "hedged")
-    before = _from_before(clauses, start, first, end, stop, is_specific)
-    after = _from_after(clauses, end, stop)
+        return Assertion("negated" if layout.has_ticked_box else "hedged")
+    before = _from_before(layout, start, first, end, stop, is_specific)
+    after = _from_after(layout, end, stop)
     if after and not (before and before.status == "negated"):
         return after
     if before:
         return before
-    if cue := _doubt_in_clause(clauses, start, first, end, stop) or _heading_of_denied_list(clauses, start, stop):
+    if cue := _doubt_in_clause(layout, start, first, end, stop) or _heading_of_denied_list(layout, start, stop):
         return Assertion("history" if cue.kind == "relative" else "hedged", cue)
-    gaps = clauses.words.gaps
-    is_asked = gaps[end] & QUESTION or (gaps[first] & QUESTION and start == first)
+    gaps = layout.words.gaps
+    is_asked = gaps[end] & QUERY or (gaps[first] & QUERY and start == first)
     # The "no" of "... or malignancy" may have been lost, and an alternative is no diagnosis in any case.
-    is_alternative = first > start and clauses.words.spelled[_before_adjectives(clauses, start + 1, first) - 1] == "or"
+    is_alternative = first > start and layout.words.spelled[_before_adjectives(layout, start + 1, first) - 1] == "or"
     return Assertion("hedged" if is_asked or is_alternative else "affirmed")
 
 
-def is_in_prose(mention: Mention, clauses: Clauses) -> bool:
+def is_in_prose(mention: Mention, layout: Layout) -> bool:
     """A diagnosis is terse. Disclaimers and advice say what "may" be so, or what a "test" "can" do."""
-    spelled, gaps = clauses.words.spelled, clauses.words.gaps
-    first, end = clauses.sentence_start(mention.first, 20), clauses.clause(mention.first, 20)[1]
+    spelled, gaps = layout.words.spelled, layout.words.gaps
+    first, end = layout.sentence_start(mention.first, 20), layout.clause(mention.first, 20)[1]
     first = max((at - 1 for at in range(first + 1, mention.first + 1) if gaps[at] & COLON), default=first)
     ends = (at for at in range(mention.phrase_end, end) if spelled[at] in ("with", "see") or gaps[at] & (COMMA | OPEN))
     before, around = spelled[first : mention.first], spelled[first : next(ends, end)]
-    if not WORD_CLASSES["modal"].isdisjoint(around):
+    if not WORDS["modal"].isdisjoint(around):
         return True
     is_definite = spelled[mention.phrase_first] in ("the", "this")
     follows_in = spelled[mention.phrase_first - 1] == "in"
-    if mention.likely or is_definite or not (follows_in or WORD_CLASSES["concluding verb"].isdisjoint(before[-4:])):
+    if mention.likely or is_definite or not (follows_in or WORDS["concluding verb"].isdisjoint(before[-4:])):
         return False
     is_where_found = follows_in and not {"is", "are"}.isdisjoint(before)
     is_defined = spelled[mention.phrase_end : mention.phrase_end + 2] in (["is", "a"], ["is", "an"])
-    return is_where_found or is_defined or not WORD_CLASSES["prose"].isdisjoint(around)
+    return is_where_found or is_defined or not WORDS["prose"].isdisjoint(around)
 
 
-def is_general_remark(mention: Mention, clauses: Clauses) -> bool:
+def is_general_remark(mention: Mention, layout: Layout) -> bool:
     """Whether a sentence speaks of a kind of tumor, and not of the patient's: "as is typical in gliomas"."""
-    spelled, start = clauses.words.spelled, clauses.sentence_start(mention.first, _REACH)
-    first = _before_adjectives(clauses, start, mention.phrase_first)
+    spelled, start = layout.words.spelled, layout.sentence_start(mention.first, _REACH)
+    first = _before_adjectives(layout, start, mention.phrase_first)
     if first <= start or spelled[first - 1] not in ("in", "of", "for", "including"):
         return False
-    return (is_plural(mention, clauses) and spelled[first - 2] not in _COUNTED) or is_in_prose(mention, clauses)
+    return (is_plural(mention, layout) and spelled[first - 2] not in WORDS["counted"]) or is_in_prose(mention, layout)
 
 
-def is_plural(mention: Mention, clauses: Clauses) -> bool:
-    return clauses.words.written(mention.first, mention.end).lower().endswith(("omas", "emias", "cancers"))
+def is_plural(mention: Mention, layout: Layout) -> bool:
+    return layout.words.written(mention.first, mention.end).lower().endswith(("omas", "emias", "cancers"))
 
 
-def _from_before(clauses: Clauses, start: int, first: int, end: int, stop: int, is_specific: bool) -> Assertion | None:
+def _from_before(layout: Layout, start: int, first: int, end: int, stop: int, is_specific: bool) -> Assertion | None:
     """The nearest cue speaks, unless a negation before it takes it back: "no features suggestive of"."""
     found: Assertion | None = None
-    gaps = clauses.words.gaps
-    for cue in reversed(clauses.marks_in(start, first)):
+    gaps = layout.words.gaps
+    for cue in reversed(layout.marks_in(start, first)):
         if cue.kind not in _LEADING or cue.end > first:
             continue
         if cue.kind == "stop" or any(gap & COLON for gap in gaps[cue.end + 1 : first + 1]):
             break
-        if cue.kind in _NEGATIONS and _answers_a_question(clauses, cue):
+        if cue.kind in _NEGATIONS and _answers_a_question(layout, cue):
             break
-        link = (
-            _link(clauses, cue, first, end, stop, is_specific) if found is None else _link_to_cue(clauses, cue, first)
-        )
+        link = _link(layout, cue, first, end, stop, is_specific) if found is None else _link_to_cue(layout, cue, first)
         if cue.kind in _NEGATIONS:
             if link:
-                return Assertion("negated" if link == "sure" and _denies(clauses, start, cue, found) else "hedged", cue)
-            if not found and not is_specific and _may_reach(clauses, cue, first, end):
+                return Assertion("negated" if link == "sure" and _denies(layout, start, cue, found) else "hedged", cue)
+            # A bare "carcinoma" soon after a negation is too weak to report, even with no chain between them.
+            if not (found or is_specific or "invasive" in layout.words.spelled[first:end]) and first - cue.end <= 6:
                 return Assertion("hedged", cue)
             break
-        if cue.kind == "history" and not found and _is_recalled(clauses, cue, first, end):
+        if cue.kind == "history" and not found and _is_recalled(layout, cue, first, end):
             found = Assertion("history", cue)
-        elif cue.kind == "possible" and (
-            link == "sure" or "differential" in clauses.words.spelled[cue.first : cue.end]
-        ):
+        elif cue.kind == "possible" and (link == "sure" or "differential" in layout.words.spelled[cue.first : cue.end]):
             found = Assertion("hedged", cue)
         elif cue.kind == "likely" and link == "sure" and (not found or found.status == "history"):
             found = Assertion("hedged", cue, likely=True)
         if found and found.cue is cue:
             first = cue.first
-    if found and found.status == "history" and clauses.words.spelled[max(first - 3, 0) : first].count("by"):
+    if found and found.status == "history" and layout.words.spelled[max(first - 3, 0) : first].count("by"):
         return None  # "involved by the patient's known lymphoma"
     return found
 
 
-def _denies(clauses: Clauses, start: int, cue: Mark, inner: Assertion | None) -> bool:
+def _denies(layout: Layout, start: int, cue: Mark, inner: Assertion | None) -> bool:
     """So in "no features suggestive of", but not in "not possible to exclude" or "not entirely free of"."""
-    spelled, gaps = clauses.words.spelled, clauses.words.gaps
+    spelled, gaps = layout.words.spelled, layout.words.gaps
     if inner and inner.cue and inner.status != "history" and not spelled[inner.cue.first].startswith(_SUGGESTING):
         return False
     for before in range(cue.first - 1, max(start, cue.first - 5) - 1, -1):
         if gaps[before + 1] & (COMMA | COLON | DASH | OPEN) or spelled[before] in ("and", "or", "with", "neither"):
             break
-        if spelled[before] in _UNSETTLING:
+        if spelled[before] in WORDS["unsettling"]:
             return False
     return True
 
 
-def _doubt_in_clause(clauses: Clauses, start: int, first: int, end: int, stop: int) -> Mark | None:
+def _doubt_in_clause(layout: Layout, start: int, first: int, end: int, stop: int) -> Mark | None:
     """The words that make a term a general remark, a relative's cancer, or one that isn't quite excluded."""
-    gaps = clauses.words.gaps
-    for cue in reversed(clauses.marks_in(start, first)):
+    spelled, gaps = layout.words.spelled, layout.words.gaps
+    for cue in reversed(layout.marks_in(start, first)):
         if cue.kind in ("general", "relative") and not any(gap & COLON for gap in gaps[cue.end + 1 : first + 1]):
             return cue
-    for cue in clauses.marks_in(end, min(stop, end + 7)):
-        is_excluding = (
-            clauses.words.spelled[cue.end - 1] in ("excluded", "out") and "be" in clauses.words.spelled[end : cue.end]
-        )
+    for cue in layout.marks_in(end, min(stop, end + 7)):
+        is_excluding = spelled[cue.end - 1] in ("excluded", "out") and "be" in spelled[end : cue.end]
         if cue.kind == "relative" or (cue.kind == "denial" and is_excluding):
             return cue
     return None
 
 
-def _heading_of_denied_list(clauses: Clauses, start: int, stop: int) -> Mark | None:
+def _heading_of_denied_list(layout: Layout, start: int, stop: int) -> Mark | None:
     """The "Negative for:" above a list of short items. Where such a list ends is never sure."""
-    spelled, gaps = clauses.words.spelled, clauses.words.gaps
-    for cue in reversed(clauses.marks_in(max(start - _REACH, 0), stop)):
+    spelled, gaps = layout.words.spelled, layout.words.gaps
+    for cue in reversed(layout.marks_in(max(start - _REACH, 0), stop)):
         if cue.kind not in _OPENING_A_LIST or (cue.kind == "negation" and spelled[cue.first - 1] not in _BEFORE_NO):
             continue
         first = cue.end + 2 * (spelled[cue.end : cue.end + 2] == ["the", "following"])
@@ -175,63 +156,56 @@ def _heading_of_denied_list(clauses: Clauses, start: int, stop: int) -> Mark | N
     return None
 
 
-def _may_reach(clauses: Clauses, cue: Mark, first: int, end: int) -> bool:
-    """A bare "carcinoma" soon after a negation is too weak a statement to report, even with no chain between them."""
-    return first - cue.end <= 6 and "invasive" not in clauses.words.spelled[first:end]
-
-
-def _is_recalled(clauses: Clauses, cue: Mark, first: int, end: int) -> bool:
+def _is_recalled(layout: Layout, cue: Mark, first: int, end: int) -> bool:
     """So in "prior excision of melanoma", but not in "prior biopsy site and residual melanoma"."""
-    spelled, gaps = clauses.words.spelled, clauses.words.gaps
-    between = spelled[cue.end : _before_adjectives(clauses, cue.end, first)]
+    spelled, gaps = layout.words.spelled, layout.words.gaps
+    between = spelled[cue.end : _before_adjectives(layout, cue.end, first)]
     if not {"residual", "recurrent", "persistent"}.isdisjoint(spelled[cue.end : end]):
         return spelled[cue.end - 1] == "of" and not between
     if not between:
-        return not gaps[cue.end] & (COMMA | DASH)
+        return not gaps[cue.end] & _PARTED
     if between[-1] in ("and", "or"):
         return any(word.endswith(("oma", "cancer", "emia")) for word in between)
-    is_unbroken = len(between) <= 5 and not any(gap & (COMMA | DASH) for gap in gaps[cue.end : first + 1])
+    is_unbroken = len(between) <= 5 and not any(gap & _PARTED for gap in gaps[cue.end : first + 1])
     return is_unbroken and (between[-1] in ("of", "for", "as") or "showed" in spelled[cue.end : first])
 
 
-def _answers_a_question(clauses: Clauses, cue: Mark) -> bool:
+def _answers_a_question(layout: Layout, cue: Mark) -> bool:
     """Whether a "no" closes the item before it, as in "Necrosis: no", and opens nothing."""
-    words = clauses.words
+    words = layout.words
     if cue.kind != "negation" or not cue.first or not words.gaps[cue.first] & COLON:
         return False
     asked = words.spelled[cue.first - 1]
-    return asked in _QUESTIONS or (asked in clauses.lexicon.nouns and asked.endswith("oma")) or asked == "insitu"
+    return asked in WORDS["asked"] or (asked in layout.lexicon.nouns and asked.endswith("oma")) or asked == "insitu"
 
 
-def _before_adjectives(clauses: Clauses, floor: int, at: int) -> int:
+def _before_adjectives(layout: Layout, floor: int, at: int) -> int:
     """Where a noun phrase begins, with its unlisted adjectives and its organ."""
-    spelled, gaps = clauses.words.spelled, clauses.words.gaps
+    spelled, gaps = layout.words.spelled, layout.words.gaps
     while at > floor and not gaps[at] & (COMMA | SLASH | DASH | OPEN):
         word = spelled[at - 1]
-        if word not in _SEEN_THROUGH and (word in WORD_CLASSES["finished"] or not _ADJECTIVE.fullmatch(word)):
-            mark = clauses.mark_over(at - 1)
+        if word not in _SEEN_THROUGH and (word in WORDS["finished"] or not _ADJECTIVE.fullmatch(word)):
+            mark = layout.mark_over(at - 1)
             if not mark or not (mark.kind in PLACES or mark.kind in SIDES):
                 break
         at -= 1
     return at
 
 
-def _link_to_cue(clauses: Clauses, cue: Mark, first: int) -> Literal["sure", ""]:
+def _link_to_cue(layout: Layout, cue: Mark, first: int) -> _Link:
     """Whether a cue reaches the later cue that begins at ``first``."""
     between = range(cue.end, first + 1)
-    is_parted = any(clauses.words.gaps[at] & (COMMA | DASH | OPEN) for at in between)
-    is_finished = not WORD_CLASSES["finished"].isdisjoint(clauses.words.spelled[cue.end : first])
-    is_listed = not {"or", "nor"}.isdisjoint(clauses.words.spelled[cue.end : first])
+    is_parted = any(layout.words.gaps[at] & (COMMA | DASH | OPEN) for at in between)
+    is_finished = not WORDS["finished"].isdisjoint(layout.words.spelled[cue.end : first])
+    is_listed = not {"or", "nor"}.isdisjoint(layout.words.spelled[cue.end : first])
     return "sure" if is_listed or (len(between) <= 5 and not is_parted and not is_finished) else ""
 
 
-def _link(
-    clauses: Clauses, cue: Mark, first: int, end: int, stop: int, is_specific: bool
-) -> Literal["sure", "doubtful", ""]:
+def _link(layout: Layout, cue: Mark, first: int, end: int, stop: int, is_specific: bool) -> _Link:
     """How firmly the words between a cue and a phrase tie them together."""
-    spelled, gaps = clauses.words.spelled, clauses.words.gaps
-    at = _before_adjectives(clauses, cue.end, first)
-    if at == cue.end and gaps[at] & (COMMA | DASH) and cue.kind == "negation":
+    spelled, gaps = layout.words.spelled, layout.words.gaps
+    at = _before_adjectives(layout, cue.end, first)
+    if at == cue.end and gaps[at] & _PARTED and cue.kind == "negation":
         return ""
     # "Free of the carcinoma" speaks of one that is there.
     is_definite = cue.kind in _NEGATIONS and not {"the", "this"}.isdisjoint(spelled[at : first + 1])
@@ -242,9 +216,9 @@ def _link(
         return "sure"
     if gaps[at] & SLASH:
         # Some exports write a slash for a line break.
-        is_spaced = clauses.words.text[clauses.words.starts[at] - 1] != "/"
-        return "doubtful" if is_specific and is_spaced and not clauses.is_lower_case(at) else "sure"
-    if not WORD_CLASSES["finished"].isdisjoint(between[:-2]) and word != "and":
+        is_spaced = layout.words.text[layout.words.starts[at] - 1] != "/"
+        return "doubtful" if is_specific and is_spaced and not layout.is_lower_case(at) else "sure"
+    if not WORDS["finished"].isdisjoint(between[:-2]) and word != "and":
         return ""
     names_cancer = is_specific or any(word.endswith("oma") for word in spelled[first:end])
     rest = spelled[end:stop]
@@ -256,36 +230,34 @@ def _link(
         ends_list = not rest or gaps[end] & (COMMA | OPEN) or rest[0] in ("or", "and")
         is_list = cue.kind != "negation" and spelled[cue.first] != "without" and ends_list
         return "sure" if is_list or not names_cancer else "doubtful"
-    if word in WORD_CLASSES["linking"]:
-        has_paused = "than" in between or (
-            any(gap & (COMMA | DASH) for gap in gaps[cue.end : at]) and "or" not in between
-        )
+    if word in WORDS["linking"]:
+        has_paused = "than" in between or ("or" not in between and any(gap & _PARTED for gap in gaps[cue.end : at]))
         # "No sign of" denies a cancer, and "no regression of" only something about it.
-        is_about = word in ("of", "for", "by") and len(between) > 1 and between[-2] not in WORD_CLASSES["evidence"]
+        is_about = word in ("of", "for", "by") and len(between) > 1 and between[-2] not in WORDS["evidence"]
         is_definite = spelled[at] in ("the", "this") or spelled[first] == "the"
         return "doubtful" if is_definite or has_paused or (is_about and cue.kind in _NEGATIONS) else "sure"
     return ""
 
 
-def _from_after(clauses: Clauses, end: int, stop: int) -> Assertion | None:
-    spelled, gaps = clauses.words.spelled, clauses.words.gaps
-    if answer := _answer(clauses, end):
+def _from_after(layout: Layout, end: int, stop: int) -> Assertion | None:
+    spelled, gaps = layout.words.spelled, layout.words.gaps
+    if answer := _answer(layout, end):
         return Assertion("negated", answer)
     if dated := _dated(spelled, end, stop):
         return Assertion("history", dated)
-    for cue in clauses.marks_in(end, stop):
+    for cue in layout.marks_in(end, stop):
         if cue.kind == "stop":
             break
         if cue.kind not in ("denial", "possible after", "history after", "likely", "possible"):
             continue
-        between = [word for word in spelled[end : cue.first] if word not in WORD_CLASSES["copula"]]
+        between = [word for word in spelled[end : cue.first] if word not in WORDS["copula"]]
         is_last = cue.end == stop or gaps[cue.end] & (COMMA | CLOSE)
         if gaps[cue.first] & COMMA and not is_last:
             break
-        if between and not _is_joint_subject(clauses, end, cue):
+        if between and not _is_joint_subject(layout, end, cue):
             break
         if cue.kind == "denial":
-            return _denied_after(clauses, end, cue, stop)
+            return _denied_after(layout, end, cue, stop)
         if cue.kind == "history after":
             return Assertion("history", cue) if is_last or gaps[cue.end] & COLON else None
         if cue.kind == "possible after" or is_last or spelled[cue.first] in ("versus", "vs"):
@@ -294,9 +266,9 @@ def _from_after(clauses: Clauses, end: int, stop: int) -> Assertion | None:
     return None
 
 
-def _denied_after(clauses: Clauses, end: int, cue: Mark, stop: int) -> Assertion | None:
-    spelled = clauses.words.spelled
-    tail = [] if clauses.words.gaps[cue.end] & (COMMA | OPEN | CLOSE | DASH) else spelled[cue.end : stop]
+def _denied_after(layout: Layout, end: int, cue: Mark, stop: int) -> Assertion | None:
+    spelled = layout.words.spelled
+    tail = [] if layout.words.gaps[cue.end] & (COMMA | OPEN | CLOSE | DASH) else spelled[cue.end : stop]
     if "margin" in spelled[cue.end : stop]:
         return None
     # "Carcinoma - absent invasion" denies the invasion, and "can be excluded by resection" denies nothing yet.
@@ -305,56 +277,54 @@ def _denied_after(clauses: Clauses, end: int, cue: Mark, stop: int) -> Assertion
     return Assertion("negated" if is_sure else "hedged", cue)
 
 
-def _is_unticked(clauses: Clauses, start: int, stop: int) -> bool:
-    words = clauses.words
+def _is_unticked(layout: Layout, start: int, stop: int) -> bool:
+    words = layout.words
     if words.gaps[start] & UNTICKED and words.spelled[start] != "x":
         box = words.text[words.ends[start - 1] if start else 0 : words.starts[start]]
-        if box.rpartition("\n")[2].strip(" \t-*•") and not words.gaps[start] & TICKED:
+        if box.rpartition("\n")[2].strip(" \t-*•") and words.gaps[start] & BOX == UNTICKED:
             return True
     if words.gaps[stop] & UNTICKED and words.gaps[stop] & LINE:
-        box = words.text[words.ends[stop - 1] : words.starts[stop] if stop < clauses.size else None]
+        box = words.text[words.ends[stop - 1] : words.starts[stop] if stop < layout.size else None]
         return bool(re.match(r"[ \t:]*(\[[ _]*\]|[☐□])[ \t]*(\n|$)", box[:40]))
     return False
 
 
 def _dated(spelled: list[str], end: int, stop: int) -> Mark | None:
     """The "in 2016" of "melanoma, excised in 2016"."""
-    for at in range(end, min(end + 3, stop - 1)):
-        if spelled[at] == "in" and _YEAR.fullmatch(spelled[at + 1]):
-            return Mark(at, at + 2)
-    return None
+    near = range(end, min(end + 3, stop - 1))
+    return next((Mark(at, at + 2) for at in near if spelled[at] == "in" and _YEAR.fullmatch(spelled[at + 1])), None)
 
 
-def _is_joint_subject(clauses: Clauses, end: int, cue: Mark) -> bool:
+def _is_joint_subject(layout: Layout, end: int, cue: Mark) -> bool:
     """Whether the term begins a list that the cue ends: "carcinoma, atypia and necrosis are not seen"."""
-    between = clauses.words.spelled[end : cue.first]
-    if len(between) > 10 or any(gap & (COLON | DASH) for gap in clauses.words.gaps[end : cue.first]):
+    between = layout.words.spelled[end : cue.first]
+    if len(between) > 10 or any(gap & (COLON | DASH) for gap in layout.words.gaps[end : cue.first]):
         return False
     if between[0] in ("or", "nor"):
         return True
     return between[0] == "and" and between[-1] in ("are", "were")
 
 
-def _answer(clauses: Clauses, end: int) -> Mark | None:
+def _answer(layout: Layout, end: int) -> Mark | None:
     """The "No" of a synoptic item, as in "Carcinoma: No" or "Carcinoma [ ] yes [x] no"."""
-    spelled, gaps = clauses.words.spelled, clauses.words.gaps
+    spelled, gaps = layout.words.spelled, layout.words.gaps
     at = end + (spelled[end : end + 1] in (["present"], ["identified"], ["seen"]))
-    if at >= clauses.size:
+    if at >= layout.size:
         return None
-    if spelled[at] == "free" and clauses.words.written(at - 1, at + 1).lower().endswith("-free"):
+    if spelled[at] == "free" and layout.words.written(at - 1, at + 1).lower().endswith("-free"):
         return Mark(at, at + 1, "answer")
-    is_asked = gaps[at] & (COLON | QUESTION | UNTICKED | TICKED) or spelled[at] == "x"
+    is_asked = gaps[at] & (COLON | QUERY | BOX) or spelled[at] == "x"
     if not is_asked and not (gaps[at] & (DASH | OPEN) and not gaps[at] & (LINE | STOP)):
         return None
     if gaps[at] & UNTICKED and spelled[at] in ("yes", "present"):
         at += 1
     at += spelled[at : at + 1] == ["x"]
-    mark = clauses.mark_over(at) if at < clauses.size and not gaps[at] & UNTICKED else None
+    mark = layout.mark_over(at) if at < layout.size and not gaps[at] & UNTICKED else None
     if not mark or not (mark.kind in ("denial", "answer") or spelled[mark.first : mark.end] == ["no"]):
         return None
     if spelled[mark.end : mark.end + 1] == ["of"]:
         return None  # "no. of foci"
-    is_whole = mark.end in clauses.breaks or gaps[mark.end] & (LINE | STOP | COMMA | OPEN | CLOSE)
+    is_whole = mark.end in layout.breaks or gaps[mark.end] & (LINE | STOP | COMMA | OPEN | CLOSE)
     pauses = (gap for gap in gaps[mark.end + 1 : mark.end + 6] if gap & (COLON | STOP | LINE))
     next_item_follows = next(pauses, 0) & COLON
-    return mark if is_whole or (next_item_follows and not clauses.is_lower_case(mark.end)) else None
+    return mark if is_whole or (next_item_follows and not layout.is_lower_case(mark.end)) else None

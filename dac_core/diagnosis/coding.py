@@ -8,13 +8,10 @@ from dac_core.diagnosis.layout import Layout
 from dac_core.diagnosis.lexicon import Pattern
 from dac_core.diagnosis.mentions import Mention
 from dac_core.diagnosis.places import HEADING, NEARBY, ORIGIN, Places, best_subsite, is_usual, site_scores
-from dac_core.diagnosis.terms import TumorTerm, codes_in
+from dac_core.diagnosis.terms import CODES, TumorTerm
+from dac_core.diagnosis.vocabulary import WORDS
 from dac_core.diagnosis.words import COLON
 
-_SPREAD_WORDS = frozenset({"metastatic", "metastasis", "micrometastasis", "macrometastasis", "carcinomatosis"})
-# A carcinoma or a melanoma found here has come from elsewhere, unless it is of a kind that arises here.
-_REACHED_BY_SPREAD = ("C22", "C38", "C40", "C41.2", "C41.3", "C41.4", "C41.9", "C42", "C48", "C49", "C70", "C71", "C77")
-_MOUTH_AND_THROAT = codes_in("C01-C06 C09-C14 C32")
 _HEADING_REACH = 15
 _FEWEST_OPTIONS = 4
 _LATE_NUMBERS = frozenset(map(str, range(7, 40)))
@@ -50,7 +47,7 @@ def _place_and_code(mention: Mention, layout: Layout, places: Places) -> None:
     mention.name, mention.histology, mention.behavior = term.text, term.histology, _behavior(term, mention.phrase)
     if not mention.spread and mention.behavior == "3" and _has_spread(mention, origin, found, layout):
         mention.spread = "implied"
-    if any(subsite.startswith(_MOUTH_AND_THROAT) for subsite in found) and term.histology[:3] == "807":
+    if any(subsite.startswith(CODES["mouth and throat"]) for subsite in found) and term.histology[:3] == "807":
         # A resection of the mouth often takes some skin with it.
         found = {subsite: weight for subsite, weight in found.items() if subsite[:3] != "C44"}
     if mention.spread:
@@ -70,10 +67,8 @@ def _term_at(patterns: list[Pattern], near: dict[str, float], places: Places) ->
         return anywhere.term
     weights = _outside_nodes(near) or _outside_nodes(places.in_report("8010"))
     likely = [subsite for subsite, weight in weights.items() if weight >= 0.6 * max(weights.values())]
-    here = next(
-        (pattern for pattern in patterns if any(subsite.startswith(pattern.term.where or "") for subsite in likely)),
-        anywhere,
-    )
+    holding = (each for each in patterns if any(subsite.startswith(each.term.where or "") for subsite in likely))
+    here = next(holding, anywhere)
     # A term that only one organ has, such as "clear cell renal cell carcinoma", holds wherever it is found.
     if here and patterns[0].strength <= max(1, here.strength):
         return here.term
@@ -102,31 +97,27 @@ def _is_called_metastatic(mention: Mention, previous: Mention | None, layout: La
     if previous and previous.spread == "stated" and mention.likely and previous.first >= start:
         return True
     first = max(start, min(mention.phrase_first, mention.first - 3), previous.phrase_end if previous else 0)
-    if not _SPREAD_WORDS.isdisjoint(spelled[first : min(stop, mention.phrase_end + 1)]):
+    if not WORDS["spread"].isdisjoint(spelled[first : min(stop, mention.phrase_end + 1)]):
         return True
     if previous and previous.first >= start and previous.name == "metastasis" and previous.is_current:
         return spelled[previous.end] in ("of", "from")
     hedges = (mark for mark in layout.marks_in(mention.phrase_end, stop) if mark.kind == "likely")
-    return any(not _SPREAD_WORDS.isdisjoint(spelled[hedge.end : hedge.end + 2]) for hedge in hedges)
+    return any(not WORDS["spread"].isdisjoint(spelled[hedge.end : hedge.end + 2]) for hedge in hedges)
 
 
 def _has_spread(mention: Mention, origin: dict[str, float], found: dict[str, float], layout: Layout) -> bool:
     """Whether the specimen is not where the tumor arose, though the report never says "metastatic"."""
     specimen = [subsite for subsite, weight in found.items() if weight > NEARBY]
-    if (
-        mention.specimen is None
-        or not specimen
-        or lineage(mention.histology) not in ("carcinoma", "neuroendocrine", "melanoma")
-    ):
+    may_spread = lineage(mention.histology) in ("carcinoma", "neuroendocrine", "melanoma")
+    if mention.specimen is None or mention.section == "synoptic" or not specimen or not may_spread:
         return False
     if any(sites_agree(source, subsite) for source in origin for subsite in specimen):
-        return False
-    if mention.section == "synoptic":
         return False
     if "invasive" in mention.phrase or mention.first - layout.specimens[mention.specimen].body > _HEADING_REACH:
         return False
     return ORIGIN in origin.values() or all(
-        subsite.startswith(_REACHED_BY_SPREAD) and not (mention.is_specific and is_usual(subsite, mention.histology))
+        subsite.startswith(CODES["reached by spread"])
+        and not (mention.is_specific and is_usual(subsite, mention.histology))
         for subsite in specimen
     )
 

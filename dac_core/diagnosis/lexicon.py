@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from dac_core.diagnosis.spelling import Speller, plain
 from dac_core.diagnosis.terms import TumorTerm, organ_terms, regions, table, tumor_terms
-from dac_core.diagnosis.vocabulary import WORD_CLASSES, is_listed, words_in
+from dac_core.diagnosis.vocabulary import WORDS, listed_words, words_in
 from dac_core.diagnosis.words import COLON, COMMA, SEMICOLON, Words, places_of, split_words
 
 PLACES = frozenset({"name", "adjective", "operation", "region"})
@@ -22,13 +22,7 @@ _NOUN = re.compile(
     r"|polyp|cyst|ipmn"
 )
 # A term is also found under these other nouns, unless that makes it another term.
-_OTHER_NOUNS = {
-    "carcinoma": ("adenocarcinoma", "cancer", "ca"),
-    "adenocarcinoma": ("carcinoma", "adenoca"),
-    "tumor": ("neoplasm",),
-    "neoplasm": ("tumor", "neoplasia"),
-    "neoplasia": ("neoplasm",),
-}
+_OTHER_NOUNS = {row["noun"]: row["others"].split() for row in table("other_nouns")}
 # Besides tumor terms, slips are mended only in the words of these kinds of phrase.
 _MENDED_KINDS = ("name", "list negation", "denial", "diagnosis", "addendum", "history")
 
@@ -84,7 +78,7 @@ class Pattern(NamedTuple):
 
     @property
     def rank(self) -> tuple[int, ...]:
-        lesser = len(self.beside - WORD_CLASSES["behavior"])
+        lesser = len(self.beside - WORDS["behavior"])
         is_specific = self.term.histology > "8011"
         return is_specific, self.strength, len(self.after), lesser, self.is_own, len(self.beside), bool(self.term.where)
 
@@ -108,11 +102,12 @@ class Lexicon:
     def __init__(self, own_terms: Sequence[TumorTerm] = ()) -> None:
         replaced = {term.text.lower() for term in own_terms if not term.where}
         terms = [*own_terms, *(term for term in tumor_terms() if term.text.lower() not in replaced)]
-        phrases, headings = list(_phrases()), list(_listed("headings", "section", "phrases"))
+        phrases, headings = list(listed_phrases()), list(_listed("headings", "section", "phrases"))
         tumor_words = _vocabulary(term.text for term in terms)
         self.spellings = _vocabulary(text for text, _, _ in [*phrases, *headings]) | tumor_words
         guiding = _vocabulary(text for text, kind, _ in [*phrases, *headings] if kind in _MENDED_KINDS)
-        self.speller = Speller(set(self.spellings).union(*WORD_CLASSES.values()), [*tumor_words, *guiding], is_listed)
+        known = set(self.spellings).union(*WORDS.values())
+        self.speller = Speller(known, [*tumor_words, *guiding], listed_words())
         self.phrases = Phrases((self.spell(text), kind, value) for text, kind, value in phrases)
         self.headings = Phrases((self.spell(text), kind, value) for text, kind, value in headings)
         self.nouns = self._nouns(terms)
@@ -125,9 +120,9 @@ class Lexicon:
         patterns = defaultdict(list)
         for term in terms:
             noun, beside, after = _parts(self.spell(term.text))
-            strength = len(beside - WORD_CLASSES["behavior"] - WORD_CLASSES["lesser"])
+            strength = len(beside - WORDS["behavior"] - WORDS["lesser"])
             patterns[noun].append(Pattern(term, beside, after, strength, True))
-            for other in _OTHER_NOUNS.get(noun, ()) if beside - WORD_CLASSES["behavior"] else ():
+            for other in _OTHER_NOUNS.get(noun, ()) if beside - WORDS["behavior"] else ():
                 if term.histology > ("8139" if other == "adenocarcinoma" else "8011"):
                     patterns[other].append(Pattern(term, beside, after, strength, False))
         return {noun: Noun(its_patterns) for noun, its_patterns in patterns.items()}
@@ -138,7 +133,7 @@ def lexicon(own_terms: tuple[TumorTerm, ...] = ()) -> Lexicon:
     return Lexicon(own_terms)
 
 
-def _phrases() -> Iterator[tuple[str, str, Any]]:
+def listed_phrases() -> Iterator[tuple[str, str, Any]]:
     """Where two tables list a phrase, the first has it."""
     yield from _listed("cues", "kind", "phrases")
     parts = defaultdict(list)
@@ -165,9 +160,9 @@ def _parts(words: list[str]) -> tuple[str, frozenset[str], frozenset[str]]:
     """A term's noun, the words beside it, and the words from a "with" or "in" on."""
     nouns = [at for at, word in enumerate(words) if _NOUN.fullmatch(word)]
     later = range(nouns[0] + 1, len(words)) if nouns else ()
-    cut = next((at for at in later if words[at] in WORD_CLASSES["connector"]), len(words))
+    cut = next((at for at in later if words[at] in WORDS["connector"]), len(words))
     own_end = next((at for at in later if words[at] == "of"), cut)
     named = [at for at, word in enumerate(words[:cut]) if not re.fullmatch(r"\d+|grade\d|insitu", word)] or [0]
     noun = max((at for at in nouns if at < min(cut, own_end)), default=named[-1])
-    beside = frozenset(words[:noun] + words[noun + 1 : cut]) - WORD_CLASSES["unneeded"]
-    return words[noun], beside, frozenset(words[cut:]) - WORD_CLASSES["unneeded"]
+    beside = frozenset(words[:noun] + words[noun + 1 : cut]) - WORDS["unneeded"]
+    return words[noun], beside, frozenset(words[cut:]) - WORDS["unneeded"]

@@ -6,17 +6,14 @@ from typing import Literal, NamedTuple
 from dac_core.diagnosis.layout import Layout, Span
 from dac_core.diagnosis.lexicon import Mark, Noun, Pattern, patterns_within
 from dac_core.diagnosis.results import Status
-from dac_core.diagnosis.vocabulary import WORD_CLASSES
-from dac_core.diagnosis.words import CLOSE, COLON, COMMA, DASH, LINE, OPEN, QUESTION, SEMICOLON, STOP, places_of
+from dac_core.diagnosis.vocabulary import WORDS
+from dac_core.diagnosis.words import COLON, COMMA, DASH, LINE, PAUSE, QUERY, SEMICOLON, STOP, places_of
 
 _REACH = 12
-_PAUSE = COMMA | OPEN | CLOSE | DASH | COLON | SEMICOLON
-_ENDS = _PAUSE | STOP | LINE
-_FILLERS = WORD_CLASSES["filler"]
+_ENDS = PAUSE | STOP | LINE
+_FILLERS = WORDS["filler"]
 _VAGUE_NOUNS = frozenset({"tumor", "neoplasm", "neoplasia"})
 _CUES = frozenset({"list negation", "likely", "possible", "stop", "denial", "history"})
-_ENDS_A_DESCRIPTION = frozenset({"type", "subtype", "variant", "pattern", "predominant", "insitu", "nst"})
-_BEGINS_ANOTHER_PHRASE = frozenset({"with", "without", "in", "is", "are", "was", "at", "or", "see", "present"})
 _GRADES = {"2": "grade2", "ii": "grade2", "3": "grade3", "iii": "grade3"}
 _ALSO_MEANS = {"bcell": "b", "tcell": "t", "b": "bcell", "t": "tcell", "infiltrative": "invasive"}
 
@@ -116,7 +113,7 @@ def _is_noun(layout: Layout, at: int) -> bool:
         return words.written(at, at + 1) == "ALL" and not words.gaps[at] & _ENDS
     if len(word) <= 4 and word in layout.lexicon.abbreviations and layout.has_cases:
         return words.written(at, at + 1)[-3:-1].isupper() or word in ("scc", "bcc", "dcis", "lcis", "sqcc")
-    if at + 1 < layout.size and words.spelled[at + 1] in WORD_CLASSES["not a tumor"] and not words.gaps[at + 1] & _ENDS:
+    if at + 1 < layout.size and words.spelled[at + 1] in WORDS["not a tumor"] and not words.gaps[at + 1] & _ENDS:
         return False
     following = layout.lexicon.nouns.get(words.spelled[at + 1]) if at + 1 < layout.size else None
     return not (following and word in following.modifiers and not words.gaps[at + 1] & _ENDS)
@@ -139,7 +136,7 @@ def _match(layout: Layout, at: int, noun: Noun, floor: int) -> Mention | None:
     if not patterns:
         return None
     best = patterns[0]
-    telling = best.beside | WORD_CLASSES["behavior"]
+    telling = best.beside | WORDS["behavior"]
     used = [place for place in range(first, end) if place == at or spelled[place] in telling]
     if best.after:
         end = max(end, at + 2 + max(following.index(word) for word in best.after))
@@ -169,8 +166,8 @@ def _runs_on(layout: Layout, at: int) -> bool:
     """Whether a term may run on into this word, even over a full stop that stands for a line's end."""
     if at not in layout.breaks:
         return True
-    wraps = layout.is_lower_case(at) or layout.words.spelled[at - 1] in WORD_CLASSES["wrapping"]
-    return wraps and not layout.words.gaps[at] & (DASH | SEMICOLON | QUESTION)
+    wraps = layout.is_lower_case(at) or layout.words.spelled[at - 1] in WORDS["wrapping"]
+    return wraps and not layout.words.gaps[at] & (DASH | SEMICOLON | QUERY)
 
 
 def _phrase_start(layout: Layout, at: int, noun: Noun, floor: int) -> int:
@@ -182,16 +179,13 @@ def _phrase_start(layout: Layout, at: int, noun: Noun, floor: int) -> int:
         if spelled[before] in ("and", "or", "to", "of"):
             if before == at - 1 or (spelled[before] == "of" and spelled[before - 1] not in ("variant", "type")):
                 break
-        elif _describes(layout, before, noun) and not (gaps[before + 1] & COMMA and _is_organ(layout, before)):
-            first = before
-        else:
+        elif not _describes(layout, before, noun):
             break
+        elif gaps[before + 1] & COMMA and (mark := layout.mark_over(before)) and mark.kind == "name":
+            break  # In "Breast, ductal carcinoma" the organ is the specimen's.
+        else:
+            first = before
     return first
-
-
-def _is_organ(layout: Layout, at: int) -> bool:
-    mark = layout.mark_over(at)
-    return mark is not None and mark.kind == "name"
 
 
 def _phrase_end(layout: Layout, at: int, noun: Noun) -> int:
@@ -202,15 +196,15 @@ def _phrase_end(layout: Layout, at: int, noun: Noun) -> int:
         if after == layout.size or not _runs_on(layout, after):
             return pending
         word = spelled[after]
-        if gaps[after] & _PAUSE or word in ("and", "to", "of"):
+        if gaps[after] & PAUSE or word in ("and", "to", "of"):
             end = pending
         if word in ("and", "to", "of"):
             continue
         if not _describes(layout, after, noun):
-            is_next_phrase = word in _BEGINS_ANOTHER_PHRASE or word.endswith(("ing", "ed")) or word[0].isdigit()
+            is_next_phrase = word in WORDS["begins a phrase"] or word.endswith(("ing", "ed")) or word[0].isdigit()
             return pending if is_next_phrase or after in layout.breaks else end
         pending = after + 1
-        if word in _ENDS_A_DESCRIPTION and not _leads_to_noun(layout, after, at):
+        if word in WORDS["ends a description"] and not _leads_to_noun(layout, after, at):
             end = pending
     return end
 
@@ -219,6 +213,5 @@ def _leads_to_noun(layout: Layout, after: int, at: int) -> bool:
     """Whether a word describes the next tumor, as "in situ" does in "carcinoma and in situ melanoma"."""
     if after == at + 1 or after + 1 == layout.size or layout.words.gaps[after + 1] & _ENDS:
         return False
-    return any(
-        word in layout.lexicon.nouns or word == "component" for word in layout.words.spelled[after + 1 : after + 3]
-    )
+    following = layout.words.spelled[after + 1 : after + 3]
+    return any(word in layout.lexicon.nouns or word == "component" for word in following)

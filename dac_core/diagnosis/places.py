@@ -9,7 +9,8 @@ from dac_core.diagnosis.families import lineage
 from dac_core.diagnosis.layout import Layout
 from dac_core.diagnosis.lexicon import SIDES, Mark
 from dac_core.diagnosis.mentions import Mention
-from dac_core.diagnosis.terms import is_possible, usual_sites
+from dac_core.diagnosis.terms import CODES, is_possible, usual_sites
+from dac_core.diagnosis.vocabulary import WORDS
 from dac_core.diagnosis.words import COLON, COMMA
 
 # The weight of an organ, by how the text ties it to a term.
@@ -19,20 +20,11 @@ _REACH = 20
 _ORGANS = frozenset({"name", "adjective", "operation"})
 _PLACING = _ORGANS | {"part", "region", "staging"}
 _TISSUES = {"C44": "skin", "C77": "lymph_node", "C49": "soft_tissue"}
-_SQUAMOUS = ("8051", "8070", "8071", "8075", "8076")
 # A heading may begin with the wider organ: "Skin, vulva", "Colon, rectum", "Uterus, cervix".
 _NARROWED_BY = {"C44.9": {"C51", "C60", "C63"}, "C18.9": {"C19", "C20"}, "C55.9": {"C53"}}
-# Parts that a resection names whether or not the tumor is there.
-_ALWAYS_NAMED = ("C18.1", "C32.3", "C50.0", "C53.0", "C53.1", "C54.2", "C67.0", "C67.5", "C67.6")
-_BLURRED = {subsite: f"{subsite[:3]}.9" for subsite in _ALWAYS_NAMED}
+_BLURRED = {subsite: f"{subsite[:3]}.9" for subsite in CODES["always named"]}
 _GRADED_IN = {"gleason": "C61.9", "breslow": "C44.9", "nottingham": "C50.9", "fuhrman": "C64.9"}
 _SIDE_OF_LOBE = {"rul": "1", "rml": "1", "rll": "1", "lul": "2", "lll": "2"}
-_LEADS_TO_ORGAN = frozenset({"of", "the", "in", "from", "a", "an", "right", "left", "arising", "patient", "known"})
-_NOT_THE_ORGAN = frozenset({"margin", "lymphnode", "invasion", "vein", "artery", "type", "metaplasia"})
-# Tumors of many organs, for which the table's usual sites are only examples.
-_WIDESPREAD = ("8041", "8070", "8071", "8072", "8140", "8240", "8246", "8480", "8720")
-# Tissues that most resections name, whatever the tumor.
-_BYSTANDERS = ("C41", "C48", "C49", "C76", "C77")
 # Named as the first, a tumor that is usual only in the second arose there: a meningioma "of the brain".
 _MEANT = {"C38": "C37", "C55": "C54", "C64": "C65", "C71": "C70", "C72": "C70"}
 _UNSTATED_PART = {"C14": "0", "C21": "0", "C22": "0", "C30": "0", "C38": "3", "C42": "1", "C48": "2", "C76": "7"}
@@ -49,9 +41,8 @@ class Places:
         layout, tissue = self._layout, _tissue(histology)
         first, end = layout.clause(mention.first, _REACH)[0], layout.clause(mention.phrase_end - 1, _REACH)[1]
         marks = [mark for mark in layout.marks_in(first, end) if mark.kind in _PLACING]
-        found = {
-            _BLURRED.get(subsite, subsite): weight for subsite, weight in self._weigh(marks, tissue, NEARBY).items()
-        }
+        nearby = self._weigh(marks, tissue, NEARBY)
+        found = {_BLURRED.get(subsite, subsite): weight for subsite, weight in nearby.items()}
         origin = {
             mark.value: weight
             for mark in marks
@@ -66,7 +57,7 @@ class Places:
 
     def in_report(self, histology: str) -> dict[str, float]:
         """Weak evidence from every organ that the report names. The most named weighs as much as a heading."""
-        tissue = "" if histology in _SQUAMOUS else _tissue(histology)
+        tissue = "" if histology in CODES["squamous of the skin"] else _tissue(histology)
         if tissue not in self._of_report:
             layout = self._layout
             named: dict[str, float] = defaultdict(float)
@@ -124,7 +115,7 @@ class Places:
             around = {*before, *spelled[organ.end : min(organ.end + 2, end)]}
             if "primary" in around or "origin" in around or ("from" in before and mention.spread):
                 return ORIGIN
-            is_led_to = _LEADS_TO_ORGAN.issuperset(spelled[mention.phrase_end : organ.first])
+            is_led_to = WORDS["leads to an organ"].issuperset(spelled[mention.phrase_end : organ.first])
             if is_led_to and not {"of", "from", "arising"}.isdisjoint(spelled[mention.end : organ.first]):
                 return ATTACHED
         stands_before = organ.end == mention.phrase_first and not gaps[organ.end] & (COMMA | COLON)
@@ -153,20 +144,14 @@ class Places:
         for mark in marks:
             if mark.kind in _ORGANS:
                 is_narrowed = is_short and mark.value in _NARROWED_BY and _is_narrowed(mark, marks, organs)
-                if not is_narrowed and (mark.end == len(spelled) or spelled[mark.end] not in _NOT_THE_ORGAN):
+                if not is_narrowed and (mark.end == len(spelled) or spelled[mark.end] not in WORDS["not the organ"]):
                     yield mark, mark.value
             elif mark.kind == "part":
                 yield from ((mark, part) for part in mark.value if part[:3] in (organs or {"C71"}))
             elif mark.kind == "region":
                 subsite = getattr(mark.value, tissue or "other")
                 # A squamous carcinoma "of the neck" or "of the groin" is likelier in a node than in the skin.
-                is_node = not organs and spelled[mark.first] in (
-                    "neck",
-                    "axilla",
-                    "groin",
-                    "inguinal",
-                    "supraclavicular",
-                )
+                is_node = not organs and spelled[mark.first] in WORDS["region of nodes"]
                 if subsite[:3] in organs or not organs:
                     yield mark, mark.value.other if is_node and tissue == "skin" else subsite
             elif mark.kind == "staging" and spelled[mark.first] in _GRADED_IN:
@@ -182,7 +167,7 @@ def _is_narrowed(organ: Mark, marks: list[Mark], organs: set[str]) -> bool:
 @cache
 def _tissue(histology: str) -> str:
     """The tissue in which a tumor of "the forearm" lies, if nothing else says."""
-    if usual_sites(histology)[:1] == ("C44",) or histology in _SQUAMOUS:
+    if usual_sites(histology)[:1] == ("C44",) or histology in CODES["squamous of the skin"]:
         return "skin"
     return {"sarcoma": "soft_tissue", "blood": "lymph_node"}.get(lineage(histology), "")
 
@@ -226,7 +211,7 @@ def _fit(site: str, histology: str) -> tuple[str, float]:
     if is_usual(site, histology) and histology > "8011":
         # A serous carcinoma is the peritoneum's only if no ovary has it.
         return site, 1 if site == "C48" and lineage(histology) == "carcinoma" else 2.5
-    if site in _BYSTANDERS:
+    if site in CODES["bystanders"]:
         return site, 0.2
-    is_widespread = histology <= "8011" or histology in _WIDESPREAD or lineage(histology) in ("sarcoma", "blood")
-    return site, 1 if is_widespread else 0.4
+    is_widespread = histology <= "8011" or histology in CODES["widespread"]
+    return site, 1 if is_widespread or lineage(histology) in ("sarcoma", "blood") else 0.4

@@ -1,10 +1,15 @@
 """What reading a diagnosis gives. Offsets are into the text as written, and a code that isn't stated is ""."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Reportable = Literal["yes", "no", "unsure"]
 Status = Literal["affirmed", "negated", "hedged", "history", "metastatic", "replaced"]
+
+
+class Verdict(NamedTuple):
+    reportable: Reportable
+    why: str
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,49 +2,16 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 from typing import TypeVar
+
+from dac_core.diagnosis.terms import table
 
 _UNSEEN = re.compile("[\u0300-\u036f\xad\u200b-\u200d\u2060]|['’]s$")
 _BRITISH = {"ae": "e", "oe": "e", "tumour": "tumor", "favour": "favor", "ising": "izing", "ised": "ized", "tre": "ter"}
 _BRITISH_PART = re.compile(r"ae(?=.)|oe(?=..)|tumour|favour|(?<=...)is(?:ing|ed)$|tre$")
-_SAME_WORD = {
-    "infiltrating": "invasive",
-    "noninfiltrating": "noninvasive",
-    "duct": "ductal",
-    "metastase": "metastasis",
-    "mets": "metastasis",
-    "micrometastase": "micrometastasis",
-    "nevi": "nevus",
-    "teste": "testis",
-    "endometroid": "endometrioid",
-    "tumoral": "tumor",
-    "cancerous": "malignant",
-    # "Rule out" asks, and "rules out" answers.
-    "rules": "rules",
-    "excludes": "excludes",
-    "ceil": "cell",
-    "por": "for",
-    "tor": "for",
-}
-
-_NUMERALS = {"1": "1 i", "2": "2 ii ll", "3": "3 iii lll 3a 3b", "4": "4 iv", "5": "5 v", "6": "6 vi"}
-_GRADED = {name: name for name in ("grade", "cin", "vin", "vain", "ain", "pin", "panin", "bilin", "bethesda")}
-_GRADED |= {"who": "grade", "g": "grade", "category": "bethesda"}
-_PAIRS = ("insitu", "highgrade", "lowgrade", "nonsmall", "typea", "typeb", "typec", "wildtype", "malignantpotential")
-_CELLS = ("small", "nonsmall", "large", "giant", "clear", "basal", "b", "t", "c", "g", "l")
-COMPOUNDS = (
-    {pair: pair for pair in (*_PAIRS, *(f"{kind}cell" for kind in _CELLS))}
-    | {"cytologicatypia": "atypia", "cytologicalatypia": "atypia", "cytologicdysplasia": "dysplasia"}
-    # The second is from the name of a law, CLIA, which many reports cite and which amends none of them.
-    | {"nospecial": "nst", "improvementamendment": "clia"}
-    | {
-        word + numeral: name + digit
-        for word, name in _GRADED.items()
-        for digit, numerals in _NUMERALS.items()
-        for numeral in numerals.split()
-    }
-)
+_SAME_WORD = {row["written"]: row["read"] for row in table("same_words")}
+COMPOUNDS = {letters: row["read"] for row in table("compounds") for letters in row["run_together"].split()}
 """Words that are read as one, by their letters run together: "in situ", "CIN III"."""
 
 # Letters that OCR takes for one another.
@@ -80,12 +47,8 @@ def plain(written: str) -> str:
             return "cannot" if word.startswith("ca") else "not"
         word = _UNSEEN.sub("", unicodedata.normalize("NFKD", word).casefold())
     word = _BRITISH_PART.sub(lambda part: _BRITISH[part[0]], word)
-    if (
-        len(word) > 3
-        and word.endswith(("s", "omata"))
-        and word not in _SAME_WORD
-        and word[-2:] not in ("ss", "is", "us")
-    ):
+    is_plural = word.endswith(("s", "omata")) and not word.endswith(("ss", "is", "us"))
+    if is_plural and len(word) > 3 and word not in _SAME_WORD:
         word = re.sub(r"(?<=oma)ta$|(?:(?<=ss)|(?<=[cs]h)|(?<=x))es$|s$", "", re.sub(r"(?<=...)ies$", "y", word))
     return _SAME_WORD.get(word, word)
 
@@ -93,10 +56,14 @@ def plain(written: str) -> str:
 class Speller:
     """Turns a written word into a known one where it can. It guesses only at ``mendable``, and not for a real word."""
 
-    def __init__(self, known: Iterable[str], mendable: Iterable[str], is_real: Callable[[str], bool]) -> None:
-        self._is_real = is_real
+    def __init__(self, known: Iterable[str], mendable: Iterable[str], real: Container[str]) -> None:
+        self._real = real
         self.known = frozenset({*known, *COMPOUNDS})
-        self.halves = frozenset((word[:at], word[at:]) for word in self.known for at in range(1, len(word)))
+        self.endings: dict[str, set[str]] = {}
+        """For each beginning of a known word, the endings that complete one."""
+        for word in self.known:
+            for at in range(1, len(word)):
+                self.endings.setdefault(word[:at], set()).add(word[at:])
         self._by_look: dict[bytes, str] = {}
         self._by_shortening: dict[str, str] = {}
         # Where two words are equally near, the shorter is the commoner.
@@ -110,7 +77,7 @@ class Speller:
 
     def _spell(self, written: str) -> str:
         word = (len(written) <= _LONGEST_WORD and plain(written)) or "_"
-        if word in self.known or len(word) < _SHORTEST_LOOKED_AT or word.isdigit() or self._is_real(word):
+        if word in self.known or len(word) < _SHORTEST_LOOKED_AT or word.isdigit() or word in self._real:
             return COMPOUNDS.get(word, word)
         if (halves := _RUN_TOGETHER.fullmatch(written)) and plain(halves[2]) in self.known:
             return f"{self.spelled[halves[1]].replace(' ', '')} {plain(halves[2])}"

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from dac_core.diagnosis.reader import read_diagnosis
-from dac_core.diagnosis.results import Diagnosis, StatedTumor
+from dac_core.diagnosis.reader import Reading
 from dac_core.diagnosis.terms import TumorTerm, tumor_terms
-from dac_core.diagnosis.vocabulary import WORD_CLASSES
+from dac_core.diagnosis.tumors import TermGroup
+from dac_core.diagnosis.vocabulary import WORDS
 from dac_core.diagnosis.words import count_words
 
 _LANGUAGE_SAMPLE = 1000
@@ -48,7 +48,7 @@ SUMMARY_COLUMNS = Summary._fields
 
 def summarize(texts: Iterable[str], *, terms: tuple[TumorTerm, ...] = ()) -> pd.DataFrame:
     """A row for each text. A Series keeps its index."""
-    rows = [summary_of(read_diagnosis(text, terms=terms), text) for text in texts]
+    rows = [_summary(Reading(text, terms)) for text in texts]
     table = pd.DataFrame(rows, columns=SUMMARY_COLUMNS, index=texts.index if isinstance(texts, pd.Series) else None)
     return table.astype(Summary.__annotations__)
 
@@ -61,43 +61,40 @@ def fingerprint(terms: tuple[TumorTerm, ...] = ()) -> str:
     return hashlib.sha256(repr((texts, tumor_terms(), terms)).encode()).hexdigest()[:16]
 
 
-def summary_of(diagnosis: Diagnosis, text: str) -> Summary:
-    main, *others = diagnosis.tumors or [_NO_TUMOR]
-    cancers = {finding.status for finding in diagnosis.findings if finding.behavior in ("2", "3")}
-    sample = set(text[:_LANGUAGE_SAMPLE].lower().split())
+def _summary(reading: Reading) -> Summary:
+    main = next(iter(reading.tumors), None)
+    cancers = {mention.status for mention in reading.mentions if mention.is_cancer}
+    sample = set(reading.layout.words.text[:_LANGUAGE_SAMPLE].lower().split())
     return Summary(
-        reportable=diagnosis.reportable,
-        reportable_why=diagnosis.why,
-        stated_term=main.name,
-        stated_site=main.site,
-        stated_subsite=main.subsite,
-        stated_histology=main.histology,
-        stated_behavior=main.behavior,
-        stated_laterality=main.laterality,
-        stated_sites=" ".join([main.site, *main.other_sites]).strip(),
-        stated_histologies=" ".join([main.histology, *main.other_histologies]).strip(),
-        other_tumors="; ".join(_described(tumor) for tumor in others if tumor.reportable == "yes"),
-        only_metastasis=main.metastatic,
-        only_history="history" in cancers and cancers <= {"history", "negated"} and not diagnosis.tumors,
-        amended=diagnosis.amended,
-        addendum_word=_addendum_word(diagnosis, text),
-        english=len(sample & WORD_CLASSES["english"]) >= len(sample & WORD_CLASSES["foreign"]),
+        *reading.verdict,
+        stated_term=main.lead.name if main else "",
+        stated_site=main.subsite[:3] if main else "",
+        stated_subsite=main.subsite if main else "",
+        stated_histology=main.histology if main else "",
+        stated_behavior=main.behavior if main else "",
+        stated_laterality=main.laterality if main else "",
+        stated_sites=" ".join([main.subsite[:3], *main.other_sites]).strip() if main else "",
+        stated_histologies=" ".join([main.histology, *main.other_histologies]) if main else "",
+        other_tumors="; ".join(_described(tumor) for tumor in reading.tumors[1:] if tumor.verdict.reportable == "yes"),
+        only_metastasis=bool(main and main.metastatic),
+        only_history="history" in cancers and cancers <= {"history", "negated"} and not main,
+        amended=reading.amended,
+        addendum_word=_addendum_word(reading),
+        english=len(sample & WORDS["english"]) >= len(sample & WORDS["foreign"]),
     )
 
 
-_NO_TUMOR = StatedTumor("", "", "", "", "", "no", False, (), (), ())
-
-
-def _described(tumor: StatedTumor) -> str:
+def _described(tumor: TermGroup) -> str:
     side = {"1": "right", "2": "left"}.get(tumor.laterality, "")
     codes = ", ".join(filter(None, (f"{tumor.histology}/{tumor.behavior}", tumor.subsite, side)))
-    return f"{tumor.name} ({codes})"
+    return f"{tumor.lead.name} ({codes})"
 
 
-def _addendum_word(diagnosis: Diagnosis, text: str) -> int:
-    starts = [section.start + 1 for section in diagnosis.sections if section.kind == "addendum"]
-    ends = [finding.end for finding in diagnosis.findings if finding.section == "addendum"]
-    return count_words(text[: max(starts + ends)]) if starts else 0
+def _addendum_word(reading: Reading) -> int:
+    words = reading.layout.words
+    starts = [words.starts[section.first] + 1 for section in reading.layout.sections if section.kind == "addendum"]
+    ends = [words.ends[mention.end - 1] for mention in reading.mentions if mention.section == "addendum"]
+    return count_words(words.text[: max(starts + ends)]) if starts else 0
 
 
 def summarize_in_parallel(texts: pd.Series, *, terms: tuple[TumorTerm, ...] = ()) -> pd.DataFrame:

@@ -55,7 +55,7 @@ def tumor_terms() -> tuple[TumorTerm, ...]:
     listed = {term.text.lower() for term in terms if not term.where}
     terms += [
         TumorTerm(row["name"], row["code"][:4], row["code"][5])
-        for row in _rows("dac_core.reports", "code_names", "morphology")
+        for row in table("morphology", "reports/code_names")
         if not re.search(r"[(,]| or ", row["name"]) and row["name"].lower() not in listed
     ]
     return tuple(terms)
@@ -99,17 +99,13 @@ def is_possible(site: str, histology: str) -> bool:
 
 def plausible_subsites(term: TumorTerm) -> tuple[str, ...]:
     """The subsites at which a report might use this term, and mean this code by it."""
-    taken = () if term.where else _sites_with_own_code().get(term.text.lower(), ())
-    subsites = dict.fromkeys(
-        [organ.subsite for organ in organ_terms() if organ.kind != "part"]
-        + [subsite for region in regions() for subsite in (region.skin, region.soft_tissue)]
-    )
-    return tuple(
-        subsite
-        for site in term.where or usual_sites(term.histology)
-        for subsite in subsites
-        if subsite.startswith(site) and not subsite.startswith(taken)
-    )
+    namesakes = (other for other in tumor_terms() if other.where and other.text.lower() == term.text.lower())
+    taken = () if term.where else tuple(site for other in namesakes for site in other.where)
+    named = [organ.subsite for organ in organ_terms() if organ.kind != "part"]
+    named += [subsite for region in regions() for subsite in (region.skin, region.soft_tissue)]
+    free = [subsite for subsite in dict.fromkeys(named) if not subsite.startswith(taken)]
+    sites = term.where or usual_sites(term.histology)
+    return tuple(subsite for site in sites for subsite in free if subsite.startswith(site))
 
 
 def codes_in(cell: str) -> tuple[str, ...]:
@@ -126,13 +122,13 @@ def codes_in(cell: str) -> tuple[str, ...]:
     return tuple(codes)
 
 
-def table(name: str) -> Iterator[dict[str, str]]:
-    return _rows("dac_core.diagnosis", "tables", name)
-
-
-def _rows(package: str, folder: str, name: str) -> Iterator[dict[str, str]]:
-    text = (resources.files(package) / folder / f"{name}.csv").read_text(encoding="utf-8")
+def table(name: str, folder: str = "diagnosis/tables") -> Iterator[dict[str, str]]:
+    text = (resources.files("dac_core") / folder / f"{name}.csv").read_text(encoding="utf-8")
     return csv.DictReader(text.splitlines(), restval="")
+
+
+CODES = {row["group"]: codes_in(row["codes"]) for row in table("code_groups")}
+"""The groups of sites and of histologies that the rules speak of."""
 
 
 @cache
@@ -144,12 +140,4 @@ def _sites() -> dict[str, _Sites]:
         for histology in codes_in(row["histologies"]):
             before = sites.get(histology, _Sites())
             sites[histology] = _Sites(usual or before.usual, only or before.only, never + before.never)
-    return sites
-
-
-@cache
-def _sites_with_own_code() -> dict[str, tuple[str, ...]]:
-    sites: dict[str, tuple[str, ...]] = {}
-    for term in tumor_terms():
-        sites[term.text.lower()] = sites.get(term.text.lower(), ()) + term.where
     return sites

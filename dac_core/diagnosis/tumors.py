@@ -1,28 +1,21 @@
 """Which terms of a report speak of the same tumor, and the codes that they give it."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from dac_core.diagnosis.assertion import assertion
-from dac_core.diagnosis.families import covers, histologies_agree, lineage, sites_agree
+from dac_core.diagnosis.families import covers, histologies_agree, is_listed, lineage, sites_agree
 from dac_core.diagnosis.layout import CONCLUDING, Layout
 from dac_core.diagnosis.mentions import Mention
 from dac_core.diagnosis.places import NEARBY, Places, best_subsite, is_usual, site_scores
-from dac_core.diagnosis.terms import codes_in, usual_sites
+from dac_core.diagnosis.results import Verdict
+from dac_core.diagnosis.terms import CODES, usual_sites
+from dac_core.diagnosis.vocabulary import WORDS
 from dac_core.reports.laterality import is_paired
 
-_ALWAYS_IN_MARROW = frozenset(codes_in("9732-9733 9741-9742 9761 9800-9809 9840-9920 9931-9967 9975-9993"))
 _COMBINATIONS = {frozenset({"8500", "8520"}): "8522"}
 _WHEN_INVASIVE = {"8077": "8070", "8081": "8070", "8148": "8140"}
-_OTHER_INVASION = frozenset({"lymphovascular", "vascular", "lymphatic", "angiolymphatic", "perineural", "muscularis"})
 _LEAST_EVIDENCE = 0.65
-# SEER counts as two primaries a tumor on each side of these, and a tumor in each of two parts of those.
-_SIDES_ARE_TWO = frozenset({"C34", "C44", "C50", "C62", "C64"})
-_PARTS_ARE_TWO = frozenset({"C18", "C44"})
-# Tumors whose parts are named one by one.
-_COMPOSITE = frozenset({"8575", "8950", "8951", "8980", "9085"})
-# Organs between which one tumor readily grows.
-_SYSTEMS = [codes_in(sites) for sites in ("C00-C15 C30-C33 C44 C73", "C15-C26 C48", "C18-C21 C48 C51-C58", "C64-C68")]
 _MOST_TUMORS = 50
 _TYPE_REACH = 12
 
@@ -41,6 +34,7 @@ class TermGroup:
     subsite: str
     other_sites: list[str]
     laterality: str
+    verdict: Verdict = field(init=False)
 
 
 def group_terms(mentions: list[Mention], layout: Layout, places: Places) -> list[TermGroup]:
@@ -116,7 +110,7 @@ def _is_invasion_denied(mentions: list[Mention], layout: Layout) -> bool:
             if assertion(layout, mark.first, mark.end).status != "negated":
                 return False
             first, end = layout.clause(mark.first, 4)
-            denied |= _OTHER_INVASION.isdisjoint(spelled[first:end])
+            denied |= WORDS["other invasion"].isdisjoint(spelled[first:end])
     return denied
 
 
@@ -130,10 +124,8 @@ def _is_only_metastatic(mentions: list[Mention]) -> bool:
             spread_in.update([mention.specimen] if mention.histology > "8005" else [])
         elif mention.histology > "8005":
             is_apart = mention.specimen is not None and mention.specimen not in spread_in
-            is_primary = (
-                mention.section == "synoptic" or "invasive" in mention.phrase or (mention.subsite and not is_stated)
-            )
-            if not spread_in or is_apart or is_primary:
+            is_primary = mention.section == "synoptic" or "invasive" in mention.phrase
+            if not spread_in or is_apart or is_primary or (mention.subsite and not is_stated):
                 return False
     return any(mention.spread for mention in mentions)
 
@@ -151,16 +143,15 @@ def _site(
         if subsite[:3] in stated or not metastatic:
             weights[subsite] = weights.get(subsite, 0) + weight * (1 if is_only else 0.5)
     scores = site_scores(weights, histology)
-    if histology in _ALWAYS_IN_MARROW or max(scores.values(), default=0) < _LEAST_EVIDENCE:
+    is_in_marrow = histology in CODES["always in marrow"]
+    if is_in_marrow or max(scores.values(), default=0) < _LEAST_EVIDENCE:
         usual = {site[:3] for site in usual_sites(histology)}
-        if histology not in _ALWAYS_IN_MARROW and (len(usual) != 1 or lineage(histology) in ("sarcoma", "blood")):
+        if not is_in_marrow and (len(usual) != 1 or lineage(histology) in ("sarcoma", "blood")):
             return "", []
         scores |= dict.fromkeys(usual, 1 + max(scores.values(), default=0))
     site = max(scores, key=scores.__getitem__)
     named = {mention.subsite[:3] for mention in mentions}
-    others = [
-        other for other, score in scores.items() if other != site and (other in named or score >= 0.2 * scores[site])
-    ]
+    others = [other for other in scores if other != site and (other in named or scores[other] >= 0.2 * scores[site])]
     return best_subsite(weights, site, histology), others
 
 
@@ -182,7 +173,8 @@ def _group_mentions(mentions: list[Mention], layout: Layout) -> list[list[Mentio
     for mention in sorted((mention for mention in mentions if mention.is_current), key=_firmness, reverse=True):
         homes = [group for group in groups if _is_same_tumor(group[0], mention)]
         if homes:
-            max(homes, key=lambda group: _likeness(group[0], mention)).append(mention)
+            alike = [group for group in homes if histologies_agree(group[0].histology, mention.histology)] or homes
+            max(alike, key=lambda group: group[0].subsite[:3] == mention.subsite[:3]).append(mention)
         elif len(groups) < _MOST_TUMORS and (not groups or not groups[0][0].is_cancer or _is_firm(mention, layout)):
             groups.append([mention])
     return groups
@@ -210,10 +202,6 @@ def _is_firm(mention: Mention, layout: Layout) -> bool:
     return mention.section in CONCLUDING and mention.is_specific
 
 
-def _likeness(lead: Mention, other: Mention) -> tuple[bool, bool]:
-    return histologies_agree(lead.histology, other.histology), lead.subsite[:3] == other.subsite[:3]
-
-
 def _is_placed(mention: Mention) -> bool:
     return bool(mention.subsite) and max(mention.places.values()) > NEARBY
 
@@ -223,7 +211,8 @@ def _is_same_tumor(lead: Mention, other: Mention) -> bool:
         return False
     agree = histologies_agree(lead.histology, other.histology, lead.subsite)
     kinds = {lineage(lead.histology), lineage(other.histology)} - {""}
-    if not _COMPOSITE.isdisjoint((lead.histology, other.histology)) and kinds <= {"carcinoma", "sarcoma", "germ cell"}:
+    is_composite = lead.histology in CODES["composite"] or other.histology in CODES["composite"]
+    if is_composite and kinds <= {"carcinoma", "sarcoma", "germ cell"}:
         return True
     if len(kinds) > 1 and not agree:
         return False
@@ -236,8 +225,7 @@ def _is_same_tumor(lead: Mention, other: Mention) -> bool:
         return True
     if sites_agree(lead.subsite, other.subsite):
         return not _are_apart(lead, other, agree)
-    is_near = any(lead.subsite[:3] in sites and other.subsite[:3] in sites for sites in _SYSTEMS)
-    return is_near and (agree or lead.specimen == other.specimen)
+    return is_listed("system", lead.subsite[:3], other.subsite[:3]) and (agree or lead.specimen == other.specimen)
 
 
 def _are_apart(lead: Mention, other: Mention, agree: bool) -> bool:
@@ -245,9 +233,9 @@ def _are_apart(lead: Mention, other: Mention, agree: bool) -> bool:
     site = lead.subsite[:3]
     if lead.specimen == other.specimen or {lead.section, other.section} & {"synoptic", "addendum"}:
         return False
-    if site in _SIDES_ARE_TWO and {lead.side, other.side} == {"1", "2"}:
+    if site in CODES["sides are two"] and {lead.side, other.side} == {"1", "2"}:
         return True
-    parts = {lead.subsite, other.subsite}
-    if site in _PARTS_ARE_TWO and len(parts) == 2 and all(part[:3] == site and part[4] != "9" for part in parts):
+    parts = {part for part in (lead.subsite, other.subsite) if part[:3] == site and part[4] != "9"}
+    if site in CODES["parts are two"] and len(parts) == 2:
         return True
     return not agree and site not in ("C50", "C56") and lead.behavior == other.behavior

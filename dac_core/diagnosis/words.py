@@ -3,14 +3,16 @@
 import re
 from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
-from itertools import accumulate, compress, count, pairwise
-from typing import TypeVar
+from itertools import accumulate, compress, count
 
 from dac_core.diagnosis.spelling import COMPOUNDS, Memo, Speller
+from dac_core.diagnosis.vocabulary import WORDS
 
 # What stands between two words, as bits. A word split at a line's end has the highest.
 COMMA, STOP, COLON, SEMICOLON, LINE, PARAGRAPH, DASH, OPEN, CLOSE, SLASH = (1 << bit for bit in range(10))
-QUESTION, UNTICKED, TICKED, _JOINT, _SPLIT = (1 << bit for bit in range(10, 15))
+QUERY, UNTICKED, TICKED, _JOINT, _SPLIT = (1 << bit for bit in range(10, 15))
+PAUSE = COMMA | OPEN | CLOSE | DASH | COLON | SEMICOLON
+BOX, END = UNTICKED | TICKED, STOP | QUERY | PARAGRAPH
 _PUNCTUATION = {
     COMMA: re.compile(r","),
     STOP: re.compile(r"[.!•·*|]"),
@@ -22,7 +24,7 @@ _PUNCTUATION = {
     OPEN: re.compile(r"[(\[]"),
     CLOSE: re.compile(r"[)\]]"),
     SLASH: re.compile(r"[/&]"),
-    QUESTION: re.compile(r"\?"),
+    QUERY: re.compile(r"\?"),
     UNTICKED: re.compile(r"\[[ _]*\]|\([ _]+\)|[☐□❏○]|(?:^|\s)_{2,5}\s"),
     TICKED: re.compile(r"[☑☒■✓✔✗●]"),
     _JOINT: re.compile(r"^\s+$|^[-\xad\u2010\u2011]\.?\s*$"),
@@ -32,13 +34,8 @@ _PUNCTUATION = {
 # Spelled out, since the classes of Unicode take twice as long to match. Marks and soft hyphens don't end a word.
 _LETTERS = r"[0-9A-Za-zÀ-ÖØ-öø-\u02af\u0300-\u1fff\ufb00-\ufb06\uff10-\uff19\uff21-\uff3a\uff41-\uff5a]+"
 _WORD = re.compile(
-    rf"({_LETTERS}(?:[\xad\u200b-\u200d\u2060]+{_LETTERS}|\.(?<=\d\.)\d+|:(?<=\d:)[03]0\b|['’][sStT]\b)*)"
+    rf"({_LETTERS}+(?:[\xad\u200b-\u200d\u2060]+{_LETTERS}|\.(?<=\d\.)\d+|:(?<=\d:)[03]0\b|['’][sStT]\b)*+)"
 )
-# "Non" joins the next word. The others are words of their own, except after a kind of cell.
-_SEEN_IN_CONTEXT = frozenset({"non", "call", "coll"})
-_KINDS_OF_CELL = frozenset({"squamous", "renal", "transitional", "germ", "spindle", "ring", "clear", "small", "large"})
-
-Item = TypeVar("Item")
 
 
 @dataclass(slots=True)
@@ -49,6 +46,9 @@ class Words:
     ends: list[int]
     gaps: list[int]
     """The punctuation before each word, and one more for the end of the text."""
+
+    def offsets(self, first: int, end: int) -> tuple[int, int]:
+        return self.starts[first], self.ends[end - 1]
 
     def written(self, first: int, end: int) -> str:
         return self.text[self.starts[first] : self.ends[end - 1]]
@@ -61,12 +61,15 @@ def split_words(text: str, speller: Speller) -> Words:
     gaps = list(map(_GAPS.__getitem__, pieces[::2]))
     gaps[0] |= LINE
     gaps[-1] |= LINE
-    return _joined(_parted(Words(text, spelled, offsets[0:-1:2], offsets[1::2], gaps)), speller)
+    words = Words(text, spelled, offsets[0:-1:2], offsets[1::2], gaps)
+    if " " in "".join(spelled):
+        _part(words)
+    return _joined(words, speller)
 
 
-def places_of(wanted: Container[Item], items: Iterable[Item]) -> Iterator[int]:
-    """Where the wanted items stand. The loop runs in C, which matters for work that is done on every word."""
-    return compress(count(), map(wanted.__contains__, items))
+def places_of(wanted: Container[str], words: Iterable[str]) -> Iterator[int]:
+    """Where the wanted words stand. The loop runs in C, which matters for work that is done on every word."""
+    return compress(count(), map(wanted.__contains__, words))
 
 
 def count_words(text: str) -> int:
@@ -81,39 +84,29 @@ def _punctuation(between: str) -> int:
 _GAPS = Memo(_punctuation)
 
 
-def _parted(words: Words) -> Words:
-    """With the words that ran together, such as "invasivecarcinoma", as two."""
-    if " " not in "".join(words.spelled):
-        return words
-    parted = Words(words.text, [], [], [], [])
-    copied = 0
-    for at in [at for at, word in enumerate(words.spelled) if " " in word]:
-        first, second = words.spelled[at].split(" ", 1)
-        middle = min(words.starts[at] + len(first), words.ends[at] - 1)
-        parted.spelled += [*words.spelled[copied:at], first, second]
-        parted.starts += [*words.starts[copied : at + 1], middle]
-        parted.ends += [*words.ends[copied:at], middle, words.ends[at]]
-        parted.gaps += [*words.gaps[copied : at + 1], 0]
-        copied = at + 1
-    parted.spelled += words.spelled[copied:]
-    parted.starts += words.starts[copied:]
-    parted.ends += words.ends[copied:]
-    parted.gaps += words.gaps[copied:]
-    return parted
+def _part(words: Words) -> None:
+    """Make two of each word that ran together, such as "invasivecarcinoma"."""
+    for at in reversed([at for at, word in enumerate(words.spelled) if " " in word]):
+        words.spelled[at : at + 1] = words.spelled[at].split(" ", 1)
+        middle = min(words.starts[at] + len(words.spelled[at]), words.ends[at] - 1)
+        words.starts.insert(at + 1, middle)
+        words.ends.insert(at, middle)
+        words.gaps.insert(at + 1, 0)
 
 
 def _joined(words: Words, speller: Speller) -> Words:
     """With compounds, and words that a hyphen or a line's end has split, as one."""
-    spelled, gaps = words.spelled, words.gaps
-    candidates = list(places_of(speller.halves, pairwise(spelled)))
-    for at in places_of(_SEEN_IN_CONTEXT, spelled):
+    spelled, gaps, endings = words.spelled, words.gaps, speller.endings
+    candidates = [at for at in places_of(endings, spelled[:-1]) if spelled[at + 1] in endings[spelled[at]]]
+    # "Non" joins the next word. The others are words of their own, except after a kind of cell.
+    for at in places_of({"non", "call", "coll"}, spelled):
         if spelled[at] == "non":
             candidates.append(at)
-        elif at and spelled[at - 1] in _KINDS_OF_CELL:
+        elif at and spelled[at - 1] in WORDS["kind of cell"]:
             spelled[at] = "cell"
             candidates.append(at - 1)
     if max(gaps) & _SPLIT:
-        candidates += compress(count(), map(_SPLIT.__and__, gaps[1:]))
+        candidates += [at for at, gap in enumerate(gaps[1:]) if gap & _SPLIT]
     kept = [True] * len(gaps)
     for at in sorted(candidates):
         for following in range(at + 1, min(at + 4, len(spelled))):

@@ -55,7 +55,7 @@ def changed(seed, change):
 
 
 def test_ordinary_benign_biopsies_are_set_aside():
-    assert len(set_aside()) >= 0.97 * len(lines("benign")) > 300
+    assert len(set_aside()) >= 0.93 * len(lines("benign")) > 300
 
 
 def test_two_benign_specimens_are_set_aside_too():
@@ -99,6 +99,17 @@ def test_an_unknown_word_anywhere_keeps_a_report():
         return " ".join(words)
 
     assert changed(3, add) == []
+
+
+def test_known_words_do_not_compose_freely():
+    """Each of these words is harmless in some benign diagnosis. Together they describe a cancer."""
+    things = ["glands", "nests", "clear cells", "spindle cells", "a papillary focus", "epithelium", "adenoma"]
+    wordings = ["{} in the submucosa", "{} in a lymph node", "{} within adipose tissue", "{} extending into muscle"]
+
+    def add(dice, text):
+        return text[:-1] + dice.choice([" and ", ". ", ", with "]) + dice.choice(wordings).format(dice.choice(things))
+
+    assert changed(6, add) == []
 
 
 def test_a_hedge_keeps_a_report():

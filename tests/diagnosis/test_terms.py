@@ -1,8 +1,12 @@
+import re
 from collections import defaultdict
+from pathlib import Path
 
 import pandas as pd
 
+from dac_core import diagnosis
 from dac_core.diagnosis.terms import (
+    CODES,
     TumorTerm,
     codes_in,
     is_possible,
@@ -11,6 +15,7 @@ from dac_core.diagnosis.terms import (
     regions,
     tumor_terms,
 )
+from dac_core.diagnosis.vocabulary import WORDS
 from dac_core.reports.names import CodeNames
 
 
@@ -56,3 +61,9 @@ def test_every_published_histology_has_a_term(shared):
     published = pd.read_csv(shared / "codes" / "icdo3_morphology_terms.csv", dtype=str)
     merged_into_other_codes = {"9670", "9728", "9729", "9836"}
     assert set(published["histology"]) - {term.histology for term in tumor_terms()} == merged_into_other_codes
+
+
+def test_each_row_that_the_code_asks_for_is_in_its_table():
+    code = "".join(file.read_text(encoding="utf-8") for file in Path(diagnosis.__file__).parent.glob("*.py"))
+    assert set() < set(re.findall(r'CODES\["(.+?)"', code)) <= set(CODES)
+    assert set() < set(re.findall(r'WORDS\["(.+?)"', code)) <= set(WORDS)
