@@ -38,35 +38,37 @@ Texts = str | Iterable[str] | pd.DataFrame
 class Study:
     """A trained study. Get one from ``open_study``; several threads may use it at once.
 
+    Each call sees the study as it is then, with any rules, terms, policy or model that were set elsewhere.
+
     ``texts`` is one text, several, or a table with a ``text`` column such as ``read_reports(...).reports``.
     """
 
     def __init__(self, folder: StudyFolder) -> None:
-        self._folder = folder
-        self._reason_finder = ReasonFinder(folder)
+        self._kept = ReasonFinder(folder)
 
     def __repr__(self) -> str:
         return f"<Study {str(self.path)!r}: {', '.join(self.tasks)}>"
 
     @property
     def path(self) -> Path:
-        return self._folder.path
+        return self._kept.study.path
 
     @property
     def tasks(self) -> tuple[str, ...]:
-        return self._folder.tasks
+        return self._kept.study.tasks
 
     def predict(self, texts: Texts, policy: str | None = None) -> pd.DataFrame:
         """The prediction table, a row a text and in order, under a saved policy's name or the active one."""
-        chosen = self._folder.policies.find(policy)
-        return prediction_table(triage(score_new(self._folder, [_as_reports(texts)]), chosen))
+        study = self._finder().study
+        chosen = study.policies.find(policy)
+        return prediction_table(triage(score_new(study, [_as_reports(texts)]), chosen))
 
     def predict_proba(self, texts: Texts, task: str = "site") -> pd.DataFrame:
         """The full softmax: a row a text, a column a class, and last "abstain"."""
         self._check_task(task)
-        classifier = self._folder.classifier
-        unruled = classifier.text_logits(_as_reports(texts)["text"].tolist())
-        logits, classes = under_rules(unruled, classifier.classes, self._folder.rules)
+        study = self._finder().study
+        unruled = study.classifier.text_logits(_as_reports(texts)["text"].tolist())
+        logits, classes = under_rules(unruled, study.classifier.classes, study.rules)
         return pd.DataFrame(softmax(logits[task].astype(float), axis=1), columns=[*classes[task], ABSTAIN])
 
     def explain(
@@ -89,10 +91,9 @@ class Study:
             raise InputError(f"explain takes one text as a string, not {type(text).__name__}.")
         if output is None:
             output = str(self.predict_proba(text, task).iloc[0].idxmax())
-        targets = [score_new(self._folder, [_as_reports(text)]).target(0, task, output)]
-        return explain_text(self._folder.classifier, text, targets, samples=samples, top=top, seed=seed, engine=engine)[
-            0
-        ]
+        study = self._finder().study
+        target = score_new(study, [_as_reports(text)]).target(0, task, output)
+        return explain_text(study.classifier, text, [target], samples=samples, top=top, seed=seed, engine=engine)[0]
 
     def evaluate(self, reports: pd.DataFrame | Source | None = None, policy: str | None = None) -> pd.DataFrame:
         """The paper's Tables 1 and 2: a row for each split and task, and for the usual sets of tasks.
@@ -109,8 +110,9 @@ class Study:
         """
         from dac_core.views.performance import performance_frame
 
-        table = performance_frame(self._evaluation(reports, policy).both_tables)
-        return table.assign(coding_rules=written(self._folder.rules)) if self._folder.rules else table
+        study = self._finder().study
+        table = performance_frame(_evaluation(study, reports, policy).both_tables)
+        return table.assign(coding_rules=written(study.rules)) if study.rules else table
 
     def certify(
         self,
@@ -143,11 +145,10 @@ class Study:
         from dac_core.views.guarantee import shortfall_lines, weak_goal_warning
         from dac_core.workflows.certify import certify_study, required_tasks
 
-        chosen = required_tasks(self._folder) if tasks is None else [tasks] if isinstance(tasks, str) else tasks
-        goal = Goal(
-            tuple(chosen), usual_accuracy(coverage) if accuracy is None else accuracy, confidence, coverage=coverage
-        )
-        done = certify_study(self._folder, goal, name=name)
+        study, accuracy = self._finder().study, usual_accuracy(coverage) if accuracy is None else accuracy
+        chosen = required_tasks(study) if tasks is None else [tasks] if isinstance(tasks, str) else tasks
+        goal = Goal(tuple(chosen), accuracy, confidence, coverage=coverage)
+        done = certify_study(study, goal, name=name)
         if isinstance(result := done.result, Shortfall):
             raise StudyError(" ".join([*shortfall_lines(result), *alternatives_lines(done.alternatives)]))
         if warning := weak_goal_warning(goal):
@@ -164,8 +165,8 @@ class Study:
         from dac_core.views.advice import advice_table
         from dac_core.workflows.advice import advise_study
 
-        outlook = advise_study(self._reason_finder)
-        return advice_table(outlook.advice, self._folder.names, str(self.path), is_certified=outlook.is_certified)
+        outlook = advise_study(finder := self._finder())
+        return advice_table(outlook.advice, finder.study.names, str(self.path), is_certified=outlook.is_certified)
 
     def coverage_chart(
         self,
@@ -179,15 +180,17 @@ class Study:
         and are by default the certified ones, or the paper's three. The other arguments are those of ``evaluate``.
         """
         from dac_core.views.document import to_altair
+        from dac_core.views.guarantee import rules_note
         from dac_core.views.overview import splits_chart
 
-        evaluation = self._evaluation(reports, policy)
+        study = self._finder().study
+        evaluation = _evaluation(study, reports, policy)
         chosen = [tasks] if isinstance(tasks, str) else tasks or headline_tasks(evaluation.policy)
         for task in chosen:
             self._check_task(task)
         if (chart := splits_chart(evaluation, chosen)) is None:
             raise InputError(f"None of the reports that the policy can answer has labels for {', '.join(chosen)}.")
-        return to_altair(chart)
+        return to_altair(chart, rules_note(study.rules))
 
     def reasons(self, texts: Texts | None = None, task: str = "site", policy: str | None = None) -> pd.DataFrame:
         """A row a text, in order: the main ``reason`` why it is held on the task, its ``evidence``, and an ``action``.
@@ -195,8 +198,8 @@ class Study:
         They are blank where it is answered. Without ``texts``, the rows are the study's held-out reports.
         """
         self._check_task(task)
-        reports, chosen = None if texts is None else _as_reports(texts), self._folder.policies.find(policy)
-        return list_reasons(self._reason_finder, chosen, [task], reports).reset_index(drop=True)
+        finder, reports = self._finder(), None if texts is None else _as_reports(texts)
+        return list_reasons(finder, finder.study.policies.find(policy), [task], reports).reset_index(drop=True)
 
     def keyword_table(
         self,
@@ -215,22 +218,16 @@ class Study:
         from dac_core.workflows.keywords import keyword_table
 
         self._check_task(task)
-        study = self._folder
+        study = self._finder().study
         triaged = triage(study.explorable(), study.policies.find(policy))
         return keyword_table(study, triaged, task=task, site=site, keywords=keywords, least_confident=least_confident)
 
-    def _evaluation(self, reports: pd.DataFrame | Source | None, policy: str | None) -> Evaluation:
-        from dac_core.workflows.evaluate import evaluate_study, flattery_warning
-        from dac_core.workflows.labelled_files import read_labelled
-
-        study, labelled = self._folder, None
-        if reports is not None:
-            labelled = read_labelled(
-                study, as_upload(reports) if isinstance(reports, pd.DataFrame) else reports
-            ).reports
-            if warning := flattery_warning(study, labelled):
-                warnings.warn(warning, stacklevel=3)
-        return evaluate_study(study, study.policies.find(policy), labelled)
+    def _finder(self) -> ReasonFinder:
+        """Of the study as it is now."""
+        kept = self._kept
+        if (study := kept.study.refreshed()) is not kept.study:
+            kept = self._kept = ReasonFinder(study)
+        return kept
 
     def _check_task(self, task: str) -> None:
         if task not in self.tasks:
@@ -275,6 +272,18 @@ def train(
         before_training=lambda plan: [warnings.warn(warning, stacklevel=4) for warning in plan.warnings()],
     )
     return Study(folder)
+
+
+def _evaluation(study: StudyFolder, reports: pd.DataFrame | Source | None, policy: str | None) -> Evaluation:
+    from dac_core.workflows.evaluate import evaluate_study, flattery_warning
+    from dac_core.workflows.labelled_files import read_labelled
+
+    labelled = None
+    if reports is not None:
+        labelled = read_labelled(study, as_upload(reports) if isinstance(reports, pd.DataFrame) else reports).reports
+        if warning := flattery_warning(study, labelled):
+            warnings.warn(warning, stacklevel=3)
+    return evaluate_study(study, study.policies.find(policy), labelled)
 
 
 def _as_reports(texts: Texts) -> pd.DataFrame:

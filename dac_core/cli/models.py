@@ -61,7 +61,7 @@ def retrain(
                     f"These reports have no labels for {', '.join(folder.tasks)}. Join some with --labels."
                 )
             keep_labelled(folder, read, (), title=", ".join(path.name for path in files), progress=progress)
-            folder = StudyFolder(study)
+            folder = folder.reopen()
         training_set = retraining.gather_lessons(folder)
         say(*training_set.notes)
         made = retraining.retrain(folder, name, training_set, preset=preset, seed=seed, progress=progress)
@@ -92,10 +92,10 @@ def models(
     name = candidate or next(reversed(listing["model"][~listing["active"]].tolist()), None)
     if name == active.model.name:
         raise InputError(f"Model {name} is the active one. Choose another as the candidate.")
-    other = StudyFolder(study, name) if name else None
+    other = active.reopen(name) if name else None
     if as_json:
         found = _as_json(active, other, chosen) if other else None
-        print_json({"models": _records(listing), "candidate": found})
+        print_json({"models": _records(listing), "coding_rules": list(map(str, active.rules)), "candidate": found})
         return
     print_table(models_table(listing), "Models")
     if other:
@@ -117,7 +117,8 @@ def promote(
         say(f"Model {model} is already active.")
         return
     if saved := promoting.promote(before, model):
-        typer.echo(f"Model {model} is now active, with the policy {saved.name}. {promise(saved.certificate.goal)}")
+        said = before.reopen().policies.find().void or promise(saved.certificate.goal)
+        typer.echo(f"Model {model} is now active, with the policy {saved.name}. {said}")
     else:
         typer.echo(f"Model {model} is now active. Like model {before.model.name}, it has no certified policy.")
     say(f"Earlier codes, queues and decisions stay. To go back: dac promote {study} {before.model.name}")
@@ -127,6 +128,7 @@ def promote(
 def _print_candidate(active: StudyFolder, other: StudyFolder, tasks: tuple[str, ...]) -> None:
     from dac_core.views import model_change as words
     from dac_core.views.comparison import SPLIT_TITLES
+    from dac_core.views.guarantee import rules_caveat
     from dac_core.views.words import listed
     from dac_core.workflows.compare.candidates import changes_from_active, recent_nights
     from dac_core.workflows.promote import prospect
@@ -144,6 +146,8 @@ def _print_candidate(active: StudyFolder, other: StudyFolder, tasks: tuple[str, 
         print_table(words.nights_table(nights), "Recent nights", words.NIGHTS_NOTE)
         typer.echo(words.nights_sentence(nights, *names))
     typer.echo(words.prospect_sentence(prospect(active, other), names[0]))
+    if active.rules:
+        typer.echo(rules_caveat(active.rules))
 
 
 def _as_json(active: StudyFolder, other: StudyFolder, tasks: tuple[str, ...]) -> dict[str, Any]:

@@ -122,6 +122,9 @@ def _describe(folder: StudyFolder, saved: SavedPolicy, review_minutes: float) ->
     from dac_core.triage.workload import workload
     from dac_core.views.guarantee import policy_facts, promise, weak_goal_warning, workload_sentence
 
+    if void := folder.policies.find(saved.name).void:
+        say(f"Warning: {void}")
+        return
     certificate = saved.certificate
     typer.echo(promise(certificate.goal))
     for title, fact in policy_facts(saved, folder.policies.retested(saved), folder.tasks, folder.rules).items():
@@ -264,12 +267,12 @@ def screen(
 
     if on + off + auto > 1 or (terms and no_terms):
         raise InputError("Give at most one of --on, --off and --auto, and at most one of --terms and --no-terms.")
-    diagnoses = StudyFolder(study).diagnoses
-    if terms or no_terms:
-        diagnoses.set_terms(Upload(terms.name, terms.read_bytes()) if terms else None)
-    if on or off or auto:
-        diagnoses.set_switch("on" if on else "off" if off else "auto")
     folder = StudyFolder(study)
+    if terms or no_terms:
+        folder.diagnoses.set_terms(Upload(terms.name, terms.read_bytes()) if terms else None)
+    if on or off or auto:
+        folder.diagnoses.set_switch("on" if on else "off" if off else "auto")
+    folder = folder.reopen()
     if on or auto or terms or no_terms:
         with showing_progress() as progress:
             folder.diagnoses.read_ahead(TRAINING_BATCH, progress)

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 SUGGESTIONS = 6
 TEXT_FACTS = ("word_count", "unknown_share", "unusable")
 _REPORTS_AT_ONCE = 4096
+_NEVER = -1e4  # a logit whose probability is 0, and which can still be subtracted
 
 
 def score_column(task: str, part: str) -> str:
@@ -73,19 +74,21 @@ def _score_part(classifier: Classifier, model: ModelRecord, reports: pd.DataFram
     return pd.DataFrame(columns, index=reports.index)
 
 
-def under_rules(logits: Mapping[str, Logits], classes: Classes, rules: Rules) -> tuple[Mapping[str, Logits], Classes]:
-    """At each report's predicted site, a ruled code's probability goes to its target, which may be a new class."""
+def under_rules(
+    logits: Mapping[str, Logits], classes: Classes, rules: Rules, sites: pd.Series | None = None
+) -> tuple[Mapping[str, Logits], Classes]:
+    """A ruled code's probability goes to its target, which may be a new class. By default at the predicted sites."""
     if not rules:
         return logits, classes
-    sites = sites_of(scores_from_logits(logits, classes).predicted)
+    sites = sites_of(scores_from_logits(logits, classes).predicted) if sites is None else sites
     ruled, codes = dict(logits), {task: list(names) for task, names in classes.items()}
     for rule in (rule for rule in rules if rule.code in codes.get(rule.task, ())):
         values, names, here = ruled[rule.task].copy(), codes[rule.task], (sites == rule.site).to_numpy()
         if rule.target not in names:
-            values = np.insert(values, len(names), -np.inf, axis=1)
+            values = np.insert(values, len(names), _NEVER, axis=1)
             names.append(rule.target)
         code, target = names.index(rule.code), names.index(rule.target)
-        values[here, target], values[here, code] = np.logaddexp(values[here, target], values[here, code]), -np.inf
+        values[here, target], values[here, code] = np.logaddexp(values[here, target], values[here, code]), _NEVER
         ruled[rule.task] = values
     return ruled, codes
 

@@ -19,6 +19,7 @@ from dac_core.triage.scored import ScoredReports
 Kind = Literal["certify", "rule", "drop-item", "leave-out-site", "leave-out-lab", "label-more", "lower-target"]
 
 _LEAST_GAIN = 0.01
+_LEAST_TO_SCALE = 0.1  # of the reports: a ratio of smaller shares is mostly noise
 _SAFE_CHANCE = 0.8
 _TARGETS = (0.99, 0.98, 0.97, 0.95, 0.93, 0.9, 0.85, 0.8)
 _TIMES_THE_LABELS = (2, 4, 8)
@@ -49,19 +50,18 @@ class Forecaster:
         return self.tuning_under(self.rules)
 
     def coded(self, policy: Policy, rules: Rules | None = None) -> float:
-        """The share of the tuning reports, from whichever lab."""
-        anywhere = replace(policy, scope=policy.scope and replace(policy.scope, registry=None))
-        return float(triage(self.tuning if rules is None else self.tuning_under(rules), anywhere).auto_coded.mean())
+        """The share of the tuning reports."""
+        return float(triage(self.tuning if rules is None else self.tuning_under(rules), policy).auto_coded.mean())
 
     def of(self, goal: Goal, added: Rules = (), more_patients: int = 0) -> Forecast:
         tuning = self.tuning_under((*self.rules, *added)) if added else self.tuning
-        if not given_labels(tuning, goal.tasks).any():
+        patients = self.patients(goal) + more_patients
+        if not (patients and given_labels(tuning, goal.tasks).any()):
             return Forecast(goal, 0, 0, 0, Policy.own(goal.tasks))
-        found = forecast(tuning, goal, self.patients(goal) + more_patients, seed=self.seed)
+        found = forecast(tuning, goal, patients, seed=self.seed)
         if not found.chance:
             return found
-        # New labels thin out the calibration sample's half of the luck.
-        luck = self._luck ** (1 - more_patients / (self.patients(goal) + more_patients or 1) / 2)
+        luck = self._luck ** (1 - more_patients / patients / 2)  # New labels thin out calibration's half of it.
         return replace(found, coded=max(found.most_coded - (found.most_coded - found.coded) * luck, 0))
 
     def item_sets(self, goal: Goal) -> list[Forecast]:
@@ -73,6 +73,13 @@ class Forecaster:
         found = (self.of(replace(goal, tasks=chosen, coverage=None)) for chosen in sets if chosen)
         likely = [one for one in found if one.chance >= _SAFE_CHANCE]
         return sorted(likely, key=lambda one: (-len(one.goal.tasks), -one.coded))
+
+    def fewer_items(self, goal: Goal) -> Iterator[tuple[str, Goal]]:
+        """The goal without each item. A record without its site is no record, so a subsite gives way to the site."""
+        for task in goal.tasks:
+            kept = {*goal.tasks, "site" if task == "subsite" else task} - {task}
+            if task != "site" and kept and kept <= set(self.tuning.tasks):
+                yield task, replace(goal, tasks=tuple(one for one in self.tuning.tasks if one in kept))
 
     @cached_property
     def _luck(self) -> float:
@@ -86,7 +93,7 @@ class Forecaster:
         then = forecast(self.tuning_under(rules), goal, self.active.evidence.patients, seed=self.seed)
         held = then.most_coded - self.coded(self.active.policy(""), rules)
         doubted = then.most_coded - then.coded
-        return float(np.clip(held / doubted, 0.5, 2)) if then.chance and doubted > 10 * _LEAST_GAIN else 1.0
+        return float(np.clip(held / doubted, 0.5, 2)) if then.chance and doubted > _LEAST_TO_SCALE else 1.0
 
 
 def advise(forecaster: Forecaster, goal: Goal, coded: float, proposed: Rules) -> list[Advice]:
@@ -99,23 +106,25 @@ def advise(forecaster: Forecaster, goal: Goal, coded: float, proposed: Rules) ->
         gains = found.is_likely and found.coded >= (coded + _LEAST_GAIN if kind == "certify" else enough)
         return [Advice(kind, subject, found, found.coded - coded, rules)] if gains else []
 
-    found = advice("certify", "", goal)
+    # The same test of the same reports would only find the same threshold, unless that has become void.
+    is_loosest = coded and forecaster.active and forecaster.active.rules == forecaster.rules
+    found = [] if is_loosest else advice("certify", "", goal)
     singly = [one for rule in proposed for one in advice("rule", "", goal, (rule,))]
     together = advice("rule", "", goal, proposed) if len(proposed) > 1 else []
     found += singly + [one for one in together if all(one.freed >= other.freed + _LEAST_GAIN for other in singly)]
-    # A record without its site is no record.
-    for task in [task for task in goal.tasks if task != "site"] if len(goal.tasks) > 1 else ():
-        found += advice("drop-item", task, replace(goal, tasks=tuple(one for one in goal.tasks if one != task)))
-    sites, labs = _error_prone(forecaster.tuning, unchanged.policy)
+    for task, changed in forecaster.fewer_items(goal):
+        found += advice("drop-item", task, changed)
+    # A goal that is out of reach has no threshold, and most needs to know where the errors lie.
+    answering = unchanged.policy if unchanged.chance else Policy("", goal.tasks, "confidence", joint_threshold=0.5)
+    sites, labs = _error_prone(forecaster.tuning, answering)
     for site in sites:
         found += advice("leave-out-site", site, replace(goal, without_sites=(*goal.without_sites, site)))
     for lab in () if goal.registry else labs:
         found += advice("leave-out-lab", lab, replace(goal, without_labs=(*goal.without_labs, lab)))
-    found += next(
-        filter(None, (advice("label-more", str(more), goal, (), more) for more in _more(forecaster, goal))), []
-    )
-    for target in [target for target in _TARGETS if target < goal.accuracy][:1]:
-        found += advice("lower-target", "", replace(goal, accuracy=target))
+    more = (advice("label-more", str(count), goal, (), count) for count in _more(forecaster, goal))
+    lower = (advice("lower-target", "", replace(goal, accuracy=one)) for one in _TARGETS if one < goal.accuracy)
+    for smallest_first in (more, lower):
+        found += next(filter(None, smallest_first), [])
     return sorted(found, key=lambda one: -one.freed)
 
 

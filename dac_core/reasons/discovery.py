@@ -12,6 +12,7 @@ from scipy.special import logsumexp
 
 from dac_core.models.cnn.classifier import Classifier
 from dac_core.models.protocol import scores_from_logits
+from dac_core.models.scoring import under_rules
 from dac_core.models.tokens import TokenIds
 from dac_core.reasons.abstentions import ALL_SITES, Subject, browsing_sites, groups_at
 from dac_core.reasons.confirmation import LONGEST_PHRASE, masking_effects, with_verdicts
@@ -101,15 +102,18 @@ def _directed_score(
     classifier: Classifier, triaged: Triage, task: str, direction: Direction, rows: pd.Index, ids: Sequence[TokenIds]
 ) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
     """The log-odds that a term of this direction raises. Given all but the last two arguments, it is a ``Scorer``."""
-    logits = {name: values.astype(np.float64) for name, values in classifier.logits(ids).items()}
-    own, scored, policy = logits[task], triaged.scored, triaged.policy
+    scored, policy = triaged.scored, triaged.policy
+    # As in an explanation, a masked report keeps the coding rules of its own site.
+    sites = scored.predicted_sites.loc[rows]
+    logits, codes = under_rules(classifier.logits(ids), classifier.classes, scored.rules, sites)
+    own = logits[task].astype(np.float64)
     if direction == "misleads":
-        classes, each = pd.Index(classifier.classes[task]), np.arange(len(rows))
+        classes, each = pd.Index(codes[task]), np.arange(len(rows))
         given = scored.scores.predicted, scored.labels
-        wrong, true = (classes.get_indexer(pd.Index(codes[task].loc[rows])) for codes in given)
+        wrong, true = (classes.get_indexer(pd.Index(table[task].loc[rows])) for table in given)
         return own[each, wrong] - own[each, true], own[:, :-1].argmax(axis=1) == true
     doubt = doubt_log_odds(own, policy.score if policy.doubt_output(task) != "abstain" else "margin")
-    unsure = unsure_tasks(scores_from_logits(logits, classifier.classes), policy)[task].to_numpy()
+    unsure = unsure_tasks(scores_from_logits(logits, codes), policy)[task].to_numpy()
     return (doubt, ~unsure) if direction == "for" else (-doubt, unsure)
 
 

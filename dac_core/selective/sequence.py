@@ -19,6 +19,7 @@ Counts = NDArray[np.intp]
 _MOST_THRESHOLDS = 500
 _CHANCE = 0.9  # of success, when saying how many more labels it would take
 _MOST_LABELS = 1_000_000
+_DRAWS = 400  # of a forecast
 
 
 @dataclass(frozen=True)
@@ -98,8 +99,10 @@ def best_accuracy(ladder: Ladder, calibration: Tally, below: float, confidence: 
     return None
 
 
-def accuracy_at_coverage(calibration: Sample, coverage: float, confidence: float) -> tuple[float, float] | None:
-    """The threshold that codes this share, and the best accuracy that it certifies, in steps of 0.1%.
+def accuracy_at_coverage(
+    calibration: Sample, counted: Sample, coverage: float, confidence: float
+) -> tuple[float, float] | None:
+    """The threshold that codes this share, and the best accuracy that the ``counted`` reports show, in steps of 0.1%.
 
     The threshold lies just above the surest report that is left out. No label plays a part in it, so one test will do.
     None if the rules hold too many reports, or nothing is shown.
@@ -109,7 +112,7 @@ def accuracy_at_coverage(calibration: Sample, coverage: float, confidence: float
         return None
     left_out = calibration.sure[calibration.sure < calibration.sure[wanted - 1]]
     threshold = np.nextafter(left_out[0], np.inf) if len(left_out) else calibration.sure[-1]
-    tally, targets = calibration.tally(np.array([threshold])), np.arange(1, 1000) / 1000
+    tally, targets = counted.tally(np.array([threshold])), np.arange(1, 1000) / 1000
     shown = targets[bdtr(tally.wrong[0], tally.coded[0], 1 - targets) <= 1 - confidence]
     return (float(threshold), float(shown[-1])) if len(shown) else None
 
@@ -154,6 +157,27 @@ def more_patients_needed(
         if bdtr(min(calibration.wrong[at] + wrong, total), total, 1 - accuracy) <= 1 - confidence:
             return int(float(f"{more:.2g}"))
     return None
+
+
+def forecast_threshold(ladder: Ladder, accuracy: float, confidence: float, patients: int) -> tuple[float, float]:
+    """The chance that so many calibration ``patients`` certify the accuracy, and the median threshold where they do.
+
+    It runs the procedure on samples that are drawn like the tuning reports. The same input gives the same forecast.
+    """
+    tuning, random = ladder.tuning, np.random.default_rng(0)
+    start = ladder.start(accuracy, confidence, patients)
+    steps = np.diff(tuning.coded[start:], prepend=0)
+    risks = np.diff(ladder.expected_wrong[start:], prepend=0) / steps
+    # The tuning reports only estimate the error rate, so each draw takes another that they leave plausible.
+    seen = ladder.expected_wrong[start]
+    risks = np.clip(risks + (random.gamma(seen + 0.5, size=(_DRAWS, 1)) - seen) / steps[0], 0, 1)
+    shares = np.append(steps, tuning.patients - steps.sum()) / tuning.patients
+    coded = random.multinomial(patients, shares, _DRAWS)[:, :-1]
+    p = p_values(random.binomial(coded, risks).cumsum(axis=1), coded.cumsum(axis=1), accuracy)
+    passed = np.logical_and.accumulate(p <= 1 - confidence, axis=1).sum(axis=1)
+    if not passed.any():
+        return 0.0, np.inf
+    return float(np.mean(passed > 0)), float(ladder.thresholds[start + int(np.median(passed[passed > 0])) - 1])
 
 
 def _error_curve(wrong: NDArray[np.bool_]) -> Floats:

@@ -1,6 +1,6 @@
 """A model's saved policies, which of them is active, and the log of every try to certify one."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
 from pydantic import TypeAdapter
@@ -26,7 +26,7 @@ class PolicyStore:
 
     database: Database
     model: ModelRecord
-    certified_on: Callable[[SavedPolicy], ScoredReports]  # as today's reader and rules see them
+    calibration_pool: Callable[[str | None, Sequence[str]], ScoredReports]  # as today's reader and rules see them
     _in_force: dict[str, Policy] = field(default_factory=dict, compare=False)
 
     def find(self, name: str | None = None) -> Policy:
@@ -38,6 +38,9 @@ class PolicyStore:
         if saved.name not in self._in_force:
             self._in_force[saved.name] = saved.certificate.in_force(saved.name, self.certified_on(saved))
         return self._in_force[saved.name]
+
+    def certified_on(self, saved: SavedPolicy) -> ScoredReports:
+        return self.calibration_pool(saved.certificate.goal.registry, saved.batches)
 
     def retested(self, saved: SavedPolicy) -> CalibrationResult:
         return saved.certificate.retest(self.certified_on(saved))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from functools import cached_property, partial
 from hashlib import sha256
 from pathlib import Path
@@ -24,17 +25,11 @@ from dac_core.store.cache import cached_rows
 from dac_core.store.database import Database
 from dac_core.store.diagnoses import SCREEN, TERMS, DiagnosisStore
 from dac_core.store.explanations import ExplanationStore
-from dac_core.store.manifest import (
-    HELD_OUT_ROLES,
-    MANIFEST,
-    TRAINING_BATCH,
-    Manifest,
-)
+from dac_core.store.manifest import HELD_OUT_ROLES, MANIFEST, TRAINING_BATCH, Manifest
 from dac_core.store.migrations.opening import current_records
 from dac_core.store.models import HISTORY, TRAINING, model_folder, read_model
 from dac_core.store.policies import PolicyStore
 from dac_core.store.settings import CODE_NAMES, CODING_RULES, CodeNameStore, CodingRuleStore, ConceptStore
-from dac_core.triage.saved import SavedPolicy
 from dac_core.triage.scored import ScoredReports, as_scored
 
 if TYPE_CHECKING:
@@ -45,6 +40,10 @@ def stamp_of(study: Path) -> tuple[int, ...]:
     """Changes when a study has to be opened anew to be seen as it is."""
     files = (study / MANIFEST, study / CODE_NAMES, study / SCREEN, study / TERMS, study / CODING_RULES)
     return tuple(file.stat().st_mtime_ns for file in files if file.exists())
+
+
+def calibration_roles(registry: str | None) -> tuple[str, ...]:
+    return ("calibration", "external") if registry else ("calibration",)
 
 
 class StudyFolder(BatchStore):
@@ -65,7 +64,7 @@ class StudyFolder(BatchStore):
             raise StudyError(f"The study has no model named {name!r}. It has: {', '.join(models)}.")
         self.model: ModelRecord = models[name]
         self.database = Database(self._records, self.changing)
-        self.policies = PolicyStore(self.database, self.model, self._certified_on)
+        self.policies = PolicyStore(self.database, self.model, self.calibration_pool)
         self.concepts = ConceptStore(self._records, self.changing)
         self.code_names = CodeNameStore(self.path, self.changing)
         self.coding_rules = CodingRuleStore(self.path, self.changing)
@@ -79,6 +78,13 @@ class StudyFolder(BatchStore):
     def reopen(self, model: str | None = None) -> StudyFolder:
         """The study as it is now, with that model or else the active one."""
         return StudyFolder(self.path, model, records=None if self._records == self.path else self._records)
+
+    def refreshed(self) -> StudyFolder:
+        """Itself, unless somebody has since changed the study's rules, terms, batches or models."""
+        if stamp_of(self.path) == self.stamp:
+            return self
+        self._check_in_place()
+        return self.reopen()
 
     def each_model(self) -> list[StudyFolder]:
         """Oldest first."""
@@ -186,10 +192,16 @@ class StudyFolder(BatchStore):
         """The reports that pages may show: never those that trained the model, or that only certification reads."""
         return self.scored(batch, HELD_OUT_ROLES if batch == TRAINING_BATCH else None)
 
-    def _certified_on(self, saved: SavedPolicy) -> ScoredReports:
-        """The reports that certified a policy, among the others of their patients."""
-        roles = ("calibration", "external") if saved.certificate.goal.registry else ("calibration",)
-        return self.scored(roles=roles).joined(*map(self.scored, saved.batches))
+    def calibration_pool(self, registry: str | None, batches: Sequence[str]) -> ScoredReports:
+        """The reports that certifying draws from. A batch's without a lab are taken to be the ``registry``'s.
+
+        A report can be held for another's codes, so a test and its repetitions must all see this same pool.
+        """
+        added = [
+            replace(one, reports=one.reports.assign(registry=one.column("registry").replace("", registry or "")))
+            for one in map(self.scored, batches)
+        ]
+        return self.scored(roles=calibration_roles(registry)).joined(*added)
 
     @contextmanager
     def _changing_batch(self, name: str) -> Iterator[Manifest]:

@@ -7,7 +7,6 @@ import pandas as pd
 
 from dac_core.errors import InputError
 from dac_core.reports.coding_rules import Rules
-from dac_core.selective.forecast import forecast_threshold
 from dac_core.selective.ranking import Ranking
 from dac_core.selective.rates import Rate
 from dac_core.selective.scores import SCORE_TITLES, ScoreName, all_of, sureness
@@ -17,6 +16,7 @@ from dac_core.selective.sequence import (
     accuracy_at_coverage,
     best_accuracy,
     check_shares,
+    forecast_threshold,
     loosest_passing,
     more_patients_needed,
     p_values,
@@ -153,22 +153,25 @@ class Forecast:
         return self.chance >= _LIKELY
 
 
-def certify(tuning: ScoredReports, calibration: ScoredReports, goal: Goal, *, seed: int = 0) -> Certificate | Shortfall:
+def certify(
+    tuning: ScoredReports, calibration: ScoredReports, goal: Goal, *, usable: pd.Index | None = None, seed: int = 0
+) -> Certificate | Shortfall:
     """The loosest threshold that ``calibration`` certifies. Every choice is made on ``tuning``.
 
-    Give all of each patient's reports: the rules need them, and one a patient is drawn here. The guarantee is void if
-    the model or any choice has seen the calibration patients, and covers only reports that are drawn like theirs.
+    Give all of each patient's reports: the rules need them. One a patient is drawn here, from the ``usable`` rows if
+    they are given. The guarantee is void if the model or any choice has seen the calibration patients, and covers
+    only reports that are drawn like theirs.
     """
-    guide, drawn = _drawn(tuning, goal, seed, "tuning"), _drawn(calibration, goal, seed, "calibration")
+    guide, drawn = _drawn(tuning, goal, seed, "tuning"), _drawn(calibration, goal, seed, "calibration", usable)
     if not guide["open"].any():
         return Shortfall(goal, len(drawn), None, None)
     score, ladder = _ladder(guide, goal)
     sites, uncounted = _admit_sites(drawn, _common_sites(guide, len(drawn)) if goal.registry is None else set())
     sample = _sample(drawn, score, drawn["open"] & ~uncounted)
     if goal.coverage is not None:
-        found = accuracy_at_coverage(sample, goal.coverage, goal.confidence)
+        found = accuracy_at_coverage(_sample(drawn, score, drawn["open"]), sample, goal.coverage, goal.confidence)
         if found is None or found[1] < goal.accuracy:
-            return Shortfall(goal, len(drawn), found and found[1], None, len(sample.sure) / len(drawn))
+            return Shortfall(goal, len(drawn), found and found[1], None, float(drawn["open"].mean()))
         threshold, goal = found[0], replace(goal, accuracy=found[1], coverage=None)
     else:
         tally = sample.tally(ladder.thresholds)
@@ -209,10 +212,10 @@ def given_labels(scored: ScoredReports, tasks: tuple[str, ...]) -> pd.Series:
     return all_of(scored.labelled, tasks) & all_of(given, tasks)
 
 
-def _drawn(scored: ScoredReports, goal: Goal, seed: int, half: str) -> pd.DataFrame:
+def _drawn(scored: ScoredReports, goal: Goal, seed: int, half: str, usable: pd.Index | None = None) -> pd.DataFrame:
     """A row a patient, in random order: each score's sureness, the site, and whether it is wrong and open to coding."""
-    tasks = goal.tasks
-    rows = draw_one_a_patient(scored, given_labels(scored, tasks), seed=seed)
+    tasks, labelled = goal.tasks, given_labels(scored, goal.tasks)
+    rows = draw_one_a_patient(scored, labelled if usable is None else labelled & labelled.index.isin(usable), seed=seed)
     if rows.empty:
         raise InputError(f"No {half} report has a given label for {' and for '.join(tasks)}, so nothing can be tested.")
     is_open = triage(scored, _without_threshold(scored, goal)).auto_coded

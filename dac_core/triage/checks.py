@@ -1,7 +1,6 @@
 """Finding the holds of many reports at once."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -28,12 +27,15 @@ def raise_flags(scored: ScoredReports, policy: Policy) -> list[Flag]:
     if policy.joint_threshold is None and policy.score == "margin":
         flags += [Flag(Hold.UNPROVEN, everywhere, task, why) for task, why in scored.unproven.items()]
     if policy.scope:
-        flags += [*_of_scope(scored, policy.scope), *_of_contradictions(scored)]
+        flags += [*_of_scope(scored, policy.scope), *scored.contradictions]
     return flags
 
 
-def in_scope(scored: ScoredReports, scope: Scope) -> pd.Series:
-    return pd.Series(~np.logical_or.reduce([flag.on for flag in _of_scope(scored, scope)]), scored.reports.index)
+def in_scope(scored: ScoredReports, scope: Scope | None) -> pd.Series:
+    """The readable reports that a policy speaks for."""
+    flags = _of_scope(scored, scope) if scope else ()
+    inside: pd.Series = scored.usable & ~np.logical_or.reduce([flag.on for flag in flags], dtype=bool)
+    return inside
 
 
 def unsure_tasks(scores: Scores, policy: Policy) -> pd.DataFrame:
@@ -74,49 +76,38 @@ def text_holds(stated: pd.DataFrame, codes: pd.DataFrame, max_words: int | None)
     }
 
 
-def _flag(hold: Hold, on: Any, task: str = "", detail: pd.Series | str = "") -> Flag:
-    return Flag(hold, np.asarray(on, dtype=bool), task, detail)
-
-
 def _of_report(scored: ScoredReports) -> Iterator[Flag]:
     status, unread, doubt = status_of(scored.reports), scored.column("unreadable"), scored.column("version_doubt")
-    yield _flag(Hold.WITHDRAWN, status == WITHDRAWN)
-    yield _flag(Hold.SUPERSEDED, status == SUPERSEDED)
-    yield _flag(Hold.PRELIMINARY, status == PRELIMINARY)
-    yield _flag(Hold.VERSION_DOUBT, doubt != "", detail=doubt)
-    yield _flag(Hold.UNREADABLE, unread != "", detail=unread)
+    yield Flag.of(Hold.WITHDRAWN, status == WITHDRAWN)
+    yield Flag.of(Hold.SUPERSEDED, status == SUPERSEDED)
+    yield Flag.of(Hold.PRELIMINARY, status == PRELIMINARY)
+    yield Flag.of(Hold.VERSION_DOUBT, doubt != "", detail=doubt)
+    yield Flag.of(Hold.UNREADABLE, unread != "", detail=unread)
     words = scored.reports["word_count"]
-    yield _flag(Hold.NO_TEXT, words == 0)
-    yield _flag(Hold.TOO_SHORT, (words > 0) & (words < MIN_WORDS))
-    yield _flag(Hold.UNFAMILIAR, ~scored.usable & (words >= MIN_WORDS) & (unread == ""))
+    yield Flag.of(Hold.NO_TEXT, words == 0)
+    yield Flag.of(Hold.TOO_SHORT, (words > 0) & (words < MIN_WORDS))
+    yield Flag.of(Hold.UNFAMILIAR, ~scored.usable & (words >= MIN_WORDS) & (unread == ""))
 
 
 def _of_text(scored: ScoredReports, tasks: tuple[str, ...]) -> Iterator[Flag]:
     if scored.screen and scored.stated is not None:
         limit = scored.screen.max_words
         for hold, on in text_holds(scored.stated, scored.answers(tasks), limit).items():
-            yield _flag(hold, on, detail=f"{limit:,}" if hold == Hold.ADDENDUM_UNREAD and limit else "")
+            yield Flag.of(hold, on, detail=f"{limit:,}" if hold == Hold.ADDENDUM_UNREAD and limit else "")
 
 
 def _of_training(scored: ScoredReports) -> Iterator[Flag]:
     for task in scored.tasks:
-        yield _flag(Hold.UNTRAINED, scored.untrained[task], task, scored.predicted_sites)
+        yield Flag.of(Hold.UNTRAINED, scored.untrained[task], task, scored.predicted_sites)
     for task in scored.real_codes:
-        yield _flag(Hold.ONLY_FROM_LESSONS, ~scored.is_backed(task), task)
+        yield Flag.of(Hold.ONLY_FROM_LESSONS, ~scored.is_backed(task), task)
 
 
 def _of_scope(scored: ScoredReports, scope: Scope) -> Iterator[Flag]:
-    yield _flag(Hold.SITE_OUT_OF_SCOPE, ~scored.predicted_sites.isin(scope.sites))
+    yield Flag.of(Hold.SITE_OUT_OF_SCOPE, ~scored.predicted_sites.isin(scope.sites))
     if scope.registry is not None:
-        yield _flag(Hold.LAB_OUT_OF_SCOPE, ~scored.column("registry").isin((scope.registry, "")), detail=scope.registry)
+        yield Flag.of(
+            Hold.LAB_OUT_OF_SCOPE, ~scored.column("registry").isin((scope.registry, "")), detail=scope.registry
+        )
     if scope.without_labs:
-        yield _flag(Hold.LAB_LEFT_OUT, scored.column("registry").isin((*scope.without_labs, "")))
-
-
-def _of_contradictions(scored: ScoredReports) -> Iterator[Flag]:
-    found = scored.contradictions
-    yield _flag(Hold.SUBSITE_OUTSIDE_SITE, found.subsite_outside_site)
-    yield _flag(Hold.FORBIDDEN_LATERALITY, found.forbidden_laterality, "laterality")
-    yield _flag(Hold.PARTLY_REPORTABLE, found.partly_reportable)
-    for task in scored.tasks:
-        yield _flag(Hold.TUMOR_DISAGREES, found.tumor_disagrees[task], task)
+        yield Flag.of(Hold.LAB_LEFT_OUT, scored.column("registry").isin((*scope.without_labs, "")))

@@ -1,6 +1,6 @@
 """Codes that can't all be true. None of this depends on a threshold."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -10,31 +10,24 @@ from dac_core.reports.columns import TUMOR_TASKS
 from dac_core.reports.identity import tumor_keys
 from dac_core.reports.laterality import forbidden_lateralities
 from dac_core.reports.sites import site_of_subsite
+from dac_core.triage.holds import Flag, Hold
 
 
-@dataclass(frozen=True)
-class Contradictions:
-    subsite_outside_site: pd.Series
-    forbidden_laterality: pd.Series
-    partly_reportable: pd.Series
-    tumor_disagrees: pd.DataFrame  # for each task: the reports of this report's tumor got different codes
-
-
-def find_contradictions(codes: pd.DataFrame, answerable: pd.DataFrame, reports: pd.DataFrame) -> Contradictions:
+def find_contradictions(codes: pd.DataFrame, answerable: pd.DataFrame, reports: pd.DataFrame) -> Iterator[Flag]:
     """A code that isn't ``answerable``, such as that of an empty report, contradicts nothing."""
-    outside = sided = pd.Series(False, index=codes.index)
     if "site" in codes and "subsite" in codes:
         outside = (site_of_subsite(codes["subsite"]) != codes["site"]) & answerable["site"] & answerable["subsite"]
+        yield Flag.of(Hold.SUBSITE_OUTSIDE_SITE, outside)
     organ = "subsite" if "subsite" in codes else "site"
     if "laterality" in codes and organ in codes:
         sided = _has_forbidden_laterality(codes[organ], codes["laterality"])
-        sided &= answerable[organ] & answerable["laterality"]
+        yield Flag.of(Hold.FORBIDDEN_LATERALITY, sided & answerable[organ] & answerable["laterality"], "laterality")
     tasks = [task for task in TUMOR_TASKS if task in codes]
     benign, counted = (codes[tasks] == NOT_REPORTABLE).to_numpy(dtype=bool), answerable[tasks].to_numpy(dtype=bool)
-    partly = pd.Series((benign & counted).any(axis=1) & (~benign & counted).any(axis=1), index=codes.index)
+    yield Flag.of(Hold.PARTLY_REPORTABLE, (benign & counted).any(axis=1) & (~benign & counted).any(axis=1))
     tumors = _tumors(reports)
-    disagrees = {task: _disagree(codes[task], tumors.where(answerable[task], -1)) for task in codes.columns}
-    return Contradictions(outside, sided, partly, pd.DataFrame(disagrees))
+    for task in codes.columns:
+        yield Flag.of(Hold.TUMOR_DISAGREES, _disagree(codes[task], tumors.where(answerable[task], -1)), task)
 
 
 def _has_forbidden_laterality(organs: pd.Series, lateralities: pd.Series) -> pd.Series:

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from scipy.special import kolmogorov
 
 from dac_core.triage.checks import in_scope
+from dac_core.triage.holds import Outcome
+from dac_core.triage.outcomes import triage
 from dac_core.triage.patients import draw_one_a_patient, patient_numbers
 from dac_core.triage.policy import Policy
 from dac_core.triage.scored import ScoredReports
@@ -39,7 +41,7 @@ class Check:
 @dataclass(frozen=True)
 class Drift:
     patients: int  # compared: one report each, readable and within the policy's scope
-    outside_scope: int  # reports, all of them held
+    outside_scope: int  # of the held reports
     calibrating: int  # reports of the reference's own patients, which are not compared with themselves
     checks: tuple[Check, ...]  # none when there are too few patients to tell
 
@@ -50,11 +52,13 @@ class Drift:
 
 def measure_drift(reference: ScoredReports, new: ScoredReports, policy: Policy) -> Drift:
     """Compare the scores, unknown words, lengths and predicted classes of the reports that the policy speaks for."""
+    held = triage(new, policy).outcome == Outcome.HELD
+    outside = int((held & new.usable & ~in_scope(new, policy.scope)).sum())
     if new.screen and not new.screen.model_screens_too:
         new = new.take(~new.screened_out)  # These are never coded, and calibration had none like them.
-    inside = in_scope(new, policy.scope) if policy.scope else new.usable
-    outside, own = int((new.usable & ~inside).sum()), _of_reference(new, reference)
-    before, after = _comparable(reference, policy), _comparable(new.take(~own), policy)
+    own = _of_reference(new, reference)
+    before = draw_one_a_patient(reference, in_scope(reference, policy.scope))
+    after = draw_one_a_patient(new, in_scope(new, policy.scope) & ~own)
     if min(len(before), len(after)) < FEWEST_PATIENTS:
         return Drift(len(after), outside, int(own.sum()), ())
     old_values, new_values = _signals(reference, before, policy), _signals(new, after, policy)
@@ -76,11 +80,6 @@ def _of_reference(new: ScoredReports, reference: ScoredReports) -> NDArray[np.bo
 
     patients = patient_numbers(new)
     return np.isin(patients, patients[marks(new).isin(marks(reference)) & new.usable])
-
-
-def _comparable(scored: ScoredReports, policy: Policy) -> pd.Index:
-    among = scored.usable & in_scope(scored, policy.scope) if policy.scope else scored.usable
-    return draw_one_a_patient(scored, among)
 
 
 def _signals(scored: ScoredReports, rows: pd.Index, policy: Policy) -> dict[tuple[Signal, str], pd.Series]:

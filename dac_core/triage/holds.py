@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 
 class Outcome(StrEnum):
@@ -69,6 +69,9 @@ MEANINGS = {
     Hold.WITHDRAWN: Meaning("the report is withdrawn", "not-current", final=True),
     Hold.SUPERSEDED: Meaning("the report is superseded by another version", "not-current", final=True),
     Hold.SET_ASIDE: Meaning("set aside as not reportable", "not-reportable", evidence="{reportable_why}", final=True),
+    Hold.VERSION_DOUBT: Meaning(
+        "the report's versions are in doubt", "not-final", "Compare the report's versions", words="{detail}"
+    ),
     Hold.UNREADABLE: Meaning("some of the report can't be read", "damaged-text", words="{detail}", final=True),
     Hold.NO_TEXT: Meaning("the report has no text", "not-stated", "Ask the lab for the report's text", final=True),
     Hold.TOO_SHORT: Meaning("too little text to code", "not-stated", "Ask the lab for the report's text", final=True),
@@ -77,9 +80,6 @@ MEANINGS = {
     ),
     Hold.VOID_POLICY: Meaning("the policy's guarantee no longer holds", "void-policy", evidence="{detail}", final=True),
     Hold.PRELIMINARY: Meaning("the report is preliminary", "not-final"),
-    Hold.VERSION_DOUBT: Meaning(
-        "the report's versions are in doubt", "not-final", "Compare the report's versions", words="{detail}"
-    ),
     Hold.NOT_REPORTABLE: Meaning(
         "not reportable", "not-reportable", "Check that it is not reportable", evidence="{reportable_why}"
     ),
@@ -174,6 +174,10 @@ class Flag:
     on: NDArray[np.bool_]
     task: str = ""  # A flag on one data item holds its report only if the policy needs that item.
     detail: pd.Series | str = ""  # for each report, or for all
+
+    @classmethod
+    def of(cls, hold: Hold, on: ArrayLike, task: str = "", detail: pd.Series | str = "") -> "Flag":
+        return cls(hold, np.asarray(on, dtype=bool), task, detail)
 
 
 class ReportHold(NamedTuple):

@@ -16,7 +16,7 @@ from dac_core.reports.label_sources import given_labels_only
 from dac_core.reports.sites import at_sites, sites_of
 from dac_core.reports.status import SUPERSEDED, WITHDRAWN, is_final_and_whole, status_of
 from dac_core.selective.scores import Scores
-from dac_core.triage.contradictions import Contradictions, find_contradictions
+from dac_core.triage.contradictions import find_contradictions
 from dac_core.triage.holds import Flag
 
 
@@ -93,10 +93,8 @@ class ScoredReports:
         """
         if self.screen is None:
             return None
-        stated, finds_one = (
-            self.screen.summaries(self.reports.index),
-            (self.scores.predicted != NOT_REPORTABLE).all(axis=1),
-        )
+        stated = self.screen.summaries(self.reports.index)
+        finds_one = (self.scores.predicted != NOT_REPORTABLE).all(axis=1)
         doubts = {
             "Some of the report could not be read.": self.column("unreadable") != "",
             "The text states no reportable tumor, but the model finds one.": finds_one & self.screen.model_screens_too,
@@ -132,10 +130,11 @@ class ScoredReports:
         return backed if self.stated is None else backed | (self.stated[f"stated_{task}"] == codes[task])
 
     @cached_property
-    def contradictions(self) -> Contradictions:
+    def contradictions(self) -> list[Flag]:
         """Among these reports alone: decide before taking some of a tumor's reports, not after."""
         counts = ~status_of(self.reports).isin((SUPERSEDED, WITHDRAWN)) & ~self.screened_out
-        return find_contradictions(self.scores.predicted, self.answerable.where(counts, False, axis=0), self.reports)
+        answerable = self.answerable.where(counts, False, axis=0)
+        return list(find_contradictions(self.scores.predicted, answerable, self.reports))
 
     def target(self, row: int, task: str, output: str) -> Target:
         """One of a report's outputs, to be explained under the coding rules of its site."""

@@ -25,15 +25,15 @@ def shortlist_floors(calibration: Triage, rows: list[int], accuracy: float) -> d
     return floors
 
 
-def shortlists(triaged: Triage, task: str, rows: pd.Index | None = None) -> list[list[str]]:
-    """Of these rows, or of all: the best code first. Empty unless a certified policy holds the report."""
-    rows = triaged.unsure.index if rows is None else rows
+def shortlists(triaged: Triage, task: str) -> list[list[str]]:
+    """For each report, the best code first. Empty unless a certified policy holds it."""
+    rows = triaged.unsure.index
     floor = triaged.policy.shortlist_floors.get(task) if triaged.certified_tasks else None
     if floor is None:
         return [[] for _ in rows]
     codes, confidences = ranked_codes(triaged.scored.ranked.loc[rows], task)
     kept = confidences >= np.minimum(floor, confidences[:, :1])
-    kept &= _listed(triaged, task).loc[rows].to_numpy()[:, None]
+    kept &= _listed(triaged, task).to_numpy()[:, None]
     return [list(best[flags]) for best, flags in zip(codes, kept, strict=True)]
 
 

@@ -1,6 +1,8 @@
 """Advice, forecasts and coding rules in words."""
 
+import os
 import shlex
+import subprocess
 from collections.abc import Sequence
 
 import pandas as pd
@@ -13,6 +15,8 @@ from dac_core.views.guarantee import target
 from dac_core.views.words import counted, listed, percent
 
 ADVICE_COLUMNS = ("kind", "action", "reports_freed", "forecast", "chance", "gives_up", "command")
+
+_command = subprocess.list2cmdline if os.name == "nt" else shlex.join  # Each system quotes in its own way.
 
 
 def rule_sentence(rule: CodingRule, names: CodeNames) -> str:
@@ -29,45 +33,45 @@ def advice_table(advice: Sequence[Advice], names: CodeNames, study: str, *, is_c
     rows = []
     for one in advice:
         action, gives_up, options = _words(one, names)
-        goal, path = one.forecast.goal, shlex.quote(study)
-        which = "--again" if is_certified else f"--tasks {shlex.quote(','.join(goal.tasks))}"
-        commands = [f"dac rules {path} {' '.join(f'--add {rule}' for rule in one.rules)}"] if one.rules else []
-        commands.append(f"dac calibrate {path} {which} {options}".rstrip())
-        rows.append(
-            (one.kind, action, one.freed, one.forecast.coded, one.forecast.chance, gives_up, " && ".join(commands))
-        )
+        if not is_certified or one.kind == "drop-item":
+            options = ["--tasks", ",".join(one.forecast.goal.tasks), *options]
+        command = _command(["dac", "calibrate", study, *["--again"] * is_certified, *options])
+        if added := [word for rule in one.rules for word in ("--add", str(rule))]:
+            command = f"{_command(['dac', 'rules', study, *added])} && {command}"
+        rows.append((one.kind, action, one.freed, one.forecast.coded, one.forecast.chance, gives_up, command))
     return pd.DataFrame(rows, columns=ADVICE_COLUMNS)
 
 
-def _words(advice: Advice, names: CodeNames) -> tuple[str, str, str]:
+def _words(advice: Advice, names: CodeNames) -> tuple[str, str, list[str]]:
     """The action, what it gives up, and the options of ``dac calibrate`` that take it."""
     goal, subject = advice.forecast.goal, advice.subject
     match advice.kind:
         case "certify":
             action = f"Certify {listed(goal.tasks)} at {target(goal.accuracy)}"
-            return action, "Nothing but one more try on the calibration reports.", ""
+            return action, "Nothing but one more try on the calibration reports.", []
         case "rule":
             several = f"Add the {len(advice.rules)} coding rules together: {written(advice.rules)}"
             action = several if len(advice.rules) > 1 else rule_sentence(advice.rules[0], names)
-            return action, " ".join(map(rule_gives_up, advice.rules)), ""
+            return action, " ".join(map(rule_gives_up, advice.rules)), []
         case "drop-item":
-            gives_up = f"A coded report has no {subject}, unless a person adds it."
-            return f"Drop {subject} from the policy", gives_up, f"--tasks {shlex.quote(','.join(goal.tasks))}"
+            return f"Drop {subject} from the policy", f"A coded report has no {subject}, unless a person adds it.", []
         case "leave-out-site":
             gives_up = "People code all of that site's reports."
-            return f"Leave out {names.label('site', subject)}", gives_up, f"--without-site {subject}"
+            return f"Leave out {names.label('site', subject)}", gives_up, ["--without-site", subject]
         case "leave-out-lab":
             gives_up = "People code all of that lab's reports, and those that name no lab."
-            return f"Leave out the lab {subject}", gives_up, f"--without-lab {shlex.quote(subject)}"
+            return f"Leave out the lab {subject}", gives_up, ["--without-lab", subject]
         case "label-more":
             action = f"Label a random report of {counted(int(subject), 'more patient')} for calibration"
-            return action, "The time to label them.", "LABELLED_REPORTS.csv"
+            return action, "The time to label them.", ["LABELLED_REPORTS.csv"]
         case "lower-target":
             gives_up = f"Up to {target(1 - goal.accuracy)} of the coded reports may be wrong."
-            return f"Lower the target to {target(goal.accuracy)}", gives_up, f"--accuracy {goal.accuracy:g}"
+            return f"Lower the target to {target(goal.accuracy)}", gives_up, ["--accuracy", f"{goal.accuracy:g}"]
 
 
 def outlook_sentence(coded: float, reports: int, advice: Sequence[Advice]) -> str:
+    if not reports:
+        return "Nothing can be forecast: the study has no tuning report that this policy speaks for."
     today = f"Today {percent(coded, 0)} of the {counted(reports, 'tuning report')} are coded."
     if not advice:
         return f"{today} No change of the policy is likely to code more. Train on more reports."

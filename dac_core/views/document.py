@@ -3,6 +3,7 @@
 import re
 from datetime import UTC, datetime
 from importlib.metadata import version
+from textwrap import wrap
 from typing import Any
 
 import altair as alt
@@ -48,18 +49,28 @@ def drawn(chart: Chart, width: int = PAGE_WIDTH) -> Markup:
     return Markup("<figure>{}</figure>").format(Markup(to_svg(chart, width)))
 
 
-def to_svg(chart: Chart, width: int = PAGE_WIDTH) -> str:
+def to_svg(chart: Chart, width: int = PAGE_WIDTH, note: str = "") -> str:
     """For white paper, with labels and all within ``width``."""
     import vl_convert
 
-    spec = _drawable(_spec(chart))
+    spec = _drawable(_with_note(_spec(chart), note))
     spec |= {"width": width, "autosize": {"type": "fit-x", "contains": "padding"}, "padding": _PADDING}
     spec["config"] = {**spec.get("config", {}), **_STYLE}
     return str(vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]))
 
 
-def to_altair(layers: dict[str, Any]) -> alt.LayerChart:
-    return alt.LayerChart.from_dict(_drawable(_spec(layers)) | {"width": PAGE_WIDTH})
+def to_altair(layers: dict[str, Any], note: str = "") -> alt.LayerChart:
+    return alt.LayerChart.from_dict(_drawable(_with_note(_spec(layers), note)) | {"width": PAGE_WIDTH})
+
+
+def _with_note(spec: dict[str, Any], note: str) -> dict[str, Any]:
+    """A small line above the chart, or under its title."""
+    if not note:
+        return spec
+    lines, title = wrap(note, 90), spec.get("title")
+    if not title:
+        return spec | {"title": {"text": lines, "anchor": "start", "fontSize": 11, "fontWeight": "normal"}}
+    return spec | {"title": (title if isinstance(title, dict) else {"text": title}) | {"subtitle": lines}}
 
 
 def _spec(chart: Chart) -> dict[str, Any]:

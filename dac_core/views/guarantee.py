@@ -32,10 +32,14 @@ def promise(goal: Goal) -> str:
     )
 
 
+def rules_note(rules: Rules) -> str:
+    return f"Under the coding rules {written(rules)}." if rules else ""
+
+
 def rules_caveat(rules: Rules) -> str:
     """To stand beside any figure; empty without rules."""
     caveat = "They make codes coarser, so a higher accuracy or coverage does not mean a better model."
-    return f"Under the coding rules {written(rules)}. {caveat}" if rules else ""
+    return f"{rules_note(rules)} {caveat}" if rules else ""
 
 
 def weak_goal_warning(goal: Goal) -> str:

@@ -25,10 +25,11 @@ class Outlook:
 def advise_study(finder: ReasonFinder) -> Outlook:
     """For the active policy's goal. Without one, for site, histology and behavior at the usual accuracy."""
     study = finder.study
-    policy, forecaster = study.policies.find(), forecaster_of(study, active_batches(study))
+    policy, saved = study.policies.find(), study.policies.saved()
+    goal = saved.certificate.goal if saved else in_study_order(study, Goal(headline_tasks(policy)))
+    forecaster = forecaster_of(study, active_batches(study), goal.registry)
     if not len(forecaster.tuning):
         return Outlook(0, 0, policy.certified, [])
-    goal = forecaster.active.goal if forecaster.active else in_study_order(study, Goal(headline_tasks(policy)))
     proposed = [rule for task in RULED_TASKS if task in goal.tasks for rule in finder.proposed_rules(task)]
     allowed = tuple(rule for rule in proposed if _is_allowed(study, rule))
     coded = forecaster.coded(policy)

@@ -8,7 +8,8 @@ import pandas as pd
 
 from dac_core.errors import InputError
 from dac_core.reasons.advice import Forecaster
-from dac_core.store.study import StudyFolder
+from dac_core.store.manifest import NEW_ROLE
+from dac_core.store.study import StudyFolder, calibration_roles
 from dac_core.triage.certification import Certificate, Forecast, Goal, Shortfall, certify, given_labels
 from dac_core.triage.evaluation import REGISTRY_FIELDS
 from dac_core.triage.patients import draw_one_a_patient
@@ -36,31 +37,35 @@ def certify_study(
         check_name(name)
     goal, batches = in_study_order(study, goal), tuple(sorted(set(batches)))
     calibration = calibration_reports(study, registry=goal.registry, batches=batches)
-    result, forecaster = _tested(study, goal, batches, calibration), forecaster_of(study, batches)
-    met = sum(study.batch(batch).rows for batch in batches) - len(_added(study, batches, goal.registry))
+    result, read = _tested(study, goal, batches, calibration)
+    forecaster = forecaster_of(study, batches, goal.registry)
+    met = sum(study.batch(batch).rows for batch in batches) - len(_unmet(study, batches, goal.registry))
     notes = left_out_lines(met, int((~given_labels(calibration, goal.tasks)).sum()))
     if isinstance(result, Shortfall):
-        others = () if goal.coverage or goal.registry else forecaster.item_sets(goal)
+        others = () if goal.coverage else forecaster.item_sets(goal)
         return Certification(result, tuple(notes), tuple(one for one in others if one.goal.tasks != goal.tasks))
-    if goal.coverage is None and goal.registry is None:
+    if goal.coverage is None and len(forecaster.tuning):
         notes.append(forecast_beside_result(forecaster.of(goal), forecaster.coded(result.policy(""))))
-    read = tuple(batch for batch in batches if study.scored(batch).reports.index.isin(result.evidence.rows).any())
     return Certification(study.policies.save(result, name=name, batches=read), tuple(notes))
 
 
 def calibrate(study: StudyFolder, goal: Goal, *, batches: Sequence[str] = ()) -> Certificate | Shortfall:
     """Test the goal and log the try, but save no policy."""
     calibration = calibration_reports(study, registry=goal.registry, batches=batches)
-    return _tested(study, in_study_order(study, goal), tuple(sorted(batches)), calibration)
+    return _tested(study, in_study_order(study, goal), tuple(sorted(set(batches))), calibration)[0]
 
 
 def _tested(
     study: StudyFolder, goal: Goal, batches: tuple[str, ...], calibration: ScoredReports
-) -> Certificate | Shortfall:
-    result = certify(study.scored(roles=["tuning"]), calibration, goal, seed=study.model.seed)
+) -> tuple[Certificate | Shortfall, tuple[str, ...]]:
+    """With the batches that had a report to give."""
+    usable = calibration.reports.index[given_labels(calibration, goal.tasks)]
+    read = tuple(batch for batch in batches if study.scored(batch).reports.index.isin(usable).any())
+    pool = study.calibration_pool(goal.registry, read)
+    result = certify(study.scored(roles=["tuning"]), pool, goal, usable=usable, seed=study.model.seed)
     certified = isinstance(result, Certificate)
     study.policies.log_try(goal, batches, certified=certified, screen=study.diagnoses.fingerprint, rules=study.rules)
-    return result
+    return result, read
 
 
 def certifiable(study: StudyFolder, accuracy: float = 0.95) -> list[Forecast]:
@@ -68,19 +73,22 @@ def certifiable(study: StudyFolder, accuracy: float = 0.95) -> list[Forecast]:
     return forecaster_of(study).item_sets(Goal(required_tasks(study), accuracy))
 
 
-def forecaster_of(study: StudyFolder, batches: Sequence[str] = ()) -> Forecaster:
-    """For a calibration on the study's own reports and these batches, of which it only counts the labelled patients."""
-    tuning, saved = study.scored(roles=["tuning"]).reports.index, study.policies.saved()
-    if len(tuning) > _MOST_TUNING_REPORTS:
-        tuning = draw_one_a_patient(study.scored(roles=["tuning"]))[:_MOST_TUNING_REPORTS].sort_values()
+def forecaster_of(study: StudyFolder, batches: Sequence[str] = (), lab: str | None = None) -> Forecaster:
+    """From the tuning reports, or one ``lab``'s. Of calibration and the ``batches`` it only counts the patients."""
+    tuning, saved = study.scored(roles=["tuning"]), study.policies.saved()
+    tuning = tuning.take(tuning.column("registry") == lab) if lab else tuning
+    rows = tuning.reports.index
+    if len(rows) > _MOST_TUNING_REPORTS:
+        rows = draw_one_a_patient(tuning)[:_MOST_TUNING_REPORTS].sort_values()
     calibration = cache(lambda registry: calibration_reports(study, registry=registry, batches=batches))
 
     def patients(goal: Goal) -> int:
         reports = calibration(goal.registry)
         return len(draw_one_a_patient(reports, given_labels(reports, goal.tasks)))
 
-    tuning_under = cache(lambda rules: study.scored_under(rules, rows=tuning))
-    return Forecaster(tuning_under, patients, study.rules, saved.certificate if saved else None, study.model.seed)
+    tuning_under = cache(lambda rules: study.scored_under(rules, rows=rows))
+    active = saved.certificate if saved and saved.certificate.goal.registry == lab else None
+    return Forecaster(tuning_under, patients, study.rules, active, study.model.seed)
 
 
 def active_batches(study: StudyFolder) -> tuple[str, ...]:
@@ -113,20 +121,9 @@ def in_study_order(study: StudyFolder, goal: Goal) -> Goal:
 def calibration_reports(
     study: StudyFolder, *, registry: str | None = None, batches: Sequence[str] = ()
 ) -> ScoredReports:
-    """The calibration half and the added ``batches``; or one registry's reports among those and the external split.
-
-    A batch's reports without a registry are taken to be that registry's.
-    """
-    scored = study.scored(roles=_roles(registry))
-    unmet = _added(study, batches, registry).index
-    for batch in sorted(set(batches)):
-        added = study.scored(batch)
-        added = added.take(added.reports.index.isin(unmet))
-        if registry:
-            added = replace(
-                added, reports=added.reports.assign(registry=added.column("registry").replace("", registry))
-            )
-        scored = scored.joined(added)
+    """Those of the ``calibration_pool`` that a test may count: new to the study, and any ``registry``'s own."""
+    unmet, pool = _unmet(study, batches, registry), study.calibration_pool(registry, sorted(set(batches)))
+    scored = pool.take((pool.reports["role"] != NEW_ROLE) | pool.reports.index.isin(unmet))
     if registry is None:
         return scored
     known = sorted(set(scored.column("registry")) - {""})
@@ -143,12 +140,8 @@ def registries(study: StudyFolder, batches: Sequence[str] = ()) -> pd.Series:
     return names.value_counts()
 
 
-def _roles(registry: str | None) -> tuple[str, ...]:
-    return ("calibration", "external") if registry else ("calibration",)
-
-
-def _added(study: StudyFolder, batches: Sequence[str], registry: str | None) -> pd.DataFrame:
-    return unmet_reports(study, batches, pooled_with=_roles(registry)) if batches else pd.DataFrame()
+def _unmet(study: StudyFolder, batches: Sequence[str], registry: str | None) -> pd.Index:
+    return unmet_reports(study, batches, pooled_with=calibration_roles(registry)).index if batches else pd.Index([])
 
 
 def _choices(known: list[str]) -> str:

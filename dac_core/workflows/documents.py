@@ -21,6 +21,7 @@ from dac_core.triage.outcomes import Triage, triage
 from dac_core.triage.policy import Policy
 from dac_core.views.document import drawn, render
 from dac_core.views.findings import discovery_part, keywords_part, reasons_part, reasons_section
+from dac_core.views.guarantee import rules_note
 from dac_core.views.highlights import highlighted_text, legend, summary, weights_chart
 from dac_core.views.meeting_report import Meeting, meeting_document
 from dac_core.views.outcomes import decision_table, verdict_sentence
@@ -126,6 +127,7 @@ def report_document(report: DecidedReport, explanation: Explanation) -> str:
         synthetic=report.study.manifest.synthetic,
         report_id=triaged.scored.reports.at[row, "report_id"],
         policy=triaged.policy,
+        rules=rules_note(triaged.scored.rules),
         verdict=verdict_sentence(triaged, row),
         codes=decision_table(triaged, row, report.study.names),
         explanation=explanation,

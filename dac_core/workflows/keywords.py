@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from functools import partial
+from hashlib import sha256
 
 import pandas as pd
 
@@ -86,7 +87,8 @@ def keyword_table(
         missing = (correct if kind == "class" else doubted).difference(pd.Index(stored["row"].unique()))
         if missing.empty:
             return stored
-        path = study.cache / f"top-words-{study.model.sha256[:16]}-{study.tasks.index(task)}-{kind}.parquet"
+        basis = sha256(repr((study.model.sha256, study.rules, task, kind)).encode()).hexdigest()[:16]
+        path = study.cache / f"top-words-{basis}.parquet"
         fresh = cached_rows(path, missing, partial(_explain, study, task, kind))
         return pd.concat([stored, fresh[fresh["row"].isin(missing)]], ignore_index=True).astype({"word": "category"})
 

@@ -32,18 +32,14 @@ def score_new(study: StudyFolder, parts: Iterable[pd.DataFrame], *, scheduler: s
     labels = (*study.tasks, *(f"{task}_source" for task in study.tasks))
     kept = list(dict.fromkeys([*IDENTITY_COLUMNS, *STATUS_COLUMNS, "year", *labels]))
     # A cluster's workers are the processes, and start none of their own.
-    reader = partial(summarize if scheduler else summarize_in_parallel, terms=study.diagnoses.terms)
+    read = partial(summarize if scheduler else summarize_in_parallel, terms=study.diagnoses.terms)
+    reader = read if study.diagnoses.is_on else None
     described = []
 
     def pieces() -> Iterator[tuple[ModelRecord, Rules, pd.DataFrame, Reader | None]]:
         for reports in parts:
             described.append(reports.filter(kept))
-            yield (
-                study.model,
-                study.rules,
-                reports.filter(["text", "unreadable"]),
-                reader if study.diagnoses.is_on else None,
-            )
+            yield study.model, study.rules, reports.filter(["text", "unreadable"]), reader
 
     with open_runner(study, scheduler) as run:
         table = pd.concat(run(_score_and_read, pieces()), ignore_index=True)

@@ -7,7 +7,7 @@ from dac_core.triage.certification import Forecast, Shortfall
 from dac_core.triage.policy import OWN_POLICY, Policy
 from dac_core.triage.saved import SavedPolicy
 from dac_core.views.model_change import refusal
-from dac_core.workflows.certify import active_batches, calibrate, forecaster_of
+from dac_core.workflows.certify import active_batches, certify_study, forecaster_of
 
 
 def prospect(active: StudyFolder, other: StudyFolder) -> SavedPolicy | Forecast | None:
@@ -40,10 +40,9 @@ def promote(study: StudyFolder, name: str) -> SavedPolicy | None:
         active, other = study.reopen(), study.reopen(name)
         found = prospect(active, other)
         if isinstance(found, Forecast):
-            result = calibrate(other, found.goal, batches=active_batches(active))
+            result = certify_study(other, found.goal, batches=active_batches(active)).result
             if isinstance(result, Shortfall):
                 raise StudyError(refusal(result, name, active.model.name))
-            other.policies.save(result, batches=active_batches(active))
         elif found:
             other.policies.activate(found.name)
         write_manifest(study.path, manifest.model_copy(update={"active_model": name}))

@@ -14,6 +14,7 @@ from dac_core.explain.explanation import BULK_SAMPLES, CONFIDENCE, Explanation, 
 from dac_core.explain.masked_text import MaskableText
 from dac_core.explain.similarity import Floats, SimilarityIndex
 from dac_core.progress import Progress, silent
+from dac_core.reports.coding_rules import recode
 from dac_core.reports.identity import tumor_keys
 from dac_core.reports.limits import REPORT_CHARACTERS
 from dac_core.selective.scores import ScoreName, all_of, sureness
@@ -120,9 +121,9 @@ def find_doubt_words(report: DecidedReport, task: str) -> DoubtWords:
 
 
 def similar_reports(study: StudyFolder, index: SimilarityIndex, text: str, count: int = 5) -> pd.DataFrame:
-    """By row, the most similar first: report_id, similarity, and a label for each task."""
+    """By row, the most similar first: report_id, similarity, and a label for each task under the coding rules."""
     cosines = index.nearest(_features(study, [text])[0], count)
-    reports = study.reports(only=["report_id", *study.tasks]).loc[cosines.index]
+    reports = recode(study.reports(only=["report_id", *study.tasks]).loc[cosines.index], study.rules)
     return reports.assign(similarity=cosines)[["report_id", "similarity", *study.tasks]]
 
 

@@ -5,10 +5,12 @@ import shutil
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from dac_core import read_reports
+from dac_core import open_study, read_reports
 from dac_core.dashboard.reasons import focus, reasons_panel
 from dac_core.locations import APP_ROOT, EXAMPLE_REPORTS
+from dac_core.reasons import advice
 from dac_core.reasons.concepts import Concept
+from dac_core.reports.coding_rules import parse_rule
 from dac_core.store import cache
 from dac_core.store.study import StudyFolder
 from dac_core.views.flows import UNTESTED
@@ -157,3 +159,19 @@ def test_the_panel_names_its_report_among_several_uploads(open_page):
     app.file_uploader("uploader").set_value(files).run()
     next(button for button in app.button if button.label == "Next").click().run()
     assert app.header[0].value.replace("\\", "") == f"Report {app.dataframe[0].value['Report'].iloc[1]}"
+
+
+def test_a_click_on_advice_adds_its_rule_and_shows_the_forecast_beside_the_result(open_page, study_copy, monkeypatch):
+    rule = parse_rule("C50:8520=8500")
+    wording = ("C50", "8520")
+    monkeypatch.setattr(reasons, "propose_rules", lambda before: {rule: wording} if before.codes(wording) else {})
+    monkeypatch.setattr(advice, "_LEAST_GAIN", -1)
+    open_study(study_copy).certify(["site", "histology"], 0.85)
+    app = open_page(at=study_copy, task="histology", view="disagreements")
+    [button] = [one for one in app.button if one.label == "Do it" and str(rule) in one.key]
+    assert not button.click().run().exception
+    result = app.success[0].value.replace("\\", "")
+    assert re.search(r"Added the rule C50.*8520=8500.*It codes \d+% .* The forecast was \d+%", result)
+    assert StudyFolder(study_copy).policies.saved().certificate.rules == (rule,)
+    assert "Rule in force" in said(app)
+    assert str(rule) in open_page(at=study_copy).get("plotly_chart")[0].proto.spec

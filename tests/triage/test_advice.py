@@ -34,7 +34,8 @@ def test_an_accuracy_at_a_coverage_is_seldom_overstated():
     random, false = np.random.default_rng(0), []
     for _ in range(600):
         sure = random.random(300)
-        threshold, accuracy = accuracy_at_coverage(Sample.of(sure, random.random(300) < risk(sure), 300), 0.75, 0.9)
+        sample = Sample.of(sure, random.random(300) < risk(sure), 300)
+        threshold, accuracy = accuracy_at_coverage(sample, sample, 0.75, 0.9)
         assert (sure >= threshold).sum() == 225
         false.append(1 - risk(threshold) / 3 < accuracy)
     assert 0.02 < np.mean(false) <= 0.1
@@ -89,6 +90,42 @@ def test_advice_is_ranked_by_its_gain_and_its_forecasts_come_true(registry):
         results.append(forecaster.coded(certify(tuning, labelled, one.forecast.goal).policy("")))
     assert all(result > coded for one, result in zip(advice, results, strict=True) if one.freed > 0.1)
     assert np.mean([abs(coded + one.freed - result) for one, result in zip(advice, results, strict=True)]) < 0.05
+
+
+def test_the_loosest_threshold_is_not_offered_again_unless_it_is_void(registry):
+    goal = Goal(("site", "histology"), 0.94, score="confidence")
+    active = certify(registry(0), registry(1), goal)
+    forecaster = Forecaster(lambda rules: registry(0), lambda goal: 3000, (), active, 0)
+    offered = [{one.kind for one in advise(forecaster, goal, coded, ())} for coded in (0.1, 0)]
+    assert ["certify" in kinds for kinds in offered] == [False, True]
+
+
+def test_a_goal_far_out_of_reach_still_gets_a_target_that_is_not(registry):
+    forecaster = Forecaster(lambda rules: registry(0), lambda goal: 3000, (), None, 0)
+    advice = advise(forecaster, Goal(("site", "histology"), 0.995, score="confidence"), 0, ())
+    [lower] = [one.forecast for one in advice if one.kind == "lower-target"]
+    assert lower.goal.accuracy < 0.99
+    assert not replace(forecaster, patients=lambda goal: 0).of(SITE).chance
+
+
+@pytest.mark.parametrize(
+    ("known", "left"),
+    [
+        (("site", "subsite", "histology"), {("site", "histology"), ("subsite",)}),
+        (("subsite", "histology"), {("subsite",)}),
+    ],
+)
+def test_no_advice_leaves_a_record_without_its_site(make_scored, known, left):
+    codes = {task: [{"site": "C50", "subsite": "C50.9", "histology": "8500"}[task]] * 300 for task in known}
+    forecaster = Forecaster(lambda rules: make_scored(codes, **codes), lambda goal: 300, (), None, 0)
+    assert {changed.tasks for _, changed in forecaster.fewer_items(Goal(("subsite", "histology")))} == left
+
+
+def test_a_coverage_is_reached_though_the_test_leaves_out_rare_sites(make_scored):
+    sites = [f"C{number}" for number in range(10, 50)] + ["C50"] * 160
+    reports = make_scored({"site": sites}, confidence={"site": np.linspace(1, 0.5, 200)}, site=sites)
+    found = certify(reports, reports, replace(SITE, accuracy=0.8, coverage=0.9))
+    assert (found.evidence.coded, found.evidence.uncounted) == (180, 40)
 
 
 def test_what_is_left_out_is_held(registry):

@@ -1,18 +1,31 @@
 """Coding rules and advice, as a study applies them."""
 
 import json
+import shlex
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
+from scipy.special import expit
 
-from dac_core import open_study
+from dac_core import open_study, read_reports
 from dac_core.errors import InputError
+from dac_core.reasons.advice import Advice
+from dac_core.reasons.discovery import _directed_score
 from dac_core.reports.coding_rules import CodingRule, check_rule, parse_rule
 from dac_core.reports.names import CodeNames
 from dac_core.store.study import StudyFolder
+from dac_core.triage.certification import Forecast, Goal
 from dac_core.triage.holds import Hold
 from dac_core.triage.outcomes import triage
+from dac_core.triage.policy import Policy
+from dac_core.views.advice import advice_table
+from dac_core.views.document import to_svg
+from dac_core.workflows.batches import add_batch
+from dac_core.workflows.certify import certify_study
 from dac_core.workflows.explain import explain_study
+from dac_core.workflows.what_if import similar_reports, training_index
 
 LOBULAR = "FINAL DIAGNOSIS:\nLeft breast, lumpectomy: Invasive lobular carcinoma, grade 2. Margins are negative."
 RULE = "C50:8520=8500"
@@ -140,3 +153,68 @@ def test_a_coverage_is_certified_at_its_best_accuracy_and_held_reports_get_short
     assert len(lists) > 20
     assert not table["auto_coded"][lists.index].any()
     assert lists.str[0].tolist() == table["laterality_suggested"][lists.index].tolist()
+
+
+def test_a_study_that_stays_open_follows_what_is_changed_elsewhere(study_copy, dac):
+    study = open_study(study_copy)
+    assert study.predict(LOBULAR)["histology_suggested"][0] == "8520"
+    dac("rules", study_copy, "--add", RULE, "--add", "C70:9530=9531")
+    assert study.predict(LOBULAR)["histology_suggested"][0] == "8500"
+    assert "coding_rules" in study.predict([])
+    chart = study.coverage_chart()
+    assert RULE in to_svg(chart)
+    assert "Another note" in to_svg(chart, note="Another note")
+    dac("screen", study_copy, "--off")
+    assert study.predict(LOBULAR)["reportable"][0] == ""
+    assert "rule" not in set(study.advice()["kind"])
+    folder = StudyFolder(study_copy)
+    assert set(similar_reports(folder, training_index(folder), LOBULAR)["histology"]) == {"8500"}
+
+
+def test_a_new_policy_is_not_void_for_the_reports_that_its_test_passed_over(study_copy, tmp_path):
+    study = StudyFolder(study_copy)
+    stored = study.reports_with_text().drop_duplicates("patient_id")
+    new = stored[stored["role"] == "test"].head(80)[["report_id", "text", "site"]].reset_index(drop=True)
+    new = new.assign(patient_id=[f"new {number}" for number in range(80)], tumor_id="1", text=new["text"] + " Signed.")
+    # The study has met these texts, so they can't count, but their codes contradict the others of their tumors.
+    met = new.assign(report_id=new["report_id"] + "b", text=stored["text"][stored["role"] == "train"].head(80).tolist())
+    pd.concat([new, met]).to_csv(tmp_path / "more.csv", index=False)
+    batch = add_batch(study, read_reports(tmp_path / "more.csv"), title="More").name
+    saved = certify_study(study.reopen(), Goal(("site",), 0.9), batches=[batch]).result
+    assert saved.batches == (batch,)
+    assert study.reopen().policies.retested(saved) == saved.certificate.evidence
+
+
+def test_advice_for_one_labs_policy_is_forecast_on_that_labs_reports(study_copy, dac):
+    labs = StudyFolder(study_copy).scored(roles=["tuning"]).column("registry").value_counts()
+    said = dac("calibrate", study_copy, "--tasks", "site", "--accuracy", 0.85, "--registry", labs.index[0])[2]
+    assert "The forecast was" in said
+    assert f"of the {labs.iloc[0]:,} tuning reports" in dac("advise", study_copy)[1]
+
+
+def test_an_advised_command_keeps_names_whole():
+    lab, forecast = 'St Mary\'s "East" $HOME', Forecast(Goal(("site", "histology")), 1, 0.5, 1, None)
+    advice = [Advice("leave-out-lab", lab, forecast, 0.1), Advice("drop-item", "grade", forecast, 0.1)]
+    commands = advice_table(advice, CodeNames.load(), "my study", is_certified=False)["command"]
+    start = ["dac", "calibrate", "my study", "--tasks", "site,histology"]
+    assert list(map(shlex.split, commands)) == [[*start, "--without-lab", lab], start]
+
+
+def test_masking_measures_the_doubt_that_the_rules_leave(study_copy, dac):
+    dac("rules", study_copy, "--add", "C50:8520=8521", "--add", "C50:8500=8521")
+    study = StudyFolder(study_copy)
+    scored = study.explorable()
+    rows = scored.reports.index[scored.predicted_sites == "C50"][:40]
+    triaged = triage(scored, Policy("", ("histology",), "confidence", joint_threshold=0.9))
+    ids = study.classifier.vocabulary.encode(study.texts("training", rows.tolist()).tolist()).ids
+    doubt, _ = _directed_score(study.classifier, triaged, "histology", "for", rows, ids)
+    np.testing.assert_allclose(expit(-doubt), scored.scores.confidence["histology"][rows], rtol=1e-4)
+
+
+def test_a_void_policy_promises_nothing_and_its_advice_is_to_certify_again(study_copy, dac):
+    policies = StudyFolder(study_copy).policies
+    certificate = open_study(study_copy).certify(["site", "histology"], 0.85).certificate
+    policies.save(replace(certificate, scope=replace(certificate.scope, sites=())), name="void")
+    _, out, said = dac("calibrate", study_copy, "--use", "void")
+    assert (out, "codes nothing" in said) == ("", True)
+    assert "certify" in set(open_study(study_copy).advice()["kind"])

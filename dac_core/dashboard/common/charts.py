@@ -8,7 +8,9 @@ import streamlit as st
 from plotly.graph_objects import Figure
 from streamlit.delta_generator import DeltaGenerator
 
+from dac_core.dashboard.common.pieces import PAGE_RULES
 from dac_core.views.document import Chart, to_svg
+from dac_core.views.guarantee import rules_note
 
 # Streamlit passes on no click on a flow diagram, and lets one on a treemap zoom in.
 _HEAR_CLICKS = """
@@ -36,11 +38,12 @@ def show_chart(chart: Chart, name: str) -> DeltaGenerator:
 
 def _download_svg(chart: Chart, name: str) -> DeltaGenerator:
     """The file is made only on a click."""
+    note = rules_note(st.session_state.get(PAGE_RULES, ()))
     row = st.container(horizontal=True, horizontal_alignment="right")
     with row:
         st.download_button(
             "SVG",
-            lambda: to_svg(chart),
+            lambda: to_svg(chart, note=note),
             file_name=f"{name}.svg",
             mime="image/svg+xml",
             key=f"svg-{name}",
@@ -72,6 +75,9 @@ def clickable_figure(figure: Figure, key: str) -> Any:
     """Draw a Plotly figure, and give the ``customdata`` of the mark that has just been clicked, if one has."""
     saving = {"modeBarButtons": [["toImage"]], "toImageButtonOptions": {"format": "svg", "filename": key}}
     event = "plotly_treemapclick" if figure.data[0].type == "treemap" else "plotly_click"
+    if note := rules_note(st.session_state.get(PAGE_RULES, ())):  # The browser saves what is on screen.
+        below = {"x": 0, "y": 0, "xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "top"}
+        figure = Figure(figure).add_annotation(text=note, showarrow=False, **below).update_layout(margin_b=30)
     with st.container(key=key, gap=None):
         st.plotly_chart(figure, config=saving)
         listener = st.components.v2.component("figure_clicks", js=_HEAR_CLICKS)

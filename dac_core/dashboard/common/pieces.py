@@ -9,6 +9,7 @@ import streamlit as st
 
 from dac_core.dashboard.common import selection
 from dac_core.errors import DacError
+from dac_core.reports.coding_rules import written
 from dac_core.reports.export import to_csv_bytes
 
 # Every ASCII punctuation mark: with Streamlit's extensions, nearly each means something.
@@ -17,6 +18,7 @@ _MARKDOWN = re.compile(r"[!-/:-@\[-`{-~]")
 _FOUND_LATER = re.compile(r"(?<=:)(?=//|[\w+-]+:)|(?<=@)(?=\S)|(?<=www)(?=\.)|(?<=[<>~-])(?=[-=>])", re.IGNORECASE)
 _EMPTY_SPAN = ":red[]"  # ends a run of text, and adds no character to what is copied
 
+PAGE_RULES = "coding-rules-of-the-page"  # that its figures follow, for the files that leave it
 EXPLORER_FILTERS = ("site", "outcome", "registry", "words", "reason", "bar", "went", "id", "report", "explain")
 
 
@@ -43,9 +45,15 @@ def showing_errors() -> Iterator[None]:
 
 def download(table: pd.DataFrame | Callable[[], pd.DataFrame], name: str, label: str = "Download this table") -> None:
     """The file is made only on a click. ``name`` must be unique on the page."""
+    rules = written(st.session_state.get(PAGE_RULES, ()))
+
+    def made() -> bytes:
+        whole = table if isinstance(table, pd.DataFrame) else table()
+        return to_csv_bytes(whole.assign(coding_rules=rules) if rules else whole)
+
     st.download_button(
         label,
-        lambda: to_csv_bytes(table if isinstance(table, pd.DataFrame) else table()),
+        made,
         file_name=f"{name}.csv",
         mime="text/csv",
         key=f"download-{name}",

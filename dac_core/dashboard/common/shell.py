@@ -9,7 +9,7 @@ from altair.utils.schemapi import disable_debug_mode
 from dac_core.dashboard.common import selection
 from dac_core.dashboard.common.access import RequireKey
 from dac_core.dashboard.common.job_status import job_progress
-from dac_core.dashboard.common.pieces import plain, showing_errors
+from dac_core.dashboard.common.pieces import PAGE_RULES, plain, showing_errors
 from dac_core.dashboard.common.sidebar import pick_study, pick_view
 from dac_core.dashboard.common.view import View
 from dac_core.dashboard.reasons.reading_ahead import read_ahead
@@ -19,6 +19,7 @@ from dac_core.views.html import STYLE
 from dac_core.workflows.library import demo_path, is_study
 
 _VIEW = "view"
+_PAGES_OF_RECORDS = ("intake", "review", "data")  # These show codes as they were given, whatever today's rules.
 _ICON, _LOGO = (str(Path(__file__).with_name(name)) for name in ("icon.svg", "logo.svg"))
 _PAGE_STYLE = """
 [data-testid="stMainBlockContainer"] { padding: 2.6rem 3rem 4rem; max-width: 92rem; }
@@ -48,6 +49,7 @@ def run(pages: list[st.Page]) -> None:
         return
     with showing_errors():
         view = st.session_state[_VIEW] = pick_view(path)
+        st.session_state[PAGE_RULES] = () if page.url_path in _PAGES_OF_RECORDS else view.study.rules
         with st.container(horizontal=True, vertical_alignment="center"):
             st.title(page.title, anchor=False, width="content")
             if view.study.manifest.synthetic:

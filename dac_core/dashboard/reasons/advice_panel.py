@@ -74,7 +74,8 @@ def apply_changes(
         if goal := goal or (saved.certificate.goal if saved else None):
             done = certify_study(study, goal, batches=active_batches(study))
             if isinstance(done.result, Shortfall):
-                show, said = st.warning, [*said, *shortfall_lines(done.result), "The active policy stays."]
+                stays = study.policies.find().void or "The active policy stays."
+                show, said = st.warning, [*said, *shortfall_lines(done.result), stays]
             else:
                 said += [f"Certified the policy {done.result.name}.", *done.notes]
         selection.belongings(selection.MODEL)[_RESULT] = show, " ".join(said), study.policies.active_name()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import streamlit as st
 
@@ -29,11 +30,8 @@ class _Form:
     batches: tuple[str, ...]
     name: str | None
 
-    def with_accuracy(self, accuracy: float) -> "_Form":
-        return replace(self, goal=replace(self.goal, accuracy=accuracy))
-
-    def with_tasks(self, tasks: tuple[str, ...]) -> "_Form":
-        return replace(self, goal=replace(self.goal, tasks=tasks))
+    def with_goal(self, **changes: Any) -> "_Form":
+        return replace(self, goal=replace(self.goal, **changes))
 
 
 @dataclass(frozen=True)
@@ -56,16 +54,16 @@ def certify_tab(view: View) -> str:
         policy_panel(view, saved)
     if saved is None:
         return "Nothing is certified yet. Say what must be right, and how often, to get a threshold that promises it."
+    if view.saved_policy.void:
+        return "The active policy is void, and codes nothing. Certify again."
     workload_panel(replace(view, policy=view.saved_policy), view.saved_policy.tasks)
     return plain(guarantee.promise(saved.certificate.goal))
 
 
 def fill_in_goal(goal: Goal) -> None:
-    percents = {
-        "least" if goal.coverage else "accuracy": f"{goal.accuracy * 100:.10g}",
-        "confidence": f"{goal.confidence * 100:.10g}",
-    }
-    percents |= {"aim": "coverage", "coverage": f"{goal.coverage * 100:.10g}"} if goal.coverage else {"aim": "accuracy"}
+    shares = {"least": goal.accuracy, "coverage": goal.coverage} if goal.coverage else {"accuracy": goal.accuracy}
+    percents = {name: f"{share * 100:.10g}" for name, share in (shares | {"confidence": goal.confidence}).items()}
+    percents["aim"] = "coverage" if goal.coverage else "accuracy"
     left_out = {"without-sites": "|".join(goal.without_sites), "without-labs": "|".join(goal.without_labs)}
     selection.remember(certify="|".join(goal.tasks), **percents, **left_out, **{"certify-score": goal.score})
 
@@ -81,9 +79,8 @@ def _ask(view: View) -> _Form | None:
     if selection.switch("Aim for", "aim", {"accuracy": "An accuracy", "coverage": "A share coded"}) == "coverage":
         coverage = choose_number("Share of reports to code (%)", "coverage", 75.0, 1.0, 99.9, step=1.0)
         hint = "You get the best accuracy that can be certified with that much coded, unless it is under this."
-        accuracy = choose_number(
-            "Least accuracy (%)", "least", 100 * usual_accuracy(1), 0.1, 99.99, step=0.5, help=hint
-        )
+        least = 100 * usual_accuracy(1)
+        accuracy = choose_number("Least accuracy (%)", "least", least, 0.1, 99.99, step=0.5, help=hint)
     else:
         accuracy = choose_number("Target accuracy (%)", "accuracy", 95.0, 0.1, 99.99, step=0.5, help=hint)
     hint = "At 95%, at most one certification in twenty promises an accuracy that isn't there."
@@ -170,7 +167,7 @@ def _confirm(view: View, request: _Form) -> None:
     with st.container(horizontal=True):
         meant = round(goal.accuracy * 100, 8)
         if meant < 1 and st.button(f"I meant {guarantee.target(meant)}", type="primary"):
-            _certify(view, request.with_accuracy(meant))
+            _certify(view, request.with_goal(accuracy=meant))
         if st.button(f"Certify {guarantee.target(goal.accuracy)} anyway"):
             _certify(view, request, confirmed=True)
         st.button("Cancel", on_click=selection.belongings(selection.MODEL).pop, args=(_LAST, None))
@@ -180,7 +177,7 @@ def _out_of_reach(view: View, request: _Form, shortfall: Shortfall, alternatives
     headline, *advice = map(plain, guarantee.shortfall_lines(shortfall))
     st.warning(f"**{headline}** The active policy stays as it was.\n\n{' '.join(advice)}", icon=":material/block:")
     if shortfall.best_accuracy and st.button(f"Settle for {guarantee.target(shortfall.best_accuracy)}"):
-        _certify(view, request.with_accuracy(shortfall.best_accuracy))
+        _certify(view, request.with_goal(accuracy=shortfall.best_accuracy))
     for other in alternatives:
         if st.button(f"Certify {plain(alternative_phrase(other))}"):
-            _certify(view, request.with_tasks(other.goal.tasks))
+            _certify(view, request.with_goal(tasks=other.goal.tasks))

@@ -23,11 +23,8 @@ def policy_panel(view: View, saved: SavedPolicy | None) -> None:
     else:
         if warning := guarantee.weak_goal_warning(saved.certificate.goal):
             st.warning(warning, icon=":material/warning:")
-        st.html(
-            facts_table(
-                guarantee.policy_facts(saved, view.study.policies.retested(saved), view.study.tasks, view.study.rules)
-            )
-        )
+        facts = guarantee.policy_facts(saved, view.study.policies.retested(saved), view.study.tasks, view.study.rules)
+        st.html(facts_table(facts))
         if sites := [view.site_label(site) for site in saved.certificate.scope.sites if site]:
             st.expander("The sites in scope").caption(plain(" · ".join(sites)))
     tries = view.study.policies.distinct_tries()

@@ -6,7 +6,9 @@ import pandas as pd
 
 from dac_core.models.contenders import OWN
 from dac_core.progress import Progress, silent
+from dac_core.reports.coding_rules import recode
 from dac_core.reports.retraining import identities, known_to
+from dac_core.reports.sites import sites_of
 from dac_core.selective.paired import changes, changes_by
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
@@ -51,7 +53,9 @@ def recent_nights(active: StudyFolder, other: StudyFolder, progress: Progress = 
         progress("Coding the latest batches", done, len(batches))
         now, before = triage(other.scored(batch.name), policy), triage(active.scored(batch.name), active_policy)
         about = {"title": batch.title, "date": batch.created, "learnt_from": (learnt["batch"] == batch.name).sum()}
-        rows.append(about | _night(now, before, labels[labels["batch"] == batch.name]))
+        given = labels[labels["batch"] == batch.name]
+        sites = sites_of(given).mask(sites_of(given) == "", before.scored.predicted_sites)
+        rows.append(about | _night(now, before, recode(given, active.rules, sites)))
     return pd.DataFrame(rows)
 
 
