@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Container, Iterable, Mapping, Sequence
+from functools import partial
 
 import pandas as pd
 
@@ -25,11 +26,8 @@ _PROVENANCE = ("uncertified_fields", "model", "policy", "coding_rules", "reviewe
 def tumor_columns(tasks: Sequence[str]) -> list[str]:
     keys = ("registry", "patient_issuer", "patient_id_type", "tumor_number")
     sources = (f"{task}_source" for task in tasks)
-    return list(
-        dict.fromkeys(
-            ["patient_id", "tumor_id", *tasks, REVIEW_STATUS, "report_ids", *keys, *sources, *_PROVENANCE, *_OF_REPORTS]
-        )
-    )
+    names = ["patient_id", "tumor_id", *tasks, REVIEW_STATUS, "report_ids", *keys, *sources, *_PROVENANCE, *_OF_REPORTS]
+    return list(dict.fromkeys(names))
 
 
 def tumor_records(tumor: Tumor, numbers: Sequence[int]) -> list[Record]:
@@ -61,11 +59,9 @@ def report_table(tumors: Iterable[Tumor], tasks: Sequence[str]) -> pd.DataFrame:
     """A row for each current report, by row id, with its tumor's codes. It is a table of labels to train on."""
     rows = {}
     for tumor in tumors:
-        status = tumor.status
-        codes = tumor.codes if status in (AUTOMATIC, REVIEWED) and not tumor.further else {}
-        shared = _provenance(tumor) | _with_sources(
-            tumor, dict.fromkeys(tasks, status) if status == NOT_REPORTABLE else codes
-        )
+        codes = tumor.codes if tumor.status in FINISHED and not tumor.further else {}
+        labels = dict.fromkeys(tasks, NOT_REPORTABLE) if tumor.status == NOT_REPORTABLE else codes
+        shared = _provenance(tumor) | _with_sources(tumor, labels)
         for report in (report for report in tumor.reports if report.current):
             keys = {name: report.cell(name) for name in _REPORT_CELLS}
             rows[report.row] = keys | {SPARE_STATUS: report.status} | shared
@@ -78,10 +74,8 @@ def fitted_to_cells(table: pd.DataFrame) -> pd.DataFrame:
     """Text that is too long for an Excel cell runs on in further columns, which the reader joins again."""
     if "text" not in table or not (long := table["text"].str.len() > _CELL_CHARACTERS).any():
         return table
-    wrapper = textwrap.TextWrapper(
-        _CELL_CHARACTERS, replace_whitespace=False, expand_tabs=False, break_on_hyphens=False
-    )
-    parts = pd.DataFrame(map(wrapper.wrap, table["text"][long]), index=table.index[long])
+    wrap = partial(textwrap.wrap, replace_whitespace=False, expand_tabs=False, break_on_hyphens=False)
+    parts = pd.DataFrame([wrap(text, _CELL_CHARACTERS) for text in table["text"][long]], index=table.index[long])
     further = parts.iloc[:, 1:].rename(columns=lambda part: f"text part {part + 1}")
     return table.assign(text=table["text"].mask(long, parts[0])).join(further).fillna("")
 
@@ -181,16 +175,12 @@ def to_export(
 
     def is_wanted(key: str) -> bool:
         mark = marked.get(key) if marked else None
-        if mark and _without_labs(mark) == _without_labs(now[key]):
+        # The labs come with the reports' ids, and are no news by themselves.
+        if mark and {**mark, "report_labs": ""} == {**now[key], "report_labs": ""}:
             return False
         return not only_finished or any(is_finished(one) for one in (now[key], exported.get(key), mark) if one)
 
     return {key: now[key] for key in sorted(filter(is_wanted, now), key=lambda key: _reading_order(now[key]))}
-
-
-def _without_labs(record: Record) -> Record:
-    """They come with the reports' ids, and are no news by themselves."""
-    return {name: value for name, value in record.items() if name != "report_labs"}
 
 
 def _reading_order(record: Record) -> list[str]:

@@ -107,9 +107,8 @@ class History:
     @property
     def decided_on(self) -> set[int]:
         """The current reports that those who decided had before them."""
-        return {
-            row for one in self.in_force for row in ((one.row,) if one.decision.rows is None else one.decision.rows)
-        }
+        before_each = ((one.row,) if one.decision.rows is None else one.decision.rows for one in self.in_force)
+        return {row for rows in before_each for row in rows}
 
     @property
     def acts(self) -> set[str]:
@@ -121,9 +120,6 @@ class History:
         """The reports that the last split or merge made one tumor of."""
         moves = [entry.decision.rows for entry in self.live if entry.decision.action in (SPLIT, MERGED)]
         return frozenset(moves[-1] or () if moves else ())
-
-
-UNTOUCHED = History()
 
 
 def histories_of(entries: Iterable[Entry]) -> dict[int, History]:
@@ -144,7 +140,3 @@ def reviewer_name(typed: str) -> str:
     if not 0 < len(name) <= _LONGEST_NAME:
         raise InputError(f"Give the reviewer's name or initials, in up to {_LONGEST_NAME} characters.")
     return name
-
-
-def same_reviewer(one: str, other: str) -> bool:
-    return one.casefold().split() == other.casefold().split()

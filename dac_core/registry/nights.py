@@ -1,5 +1,6 @@
 """The record of an intake, and which labs have gone quiet."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -79,9 +80,7 @@ def labs_of(intakes: Sequence[Intake]) -> list[Lab]:
         sent = [place for place, night in enumerate(nights) if name in night.labs]
         span, since = sent[-1] - sent[0] + 1, len(nights) - 1 - sent[-1]
         # The chance of each further silent night, with every pace taken as equally likely before the first.
-        chance = 1.0
-        for silent in range(since):
-            chance *= (span - len(sent) + silent + 1) / (span + silent + 2)
+        chance = math.prod((span - len(sent) + silent + 1) / (span + silent + 2) for silent in range(since))
         quiet = len(sent) >= _FEWEST_NIGHTS and chance < _FALSE_ALARMS
         reports = sum(nights[place].labs[name] for place in sent)
         labs.append(Lab(name, reports, len(sent), nights[sent[-1]].time, since, quiet))

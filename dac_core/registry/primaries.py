@@ -71,21 +71,10 @@ _HEAD_AND_NECK_BY_PART = ("C00", "C03", "C05", "C08", "C13", "C30", "C31", "C32"
 _COUNTED_BY_PART = (*_HEAD_AND_NECK_BY_PART, _COLON, "C21", "C40", "C41", _SKIN, "C47", "C49", "C70", "C72")
 _FIRST_MELANOMA, _LAST_MELANOMA = "8720", "8780"
 
-# A "not otherwise specified" histology, and the last code of the run of its subtypes.
-_LAST_SUBTYPES = {
-    "8000": "8005",
-    "8010": "8050",
-    "8070": "8086",
-    "8120": "8131",
-    "8170": "8175",
-    "8312": "8319",
-    "8720": "8780",
-    "8850": "8858",
-    "8890": "8896",
-    "9380": "9451",
-    "9590": "9729",
-    "9650": "9667",
-}
+# Each run is a "not otherwise specified" histology and its subtypes.
+_CARCINOMA_RUNS = "8010-8050 8070-8086 8120-8131 8170-8175 8312-8319"
+_OTHER_RUNS = "8000-8005 8720-8780 8850-8858 8890-8896 9380-9451 9590-9729 9650-9667"
+_LAST_SUBTYPES = {run[:4]: run[-4:] for run in f"{_CARCINOMA_RUNS} {_OTHER_RUNS}".split()}
 # Those that take in the whole of their group in IARC's table.
 _HEADS_OF_GROUPS = ("8140", "8800")
 _OTHER_SUBTYPES = {"8312": ("8260", "8310")}

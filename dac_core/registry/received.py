@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from dac_core.registry.log import UNTOUCHED, Conclusion, History, conclusion_of
+from dac_core.registry.log import Conclusion, History, conclusion_of
 from dac_core.registry.primaries import Codes, Days, is_definite
 from dac_core.reports.codes import NOT_REPORTABLE
 from dac_core.reports.coding_rules import Rules
@@ -77,7 +77,7 @@ class Received:
     blind: bool = False
     audited: bool = False
     label_doubts: Mapping[str, float] = field(default_factory=dict)
-    history: History = UNTOUCHED  # from the log
+    history: History = field(default=History())  # from the log
 
     def cell(self, name: str) -> str:
         return self.cells.get(name, "")

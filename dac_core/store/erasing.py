@@ -18,11 +18,11 @@ from dac_core.reports.identity import IDENTITY_COLUMNS
 from dac_core.store.batches import files_of_batch, predictions_file, reports_file
 from dac_core.store.database import rows_among
 from dac_core.store.entering import reading_register
-from dac_core.store.intakes import IntakeStore, intake_record
+from dac_core.store.intakes import IntakeStore
 from dac_core.store.manifest import BatchRecord, write_manifest
 from dac_core.store.models import TRAINING, model_folder
 from dac_core.store.study import StudyFolder
-from dac_core.store.tables import exported, intakes, review_log, review_worksheets
+from dac_core.store.tables import as_json, exported, intakes, review_log, review_worksheets
 
 # Tumors whose withdrawal an export of changes has told, and of which neither the patient nor the report is on record.
 _TOLD_AND_GONE = """
@@ -44,7 +44,7 @@ def erase_from_logs(connection: Connection, number: int, gone: Collection[Receiv
     intake = replace(IntakeStore(connection).all()[number], title=f"Intake {number}", bad_files={}, skipped_names={})
     intake = replace(intake, unfinished_files=(), skipped=(), assumed=())
     with _unlocked(connection, intakes, review_log, review_worksheets):
-        connection.execute(intakes.update().filter_by(id=number).values(record=intake_record(intake)))
+        connection.execute(intakes.update().filter_by(id=number).values(record=as_json(intake)))
         without_note = review_log.update().values(record=func.json_remove(review_log.c.record, "$.note"))
         for (entry,) in rows_among(connection, select(review_log.c.id), review_log.c.row, rows):
             connection.execute(without_note.filter_by(id=entry))

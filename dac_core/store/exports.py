@@ -5,13 +5,12 @@ from collections.abc import Container, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
-from pydantic import TypeAdapter
 from sqlalchemy import Connection, func, select
 
 from dac_core.registry.naaccr import ABSTRACT, Record
 from dac_core.registry.tumors import FINISHED
 from dac_core.reports.columns import REVIEW_STATUS
-from dac_core.store.tables import exported, exports
+from dac_core.store.tables import add_record, exported, exports, records_in
 
 
 @dataclass(frozen=True)
@@ -35,9 +34,6 @@ class LoggedExport:
     files: tuple[WrittenFile, ...] = ()
 
 
-_EXPORT = TypeAdapter(LoggedExport)
-
-
 class ExportStore:
     """An export of changes keeps all its records, and any other those that differ from the exports before it."""
 
@@ -45,18 +41,14 @@ class ExportStore:
         self._connection = connection
 
     def add(self, export: LoggedExport, kept: Mapping[str, Record]) -> int:
-        number = self._connection.execute(exports.insert().values(record=_EXPORT.dump_json(export).decode())).lastrowid
+        number = add_record(self._connection, exports, export)
         if kept:
             values = [{"export": number, "tumor_key": key, "record": json.dumps(one)} for key, one in kept.items()]
             self._connection.execute(exported.insert(), values)
         return number
 
     def all(self) -> dict[int, LoggedExport]:
-        """By number, oldest first."""
-        return {
-            one.id: _EXPORT.validate_json(one.record)
-            for one in self._connection.execute(select(exports).order_by("id"))
-        }
+        return records_in(self._connection, exports, LoggedExport)
 
     def last_said(self, numbers: Container[int]) -> dict[str, Record]:
         """The last record that some exports keep of each tumor, by its key."""

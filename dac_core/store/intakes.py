@@ -5,14 +5,12 @@ from collections.abc import Collection, Mapping
 from typing import cast
 
 import pandas as pd
-from pydantic import TypeAdapter
 from sqlalchemy import Connection, func, select
 
 from dac_core.registry.nights import Intake, TakenBack
 from dac_core.store.database import rows_among
-from dac_core.store.tables import deliveries, intake_files, intakes, intakes_taken_back
+from dac_core.store.tables import add_record, deliveries, intake_files, intakes, intakes_taken_back, records_in
 
-_INTAKE, _TAKEN_BACK = TypeAdapter(Intake), TypeAdapter(TakenBack)
 _STANDS = deliveries.c.intake.not_in(select(intakes_taken_back.c.id))
 
 
@@ -22,8 +20,7 @@ class IntakeStore:
 
     def add(self, intake: Intake, files: Mapping[str, int], delivered: pd.DataFrame) -> int:
         """``files`` are the stamps of those that it read whole, with their numbers of reports."""
-        statement = intakes.insert().values(batch=intake.batch, record=intake_record(intake))
-        number = self._connection.execute(statement).lastrowid
+        number = add_record(self._connection, intakes, intake, batch=intake.batch)
         if files:
             values = [{"stamp": stamp, "intake": number, "reports": reports} for stamp, reports in files.items()]
             self._connection.execute(intake_files.insert(), values)
@@ -33,11 +30,7 @@ class IntakeStore:
         return number
 
     def all(self) -> dict[int, Intake]:
-        """By number, oldest first."""
-        return {
-            one.id: _INTAKE.validate_json(one.record)
-            for one in self._connection.execute(select(intakes).order_by("id"))
-        }
+        return records_in(self._connection, intakes, Intake)
 
     def next_number(self) -> int:
         return (self._connection.scalar(select(func.max(intakes.c.id))) or 0) + 1
@@ -67,15 +60,7 @@ class IntakeStore:
         return dict(map(tuple, self._connection.execute(select(*intake_files.c["stamp", "reports"]))))
 
     def taken_back(self) -> dict[int, TakenBack]:
-        return {
-            one.id: _TAKEN_BACK.validate_json(one.record)
-            for one in self._connection.execute(select(intakes_taken_back))
-        }
+        return records_in(self._connection, intakes_taken_back, TakenBack)
 
     def take_back(self, number: int, taken_back: TakenBack) -> None:
-        record = _TAKEN_BACK.dump_json(taken_back).decode()
-        self._connection.execute(intakes_taken_back.insert().values(id=number, record=record))
-
-
-def intake_record(intake: Intake) -> str:
-    return _INTAKE.dump_json(intake).decode()
+        add_record(self._connection, intakes_taken_back, taken_back, id=number)

@@ -7,10 +7,10 @@ merged with them. So a change costs as much as its families, however many report
 import json
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import TypeAdapter
-from sqlalchemy import Column, Connection, Row, bindparam, func, or_, select
+from sqlalchemy import Connection, Row, Select, bindparam, func, or_, select
 
 from dac_core.registry.log import histories_of
 from dac_core.registry.received import Received
@@ -21,7 +21,6 @@ from dac_core.store.reviews import ReviewStore
 from dac_core.store.tables import received
 
 _RECEIVED = TypeAdapter(Received)
-_NOT_IN_THE_RECORD = {"queue", "history"}
 _NO_TUMOR = 0
 
 
@@ -32,10 +31,8 @@ class ReceivedStore:
     def add(self, reports: Iterable[Received]) -> None:
         """Each joins the family of its patient."""
         reports = list(reports)
-        known = self._find(
-            received.c["patient_key", "family"], received.c.patient_key, {one.patient_key for one in reports} - {""}
-        )
-        families: dict[object, int] = dict(map(tuple, known))
+        patients = {one.patient_key for one in reports} - {""}
+        families = self._lookup("patient_key", "family", patients)
         values = [
             {
                 **{name: getattr(report, name) for name in ("row", "patient_key", "digest")},
@@ -54,30 +51,28 @@ class ReceivedStore:
     def update(self, reports: Iterable[Received]) -> None:
         self._update({report.row: _changeable(report) for report in reports})
 
-    def put_in_tumors(self, tumors: Mapping[int, int]) -> None:
-        self._update({row: {"tumor": tumor} for row, tumor in tumors.items()})
-
-    def put_in_families(self, families: Mapping[int, int]) -> None:
-        self._update({row: {"family": family} for row, family in families.items()})
+    def put_in(self, column: Literal["tumor", "family"], numbers: Mapping[int, int]) -> None:
+        self._update({row: {column: number} for row, number in numbers.items()})
 
     def join_families(self, rows: Collection[int]) -> None:
-        if len(families := self.families(rows)) > 1:
-            self._connection.execute(
-                received.update().where(received.c.family.in_(families)).values(family=min(families))
-            )
+        if len(joined := self.families(rows)) > 1:
+            self._connection.execute(received.update().where(received.c.family.in_(joined)).values(family=min(joined)))
 
     def families(self, rows: Collection[int]) -> set[int]:
-        return {family for (family,) in self._find([received.c.family], received.c.row, rows)}
+        return set(self._lookup("row", "family", rows).values())
 
     def tumors(self, rows: Collection[int]) -> dict[int, int]:
-        return dict(map(tuple, self._find(received.c["row", "tumor"], received.c.row, rows)))
+        return self._lookup("row", "tumor", rows)
+
+    def of_families(self, rows: Collection[int]) -> list[Received]:
+        return [report for family in self.load("family", self.families(rows)).values() for report in family]
 
     def of_digests(self, digests: Collection[str]) -> list[Received]:
         return [report for copies in self.load("digest", digests).values() for report in copies]
 
     def load(self, column: str, values: Collection[object]) -> dict[int, list[Received]]:
         """The reports that have one of these values in a column, under it, oldest first, each with its history."""
-        found = sorted(self._find([received], received.c[column], values), key=lambda one: one.row)
+        found = sorted(self._find(select(received), column, values), key=lambda one: one.row)
         histories = histories_of(self._reviews.entries([one.row for one in found]))
         grouped: dict[int, list[Received]] = {}
         for one in found:
@@ -94,14 +89,9 @@ class ReceivedStore:
         """Those that share one of these pairs' report id or accession, or that of a report that does."""
         pairs, rows = list(ids), set[int]()
         wanted = {name: {pair[at] for pair in pairs} for at, name in enumerate(("report_id", "accession"))}
+        query = select(*received.c["row", "report_id", "accession"]).filter_by(versioned=True)
         for _ in range(2):
-            columns = received.c["row", "report_id", "accession", "versioned"]
-            found = [
-                one
-                for name in wanted
-                for one in self._find(columns, received.c[name], wanted[name] - {""})
-                if one.versioned
-            ]
+            found = [one for name in wanted for one in self._find(query, name, wanted[name] - {""})]
             wanted = {name: {getattr(one, name) for one in found} - values for name, values in wanted.items()}
             rows.update(one.row for one in found)
         return self.by_row(rows)
@@ -113,10 +103,9 @@ class ReceivedStore:
         query = select(received.c.tumor).distinct().where(or_(*equal, patient))
         return sorted(self._connection.scalars(query))
 
-    def remove(self, rows: Collection[int]) -> None:
-        if rows:
-            statement = received.delete().where(received.c.row == bindparam("gone"))
-            self._connection.execute(statement, [{"gone": row} for row in rows])
+    def remove(self, rows: Iterable[int]) -> None:
+        for row in rows:
+            self._connection.execute(received.delete().filter_by(row=row))
 
     def rows_in(self, rows: range) -> list[int]:
         return list(self._connection.scalars(select(received.c.row).where(received.c.row.between(rows[0], rows[-1]))))
@@ -124,8 +113,11 @@ class ReceivedStore:
     def count_in(self, rows: range) -> int:
         return self._connection.scalar(select(func.count()).where(received.c.row.between(rows[0], rows[-1]))) or 0
 
-    def _find(self, columns: Iterable[Any], among: Column[Any], values: Collection[object]) -> list[Row[Any]]:
-        return rows_among(self._connection, select(*columns), among, values)
+    def _find(self, query: Select[Any], column: str, values: Collection[object]) -> list[Row[Any]]:
+        return rows_among(self._connection, query, received.c[column], values)
+
+    def _lookup(self, by: str, column: str, values: Collection[object]) -> dict[Any, int]:
+        return dict(map(tuple, self._find(select(*received.c[by, column]), by, values)))
 
     def _update(self, values: Mapping[int, Mapping[str, object]]) -> None:
         if values:
@@ -140,5 +132,5 @@ def _may_have_versions(report: Received) -> bool:
 
 
 def _changeable(report: Received) -> dict[str, object]:
-    record = _RECEIVED.dump_json(report, exclude=_NOT_IN_THE_RECORD, exclude_defaults=True).decode()
+    record = _RECEIVED.dump_json(report, exclude={"queue", "history"}, exclude_defaults=True).decode()
     return {"queue": report.queue.id, "audited": report.audited, "record": record}

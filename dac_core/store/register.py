@@ -26,9 +26,13 @@ class Register:
         for entries in acts:
             self.reviews.append(entries)
             if rows := [entry.row for entry in entries if entry.decision.action in (SPLIT, MERGED, UNDO)]:
-                families = self.reports.load("family", self.reports.families(rows)).values()
-                self.reports.put_in_families(families_of(report for family in families for report in family))
+                self.reports.put_in("family", families_of(self.reports.of_families(rows)))
         self.regather([entry.row for entries in acts for entry in entries])
+
+    def in_hand(self, *, besides: str = "") -> set[int]:
+        """The tumors that a reviewer has open, or that are out on a worksheet."""
+        claimed = [row for holder, row in self.reviews.claims() if holder != besides]
+        return set(self.reports.tumors([*claimed, *self.reviews.rows_out()]).values())
 
     def regather(self, rows: Collection[int]) -> None:
         self.tumors.regather(self.reports.families(rows))

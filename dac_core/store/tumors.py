@@ -2,11 +2,12 @@
 
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
-from sqlalchemy import Connection, Select, func, select
+from sqlalchemy import Connection, Select, case, func, select
 
 from dac_core.registry.export import tumor_records
 from dac_core.registry.gathering import gather, record_numbers
@@ -44,10 +45,6 @@ class TumorStore:
     def of_rows(self, rows: Collection[int]) -> list[Tumor]:
         return self.load(sorted(set(self._reports.tumors(rows).values())))
 
-    def of_family(self, row: int) -> list[Tumor]:
-        families = self._reports.load("family", self._reports.families([row]))
-        return self.of_rows([report.row for family in families.values() for report in family])
-
     def named(self, name: str) -> list[int]:
         return list(self._connection.scalars(select(tumors.c.id).where(func.lower(tumors.c.name) == func.lower(name))))
 
@@ -70,14 +67,11 @@ class TumorStore:
                 skipped.append((skip, number))
         return int(min(skipped)[1]) if skipped else None
 
-    def counts(self, column: str) -> dict[str, int]:
-        query = select(tumors.c[column], func.count()).group_by(column)
-        return {value: number for value, number in self._connection.execute(query) if value}
-
-    def finished_records(self) -> dict[str, int]:
-        """By status. Each further primary that a person found in a tumor's reports has a record of its own."""
-        query = select(tumors.c.status, func.sum(func.json_array_length(tumors.c.records))).group_by("status")
-        return dict(map(tuple, self._connection.execute(query.where(tumors.c.status.in_(FINISHED)))))
+    def counts(self, column: str) -> Counter[str]:
+        """By "waits_in" or "status". Finished tumors count as in an export, where each further primary has a record."""
+        size = case((tumors.c.status.in_(FINISHED), func.json_array_length(tumors.c.records)), else_=1)
+        query = select(tumors.c[column], func.sum(size) if column == "status" else func.count()).group_by(column)
+        return Counter({value: number for value, number in self._connection.execute(query) if value})
 
     def waiting_since(self, name: str) -> dict[datetime, int]:
         query = select(tumors.c.since, func.count()).where(tumors.c.waits_in == name).group_by("since")
@@ -99,8 +93,8 @@ class TumorStore:
         lacking = {one.version_key for one in reports} - {one.version_key for one in reports if one.current} - {""}
         if not lacking:
             return []
-        families = self._reports.load("family", self._reports.families([reports[0].row])).values()
-        found = {one.row: one for family in families for one in family if one.current and one.version_key in lacking}
+        family = self._reports.of_families([reports[0].row])
+        found = {one.row: one for one in family if one.current and one.version_key in lacking}
         homes = self._reports.tumors(found)
         names = self._names(set(homes.values()))
         return [Moved(report, names[homes[row]]) for row, report in found.items()]
@@ -117,7 +111,7 @@ class TumorStore:
         if rows := [self._as_row(tumor, numbers[tumor.id]) for tumor in gathered]:
             self._connection.execute(tumors.insert().prefix_with("OR REPLACE"), rows)
         placed = {report.row: tumor.id for tumor in gathered for report in tumor.reports}
-        self._reports.put_in_tumors({row: tumor for row, tumor in placed.items() if former.get(row) != tumor})
+        self._reports.put_in("tumor", {row: tumor for row, tumor in placed.items() if former.get(row) != tumor})
 
     def _exists(self, number: int) -> bool:
         return bool(self._connection.exec_driver_sql("SELECT 1 FROM tumors WHERE id = ?", (number,)).first())

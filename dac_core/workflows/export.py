@@ -5,7 +5,6 @@ Only an export of changes moves the mark from which the next one starts, and no 
 
 import hashlib
 import io
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -36,6 +35,10 @@ class Export:
     to_keep: Mapping[str, Record] = field(default_factory=dict)  # in the log
     unfinished: int = 0  # of all the study's tumors
     sent_before: int = 0  # of its finished tumors
+
+    def __post_init__(self) -> None:
+        if self.entry.ending not in ENDINGS:
+            raise InputError(f"An export's name must end in {', '.join(ENDINGS[:-1])} or {ENDINGS[-1]}.")
 
     @property
     def table(self) -> pd.DataFrame:
@@ -70,7 +73,6 @@ class Export:
 
 def plan_export(study: StudyFolder, ending: str, *, only_changed: bool = False) -> Export:
     """What an export would hold now."""
-    _check(ending)
     with reading_register(study) as register:
         earlier = register.exports.all()
         marks = {number for number, export in earlier.items() if export.moves_mark}
@@ -101,19 +103,13 @@ def export_again(study: StudyFolder, number: int, ending: str = "") -> Export:
             raise InputError(f"The study has no export {number}. {known}")
         entry, said = exports[number], register.exports.last_said
         if entry.only_changed:
-            records = to_export(said([number]).values(), {}, None, only_finished=False)
+            records = said([number])
         else:
             before, after = said(range(number)), said(range(number + 1))
             records = to_export(after.values(), before, None, only_finished=entry.ending == XML)
-    _check(ending := ending or entry.ending)
+    ending = ending or entry.ending
     in_file = sum(ending != XML or is_finished(record) for record in records.values())
     return Export(replace(entry, ending=ending, records=in_file, recalled=len(records) - in_file), records, study.tasks)
-
-
-def tumors_by_status(study: StudyFolder) -> Counter[str]:
-    """The finished ones as an export counts them."""
-    with reading_register(study) as register:
-        return Counter(register.tumors.counts("status") | register.tumors.finished_records())
 
 
 def exports_of(study: StudyFolder) -> dict[int, LoggedExport]:
@@ -167,8 +163,3 @@ def _files(export: Export, out: Path) -> dict[Path, tuple[bytes, bool]]:
     if entry.ending == XML and (entry.recalled or recalled_file(out).exists()):
         files[recalled_file(out)] = export.recalled, entry.recalled > 0
     return files | {out: (export.data, entry.records > 0)}
-
-
-def _check(ending: str) -> None:
-    if ending not in ENDINGS:
-        raise InputError(f"An export's name must end in {', '.join(ENDINGS[:-1])} or {ENDINGS[-1]}.")

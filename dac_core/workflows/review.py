@@ -2,9 +2,8 @@
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from heapq import nlargest
 from itertools import chain
 from operator import itemgetter
@@ -50,12 +49,7 @@ class Review:
         self.codebook = Codebook(study.names, study.model.classes)
         self.study_of = lru_cache(maxsize=16)(lambda queue: study_of(study, queue))
         self._triaged = lru_cache(maxsize=64)(self._triage)
-
-    def reading(self) -> AbstractContextManager[Register]:
-        return reading_register(self.study)
-
-    def writing(self) -> AbstractContextManager[Register]:
-        return writing_register(self.study)
+        self.reading, self.writing = partial(reading_register, study), partial(writing_register, study)
 
     def tumors(self, ids: Sequence[int]) -> list[Tumor]:
         with self.reading() as register:
@@ -68,7 +62,8 @@ class Review:
 
     def others_of_patient(self, tumor: Tumor) -> list[Tumor]:
         with self.reading() as register:
-            return [other for other in register.tumors.of_family(tumor.reports[0].row) if other.id != tumor.id]
+            family = [report.row for report in register.reports.of_families([tumor.reports[0].row])]
+            return [other for other in register.tumors.of_rows(family) if other.id != tumor.id]
 
     def find(self, typed: str) -> list[Tumor]:
         """Any tumor, queued or not, by the id of a report, an accession, a patient or the tumor."""
@@ -82,7 +77,7 @@ class Review:
     def counts(self, column: str = "waits_in") -> Counter[str]:
         """The tumors in each list, or with each "status"."""
         with self.reading() as register:
-            return Counter(register.tumors.counts(column))
+            return register.tumors.counts(column)
 
     def audits(self) -> dict[Audited, Audit]:
         with self.reading() as register:
@@ -143,9 +138,8 @@ class Review:
             own = [one for holder, row in claims if holder == reviewer for one in register.tumors.of_rows([row])]
             tumor = next((one for one in own if one.waits_in == name), None)
             if tumor is None:
-                rows = [row for holder, row in claims if holder != reviewer]
-                taken = {} if from_others else register.reports.tumors([*rows, *register.reviews.rows_out()])
-                number = register.tumors.next_in(name, reviewer, besides=set(taken.values()))
+                taken = () if from_others else register.in_hand(besides=reviewer)
+                number = register.tumors.next_in(name, reviewer, besides=taken)
                 tumor = register.tumors.load([number])[0] if number else None
             if tumor:
                 register.reviews.claim(reviewer, tumor.reports[0].row)
@@ -203,15 +197,10 @@ class Review:
         """Take back the reviewer's last decision, split or merge, and give one of its entries."""
         name = log.reviewer_name(reviewer)
         with self.writing() as register:
-            if last := register.reviews.last_at_desk(reviewer):
-                entries = register.reviews.entries_of_act(last)
-                register.log(
-                    [
-                        NewEntry(one.row, name, Decision(log.UNDO, blind=one.decision.blind, undoes=one.id))
-                        for one in entries
-                    ]
-                )
-        return last
+            entries = register.reviews.last_act_at_desk(name)
+            undoing = ((one.row, Decision(log.UNDO, blind=one.decision.blind, undoes=one.id)) for one in entries)
+            register.log([NewEntry(row, name, decision) for row, decision in undoing])
+        return entries[-1] if entries else None
 
     def entry_ids(self) -> list[int]:
         """Newest first."""
@@ -236,11 +225,8 @@ class Review:
         with self.reading() as register:
             tumors = register.tumors.load(register.tumors.with_status(*statuses))
         table = export.report_table(tumors, self.study.tasks)
-        return (
-            table.assign(text=self.texts([one for tumor in tumors for one in tumor.reports if one.current]))
-            if text
-            else table
-        )
+        current = [one for tumor in tumors for one in tumor.reports if one.current]
+        return table.assign(text=self.texts(current)) if text else table
 
 
 def reviewed_reports(study: StudyFolder) -> pd.DataFrame:

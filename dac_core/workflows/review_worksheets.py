@@ -34,8 +34,7 @@ def issue_worksheet(review: Review, reviewer: str, *, size: int) -> Worksheet:
         raise InputError(f"A worksheet holds from 1 to {MOST_TUMORS:,} tumors.")
     name = reviewer_name(reviewer)
     with review.writing() as register:
-        claimed = [row for _, row in register.reviews.claims()]
-        taken = set(register.reports.tumors([*claimed, *register.reviews.rows_out()]).values())
+        taken = register.in_hand()
         free = [number for number in register.tumors.listed(QUEUE) if number not in taken]
         if not free:
             raise InputError("Every open tumor is already with a reviewer or out on a worksheet.")
@@ -57,9 +56,8 @@ def worksheet_file(review: Review, sheet: Worksheet) -> bytes:
         replace(homes.get(one.rows[0], Tumor(0, "", [])), reports=[reports[row] for row in one.rows if row in reports])
         for one in sheet.shown
     ]
-    return worksheet_bytes(
-        review.codebook, sheet, [WorksheetItem(one, texts, review.suggestions(one)) for one in tumors]
-    )
+    items = [WorksheetItem(one, texts, review.suggestions(one)) for one in tumors]
+    return worksheet_bytes(review.codebook, sheet, items)
 
 
 def take_back(review: Review, sheet: Worksheet) -> None:

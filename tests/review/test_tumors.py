@@ -12,7 +12,7 @@ from lxml import etree
 from dac_core.errors import InputError
 from dac_core.store.study import StudyFolder
 from dac_core.workflows import intake
-from dac_core.workflows.export import export_again, log_export, plan_export, tumors_by_status
+from dac_core.workflows.export import export_again, log_export, plan_export
 from dac_core.workflows.read import read_reports
 from dac_core.workflows.review import Review, TumorChangedError
 
@@ -260,7 +260,7 @@ def test_a_report_of_two_primaries_gives_two_records_and_no_training_label(night
     desk.record(shown(desk, "A"), "R", "coded", LUNG, earlier=[MUCINOUS])
     names, numbers, histologies = zip(*exported(columns=("tumor_id", "tumor_number", "histology")), strict=True)
     assert (names[1], len(set(numbers)), histologies) == (f"{names[0]}-2", 2, ("8480", "8070"))
-    assert tumors_by_status(desk.study) == {"reviewed": 2}
+    assert desk.counts("status") == {"reviewed": 2}
     assert desk.report_table()["histology"].tolist() == [""]
 
 

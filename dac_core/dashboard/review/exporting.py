@@ -24,7 +24,7 @@ _button = partial(st.download_button, on_click="ignore", icon=":material/downloa
 
 def export_panel(review: Review) -> str:
     """Gives how many tumors are finished as a sentence, in Markdown."""
-    statuses = export.tumors_by_status(review.study)
+    statuses = review.counts("status")
     left, right = st.columns([3, 2], gap="large")
     with left:
         with showing_errors():
