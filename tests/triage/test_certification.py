@@ -71,8 +71,8 @@ def test_it_takes_59_faultless_reports_to_certify_95_percent(make_scored):
     assert isinstance(certify(perfect(100), perfect(59), SITE), Certificate)
     shortfall = certify(perfect(100), perfect(58), SITE)
     assert (shortfall.patients, shortfall.best_accuracy) == (58, 0.949)
-    # The forecast leaves room for one error, which takes 93 reports, and not for two, which take 124.
-    assert 93 <= 58 + shortfall.more_patients < 124
+    # Nine chances in ten need room for two errors, which takes 124 reports, and not for three, which take 153.
+    assert 124 <= 58 + shortfall.more_patients < 153
 
 
 def test_the_best_accuracy_certifies_and_the_next_one_up_does_not(halves):
