@@ -91,8 +91,5 @@ def _is_called_benign(mentions: list[Mention], addenda: list[Span], layout: Layo
     if denies or names_benign:
         return amends or (denies and names_benign)
     spelled = layout.words.spelled
-    return any(
-        mark.kind == "benign" and not WORDS["amending"].isdisjoint(spelled[max(mark.first - 6, 0) : mark.first])
-        for section in addenda
-        for mark in layout.marks_in(section.first, section.end)
-    )
+    benign = (mark.first for part in addenda for mark in layout.marks_in(part.first, part.end) if mark.kind == "benign")
+    return any(WORDS["amending"].intersection(spelled[max(first - 6, 0) : first]) for first in benign)

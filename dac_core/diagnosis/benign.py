@@ -9,9 +9,10 @@ from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, product
 
 from dac_core.diagnosis.assertion import assertion
+from dac_core.diagnosis.families import is_listed, sites_agree
 from dac_core.diagnosis.layout import CONCLUDING, OTHER_HEADING, Layout, Span
 from dac_core.diagnosis.lexicon import PLACES, Mark, Phrases, lexicon, listed_phrases
 from dac_core.diagnosis.mentions import Mention
@@ -48,7 +49,7 @@ _PHRASE = re.compile(
     # "In" may place a finding. Of a tumor or a tissue, it may tell how far that has spread.
     rf"(?:(?<!i)|(?<=[FI]i)|(?<=[GXZ]i)(?=[QMJP]*L)|(?=[BQ]+{_END}|[QPJBa]*E|{_DESCRIBED}[FT]K*{_END}))"
     rf"(?:(?P<evidence>{'|'.join(_EVIDENCE)})|{'|'.join(_HARMLESS)}|(?P<size>Q*M+U[QMUo]*)"
-    r"|(?P<heading>(?<![&>ia])[HJQPLBMUKSC][HJQPLBMUKSC,&ia]*(?=:))"  # Aorta, ascending:
+    r"|(?P<heading>(?<![&>ia])[HJQPLBMUKS][HJQPLBMUKS,&ia]*(?=:))"  # Aorta, ascending:
     rf"|(?P<label>[QPLHJMUB]*(?:C|G(?=[.,][QPHJ]*B)))){_END}"  # Left renal mass. Core biopsy.
     r"|(?P<unread>[^.,:&>iao]+|(?<=:)&)"  # Anything else; and no statement begins with "with".
 )
@@ -61,7 +62,8 @@ _TITLE = r"dr\.?|(?:pathologist|cytotechnologist|physician|surgeon|patient|name)
 _SIGNED = r"(?:signed|verified|reviewed)(?: out)? by:?"
 _PERSON = re.compile(rf"\b(?:(?i:{_TITLE}|{_SIGNED}) +{_NAME}|{_NAME}(?:M\.?D|Ph\.?D|FRCPath|FRCPA|MBBS)\b)")
 # In a specimen with a word of such a class, the words that are "alarming with" it take this letter.
-_CONTEXTS = {"marrow": "C", "node": "C", "serosa": "C", "cytology": "W", "neuraxis": "W"}
+_CONTEXTS = {"marrow": "C", "node": "C", "serosa": "C", "cytology": "W", "endometrium": "W", "neuraxis": "W"}
+_ALARMING = {word for context in _CONTEXTS for word in WORDS[f"alarming with {context}"]}
 _OBSERVING = CONCLUDING | {"comment", "microscopic", "frozen"}
 
 
@@ -105,7 +107,8 @@ class BenignReading:
             if shape == "unread" or is_early or (shape == "label" and (is_headed or is_benign)):
                 yield words
             elif shape == "heading":
-                is_headed, is_benign, limit = True, False, self._layout.size if is_benign else limit
+                limit = self._layout.section_of(words.first).end if is_benign else limit
+                is_headed, is_benign = True, False
             elif shape == "evidence" and not is_benign and words.first < limit:
                 status, _, likely = assertion(self._layout, words.first, words.end)
                 if is_benign := status == "affirmed" or likely or phrase[0][-1] in "XZ":
@@ -114,10 +117,8 @@ class BenignReading:
             yield Mark(part.first, limit, "specimen")
 
     def _words(self, places: list[int]) -> Mark:
-        end = places[-1] + 1
-        while self._letters[end : end + 1] == ["-"]:
-            end += 1
-        return Mark(places[0], end)
+        later = range(places[-1] + 1, self._layout.size)
+        return Mark(places[0], next((at for at in later if self._letters[at] != "-"), self._layout.size))
 
     def _spell(self, words: list[int]) -> tuple[str, list[int]]:
         """The letters of these words and of the punctuation between them, and the word at which each letter begins."""
@@ -157,8 +158,13 @@ class BenignReading:
         layout, words = self._layout, self._layout.words.spelled[phrase.first : phrase.end]
         if words[-1] in WORDS["of a skin cancer"] and layout.part_of(phrase.first) in self._with_skin_cancer:
             return "T" if phrase.kind in "GO" else "Q"
-        for context, letter in _CONTEXTS.items():
-            if not WORDS[f"alarming with {context}"].isdisjoint(words) and phrase.kind != "A":
+        if phrase.kind == "S" and (part := layout.part_of(phrase.first)) and phrase.first >= part.body:
+            sites, named = _sites(layout, part.first, part.body), _sites(layout, phrase.first - 1, phrase.end)
+            is_native = any(sites_agree(*pair) or is_listed("system", *pair) for pair in product(sites, named))
+            if sites and named - {"C49"} and not is_native:
+                return "C"  # "Bone: thyroid tissue"
+        for context, letter in () if phrase.kind == "A" or _ALARMING.isdisjoint(words) else _CONTEXTS.items():
+            if not WORDS[f"alarming with {context}"].isdisjoint(words):
                 said = layout.words.spelled[slice(*layout.words_on_specimen(phrase.first))]
                 if not WORDS[context].isdisjoint(said) or (context == "neuraxis" and names_the_neuraxis(layout)):
                     return letter
@@ -187,6 +193,10 @@ class BenignReading:
             if mention.section not in CONCLUDING and letters[mention.phrase_first - 1] == ">":
                 reasons = slice(self._layout.clause(mention.first, 30)[0], mention.phrase_first)
                 letters[reasons] = [letter if letter in "?vWO" else "_" for letter in letters[reasons]]
+
+
+def _sites(layout: Layout, first: int, end: int) -> set[str]:
+    return {mark.value[:3] for mark in layout.marks_in(first, end) if mark.kind in ("name", "adjective")}
 
 
 def names_the_neuraxis(layout: Layout) -> bool:

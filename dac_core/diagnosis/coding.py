@@ -23,9 +23,8 @@ def code_mentions(mentions: list[Mention], layout: Layout, places: Places) -> No
         mention.section = layout.section_of(mention.first).kind
         mention.specimen = layout.specimen_of(mention.first)
         is_specific = mention.patterns[0].term.histology > "8011"
-        mention.status, mention.cue, mention.likely = assertion(
-            layout, mention.phrase_first, mention.phrase_end, is_specific=is_specific
-        )
+        said = assertion(layout, mention.phrase_first, mention.phrase_end, is_specific=is_specific)
+        mention.status, mention.cue, mention.likely = said
         if mention.status == "affirmed" and (mention.phrase_first <= remark_end or is_general_remark(mention, layout)):
             mention.status = "hedged"
             remark_end = min(mention.phrase_end + 2, layout.clause(mention.first, 30)[1] - 1)  # The list may go on.
@@ -115,11 +114,9 @@ def _has_spread(mention: Mention, origin: dict[str, float], found: dict[str, flo
         return False
     if "invasive" in mention.phrase or mention.first - layout.specimens[mention.specimen].body > _HEADING_REACH:
         return False
-    return ORIGIN in origin.values() or all(
-        subsite.startswith(CODES["reached by spread"])
-        and not (mention.is_specific and is_usual(subsite, mention.histology))
-        for subsite in specimen
-    )
+    is_native = mention.is_specific and any(is_usual(subsite, mention.histology) for subsite in specimen)
+    is_reached = all(subsite.startswith(CODES["reached by spread"]) for subsite in specimen)
+    return ORIGIN in origin.values() or (is_reached and not is_native)
 
 
 def _names_specimen(mention: Mention, layout: Layout) -> bool:

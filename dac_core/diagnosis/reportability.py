@@ -15,7 +15,7 @@ from dac_core.diagnosis.results import Verdict
 from dac_core.diagnosis.terms import CODES
 from dac_core.diagnosis.tumors import TermGroup
 from dac_core.diagnosis.vocabulary import WORDS, letter_of
-from dac_core.diagnosis.words import COLON, PAUSE
+from dac_core.diagnosis.words import COLON, PAUSE, STOP
 
 # A mature teratoma and a mucinous adenoma are surely benign only here.
 _BENIGN_ONLY_IN = {"9080": ("C56",), "8470": ("C22", "C25", "C56"), "8480": ("C56",)}
@@ -168,29 +168,31 @@ def _is_diagnosed(mention: Mention, mentions: list[Mention], layout: Layout) -> 
 
 def _opens_benign(span: Span, mentions: list[Mention], layout: Layout) -> bool:
     """Whether a specimen or a section begins with a benign finding or a negative result, before it names a cancer."""
-    first, end, words = span.body, min(span.end, span.body + _OPENING), layout.words
+    first, end, spelled, gaps = span.body, min(span.end, span.body + _OPENING), layout.words.spelled, layout.words.gaps
     for term in mentions[bisect_left(mentions, first, key=FIRST) : bisect_left(mentions, end, key=FIRST)]:
         if term.first < end and (term.status == "negated" or not term.is_cancer):
             return True
         end = min(end, layout.clause(term.first, _OPENING)[1]) if term.is_current else end
     marks = layout.marks_in(first, end)
-    if any(mark.kind == "benign" for mark in marks) or {"A", "F", "T"} & set(map(letter_of, words.spelled[first:end])):
+    if any(mark.kind == "benign" for mark in marks) or {"A", "F", "T"} & set(map(letter_of, spelled[first:end])):
         return True
     # A bare "no" or "negative" is the result of a test, but only one item in the report of a resection.
-    answers = {mark.kind for mark in marks if mark.first == first or words.gaps[mark.first] & COLON} & _NEGATIVE
-    return bool(answers) and not layout.is_staged and all(section.kind != "gross" for section in layout.sections)
+    answers = {mark.kind for mark in marks if mark.first == first or gaps[mark.first] & COLON}
+    answers |= {"negation"} & {mark.kind for mark in marks if not gaps[mark.end] & STOP}  # Not "Copy no. 2".
+    is_resection = any(section.kind in ("gross", "synoptic") for section in layout.sections)
+    return bool(answers & _NEGATIVE) and not layout.is_staged and not is_resection
 
 
 def _is_worded_as_a_diagnosis(mention: Mention, layout: Layout) -> bool:
     """So in "with adenocarcinoma invading fat", but not in "myeloma FISH" or "prone to carcinoma"."""
     spelled, gaps, first, end = layout.words.spelled, layout.words.gaps, mention.phrase_first, mention.phrase_end
-    following, *later = spelled[end : end + 3] or [""]
-    is_answered = gaps[end] & COLON and following in WORDS["all clear"]
-    if is_answered or WORDS["generalizing"].intersection(spelled[slice(*layout.clause(first, 12))]):
+    following, clause = "".join(spelled[end : end + 1]), set(spelled[slice(*layout.clause(first, 15))])
+    # A full sentence must say that the tumor is there.
+    is_about = clause & {"is", "are"} and not clause & WORDS["finding it"] and spelled[first - 1] != "is"
+    if is_about or clause & WORDS["generalizing"] or (gaps[end] & COLON and following in WORDS["all clear"]):
         return False
     begins = first in layout.breaks or gaps[first] & PAUSE or spelled[first - 1] in WORDS["before a diagnosis"]
-    is_found = following in ("is", "are") and WORDS["finished"].intersection(later)
-    ends = end in layout.breaks or gaps[end] & PAUSE or following in WORDS["after a diagnosis"] or is_found
+    ends = end in layout.breaks or gaps[end] & PAUSE or following in WORDS["after a diagnosis"]
     return bool((begins or mention.likely or "invasive" in mention.phrase) and (ends or following.endswith("ing")))
 
 
@@ -205,8 +207,8 @@ def _doubts(tumors: list[TermGroup], mentions: list[Mention], layout: Layout) ->
         quoted = _quoted(mention, layout)
         if not mention.is_cancer:
             verdict = _judge_benign(mention, mention.subsite, [], layout)
-            if mention.is_current and verdict.reportable != "no":
-                yield f"The report states {quoted}{verdict.why}."
+            if mention.status not in ("negated", "history") and verdict.reportable != "no":
+                yield f"The report names {quoted}{verdict.why}."
         elif mention.status == "replaced":
             yield f"An addendum takes back the diagnosis of {quoted}."
         elif mention.is_current:

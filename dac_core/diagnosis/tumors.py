@@ -63,15 +63,12 @@ def _behavior(mentions: list[Mention]) -> str:
     concluded = [mention for mention in mentions if mention.section in CONCLUDING] or mentions
     if not any(mention.behavior == "2" for mention in concluded):
         return max(mention.behavior for mention in mentions)
-    invades = any(
-        mention.spread
-        or "invasive" in mention.phrase
-        or "micro" in mention.name
-        or (mention.is_specific and mention.section in CONCLUDING)
-        for mention in mentions
-        if mention.behavior == "3" and mention.section != "comment" and (mention.is_specific or not mention.likely)
-    )
-    return "3" if invades else "2"
+    invasive = (mention for mention in mentions if mention.behavior == "3" and mention.section != "comment")
+    for mention in (mention for mention in invasive if mention.is_specific or not mention.likely):
+        is_diagnosed = mention.is_specific and mention.section in CONCLUDING
+        if is_diagnosed or mention.spread or "invasive" in mention.phrase or "micro" in mention.name:
+            return "3"
+    return "2"
 
 
 def _histology(named: list[Mention], site: str) -> tuple[str, Mention, list[str]]:
@@ -89,12 +86,8 @@ def _histology(named: list[Mention], site: str) -> tuple[str, Mention, list[str]
     best = max(finest, key=votes.__getitem__)
     lead = max((mention for mention in concluded if mention.histology == best), key=_firmness)
     histology = _COMBINATIONS.get(frozenset(finest), best)
-    matched = (
-        pattern.term.histology
-        for mention in concluded
-        for pattern in mention.patterns
-        if pattern.strength and site.startswith(pattern.term.where or "")
-    )
+    terms = (pattern.term for mention in concluded for pattern in mention.patterns if pattern.strength)
+    matched = (term.histology for term in terms if site.startswith(term.where or ""))
     others = dict.fromkeys([*votes, *matched])
     return histology, lead, [code for code in others if code != histology and not covers(code, histology, site)]
 
