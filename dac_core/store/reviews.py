@@ -42,7 +42,7 @@ class ReviewStore:
         """The entries of one act, each under the model and policy that coded its report."""
         rows, act = [entry.row for entry in entries], secrets.token_hex(8)
         found = rows_among(self._connection, select(*received.c["row", "queue"]), received.c.row, rows)
-        queues = {row: self.queues[queue] for row, queue in found}
+        queues = {one.row: self.queues[one.queue] for one in found}
         for row, reviewer, decision in (entry for entry in entries if entry.row in queues):
             cells = {name: getattr(queues[row], name) for name in ("model", "model_sha256", "policy", "batch")}
             cells |= {"time": now().isoformat(), "queue": queues[row].id, "row": row, "reviewer": reviewer}

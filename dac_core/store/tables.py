@@ -4,7 +4,6 @@ A ``record`` is JSON, to which fields may be added with a default. Triggers keep
 for the claims, which only say who has which report open.
 """
 
-from collections.abc import Hashable
 from functools import cache
 from typing import Any, TypeVar
 
@@ -17,7 +16,7 @@ metadata = MetaData()
 
 
 @cache
-def _adapter(kind: Hashable) -> TypeAdapter[Any]:
+def _adapter(kind: Any) -> TypeAdapter[Any]:
     return TypeAdapter(kind)
 
 
