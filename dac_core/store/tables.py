@@ -4,6 +4,7 @@ A ``record`` is JSON, to which fields may be added with a default. Triggers keep
 for the claims, which only say who has which report open.
 """
 
+from collections.abc import Callable
 from functools import cache
 from typing import Any, TypeVar
 
@@ -13,11 +14,7 @@ from sqlalchemy import Boolean, Column, ColumnElement, Connection, Float, Index,
 T = TypeVar("T")
 
 metadata = MetaData()
-
-
-@cache
-def _adapter(kind: Any) -> TypeAdapter[Any]:
-    return TypeAdapter(kind)
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 def as_json(record: object) -> str:
