@@ -77,6 +77,7 @@ def reasons(
 ) -> None:
     """Say why reports are held: a row for each held report and data item, with evidence and what to do."""
     from dac_core.store.study import StudyFolder
+    from dac_core.triage.holds import Outcome
     from dac_core.workflows.read import read_reports
     from dac_core.workflows.reasons import ReasonFinder, list_reasons
 
@@ -92,7 +93,8 @@ def reasons(
         say(*read.account.lines())
     with showing_progress() as progress:
         table = list_reasons(ReasonFinder(folder), chosen, [task] if task else chosen.tasks, reports, progress)
-    held = table[table["reason"] != ""]
-    write_table(held, out)
+    listed = table[table["reason"] != ""]
+    write_table(listed, out)
+    held = listed[~listed["outcome"].isin((Outcome.SET_ASIDE, Outcome.NOT_CURRENT))]
     say(f"Held on at least one data item: {held.index.nunique():,} of {table.index.nunique():,} reports.")
     say(*(f"  {reason}: {count:,}" for reason, count in held["reason"].value_counts().items()))

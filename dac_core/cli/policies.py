@@ -73,7 +73,7 @@ def calibrate(
     if not 0 < review_minutes < math.inf:
         raise InputError(f"--review-minutes must be more than 0, not {review_minutes:g}.")
     if use is not None:
-        if any((files, tasks, score, registry, name, coverage, again, without_site, without_lab)):
+        if any((files, tasks, accuracy, confidence, score, registry, name, coverage, again, without_site, without_lab)):
             raise InputError("--use only switches to a saved policy. Leave it out to certify a new one.")
         folder.policies.activate(use)
         say(f"The active policy is now {use!r}.")
@@ -119,7 +119,7 @@ def calibrate(
 
 
 def _describe(folder: StudyFolder, saved: SavedPolicy, review_minutes: float) -> None:
-    from dac_core.triage.workload import workload
+    from dac_core.triage.evaluation import workload
     from dac_core.views.guarantee import policy_facts, promise, weak_goal_warning, workload_sentence
 
     if void := folder.policies.find(saved.name).void:

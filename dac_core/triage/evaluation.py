@@ -1,4 +1,4 @@
-"""Accuracy and abstention, for single tasks and for tasks that must all be right."""
+"""Accuracy and abstention, for single tasks and for tasks that must all be right; and the work that they save."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,6 +9,8 @@ from dac_core.selective.scores import all_of
 from dac_core.triage.outcomes import Triage, triage
 from dac_core.triage.policy import Policy
 from dac_core.triage.scored import ScoredReports
+
+REPORTS, REVIEW_MINUTES = 10_000, 5.0  # of a workload
 
 # The combinations of the paper's Table 2, and then the fields that a registry must fill.
 REGISTRY_FIELDS = ("subsite", "histology", "behavior", "laterality")
@@ -105,3 +107,23 @@ def task_combinations(tasks: Sequence[str], also: Sequence[str] = ()) -> list[tu
     if len(also) > 1 and set(also) not in [set(combination) for combination in combinations]:
         combinations.append(tuple(also))
     return combinations
+
+
+@dataclass(frozen=True)
+class Workload:
+    """Of ``REPORTS`` reports. One that is held for any task costs a whole review."""
+
+    coded: int
+    wrong: int | None  # None if no coded report has labels
+    hours_saved: float
+
+    @property
+    def held(self) -> int:
+        return REPORTS - self.coded
+
+
+def workload(coverage: Rate, accuracy: Rate, *, review_minutes: float = REVIEW_MINUTES) -> Workload:
+    if not coverage.count:
+        return Workload(0, 0, 0.0)
+    coded = round(REPORTS * coverage.value)
+    return Workload(coded, round(coded * (1 - accuracy.value)) if accuracy.total else None, coded * review_minutes / 60)

@@ -9,9 +9,9 @@ from dac_core.selective.scores import SCORE_TITLES
 from dac_core.selective.sequence import fewest_reports
 from dac_core.triage.certification import CalibrationResult, Certificate, Goal, Shortfall
 from dac_core.triage.drift import FEWEST_PATIENTS, Check, Drift
+from dac_core.triage.evaluation import REPORTS, Workload
 from dac_core.triage.policy import OWN_POLICY, Policy
 from dac_core.triage.saved import SavedPolicy, Try, joint_confidence
-from dac_core.triage.workload import REPORTS, Workload
 from dac_core.views.words import counted, fraction, listed, percent
 
 

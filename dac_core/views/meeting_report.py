@@ -13,11 +13,10 @@ from dac_core.reports.names import CodeNames
 from dac_core.selective.scores import SCORE_TITLES
 from dac_core.triage.breakdown import SMALL_GROUP, RankedBy, breakdown, groupings, is_small, pool_small_groups
 from dac_core.triage.certification import CalibrationResult
-from dac_core.triage.evaluation import Evaluation, headline_tasks
+from dac_core.triage.evaluation import REVIEW_MINUTES, Evaluation, headline_tasks
 from dac_core.triage.outcomes import Triage
 from dac_core.triage.policy import OWN_POLICY
 from dac_core.triage.saved import SavedPolicy, Try
-from dac_core.triage.workload import REVIEW_MINUTES
 from dac_core.views import guarantee, html, overview
 from dac_core.views.document import drawn, render
 from dac_core.views.failures import GROUPING_TITLES, groups_chart, named_groups

@@ -7,9 +7,8 @@ import pandas as pd
 from markupsafe import Markup
 
 from dac_core.reports.coding_rules import written
-from dac_core.triage.evaluation import Performance
+from dac_core.triage.evaluation import REPORTS, Performance, workload
 from dac_core.triage.saved import Try
-from dac_core.triage.workload import REPORTS, workload
 from dac_core.views import colours, html
 from dac_core.views.guarantee import target
 from dac_core.views.words import CODED, fraction, interval_text, percent

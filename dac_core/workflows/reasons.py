@@ -139,7 +139,7 @@ def list_reasons(
     else:
         tables = finder.of_texts(reports["text"].reset_index(drop=True), triaged, wanted)
     listings = [reason_listing(triaged, task, table.reindex(triaged.unsure.index)) for task, table in tables.items()]
-    return pd.concat(listings).sort_index(kind="stable")
+    return pd.concat(listings).join(triaged.outcome.astype(str).rename("outcome")).sort_index(kind="stable")
 
 
 def reason_listing(triaged: Triage, task: str, table: pd.DataFrame) -> pd.DataFrame:

@@ -8,14 +8,18 @@ import pytest
 
 import dac_core
 from dac_core.registry.log import CODED
+from dac_core.reports.coding_rules import parse_rule
 from dac_core.store.batches import predictions_file
 from dac_core.store.entering import queue_batch
 from dac_core.store.study import StudyFolder
 from dac_core.triage.certification import Goal
+from dac_core.triage.evaluation import performance
+from dac_core.triage.outcomes import triage
 from dac_core.workflows import promote as promoting
 from dac_core.workflows import retrain as retraining
+from dac_core.workflows.advice import change_rules
 from dac_core.workflows.batches import add_batch
-from dac_core.workflows.certify import calibration_reports, certify_study
+from dac_core.workflows.certify import calibrate, calibration_reports, certify_study
 from dac_core.workflows.compare.candidates import recent_nights
 from dac_core.workflows.compare.opening import open_study_comparison
 from dac_core.workflows.compare.running import compare_study
@@ -41,7 +45,7 @@ def test_the_candidate_learns_a_new_code_and_changes_nothing_until_it_is_promote
     assert set(dac_core.open_study(two_models).predict(thyroid)["model"]) == {"quick"}
     promoting.promote(StudyFolder(two_models), "v2")
     table = dac_core.open_study(two_models).predict(thyroid)
-    assert (set(table["model"]), table["site"].mode()[0]) == ({"v2"}, "C73")
+    assert (set(table["model"]), table["site_suggested"].mode()[0]) == ({"v2"}, "C73")
 
 
 def test_promoting_certifies_the_same_goal_and_the_way_back_restores_the_policy(dac, two_models):
@@ -54,11 +58,20 @@ def test_promoting_certifies_the_same_goal_and_the_way_back_restores_the_policy(
     assert state(two_models) == ("quick", "site-60")
 
 
-def test_a_policy_that_counted_on_other_diagnosis_rules_is_certified_anew(two_models):
+def test_a_candidates_policy_that_is_void_is_certified_anew(two_models):
     candidate = StudyFolder(two_models, "v2")
-    stale = replace(promoting.prospect(StudyFolder(two_models), candidate), screen="older rules")
-    candidate.policies.save(stale, name="stale")
-    assert promoting.promote(candidate, "v2").certificate == replace(stale, screen=candidate.diagnoses.fingerprint)
+    sound = calibrate(candidate, GOAL)
+    candidate.policies.save(replace(sound, scope=replace(sound.scope, sites=())), name="void")
+    assert promoting.promote(candidate, "v2").certificate == sound
+
+
+def test_recent_nights_are_judged_under_the_coding_rules(two_models, new_patients, tmp_path):
+    batch, goal = add(two_models, new_patients("n", 3), tmp_path), Goal(("site", "laterality"), 0.5)
+    study = change_rules(StudyFolder(two_models), add=[parse_rule("C50:laterality:1=2")])
+    certify_study(study, goal)
+    right = performance(triage(study.scored(batch), study.policies.find()), goal.tasks).retained_accuracy
+    night = recent_nights(study, study).iloc[0]
+    assert night["checked_and_coded"] - night["coded_wrongly"] == right.count > 40
 
 
 def test_a_candidate_that_cannot_keep_the_promise_is_refused(dac, two_models):

@@ -10,9 +10,9 @@ from dac_core.triage import curves
 from dac_core.triage.breakdown import breakdown, groupings, pool_small_groups
 from dac_core.triage.curves import overconfidence, reliability, risk_areas
 from dac_core.triage.drift import measure_drift
+from dac_core.triage.evaluation import Workload, workload
 from dac_core.triage.outcomes import triage
 from dac_core.triage.policy import Policy, Scope
-from dac_core.triage.workload import Workload, workload
 
 OWN = Policy.own(["site"])
 

@@ -218,3 +218,9 @@ def test_a_void_policy_promises_nothing_and_its_advice_is_to_certify_again(study
     _, out, said = dac("calibrate", study_copy, "--use", "void")
     assert (out, "codes nothing" in said) == ("", True)
     assert "certify" in set(open_study(study_copy).advice()["kind"])
+
+
+def test_a_report_that_is_set_aside_has_a_reason_but_does_not_count_as_held(study_copy, dac, tmp_path):
+    (tmp_path / "benign.txt").write_text("FINAL DIAGNOSIS:\nLeft breast, biopsy: Fibroadenoma. No carcinoma is seen.")
+    _, out, said = dac("reasons", study_copy, tmp_path / "benign.txt", "--task", "site")
+    assert ("not-reportable" in out, "set aside" in out, "0 of 1 reports" in said) == (True, True, True)

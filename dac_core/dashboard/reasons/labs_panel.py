@@ -37,17 +37,13 @@ def show_labs(focus: Focus) -> str:
     table = shown_reasons(focus)
     if len(table := table[labs.loc[table.index].isin(shown["lab"])]):
         st.header("Each lab's reasons", anchor=False)
-        _show_heat_map(focus, reasons_by(table, labs))
+        cells, noun = reasons_by(table, labs), SUBJECT_NOUNS[focus.subject]
+        st.caption(f"The stronger the colour, the more of the lab's {noun}s. **Click a cell** for its reports.")
+        ink = "#fafafa" if st.context.theme.type == "dark" else "#31333f"
+        chart = reasons_heat_map(cells, str, subject=focus.subject, ink=ink)
+        clickable(chart, "reasons-by-lab", lambda at: focus.list_reports(registry=at["group"], reason=at["reason"]))
+        download(cells.rename(columns={"group": "lab"}), "reasons-by-lab")
     if len(rates) < 2:
         return ""
     high, low = (f"**{percent(lab.rate, 0)}** at {plain(lab.lab)}" for lab in (rates.iloc[0], rates.iloc[-1]))
     return f"By lab, the share runs from {low} to {high}."
-
-
-def _show_heat_map(focus: Focus, cells: pd.DataFrame) -> None:
-    noun = SUBJECT_NOUNS[focus.subject]
-    st.caption(f"The stronger the colour, the more of the lab's {noun}s. **Click a cell** for its reports.")
-    ink = "#fafafa" if st.context.theme.type == "dark" else "#31333f"
-    chart = reasons_heat_map(cells, str, subject=focus.subject, ink=ink)
-    clickable(chart, "reasons-by-lab", lambda cell: focus.list_reports(registry=cell["group"], reason=cell["reason"]))
-    download(cells.rename(columns={"group": "lab"}), "reasons-by-lab")

@@ -10,11 +10,10 @@ from dac_core.dashboard.common.pieces import download, plain
 from dac_core.dashboard.common.view import View
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
-from dac_core.triage.evaluation import performance
+from dac_core.triage.evaluation import REVIEW_MINUTES, performance
 from dac_core.triage.outcomes import triage
 from dac_core.triage.policy import Policy
 from dac_core.triage.scored import ScoredReports
-from dac_core.triage.workload import REVIEW_MINUTES
 from dac_core.views.policies import workload_frame, workload_table
 from dac_core.views.words import CODED, SPLIT_TITLES, listed
 from dac_core.workflows.certify import required_tasks
