@@ -1,6 +1,5 @@
 """A study of every released format still opens, whole. The stored studies are synthetic, and never regenerated."""
 
-import runpy
 import shutil
 from pathlib import Path
 
@@ -17,10 +16,7 @@ FORMATS = Path(__file__).parent / "formats"
 
 @pytest.fixture(params=range(1, FORMAT_VERSION + 1))
 def study(request, tmp_path):
-    if request.param == FORMAT_VERSION and not (FORMATS / str(FORMAT_VERSION)).exists():  # It is not released yet.
-        runpy.run_path(FORMATS / "make.py")["make_study"](tmp_path / "study")
-    else:
-        shutil.copytree(FORMATS / str(request.param), tmp_path / "study")
+    shutil.copytree(FORMATS / str(request.param), tmp_path / "study")
     return StudyFolder(tmp_path / "study")
 
 
@@ -56,7 +52,7 @@ def test_its_policy_reviews_and_concepts_are_there(study):
         ("site",),
         pytest.approx(-5.0629, abs=1e-4),
     )
-    assert len(study.policies.distinct_tries()) == len(study.manifest.models)
+    assert sum(tried.goal.tasks == ("site",) for tried in study.policies.distinct_tries()) == len(study.manifest.models)
     reviewed = Review(study).report_table().query("site_source == 'reviewed'")
     assert reviewed[["report_id", "site", "reviewed_by"]].to_numpy().tolist() == [["breast", "C50", "Reviewer A"]]
     assert study.concepts.load() == ()  # It had only the word lists that were once built in.
@@ -71,3 +67,12 @@ def test_its_intakes_versions_terms_and_second_model_are_there(study, dac, tmp_p
     assert (tmp_path / "again.csv").read_text(encoding="utf-8").count("\n") == 1 + 8
     assert dac("promote", study.path, "second")[0] == 0
     assert set(dac_core.open_study(study.path).predict(["Left breast: ductal carcinoma"])["model"]) == {"second"}
+
+
+@pytest.mark.parametrize("study", range(3, FORMAT_VERSION + 1), indirect=True)
+def test_its_coding_rules_and_specimen_dates_are_there(study):
+    ruled = study.policies.saved("ruled").certificate
+    assert list(map(str, study.rules)) == list(map(str, ruled.rules)) == ["C50:laterality:1=2"]
+    assert ruled.goal.without_sites == ("C34",)
+    [tumor] = Review(study).find("P30")
+    assert [(report.specimen_date, report.queue.rules) for report in tumor.reports] == [("2026-03-14", study.rules)]
