@@ -10,8 +10,7 @@ if __name__ != "__main__":
 
     from starlette.middleware import Middleware
 
-    from dac_core.dashboard.common.access import RequireKey, owners_key
-    from dac_core.dashboard.common.server import announcing
+    from dac_core.dashboard.common.server import RequireKey, announcing, owners_key
 
     key = owners_key()
     app = st.App(__file__, middleware=[Middleware(RequireKey, key=key)], lifespan=partial(announcing, key))

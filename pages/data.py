@@ -2,12 +2,10 @@
 
 import streamlit as st
 
-from dac_core.dashboard.common.controls import tabs
 from dac_core.dashboard.common.pieces import answer, showing_errors
+from dac_core.dashboard.common.selection import tabs
 from dac_core.dashboard.common.shell import current_view
-from dac_core.dashboard.data.batches import add_a_batch
-from dac_core.dashboard.data.job_cards import job_card, show_jobs
-from dac_core.dashboard.data.this_study import describe_study, open_another_study
+from dac_core.dashboard.data.studies import add_a_batch, describe_study, job_card, open_another_study, show_jobs
 from dac_core.dashboard.data.training import train_a_study
 
 view = current_view()

@@ -4,7 +4,7 @@ import streamlit as st
 
 from dac_core.dashboard.common.pieces import answer, download, plain
 from dac_core.dashboard.common.shell import current_view
-from dac_core.dashboard.explain.report_input import own_reports
+from dac_core.dashboard.data.reading import own_reports
 from dac_core.dashboard.explorer.report_list import choose_report
 from dac_core.dashboard.explorer.report_panel import show_own_report
 from dac_core.triage.outcomes import triage

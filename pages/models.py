@@ -5,8 +5,7 @@ import streamlit as st
 from dac_core.dashboard.common import selection
 from dac_core.dashboard.common.pieces import answer, lead_on
 from dac_core.dashboard.common.shell import current_view
-from dac_core.dashboard.models.changing import models_answer, show_models
-from dac_core.dashboard.models.comparing import ask_for_folder, show_folder, show_own_comparison
+from dac_core.dashboard.models import ask_for_folder, models_answer, show_folder, show_models, show_own_comparison
 
 study = current_view().study
 

@@ -5,12 +5,9 @@ import streamlit as st
 from dac_core.dashboard.common import selection
 from dac_core.dashboard.common.pieces import answer, lead_on
 from dac_core.dashboard.common.shell import current_view
-from dac_core.dashboard.reasons.advice_panel import show_advice
-from dac_core.dashboard.reasons.disagreements_panel import show_disagreements
+from dac_core.dashboard.reasons.advice_panel import show_advice, show_disagreements
 from dac_core.dashboard.reasons.focus import choose_focus, count_sentence, fill_in
-from dac_core.dashboard.reasons.labelling_panel import show_labelling
-from dac_core.dashboard.reasons.labs_panel import show_labs
-from dac_core.dashboard.reasons.reasons_panel import show_reasons
+from dac_core.dashboard.reasons.reasons_panel import show_labelling, show_labs, show_reasons
 from dac_core.dashboard.reasons.words_panel import show_words
 
 view = current_view()

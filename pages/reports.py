@@ -4,8 +4,7 @@ import streamlit as st
 
 from dac_core.dashboard.common.pieces import answer, lead_on, plain
 from dac_core.dashboard.common.shell import current_view
-from dac_core.dashboard.explorer.filters import choose_reports, say_none_found
-from dac_core.dashboard.explorer.report_list import choose_report
+from dac_core.dashboard.explorer.report_list import choose_report, choose_reports, say_none_found
 from dac_core.dashboard.explorer.report_panel import show_stored_report
 from dac_core.views.outcomes import report_list
 from dac_core.views.words import counted

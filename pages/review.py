@@ -3,13 +3,11 @@
 import streamlit as st
 
 from dac_core.dashboard.common import selection
-from dac_core.dashboard.common.controls import open_tab
 from dac_core.dashboard.common.pieces import answer, lead_on
 from dac_core.dashboard.common.shell import current_view
-from dac_core.dashboard.review.queue import open_review, queue_menu
 from dac_core.dashboard.review.session import resume_session
-from dac_core.dashboard.review.tabs import TABS
-from dac_core.dashboard.thresholds.drift_tab import warn_of_drift
+from dac_core.dashboard.review.tabs import TABS, open_review, queue_menu
+from dac_core.dashboard.thresholds.safeguards import warn_of_drift
 
 view = current_view()
 warn_of_drift(view)
@@ -20,7 +18,7 @@ with st.container(horizontal=True, vertical_alignment="center"):
     )
     session = resume_session(open_review(view.study), reviewer.strip())
     queue_menu(view)
-title, tab = open_tab("show", list(TABS))
+title, tab = selection.open_tab("show", list(TABS))
 with tab:
     sentence = TABS[title](session)
 # Written last, so that it counts what the tab has just done.

@@ -2,15 +2,12 @@
 
 import streamlit as st
 
-from dac_core.dashboard.common.controls import open_tab
 from dac_core.dashboard.common.pieces import answer, lead_on
+from dac_core.dashboard.common.selection import open_tab
 from dac_core.dashboard.common.shell import current_view
-from dac_core.dashboard.thresholds.certify_tab import certify_tab
-from dac_core.dashboard.thresholds.drift_tab import drift_tab, warn_of_drift
-from dac_core.dashboard.thresholds.explore_tab import explore_tab
-from dac_core.dashboard.thresholds.failures_tab import failures_tab
-from dac_core.dashboard.thresholds.policy_panel import warn_if_void
-from dac_core.dashboard.thresholds.rules_tab import rules_tab
+from dac_core.dashboard.thresholds.certifying import certify_tab, warn_if_void
+from dac_core.dashboard.thresholds.measuring import explore_tab, failures_tab
+from dac_core.dashboard.thresholds.safeguards import drift_tab, rules_tab, warn_of_drift
 
 TABS = {
     "Explore": explore_tab,

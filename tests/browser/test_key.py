@@ -12,7 +12,7 @@ import pytest
 from playwright.sync_api import expect
 
 from benchmarks.browser import address_with_key, free_port, running
-from dac_core.dashboard.common.access import owners_key
+from dac_core.dashboard.common.server import owners_key
 from dac_core.locations import APP_ROOT, home
 
 STREAM = "/_stcore/stream"

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from dac_core.dashboard.models.changing import retraining_job
+from dac_core.dashboard.models import retraining_job
 from dac_core.jobs.job import Job, all_jobs
 from dac_core.locations import APP_ROOT
 from dac_core.store.comparisons import ComparisonFolder

@@ -13,9 +13,9 @@ import pytest
 from streamlit.testing.v1 import AppTest
 
 from dac_core.dashboard.data import reading
-from dac_core.dashboard.data.classes import class_counts
 from dac_core.dashboard.data.sources import PATH, TCGA
-from dac_core.dashboard.data.this_study import names_table
+from dac_core.dashboard.data.studies import names_table
+from dac_core.dashboard.data.training import class_counts
 from dac_core.jobs.job import Job, Status, all_jobs
 from dac_core.models.cnn.settings import PRESETS
 from dac_core.reports import tcga

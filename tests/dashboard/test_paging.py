@@ -5,7 +5,7 @@ def listing_page():
     import pandas as pd
     import streamlit as st
 
-    from dac_core.dashboard.common.paging import paged_table
+    from dac_core.dashboard.common.pieces import paged_table
 
     paged_table(range(st.session_state["items"]), lambda items: pd.DataFrame({"item": items}), "list")
 

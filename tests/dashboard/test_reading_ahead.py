@@ -3,7 +3,7 @@ import shutil
 import pytest
 from streamlit.testing.v1 import AppTest
 
-from dac_core.dashboard.reasons import reading_ahead
+from dac_core.dashboard.reasons import focus
 from dac_core.locations import APP_ROOT
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.reasons import ReasonFinder, prepare_reasons
@@ -14,7 +14,7 @@ def overview(monkeypatch, app_around_pages):
     def opened(study):
         monkeypatch.setenv("DAC_STUDY", str(study))
         app = AppTest.from_file(str(APP_ROOT / "app.py"), default_timeout=120).run()
-        reading_ahead._READER.submit(int).result()
+        focus._READER.submit(int).result()
         assert not app.exception
         return app
 

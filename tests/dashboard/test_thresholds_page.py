@@ -7,7 +7,7 @@ from lxml import html
 from streamlit.testing.v1 import AppTest
 
 from dac_core import open_study, read_reports
-from dac_core.dashboard.common import sidebar
+from dac_core.dashboard.common import shell
 from dac_core.locations import APP_ROOT
 from dac_core.store.study import StudyFolder
 from dac_core.triage.certification import Goal
@@ -190,7 +190,7 @@ def test_each_band_of_the_flow_lists_its_reports(open_page, study_copy):
 
 
 def test_the_demo_is_certified_once(open_page, study_copy, monkeypatch):
-    monkeypatch.setattr(sidebar, "demo_path", lambda: study_copy)
+    monkeypatch.setattr(shell, "demo_path", lambda: study_copy)
     assert "have site, histology and behavior right" in said(open_page("overview"))
     assert StudyFolder(study_copy).policies.find().certified
     StudyFolder(study_copy).policies.activate("model")

@@ -273,7 +273,7 @@ def test_a_study_of_format_1_shows_its_queue(open_page, tmp_path):
 
 
 def test_the_intake_page_takes_in_warns_and_takes_back(study, night, inbox, exported, text_of, open_page, monkeypatch):
-    monkeypatch.setattr("dac_core.dashboard.intake.panels.explain_in_background", lambda _: None)
+    monkeypatch.setattr("dac_core.dashboard.intake.explain_in_background", lambda _: None)
     night({"report_id": "A", "lab": "Lakeside", "text": text_of()})
     (inbox / "B.txt").write_text(text_of("C50 8500"))
     (inbox / "scan.pdf").write_bytes(b"%PDF-1.4")

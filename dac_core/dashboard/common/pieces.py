@@ -1,16 +1,26 @@
-"""Small things that every page draws."""
+"""What every page draws: safe text, errors, tables, links, progress, and charts that can be saved and clicked."""
 
+import math
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any, TypeVar
 
+import altair as alt
 import pandas as pd
 import streamlit as st
+from plotly.graph_objects import Figure
+from streamlit.delta_generator import DeltaGenerator
 
 from dac_core.dashboard.common import selection
 from dac_core.errors import DacError
+from dac_core.jobs.job import Job
+from dac_core.progress import Progress, describe
 from dac_core.reports.coding_rules import written
 from dac_core.reports.export import to_csv_bytes
+from dac_core.views.document import Chart, to_svg
+from dac_core.views.guarantee import rules_note
+from dac_core.workflows.library import is_study
 
 # Every ASCII punctuation mark: with Streamlit's extensions, nearly each means something.
 _MARKDOWN = re.compile(r"[!-/:-@\[-`{-~]")
@@ -20,6 +30,21 @@ _EMPTY_SPAN = ":red[]"  # ends a run of text, and adds no character to what is c
 
 PAGE_RULES = "coding-rules-of-the-page"  # that its figures follow, for the files that leave it
 EXPLORER_FILTERS = ("site", "outcome", "registry", "words", "reason", "bar", "went", "id", "report", "explain")
+Item = TypeVar("Item")
+
+_ITEMS_A_PAGE = 100
+# Streamlit passes on no click on a flow diagram, and lets one on a treemap zoom in.
+_HEAR_CLICKS = """
+export default ({ data, setTriggerValue }) => {
+  const pick = (event) => {
+    setTriggerValue("picked", event.points[0].customdata);
+    return false;
+  };
+  const listen = (click) => click.target.closest(`.st-key-${data.key} .js-plotly-plot`)?.once(data.event, pick);
+  document.addEventListener("click", listen, true);
+  return () => document.removeEventListener("click", listen, true);
+};
+"""
 
 
 def plain(text: object) -> str:
@@ -82,3 +107,111 @@ def link_to(page: str, label: str) -> None:
 def lead_on(page: str, question: str) -> None:
     st.divider()
     link_to(page, f"Next: {question}")
+
+
+def paged_table(items: Sequence[Item], listing: Callable[[Sequence[Item]], pd.DataFrame], name: str) -> None:
+    """A table of any length, of which the browser gets one page. ``listing`` makes the rows of some items."""
+    table, pages, first = st.container(), math.ceil(len(items) / _ITEMS_A_PAGE), 0
+    with st.container(horizontal=True, vertical_alignment="center"):
+        if pages > 1:
+            first = (st.pagination(pages, key=f"page-of-{name}") - 1) * _ITEMS_A_PAGE
+            st.caption(f"{first + 1:,} to {min(first + _ITEMS_A_PAGE, len(items)):,} of {len(items):,}")
+        download(lambda: listing(items), name, "Download the whole table")
+    table.dataframe(listing(items[first : first + _ITEMS_A_PAGE]), hide_index=True)
+
+
+def job_progress(job: Job, key: str, *, cancellable: bool = True) -> None:
+    """The whole page is drawn again when the study appears, and when the job ends."""
+    had_study = is_study(job.study)
+
+    @st.fragment(run_every=2 if had_study else 1)
+    def bar() -> None:
+        status = job.status()
+        if status is None or not status.active or is_study(job.study) != had_study:
+            st.rerun()
+        cancelling = job.cancelling
+        text = "Cancelling" if cancelling else describe(status.stage, status.done, status.total, status.seconds_left)
+        st.progress(min(status.done / max(status.total, 1), 1.0), text=plain(text))
+        if cancellable:
+            st.button(
+                "Cancel",
+                key=f"cancel-{key}",
+                on_click=job.cancel,
+                disabled=cancelling,
+                icon=":material/stop_circle:",
+                type="tertiary",
+            )
+
+    bar()
+
+
+@contextmanager
+def progress_bar() -> Iterator[Progress]:
+    """A bar that is gone when the block ends."""
+    place = st.empty()
+
+    def show(stage: str, done: int, total: int, /) -> None:
+        place.progress(done / max(total, 1), text=plain(describe(stage, done, total, None)))
+
+    try:
+        yield show
+    finally:
+        place.empty()
+
+
+def show_chart(chart: Chart, name: str) -> DeltaGenerator:
+    """``name`` names the file, and must be unique among the page's charts. Gives the row of buttons."""
+    with st.container(key=f"chart-{name}", gap=None):
+        if isinstance(chart, dict):
+            st.vega_lite_chart(dict(chart), width="stretch")
+        else:
+            st.altair_chart(chart, width="stretch")
+        return _download_svg(chart, name)
+
+
+def _download_svg(chart: Chart, name: str) -> DeltaGenerator:
+    """The file is made only on a click."""
+    note = rules_note(st.session_state.get(PAGE_RULES, ()))
+    row = st.container(horizontal=True, horizontal_alignment="right")
+    with row:
+        st.download_button(
+            "SVG",
+            lambda: to_svg(chart, note=note),
+            file_name=f"{name}.svg",
+            mime="image/svg+xml",
+            key=f"svg-{name}",
+            help="Download this chart",
+            on_click="ignore",
+            type="tertiary",
+            icon=":material/download:",
+        )
+    return row
+
+
+def clickable(chart: alt.Chart | alt.LayerChart, key: str, on_click: Callable[[dict[str, Any]], None]) -> None:
+    """Draw a chart with a selection named "picked", and pass on the fields of the mark that is clicked."""
+    # A new key after each click clears the chart's selection, so that the same mark can be clicked again.
+    clicks = f"clicks-{key}"
+    widget = f"{key}-{st.session_state.get(clicks, 0)}"
+
+    def clicked() -> None:
+        st.session_state[clicks] = st.session_state.get(clicks, 0) + 1
+        if picked := st.session_state[widget].selection.get("picked"):
+            on_click(picked[0])
+
+    with st.container(key=key, gap=None):
+        st.altair_chart(chart, key=widget, on_select=clicked, selection_mode="picked", width="stretch")
+        _download_svg(chart, key)
+
+
+def clickable_figure(figure: Figure, key: str) -> Any:
+    """Draw a Plotly figure, and give the ``customdata`` of the mark that has just been clicked, if one has."""
+    saving = {"modeBarButtons": [["toImage"]], "toImageButtonOptions": {"format": "svg", "filename": key}}
+    event = "plotly_treemapclick" if figure.data[0].type == "treemap" else "plotly_click"
+    if note := rules_note(st.session_state.get(PAGE_RULES, ())):  # The browser saves what is on screen.
+        below = {"x": 0, "y": 0, "xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "top"}
+        figure = Figure(figure).add_annotation(text=note, showarrow=False, **below).update_layout(margin_b=30)
+    with st.container(key=key, gap=None):
+        st.plotly_chart(figure, config=saving)
+        listener = st.components.v2.component("figure_clicks", js=_HEAR_CLICKS)
+        return listener(key=f"clicks-{key}", data={"key": key, "event": event}, on_picked_change=lambda: None).picked

@@ -1,13 +1,15 @@
-"""What the user has chosen, and what each choice belongs to.
+"""What the user has chosen, what each choice belongs to, and the widgets that choose.
 
 A choice outlives a change of page, and is forgotten as soon as what it belongs to changes. Choices stand in the
 address, so that a view can be bookmarked. Anything may be typed there, so a value that doesn't fit gives the default.
 """
 
+import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import streamlit as st
+from streamlit.delta_generator import DeltaGenerator
 from streamlit.runtime.scriptrunner import get_script_run_ctx
 
 from dac_core.store.manifest import TRAINING_BATCH
@@ -26,6 +28,9 @@ _OWNERS = {
 # Searched words and ids can name a patient. They stay out of the address, and so out of the browser's history.
 _PRIVATE = {"id", "words", "bar", "keywords"}
 _CHOICES = "selection"
+Number = TypeVar("Number", int, float)
+
+_EMPTY = str(None)
 
 
 def _owner(name: str) -> str | None:
@@ -146,3 +151,58 @@ def type_in(label: str, name: str, *, default: str = "", **options: Any) -> str:
 
 def toggle(label: str, name: str, **options: Any) -> bool:
     return bool(bound(st.toggle, label, name, recall(name) == "True", **options))
+
+
+def recall_number(name: str) -> float | None:
+    try:
+        value = float(recall(name))
+    except ValueError:
+        return None
+    return value if math.isfinite(value) else None
+
+
+def ask_number(label: str, default: Number, lowest: Number, highest: Number, **options: Any) -> Number | None:
+    """The number on screen; or None, with a message, while the field is empty or out of range.
+
+    Use this for every number. Given limits, Streamlit's own field shows what was typed but returns its last value
+    within them, and a button would act on that.
+    """
+    key = options.setdefault("key", f"number-{label}-{default}")
+    # Set on every run, or a field in a closed popover would open empty.
+    st.session_state[key] = st.session_state.get(key, default)
+    return _within(label, st.number_input(label, **_field(default, options)), lowest, highest)
+
+
+def choose_number(label: str, name: str, default: float, lowest: float, highest: float, **options: Any) -> float | None:
+    """``ask_number``, remembered under ``name``."""
+    value = recall_number(name)
+    if value is None and recall(name) != _EMPTY:
+        value = default
+    bound(st.number_input, label, name, value, **_field(default, options))
+    return _within(label, value, lowest, highest)
+
+
+def _field(default: Number, options: dict[str, Any]) -> dict[str, Any]:
+    # Without a value of its own, a field that is emptied stays empty.
+    whole = isinstance(default, int)
+    return {"value": None, "step": 1 if whole else 1.0, "format": "%d" if whole else "%g", **options}
+
+
+def _within(label: str, value: Number | None, lowest: Number, highest: Number) -> Number | None:
+    if value is not None and lowest <= value <= highest:
+        return value
+    st.error(f"{label}: enter a number from {lowest:,g} to {highest:,g}.")
+    return None
+
+
+def tabs(name: str, titles: Sequence[str]) -> Sequence[DeltaGenerator]:
+    """A row of tabs, whose open one is remembered under ``name``."""
+    key = f"choice-{name}"
+    st.session_state[key] = recall(name) if recall(name) in titles else titles[0]
+    return st.tabs(titles, key=key, on_change=lambda: remember(**{name: st.session_state[key]}))
+
+
+def open_tab(name: str, titles: Sequence[str]) -> tuple[str, DeltaGenerator]:
+    """The title and container of the open one of ``tabs``, so that only it is computed."""
+    drawn, title = tabs(name, titles), st.session_state[f"choice-{name}"]
+    return title, drawn[titles.index(title)]

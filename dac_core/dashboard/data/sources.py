@@ -4,21 +4,21 @@ import os
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from textwrap import shorten
 from typing import Any, TypeVar
 
 import streamlit as st
+from streamlit.runtime.uploaded_file_manager import UploadedFile
 
 from dac_core.dashboard.common import selection
-from dac_core.dashboard.common.job_status import progress_bar
-from dac_core.dashboard.common.pieces import plain, showing_errors
-from dac_core.dashboard.common.uploads import ask_for_uploads
+from dac_core.dashboard.common.pieces import plain, progress_bar, showing_errors
 from dac_core.errors import InputError
 from dac_core.files import make_private_folder
 from dac_core.locations import home
 from dac_core.reports import tcga
 from dac_core.reports.files import as_sources
 from dac_core.reports.formats.choose import needs_encoding
-from dac_core.reports.read import Source
+from dac_core.reports.read import Source, Upload
 
 UPLOAD, PATH = "Upload", "A path on this computer"
 _ENCODINGS = {
@@ -34,6 +34,33 @@ _KEPT = "data-kept"
 
 Value = TypeVar("Value")
 TCGA = "The public TCGA reports"
+
+
+@dataclass(frozen=True)
+class Uploads:
+    files: list[Upload]
+    ids: tuple[str, ...]  # change when the files do
+
+
+def as_uploads(files: Sequence[UploadedFile]) -> list[Upload]:
+    return [Upload(file.name, file.getvalue()) for file in files]
+
+
+def ask_for_uploads(label: str, key: str, **options: Any) -> Uploads | None:
+    """The files last given under ``key``. Streamlit's own field forgets them whenever it is out of sight."""
+    given = selection.belongings(selection.STUDY)
+    shown = st.file_uploader(
+        label, accept_multiple_files=True, key=key, on_change=given.pop, args=(key, None), **options
+    )
+    if shown and key not in given:
+        given[key] = Uploads(as_uploads(shown), tuple(file.file_id for file in shown))
+    uploads: Uploads | None = given.get(key)
+    if uploads and not shown:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            names = shorten(", ".join(file.name for file in uploads.files), 100, placeholder=" …")
+            st.caption(f"Using {plain(names)}, uploaded earlier. New files replace them.", width="content")
+            st.button("Forget them", key=f"forget-{key}", on_click=given.pop, args=(key, None), type="tertiary")
+    return uploads
 
 
 @dataclass(frozen=True)

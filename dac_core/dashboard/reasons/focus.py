@@ -1,5 +1,6 @@
 """What the page is about: a task, a site, and either the held reports or the wrong answers; and their reasons."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,21 +8,22 @@ import pandas as pd
 import streamlit as st
 
 from dac_core.dashboard.common import selection
-from dac_core.dashboard.common.caching import cached
 from dac_core.dashboard.common.pieces import list_reports, plain
-from dac_core.dashboard.common.view import View
+from dac_core.dashboard.common.view import View, cached
 from dac_core.reasons.abstentions import ALL_SITES, Subject, browsing_sites, fullest_view
 from dac_core.reasons.concepts import Concept
 from dac_core.store.study import StudyFolder
 from dac_core.triage.evaluation import headline_tasks
 from dac_core.triage.outcomes import Triage
 from dac_core.triage.policy import Policy
-from dac_core.views.reasons import SUBJECT_NOUNS
+from dac_core.views.reasons import SUBJECT_NOUNS, report_reasons_html
 from dac_core.views.words import counted
 from dac_core.workflows.reasons import ReasonFinder, rows_needing_reasons
 
 WAIT = "Finding the reasons"
 _FIRST_PORTION, _LARGEST_PORTION = 64, 512
+# Its errors are left unread: the page meets them again, and shows them.
+_READER = ThreadPoolExecutor(max_workers=1, thread_name_prefix="reading-ahead")
 
 
 @cached(4)
@@ -158,3 +160,48 @@ def offer_fuller_view(focus: Focus) -> None:
     if better and better != (focus.task, focus.site):
         label = f"See {plain(better[0])} at {plain(view.site_label(better[1]))}, which has more"
         st.button(label, on_click=lambda: selection.remember(task=better[0], site=better[1]), type="primary")
+
+
+def show_report_reasons(
+    study: StudyFolder,
+    triaged: Triage,
+    row: int,
+    text: str,
+    *,
+    batch: str | None = None,
+    tasks: tuple[str, ...] | None = None,
+    subject: Subject = "abstained",
+) -> None:
+    """A line for each of ``tasks`` (by default all) that needs a reason; nothing if none does.
+
+    With the report's ``batch``, its lab's other reports count as evidence too, and the work is kept in the study.
+    """
+    needing = {task: rows_needing_reasons(triaged, task, subject) for task in tasks or study.tasks}
+    wanted = {task: pd.Index([row]) for task, rows in needing.items() if row in rows}
+    if not wanted or triaged.set_aside[row]:
+        return
+    with st.spinner(WAIT):
+        if batch:
+            tables = finder_of(study).of_stored(batch, triaged, wanted, subject)
+        else:
+            tables = finder_of(study).of_texts(pd.Series({row: text}, dtype=str), triaged, wanted, subject)
+    st.html(report_reasons_html({task: table.iloc[0] for task, table in tables.items()}, text, subject))
+
+
+def read_ahead(view: View) -> None:
+    """Get the page ready from the study's cache alone: opening a study starts no long work, and writes nothing."""
+    if view.policy is view.saved_policy:
+        _start_reading(view.study, view.batch, view)
+
+
+@cached(8)
+def _start_reading(study: StudyFolder, batch: str, _view: View) -> None:
+    _READER.submit(_read, _view)
+
+
+def _read(view: View) -> None:
+    focus = Focus(view, opening_task(view), ALL_SITES)
+    if focus.untested.empty:
+        focus.reasons(focus.sampled)
+        for kind in ("class", view.policy.doubt_output(focus.task)):
+            view.top_words(focus.task, kind)

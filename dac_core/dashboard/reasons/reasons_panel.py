@@ -1,4 +1,4 @@
-"""A site's reasons, ranked by the reviews that they cost, each with an example and what to do; and their editor."""
+"""A site's reasons, ranked by the reviews that they cost; their editor; what to label next; and each lab's share."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -7,20 +7,45 @@ import pandas as pd
 import streamlit as st
 
 from dac_core.dashboard.common import selection
-from dac_core.dashboard.common.charts import clickable, clickable_figure
-from dac_core.dashboard.common.pieces import download, go_to, plain, showing_errors
+from dac_core.dashboard.common.pieces import (
+    clickable,
+    clickable_figure,
+    download,
+    go_to,
+    plain,
+    show_chart,
+    showing_errors,
+)
 from dac_core.dashboard.reasons.advice_panel import apply_changes
 from dac_core.dashboard.reasons.focus import Focus, finder_of, say_none, shown_reasons
 from dac_core.reasons.abstentions import ALL_SITES, browsing_sites
 from dac_core.reasons.causes import catalogue
-from dac_core.reasons.causes.shares import example_of, reason_shares, reasons_by
+from dac_core.reasons.causes.shares import (
+    FEWEST_REPORTS_A_LAB,
+    example_of,
+    most_instructive,
+    rare_codes,
+    rates_by_lab,
+    reason_shares,
+    reasons_by,
+)
 from dac_core.reasons.concepts import Concept, parse_words
 from dac_core.reports.coding_rules import CodingRule
 from dac_core.store.study import StudyFolder
 from dac_core.views.advice import rule_gives_up, rule_sentence
+from dac_core.views.disagreements import rare_codes_chart
 from dac_core.views.flows import UNTESTED, reasons_treemap
-from dac_core.views.reasons import SUBJECT_NOUNS, codes_sentence, evidence_html, reasons_summary, shares_chart
-from dac_core.views.words import counted
+from dac_core.views.reasons import (
+    SUBJECT_NOUNS,
+    codes_sentence,
+    evidence_html,
+    lab_rates_chart,
+    reasons_heat_map,
+    reasons_summary,
+    shares_chart,
+    titled,
+)
+from dac_core.views.words import counted, listed, percent
 from dac_core.workflows.reasons import reason_listing
 
 # The view that helps with a reason's action.
@@ -31,6 +56,9 @@ _NEXT_VIEWS = {
     catalogue.DAMAGED_TEXT: ("labs", "See which labs"),
 }
 _BLANKS = {"name": "", "words": "", "several_organs": False, "shorter_than": 0}
+_CODES_IN_THE_CHART = 12
+_REPORTS_SHOWN = 50
+_LABS_AT_FIRST = 15
 
 
 def show_reasons(focus: Focus) -> str:
@@ -175,3 +203,75 @@ def _as_concepts(table: pd.DataFrame) -> list[Concept]:
         for name, words, organs, shorter in table.fillna(_BLANKS).to_numpy()
     ]
     return [concept for concept in concepts if concept != Concept("")]
+
+
+def show_labelling(focus: Focus) -> str:
+    """Gives a sentence for the top of the page."""
+    if focus.rows.empty:
+        say_none(focus)
+        return ""
+    view, scored, table = focus.view, focus.view.scored, shown_reasons(focus)
+    if len(focus.untested):
+        return ""
+    code_counts = finder_of(view.study).precedents(focus.task).code_counts
+    st.header("Rare codes", anchor=False)
+    rare = rare_codes(table, code_counts)
+    if rare.empty:
+        st.info("No report here fails for a rare code.")
+    else:
+        st.caption("Beside each code: its training reports, at all sites. A common code can still be rare at one site.")
+        show_chart(rare_codes_chart(rare.head(_CODES_IN_THE_CHART), focus.label), "rare-codes")
+        download(rare.assign(name=[view.study.names.name(focus.task, code) for code in rare["code"]]), "rare-codes")
+    st.header("Uncoded reports that would teach most", anchor=False)
+    uncoded = table[~scored.labelled[focus.task].loc[table.index]]
+    rows = most_instructive(uncoded, scored.scores.predicted[focus.task], scored.column("registry"), code_counts)
+    if rows.empty:
+        st.info(
+            "Every report here that more labels would help is coded already. Add uncoded reports on the Data page, "
+            "and choose them in the sidebar."
+        )
+    else:
+        st.caption("Code them from the top. Reports that would teach the same thing are spread down the list.")
+        listing = reason_listing(view.triaged, focus.task, table.loc[rows])[["report_id", "site", "reason", "evidence"]]
+        shown = listing.head(_REPORTS_SHOWN).assign(
+            reason=titled(listing["reason"]), site=listing["site"].map(view.site_label)
+        )
+        st.dataframe(shown.set_axis(["Report", "Site", "Reason", "Evidence"], axis=1), hide_index=True)
+        download(listing, "reports-to-label", f"Download the list of {counted(len(rows), 'report')}")
+    first = [f"**{plain(focus.label(code))}**" for code in rare["code"].head(2)]
+    return f"More labels would help most for {listed(first)}." if first else ""
+
+
+def show_labs(focus: Focus) -> str:
+    """Gives a sentence for the top of the page."""
+    view, among = focus.view, focus.site_rows
+    labs = view.scored.column("registry")
+    if focus.subject == "wrong":
+        among = among[view.triaged.item_outcomes(focus.task).loc[among].isin(["correct", "wrong"])]
+    rates = rates_by_lab(pd.Series(among.isin(focus.rows), index=among), labs)
+    if rates.empty:
+        named = (labs != "").any()
+        st.info(
+            f"No lab has {FEWEST_REPORTS_A_LAB} reports here. Try all sites."
+            if named
+            else "These reports don't name their labs. A column named registry or lab would."
+        )
+        return ""
+    every = len(rates) <= _LABS_AT_FIRST or selection.toggle(f"Show all {len(rates)} labs", "every-lab")
+    shown = rates if every else rates.nlargest(_LABS_AT_FIRST, "reports").sort_index()
+    st.caption(f"Labs with at least {FEWEST_REPORTS_A_LAB} reports. **Click a bar** to list its reports.")
+    clickable(lab_rates_chart(shown, focus.subject), "labs-chart", lambda bar: focus.list_reports(registry=bar["lab"]))
+    download(rates, "rates-by-lab")
+    table = shown_reasons(focus)
+    if len(table := table[labs.loc[table.index].isin(shown["lab"])]):
+        st.header("Each lab's reasons", anchor=False)
+        cells, noun = reasons_by(table, labs), SUBJECT_NOUNS[focus.subject]
+        st.caption(f"The stronger the colour, the more of the lab's {noun}s. **Click a cell** for its reports.")
+        ink = "#fafafa" if st.context.theme.type == "dark" else "#31333f"
+        chart = reasons_heat_map(cells, str, subject=focus.subject, ink=ink)
+        clickable(chart, "reasons-by-lab", lambda at: focus.list_reports(registry=at["group"], reason=at["reason"]))
+        download(cells.rename(columns={"group": "lab"}), "reasons-by-lab")
+    if len(rates) < 2:
+        return ""
+    high, low = (f"**{percent(lab.rate, 0)}** at {plain(lab.lab)}" for lab in (rates.iloc[0], rates.iloc[-1]))
+    return f"By lab, the share runs from {low} to {high}."

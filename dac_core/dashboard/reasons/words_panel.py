@@ -6,10 +6,8 @@ from typing import Any
 import streamlit as st
 
 from dac_core.dashboard.common import selection
-from dac_core.dashboard.common.caching import cached
-from dac_core.dashboard.common.charts import clickable, show_chart
-from dac_core.dashboard.common.pieces import download, list_reports, plain
-from dac_core.dashboard.common.view import View
+from dac_core.dashboard.common.pieces import clickable, download, list_reports, plain, show_chart
+from dac_core.dashboard.common.view import View, cached
 from dac_core.dashboard.reasons.focus import Focus, offer_fuller_view, say_none
 from dac_core.reasons.abstentions import ALL_SITES, FEWEST_TO_TEST, Subject, groups_at
 from dac_core.reasons.confirmation import FEWEST_PATIENTS

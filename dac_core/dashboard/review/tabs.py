@@ -1,21 +1,67 @@
-"""The page's tabs. Each draws itself, and gives the sentence for the top of the page, in Markdown."""
+"""The queue and its tabs. Each tab draws itself, and gives the sentence for the top of the page, in Markdown."""
 
 from collections.abc import Callable
 
 import streamlit as st
 
 from dac_core.dashboard.common import selection
-from dac_core.dashboard.common.paging import paged_table
-from dac_core.dashboard.review.accuracy import accuracy_panel
+from dac_core.dashboard.common.pieces import download, paged_table, plain, showing_errors
+from dac_core.dashboard.common.selection import ask_number
+from dac_core.dashboard.common.view import View, cached
 from dac_core.dashboard.review.desk import desk
-from dac_core.dashboard.review.exporting import export_panel
+from dac_core.dashboard.review.files import export_panel, worksheet_panel
 from dac_core.dashboard.review.session import ReviewSession
-from dac_core.dashboard.review.worksheets import worksheet_panel
-from dac_core.registry.received import CONFIDENT
+from dac_core.registry.received import CONFIDENT, USUAL_AUDIT_SHARE
 from dac_core.registry.tumors import CONFLICTS, LABEL_DOUBTS, QUEUE, SCREENED_OUT, WAITING
+from dac_core.store.entering import queue_batch
+from dac_core.store.manifest import TRAINING_BATCH
+from dac_core.store.study import StudyFolder
 from dac_core.triage.outcomes import triage
-from dac_core.views.review import label_doubt_table, tumor_table
+from dac_core.views.review import audit_sentence, audit_table, label_doubt_table, policy_title, tumor_table
 from dac_core.views.words import counted
+from dac_core.workflows.review import Review
+
+
+@cached(4)
+def open_review(study: StudyFolder) -> Review:
+    return Review(study)
+
+
+def queue_menu(view: View) -> None:
+    """Only an added batch can be queued."""
+    if view.batch == TRAINING_BATCH:
+        return
+    title, policy = view.study.batch(view.batch).title, policy_title(view.saved_policy.name)
+    with st.popover("Queue"), st.form("review-new-queue", border=False):
+        st.markdown(f"**Queue the sidebar's reports**, {plain(title)}, under {plain(policy)}")
+        st.caption(
+            "An intake queues its reports by itself, and they keep the codes of their night. Queuing them again codes "
+            "them anew and draws a new audit. Decisions and worksheets carry over. The sliders have no part in it."
+        )
+        share = ask_number("Share of the automatically coded reports to audit, in %", USUAL_AUDIT_SHARE * 100, 0, 100)
+        if st.form_submit_button("Make the queue", type="primary") and share is not None:
+            with showing_errors():
+                queue_batch(view.study, view.batch, audit_share=share / 100)
+                st.rerun()
+
+
+def accuracy_panel(review: Review) -> str:
+    """Gives the finding as a sentence, in Markdown."""
+    audits = review.audits()
+    if audits:
+        st.dataframe(audit_table(audits), hide_index=True)
+        download(audit_table(audits), "audit")
+    if any(audit.unresolved for audit in audits.values()):
+        st.warning(
+            "Unresolved reports were skipped, undone, or wait for records or in a conflict. They may be the hard ones, "
+            "so the interval counts them as wrong at its lower end, and as right at its upper end."
+        )
+    st.caption(
+        "Only the random audit counts, one report a patient, and the reviewer is taken to be right. A report that was "
+        "set aside is right if it is not reportable. The interval stays valid however often you look. Each model and "
+        "policy has an audit of its own."
+    )
+    return audit_sentence(audits, plain)
 
 
 def _desk_once_named(session: ReviewSession, name: str) -> None:

@@ -1,23 +1,26 @@
-"""Thresholds: whether other reports look like the calibration reports."""
+"""What guards a policy without labels: the checks for drift, and the diagnosis rules."""
 
 from functools import partial
 
 import streamlit as st
 
 from dac_core.dashboard.common import selection
-from dac_core.dashboard.common.caching import cached
-from dac_core.dashboard.common.charts import show_chart
-from dac_core.dashboard.common.pieces import download, plain
-from dac_core.dashboard.common.view import View
-from dac_core.dashboard.thresholds.certify_tab import fill_in_goal
+from dac_core.dashboard.common.pieces import download, plain, show_chart, showing_errors
+from dac_core.dashboard.common.view import View, cached
+from dac_core.dashboard.thresholds.certifying import fill_in_goal
+from dac_core.reports.files import Upload
+from dac_core.store.diagnoses import Switch
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
 from dac_core.triage.drift import FALSE_ALARM_RATE, SMALLEST_SHIFT, Drift
 from dac_core.triage.policy import Policy
 from dac_core.views.failures import drift_chart, drift_frame, drift_table
 from dac_core.views.guarantee import check_title, drift_warning, too_few_sentence
+from dac_core.views.screen import rules_frame, rules_table, state_sentence
 from dac_core.views.words import counted, task_title
 from dac_core.workflows.drift import ReportSet, comparable_sets, drift_from_calibration
+
+_SWITCH_TITLES: dict[Switch, str] = {"auto": "On if they fit this study", "on": "On", "off": "Off"}
 
 
 def warn_of_drift(view: View) -> None:
@@ -91,3 +94,59 @@ def _prepare_recalibration(view: View, source: ReportSet) -> None:
 @cached(32)
 def _drift(study: StudyFolder, policy: Policy, source: ReportSet) -> Drift:
     return drift_from_calibration(study, policy, source.reports(study))
+
+
+def rules_tab(view: View) -> str:
+    """Draw the tab, and give the sentence for the top of the page."""
+    left, right = st.columns([3, 2], gap="large")
+    with left:
+        st.caption(
+            "Apart from the model, each report's diagnosis is read as a registrar would. Under every policy, a report "
+            "that isn't reportable is set aside, and one that is in doubt or contradicts the model is held."
+        )
+        if len(counts := rules_frame(view.triaged)):
+            st.html(rules_table(counts, len(view.scored)))
+            st.caption(f"Of the {counted(len(view.scored), 'report')} on these pages. A report may meet several rules.")
+            download(counts, "rules")
+        else:
+            st.info("No rule holds any of these reports.")
+    with right, st.container(border=True):
+        _switch(view)
+        _terms(view)
+    return plain(state_sentence(view.study.diagnoses.switch, view.study.diagnoses.fit))
+
+
+def _switch(view: View) -> None:
+    diagnoses = view.study.diagnoses
+    with st.form("rules-switch", border=False):
+        place = list(_SWITCH_TITLES).index(diagnoses.switch)
+        chosen = st.radio("The rules are", list(_SWITCH_TITLES), place, format_func=_SWITCH_TITLES.__getitem__)
+        if view.saved_policy.certified:
+            st.caption("After a change, the active policy's test is repeated. If it fails, nothing is coded.")
+        if st.form_submit_button("Save for this study"):
+            with showing_errors():
+                diagnoses.set_switch(chosen)
+                st.rerun()
+
+
+def _terms(view: View) -> None:
+    diagnoses = view.study.diagnoses
+    hint = "A CSV file with the columns term, code (such as 8500/3) and, if wanted, site. It replaces the last one."
+    with st.form("rules-terms", border=False, clear_on_submit=True):
+        file = st.file_uploader(f"The registry's own tumor terms: {len(diagnoses.terms):,} so far", help=hint)
+        if st.form_submit_button("Use these terms"):
+            if file is None:
+                st.error("Choose a file first.")
+            else:
+                _set_terms(view, Upload(file.name, file.getvalue()))
+    if diagnoses.terms:
+        st.download_button("Download the terms", diagnoses.terms_file.read_bytes, "terms.csv", type="tertiary")
+        with st.popover("Remove the terms", type="tertiary"):
+            if st.button(f"Remove {counted(len(diagnoses.terms), 'term')} for everyone"):
+                _set_terms(view, None)
+
+
+def _set_terms(view: View, upload: Upload | None) -> None:
+    with showing_errors():
+        view.study.diagnoses.set_terms(upload)
+        st.rerun()

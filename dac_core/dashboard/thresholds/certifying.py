@@ -1,4 +1,4 @@
-"""Thresholds: certifying a policy."""
+"""Certifying a policy; the active one with its evidence, the choice of another, and the tries so far."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -7,21 +7,22 @@ from typing import Any
 import streamlit as st
 
 from dac_core.dashboard.common import selection
-from dac_core.dashboard.common.controls import choose_number
-from dac_core.dashboard.common.pieces import plain, showing_errors
-from dac_core.dashboard.common.sliders import reset_sliders
-from dac_core.dashboard.common.view import View
-from dac_core.dashboard.thresholds.policy_panel import policy_panel
-from dac_core.dashboard.thresholds.workload_panel import workload_panel
+from dac_core.dashboard.common.pieces import download, plain, showing_errors
+from dac_core.dashboard.common.view import View, reset_sliders
+from dac_core.dashboard.thresholds.measuring import workload_panel
 from dac_core.selective.scores import SCORE_TITLES
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.triage.certification import Forecast, Goal, Shortfall, usual_accuracy
+from dac_core.triage.policy import OWN_POLICY
+from dac_core.triage.saved import SavedPolicy
 from dac_core.views import guarantee
 from dac_core.views.advice import alternative_phrase
+from dac_core.views.policies import facts_table, tries_frame
 from dac_core.workflows.certify import Certification, certify_study, registries, required_tasks
 
 _LAST = "last-certification"
 _FURTHER_CHOICES = ("certify-score", "certify-for", "certify-on", "without-sites", "without-labs")
+_PICKER, _AWAITING = "active-policy", "policy-awaiting-a-yes"
 
 
 @dataclass(frozen=True)
@@ -77,14 +78,14 @@ def _ask(view: View) -> _Form | None:
     hint = "The least share of automatically coded reports that have all these data items right."
     coverage: float | None = 0
     if selection.switch("Aim for", "aim", {"accuracy": "An accuracy", "coverage": "A share coded"}) == "coverage":
-        coverage = choose_number("Share of reports to code (%)", "coverage", 75.0, 1.0, 99.9, step=1.0)
+        coverage = selection.choose_number("Share of reports to code (%)", "coverage", 75.0, 1.0, 99.9, step=1.0)
         hint = "You get the best accuracy that can be certified with that much coded, unless it is under this."
         least = 100 * usual_accuracy(1)
-        accuracy = choose_number("Least accuracy (%)", "least", least, 0.1, 99.99, step=0.5, help=hint)
+        accuracy = selection.choose_number("Least accuracy (%)", "least", least, 0.1, 99.99, step=0.5, help=hint)
     else:
-        accuracy = choose_number("Target accuracy (%)", "accuracy", 95.0, 0.1, 99.99, step=0.5, help=hint)
+        accuracy = selection.choose_number("Target accuracy (%)", "accuracy", 95.0, 0.1, 99.99, step=0.5, help=hint)
     hint = "At 95%, at most one certification in twenty promises an accuracy that isn't there."
-    confidence = choose_number("Confidence (%)", "confidence", 95.0, 50.0, 99.99, help=hint)
+    confidence = selection.choose_number("Confidence (%)", "confidence", 95.0, 50.0, 99.99, help=hint)
     in_use = any(selection.recall(choice) for choice in _FURTHER_CHOICES)
     with st.expander("Score, sites, labs and name", expanded=in_use):
         titles = {str(score): title for score, title in SCORE_TITLES.items()}
@@ -181,3 +182,58 @@ def _out_of_reach(view: View, request: _Form, shortfall: Shortfall, alternatives
     for other in alternatives:
         if st.button(f"Certify {plain(alternative_phrase(other))}"):
             _certify(view, request.with_goal(tasks=other.goal.tasks))
+
+
+def policy_panel(view: View, saved: SavedPolicy | None) -> None:
+    _pick(view)
+    if saved is None:
+        st.caption(
+            "The model's own rule promises nothing. Certifying tests ever looser thresholds on labelled reports that "
+            "played no part in training, and keeps the loosest that still shows your target beyond chance."
+        )
+    else:
+        if warning := guarantee.weak_goal_warning(saved.certificate.goal):
+            st.warning(warning, icon=":material/warning:")
+        facts = guarantee.policy_facts(saved, view.study.policies.retested(saved), view.study.tasks, view.study.rules)
+        st.html(facts_table(facts))
+        if sites := [view.site_label(site) for site in saved.certificate.scope.sites if site]:
+            st.expander("The sites in scope").caption(plain(" · ".join(sites)))
+    tries = view.study.policies.distinct_tries()
+    st.caption(guarantee.tries_sentence(tries))
+    if tries:
+        with st.expander(f"Tries so far: {len(tries)}"):
+            st.dataframe(tries_frame(tries), hide_index=True)
+            download(tries_frame(tries), "tries")
+
+
+def warn_if_void(view: View) -> None:
+    if view.saved_policy.void:
+        st.warning(plain(view.saved_policy.void), icon=":material/warning:")
+
+
+def _pick(view: View) -> None:
+    warnings = {
+        other.name: guarantee.weak_goal_warning(other.certificate.goal) for other in view.study.policies.all_saved()
+    }
+
+    def activate(name: str) -> None:
+        with showing_errors():
+            view.study.policies.activate(name)
+            reset_sliders(view.study.tasks)
+
+    def picked() -> None:
+        name = st.session_state[_PICKER]
+        if warnings.get(name):
+            st.session_state[_AWAITING] = name
+        else:
+            activate(name)
+
+    titles = {OWN_POLICY: "The model's own rule (uncertified)", **{name: name for name in warnings}}
+    st.session_state[_PICKER] = view.saved_policy.name
+    hint = "The one that predictions, exports and these pages apply."
+    st.selectbox(
+        "Active policy", list(titles), format_func=titles.__getitem__, key=_PICKER, on_change=picked, help=hint
+    )
+    if (name := st.session_state.pop(_AWAITING, None)) in warnings:
+        st.warning(f"**Are you sure?** {warnings[name]} Nothing has changed yet.", icon=":material/help:")
+        st.button(f"Activate {plain(name)} anyway", on_click=activate, args=(name,))

@@ -1,13 +1,11 @@
-"""Each night's and each lab's counts, what needs attention, and taking reports in or back."""
+"""The Intake page: each night's and each lab's counts, what needs attention, and taking reports in or back."""
 
 import streamlit as st
 
 from dac_core.dashboard.common import selection
-from dac_core.dashboard.common.charts import show_chart
-from dac_core.dashboard.common.job_status import progress_bar
-from dac_core.dashboard.common.pieces import download, plain, showing_errors
-from dac_core.dashboard.data.batches import explain_in_background
+from dac_core.dashboard.common.pieces import download, plain, progress_bar, show_chart, showing_errors
 from dac_core.dashboard.data.sources import typed_path
+from dac_core.dashboard.data.studies import explain_in_background
 from dac_core.errors import InputError
 from dac_core.registry.nights import Intake, labs_of
 from dac_core.store.manifest import now

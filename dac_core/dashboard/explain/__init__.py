@@ -1,1 +1,0 @@
-"""The Explain a report page."""
