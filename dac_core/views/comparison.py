@@ -49,9 +49,8 @@ def verdict(subject: str, signs: Mapping[str, Mapping[str, int]]) -> str:
     for sign, word in ((-1, "less"), (1, "more")):
         tasks = {model: [task for task in found if found[task] == sign] for model, found in signs.items()}
         if rivals := [f"than {in_sentence(model)} on {listed(some)}" for model, some in tasks.items() if some]:
-            sentences.append(
-                f"{'It' if sentences else model_title(subject)} is right **{word}** often {'; '.join(rivals)}."
-            )
+            who = "It" if sentences else model_title(subject)
+            sentences.append(f"{who} is right **{word}** often {'; '.join(rivals)}.")
     rivals = [in_sentence(model) for model in signs]
     return " ".join(sentences) or f"Accuracy is too close to call between {listed([in_sentence(subject), *rivals])}."
 
@@ -85,30 +84,24 @@ def measures_table(results: Results, reference: str) -> Markup:
         for model, one in results.items()
     ]
     aim = f"Aiming at {results[reference].target * 100:g}% accuracy"
-    return html.table(
-        "", {"Answering every report": _TITLES[:3], aim: _TITLES[3:5], "All thresholds": _TITLES[5:]}, rows
-    )
+    groups = {"Answering every report": _TITLES[:3], aim: _TITLES[3:5], "All thresholds": _TITLES[5:]}
+    return html.table("", groups, rows)
 
 
 def _cell(result: ModelResult, other: ModelResult, measure: str) -> Markup:
     """The value with its interval and denominator, and its difference from the other model's."""
     counts = {name: fraction(rate) for name, rate in result.rates.items()}
-    counts |= {
-        "macro_f": counted(result.judged["truth"].nunique(), "code"),
-        "rare_f": counted(len(result.rare), "code"),
-    }
+    counts["macro_f"] = counted(result.judged["truth"].nunique(), "code")
+    counts["rare_f"] = counted(len(result.rare), "code")
     value, interval = value_text(result.estimate(measure))
     difference = result.difference(other, measure)
     sign, points = difference.sign * (-1 if measure == "risk_area" else 1), difference_text(difference)[0]
     if measure == "micro_f":  # Accuracy has an exact test, which decides.
         sign = changes(result.judged.assign(before=other.judged["correct"])).sign
-    marked = {
-        1: html.tag(f"{points} better", colours.ANSWER),
-        -1: html.tag(f"{points} worse", colours.WRONG),
-        0: points,
-    }
-    notes = (interval, counts.get(measure, ""), "" if result is other else marked[sign])
-    return html.with_note(Markup("<b>{}</b>").format(value), *notes)
+    if sign:
+        word, colour = ("better", colours.ANSWER) if sign > 0 else ("worse", colours.WRONG)
+        points = html.tag(f"{points} {word}", colour)
+    return html.with_note(html.bold(value), interval, counts.get(measure, ""), "" if result is other else points)
 
 
 def models_chart(results: Results) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import altair as alt
 import pandas as pd
 
 from dac_core.views import colours
+from dac_core.views.document import tooltips
 
 MOST_CODES = 16
 
@@ -22,16 +23,12 @@ def confusion_chart(cells: pd.DataFrame, label: Callable[[str], str]) -> alt.Cha
     errors = cells["reports"].mask(cells["right"], 0).groupby(cells["truth"]).sum()
     shown = cells[cells["truth"].isin(errors.nlargest(MOST_CODES).index)]
     data = shown.assign(row=shown["truth"].map(label), column=shown["predicted"].map(label))
+    codes = tooltips("N", row="True code", column="Coded as")
     chart: alt.Chart = alt.Chart(data, height=alt.Step(26)).mark_rect(cursor="pointer")
     return chart.encode(
         alt.X("column:N", title="Coded as").axis(labelLimit=160, labelOverlap=False, grid=True, tickBand="extent"),
         alt.Y("row:N", title="True code").axis(labelLimit=300, maxExtent=320, grid=True, tickBand="extent"),
         alt.Color("right:N", legend=None).scale(domain=[True, False], range=[colours.ANSWER, colours.WRONG]),
         alt.Opacity("share:Q", legend=None).scale(domain=[0, 1], range=[0.2, 1]),
-        tooltip=[
-            alt.Tooltip("row:N", title="True code"),
-            alt.Tooltip("column:N", title="Coded as"),
-            alt.Tooltip("reports:Q", title="Reports"),
-            alt.Tooltip("share:Q", title="Share", format=".1%"),
-        ],
+        tooltip=[*codes, *tooltips("Q", reports="Reports"), *tooltips("Q", ".1%", share="Share")],
     ).add_params(alt.selection_point("picked", fields=["truth", "predicted"]))

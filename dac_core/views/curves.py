@@ -12,8 +12,7 @@ from dac_core.triage.evaluation import performance
 from dac_core.triage.outcomes import Triage
 from dac_core.triage.policy import OWN_POLICY
 from dac_core.views import colours
-
-COVERAGE_TITLE, ACCURACY_TITLE = "Coverage: the share of reports answered", "Right when answered"
+from dac_core.views.document import tooltips
 
 _FEWEST_FOR_A_BAND = 30
 _MOST_CURVES_WITH_BANDS = 3
@@ -52,12 +51,9 @@ def curves_chart(
     ends = [curve["low"].iloc[-1] for curve in curves.values() if len(curve)]
     placed = pd.DataFrame(points, columns=Point._fields).dropna()
     lowest = max(min([*ends, *placed["accuracy"], target or 1]) - 0.02, 0)
-    datasets = {
-        "curves": pd.concat(curves, names=["curve"]).reset_index(level=0).reset_index(drop=True),
-        "points": placed,
-    }
+    lines = pd.concat(curves, names=["curve"]).reset_index(level=0).reset_index(drop=True)
     layers = _layers(tuple(curves), tuple(placed["name"].unique()), tuple(palette), target, lowest, height)
-    return deepcopy(layers) | {"datasets": datasets}
+    return deepcopy(layers) | {"datasets": {"curves": lines, "points": placed}}
 
 
 @lru_cache(maxsize=32)
@@ -69,19 +65,14 @@ def _layers(
     lowest: float,
     height: int,
 ) -> dict[str, Any]:
-    coverage = alt.X("coverage:Q", title=COVERAGE_TITLE).scale(domain=[0, 1.02], nice=False)
-    accuracy = alt.Y(title=ACCURACY_TITLE, type="quantitative").scale(domain=[lowest, 1.005], nice=False, zero=False)
-    accuracy = accuracy.axis(format=".1~%", tickCount=6)
+    coverage = alt.X("coverage:Q", title="Coverage: the share of reports answered").scale(domain=[0, 1.02], nice=False)
+    accuracy = alt.Y(title="Right when answered", type="quantitative").axis(format=".1~%", tickCount=6)
+    accuracy = accuracy.scale(domain=[lowest, 1.005], nice=False, zero=False)
     place = (coverage.axis(format=".0%", tickCount=5), accuracy.field("accuracy"))
-    rates = [
-        alt.Tooltip("coverage:Q", title="Answered", format=".1%"),
-        alt.Tooltip("accuracy:Q", title="Right", format=".1%"),
-    ]
-    counts = [
-        alt.Tooltip("threshold:Q", title="Threshold", format=".3~g"),
-        alt.Tooltip("retained:Q", title="Reports answered", format=","),
-        alt.Tooltip("total:Q", title="Of", format=","),
-    ]
+    rates = tooltips("Q", ".1%", coverage="Answered", accuracy="Right")
+    threshold = tooltips("Q", ".3~g", threshold="Threshold")
+    counts = tooltips("Q", ",", retained="Reports answered", total="Of")
+    showing = alt.Tooltip("curve:N", title="Showing")
     series = alt.Color("curve:N", title=None).scale(domain=list(curves), range=list(palette[: len(curves)]))
     key: dict[str, Any] = {"orient": "top", "columns": 3, "labelLimit": 220, "symbolType": "stroke", "symbolSize": 300}
     dashes = alt.StrokeDash("curve:N", title=None).scale(domain=list(curves), range=_DASHES[: len(curves)])
@@ -96,9 +87,7 @@ def _layers(
     )
     layers = [
         curve.mark_line(strokeWidth=2.5, clip=True).encode(series.legend(**key), dashes.legend(**key)),
-        curve.mark_point(size=150, opacity=0, clip=True).encode(
-            tooltip=[alt.Tooltip("curve:N", title="Showing"), *rates, *counts]
-        ),
+        curve.mark_point(size=150, opacity=0, clip=True).encode(tooltip=[showing, *rates, *threshold, *counts]),
         markers.mark_point(size=200, filled=True, clip=True, opacity=1, stroke="white", strokeWidth=1.5),
     ]
     if len(curves) <= _MOST_CURVES_WITH_BANDS:
@@ -106,13 +95,8 @@ def _layers(
         layers.insert(0, band.encode(series.legend(None), accuracy.field("low"), y2="high:Q"))
     if target:
         aim = alt.Chart(alt.sequence(target, target + 0.5, as_="accuracy")).encode(accuracy.field("accuracy"))
-        label: dict[str, Any] = {
-            "text": f"Target: {target * 100:.10g}%",
-            "x": "width",
-            "dy": -7,
-            "align": "right",
-            "color": colours.NEUTRAL,
-        }
-        layers[:0] = [aim.mark_rule(color=colours.NEUTRAL, strokeDash=[3, 3]), aim.mark_text(**label)]
+        text = f"Target: {target * 100:.10g}%"
+        label = aim.mark_text(text=text, x="width", dy=-7, align="right", color=colours.NEUTRAL)
+        layers[:0] = [aim.mark_rule(color=colours.NEUTRAL, strokeDash=[3, 3]), label]
     chart = alt.LayerChart(layer=layers, height=height)
     return dict(chart.resolve_scale(color="independent", strokeDash="independent").to_dict())

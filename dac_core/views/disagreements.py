@@ -1,6 +1,7 @@
 """Wording that the training reports code in more than one way, and the codes that they have too few of."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import altair as alt
 import pandas as pd
@@ -8,6 +9,7 @@ import pandas as pd
 from dac_core.reasons.causes.precedents import wording_title
 from dac_core.reports.names import CodeNames
 from dac_core.views import colours
+from dac_core.views.document import labelled_rows
 
 OTHER_CODES = "Other codes"
 NO_LAB = "Lab not given"
@@ -17,19 +19,14 @@ _CODES_SHOWN = 4
 
 def disagreement_table(disagreements: pd.DataFrame, task: str, names: CodeNames) -> pd.DataFrame:
     """``disagreements`` is ``Precedents.disagreements``."""
-
-    def coded(rank: int) -> list[str]:
-        return [f"{names.label(task, codes[rank][0])} ({codes[rank][1]:,})" for codes in disagreements["codes"]]
-
-    return pd.DataFrame(
-        {
-            "The text states": [wording_title(wording, task, names) for wording in disagreements["wording"]],
-            "Reports": disagreements["reports"],
-            "Usually coded": coded(0),
-            "Also coded": coded(1),
-            "Not as usual": disagreements["minority"],
-        }
-    )
+    columns: dict[str, Any] = {
+        "The text states": [wording_title(wording, task, names) for wording in disagreements["wording"]],
+        "Reports": disagreements["reports"],
+    }
+    for rank, title in enumerate(("Usually coded", "Also coded")):
+        ranked = [codes[rank] for codes in disagreements["codes"]]
+        columns[title] = [f"{names.label(task, code)} ({count:,})" for code, count in ranked]
+    return pd.DataFrame(columns | {"Not as usual": disagreements["minority"]})
 
 
 def codes_by_lab(reports: pd.DataFrame, label: Callable[[str], str]) -> pd.DataFrame:
@@ -47,33 +44,23 @@ def codes_by_lab_chart(counts: pd.DataFrame) -> alt.Chart:
     palette = [
         colours.NEUTRAL if code == OTHER_CODES else colour for code, colour in zip(codes, colours.SERIES, strict=False)
     ]
-    chart: alt.Chart = (
-        alt.Chart(data.assign(rank=data["code"].map(codes.index)), height=alt.Step(22))
-        .mark_bar()
-        .encode(
-            alt.X("reports:Q", title="Training reports", axis=alt.Axis(tickMinStep=1, tickCount=6)),
-            alt.Y("Lab:N", sort=list(counts.index), title=None, axis=alt.Axis(labelOverlap=False, labelLimit=260)),
-            alt.Color("code:N", title=None, scale=alt.Scale(domain=codes, range=palette)).legend(
-                orient="top", columns=1, labelLimit=240
-            ),
-            alt.Order("rank:Q"),
-            tooltip=["Lab", "code", "reports"],
-        )
+    bars: alt.Chart = alt.Chart(data.assign(rank=data["code"].map(codes.index)), height=alt.Step(22)).mark_bar()
+    colour = alt.Color("code:N", title=None).scale(domain=codes, range=palette)
+    return bars.encode(
+        alt.X("reports:Q", title="Training reports").axis(tickMinStep=1, tickCount=6),
+        labelled_rows(data["Lab"], 260),
+        colour.legend(orient="top", columns=1, labelLimit=240),
+        alt.Order("rank:Q"),
+        tooltip=["Lab", "code", "reports"],
     )
-    return chart
 
 
 def rare_codes_chart(rare: pd.DataFrame, label: Callable[[str], str]) -> alt.Chart:
     """``rare`` is ``rare_codes``."""
     data = rare.assign(label=[f"{label(code)}  ·  {count:,}" for code, count in rare[["code", "training"]].to_numpy()])
-    axis = alt.Axis(labelOverlap=False, labelLimit=380)
-    chart: alt.Chart = (
-        alt.Chart(data, height=alt.Step(22))
-        .mark_bar(color=colours.ABSTAIN, cornerRadiusEnd=2)
-        .encode(
-            alt.X("reports:Q", title="Reports that its rarity costs", axis=alt.Axis(tickMinStep=1, tickCount=6)),
-            alt.Y("label:N", sort=list(data["label"]), title=None, axis=axis),
-            tooltip=["code", "reports", alt.Tooltip("training:Q", title="training reports")],
-        )
+    bars: alt.Chart = alt.Chart(data, height=alt.Step(22)).mark_bar(color=colours.ABSTAIN, cornerRadiusEnd=2)
+    return bars.encode(
+        alt.X("reports:Q", title="Reports that its rarity costs").axis(tickMinStep=1, tickCount=6),
+        labelled_rows(data["label"], 380),
+        tooltip=["code", "reports", alt.Tooltip("training:Q", title="training reports")],
     )
-    return chart

@@ -10,6 +10,7 @@ from markupsafe import Markup
 from dac_core.reasons.confirmation import FALSE_DISCOVERY_RATE
 from dac_core.reasons.discovery import Direction, Discovery
 from dac_core.views import colours, html
+from dac_core.views.document import labelled_rows
 from dac_core.views.words import listed
 
 DIRECTION_TITLES: dict[Direction, str] = {
@@ -35,19 +36,15 @@ def tested_terms(discovery: Discovery, direction: Direction) -> pd.DataFrame:
 
 def effects_chart(terms: pd.DataFrame, direction: Direction) -> alt.LayerChart:
     """``terms`` are some of ``tested_terms``. The selection "picked" gives the term that is clicked."""
+    counts = terms[["term", "changed", "patients"]].to_numpy()
     data = terms.assign(
-        label=[
-            f"{term}  ·  {changed} of {of}" for term, changed, of in terms[["term", "changed", "patients"]].to_numpy()
-        ],
+        label=[f"{term}  ·  {changed} of {of}" for term, changed, of in counts],
         opacity=np.where(terms["confirmed"], 1.0, 0.35),
         verdict=np.where(terms["confirmed"], "confirmed", "not confirmed"),
     )
-    axis = alt.Axis(labelOverlap=False, labelLimit=260)
-    base = alt.Chart(data).encode(alt.Y("label:N", sort=list(data["label"]), title=None, axis=axis))
-    title = f"{_AXIS_TITLES[direction]} (log-odds, 95% interval)"
-    controls = base.mark_bar(color=colours.NEUTRAL, opacity=0.3).encode(
-        alt.X("control_range:Q", title=title, axis=alt.Axis(tickCount=6))
-    )
+    base = alt.Chart(data).encode(labelled_rows(data["label"], 260))
+    x = alt.X("control_range:Q", title=f"{_AXIS_TITLES[direction]} (log-odds, 95% interval)").axis(tickCount=6)
+    controls = base.mark_bar(color=colours.NEUTRAL, opacity=0.3).encode(x)
     faded = alt.Opacity("opacity:Q", scale=None)
     intervals = base.mark_rule(color=_COLOURS[direction], strokeWidth=2).encode(faded, x="low:Q", x2="high:Q")
     numbers = [alt.Tooltip(f"{name}:Q", format=".2f") for name in ("effect", "low", "high")]
@@ -59,18 +56,12 @@ def effects_chart(terms: pd.DataFrame, direction: Direction) -> alt.LayerChart:
 
 
 def effects_table(terms: pd.DataFrame, direction: Direction) -> Markup:
-    rows = [
-        [
-            term["term"],
-            html.with_note(f"{term['effect']:.2f}", f"{term['low']:.2f} to {term['high']:.2f}"),
-            f"±{term['control_range']:.2f}",
-            f"{term['changed']} of {term['patients']}",
-            html.with_note(
-                "<0.001" if term["q"] < 0.001 else f"{term['q']:.3f}", "confirmed" if term["confirmed"] else ""
-            ),
-        ]
-        for _, term in terms.iterrows()
-    ]
+    rows = []
+    for _, term in terms.iterrows():
+        effect = html.with_note(f"{term['effect']:.2f}", f"{term['low']:.2f} to {term['high']:.2f}")
+        controls, changed = f"±{term['control_range']:.2f}", f"{term['changed']} of {term['patients']}"
+        q, note = "<0.001" if term["q"] < 0.001 else f"{term['q']:.3f}", "confirmed" if term["confirmed"] else ""
+        rows.append([term["term"], effect, controls, changed, html.with_note(q, note)])
     return html.table("Term", {"": ["Effect", "Controls", CHANGE_TITLES[direction], "q-value"]}, rows)
 
 

@@ -1,16 +1,14 @@
-"""Files that need no browser and no network: a chart as a picture, and an HTML file that carries all that it needs."""
+"""What charts share, and a chart as a picture that needs no browser and no network."""
 
 import re
-from datetime import UTC, datetime
-from importlib.metadata import version
 from textwrap import wrap
 from typing import Any
 
 import altair as alt
-from jinja2 import Environment, PackageLoader, StrictUndefined
+import pandas as pd
 from markupsafe import Markup
 
-from dac_core.views import html, words
+from dac_core.views.words import axis_label
 
 # An Altair chart, or a Vega-Lite spec whose named datasets are tables.
 Chart = alt.Chart | alt.LayerChart | dict[str, Any]
@@ -30,19 +28,16 @@ _STYLE = {
 }
 
 
-def render(template: str, *, model_sha256: str, synthetic: bool, **content: Any) -> str:
-    """Fill a file of templates/. Whatever is not ``Markup`` is escaped."""
-    environment = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
-    for helper in (words.percent, words.fraction, words.interval_text, words.counted, words.listed, words.task_title):
-        environment.filters[helper.__name__] = helper
-    return environment.get_template(template).render(
-        model_sha256=model_sha256,
-        synthetic=synthetic,
-        made=datetime.now(UTC),
-        version=version("dac-explorer"),
-        style=Markup(html.STYLE),
-        **content,
-    )
+def labelled_rows(labels: pd.Series, width: int) -> alt.Y:
+    """A row for each value of this column of the chart's data, in its order. No label is left out."""
+    axis = alt.Axis(labelOverlap=False, labelLimit=width)
+    return alt.Y(f"{labels.name}:N", sort=list(labels.unique()), title=None, axis=axis)
+
+
+def tooltips(kind: str, number_format: str = "", /, **titles: str) -> list[alt.Tooltip]:
+    """A line for each field, under its title. ``kind`` is Vega-Lite's: "N" for names, "Q" for numbers."""
+    shown: dict[str, Any] = {"format": number_format} if number_format else {}
+    return [alt.Tooltip(f"{field}:{kind}", title=title, **shown) for field, title in titles.items()]
 
 
 def drawn(chart: Chart, width: int = PAGE_WIDTH) -> Markup:
@@ -85,4 +80,4 @@ def _drawable(part: Any) -> Any:
         return {_drawable(name): _drawable(value) for name, value in part.items()}
     if isinstance(part, list | tuple):
         return [_drawable(item) for item in part]
-    return words.axis_label(_UNDRAWABLE.sub("\N{REPLACEMENT CHARACTER}", part)) if isinstance(part, str) else part
+    return axis_label(_UNDRAWABLE.sub("\N{REPLACEMENT CHARACTER}", part)) if isinstance(part, str) else part

@@ -13,8 +13,9 @@ from dac_core.selective.scores import SCORE_TITLES
 from dac_core.triage.drift import Check
 from dac_core.triage.policy import Policy
 from dac_core.views import colours, html
+from dac_core.views.document import tooltips
 from dac_core.views.guarantee import check_title
-from dac_core.views.words import fraction, percent, task_title
+from dac_core.views.words import fraction, p_text, percent, task_title
 
 GROUPING_TITLES = {"registry": "lab"}
 
@@ -36,38 +37,27 @@ def named_groups(table: pd.DataFrame, by: str, names: CodeNames) -> pd.DataFrame
 def groups_chart(table: pd.DataFrame, target: float | None) -> alt.LayerChart:
     """A ``breakdown`` indexed by its groups' names: each one's coverage above its accuracy, the first row on top."""
     accuracy_kinds = np.where(table["accuracy_high"] < (target or 0), _UNDER, _RIGHT)
-    parts = [
-        pd.DataFrame(
-            {
-                "group": table.index,
-                "measure": measure,
-                "kind": kind,
-                **{name: table[measure + end] for name, end in (("value", ""), ("low", "_low"), ("high", "_high"))},
-                "count": [fraction(Rate(*counts)) for counts in zip(table[count], table[total], strict=True)],
-            }
-        )
-        for measure, kind, count, total in (
-            ("coverage", _ANSWERED, "coded", "reports"),
-            ("accuracy", accuracy_kinds, "right", "coded"),
-        )
-    ]
+    measures = {"coverage": (_ANSWERED, "coded", "reports"), "accuracy": (accuracy_kinds, "right", "coded")}
+    parts = []
+    for measure, (kind, count, total) in measures.items():
+        part = table[[measure, f"{measure}_low", f"{measure}_high"]].set_axis(["value", "low", "high"], axis=1)
+        fractions = [fraction(Rate(*counts)) for counts in zip(table[count], table[total], strict=True)]
+        parts.append(part.assign(group=table.index, measure=measure, kind=kind, count=fractions))
     data = pd.concat(parts, ignore_index=True).dropna()
     kinds = [kind for kind in _MARKS if kind in set(data["kind"])]
     share = alt.X(field="value", type="quantitative", title=None).scale(domain=[-0.02, 1.02], nice=False)
-    rows = alt.Chart(data).encode(
-        alt.Y("group:N", title=None, sort=list(table.index)).axis(
-            labelLimit=_LABEL_WIDTH, grid=True, tickBand="extent"
-        ),
-        alt.YOffset("measure:N", sort=["coverage", "accuracy"]).scale(paddingOuter=0.3),
-    )
+    group = alt.Y("group:N", title=None, sort=list(table.index))
+    offset = alt.YOffset("measure:N", sort=["coverage", "accuracy"]).scale(paddingOuter=0.3)
+    rows = alt.Chart(data).encode(group.axis(labelLimit=_LABEL_WIDTH, grid=True, tickBand="extent"), offset)
     colour = alt.Color("kind:N", title=None).scale(domain=kinds, range=[_MARKS[kind][0] for kind in kinds])
+    ends = tooltips("Q", ".1%", value="Share", low="From", high="To")
     layers = [
         rows.mark_rule(strokeWidth=1.5).encode(share.field("low"), colour.legend(None), x2="high:Q"),
         rows.mark_point(size=70, filled=True, opacity=1).encode(
             share.axis(format=".0%", tickCount=4, orient="top", grid=True),
             colour.legend(orient="top"),
             alt.Shape("kind:N", title=None).scale(domain=kinds, range=[_MARKS[kind][1] for kind in kinds]),
-            tooltip=[alt.Tooltip("group:N", title="Group"), *_percent_tooltips(value="Share", low="From", high="To")],
+            tooltip=[alt.Tooltip("group:N", title="Group"), *ends],
         ),
         rows.mark_text(align="left", x="width", dx=4, fontSize=11, color=colours.NEUTRAL).encode(text="count:N"),
     ]
@@ -90,7 +80,7 @@ def reliability_chart(table: pd.DataFrame) -> alt.LayerChart:
     stated = alt.X("confidence:Q", title="Confidence").scale(domain=[0, 1]).axis(format=".0%", tickCount=5)
     right = alt.Y("accuracy:Q", title="Share right").scale(domain=[0, 1]).axis(format=".0%", tickCount=5)
     ideal = alt.Chart(pd.DataFrame({"confidence": [0, 1], "accuracy": [0, 1]})).encode(stated, right)
-    tooltip = [*_percent_tooltips(confidence="Confidence", accuracy="Right"), alt.Tooltip("reports:Q", title="Reports")]
+    tooltip = tooltips("Q", ".1%", confidence="Confidence", accuracy="Right") + tooltips("Q", reports="Reports")
     bins = alt.Chart(table).encode(stated, right, tooltip=tooltip)
     layers = [
         ideal.mark_line(color=colours.NEUTRAL, strokeDash=[3, 3], strokeWidth=1),
@@ -108,15 +98,10 @@ def drift_frame(checks: tuple[Check, ...], policy: Policy) -> pd.DataFrame:
 
 
 def drift_table(checks: tuple[Check, ...], policy: Policy) -> Markup:
-    rows = [
-        [
-            task_title(check_title(check, policy)),
-            percent(check.shift, 0),
-            "<0.001" if check.p_value < 0.001 else f"{check.p_value:.2g}",
-            html.tag("Drifted", colours.ABSTAIN) if check.alarm else "No alarm",
-        ]
-        for check in checks
-    ]
+    rows = []
+    for check in checks:
+        verdict = html.tag("Drifted", colours.ABSTAIN) if check.alarm else "No alarm"
+        rows.append([task_title(check_title(check, policy)), percent(check.shift, 0), p_text(check.p_value), verdict])
     return html.table("Check", {"": ["Shift", "p-value", "Verdict"]}, rows)
 
 
@@ -154,9 +139,5 @@ def _classes_chart(sides: Mapping[str, pd.Series], name_class: Callable[[str], s
         alt.X("share:Q", title="Share of the model's codes").axis(format=".0%", tickCount=4),
         alt.Y("code:N", title=None, sort=labels).axis(labelLimit=_LABEL_WIDTH),
         alt.YOffset("side:N", sort=list(_SIDES)),
-        tooltip=[alt.Tooltip("code:N", title="Code"), *_percent_tooltips(share="Share")],
+        tooltip=[alt.Tooltip("code:N", title="Code"), *tooltips("Q", ".1%", share="Share")],
     )
-
-
-def _percent_tooltips(**titles: str) -> list[alt.Tooltip]:
-    return [alt.Tooltip(f"{field}:Q", title=title, format=".1%") for field, title in titles.items()]

@@ -49,7 +49,6 @@ def reasons_part(
     cells = reasons_by(table, browsing_sites(scored))
     cells = cells[cells["group"].isin(cells["group"].unique()[:_SITES_SHOWN])]
     disputed = disagreement_table(disagreements.head(_DISAGREEMENTS_SHOWN), task, names).astype(str)
-    corner, *headers = disputed.columns
     text = ["Meaning", "What to do", "Usually coded", "Also coded"]
     named = table.loc[examples.index].join(scored.reports["report_id"])
     return {
@@ -59,9 +58,7 @@ def reasons_part(
         "summary": reasons_summary(shares),
         "table": html.table("Reason", {"": ["Share", *text[:2]]}, rows, text=text) if rows else None,
         "heat_map": drawn(reasons_heat_map(cells, partial(names.label, "site"))) if len(cells) else None,
-        "disagreements": html.table(corner, {"": headers}, disputed.to_numpy().tolist(), text=text)
-        if len(disputed)
-        else None,
+        "disagreements": html.frame_table(disputed, text=text) if len(disputed) else None,
         "examples": [
             (describe(reason["reason"]).title, reason["report_id"], evidence_html(reason, text))
             for (_, reason), text in zip(named.iterrows(), examples, strict=True)

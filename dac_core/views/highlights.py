@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 
@@ -123,11 +122,8 @@ def legend(explanation: Explanation, output_name: str) -> Markup:
 def weights_chart(explanation: Explanation, count: int = 18) -> alt.LayerChart:
     """The strongest words, each with its 95% interval."""
     words = explanation.words.head(count)
-    seen: Counter[str] = Counter()
-    labels = []
-    for word in words["word"]:
-        seen[word] += 1
-        labels.append(axis_label(word) if seen[word] == 1 else f"{word} ({seen[word]})")
+    turns = zip(words["word"], words.groupby("word").cumcount() + 1, strict=True)
+    labels = [axis_label(word) if turn == 1 else f"{word} ({turn})" for word, turn in turns]
     positive, negative = sign_colours(explanation)
     data = words.assign(
         label=labels,
@@ -150,9 +146,8 @@ def weights_chart(explanation: Explanation, count: int = 18) -> alt.LayerChart:
 def summary(text: str, explanation: Explanation, output_name: str) -> str:
     """The end of a sentence that names the strongest stable words."""
     words = explanation.words
-    subject = {"abstain": "abstaining on", "confidence": "confidence in"}.get(
-        explanation.output, f"{output_name} as the"
-    )
+    subjects = {"abstain": "abstaining on", "confidence": "confidence in"}
+    subject = subjects.get(explanation.output, f"{output_name} as the")
     strongest = words["word"][words["stable"] & (words["weight"] > 0)].str.lower().drop_duplicates().head(3)
     read = len(word_spans(text[: explanation.unread_from]))
     if strongest.empty and words["weight"].any() and explanation.samples < _AMPLE_SAMPLES_A_WORD * read:

@@ -114,34 +114,24 @@ def nights_chart(intakes: Mapping[int, Intake]) -> alt.Chart:
         for place, (outcome, count) in enumerate(_outcomes(intake).items())
     ]
     scale = alt.Scale(domain=list(_OUTCOMES), range=list(_OUTCOMES.values()))
-    chart: alt.Chart = (
-        alt.Chart(pd.DataFrame(rows), height=280)
-        .mark_bar()
-        .encode(
-            alt.X("Intake:O").axis(labelAngle=0, labelOverlap=True),
-            alt.Y("Reports:Q").axis(tickMinStep=1, format=",d"),
-            alt.Color("Outcome:N", scale=scale).legend(orient="top", title=None),
-            alt.Order("place:Q"),
-            tooltip=["Intake", "Time", "Outcome", "Reports"],
-        )
+    bars: alt.Chart = alt.Chart(pd.DataFrame(rows), height=280).mark_bar()
+    return bars.encode(
+        alt.X("Intake:O").axis(labelAngle=0, labelOverlap=True),
+        alt.Y("Reports:Q").axis(tickMinStep=1, format=",d"),
+        alt.Color("Outcome:N", scale=scale).legend(orient="top", title=None),
+        alt.Order("place:Q"),
+        tooltip=["Intake", "Time", "Outcome", "Reports"],
     )
-    return chart
 
 
 def backlog_chart(backlog: Mapping[datetime, int], now: datetime) -> alt.Chart:
     counts = dict.fromkeys(_AGES, 0)
     for since, count in backlog.items():
         counts[next(age for age, days in _AGES.items() if (now - since).days < days)] += count
-    chart: alt.Chart = (
-        alt.Chart(pd.DataFrame({"Waiting": list(counts), "Tumors": list(counts.values())}), height=280)
-        .mark_bar(color=colours.ABSTAIN)
-        .encode(
-            alt.X("Tumors:Q", title="Tumors in the queue").axis(tickMinStep=1, format=",d"),
-            alt.Y("Waiting:N", sort=list(_AGES), title=None),
-            tooltip=["Waiting", "Tumors"],
-        )
-    )
-    return chart
+    data = pd.DataFrame(counts.items(), columns=["Waiting", "Tumors"])
+    bars: alt.Chart = alt.Chart(data, height=280).mark_bar(color=colours.ABSTAIN)
+    tumors = alt.X("Tumors:Q", title="Tumors in the queue").axis(tickMinStep=1, format=",d")
+    return bars.encode(tumors, alt.Y("Waiting:N", sort=list(_AGES), title=None), tooltip=["Waiting", "Tumors"])
 
 
 def backlog_sentence(backlog: Mapping[datetime, int], now: datetime) -> str:
@@ -155,17 +145,10 @@ def backlog_sentence(backlog: Mapping[datetime, int], now: datetime) -> str:
 
 def labs_table(labs: Sequence[Lab], last: Intake) -> pd.DataFrame:
     """The quiet ones first."""
-    rows = [
-        (
-            lab.name,
-            "quiet" if lab.quiet else "",
-            last.labs.get(lab.name, 0),
-            lab.reports,
-            lab.nights,
-            local_time(lab.last),
-        )
-        for lab in sorted(labs, key=lambda lab: (not lab.quiet, -lab.reports))
-    ]
+    rows = []
+    for lab in sorted(labs, key=lambda lab: (not lab.quiet, -lab.reports)):
+        warning, latest = "quiet" if lab.quiet else "", last.labs.get(lab.name, 0)
+        rows.append((lab.name, warning, latest, lab.reports, lab.nights, local_time(lab.last)))
     return pd.DataFrame(rows, columns=["Lab", "Warning", "Last intake", "All reports", "Nights", "Last sent"])
 
 
@@ -176,17 +159,13 @@ def lab_nights_table(intakes: Mapping[int, Intake]) -> pd.DataFrame:
 
 def labs_chart(intakes: Mapping[int, Intake]) -> alt.Chart:
     recent = lab_nights_table(dict([pair for pair in intakes.items() if pair[1].labs][-NIGHTS_DRAWN:]))
-    chart: alt.Chart = (
-        alt.Chart(recent, height=alt.Step(18))
-        .mark_circle(color=colours.ANSWER, opacity=1)
-        .encode(
-            alt.X("Intake:O").axis(labelAngle=0, labelOverlap=True),
-            alt.Y("Lab:N", title=None).axis(labelLimit=220),
-            alt.Size("Reports:Q").scale(range=[8, 170]).legend(orient="top"),
-            tooltip=["Lab", "Intake", "Time", "Reports"],
-        )
+    dots: alt.Chart = alt.Chart(recent, height=alt.Step(18)).mark_circle(color=colours.ANSWER, opacity=1)
+    return dots.encode(
+        alt.X("Intake:O").axis(labelAngle=0, labelOverlap=True),
+        alt.Y("Lab:N", title=None).axis(labelLimit=220),
+        alt.Size("Reports:Q").scale(range=[8, 170]).legend(orient="top"),
+        tooltip=["Lab", "Intake", "Time", "Reports"],
     )
-    return chart
 
 
 def _outcomes(intake: Intake) -> dict[str, int]:

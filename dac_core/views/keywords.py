@@ -12,6 +12,7 @@ from markupsafe import Markup
 
 from dac_core.reasons.keywords import GROUPS, SIGNIFICANCE_LEVELS, TESTS, format_p
 from dac_core.views import colours, html
+from dac_core.views.document import labelled_rows
 from dac_core.views.words import axis_label, counted
 
 NO_PROOF_OF_CAUSE = (
@@ -22,7 +23,6 @@ NO_PROOF_OF_CAUSE = (
 _DOUBT_SIDES = {"for doubt": colours.ABSTAIN, "against doubt": colours.ANSWER}
 _ANSWER_SIDES = {"against the answer": colours.ABSTAIN, "for the answer": colours.ANSWER}
 _TEST_TITLES = ("Occurrence", "LIME pickup", "Sign, correct", "Sign, abstained")
-_EVERY_LABEL = alt.Axis(labelOverlap=False, labelLimit=220)
 
 
 def group_titles(*, least_confident: bool) -> dict[str, str]:
@@ -44,10 +44,9 @@ def keywords_chart(table: pd.DataFrame, group: str, *, least_confident: bool = F
     counts = {True: table[f"{group}_positive"], False: table[f"{group}_highlighted"] - table[f"{group}_positive"]}
     sides, signs = (_DOUBT_SIDES, (True, False)) if group == "abstained" else (_ANSWER_SIDES, (False, True))
     reports = table[f"{group}_reports"]
+    words = pd.DataFrame({"word": table["keyword"]})
     data = pd.concat(
-        pd.DataFrame(
-            {"word": table["keyword"], "side": side, "positive": positive, "reports": counts[positive]}
-        ).assign(x=direction * counts[positive] / reports)
+        words.assign(side=side, positive=positive, reports=counts[positive], x=direction * counts[positive] / reports)
         for side, positive, direction in zip(sides, signs, (1, -1), strict=True)
     )
     axis = alt.Axis(labelExpr="format(abs(datum.value), '.0%')", tickCount=5)
@@ -60,18 +59,13 @@ def _diverging_bars(
 ) -> alt.Chart:
     data = data.assign(word=data["word"].map(axis_label))
     colour = alt.Scale(domain=list(sides)[::-1], range=list(sides.values())[::-1])
-    chart: alt.Chart = (
-        alt.Chart(data, height=alt.Step(22))
-        .mark_bar(cursor="pointer")
-        .encode(
-            alt.X("x:Q", title=title, axis=axis, scale=scale or alt.Scale()),
-            alt.Y("word:N", sort=list(data["word"].unique()), title=None, axis=_EVERY_LABEL),
-            alt.Color("side:N", title="side", scale=colour).legend(orient="top", title=None),
-            tooltip=["word", "side", "reports"],
-        )
-        .add_params(alt.selection_point("picked", fields=["word", "positive"]))
-    )
-    return chart
+    bars: alt.Chart = alt.Chart(data, height=alt.Step(22)).mark_bar(cursor="pointer")
+    return bars.encode(
+        alt.X("x:Q", title=title, axis=axis, scale=scale or alt.Scale()),
+        labelled_rows(data["word"], 220),
+        alt.Color("side:N", title="side", scale=colour).legend(orient="top", title=None),
+        tooltip=["word", "side", "reports"],
+    ).add_params(alt.selection_point("picked", fields=["word", "positive"]))
 
 
 def evidence_chart(table: pd.DataFrame) -> alt.LayerChart:
@@ -87,10 +81,9 @@ def evidence_chart(table: pd.DataFrame) -> alt.LayerChart:
     ticks = [0, *(step * 10**power for power in range(6) for step in (1, 3))]
     axis = alt.Axis(values=ticks, labelExpr="datum.value ? '1e-' + datum.value : '1'")
     scale = alt.Scale(type="symlog", domain=[0, 1.3 * max(data["zeros"].max(), line)])
-    x = alt.X(
-        "zeros:Q", title="p-value: further right is stronger; past the dashes is significant", axis=axis, scale=scale
-    )
-    base = alt.Chart(data).encode(x, alt.Y("word:N", sort=list(data["word"].unique()), title=None, axis=_EVERY_LABEL))
+    title = "p-value: further right is stronger; past the dashes is significant"
+    x = alt.X("zeros:Q", title=title, axis=axis, scale=scale)
+    base = alt.Chart(data).encode(x, labelled_rows(data["word"], 220))
     colour = alt.Scale(domain=list(tests.values()), range=[colours.NEUTRAL, colours.SERIES[0]])
     layers = [
         base.mark_line(color=colours.NEUTRAL, opacity=0.4).encode(detail="word:N"),
@@ -117,24 +110,15 @@ def keyword_statistics(table: pd.DataFrame, *, least_confident: bool = False) ->
         f"{title} ({table[f'{group}_reports'].iloc[0]:,})": ["In report", "Highlighted", "Positive"]
         for group, title in group_titles(least_confident=least_confident).items()
     }
-    rows = [
-        [
-            row["keyword"],
-            *(cell for group in GROUPS for cell in _count_cells(row, group)),
-            *(_p_cell(row[f"{test}_log10_p"], row[f"{test}_mark"]) for test in TESTS),
-        ]
-        for _, row in table.iterrows()
-    ]
+    rows = []
+    for _, row in table.iterrows():
+        cells = [row["keyword"]]
+        for group in GROUPS:
+            counts = [row[f"{group}_{name}"] for name in ("reports", "containing", "highlighted", "positive")]
+            for total, count in pairwise(counts):
+                cells.append(html.with_note(f"{count:,}", f"{count / total:.0%} of {total:,}" if total else ""))
+        for test in TESTS:
+            p, mark = format_p(row[f"{test}_log10_p"]), row[f"{test}_mark"]
+            cells.append(html.bold(f"{p} {mark}") if mark else p)
+        rows.append(cells)
     return html.table("Keyword", {**groups, "p-value": _TEST_TITLES}, rows)
-
-
-def _count_cells(row: pd.Series, group: str) -> list[Markup]:
-    counts = [row[f"{group}_{name}"] for name in ("reports", "containing", "highlighted", "positive")]
-    return [
-        html.with_note(f"{count:,}", f"{count / total:.0%} of {total:,}" if total else "")
-        for total, count in pairwise(counts)
-    ]
-
-
-def _p_cell(log10_p: float, mark: str) -> str:
-    return Markup("<b>{} {}</b>").format(format_p(log10_p), mark) if mark else format_p(log10_p)

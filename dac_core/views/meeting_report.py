@@ -2,9 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime
+from importlib.metadata import version
 from typing import Any
 
 import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup, escape
 
 from dac_core.models.record import ModelRecord
@@ -17,8 +20,8 @@ from dac_core.triage.evaluation import REVIEW_MINUTES, Evaluation, headline_task
 from dac_core.triage.outcomes import Triage
 from dac_core.triage.policy import OWN_POLICY
 from dac_core.triage.saved import SavedPolicy, Try
-from dac_core.views import guarantee, html, overview
-from dac_core.views.document import drawn, render
+from dac_core.views import guarantee, html, overview, words
+from dac_core.views.document import drawn
 from dac_core.views.failures import GROUPING_TITLES, groups_chart, named_groups
 from dac_core.views.flows import flow_bars, flow_of
 from dac_core.views.performance import PAPER_TERMS, performance_table, training_aim
@@ -62,27 +65,36 @@ class Meeting:
         return self.saved.certificate.goal.accuracy if self.saved else None
 
 
+def render(template: str, *, model_sha256: str, synthetic: bool, **content: Any) -> str:
+    """Fill a file of templates/. Whatever is not ``Markup`` is escaped."""
+    environment = Environment(loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined)
+    for helper in (words.percent, words.fraction, words.interval_text, words.counted, words.listed, words.task_title):
+        environment.filters[helper.__name__] = helper
+    environment.globals |= {"made": datetime.now(UTC), "version": version("dac-explorer"), "style": Markup(html.STYLE)}
+    return environment.get_template(template).render(model_sha256=model_sha256, synthetic=synthetic, **content)
+
+
 def meeting_document(meeting: Meeting) -> str:
-    evaluation, policy = meeting.evaluation, meeting.evaluation.policy
-    curves = overview.splits_chart(evaluation, headline_tasks(policy), target=meeting.promised, height=300)
+    evaluation, saved, held_out = meeting.evaluation, meeting.saved, meeting.held_out.scored
+    tasks = headline_tasks(evaluation.policy)
+    curves = overview.splits_chart(evaluation, tasks, target=meeting.promised, height=300)
+    parts = {"Table 1. Each data item": evaluation.by_task, "Table 2. Data items together": evaluation.together}
     return render(
         "study.html",
         model_sha256=meeting.model.sha256,
         synthetic=meeting.synthetic,
         meeting=meeting,
-        tasks=headline_tasks(policy),
-        held_out=len(meeting.held_out.scored),
-        flattered=guarantee.flattery_caveat(meeting.saved, meeting.held_out.scored.reports.index),
-        promise=guarantee.promise(meeting.saved.certificate.goal) if meeting.saved else "",
-        mixed=guarantee.mix_caveat(meeting.saved) if meeting.saved else "",
-        notices=list(
-            filter(None, [meeting.evaluation.policy.void, guarantee.rules_caveat(meeting.held_out.scored.rules)])
-        ),
+        tasks=tasks,
+        held_out=len(held_out),
+        flattered=guarantee.flattery_caveat(saved, held_out.reports.index),
+        promise=guarantee.promise(saved.certificate.goal) if saved else "",
+        mixed=guarantee.mix_caveat(saved) if saved else "",
+        notices=list(filter(None, [evaluation.policy.void, guarantee.rules_caveat(held_out.rules)])),
         summary=_summary(meeting),
         data=_data_table(meeting.reports),
         model=_model_table(meeting.model),
         policy_facts=_policy_table(meeting),
-        tables=_tables(evaluation),
+        tables={title: performance_table(part) for title, part in parts.items() if any(part.values())},
         paper_terms=PAPER_TERMS,
         curves=curves and drawn(curves),
         failures=_failures(meeting),
@@ -96,21 +108,19 @@ def _summary(meeting: Meeting) -> dict[str, Any] | None:
         return None
     split, first = next(iter(evaluation.triaged.items()))
     overall = evaluation.overall
+    under_target = [name for name, row in overall.items() if row.retained_accuracy.value < (promised or 0)]
+    titled = {SPLIT_TITLES[name]: row for name, row in overall.items()}
     return {
         "headline": Markup(overview.headline(evaluation, bold="<b>{}</b>", name=escape)),
         "requirement": overview.requirement(evaluation.policy),
         "cards": overview.cards(evaluation),
         "whose": SPLIT_PHRASES[split],
         "destinations": drawn(flow_bars(flow_of(first))),
-        "workload": workload_table(
-            {SPLIT_TITLES[name]: row for name, row in overall.items()}, REVIEW_MINUTES, promised
-        ),
+        "workload": workload_table(titled, REVIEW_MINUTES, promised),
         "review_minutes": REVIEW_MINUTES,
         "has_external": "external" in overall,
         "worse_outside": overview.worse_outside(evaluation),
-        "under_target": [
-            SPLIT_PHRASES[name] for name, row in overall.items() if row.retained_accuracy.value < (promised or 0)
-        ],
+        "under_target": [SPLIT_PHRASES[name] for name in under_target],
     }
 
 
@@ -127,15 +137,14 @@ def _data_table(reports: pd.DataFrame) -> Markup:
 
 def _model_table(model: ModelRecord) -> Markup:
     tasks = [f"{task} ({counted(len(codes), 'code')})" for task, codes in model.classes.items()]
-    return facts_table(
-        {
-            "Kind": "A network that reads a report's words, and gives a code or abstains on each data item.",
-            "Data items": f"{listed(tasks)}.",
-            "Training": f"The preset {model.preset} with seed {model.seed}, on {model.created:%Y-%m-%d}. "
-            + training_aim(model.settings),
-            "Fingerprints": f"Model {model.sha256[:12]}, data {model.data_sha256[:12]}.",
-        }
-    )
+    training = f"The preset {model.preset} with seed {model.seed}, on {model.created:%Y-%m-%d}."
+    facts = {
+        "Kind": "A network that reads a report's words, and gives a code or abstains on each data item.",
+        "Data items": f"{listed(tasks)}.",
+        "Training": f"{training} {training_aim(model.settings)}",
+        "Fingerprints": f"Model {model.sha256[:12]}, data {model.data_sha256[:12]}.",
+    }
+    return facts_table(facts)
 
 
 def _policy_table(meeting: Meeting) -> Markup:
@@ -157,21 +166,14 @@ def _policy_table(meeting: Meeting) -> Markup:
     return facts_table({"Rule": rule, "Evidence": "None. No accuracy is promised until a threshold is certified."})
 
 
-def _tables(evaluation: Evaluation) -> dict[str, Markup]:
-    parts = {"Table 1. Each data item": evaluation.by_task, "Table 2. Data items together": evaluation.together}
-    return {title: performance_table(part) for title, part in parts.items() if any(part.values())}
-
-
 def _failures(meeting: Meeting) -> dict[str, Markup]:
     """By title. A grouping with fewer than two rows has nothing to compare."""
     triaged, figures = meeting.held_out, {}
-    ways = groupings(triaged.scored)
+    ways, tasks = groupings(triaged.scored), headline_tasks(triaged.policy)
     for by, worst in _BREAKDOWNS:
         if by not in ways:
             continue
-        table = named_groups(
-            breakdown(triaged, headline_tasks(triaged.policy), ways[by], worst=worst), by, meeting.names
-        )
+        table = named_groups(breakdown(triaged, tasks, ways[by], worst=worst), by, meeting.names)
         shown, large = pool_small_groups(table, worst, most=_GROUPS_SHOWN), int((~is_small(table, worst)).sum())
         if len(shown) > 1:
             order = "least often answered" if worst == "coverage" else "least accurate"

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import pandas as pd
-from markupsafe import Markup
 
 from dac_core.selective.paired import Changes
 from dac_core.triage.certification import Forecast, Shortfall
@@ -11,7 +10,7 @@ from dac_core.triage.policy import OWN_POLICY
 from dac_core.triage.saved import SavedPolicy
 from dac_core.views import html
 from dac_core.views.guarantee import promise, shortfall_lines
-from dac_core.views.words import counted, fraction, percent
+from dac_core.views.words import counted, fraction, p_text, percent
 
 GROUP_TITLES = {"site": "Site", "registry": "Lab"}
 NIGHTS_NOTE = (
@@ -54,16 +53,12 @@ def refusal(shortfall: Shortfall, name: str, active: str) -> str:
     )
 
 
-def _p_text(p: float) -> str:
-    return "<0.001" if p < 0.001 else f"{p:.2g}"
-
-
 def changes_sentence(found: Changes) -> str:
     """Markdown that follows a model's name."""
     judgement = {1: "a clear gain", -1: "a clear loss", 0: "which chance could explain"}[found.sign]
     return (
         f"fixes **{found.fixed:,}** and breaks **{found.broken:,}** of {counted(found.reports, 'report')}, "
-        f"{judgement} (paired test, p {'' if found.p < 0.001 else '= '}{_p_text(found.p)})."
+        f"{judgement} (paired test, p {'' if found.p < 0.001 else '= '}{p_text(found.p)})."
     )
 
 
@@ -74,7 +69,7 @@ def changes_table(changes: pd.DataFrame, corner: str) -> pd.DataFrame:
         corner: changes.index,
         **{title: changes[name].map(percent) for title, name in shares.items() if name in changes},
         **{name.capitalize(): changes[name].map("{:,}".format) for name in ("reports", "fixed", "broken")},
-        "Paired test, p": changes["p_holm" if "p_holm" in changes else "p"].map(_p_text),
+        "Paired test, p": changes["p_holm" if "p_holm" in changes else "p"].map(p_text),
     }
     return pd.DataFrame(columns)
 
@@ -99,9 +94,7 @@ def models_table(models: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def as_html(table: pd.DataFrame) -> Markup:
-    """One of the tables of text here."""
-    return html.table(table.columns[0], {"": list(table.columns[1:])}, table.to_numpy().tolist())
+as_html = html.frame_table
 
 
 def nights_sentence(nights: pd.DataFrame, name: str, active: str) -> str:

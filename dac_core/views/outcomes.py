@@ -1,7 +1,5 @@
 """What the model decided: for one report, for a list of them, and for a report with other words."""
 
-from collections.abc import Callable
-
 import pandas as pd
 from markupsafe import Markup
 
@@ -23,6 +21,7 @@ OUTCOME_TITLES = {
     "set aside": "Set aside",
     "not current": "Not current",
 }
+_MODEL_HEADERS = ["Decision", "Model's best code", "Confidence"]
 
 
 def named_code(codes: pd.DataFrame, row: int, task: str, names: CodeNames) -> str:
@@ -45,46 +44,36 @@ def has_codes(triaged: Triage) -> pd.Series:
 
 def decision_table(triaged: Triage, row: int, names: CodeNames) -> Markup:
     """The model's codes beside those that the text states and, where it has coded the report, the registry's."""
-    scored, stated = triaged.scored, stated_codes(triaged.scored, row)
-    usable = has_codes(triaged)[row]
+    scored, stated, rows = triaged.scored, stated_codes(triaged.scored, row), []
+    usable, labelled = has_codes(triaged)[row], scored.labelled.loc[row].any()
+    for task in scored.tasks:
+        cells = [task_title(task), *_model_cells(triaged, row, task, names)]
+        if stated:
+            code = names.label(task, stated.get(task, ""), stated.get("behavior", "")) or "–"
+            differs = usable and task in stated and stated[task] != scored.scores.predicted.at[row, task]
+            cells.append(html.bold(code) if differs else code)
+        if labelled:
+            cells.append(named_code(scored.labels, row, task, names) or "–")
+        rows.append(cells)
+    others = [title for title, shown in (("The text states", stated), ("Registry's code", labelled)) if shown]
+    return html.table("Data item", {"": _MODEL_HEADERS + others}, rows, text=_MODEL_HEADERS[:2] + others)
 
-    def stated_cell(task: str) -> str:
-        code = names.label(task, stated.get(task, ""), stated.get("behavior", "")) or "–"
-        differs = usable and task in stated and stated[task] != scored.scores.predicted.at[row, task]
-        return Markup("<b>{}</b>").format(code) if differs else code
 
-    columns: dict[str, Callable[[str], str]] = {
-        "Decision": lambda task: _verdict(triaged, row, task),
-        "Model's best code": lambda task: named_code(scored.scores.predicted, row, task, names) if usable else "–",
-        "Confidence": lambda task: percent(scored.scores.confidence[task].loc[row]) if usable else "–",
-    }
-    if stated:
-        columns["The text states"] = stated_cell
-    if scored.labelled.loc[row].any():
-        columns["Registry's code"] = lambda task: named_code(scored.labels, row, task, names) or "–"
-    rows = [[task_title(task), *(cell(task) for cell in columns.values())] for task in scored.tasks]
-    return html.table(
-        "Data item", {"": list(columns)}, rows, text=[title for title in columns if title != "Confidence"]
-    )
+def _model_cells(triaged: Triage, row: int, task: str, names: CodeNames) -> list[str]:
+    scores, verdict = triaged.scored.scores, _verdict(triaged, row, task)
+    if not has_codes(triaged)[row]:
+        return [verdict, "–", "–"]
+    return [verdict, named_code(scores.predicted, row, task, names), percent(scores.confidence[task].loc[row])]
 
 
 def comparison_table(before: Triage, after: Triage, row: int, names: CodeNames) -> Markup:
     """One report under two texts. What differs after is in bold."""
-
-    def cells(triaged: Triage, task: str) -> list[str]:
-        scores = triaged.scored.scores
-        if not has_codes(triaged)[row]:
-            return [_verdict(triaged, row, task), "–", "–"]
-        code = named_code(scores.predicted, row, task, names)
-        return [_verdict(triaged, row, task), code, percent(scores.confidence[task].loc[row])]
-
     rows = []
     for task in before.scored.tasks:
-        old, new = cells(before, task), cells(after, task)
-        marked = [cell if cell == was else Markup("<b>{}</b>").format(cell) for was, cell in zip(old, new, strict=True)]
+        old, new = _model_cells(before, row, task, names), _model_cells(after, row, task, names)
+        marked = [cell if cell == was else html.bold(cell) for was, cell in zip(old, new, strict=True)]
         rows.append([task_title(task), *old, *marked])
-    headers = ["Decision", "Model's best code", "Confidence"]
-    return html.table("Data item", {"Before": headers, "After": headers}, rows, text=headers[:2])
+    return html.table("Data item", {"Before": _MODEL_HEADERS, "After": _MODEL_HEADERS}, rows, text=_MODEL_HEADERS[:2])
 
 
 def verdict_sentence(triaged: Triage, row: int) -> str:

@@ -35,22 +35,15 @@ def _cells(row: Performance) -> list[Markup]:
 
 def performance_frame(measured: BySplit) -> pd.DataFrame:
     """A row for each split and set of tasks: its counts, and each rate with the ends of its exact 95% interval."""
-    return pd.DataFrame(
-        {
-            "split": split,
-            "tasks": ", ".join(row.tasks),
-            "reports": row.accuracy.total,
-            "retained": row.retained_accuracy.total,
-            "held_by_rule": row.by_rule,
-            **{
-                name + end: value
-                for name, rate in row.rates.items()
-                for end, value in zip(("", "_low", "_high"), (rate.value, *rate.interval), strict=True)
-            },
-        }
-        for split, rows in measured.items()
-        for row in rows
-    )
+    records = []
+    for split, rows in measured.items():
+        for row in rows:
+            counts = {"reports": row.accuracy.total, "retained": row.retained_accuracy.total}
+            record = {"split": split, "tasks": ", ".join(row.tasks), **counts, "held_by_rule": row.by_rule}
+            for name, rate in row.rates.items():
+                record.update(zip((name, f"{name}_low", f"{name}_high"), (rate.value, *rate.interval), strict=True))
+            records.append(record)
+    return pd.DataFrame(records)
 
 
 def training_aim(settings: Mapping[str, Any]) -> str:
@@ -80,17 +73,12 @@ def history_chart(history: pd.DataFrame, measure: str) -> alt.LayerChart:
     shown = ".3g" if measure == "alpha" else ".1%"
     axis = alt.Axis(format="~g" if measure == "alpha" else ".0%")
     scale = alt.Scale(type="log") if measure == "alpha" else alt.Scale(zero=False)
-    lines = (
-        alt.Chart(data[["epoch", "task", "value", "kept"]])
-        .mark_line(strokeWidth=2)
-        .encode(
-            alt.X("epoch:Q", title="Epoch", axis=alt.Axis(tickMinStep=1), scale=alt.Scale(nice=False)),
-            alt.Y("value:Q", title=None, axis=axis, scale=scale),
-            alt.Color("task:N", title=None)
-            .scale(domain=list(data["task"].unique()), range=list(colours.SERIES))
-            .legend(orient="bottom", columns=3),
-            tooltip=["task", "epoch", alt.Tooltip("value:Q", format=shown)],
-        )
+    colour = alt.Color("task:N", title=None).scale(domain=list(data["task"].unique()), range=list(colours.SERIES))
+    base = alt.Chart(data[["epoch", "task", "value", "kept"]]).encode(
+        alt.X("epoch:Q", title="Epoch", axis=alt.Axis(tickMinStep=1), scale=alt.Scale(nice=False)),
+        alt.Y("value:Q", title=None, axis=axis, scale=scale),
+        colour.legend(orient="bottom", columns=3),
+        tooltip=["task", "epoch", alt.Tooltip("value:Q", format=shown)],
     )
-    kept = lines.mark_circle(size=70, opacity=1).transform_filter(alt.datum.kept)
-    return alt.LayerChart(layer=[lines, kept], height=300)
+    kept = base.mark_circle(size=70, opacity=1).transform_filter(alt.datum.kept)
+    return alt.LayerChart(layer=[base.mark_line(strokeWidth=2), kept], height=300)

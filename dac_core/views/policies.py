@@ -33,45 +33,34 @@ def workload_table(
         errors = f"{load.wrong or 0:,}"
         wrong = html.tag(errors, colours.WRONG) if accuracy.value < (promised or 0) else errors
         right = f"{percent(accuracy.value)} right ({interval_text(accuracy)})"
-        rows.append(
-            [
-                title,
-                html.with_note(f"{load.coded:,}", f"{percent(coverage.value)} · {fraction(coverage)}"),
-                html.with_note(wrong, right, fraction(accuracy)) if accuracy.total else "–",
-                html.with_note(f"{load.held - aside:,}", f"besides {aside:,} set aside" if aside else ""),
-                f"{load.hours_saved:,.0f}",
-            ]
-        )
+        coded = html.with_note(f"{load.coded:,}", f"{percent(coverage.value)} · {fraction(coverage)}")
+        among = html.with_note(wrong, right, fraction(accuracy)) if accuracy.total else "–"
+        left = html.with_note(f"{load.held - aside:,}", f"besides {aside:,} set aside" if aside else "")
+        rows.append([title, coded, among, left, f"{load.hours_saved:,.0f}"])
     headers = [kept, "Wrong among those", "Left for review", "Review hours saved"]
     return html.table(f"Of {REPORTS:,} reports like", {"": headers}, rows)
 
 
 def workload_frame(measured: Mapping[str, Performance], review_minutes: float) -> pd.DataFrame:
+    loads = (workload(row.answered, row.retained_accuracy, review_minutes=review_minutes) for row in measured.values())
     return pd.DataFrame(
-        {
-            "like": title,
-            "of": REPORTS,
-            **asdict(workload(row.answered, row.retained_accuracy, review_minutes=review_minutes)),
-        }
-        for title, row in measured.items()
+        {"like": title, "of": REPORTS, **asdict(load)} for title, load in zip(measured, loads, strict=True)
     )
 
 
 def tries_frame(tries: Sequence[Try]) -> pd.DataFrame:
     return pd.DataFrame(
         {
-            "Time (UTC)": f"{attempt.time:%Y-%m-%d %H:%M}",
-            "Data items": ", ".join(attempt.goal.tasks),
-            "Accuracy": f"best at {target(wish)} coded"
-            if (wish := attempt.goal.coverage)
-            else target(attempt.goal.accuracy),
-            "Confidence": target(attempt.goal.confidence),
-            "Score": attempt.goal.score or "automatic",
-            "Lab": attempt.goal.registry or "any",
-            "Model": attempt.model,
-            "Coding rules": written(attempt.rules),
-            "Added batches": len(attempt.batches),
-            "Result": "certified" if attempt.certified else "out of reach",
+            "Time (UTC)": f"{one.time:%Y-%m-%d %H:%M}",
+            "Data items": ", ".join(one.goal.tasks),
+            "Accuracy": f"best at {target(wish)} coded" if (wish := one.goal.coverage) else target(one.goal.accuracy),
+            "Confidence": target(one.goal.confidence),
+            "Score": one.goal.score or "automatic",
+            "Lab": one.goal.registry or "any",
+            "Model": one.model,
+            "Coding rules": written(one.rules),
+            "Added batches": len(one.batches),
+            "Result": "certified" if one.certified else "out of reach",
         }
-        for attempt in tries
+        for one in tries
     )

@@ -11,6 +11,7 @@ from dac_core.reasons.abstentions import Subject
 from dac_core.reasons.causes.catalogue import UNEXPLAINED, describe
 from dac_core.reasons.causes.shares import commonest_codes
 from dac_core.views import colours, html
+from dac_core.views.document import labelled_rows, tooltips
 from dac_core.views.highlights import passage
 from dac_core.views.words import listed, percent
 
@@ -28,19 +29,12 @@ def _colours(reasons: pd.Series, subject: Subject) -> list[str]:
 
 def shares_chart(shares: pd.DataFrame, subject: Subject = "abstained") -> alt.LayerChart:
     """``shares`` is ``reason_shares``."""
-    data = shares.assign(
-        title=titled(shares["reason"]),
-        colour=_colours(shares["reason"], subject),
-        text=[
-            f"{count:,} ({percent(share, 0)})" for count, share in zip(shares["reports"], shares["share"], strict=True)
-        ],
-    )
+    text = [f"{count:,} ({percent(share, 0)})" for count, share in zip(shares["reports"], shares["share"], strict=True)]
+    data = shares.assign(title=titled(shares["reason"]), colour=_colours(shares["reason"], subject), text=text)
     title = "Reviews that it costs" if subject == "abstained" else "Wrong answers"
     scale = alt.Scale(domain=[0, 1.15 * data["reports"].max()], nice=False)
-    base = alt.Chart(data).encode(
-        alt.X("reports:Q", title=title, scale=scale, axis=alt.Axis(tickMinStep=1, tickCount=6)),
-        alt.Y("title:N", sort=list(data["title"]), title=None, axis=alt.Axis(labelOverlap=False, labelLimit=220)),
-    )
+    x = alt.X("reports:Q", title=title, scale=scale).axis(tickMinStep=1, tickCount=6)
+    base = alt.Chart(data).encode(x, labelled_rows(data["title"], 220))
     bars = base.mark_bar(cursor="pointer", cornerRadiusEnd=2).encode(
         alt.Color("colour:N", scale=None), tooltip=[alt.Tooltip("title:N", title="Reason"), "reports"]
     )
@@ -60,23 +54,12 @@ def reasons_heat_map(
         opacity=0.04 + 0.7 * np.sqrt(cells["share"]),
         count=[f"{count:,}" if count else "" for count in cells["reports"]],
     )
-    columns = alt.Axis(
-        orient="top",
-        labelAngle=-40,
-        labelLimit=160,
-        labelOverlap=False,
-    )
+    columns = alt.Axis(orient="top", labelAngle=-40, labelLimit=160, labelOverlap=False)
+    about = tooltips("N", label="Of", title="Reason")
     base = alt.Chart(data).encode(
         alt.X("title:N", sort=list(data["title"].unique()), title=None, axis=columns),
-        alt.Y(
-            "label:N", sort=list(data["label"].unique()), title=None, axis=alt.Axis(labelOverlap=False, labelLimit=210)
-        ),
-        tooltip=[
-            alt.Tooltip("label:N", title="Of"),
-            alt.Tooltip("title:N", title="Reason"),
-            alt.Tooltip("reports:Q", title="Reports"),
-            alt.Tooltip("share:Q", format=".0%", title="Share"),
-        ],
+        labelled_rows(data["label"], 210),
+        tooltip=[*about, *tooltips("Q", reports="Reports"), *tooltips("Q", ".0%", share="Share")],
     )
     boxes = base.mark_rect(cursor="pointer", cornerRadius=3).encode(
         alt.Color("colour:N", scale=None), alt.Opacity("opacity:Q", scale=None)
@@ -90,13 +73,9 @@ def reasons_heat_map(
 
 def lab_rates_chart(rates: pd.DataFrame, subject: Subject) -> alt.LayerChart:
     """``rates`` is ``rates_by_lab``."""
-    data = rates.assign(
-        label=[
-            f"{lab}  ·  {count:,} of {total:,}" for lab, count, total in rates[["lab", "count", "reports"]].to_numpy()
-        ]
-    )
-    axis = alt.Axis(labelOverlap=False, labelLimit=340)
-    base = alt.Chart(data).encode(alt.Y("label:N", sort=list(data["label"]), title=None, axis=axis))
+    counts = rates[["lab", "count", "reports"]].to_numpy()
+    data = rates.assign(label=[f"{lab}  ·  {count:,} of {total:,}" for lab, count, total in counts])
+    base = alt.Chart(data).encode(labelled_rows(data["label"], 340))
     title = f"{'Held' if subject == 'abstained' else 'Wrong'}, with its 95% interval"
     bars = base.mark_bar(cursor="pointer", cornerRadiusEnd=2, color=SUBJECT_COLOURS[subject]).encode(
         alt.X("rate:Q", title=title, axis=alt.Axis(format="%", tickCount=5)),
@@ -112,10 +91,8 @@ def reasons_summary(shares: pd.DataFrame, name: Callable[[str], str] = str) -> s
     largest = shares[shares["reason"] != UNEXPLAINED].head(3)
     if largest.empty:
         return "No reason was found." if len(shares) else ""
-    parts = [
-        f"{name(title)} ({percent(share, 0)})"
-        for title, share in zip(titled(largest["reason"]), largest["share"], strict=True)
-    ]
+    titles = zip(titled(largest["reason"]), largest["share"], strict=True)
+    parts = [f"{name(title)} ({percent(share, 0)})" for title, share in titles]
     return f"The {'commonest reasons are' if len(parts) > 1 else 'one reason found is'} {listed(parts)}."
 
 
@@ -131,16 +108,11 @@ def evidence_html(reason: pd.Series, text: str) -> Markup:
     if reason["end"]:
         parts.append(passage(text, [(reason["start"], reason["end"])]))
     if pd.notna(reason["doubt_before"]):
-        doubts = {
-            "As it is": "doubt_before",
-            "After a harmless edit": "doubt_control",
-            "Without the cause": "doubt_after",
-        }
+        doubts = {"As it is": "before", "After a harmless edit": "control", "Without the cause": "after"}
         bar = Markup('<span>{}</span><i><b style="width:{:.1%};background:{}"></b></i>')
-        bars = [bar.format(title, reason[column], colours.ABSTAIN) for title, column in doubts.items()]
-        parts.append(
-            Markup('<div class="dac-doubts" title="The model\'s doubt">{}</div>').format(Markup("").join(bars))
-        )
+        bars = (bar.format(title, reason[f"doubt_{when}"], colours.ABSTAIN) for title, when in doubts.items())
+        frame = Markup('<div class="dac-doubts" title="The model\'s doubt">{}</div>')
+        parts.append(frame.format(Markup("").join(bars)))
     return Markup("").join(parts)
 
 

@@ -38,27 +38,18 @@ def rules_frame(triaged: Triage) -> pd.DataFrame:
     scored, tasks = triaged.scored, triaged.policy.tasks
     sure = all_of(triaged.answering, tasks)
     labelled = sure & all_of(scored.labelled, tasks)
-    among = {
-        "reports": True,
-        "else_coded": sure,
-        "labelled": labelled,
-        "wrong": labelled & ~all_of(scored.correct, tasks),
-    }
+    wrong = labelled & ~all_of(scored.correct, tasks)
+    among = {"reports": True, "else_coded": sure, "labelled": labelled, "wrong": wrong}
     held = {MEANINGS[hold].title: triaged.raised(hold) for hold in Hold if hold not in (Hold.UNSURE, Hold.SET_ASIDE)}
     counts = pd.DataFrame(held).astype(int).T @ pd.DataFrame(among).astype(int)
     return counts[counts["reports"] > 0].sort_values("reports", ascending=False).reset_index(names="rule")
 
 
 def rules_table(frame: pd.DataFrame, total: int) -> Markup:
-    rows = [
-        [
-            task_title(rule),
-            html.with_note(f"{reports:,}", percent(reports / total)),
-            f"{else_coded:,}",
-            fraction(Rate(wrong, labelled)) if labelled else "–",
-        ]
-        for rule, reports, else_coded, labelled, wrong in frame.itertuples(index=False)
-    ]
+    rows = []
+    for rule, reports, else_coded, labelled, wrong in frame.itertuples(index=False):
+        held = html.with_note(f"{reports:,}", percent(reports / total))
+        rows.append([task_title(rule), held, f"{else_coded:,}", fraction(Rate(wrong, labelled)) if labelled else "–"])
     return html.table("Rule", {"": ["Reports", "The model was sure of", "Of those, wrong"]}, rows)
 
 
@@ -87,13 +78,8 @@ def stated_html(triaged: Triage, row: int, names: CodeNames) -> Markup:
             said = "–"
         elif triaged.unsure.at[row, task]:
             said = html.with_note(said, "but it abstains")
-        differs = code != predicted[task]
-        rows.append(
-            [
-                task_title(task),
-                html.with_note(Markup("<b>{}</b>").format(stated), "a suggestion") if differs else stated,
-                said,
-            ]
-        )
+        if code != predicted[task]:
+            stated = html.with_note(html.bold(stated), "a suggestion")
+        rows.append([task_title(task), stated, said])
     headers = ["The text states", "The model says"]
     return verdict + html.table("Data item", {"": headers}, rows, text=headers) if rows else verdict

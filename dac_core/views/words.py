@@ -34,6 +34,10 @@ def fraction(rate: Rate) -> str:
     return f"{rate.count:,} of {rate.total:,}"
 
 
+def p_text(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.2g}"
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
