@@ -1,6 +1,7 @@
 """The Data page without a browser. Jobs are requested here, but get no process."""
 
 import functools
+import hashlib
 import http.server
 import io
 import threading
@@ -302,7 +303,7 @@ def tcga_files(tmp_path, monkeypatch):
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=served)
     with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
         url = f"http://127.0.0.1:{server.server_port}"
-        text, labels = (tcga.PinnedFile(url, name, tcga.sha256(data)) for name, data in contents.items())
+        text, labels = (tcga.PinnedFile(url, name, hashlib.sha256(data).hexdigest()) for name, data in contents.items())
         monkeypatch.setattr(tcga, "public_sources", lambda: tcga.PinnedFiles(text, {"acc": labels}))
         for name, data in contents.items():
             (folder / name).write_bytes(data)

@@ -59,12 +59,12 @@ def test_each_view_says_its_answer(open_page, choices, sentence):
     assert sentence in said(open_page(**choices))
 
 
-def test_a_reason_lists_exactly_its_reports_also_from_a_released_address(open_page):
+def test_a_reason_lists_exactly_its_reports_also_from_a_bookmark(open_page):
     app = open_page(task="site", site="C34")
     count = int(re.search(r"Metastasis: (\d+)", said(app))[1])
     assert f"{count} reports** found" in said(app.button("list-metastasis").click().run())
-    released = said(open_page("reports", task="site", site="C34", outcome="abstained", reason="Metastasis"))
-    assert f"{count} reports** found" in released
+    bookmarked = said(open_page("reports", task="site", site="C34", outcome="abstained", reason="metastasis"))
+    assert f"{count} reports** found" in bookmarked
 
 
 def test_uncoded_reports_get_reasons_by_the_models_site_and_a_list_to_label(open_page, study, tmp_path):

@@ -175,7 +175,7 @@ def test_a_study_of_other_tasks_is_not_screened_and_keeps_its_own_columns(demo_r
     reports = reports[["report_id", "text"]].assign(reportable=reports["site"], status=reports["laterality"])
     study = create_study(reports, tmp_path / "own", tasks=["reportable", "status"], preset="quick", settings=TOY)
     row = open_study(study.path).predict(BENIGN).iloc[0]
-    assert (row["reportable"][0], row["report_reportable"], row["report_status"]) == ("C", "", "final")
+    assert (row["reportable_suggested"][0], row["report_reportable"], row["report_status"]) == ("C", "", "final")
     assert "switched on, though they do not fit" in dac("screen", study.path, "--on")[1]
     assert open_study(study.path).predict(BENIGN)["report_reportable"][0] == "no"
 
