@@ -3,9 +3,9 @@
 import streamlit as st
 
 from dac_core.dashboard.common import selection
-from dac_core.dashboard.common.pieces import answer, lead_on
+from dac_core.dashboard.common.pieces import lead_on
 from dac_core.dashboard.common.shell import current_view
-from dac_core.dashboard.models import ask_for_folder, models_answer, show_folder, show_models, show_own_comparison
+from dac_core.dashboard.models import ask_for_folder, show_folder, show_models, show_own_comparison
 
 study = current_view().study
 
@@ -16,9 +16,7 @@ with st.container(horizontal=True, horizontal_alignment="distribute"):
     typed = ask_for_folder() if part == "compare" else ""
 
 if part == "change":
-    with top:
-        answer(models_answer(study))
-    show_models(study)
+    show_models(study, top)
 elif typed:
     show_folder(typed, study.names, top)
 else:

@@ -26,8 +26,7 @@ focus = choose_focus(view)
 titles = {name: title for name, (title, _) in tabs.items()}
 shown = selection.switch("View", "view", titles, label_visibility="collapsed", width="stretch")
 sentence = tabs[shown][1](focus)
-with top:
-    answer(f"{count_sentence(focus)} {sentence}")
+answer(f"{count_sentence(focus)} {sentence}", top)
 
 lead_on("reports", "Which words drove this decision?")
 with advice:

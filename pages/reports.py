@@ -14,13 +14,11 @@ top = st.container()
 found = choose_reports(view)
 
 if found.rows.empty:
-    with top:
-        answer("No report matches these filters.")
+    answer("No report matches these filters.", top)
     say_none_found()
 else:
     row = choose_report(found.rows, lambda rows: report_list(view.triaged, rows, found.task, view.study.names))
     sentence = show_stored_report(view, row, found)
-    with top:
-        answer(f"**{counted(len(found.rows), 'report')}** found. {plain(sentence)}")
+    answer(f"**{counted(len(found.rows), 'report')}** found. {plain(sentence)}", top)
 
 lead_on("explain", "What does it make of my report?")

@@ -22,7 +22,6 @@ title, tab = selection.open_tab("show", list(TABS))
 with tab:
     sentence = TABS[title](session)
 # Written last, so that it counts what the tab has just done.
-with top:
-    answer(sentence)
+answer(sentence, top)
 
 lead_on("models", "Is this model better than the simple alternatives?")

@@ -3,7 +3,8 @@
 import streamlit as st
 
 from dac_core.dashboard.common import selection
-from dac_core.dashboard.common.pieces import download, plain, progress_bar, show_chart, showing_errors
+from dac_core.dashboard.common.charts import show_chart
+from dac_core.dashboard.common.pieces import download, plain, progress_bar, show_table, showing_errors
 from dac_core.dashboard.data.sources import typed_path
 from dac_core.dashboard.data.studies import explain_in_background
 from dac_core.errors import InputError
@@ -72,9 +73,7 @@ def nights(study: StudyFolder, log: IntakeLog) -> None:
             show_chart(views.backlog_chart(log.backlog, now()), "backlog")
         else:
             st.info("No tumor waits for review, so there is no backlog to draw.")
-    table = views.nights_table(log.intakes, log.taken_back)
-    st.dataframe(table, hide_index=True)
-    download(table, "intakes")
+    show_table(views.nights_table(log.intakes, log.taken_back), "intakes")
     _skipped(log)
     _taking_back(study, log)
 
@@ -121,8 +120,7 @@ def _skipped(log: IntakeLog) -> None:
             if any(last):
                 st.markdown("In the last intake:\n" + "\n".join(f"- {plain(line)}" for line in last[0]))
             if len(table):
-                st.dataframe(table, hide_index=True)
-                download(table, "skipped")
+                show_table(table, "skipped")
 
 
 def _taking_back(study: StudyFolder, log: IntakeLog) -> None:

@@ -1,6 +1,5 @@
 """The Models page: setting models side by side, training another, and switching between them."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -10,22 +9,21 @@ import streamlit as st
 from streamlit.delta_generator import DeltaGenerator
 
 from dac_core.dashboard.common import selection
+from dac_core.dashboard.common.charts import clickable, show_chart
 from dac_core.dashboard.common.pieces import (
     answer,
-    clickable,
     download,
     go_to,
     job_progress,
     list_reports,
     plain,
     progress_bar,
-    show_chart,
     showing_errors,
 )
 from dac_core.dashboard.common.view import cached
 from dac_core.dashboard.data.sources import typed_path
+from dac_core.dashboard.data.studies import explain_in_background
 from dac_core.dashboard.explorer.report_list import choose_report
-from dac_core.errors import StudyError
 from dac_core.jobs.job import ComparisonRequest, Job, RetrainingRequest
 from dac_core.models.cnn.settings import PRESETS
 from dac_core.models.contenders import CONTENDERS, OWN, check_models, default_pair
@@ -38,7 +36,6 @@ from dac_core.triage.certification import Forecast
 from dac_core.triage.saved import SavedPolicy
 from dac_core.views import comparison as views
 from dac_core.views import html, model_change
-from dac_core.views import model_change as words
 from dac_core.views.confusion import MOST_CODES, confusion_chart, confusions
 from dac_core.views.highlights import highlighted_text
 from dac_core.views.overview import NO_TEST_REPORTS
@@ -128,10 +125,8 @@ def _show_results(comparison: Comparison, names: CodeNames, top: DeltaGenerator)
     titles, splits = {model: views.model_title(model) for model in comparison.scores}, comparison.splits
     subject, reference = default_pair(list(titles))
     if list(titles) == [subject] and subject not in CONTENDERS:
-        with top:
-            answer(
-                "This study's model has not been compared with simpler ones yet. It is worth having if it beats them."
-            )
+        said = "This study's model has not been compared with simpler ones yet. It is worth having if it beats them."
+        answer(said, top)
         return
     with st.container(horizontal=True):
         subject = selection.choose("Model", "model", titles, default=subject)
@@ -145,8 +140,7 @@ def _show_results(comparison: Comparison, names: CodeNames, top: DeltaGenerator)
         other: {plain(one): changes(comparison.paired(subject, other, [one], split)).sign for one in splits[split]}
         for other in titles.keys() - {subject}
     }
-    with top:
-        answer(views.verdict(subject, dict(sorted(signs.items()))) if signs else "Only one model has results so far.")
+    answer(views.verdict(subject, dict(sorted(signs.items()))) if signs else "Only one model has results so far.", top)
     tabs = {
         "Scores": _scores_tab,
         "Fixed and broken": _changes_tab,
@@ -273,15 +267,12 @@ def job_notice(job: Job, what: str) -> bool:
     return status.active
 
 
-def models_answer(study: StudyFolder) -> str:
-    others = len(study.manifest.models) - 1
-    rest = "It can switch to another below." if others else "A new one can learn from what your registrars have coded."
-    return f"This study codes with **model {plain(study.model.name)}**. {rest}"
-
-
-def show_models(study: StudyFolder) -> None:
+def show_models(study: StudyFolder, top: DeltaGenerator) -> None:
+    alone = len(study.manifest.models) == 1
+    rest = "A new one can learn from what your registrars have coded." if alone else "It can switch to another below."
+    answer(f"This study codes with **model {plain(study.model.name)}**. {rest}", top)
     listing = list_models(study)
-    st.html(words.as_html(words.models_table(listing)))
+    st.html(model_change.as_html(model_change.models_table(listing)))
     download(listing, "study-models")
     if others := listing["model"][~listing["active"]].tolist():
         st.subheader("Switch to another model", anchor=False)
@@ -295,7 +286,7 @@ def _switch(study: StudyFolder, name: str) -> None:
     other = _open_model(study, name)
     st.caption(plain(" ".join(other.model.retraining_account) or "The study's first model."))
     found = _prospect(study, other, study.policies.active_name(), other.policies.active_name())
-    st.markdown(plain(words.prospect_sentence(found, name)))
+    st.markdown(plain(model_change.prospect_sentence(found, name)))
     with st.container(horizontal=True):
         choices = {"part": None, "look": "Fixed and broken", "model": OWN + name, "against": OWN + study.model.name}
         st.button("See what it fixes and breaks", on_click=close_folder, kwargs=choices)
@@ -306,21 +297,18 @@ def _switch(study: StudyFolder, name: str) -> None:
     if clicked:
         with showing_errors():
             promote(study, name)
-            with suppress(StudyError):  # A job that is running goes on to the new model.
-                Job(study.path).start()
+            explain_in_background(study)
             st.rerun()
     if len(study.manifest.batches) > 1 and st.toggle("What would it have done on recent nights?"):
         with progress_bar() as progress:
             nights = recent_nights(study, other, progress)
-        st.markdown(plain(words.nights_sentence(nights, name, study.model.name)))
-        st.html(words.as_html(words.nights_table(nights)))
-        st.caption(f"Each model follows its own policy. {words.NIGHTS_NOTE}")
+        st.markdown(plain(model_change.nights_sentence(nights, name, study.model.name)))
+        st.html(model_change.as_html(model_change.nights_table(nights)))
+        st.caption(f"Each model follows its own policy. {model_change.NIGHTS_NOTE}")
         download(nights, "nights")
 
 
-@cached(2)
-def _open_model(study: StudyFolder, name: str) -> StudyFolder:
-    return study.reopen(name)
+_open_model = cached(2)(StudyFolder.reopen)
 
 
 @cached(4, spinner="Forecasting the active policy's goal")

@@ -2,17 +2,8 @@
 
 import streamlit as st
 
-from dac_core.dashboard.common.pieces import (
-    answer,
-    clickable_figure,
-    download,
-    go_to,
-    list_reports,
-    plain,
-    progress_bar,
-    show_chart,
-    showing_errors,
-)
+from dac_core.dashboard.common.charts import clickable_figure, show_chart
+from dac_core.dashboard.common.pieces import answer, download, go_to, list_reports, plain, progress_bar, showing_errors
 from dac_core.dashboard.common.view import View, cached
 from dac_core.dashboard.thresholds.measuring import promised_accuracy
 from dac_core.store.study import StudyFolder
@@ -20,17 +11,9 @@ from dac_core.triage.certification import Forecast, Shortfall
 from dac_core.triage.evaluation import Evaluation, headline_tasks
 from dac_core.triage.outcomes import destinations
 from dac_core.triage.policy import OWN_POLICY, Policy
-from dac_core.views import overview
+from dac_core.views import overview, performance
 from dac_core.views.flows import flow_figure, flow_of, rows_that_went
 from dac_core.views.guarantee import shortfall_lines
-from dac_core.views.overview import NO_TEST_REPORTS
-from dac_core.views.performance import (
-    PAPER_TERMS,
-    describe_history,
-    history_chart,
-    performance_frame,
-    performance_table,
-)
 from dac_core.views.words import fraction, interval_text, listed, percent
 from dac_core.workflows.certify import certifiable, certify_study
 from dac_core.workflows.documents import FEWEST_PATIENTS_TO_SHARE, study_document
@@ -59,7 +42,7 @@ def headline(view: View) -> None:
             "it. Thresholds shows that evidence, and the review queue's audit measures it afresh."
         )
     else:
-        st.info(NO_TEST_REPORTS)
+        st.info(overview.NO_TEST_REPORTS)
 
 
 @cached(4, spinner="Forecasting what can be certified")
@@ -132,28 +115,28 @@ def cards(evaluation: Evaluation) -> None:
 def paper_tables(evaluation: Evaluation) -> None:
     together = "One abstention holds back the report, and all must be right. Reports without a label are left out."
     for title, name, measured, note in (
-        ("Each data item: the paper's Table 1", "tasks", evaluation.by_task, PAPER_TERMS),
+        ("Each data item: the paper's Table 1", "tasks", evaluation.by_task, performance.PAPER_TERMS),
         ("Data items together: the paper's Table 2", "combinations", evaluation.together, together),
     ):
         if any(measured.values()):
             with st.expander(title):
                 st.caption(note)
-                st.html(performance_table(measured))
-                download(performance_frame(measured), name)
+                st.html(performance.performance_table(measured))
+                download(performance.performance_frame(measured), name)
 
 
 def training_history(study: StudyFolder) -> None:
     fold = st.expander("How training went", key="training-history", on_change="rerun")
     if not fold.open:
         return
-    note, measures = describe_history(study.history, study.model.settings)
+    note, measures = performance.describe_history(study.history, study.model.settings)
     with fold:
         st.caption(note)
         columns = st.columns(2, gap="large")
         for place, (name, title) in enumerate(measures.items()):
             with columns[place % 2]:
                 st.markdown(f"**{title}**")
-                show_chart(history_chart(study.history, name), f"history-{name}")
+                show_chart(performance.history_chart(study.history, name), f"history-{name}")
         download(study.history, "history")
 
 

@@ -1,15 +1,14 @@
-"""What every page draws: safe text, errors, tables, links, progress, and charts that can be saved and clicked."""
+"""Small things that every page draws: safe text, errors, tables, links and progress."""
 
 import math
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
-import altair as alt
 import pandas as pd
 import streamlit as st
-from plotly.graph_objects import Figure
 from streamlit.delta_generator import DeltaGenerator
 
 from dac_core.dashboard.common import selection
@@ -18,8 +17,6 @@ from dac_core.jobs.job import Job
 from dac_core.progress import Progress, describe
 from dac_core.reports.coding_rules import written
 from dac_core.reports.export import to_csv_bytes
-from dac_core.views.document import Chart, to_svg
-from dac_core.views.guarantee import rules_note
 from dac_core.workflows.library import is_study
 
 # Every ASCII punctuation mark: with Streamlit's extensions, nearly each means something.
@@ -33,18 +30,8 @@ EXPLORER_FILTERS = ("site", "outcome", "registry", "words", "reason", "bar", "we
 Item = TypeVar("Item")
 
 _ITEMS_A_PAGE = 100
-# Streamlit passes on no click on a flow diagram, and lets one on a treemap zoom in.
-_HEAR_CLICKS = """
-export default ({ data, setTriggerValue }) => {
-  const pick = (event) => {
-    setTriggerValue("picked", event.points[0].customdata);
-    return false;
-  };
-  const listen = (click) => click.target.closest(`.st-key-${data.key} .js-plotly-plot`)?.once(data.event, pick);
-  document.addEventListener("click", listen, true);
-  return () => document.removeEventListener("click", listen, true);
-};
-"""
+
+file_button = partial(st.download_button, on_click="ignore", icon=":material/download:")
 
 
 def plain(text: object) -> str:
@@ -53,10 +40,9 @@ def plain(text: object) -> str:
     return _EMPTY_SPAN.join(_MARKDOWN.sub(r"\\\g<0>", run) for run in runs)
 
 
-def answer(markdown: str) -> None:
-    """The sentence at the top of a page."""
-    with st.container(key="answer"):
-        st.markdown(markdown)
+def answer(markdown: str, place: DeltaGenerator | None = None) -> None:
+    """The sentence at the top of a page. One that is known only later goes in the ``place`` kept for it."""
+    (place or st).container(key="answer").markdown(markdown)
 
 
 @contextmanager
@@ -76,16 +62,12 @@ def download(table: pd.DataFrame | Callable[[], pd.DataFrame], name: str, label:
         whole = table if isinstance(table, pd.DataFrame) else table()
         return to_csv_bytes(whole.assign(coding_rules=rules) if rules else whole)
 
-    st.download_button(
-        label,
-        made,
-        file_name=f"{name}.csv",
-        mime="text/csv",
-        key=f"download-{name}",
-        on_click="ignore",
-        type="tertiary",
-        icon=":material/download:",
-    )
+    file_button(label, made, f"{name}.csv", "text/csv", key=f"download-{name}", type="tertiary")
+
+
+def show_table(table: pd.DataFrame, name: str, **options: Any) -> None:
+    st.dataframe(table, hide_index=True, **options)
+    download(table, name)
 
 
 def go_to(page: str, **choices: str | None) -> None:
@@ -133,14 +115,8 @@ def job_progress(job: Job, key: str, *, cancellable: bool = True) -> None:
         text = "Cancelling" if cancelling else describe(status.stage, status.done, status.total, status.seconds_left)
         st.progress(min(status.done / max(status.total, 1), 1.0), text=plain(text))
         if cancellable:
-            st.button(
-                "Cancel",
-                key=f"cancel-{key}",
-                on_click=job.cancel,
-                disabled=cancelling,
-                icon=":material/stop_circle:",
-                type="tertiary",
-            )
+            look: dict[str, Any] = {"icon": ":material/stop_circle:", "type": "tertiary"}
+            st.button("Cancel", key=f"cancel-{key}", on_click=job.cancel, disabled=cancelling, **look)
 
     bar()
 
@@ -157,61 +133,3 @@ def progress_bar() -> Iterator[Progress]:
         yield show
     finally:
         place.empty()
-
-
-def show_chart(chart: Chart, name: str) -> DeltaGenerator:
-    """``name`` names the file, and must be unique among the page's charts. Gives the row of buttons."""
-    with st.container(key=f"chart-{name}", gap=None):
-        if isinstance(chart, dict):
-            st.vega_lite_chart(dict(chart), width="stretch")
-        else:
-            st.altair_chart(chart, width="stretch")
-        return _download_svg(chart, name)
-
-
-def _download_svg(chart: Chart, name: str) -> DeltaGenerator:
-    """The file is made only on a click."""
-    note = rules_note(st.session_state.get(PAGE_RULES, ()))
-    row = st.container(horizontal=True, horizontal_alignment="right")
-    with row:
-        st.download_button(
-            "SVG",
-            lambda: to_svg(chart, note=note),
-            file_name=f"{name}.svg",
-            mime="image/svg+xml",
-            key=f"svg-{name}",
-            help="Download this chart",
-            on_click="ignore",
-            type="tertiary",
-            icon=":material/download:",
-        )
-    return row
-
-
-def clickable(chart: alt.Chart | alt.LayerChart, key: str, on_click: Callable[[dict[str, Any]], None]) -> None:
-    """Draw a chart with a selection named "picked", and pass on the fields of the mark that is clicked."""
-    # A new key after each click clears the chart's selection, so that the same mark can be clicked again.
-    clicks = f"clicks-{key}"
-    widget = f"{key}-{st.session_state.get(clicks, 0)}"
-
-    def clicked() -> None:
-        st.session_state[clicks] = st.session_state.get(clicks, 0) + 1
-        if picked := st.session_state[widget].selection.get("picked"):
-            on_click(picked[0])
-
-    with st.container(key=key, gap=None):
-        st.altair_chart(chart, key=widget, on_select=clicked, selection_mode="picked", width="stretch")
-        _download_svg(chart, key)
-
-
-def clickable_figure(figure: Figure, key: str) -> Any:
-    """Draw a Plotly figure, and give the ``customdata`` of the mark that has just been clicked, if one has."""
-    saving = {"modeBarButtons": [["toImage"]], "toImageButtonOptions": {"format": "svg", "filename": key}}
-    event = "plotly_treemapclick" if figure.data[0].type == "treemap" else "plotly_click"
-    if note := rules_note(st.session_state.get(PAGE_RULES, ())):  # The browser saves what is on screen.
-        below = {"x": 0, "y": 0, "xref": "paper", "yref": "paper", "xanchor": "left", "yanchor": "top"}
-        figure = Figure(figure).add_annotation(text=note, showarrow=False, **below).update_layout(margin_b=30)
-    with st.container(key=key, gap=None):
-        st.plotly_chart(figure, config=saving)
-        listener = st.components.v2.component("figure_clicks", js=_HEAR_CLICKS)
-        return listener(key=f"clicks-{key}", data={"key": key, "event": event}, on_picked_change=lambda: None).picked

@@ -109,16 +109,16 @@ def bound(
     as_text: Callable[[Any], str] = str,
     **options: Any,
 ) -> Any:
-    """Draw a widget that shows ``value``, and remembers a change under ``name``."""
-    key = options.pop("key", f"choice-{name}")
+    """Draw a widget that shows ``value``. A change is remembered under ``name``, or handed to ``act`` if given."""
+    key, act = options.pop("key", f"choice-{name}"), options.pop("act", lambda new: remember(**{name: new}))
     st.session_state[key] = value
-    return widget(label, key=key, on_change=lambda: remember(**{name: as_text(st.session_state[key])}), **options)
+    return widget(label, key=key, on_change=lambda: act(as_text(st.session_state[key])), **options)
 
 
 def choose(
     label: str,
     name: str,
-    titles: Mapping[str, str],
+    titles: Mapping[Any, str],
     *,
     default: str | None = None,
     widget: Callable[..., Any] = st.selectbox,

@@ -46,7 +46,10 @@ def serve(study: Path | None, port: int | None) -> None:
     """Run the dashboard until it is stopped."""
     arguments = ["run", str(APP_ROOT / "app.py"), *_private_flags()]
     if port is not None:
-        _check_free(port)
+        try:
+            socket.create_server((ADDRESS, port)).close()
+        except OSError as error:
+            raise InputError(f"Port {port} is not free. Choose another with --port.") from error
         arguments.append(f"--server.port={port}")
     if study is not None:
         os.environ[STUDY_VARIABLE] = str(study)
@@ -79,13 +82,6 @@ def _private_flags() -> list[str]:
         for name, value in config[section].items()
         for item in (value if isinstance(value, list) else [value])
     ]
-
-
-def _check_free(port: int) -> None:
-    try:
-        socket.create_server((ADDRESS, port)).close()
-    except OSError as error:
-        raise InputError(f"Port {port} is not free. Choose another with --port.") from error
 
 
 def owners_key() -> str:
@@ -123,13 +119,10 @@ class RequireKey:
             return self._app if is_known else WebSocketClose()
         key = request.query_params.get("key")
         if key is not None and (is_known or _same(key, self._key)):
-            return self._without_key(request)
+            response = RedirectResponse(request.url.remove_query_params("key"), 303, _NO_TRACE)
+            response.set_cookie(self._cookie_name, self._cookie, _COOKIE_SECONDS, httponly=True, samesite="lax")
+            return response
         return self._app if is_known else HTMLResponse(_REFUSAL, 403, _NO_TRACE)
-
-    def _without_key(self, request: HTTPConnection) -> RedirectResponse:
-        response = RedirectResponse(request.url.remove_query_params("key"), 303, _NO_TRACE)
-        response.set_cookie(self._cookie_name, self._cookie, _COOKIE_SECONDS, httponly=True, samesite="lax")
-        return response
 
     def _derived(self, purpose: str) -> str:
         return hmac.new(self._key.encode(), purpose.encode(), "sha256").hexdigest()

@@ -116,13 +116,9 @@ def pick_study() -> Path:
         st.sidebar.warning(f"There is no study named {plain(name)} here. Open it on the Data page.")
         name = next(iter(studies))
     selection.settle(selection.STUDY, name)
-    st.session_state["study-picker"] = name
-    st.sidebar.selectbox(
-        "Study",
-        sorted(studies),
-        key="study-picker",
-        on_change=lambda: use_study(studies[st.session_state["study-picker"]]),
-    )
+    with st.sidebar:
+        titles = {one: one for one in sorted(studies)}
+        selection.choose("Study", "study", titles, key="study-picker", act=lambda new: use_study(studies[new]))
     return studies[name]
 
 
@@ -142,15 +138,11 @@ def pick_view(path: Path) -> View:
         if study.rules:
             st.caption(plain(rules_caveat(study.rules)))
         _explanation_status(view)
-    _read_diagnoses(view)
-    return view
-
-
-def _read_diagnoses(view: View) -> None:
-    """An older study's are read on its first visit, which must not look like a hang."""
+    # An older study's diagnoses are read on its first visit, which must not look like a hang.
     if view.study.diagnoses.is_on:
         with progress_bar() as progress:
             view.study.diagnoses.read(view.batch, view.scored.reports.index, progress)
+    return view
 
 
 def _policy_status(view: View) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -126,9 +126,6 @@ class View:
     def containing(self, phrases: list[str], *, unread_too: bool = False, whole: bool = False) -> pd.DataFrame:
         return _containing(self.study, self.batch, phrases, unread_too=unread_too, whole=whole)
 
-    def text(self, row: int) -> str:
-        return str(self.study.texts(self.batch, [row]).iloc[0])
-
     def explain(self, text: str, target: Target, samples: int) -> Explanation:
         """Explain now, and keep nothing."""
         with st.spinner(f"Explaining at {samples:,} samples"):
@@ -142,16 +139,8 @@ def _decisions(study: StudyFolder, batch: str, policy: Policy) -> Triage:
     return triage(study.explorable(batch), policy)
 
 
-@cached(8)
-def _samples_by_row(store: ExplanationStore) -> pd.Series:
-    return store.samples_by_row()
-
-
-@cached(12)
-def _top_words(store: ExplanationStore, task: str, kind: str) -> pd.DataFrame:
-    return store.top_words(task, kind)
-
-
+_samples_by_row = cached(8)(ExplanationStore.samples_by_row)
+_top_words = cached(12)(ExplanationStore.top_words)
 _containing = cached(32)(containing)
 
 
@@ -200,16 +189,13 @@ def reset_sliders(tasks: tuple[str, ...], score: str | None = None) -> None:
 
 
 def sliders(saved: Policy, tasks: tuple[str, ...]) -> None:
-    score = st.session_state["score-switch"] = _score(saved)
-    st.selectbox(
-        "Score",
-        list(SCORE_TITLES),
-        format_func=SCORE_TITLES.__getitem__,
-        key="score-switch",
-        on_change=lambda: reset_sliders(tasks, st.session_state["score-switch"]),
-        help="The abstain margin is how far abstaining leads the best code. Confidence is that code's probability "
-        "among the real codes. Combined is its probability with abstaining among them.",
+    score = _score(saved)
+    hint = (
+        "The abstain margin is how far abstaining leads the best code. Confidence is that code's probability "
+        "among the real codes. Combined is its probability with abstaining among them."
     )
+    reset = partial(reset_sliders, tasks)
+    selection.choose("Score", "score", SCORE_TITLES, default=score, key="score-switch", act=reset, help=hint)
     st.caption(
         "Answers up to this margin: further right answers more."
         if score == "margin"

@@ -10,17 +10,7 @@ import streamlit as st
 from dac_core.dashboard.common import selection
 from dac_core.dashboard.common.pieces import download, plain
 from dac_core.dashboard.common.view import View
-from dac_core.dashboard.data.sources import (
-    TCGA,
-    Given,
-    ask_for_encoding,
-    ask_for_files,
-    ask_for_tcga,
-    ask_for_uploads,
-    choose_way,
-    forget_kept,
-    kept,
-)
+from dac_core.dashboard.data import sources
 from dac_core.errors import InputError
 from dac_core.locations import EXAMPLE_REPORTS
 from dac_core.reports.columns import (
@@ -84,28 +74,32 @@ class Tables:
 def ask_for_reports(form: str, study: StudyFolder | None = None) -> Checked | None:
     """Steps 1 and 2. ``study`` is the one that the reports will join, if there is one yet."""
     st.subheader("1\\. Give the reports", anchor=False)
-    way = choose_way("Reports from", form, *([TCGA] if study is None else []))
-    given = ask_for_tcga() if way == TCGA else ask_for_files("Reports", form, way, hint=FORMATS)
-    labels, on = (None, "") if way == TCGA else _ask_for_labels(f"{form}-labels")
+    way = sources.choose_way("Reports from", form, *([sources.TCGA] if study is None else []))
+    given = sources.ask_for_tcga() if way == sources.TCGA else sources.ask_for_files("Reports", form, way, hint=FORMATS)
+    labels, on = (None, "") if way == sources.TCGA else _ask_for_labels(f"{form}-labels")
     if given is None:
-        forget_kept(form)
+        sources.forget_kept(form)
         return None
     st.subheader("2\\. Check how they were read", anchor=False)
     return _check(form, given, labels, on, study)
 
 
-def _ask_for_labels(form: str) -> tuple[Given | None, str]:
+def _ask_for_labels(form: str) -> tuple[sources.Given | None, str]:
     if not st.toggle("The labels are in another file", key=form, persist_state="session"):
         return None, ""
     with st.container(border=True):
-        way = choose_way("Labels from", form)
+        way = sources.choose_way("Labels from", form)
         on = st.selectbox("Join them to the reports by", list(_JOINS), format_func=_JOINS.__getitem__, key=f"{form}-on")
-        return ask_for_files("Labels", form, way, hint="A table or NAACCR XML, such as one abstract a tumor."), on
+        return sources.ask_for_files(
+            "Labels", form, way, hint="A table or NAACCR XML, such as one abstract a tumor."
+        ), on
 
 
-def _check(form: str, given: Given, labels: Given | None, on: str, study: StudyFolder | None) -> Checked | None:
+def _check(
+    form: str, given: sources.Given, labels: sources.Given | None, on: str, study: StudyFolder | None
+) -> Checked | None:
     files = (given.key, labels and labels.key)
-    encoding = ask_for_encoding(form, files, [one.source for one in (given, labels) if one])
+    encoding = sources.ask_for_encoding(form, files, [one.source for one in (given, labels) if one])
     tables = _tables(f"{form}-tables", given, encoding)
     label_tables = _tables(f"{form}-label-tables", labels, encoding) if labels else None
     outcome = st.container()
@@ -133,7 +127,7 @@ def _check(form: str, given: Given, labels: Given | None, on: str, study: StudyF
     key = (files, on, encoding, tuple(columns.items()), own_tasks)
     with outcome:
         try:
-            checked = Checked(given.name, key, kept(f"{form}-read", key, read, "Reading the reports"), columns)
+            checked = Checked(given.name, key, sources.kept(f"{form}-read", key, read, "Reading the reports"), columns)
         except InputError as error:
             if needs_text and not columns.get("text"):
                 st.info("Which column holds the reports? Choose it under *Report text*.")
@@ -144,8 +138,10 @@ def _check(form: str, given: Given, labels: Given | None, on: str, study: StudyF
     return checked
 
 
-def _tables(name: str, given: Given, encoding: str) -> Tables:
-    return kept(name, (given.key, encoding), lambda: look_at_tables(given.source(), encoding), "Looking at the files")
+def _tables(name: str, given: sources.Given, encoding: str) -> Tables:
+    return sources.kept(
+        name, (given.key, encoding), lambda: look_at_tables(given.source(), encoding), "Looking at the files"
+    )
 
 
 def _show(form: str, read: Read) -> None:
@@ -202,17 +198,17 @@ def _pasted(view: View) -> tuple[pd.Series, ScoredReports] | None:
 
 
 def _uploaded(view: View) -> tuple[pd.Series, ScoredReports] | None:
-    uploads, model = ask_for_uploads("Reports", "uploader", help=FORMATS), view.study.model
+    uploads, model = sources.ask_for_uploads("Reports", "uploader", help=FORMATS), view.study.model
     if uploads is None:
-        forget_kept("upload")
+        sources.forget_kept("upload")
         st.caption(FORMATS)
         return None
-    encoding = ask_for_encoding("upload", uploads.ids, [lambda: uploads.files])
-    read = kept(
-        "upload-read", (uploads.ids, encoding), lambda: read_reports(uploads.files, encoding=encoding), "Reading"
+    encoding = sources.ask_for_encoding("upload", uploads.key, [uploads.source])
+    read = sources.kept(
+        "upload-read", (uploads.key, encoding), lambda: read_reports(uploads.source(), encoding=encoding), "Reading"
     )
-    basis = (uploads.ids, encoding, view.study.stamp, model.sha256)
-    scored = kept("upload-scores", basis, lambda: score_new(view.study, [read.reports]), "Scoring")
+    basis = (uploads.key, encoding, view.study.stamp, model.sha256)
+    scored = sources.kept("upload-scores", basis, lambda: score_new(view.study, [read.reports]), "Scoring")
     show_account([*read.account.lines(), *truncation_lines(scored.reports["word_count"], model.max_words)])
     return read.reports["text"], scored
 
@@ -269,13 +265,8 @@ def _choose_roles(key: str, roles: Sequence[str], headers: list[str], defaults: 
             if two_files or len(default) > 1:
                 chosen[role] = tuple(column.multiselect(label, headers, default, key=f"{widget}s", placeholder="None"))
             else:
-                one = column.selectbox(
-                    label,
-                    ["", *headers],
-                    headers.index(default[0]) + 1 if default else 0,
-                    format_func=lambda header: header or "–",
-                    key=widget,
-                )
+                place = headers.index(default[0]) + 1 if default else 0
+                one = column.selectbox(label, ["", *headers], place, lambda header: header or "–", key=widget)
                 chosen[role] = (one,) if one else ()
     return chosen
 

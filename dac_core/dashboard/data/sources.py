@@ -37,39 +37,35 @@ TCGA = "The public TCGA reports"
 
 
 @dataclass(frozen=True)
-class Uploads:
-    files: list[Upload]
-    ids: tuple[str, ...]  # change when the files do
-
-
-def as_uploads(files: Sequence[UploadedFile]) -> list[Upload]:
-    return [Upload(file.name, file.getvalue()) for file in files]
-
-
-def ask_for_uploads(label: str, key: str, **options: Any) -> Uploads | None:
-    """The files last given under ``key``. Streamlit's own field forgets them whenever it is out of sight."""
-    given = selection.belongings(selection.STUDY)
-    shown = st.file_uploader(
-        label, accept_multiple_files=True, key=key, on_change=given.pop, args=(key, None), **options
-    )
-    if shown and key not in given:
-        given[key] = Uploads(as_uploads(shown), tuple(file.file_id for file in shown))
-    uploads: Uploads | None = given.get(key)
-    if uploads and not shown:
-        with st.container(horizontal=True, vertical_alignment="center"):
-            names = shorten(", ".join(file.name for file in uploads.files), 100, placeholder=" …")
-            st.caption(f"Using {plain(names)}, uploaded earlier. New files replace them.", width="content")
-            st.button("Forget them", key=f"forget-{key}", on_click=given.pop, args=(key, None), type="tertiary")
-    return uploads
-
-
-@dataclass(frozen=True)
 class Given:
     """Files that the user gave. The key changes when they do."""
 
     name: str
     key: Hashable
     source: Callable[[], Source]
+
+
+def as_uploads(files: Sequence[UploadedFile]) -> list[Upload]:
+    return [Upload(file.name, file.getvalue()) for file in files]
+
+
+def ask_for_uploads(label: str, key: str, **options: Any) -> Given | None:
+    """The files last given under ``key``. Streamlit's own field forgets them whenever it is out of sight."""
+    given = selection.belongings(selection.STUDY)
+    shown = st.file_uploader(
+        label, accept_multiple_files=True, key=key, on_change=given.pop, args=(key, None), **options
+    )
+    if shown and key not in given:
+        files = as_uploads(shown)
+        names = shorten(", ".join(file.name for file in files), 100, placeholder=" …")
+        given[key] = Given(files[0].name, tuple(file.file_id for file in shown), lambda: files), names
+    uploads: Given | None
+    uploads, names = given.get(key, (None, ""))
+    if uploads and not shown:
+        with st.container(horizontal=True, vertical_alignment="center"):
+            st.caption(f"Using {plain(names)}, uploaded earlier. New files replace them.", width="content")
+            st.button("Forget them", key=f"forget-{key}", on_click=given.pop, args=(key, None), type="tertiary")
+    return uploads
 
 
 def choose_way(label: str, form: str, *more: str) -> str:
@@ -81,7 +77,7 @@ def ask_for_files(label: str, form: str, way: str, *, hint: str) -> Given | None
     if way == UPLOAD:
         uploads = ask_for_uploads(label, f"{form}-files", label_visibility="collapsed")
         st.caption(hint)
-        return Given(uploads.files[0].name, uploads.ids, lambda: uploads.files) if uploads else None
+        return uploads
     with st.container(horizontal=True, vertical_alignment="bottom"):
         typed = st.text_input(f"{label}: the path of a file or folder", key=f"{form}-path", persist_state="session")
         st.button("Read again", key=f"{form}-again", on_click=forget_kept, icon=":material/refresh:")
@@ -167,15 +163,12 @@ def ask_for_tcga() -> Given | None:
     if download or by_hand:
         with outcome:
             try:
-                _fetch(table, sources, typed_path(typed) if by_hand else None)
+                folder = typed_path(typed) if by_hand else None
+                make_private_folder(table.parent)
+                with progress_bar() as progress:
+                    tcga.download_tcga(table, progress=progress, source_folder=folder, sources=sources)
+                st.rerun()
             except InputError as error:
                 cause = str(error).removesuffix(tcga.by_hand(sources))
                 st.error(plain(f"{cause} How to fetch the files by hand is below."), icon=":material/cloud_off:")
     return None
-
-
-def _fetch(table: Path, sources: tcga.PinnedFiles, folder: Path | None) -> None:
-    make_private_folder(table.parent)
-    with progress_bar() as progress:
-        tcga.download_tcga(table, progress=progress, source_folder=folder, sources=sources)
-    st.rerun()

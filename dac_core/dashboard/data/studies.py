@@ -8,7 +8,16 @@ import pandas as pd
 import streamlit as st
 
 from dac_core.dashboard.common import selection
-from dac_core.dashboard.common.pieces import download, go_to, job_progress, link_to, plain, progress_bar, showing_errors
+from dac_core.dashboard.common.pieces import (
+    download,
+    go_to,
+    job_progress,
+    link_to,
+    plain,
+    progress_bar,
+    show_table,
+    showing_errors,
+)
 from dac_core.dashboard.common.shell import use_study
 from dac_core.dashboard.common.view import View, cached, open_folder
 from dac_core.dashboard.data.reading import Checked, ask_for_reports
@@ -37,6 +46,19 @@ _USES = {
     "test": "Measure accuracy on reports like those it learnt from",
     "external": "Measure accuracy at other labs or in later years",
 }
+# For a job's state: before its study exists, and after.
+_RUNNING = (
+    "Training {}. You can close this tab: the job goes on, and you will find it on this page.",
+    "{} is ready to use, while its explanations fill in.",
+)
+_HEADLINES = {
+    "done": ("{} is trained and explained.",) * 2,
+    "cancelled": (
+        "Training {} was cancelled, and no study was made.",
+        "Explaining {} was cancelled. The study can be used, and the rest explained later.",
+    ),
+    "failed": ("Training {} failed, and no study was made.", "Explaining {} failed, but the study can be used."),
+}
 _ADDED = "batch-added"
 _LONGEST_TITLE = 60
 
@@ -56,8 +78,7 @@ def describe_study(view: View) -> None:
     st.subheader("Splits", anchor=False)
     splits = _splits(study)
     numbers = dict.fromkeys(("Reports", "Patients"), st.column_config.NumberColumn(format="localized"))
-    st.dataframe(splits, hide_index=True, column_config=numbers, width="content")
-    download(splits, "splits")
+    show_table(splits, "splits", column_config=numbers, width="content")
     st.subheader("Batches", anchor=False)
     _show_batches(view)
     st.subheader("Code names", anchor=False)
@@ -153,7 +174,8 @@ def job_card(job: Job, current: Path) -> None:
         return
     usable = is_study(job.study)
     with st.container(border=True, key=f"job-{job.name}"):
-        headline = _headline(f"**{plain(job.study.name)}**", status, usable=usable)
+        without_study, with_study = _HEADLINES.get(status.state, _RUNNING)
+        headline = (with_study if usable else without_study).format(f"**{plain(job.study.name)}**")
         with st.container(horizontal=True, vertical_alignment="center"), showing_errors():
             if status.state == "failed":
                 st.error(f"{headline} {plain(status.message)}", icon=":material/error:")
@@ -177,23 +199,6 @@ def _buttons(job: Job, status: Status, current: Path, *, usable: bool) -> None:
 def open_study(path: Path) -> None:
     use_study(path)
     go_to("overview")
-
-
-def _headline(name: str, status: Status, *, usable: bool) -> str:
-    match status.state, usable:
-        case "done", _:
-            return f"{name} is trained and explained."
-        case "cancelled", True:
-            return f"Explaining {name} was cancelled. The study can be used, and the rest explained later."
-        case "cancelled", False:
-            return f"Training {name} was cancelled, and no study was made."
-        case "failed", True:
-            return f"Explaining {name} failed, but the study can be used."
-        case "failed", False:
-            return f"Training {name} failed, and no study was made."
-        case _, True:
-            return f"{name} is ready to use, while its explanations fill in."
-    return f"Training {name}. You can close this tab: the job goes on, and you will find it on this page."
 
 
 class _Added(NamedTuple):
@@ -225,7 +230,7 @@ def add_a_batch(view: View) -> None:
 
 
 def explain_in_background(study: StudyFolder) -> None:
-    with suppress(StudyError):  # A job that is running goes on to the new batch.
+    with suppress(StudyError):  # A job that is running goes on to the new batch or model.
         Job(study.path).start()
 
 

@@ -54,7 +54,9 @@ def train_a_study() -> Job | None:
     st.subheader("4\\. Train", anchor=False)
     preset, settings = _choose_settings()
     with st.container(horizontal=True, vertical_alignment="bottom"):
-        name = _ask_for_name(checked)
+        field = f"study-name-{checked.name}"
+        st.session_state.setdefault(field, suggest_name(checked.name))
+        name = st.text_input("Study name", key=field, max_chars=LONGEST_NAME, width=360)
         pressed = st.button("Train", type="primary", icon=":material/play_arrow:")
     if pressed:
         account = (*checked.read.account.lines(), *notes)
@@ -72,12 +74,6 @@ def train_a_study() -> Job | None:
             st.session_state[_STARTED] = job
     started: Job | None = st.session_state.get(_STARTED)
     return started
-
-
-def _ask_for_name(checked: Checked) -> str:
-    key = f"study-name-{checked.name}"
-    st.session_state.setdefault(key, suggest_name(checked.name))
-    return st.text_input("Study name", key=key, max_chars=LONGEST_NAME, width=360)
 
 
 def _choose_settings() -> tuple[str, Settings]:

@@ -4,12 +4,14 @@ What is tried stays in the session: never in the URL, a shared cache or a file.
 """
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Literal
 
 import streamlit as st
 
 from dac_core.dashboard.common import selection
-from dac_core.dashboard.common.pieces import download, plain, progress_bar, show_chart, showing_errors
+from dac_core.dashboard.common.charts import show_chart
+from dac_core.dashboard.common.pieces import download, file_button, plain, progress_bar, show_table, showing_errors
 from dac_core.dashboard.common.view import View, cached
 from dac_core.dashboard.explorer.report_list import Found
 from dac_core.dashboard.reasons.focus import show_report_reasons
@@ -19,27 +21,12 @@ from dac_core.store.explanations import KINDS, kind_of
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
 from dac_core.triage.outcomes import Triage
+from dac_core.views import outcomes
 from dac_core.views.highlights import Spans, highlighted_text, legend, passage, provenance, summary, weights_chart
-from dac_core.views.outcomes import (
-    comparison_table,
-    decision_table,
-    doubt_words_sentence,
-    has_codes,
-    similar_sentence,
-    similar_table,
-    verdict_sentence,
-)
+from dac_core.workflows import what_if
 from dac_core.workflows.documents import report_document
 from dac_core.workflows.explain import explain_again
-from dac_core.workflows.what_if import (
-    DecidedReport,
-    codes_side_by_side,
-    decide_edited,
-    explain_masked,
-    find_doubt_words,
-    similar_reports,
-    training_index,
-)
+from dac_core.workflows.what_if import DecidedReport
 
 _PROVENANCE_HELP = (
     "A sample is a copy of the report with random words masked. A word is stable if its weight stands clear of the "
@@ -52,10 +39,11 @@ _MOST_SAMPLES = 100_000
 
 def show_stored_report(view: View, row: int, found: Found) -> str:
     """A report of the study. Gives a sentence for the top of the page."""
-    report, task = DecidedReport(view.study, view.triaged, row, view.text(row)), found.task
+    text = str(view.study.texts(view.batch, [row]).iloc[0])
+    report, task = DecidedReport(view.study, view.triaged, row, text), found.task
     report_id = str(view.scored.reports.at[row, "report_id"])
     st.header(f"Report {plain(report_id)}", anchor=False)
-    st.markdown(plain(verdict_sentence(view.triaged, row)))
+    st.markdown(plain(outcomes.verdict_sentence(view.triaged, row)))
     if sought := found.spans(report.text, view.study.classifier.vocabulary):
         st.html(passage(report.text, sought))
     for subject in ("abstained", "wrong"):
@@ -70,8 +58,8 @@ def show_stored_report(view: View, row: int, found: Found) -> str:
     with st.container(horizontal=True):
         _offer_rerun(view, row, explanation)
         _offer_export(report, explanation)
-    st.html(decision_table(report.triaged, report.row, view.study.names))
-    what_if(view, report, explanation)
+    st.html(outcomes.decision_table(report.triaged, report.row, view.study.names))
+    _try_words(view, report, explanation)
     return f"In {report_id}, {summary(report.text, explanation, report.output_name(explanation))}"
 
 
@@ -80,24 +68,24 @@ def show_own_report(view: View, report: DecidedReport) -> None:
     show_report_reasons(view.study, report.triaged, report.row, report.text, tasks=report.triaged.policy.tasks)
     if _shown_without_codes(report):
         return
-    st.html(decision_table(report.triaged, report.row, view.study.names))
+    st.html(outcomes.decision_table(report.triaged, report.row, view.study.names))
     with st.container(horizontal=True, gap="large"):
         task = selection.switch("Data item", "task", {task: plain(title) for task, title in view.task_titles.items()})
         target = _choose_target(report, task)
     explanation = view.explain(report.text, target, _OWN_SAMPLES)
     _show_explanation(report, explanation)
     _offer_export(report, explanation)
-    what_if(view, report, explanation)
+    _try_words(view, report, explanation)
 
 
 def _shown_without_codes(report: DecidedReport) -> bool:
     triaged, row = report.triaged, report.row
-    if has_codes(triaged)[row]:
+    if outcomes.has_codes(triaged)[row]:
         return False
     if triaged.set_aside[row]:
         st.markdown(plain(triaged.holds_of(row)[0].evidence))
     if triaged.scored.labelled.loc[row].any():
-        st.html(decision_table(triaged, row, report.study.names))
+        st.html(outcomes.decision_table(triaged, row, report.study.names))
     st.caption("The model's guesses would mean nothing here, so they are not shown.")
     st.container(border=True).html(highlighted_text(report.text))
     return True
@@ -110,25 +98,15 @@ def _offer_rerun(view: View, row: int, explanation: Explanation) -> None:
     note = "More samples narrow the intervals and make more words stable. The new explanation is kept in the study."
     if st.button(f"Rerun with {samples:,} samples", icon=":material/refresh:", help=note):
         with showing_errors(), st.spinner(f"Explaining at {samples:,} samples"):
-            explain_again(
-                view.study,
-                view.batch,
-                row,
-                view.scored.target(row, explanation.task, explanation.output),
-                samples=samples,
-            )
+            target = view.scored.target(row, explanation.task, explanation.output)
+            explain_again(view.study, view.batch, row, target, samples=samples)
             st.rerun()
 
 
 def _offer_export(report: DecidedReport, explanation: Explanation) -> None:
-    st.download_button(
-        "Export with its text",
-        lambda: report_document(report, explanation),
-        "explained-report.html",
-        on_click="ignore",
-        icon=":material/download:",
-        help="One file with the decisions and this explanation, which opens offline. It holds the report's full text.",
-    )
+    document = partial(report_document, report, explanation)
+    hint = "One file with the decisions and this explanation, which opens offline. It holds the report's full text."
+    file_button("Export with its text", document, "explained-report.html", help=hint)
 
 
 def _choose_target(report: DecidedReport, task: str) -> Target:
@@ -159,7 +137,7 @@ def _show_explanation(report: DecidedReport, explanation: Explanation, underline
 
 
 @st.fragment
-def what_if(view: View, report: DecidedReport, explanation: Explanation) -> None:
+def _try_words(view: View, report: DecidedReport, explanation: Explanation) -> None:
     """Nothing is computed until a question is chosen."""
     questions = {
         "Mask words": _mask,
@@ -200,7 +178,7 @@ def _edit(view: View, report: DecidedReport, explanation: Explanation) -> None:
     text = st.text_area("Edited text", report.text, height=220, key=key, persist_state="session")
     asked = st.button("Compare", type="primary")  # Leaving the box is what sends its text.
     if text.split() != report.text.split():
-        after = decide_edited(report, text)
+        after = what_if.decide_edited(report, text)
         usable = not after.scored.reports.at[report.row, "unusable"]
         explained = view.explain(text, report.target_of(explanation), _samples(explanation)) if usable else None
         _compare(view, report, after, (explanation, explained), highlighted_text(text, explained))
@@ -210,8 +188,8 @@ def _edit(view: View, report: DecidedReport, explanation: Explanation) -> None:
 
 def _make_answer(view: View, report: DecidedReport, explanation: Explanation) -> None:
     with st.spinner("Trying words on the network"):
-        found = find_doubt_words(report, explanation.task)
-    sentence = plain(doubt_words_sentence(found))
+        found = what_if.find_doubt_words(report, explanation.task)
+    sentence = plain(outcomes.doubt_words_sentence(found))
     if not found.words:
         st.info(sentence)
         return
@@ -221,16 +199,15 @@ def _make_answer(view: View, report: DecidedReport, explanation: Explanation) ->
 
 
 def _similar(view: View, report: DecidedReport, explanation: Explanation) -> None:
-    similar = similar_reports(view.study, _index(view), report.text)
+    similar = what_if.similar_reports(view.study, _index(view), report.text)
     names = view.study.names
     predicted = report.triaged.scored.scores.predicted
-    st.markdown(plain(similar_sentence(similar, predicted, report.row, explanation.task, names)))
-    table = similar_table(similar, names)
+    st.markdown(plain(outcomes.similar_sentence(similar, predicted, report.row, explanation.task, names)))
+    table = outcomes.similar_table(similar, names)
     similarity = st.column_config.ProgressColumn(
         min_value=0, max_value=1, format="%.2f", help="How alike the two texts are to the model. 1 is the same."
     )
-    st.dataframe(table, hide_index=True, column_config={"Similarity": similarity})
-    download(table, "similar-reports")
+    show_table(table, "similar-reports", column_config={"Similarity": similarity})
     texts = view.study.texts(TRAINING_BATCH, table.index.tolist())
     for tab, text in zip(st.tabs([plain(name) for name in table["Training report"]]), texts, strict=True):
         tab.container(border=True, height=_height(text)).html(highlighted_text(text))
@@ -246,31 +223,29 @@ def _index(view: View) -> SimilarityIndex:
     slot = _index_slot(view.study)
     if not slot:
         with progress_bar() as progress:
-            slot[:] = [training_index(view.study, progress)]
+            slot[:] = [what_if.training_index(view.study, progress)]
     return slot[0]
 
 
 def _show_masked(view: View, report: DecidedReport, explanation: Explanation, words: Sequence[str]) -> None:
     with st.spinner("Explaining the masked report"):
-        explained = explain_masked(report, words, report.target_of(explanation), samples=_samples(explanation))
+        explained = what_if.explain_masked(report, words, report.target_of(explanation), samples=_samples(explanation))
     marked = highlighted_text(report.text, explained, masked=report.maskable.spans_of(words).tolist())
-    _compare(view, report, decide_edited(report, report.maskable.masked(words)), (explanation, explained), marked)
+    _compare(
+        view, report, what_if.decide_edited(report, report.maskable.masked(words)), (explanation, explained), marked
+    )
 
 
 def _compare(
-    view: View,
-    report: DecidedReport,
-    after: Triage,
-    explanations: tuple[Explanation, Explanation | None],
-    marked: str,
+    view: View, report: DecidedReport, after: Triage, explanations: tuple[Explanation, Explanation | None], marked: str
 ) -> None:
     before = explanations[0]
     name = report.output_name(before)
-    st.html(comparison_table(report.triaged, after, report.row, view.study.names))
+    st.html(outcomes.comparison_table(report.triaged, after, report.row, view.study.names))
     sides = {"Before": report.triaged, "After": after}
     for column, (title, triaged), explanation in zip(st.columns(2), sides.items(), explanations, strict=True):
         column.subheader(title, anchor=False)
-        column.markdown(plain(verdict_sentence(triaged, report.row)))
+        column.markdown(plain(outcomes.verdict_sentence(triaged, report.row)))
         if explanation:
             column.caption(provenance(explanation, plain(name)))
     st.html(legend(before, name))
@@ -278,7 +253,7 @@ def _compare(
     left, right = st.container(border=True, height=_height(report.text)).columns(2, gap="medium")
     left.html(highlighted_text(report.text, before))
     right.container(key="what-if-after").html(marked)
-    download(lambda: codes_side_by_side(sides, report.row), "what-if", "Download the codes before and after")
+    download(lambda: what_if.codes_side_by_side(sides, report.row), "what-if", "Download the codes before and after")
 
 
 def _samples(explanation: Explanation) -> int:

@@ -6,7 +6,8 @@ import pandas as pd
 import streamlit as st
 
 from dac_core.dashboard.common import selection
-from dac_core.dashboard.common.pieces import download, go_to, plain, show_chart, showing_errors
+from dac_core.dashboard.common.charts import show_chart
+from dac_core.dashboard.common.pieces import download, go_to, plain, show_table, showing_errors
 from dac_core.dashboard.common.view import View, cached
 from dac_core.dashboard.reasons.focus import WAIT, Focus, finder_of
 from dac_core.reasons.abstentions import ALL_SITES
@@ -97,7 +98,6 @@ def _outlook(study: StudyFolder, policy: Policy) -> Outlook:
 
 
 def show_disagreements(focus: Focus) -> str:
-    """Gives a sentence for the top of the page."""
     finder, names = finder_of(focus.view.study), focus.view.study.names
     _show_rules(focus.view)
     with st.spinner(WAIT):
@@ -134,8 +134,7 @@ def show_disagreements(focus: Focus) -> str:
         return ""
     st.header("All disagreements here", anchor=False)
     table = disagreement_table(found, focus.task, names)
-    st.dataframe(table, hide_index=True)
-    download(table, "coding-disagreements")
+    show_table(table, "coding-disagreements")
     top = table.iloc[0]
     return (
         f"The registry's widest disagreement is on **{plain(top['The text states'])}**: "

@@ -140,7 +140,7 @@ def choose_focus(view: View) -> Focus:
 
 def count_sentence(focus: Focus) -> str:
     view, task, here = focus.view, plain(focus.task), focus.site_rows
-    where = f"{'all sites' if focus.site == ALL_SITES else plain(view.site_label(focus.site))}"
+    where = "all sites" if focus.site == ALL_SITES else plain(view.site_label(focus.site))
     if focus.subject == "wrong":
         answers = view.triaged.item_outcomes(focus.task).loc[here].isin(["correct", "wrong"]).sum()
         return f"At {where}, the model's {task} is wrong in **{len(focus.rows):,} of {counted(answers, 'answer')}**."
@@ -169,10 +169,10 @@ def show_report_reasons(
     text: str,
     *,
     batch: str | None = None,
-    tasks: tuple[str, ...] | None = None,
+    tasks: tuple[str, ...],
     subject: Subject = "abstained",
 ) -> None:
-    """A line for each of ``tasks`` (by default all) that needs a reason; nothing if none does.
+    """A line for each of ``tasks`` that needs a reason; nothing if none does.
 
     With the report's ``batch``, its lab's other reports count as evidence too, and the work is kept in the study.
     """

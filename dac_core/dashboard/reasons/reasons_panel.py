@@ -7,15 +7,8 @@ import pandas as pd
 import streamlit as st
 
 from dac_core.dashboard.common import selection
-from dac_core.dashboard.common.pieces import (
-    clickable,
-    clickable_figure,
-    download,
-    go_to,
-    plain,
-    show_chart,
-    showing_errors,
-)
+from dac_core.dashboard.common.charts import clickable, clickable_figure, show_chart
+from dac_core.dashboard.common.pieces import download, go_to, plain, showing_errors
 from dac_core.dashboard.reasons.advice_panel import apply_changes
 from dac_core.dashboard.reasons.focus import Focus, finder_of, say_none, shown_reasons
 from dac_core.reasons.abstentions import ALL_SITES, browsing_sites
@@ -32,19 +25,10 @@ from dac_core.reasons.causes.shares import (
 from dac_core.reasons.concepts import Concept, parse_words
 from dac_core.reports.coding_rules import CodingRule
 from dac_core.store.study import StudyFolder
+from dac_core.views import reasons as views
 from dac_core.views.advice import rule_gives_up, rule_sentence
 from dac_core.views.disagreements import rare_codes_chart
 from dac_core.views.flows import UNTESTED, reasons_treemap
-from dac_core.views.reasons import (
-    SUBJECT_NOUNS,
-    codes_sentence,
-    evidence_html,
-    lab_rates_chart,
-    reasons_heat_map,
-    reasons_summary,
-    shares_chart,
-    titled,
-)
 from dac_core.views.words import counted, listed, percent
 from dac_core.workflows.reasons import reason_listing
 
@@ -62,7 +46,6 @@ _LABS_AT_FIRST = 15
 
 
 def show_reasons(focus: Focus) -> str:
-    """Gives a sentence for the top of the page."""
     if focus.rows.empty:
         say_none(focus)
         if focus.subject == "abstained":
@@ -76,7 +59,7 @@ def show_reasons(focus: Focus) -> str:
         return ""
     shares = reason_shares(table)
     clickable(
-        shares_chart(shares, focus.subject), "reasons-chart", lambda bar: focus.list_reports(reason=bar["reason"])
+        views.shares_chart(shares, focus.subject), "reasons-chart", lambda bar: focus.list_reports(reason=bar["reason"])
     )
     if focus.task not in view.policy.tasks and focus.subject == "abstained":
         st.caption(f"The policy in force doesn't ask for {plain(focus.task)}, so this alone sends no report to review.")
@@ -90,7 +73,7 @@ def show_reasons(focus: Focus) -> str:
             listing = partial(reason_listing, view.triaged, focus.task, table)
             download(listing, "reasons", "Download each report's reason")
             _offer_editing(view.study)
-    return "" if len(focus.untested) else reasons_summary(shares, lambda title: f"**{plain(title)}**")
+    return "" if len(focus.untested) else views.reasons_summary(shares, lambda title: f"**{plain(title)}**")
 
 
 def _show_sites(focus: Focus, table: pd.DataFrame) -> None:
@@ -100,7 +83,7 @@ def _show_sites(focus: Focus, table: pd.DataFrame) -> None:
         return
     with st.container(horizontal=True, vertical_alignment="center"):
         st.caption(
-            f"Area counts {SUBJECT_NOUNS[focus.subject]}s, and a stronger colour is a larger share of the site's "
+            f"Area counts {views.SUBJECT_NOUNS[focus.subject]}s, and a stronger colour is a larger share of the site's "
             "reports. **Click a reason** to list its reports, or a site to see it alone."
         )
         if focus.untested.empty:
@@ -120,7 +103,7 @@ def _show_reason(focus: Focus, reports: pd.DataFrame, example: int, text: str) -
     about, shown = st.container(border=True).columns([2, 3], gap="medium")
     with about:
         st.subheader(f"{plain(described.title)}: {len(reports):,}", anchor=False)
-        st.markdown(f"{plain(described.meaning)} {plain(codes_sentence(reports, focus.label))}")
+        st.markdown(f"{plain(described.meaning)} {plain(views.codes_sentence(reports, focus.label))}")
         if action := reports["action"].mode()[0]:
             st.markdown(f"**What to do:** {plain(action)}.")
         with st.container(horizontal=True, gap="small"):
@@ -137,7 +120,7 @@ def _show_reason(focus: Focus, reports: pd.DataFrame, example: int, text: str) -
                 apply_changes(focus.view, add=[rule])
     with shown:
         st.caption(f"For example, report {plain(focus.view.scored.reports.at[example, 'report_id'])}")
-        st.html(evidence_html(reports.loc[[example]].iloc[0], text))
+        st.html(views.evidence_html(reports.loc[[example]].iloc[0], text))
 
 
 def _rules_called_for(focus: Focus, reports: pd.DataFrame) -> list[CodingRule]:
@@ -206,7 +189,6 @@ def _as_concepts(table: pd.DataFrame) -> list[Concept]:
 
 
 def show_labelling(focus: Focus) -> str:
-    """Gives a sentence for the top of the page."""
     if focus.rows.empty:
         say_none(focus)
         return ""
@@ -234,7 +216,7 @@ def show_labelling(focus: Focus) -> str:
         st.caption("Code them from the top. Reports that would teach the same thing are spread down the list.")
         listing = reason_listing(view.triaged, focus.task, table.loc[rows])[["report_id", "site", "reason", "evidence"]]
         shown = listing.head(_REPORTS_SHOWN).assign(
-            reason=titled(listing["reason"]), site=listing["site"].map(view.site_label)
+            reason=views.titled(listing["reason"]), site=listing["site"].map(view.site_label)
         )
         st.dataframe(shown.set_axis(["Report", "Site", "Reason", "Evidence"], axis=1), hide_index=True)
         download(listing, "reports-to-label", f"Download the list of {counted(len(rows), 'report')}")
@@ -243,7 +225,6 @@ def show_labelling(focus: Focus) -> str:
 
 
 def show_labs(focus: Focus) -> str:
-    """Gives a sentence for the top of the page."""
     view, among = focus.view, focus.site_rows
     labs = view.scored.column("registry")
     if focus.subject == "wrong":
@@ -260,15 +241,17 @@ def show_labs(focus: Focus) -> str:
     every = len(rates) <= _LABS_AT_FIRST or selection.toggle(f"Show all {len(rates)} labs", "every-lab")
     shown = rates if every else rates.nlargest(_LABS_AT_FIRST, "reports").sort_index()
     st.caption(f"Labs with at least {FEWEST_REPORTS_A_LAB} reports. **Click a bar** to list its reports.")
-    clickable(lab_rates_chart(shown, focus.subject), "labs-chart", lambda bar: focus.list_reports(registry=bar["lab"]))
+    clickable(
+        views.lab_rates_chart(shown, focus.subject), "labs-chart", lambda bar: focus.list_reports(registry=bar["lab"])
+    )
     download(rates, "rates-by-lab")
     table = shown_reasons(focus)
     if len(table := table[labs.loc[table.index].isin(shown["lab"])]):
         st.header("Each lab's reasons", anchor=False)
-        cells, noun = reasons_by(table, labs), SUBJECT_NOUNS[focus.subject]
+        cells, noun = reasons_by(table, labs), views.SUBJECT_NOUNS[focus.subject]
         st.caption(f"The stronger the colour, the more of the lab's {noun}s. **Click a cell** for its reports.")
         ink = "#fafafa" if st.context.theme.type == "dark" else "#31333f"
-        chart = reasons_heat_map(cells, str, subject=focus.subject, ink=ink)
+        chart = views.reasons_heat_map(cells, str, subject=focus.subject, ink=ink)
         clickable(chart, "reasons-by-lab", lambda at: focus.list_reports(registry=at["group"], reason=at["reason"]))
         download(cells.rename(columns={"group": "lab"}), "reasons-by-lab")
     if len(rates) < 2:

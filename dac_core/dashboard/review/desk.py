@@ -14,16 +14,8 @@ from dac_core.registry.received import Received
 from dac_core.registry.tumors import OPEN, Tumor
 from dac_core.reports.names import CodeNames
 from dac_core.reports.status import FINAL
+from dac_core.views import review as views
 from dac_core.views.highlights import highlighted_text, legend
-from dac_core.views.review import (
-    codes_text,
-    differences,
-    entry_text,
-    label_doubt_text,
-    report_codes,
-    report_text,
-    tumor_text,
-)
 from dac_core.views.screen import stated_html
 from dac_core.views.words import listed, task_title
 from dac_core.workflows.review import Review
@@ -59,7 +51,7 @@ def desk(session: ReviewSession, name: str) -> None:
         with right:
             for place, codes in enumerate(opened.screen.earlier, start=1):
                 st.caption(
-                    f"**Primary {place}**, saved with this one: {plain(codes_text(codes, review.codebook.names))}"
+                    f"**Primary {place}**, saved with this one: {plain(views.codes_text(codes, review.codebook.names))}"
                 )
             if opened.screen.earlier and st.button("Start again with one primary"):
                 session.open(name, tumor, [tumor.shown.offer])
@@ -117,20 +109,20 @@ def _context(session: ReviewSession, opened: OpenTumor) -> None:
         st.markdown(f":blue-badge[{tumor.status.capitalize()}] Your decision will take the place of this.")
     if opened.also_with:
         st.markdown(f":red-badge[In other hands] It is also open with {plain(listed(opened.also_with))}.")
-    if doubt := label_doubt_text(tumor, names):
+    if doubt := views.label_doubt_text(tumor, names):
         st.markdown(f":red-badge[Label in doubt] {plain(doubt)}")
     if others:
-        described = (plain(tumor_text(other, names, blind=tumor.is_blind)) for other in others)
+        described = (plain(views.tumor_text(other, names, blind=tumor.is_blind)) for other in others)
         st.caption(f"**The patient also has** {' · '.join(described)}")
     if (decided := conclusion_of(tumor.seen)) and decided.status == CONFLICT:
-        about = f" on {plain(listed(tasks))}" if (tasks := differences(tumor.seen)) else ""
+        about = f" on {plain(listed(tasks))}" if (tasks := views.differences(tumor.seen)) else ""
         st.warning(f"These decisions disagree{about}. Yours will settle it.\n{_bullets(tumor.seen, names, tasks)}")
     elif decided:
         st.info(f"A new decision will replace this one.\n{_bullets(tumor.seen, names)}")
 
 
 def _bullets(entries: Sequence[Entry], names: CodeNames, tasks: Sequence[str] = ()) -> str:
-    return "\n".join(f"- {plain(entry_text(entry, names, tasks))}" for entry in once_each(entries))
+    return "\n".join(f"- {plain(views.entry_text(entry, names, tasks))}" for entry in once_each(entries))
 
 
 def report_cards(review: Review, opened: OpenTumor) -> None:
@@ -149,7 +141,10 @@ def report_cards(review: Review, opened: OpenTumor) -> None:
                     st.html(highlighted_text(texts[report.row]))
                     continue
                 _heading(review, tumor, report)
-                _stated(review, tumor, report)
+                triaged = review.triaged(tumor, report) if report.current else None
+                if triaged and (stated := stated_html(triaged, report.row, review.codebook.names)):
+                    with st.expander("What the text states", type="compact"):
+                        st.html(stated)
                 explanation = review.explanation(tumor, report, task, of_doubt=of_doubt)
                 if explanation:
                     label = review.codebook.names.label(task, explanation.output, report.guess.get("behavior", ""))
@@ -182,16 +177,9 @@ def _heading(review: Review, tumor: Tumor, report: Received) -> None:
         named = (
             "not reportable"
             if report.set_aside or report.no_cancer
-            else report_codes(report, tumor, review.codebook.names)
+            else views.report_codes(report, tumor, review.codebook.names)
         )
         st.caption(f"**{'Decided' if report.decided else 'Read'} as:** {plain(named or 'nothing that can be coded')}")
-
-
-def _stated(review: Review, tumor: Tumor, report: Received) -> None:
-    triaged = review.triaged(tumor, report) if report.current else None
-    if triaged and (stated := stated_html(triaged, report.row, review.codebook.names)):
-        with st.expander("What the text states", type="compact"):
-            st.html(stated)
 
 
 def _choose_highlights(opened: OpenTumor) -> tuple[str, bool]:
@@ -228,7 +216,9 @@ def split_or_merge(session: ReviewSession, opened: OpenTumor) -> None:
                 ticked = [
                     report.row
                     for report in tumor.reports
-                    if st.checkbox(plain(report_text(report, tumor, names)), key=f"review-split-{token}-{report.row}")
+                    if st.checkbox(
+                        plain(views.report_text(report, tumor, names)), key=f"review-split-{token}-{report.row}"
+                    )
                 ]
                 if st.form_submit_button("Split them off"):
                     session.split(opened, ticked)
@@ -243,7 +233,7 @@ def split_or_merge(session: ReviewSession, opened: OpenTumor) -> None:
         if typed and not others:
             st.caption(f"No other tumor has the id {plain(typed)}.")
         for other in others:
-            title = plain(tumor_text(other, names, blind=tumor.is_blind))
+            title = plain(views.tumor_text(other, names, blind=tumor.is_blind))
             if st.button(f"Merge with {title}", key=f"review-merge-{token}-{other.shown.rows}"):
                 session.merge(opened, other)
                 st.rerun()

@@ -1,35 +1,26 @@
 """Files that leave the queue or return to it: exports, and worksheets."""
 
-from collections.abc import Callable
 from functools import partial
 
 import pandas as pd
 import streamlit as st
 
-from dac_core.dashboard.common.pieces import download, plain, showing_errors
+from dac_core.dashboard.common.pieces import file_button, plain, show_table, showing_errors
 from dac_core.dashboard.common.selection import ask_number
 from dac_core.dashboard.data.sources import as_uploads
 from dac_core.registry.export import fitted_to_cells
-from dac_core.registry.tumors import FINISHED, OPEN
+from dac_core.registry.tumors import FINISHED, OPEN, QUEUE
 from dac_core.registry.worksheets import MOST_TUMORS, ImportSummary
 from dac_core.reports.export import to_csv_bytes, to_xlsx_bytes
 from dac_core.store.exports import LoggedExport
 from dac_core.views.review import import_sentence, local_time
 from dac_core.views.words import counted
 from dac_core.workflows import export
+from dac_core.workflows import review_worksheets as worksheets
 from dac_core.workflows.export import CSV, XLSX, XML
 from dac_core.workflows.review import Review
-from dac_core.workflows.review_worksheets import (
-    import_worksheet,
-    issue_worksheet,
-    take_back,
-    worksheet_file,
-    worksheets_of,
-)
 
 _FORMATS = {XML: "NAACCR XML", CSV: "CSV", XLSX: "Excel"}
-
-_button = partial(st.download_button, on_click="ignore", icon=":material/download:")
 _USUAL_SIZE = 50
 _LISTED = 20  # besides the older ones that are still out
 _XLSX = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
@@ -45,9 +36,7 @@ def export_panel(review: Review) -> str:
             _earlier_exports(review)
         _report_tables(review)
     with right:
-        counts = pd.DataFrame(statuses.most_common(), columns=["Status", "Tumors"])
-        st.dataframe(counts, hide_index=True)
-        download(counts, "review-statuses")
+        show_table(pd.DataFrame(statuses.most_common(), columns=["Status", "Tumors"]), "review-statuses")
     finished = sum(statuses[status] for status in FINISHED)
     still_open = sum(count for status, count in statuses.items() if status.startswith(OPEN))
     return f"Finished: **{counted(finished, 'tumor')}**. Still open: **{still_open:,}**."
@@ -79,10 +68,10 @@ def _earlier_exports(review: Review) -> None:
     ending, recalled = exports[number].ending, exports[number].recalled
     again = partial(export.export_again, study, number)
     with st.container(horizontal=True):
-        _button(f"Export {number}", lambda: again().data, f"tumors-{number}{ending}")
+        file_button(f"Export {number}", lambda: again().data, f"tumors-{number}{ending}")
         if recalled:
             title, name = f"Its list of {recalled:,} withdrawn or reopened", f"tumors-{number}.withdrawn.csv"
-            _button(title, lambda: again().recalled, name, type="primary")
+            file_button(title, lambda: again().recalled, name, type="primary")
 
 
 def _title(number: int, made: LoggedExport) -> str:
@@ -94,24 +83,26 @@ def _report_tables(review: Review) -> None:
     """Each file has a button of its own: a download doesn't wait for a switch beside it to reach the server."""
     st.subheader("A row for each report", anchor=False)
     st.caption("`dac train` takes these tables back, and ignores their automatic codes.")
-    for title, text in (("Reports", False), ("Reports with patient text", True)):
-        _table_buttons(title, partial(review.report_table, text=text))
+
+    def offer(title: str, *, text: bool) -> None:
+        name, table = title.lower().replace(" ", "-"), partial(review.report_table, text=text)
+        with st.container(horizontal=True):
+            file_button(f"{title}, CSV", lambda: to_csv_bytes(table()), f"{name}.csv")
+            file_button(f"{title}, Excel", lambda: to_xlsx_bytes(fitted_to_cells(table())), f"{name}.xlsx")
+
+    offer("Reports", text=False)
+    offer("Reports with patient text", text=True)
 
 
-def _table_buttons(title: str, table: Callable[[], pd.DataFrame]) -> None:
-    name = title.lower().replace(" ", "-")
-    with st.container(horizontal=True):
-        _button(f"{title}, CSV", lambda: to_csv_bytes(table()), f"{name}.csv")
-        _button(f"{title}, Excel", lambda: to_xlsx_bytes(fitted_to_cells(table())), f"{name}.xlsx")
-
-
-def worksheet_panel(review: Review) -> None:
+def worksheet_panel(review: Review) -> str:
     left, right = st.columns(2, gap="large")
     with right:
         _take_in(review)
     with left:
         _hand_out(review)
-    for sheet, returns in [one for place, one in enumerate(worksheets_of(review)) if place < _LISTED or not one[1]]:
+    for sheet, returns in [
+        one for place, one in enumerate(worksheets.worksheets_of(review)) if place < _LISTED or not one[1]
+    ]:
         imported = [back for back in returns if back.file_sha256]
         state = f"imported {local_time(imported[-1].time)}" if imported else "taken back" if returns else "**out**"
         with st.container(horizontal=True, vertical_alignment="center", border=True):
@@ -120,19 +111,18 @@ def worksheet_panel(review: Review) -> None:
                 f"made {local_time(sheet.created)} · {state}",
                 width="stretch",
             )
-            data, name = partial(worksheet_file, review, sheet), f"worksheet-{sheet.id}-with-patient-text.xlsx"
-            st.download_button(
-                "With patient text",
-                data,
-                name,
-                _XLSX,
-                key=name,
-                on_click="ignore",
-                icon=":material/download:",
+            data, name = (
+                partial(worksheets.worksheet_file, review, sheet),
+                f"worksheet-{sheet.id}-with-patient-text.xlsx",
             )
+            file_button("With patient text", data, name, _XLSX, key=name)
             if not returns:
                 why = "Put its tumors back in the queue."
-                st.button("Take back", key=f"back-{sheet.id}", on_click=take_back, args=(review, sheet), help=why)
+                st.button(
+                    "Take back", key=f"back-{sheet.id}", on_click=worksheets.take_back, args=(review, sheet), help=why
+                )
+    waiting = review.counts()[QUEUE]
+    return f"Left to review: **{waiting:,}**. Hand some to a registrar at another desk, as an Excel file."
 
 
 def _hand_out(review: Review) -> None:
@@ -143,7 +133,7 @@ def _hand_out(review: Review) -> None:
         st.caption("The file holds patient text. Its tumors stay out of the queue here until it comes back.")
         if st.form_submit_button("Make a worksheet") and size is not None:
             with showing_errors():
-                issue_worksheet(review, name, size=int(size))
+                worksheets.issue_worksheet(review, name, size=int(size))
 
 
 def _take_in(review: Review) -> None:
@@ -155,7 +145,7 @@ def _take_in(review: Review) -> None:
         st.info("Choose a worksheet first.")
     for place, upload in enumerate(as_uploads(files) if asked else ()):
         with showing_errors():
-            _show_import(upload.name, import_worksheet(review, upload), place)
+            _show_import(upload.name, worksheets.import_worksheet(review, upload), place)
 
 
 def _show_import(name: str, result: ImportSummary, place: int) -> None:
@@ -168,5 +158,6 @@ def _show_import(name: str, result: ImportSummary, place: int) -> None:
             f"Not recorded: {counted(len(result.problems), 'row')}. A file that is put right can be imported again."
         )
         problems = pd.DataFrame(result.problems, columns=["Item", "Report", "Problem"])
-        st.dataframe(problems, hide_index=True, row_height=64, column_config={"Problem": {"width": "large"}})
-        download(problems, f"worksheet-problems-{place + 1}")
+        show_table(
+            problems, f"worksheet-problems-{place + 1}", row_height=64, column_config={"Problem": {"width": "large"}}
+        )

@@ -236,7 +236,8 @@ class ReviewSession:
             self.last_action += " **Another reviewer decided it differently: see Conflicts.**"
         elif now and now.shown.rows != shown.rows:
             opens = ", and is open again" if now.waits_in == QUEUE else ""
-            self.last_action += f" It is now one tumor with {plain(_others(now, shown.rows))}{opens}."
+            others = ", ".join(f"report {report.name}" for report in now.reports if report.row not in shown.rows)
+            self.last_action += f" It is now one tumor with {plain(others)}{opens}."
 
     def _close(self, rows: Collection[int], last_action: str) -> None:
         self._open = {name: one for name, one in self._open.items() if set(rows).isdisjoint(one.screen.shown.rows)}
@@ -263,10 +264,6 @@ def _starting_codes(tumor: Tumor, certain: Codes) -> Sequence[Codes]:
     if not decided and len({report.best_codes.get("laterality") for report in tumor.cited} - {None}) > 1:
         codes = {task: code for task, code in codes.items() if task != "laterality"}  # The reviewer picks a side.
     return [codes, *(decided.further if decided else ())]
-
-
-def _others(tumor: Tumor, rows: Collection[int]) -> str:
-    return ", ".join(f"report {report.name}" for report in tumor.reports if report.row not in rows)
 
 
 def resume_session(review: Review, reviewer: str) -> ReviewSession:

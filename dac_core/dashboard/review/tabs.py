@@ -5,7 +5,7 @@ from collections.abc import Callable
 import streamlit as st
 
 from dac_core.dashboard.common import selection
-from dac_core.dashboard.common.pieces import download, paged_table, plain, showing_errors
+from dac_core.dashboard.common.pieces import paged_table, plain, show_table, showing_errors
 from dac_core.dashboard.common.selection import ask_number
 from dac_core.dashboard.common.view import View, cached
 from dac_core.dashboard.review.desk import desk
@@ -49,8 +49,7 @@ def accuracy_panel(review: Review) -> str:
     """Gives the finding as a sentence, in Markdown."""
     audits = review.audits()
     if audits:
-        st.dataframe(audit_table(audits), hide_index=True)
-        download(audit_table(audits), "audit")
+        show_table(audit_table(audits), "audit")
     if any(audit.unresolved for audit in audits.values()):
         st.warning(
             "Unresolved reports were skipped, undone, or wait for records or in a conflict. They may be the hard ones, "
@@ -125,12 +124,6 @@ def _conflicts(session: ReviewSession) -> str:
     return "No two decisions disagree."
 
 
-def _worksheets(session: ReviewSession) -> str:
-    worksheet_panel(session.review)
-    waiting = session.review.counts()[QUEUE]
-    return f"Left to review: **{waiting:,}**. Hand some to a registrar at another desk, as an Excel file."
-
-
 def _log(session: ReviewSession) -> str:
     if entries := session.review.entry_ids():
         paged_table(entries, session.review.log_table, "review-log")
@@ -146,7 +139,7 @@ TABS: dict[str, Callable[[ReviewSession], str]] = {
     "Set aside": _set_aside,
     "Conflicts": _conflicts,
     "Accuracy": lambda session: accuracy_panel(session.review),
-    "Worksheets": _worksheets,
+    "Worksheets": lambda session: worksheet_panel(session.review),
     "Export": lambda session: export_panel(session.review),
     "Log": _log,
 }

@@ -7,7 +7,7 @@ from typing import Any
 import streamlit as st
 
 from dac_core.dashboard.common import selection
-from dac_core.dashboard.common.pieces import download, plain, showing_errors
+from dac_core.dashboard.common.pieces import plain, show_table, showing_errors
 from dac_core.dashboard.common.view import View, reset_sliders
 from dac_core.dashboard.thresholds.measuring import workload_panel
 from dac_core.selective.scores import SCORE_TITLES
@@ -42,7 +42,6 @@ class _Attempt:
 
 
 def certify_tab(view: View) -> str:
-    """Draw the tab, and give the sentence for the top of the page."""
     saved = view.study.policies.saved(view.saved_policy.name)
     left, right = st.columns([2, 3], gap="large")
     with left, st.container(border=True):
@@ -202,8 +201,7 @@ def policy_panel(view: View, saved: SavedPolicy | None) -> None:
     st.caption(guarantee.tries_sentence(tries))
     if tries:
         with st.expander(f"Tries so far: {len(tries)}"):
-            st.dataframe(tries_frame(tries), hide_index=True)
-            download(tries_frame(tries), "tries")
+            show_table(tries_frame(tries), "tries")
 
 
 def warn_if_void(view: View) -> None:
@@ -221,19 +219,16 @@ def _pick(view: View) -> None:
             view.study.policies.activate(name)
             reset_sliders(view.study.tasks)
 
-    def picked() -> None:
-        name = st.session_state[_PICKER]
+    def picked(name: str) -> None:
         if warnings.get(name):
             st.session_state[_AWAITING] = name
         else:
             activate(name)
 
     titles = {OWN_POLICY: "The model's own rule (uncertified)", **{name: name for name in warnings}}
-    st.session_state[_PICKER] = view.saved_policy.name
     hint = "The one that predictions, exports and these pages apply."
-    st.selectbox(
-        "Active policy", list(titles), format_func=titles.__getitem__, key=_PICKER, on_change=picked, help=hint
-    )
+    options: dict[str, Any] = {"options": list(titles), "format_func": titles.__getitem__, "help": hint}
+    selection.bound(st.selectbox, "Active policy", _PICKER, view.saved_policy.name, key=_PICKER, act=picked, **options)
     if (name := st.session_state.pop(_AWAITING, None)) in warnings:
         st.warning(f"**Are you sure?** {warnings[name]} Nothing has changed yet.", icon=":material/help:")
         st.button(f"Activate {plain(name)} anyway", on_click=activate, args=(name,))

@@ -6,7 +6,8 @@ import pandas as pd
 import streamlit as st
 
 from dac_core.dashboard.common import selection
-from dac_core.dashboard.common.pieces import download, plain, show_chart
+from dac_core.dashboard.common.charts import show_chart
+from dac_core.dashboard.common.pieces import download, plain
 from dac_core.dashboard.common.selection import choose_number
 from dac_core.dashboard.common.view import View, cached, sliders
 from dac_core.selective.rates import Rate
@@ -39,7 +40,6 @@ def choose_tasks(view: View) -> list[str]:
 
 
 def explore_tab(view: View) -> str:
-    """Draw the tab, and give the sentence for the top of the page."""
     left, right = st.columns([7, 4], gap="large")
     with right:
         sliders(view.saved_policy, view.study.tasks)
@@ -138,7 +138,6 @@ def _report_sets(study: StudyFolder, batch: str, policy: Policy) -> dict[str, Sc
 
 
 def failures_tab(view: View) -> str:
-    """Draw the tab, and give the sentence for the top of the page."""
     first, second, third = st.columns([6, 3, 4], gap="small")
     with first:
         tasks = choose_tasks(view)

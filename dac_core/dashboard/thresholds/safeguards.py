@@ -5,7 +5,8 @@ from functools import partial
 import streamlit as st
 
 from dac_core.dashboard.common import selection
-from dac_core.dashboard.common.pieces import download, plain, show_chart, showing_errors
+from dac_core.dashboard.common.charts import show_chart
+from dac_core.dashboard.common.pieces import download, plain, showing_errors
 from dac_core.dashboard.common.view import View, cached
 from dac_core.dashboard.thresholds.certifying import fill_in_goal
 from dac_core.reports.files import Upload
@@ -32,7 +33,6 @@ def warn_of_drift(view: View) -> None:
 
 
 def drift_tab(view: View) -> str:
-    """Draw the tab, and give the sentence for the top of the page."""
     sources = comparable_sets(view.study)
     if not sources:
         return "There are no reports to compare with the calibration reports. Add a batch on the Data page."
@@ -97,7 +97,6 @@ def _drift(study: StudyFolder, policy: Policy, source: ReportSet) -> Drift:
 
 
 def rules_tab(view: View) -> str:
-    """Draw the tab, and give the sentence for the top of the page."""
     left, right = st.columns([3, 2], gap="large")
     with left:
         st.caption(
