@@ -7,7 +7,7 @@ from dac_core.dashboard.common.pieces import answer, lead_on
 from dac_core.dashboard.common.shell import current_view
 from dac_core.dashboard.review.session import resume_session
 from dac_core.dashboard.review.tabs import TABS, open_review, queue_menu
-from dac_core.dashboard.thresholds.safeguards import warn_of_drift
+from dac_core.dashboard.thresholds.certifying import warn_of_drift
 
 view = current_view()
 warn_of_drift(view)

@@ -5,9 +5,8 @@ import streamlit as st
 from dac_core.dashboard.common.pieces import answer, lead_on
 from dac_core.dashboard.common.selection import open_tab
 from dac_core.dashboard.common.shell import current_view
-from dac_core.dashboard.thresholds.certifying import certify_tab, warn_if_void
+from dac_core.dashboard.thresholds.certifying import certify_tab, drift_tab, rules_tab, warn_if_void, warn_of_drift
 from dac_core.dashboard.thresholds.measuring import explore_tab, failures_tab
-from dac_core.dashboard.thresholds.safeguards import drift_tab, rules_tab, warn_of_drift
 
 TABS = {
     "Explore": explore_tab,

@@ -8,7 +8,7 @@ from dac_core.dashboard.common.pieces import download, plain, progress_bar, show
 from dac_core.dashboard.data.sources import typed_path
 from dac_core.dashboard.data.studies import explain_in_background
 from dac_core.errors import InputError
-from dac_core.registry.nights import Intake, labs_of
+from dac_core.registry.nights import labs_of
 from dac_core.store.manifest import now
 from dac_core.store.study import StudyFolder
 from dac_core.views import intake as views
@@ -30,8 +30,15 @@ def headline(log: IntakeLog) -> str:
 
 
 def warnings(log: IntakeLog) -> None:
-    if said := st.session_state.pop(_SAID, None):
-        _show_result(*said)
+    if _SAID in st.session_state:
+        said, intake = st.session_state.pop(_SAID)
+        # Green only if all could be read.
+        if intake and intake.unreadable:
+            st.warning(plain(said), icon=":material/warning:")
+        elif intake and (intake.unfinished_files or not intake.brought):
+            st.info(plain(said), icon=":material/info:")
+        else:
+            st.success(plain(said), icon=":material/check:")
     intakes = list(log.standing.values())
     with_reports = [intake for intake in intakes if intake.brought]
     found = []
@@ -49,16 +56,6 @@ def warnings(log: IntakeLog) -> None:
         found.append(plain(" ".join(intakes[-1].assumed)))
     for warning in found:
         st.warning(warning, icon=":material/warning:")
-
-
-def _show_result(said: str, intake: Intake | None) -> None:
-    """Green only if all could be read."""
-    if intake and intake.unreadable:
-        st.warning(plain(said), icon=":material/warning:")
-    elif intake and (intake.unfinished_files or not intake.brought):
-        st.info(plain(said), icon=":material/info:")
-    else:
-        st.success(plain(said), icon=":material/check:")
 
 
 def nights(study: StudyFolder, log: IntakeLog) -> None:

@@ -10,16 +10,7 @@ from streamlit.delta_generator import DeltaGenerator
 
 from dac_core.dashboard.common import selection
 from dac_core.dashboard.common.charts import clickable, show_chart
-from dac_core.dashboard.common.pieces import (
-    answer,
-    download,
-    go_to,
-    job_progress,
-    list_reports,
-    plain,
-    progress_bar,
-    showing_errors,
-)
+from dac_core.dashboard.common.pieces import answer, download, job_progress, plain, progress_bar, showing_errors
 from dac_core.dashboard.common.view import cached
 from dac_core.dashboard.data.sources import typed_path
 from dac_core.dashboard.data.studies import explain_in_background
@@ -235,7 +226,7 @@ def _show_reports(pair: ComparedPair, rows: pd.Index) -> None:
     report = choose_report(rows, lambda some: listing.loc[some], name="compared")
     of_open_study = any(model.startswith(OWN) for model in pair.results)
     if of_open_study and st.button("See which words drove the active model", icon=":material/manage_search:"):
-        list_reports(batch=TRAINING_BATCH, task=pair.task, report=str(report))
+        selection.list_reports(batch=TRAINING_BATCH, task=pair.task, report=str(report))
     with st.container(border=True, height=320):
         st.html(highlighted_text(pair.comparison.text(report)))
 
@@ -322,7 +313,7 @@ def _training_form(study: StudyFolder) -> None:
         "Patients who test or certify a model never train one. Nothing changes until you switch to it."
     )
     if st.button("Add labelled reports first", icon=":material/upload_file:", type="tertiary"):
-        go_to("data", data="Add a batch")
+        selection.go_to("data", data="Add a batch")
     with st.form("retrain", border=False):
         with st.container(horizontal=True):
             name = st.text_input("Name", f"v{len(study.manifest.models) + 1}", max_chars=40, width=260).strip()

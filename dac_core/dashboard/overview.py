@@ -2,8 +2,9 @@
 
 import streamlit as st
 
+from dac_core.dashboard.common import selection
 from dac_core.dashboard.common.charts import clickable_figure, show_chart
-from dac_core.dashboard.common.pieces import answer, download, go_to, list_reports, plain, progress_bar, showing_errors
+from dac_core.dashboard.common.pieces import answer, download, plain, progress_bar, showing_errors
 from dac_core.dashboard.common.view import View, cached
 from dac_core.dashboard.thresholds.measuring import promised_accuracy
 from dac_core.store.study import StudyFolder
@@ -64,7 +65,7 @@ def _offer_certifying(study: StudyFolder, offers: list[Forecast]) -> None:
             )
         ]
         if st.button("Choose another goal", type="tertiary"):
-            go_to("thresholds", tab="Certify")
+            selection.go_to("thresholds", tab="Certify")
     st.caption("These are forecasts from the tuning reports. Certifying tests one on other reports, and is one try.")
     for goal in clicked:
         with showing_errors():
@@ -78,9 +79,8 @@ def curve(view: View) -> None:
     tasks = headline_tasks(view.policy)
     if chart := overview.splits_chart(view.evaluation, tasks, target=promised_accuracy(view, tasks), height=380):
         st.subheader("Answering more against answering right", anchor=False)
-        st.caption(
-            plain(f"For {listed(tasks)}{' alone' if len(tasks) < len(view.policy.tasks) else ''}, with 95% bands.")
-        )
+        alone = " alone" if len(tasks) < len(view.policy.tasks) else ""
+        st.caption(plain(f"For {listed(tasks)}{alone}, with 95% bands."))
         show_chart(chart, "coverage-accuracy")
 
 
@@ -95,7 +95,7 @@ def where_reports_go(view: View) -> None:
     flow = flow_of(triaged)
     if went := clickable_figure(flow_figure(flow), "flow"):
         abstained = triaged.abstained.loc[rows_that_went(flow, went), list(view.policy.tasks)]
-        list_reports(went=went, task=str(abstained.sum().idxmax()))
+        selection.list_reports(went=went, task=str(abstained.sum().idxmax()))
 
 
 def cards(evaluation: Evaluation) -> None:
@@ -105,9 +105,8 @@ def cards(evaluation: Evaluation) -> None:
             for half, (measure, rate) in zip(st.columns([2, 3]), rates.items(), strict=True):
                 with half.container(gap=None):
                     st.metric(plain(measure), percent(rate.value))
-                    st.caption(
-                        f"{fraction(rate)}  \n95% interval {interval_text(rate)}" if rate.total else "No reports"
-                    )
+                    detail = f"{fraction(rate)}  \n95% interval {interval_text(rate)}" if rate.total else "No reports"
+                    st.caption(detail)
     if warning := overview.worse_outside(evaluation):
         st.warning(plain(warning), icon=":material/warning:")
 

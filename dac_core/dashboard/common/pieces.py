@@ -1,4 +1,4 @@
-"""Small things that every page draws: safe text, errors, tables, links and progress."""
+"""Small things that every page draws: safe text, errors, tables and progress."""
 
 import math
 import re
@@ -26,7 +26,6 @@ _FOUND_LATER = re.compile(r"(?<=:)(?=//|[\w+-]+:)|(?<=@)(?=\S)|(?<=www)(?=\.)|(?
 _EMPTY_SPAN = ":red[]"  # ends a run of text, and adds no character to what is copied
 
 PAGE_RULES = "coding-rules-of-the-page"  # that its figures follow, for the files that leave it
-EXPLORER_FILTERS = ("site", "outcome", "registry", "words", "reason", "bar", "went", "id", "report", "explain")
 Item = TypeVar("Item")
 
 _ITEMS_A_PAGE = 100
@@ -70,25 +69,9 @@ def show_table(table: pd.DataFrame, name: str, **options: Any) -> None:
     download(table, name)
 
 
-def go_to(page: str, **choices: str | None) -> None:
-    """Open a page, such as "reports", with some choices made."""
-    selection.remember(**choices)
-    st.switch_page(f"pages/{page}.py", query_params=selection.address())
-
-
-def list_reports(**filters: str | None) -> None:
-    """Open the Report explorer with these choices made, and none of its other filters."""
-    go_to("reports", **dict.fromkeys(EXPLORER_FILTERS) | filters)
-
-
-def link_to(page: str, label: str) -> None:
-    """The link carries the choices, or Back would stop at an address without them."""
-    st.page_link(f"pages/{page}.py", label=label, icon=":material/arrow_forward:", query_params=selection.address())
-
-
 def lead_on(page: str, question: str) -> None:
     st.divider()
-    link_to(page, f"Next: {question}")
+    selection.link_to(page, f"Next: {question}")
 
 
 def paged_table(items: Sequence[Item], listing: Callable[[Sequence[Item]], pd.DataFrame], name: str) -> None:

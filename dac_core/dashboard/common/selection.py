@@ -28,6 +28,7 @@ _OWNERS = {
 # Searched words and ids can name a patient. They stay out of the address, and so out of the browser's history.
 _PRIVATE = {"id", "words", "bar", "keywords"}
 _CHOICES = "selection"
+EXPLORER_FILTERS = ("site", "outcome", "registry", "words", "reason", "bar", "went", "id", "report", "explain")
 Number = TypeVar("Number", int, float)
 
 _EMPTY = str(None)
@@ -97,6 +98,22 @@ def adopt_address() -> None:
 def publish_address() -> None:
     if st.query_params.to_dict() != address():
         st.query_params.from_dict(address())
+
+
+def go_to(page: str, **choices: str | None) -> None:
+    """Open a page, such as "reports", with some choices made."""
+    remember(**choices)
+    st.switch_page(f"pages/{page}.py", query_params=address())
+
+
+def list_reports(**filters: str | None) -> None:
+    """Open the Report explorer with these choices made, and none of its other filters."""
+    go_to("reports", **dict.fromkeys(EXPLORER_FILTERS) | filters)
+
+
+def link_to(page: str, label: str) -> None:
+    """The link carries the choices, or Back would stop at an address without them."""
+    st.page_link(f"pages/{page}.py", label=label, icon=":material/arrow_forward:", query_params=address())
 
 
 def bound(

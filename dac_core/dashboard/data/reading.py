@@ -11,16 +11,11 @@ from dac_core.dashboard.common import selection
 from dac_core.dashboard.common.pieces import download, plain
 from dac_core.dashboard.common.view import View
 from dac_core.dashboard.data import sources
+from dac_core.dashboard.data.sources import TCGA, Given, kept
 from dac_core.errors import InputError
 from dac_core.locations import EXAMPLE_REPORTS
-from dac_core.reports.columns import (
-    METADATA_COLUMNS,
-    RECOGNISED_TASKS,
-    check_task_name,
-    column_roles,
-    find_header,
-    recognise,
-)
+from dac_core.reports import columns as known
+from dac_core.reports.columns import METADATA_COLUMNS, RECOGNISED_TASKS
 from dac_core.reports.formats.choose import table_starts
 from dac_core.reports.inbox import columns_that_fit
 from dac_core.reports.limits import REPORT_CHARACTERS
@@ -74,9 +69,9 @@ class Tables:
 def ask_for_reports(form: str, study: StudyFolder | None = None) -> Checked | None:
     """Steps 1 and 2. ``study`` is the one that the reports will join, if there is one yet."""
     st.subheader("1\\. Give the reports", anchor=False)
-    way = sources.choose_way("Reports from", form, *([sources.TCGA] if study is None else []))
-    given = sources.ask_for_tcga() if way == sources.TCGA else sources.ask_for_files("Reports", form, way, hint=FORMATS)
-    labels, on = (None, "") if way == sources.TCGA else _ask_for_labels(f"{form}-labels")
+    way = sources.choose_way("Reports from", form, *([TCGA] if study is None else []))
+    given = sources.ask_for_tcga() if way == TCGA else sources.ask_for_files("Reports", form, way, hint=FORMATS)
+    labels, on = (None, "") if way == TCGA else _ask_for_labels(f"{form}-labels")
     if given is None:
         sources.forget_kept(form)
         return None
@@ -84,20 +79,17 @@ def ask_for_reports(form: str, study: StudyFolder | None = None) -> Checked | No
     return _check(form, given, labels, on, study)
 
 
-def _ask_for_labels(form: str) -> tuple[sources.Given | None, str]:
+def _ask_for_labels(form: str) -> tuple[Given | None, str]:
     if not st.toggle("The labels are in another file", key=form, persist_state="session"):
         return None, ""
     with st.container(border=True):
         way = sources.choose_way("Labels from", form)
         on = st.selectbox("Join them to the reports by", list(_JOINS), format_func=_JOINS.__getitem__, key=f"{form}-on")
-        return sources.ask_for_files(
-            "Labels", form, way, hint="A table or NAACCR XML, such as one abstract a tumor."
-        ), on
+        hint = "A table or NAACCR XML, such as one abstract a tumor."
+        return sources.ask_for_files("Labels", form, way, hint=hint), on
 
 
-def _check(
-    form: str, given: sources.Given, labels: sources.Given | None, on: str, study: StudyFolder | None
-) -> Checked | None:
+def _check(form: str, given: Given, labels: Given | None, on: str, study: StudyFolder | None) -> Checked | None:
     files = (given.key, labels and labels.key)
     encoding = sources.ask_for_encoding(form, files, [one.source for one in (given, labels) if one])
     tables = _tables(f"{form}-tables", given, encoding)
@@ -127,7 +119,7 @@ def _check(
     key = (files, on, encoding, tuple(columns.items()), own_tasks)
     with outcome:
         try:
-            checked = Checked(given.name, key, sources.kept(f"{form}-read", key, read, "Reading the reports"), columns)
+            checked = Checked(given.name, key, kept(f"{form}-read", key, read, "Reading the reports"), columns)
         except InputError as error:
             if needs_text and not columns.get("text"):
                 st.info("Which column holds the reports? Choose it under *Report text*.")
@@ -138,10 +130,8 @@ def _check(
     return checked
 
 
-def _tables(name: str, given: sources.Given, encoding: str) -> Tables:
-    return sources.kept(
-        name, (given.key, encoding), lambda: look_at_tables(given.source(), encoding), "Looking at the files"
-    )
+def _tables(name: str, given: Given, encoding: str) -> Tables:
+    return kept(name, (given.key, encoding), lambda: look_at_tables(given.source(), encoding), "Looking at the files")
 
 
 def _show(form: str, read: Read) -> None:
@@ -204,11 +194,11 @@ def _uploaded(view: View) -> tuple[pd.Series, ScoredReports] | None:
         st.caption(FORMATS)
         return None
     encoding = sources.ask_for_encoding("upload", uploads.key, [uploads.source])
-    read = sources.kept(
+    read = kept(
         "upload-read", (uploads.key, encoding), lambda: read_reports(uploads.source(), encoding=encoding), "Reading"
     )
     basis = (uploads.key, encoding, view.study.stamp, model.sha256)
-    scored = sources.kept("upload-scores", basis, lambda: score_new(view.study, [read.reports]), "Scoring")
+    scored = kept("upload-scores", basis, lambda: score_new(view.study, [read.reports]), "Scoring")
     show_account([*read.account.lines(), *truncation_lines(scored.reports["word_count"], model.max_words)])
     return read.reports["text"], scored
 
@@ -286,14 +276,14 @@ def _choose_own_tasks(key: str, headers: list[str]) -> Choices:
 def _own_task_name(header: str) -> str:
     """A "Site" column that holds words is learnt as "Site as written", since a site is a code."""
     with suppress(InputError):
-        check_task_name(header)
-        if recognise(header) is None:
+        known.check_task_name(header)
+        if known.recognise(header) is None:
             return header
     return header + _AS_WRITTEN
 
 
 def _header_of(task: str, headers: Sequence[str]) -> tuple[str, ...]:
-    found = (find_header(name, headers) for name in (task, task.removesuffix(_AS_WRITTEN)))
+    found = (known.find_header(name, headers) for name in (task, task.removesuffix(_AS_WRITTEN)))
     return tuple(headers[at] for at in found if at is not None)[:1]
 
 
@@ -306,7 +296,7 @@ def _corrections(chosen: Choices, recognised: Choices) -> Choices:
 
 
 def _recognised(headers: Sequence[str]) -> Choices:
-    roles = column_roles(headers, {})
+    roles = known.column_roles(headers, {})
     named: Choices = {role: (headers[at],) for role, at in roles.named.items()}
     return named | {"text": tuple(headers[at] for at in roles.text)}
 

@@ -59,8 +59,8 @@ def ask_for_uploads(label: str, key: str, **options: Any) -> Given | None:
         files = as_uploads(shown)
         names = shorten(", ".join(file.name for file in files), 100, placeholder=" …")
         given[key] = Given(files[0].name, tuple(file.file_id for file in shown), lambda: files), names
-    uploads: Given | None
-    uploads, names = given.get(key, (None, ""))
+    last: tuple[Given | None, str] = given.get(key, (None, ""))
+    uploads, names = last
     if uploads and not shown:
         with st.container(horizontal=True, vertical_alignment="center"):
             st.caption(f"Using {plain(names)}, uploaded earlier. New files replace them.", width="content")

@@ -8,16 +8,7 @@ import pandas as pd
 import streamlit as st
 
 from dac_core.dashboard.common import selection
-from dac_core.dashboard.common.pieces import (
-    download,
-    go_to,
-    job_progress,
-    link_to,
-    plain,
-    progress_bar,
-    show_table,
-    showing_errors,
-)
+from dac_core.dashboard.common.pieces import download, job_progress, plain, progress_bar, show_table, showing_errors
 from dac_core.dashboard.common.shell import use_study
 from dac_core.dashboard.common.view import View, cached, open_folder
 from dac_core.dashboard.data.reading import Checked, ask_for_reports
@@ -198,7 +189,7 @@ def _buttons(job: Job, status: Status, current: Path, *, usable: bool) -> None:
 
 def open_study(path: Path) -> None:
     use_study(path)
-    go_to("overview")
+    selection.go_to("overview")
 
 
 class _Added(NamedTuple):
@@ -287,6 +278,6 @@ def _show_added(view: View, name: str, lines: list[str], unreadable: int) -> Non
         st.success(said, icon=":material/check:")
     with st.container(horizontal=True, vertical_alignment="center"):
         download_predictions(view, name, "codes")
-        link_to("reports", "Explore the reports")
+        selection.link_to("reports", "Explore the reports")
         if lines:
-            link_to("review", "Review what was held")
+            selection.link_to("review", "Review what was held")

@@ -9,7 +9,7 @@ import pandas as pd
 import streamlit as st
 
 from dac_core.dashboard.common import selection
-from dac_core.dashboard.common.pieces import EXPLORER_FILTERS, download, plain
+from dac_core.dashboard.common.pieces import download, plain
 from dac_core.dashboard.common.view import View
 from dac_core.dashboard.reasons.focus import Focus, all_reasons, choose_task_and_site
 from dac_core.dashboard.reasons.words_panel import groups_on_screen
@@ -103,7 +103,7 @@ def say_none_found() -> None:
         )
     else:
         st.info("Try another outcome or site, or fewer words.")
-    st.button("Clear the filters", on_click=lambda: selection.remember(**dict.fromkeys(EXPLORER_FILTERS)))
+    st.button("Clear the filters", on_click=lambda: selection.remember(**dict.fromkeys(selection.EXPLORER_FILTERS)))
 
 
 def _rows_with_id(reports: pd.DataFrame, typed: str) -> pd.Index:

@@ -199,7 +199,10 @@ def _make_answer(view: View, report: DecidedReport, explanation: Explanation) ->
 
 
 def _similar(view: View, report: DecidedReport, explanation: Explanation) -> None:
-    similar = what_if.similar_reports(view.study, _index(view), report.text)
+    if not (slot := _index_slot(view.study)):
+        with progress_bar() as progress:
+            slot[:] = [what_if.training_index(view.study, progress)]
+    similar = what_if.similar_reports(view.study, slot[0], report.text)
     names = view.study.names
     predicted = report.triaged.scored.scores.predicted
     st.markdown(plain(outcomes.similar_sentence(similar, predicted, report.row, explanation.task, names)))
@@ -217,14 +220,6 @@ def _similar(view: View, report: DecidedReport, explanation: Explanation) -> Non
 def _index_slot(study: StudyFolder) -> list[SimilarityIndex]:
     """Filled outside the cache, which can't replay a progress bar. It holds training reports only."""
     return []
-
-
-def _index(view: View) -> SimilarityIndex:
-    slot = _index_slot(view.study)
-    if not slot:
-        with progress_bar() as progress:
-            slot[:] = [what_if.training_index(view.study, progress)]
-    return slot[0]
 
 
 def _show_masked(view: View, report: DecidedReport, explanation: Explanation, words: Sequence[str]) -> None:

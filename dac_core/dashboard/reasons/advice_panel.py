@@ -7,7 +7,7 @@ import streamlit as st
 
 from dac_core.dashboard.common import selection
 from dac_core.dashboard.common.charts import show_chart
-from dac_core.dashboard.common.pieces import download, go_to, plain, show_table, showing_errors
+from dac_core.dashboard.common.pieces import download, plain, show_table, showing_errors
 from dac_core.dashboard.common.view import View, cached
 from dac_core.dashboard.reasons.focus import WAIT, Focus, finder_of
 from dac_core.reasons.abstentions import ALL_SITES
@@ -68,7 +68,7 @@ def _offer(view: View, advice: Advice, key: str) -> None:
         st.button("By lab", key=f"labs-{key}", type="tertiary", on_click=selection.remember, kwargs=choices)
     if advice.kind == "label-more":
         if st.button("Add them", key=key):
-            go_to("data", data="Add a batch")
+            selection.go_to("data", data="Add a batch")
     elif st.button("Do it", key=key, help="It certifies a new active policy, which is one more try."):
         apply_changes(view, add=advice.rules, goal=advice.forecast.goal)
 

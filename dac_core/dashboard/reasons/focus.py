@@ -8,7 +8,7 @@ import pandas as pd
 import streamlit as st
 
 from dac_core.dashboard.common import selection
-from dac_core.dashboard.common.pieces import list_reports, plain
+from dac_core.dashboard.common.pieces import plain
 from dac_core.dashboard.common.view import View, cached
 from dac_core.reasons.abstentions import ALL_SITES, Subject, browsing_sites, fullest_view
 from dac_core.reasons.concepts import Concept
@@ -68,7 +68,7 @@ class Focus:
         return self.view.study.names.label(self.task, code)
 
     def list_reports(self, **filters: str) -> None:
-        list_reports(**{"task": self.task, "site": self.site, "outcome": self.subject} | filters)
+        selection.list_reports(**{"task": self.task, "site": self.site, "outcome": self.subject} | filters)
 
 
 @cached(16)

@@ -8,20 +8,12 @@ import streamlit as st
 
 from dac_core.dashboard.common import selection
 from dac_core.dashboard.common.charts import clickable, clickable_figure, show_chart
-from dac_core.dashboard.common.pieces import download, go_to, plain, showing_errors
+from dac_core.dashboard.common.pieces import download, plain, showing_errors
 from dac_core.dashboard.reasons.advice_panel import apply_changes
 from dac_core.dashboard.reasons.focus import Focus, finder_of, say_none, shown_reasons
 from dac_core.reasons.abstentions import ALL_SITES, browsing_sites
 from dac_core.reasons.causes import catalogue
-from dac_core.reasons.causes.shares import (
-    FEWEST_REPORTS_A_LAB,
-    example_of,
-    most_instructive,
-    rare_codes,
-    rates_by_lab,
-    reason_shares,
-    reasons_by,
-)
+from dac_core.reasons.causes import shares as counting
 from dac_core.reasons.concepts import Concept, parse_words
 from dac_core.reports.coding_rules import CodingRule
 from dac_core.store.study import StudyFolder
@@ -57,14 +49,14 @@ def show_reasons(focus: Focus) -> str:
         _show_sites(focus, table)
     if table.empty:
         return ""
-    shares = reason_shares(table)
+    shares = counting.reason_shares(table)
     clickable(
         views.shares_chart(shares, focus.subject), "reasons-chart", lambda bar: focus.list_reports(reason=bar["reason"])
     )
     if focus.task not in view.policy.tasks and focus.subject == "abstained":
         st.caption(f"The policy in force doesn't ask for {plain(focus.task)}, so this alone sends no report to review.")
     by_reason = {reason: table[table["reason"] == reason] for reason in shares["reason"]}
-    examples = {reason: example_of(reports) for reason, reports in by_reason.items()}
+    examples = {reason: counting.example_of(reports) for reason, reports in by_reason.items()}
     texts = view.study.texts(view.batch, list(examples.values()))
     for reason, row in examples.items():
         _show_reason(focus, by_reason[reason], row, texts[row])
@@ -87,7 +79,7 @@ def _show_sites(focus: Focus, table: pd.DataFrame) -> None:
             "reports. **Click a reason** to list its reports, or a site to see it alone."
         )
         if focus.untested.empty:
-            download(lambda: reasons_by(table, sites).rename(columns={"group": "site"}), "reasons-by-site")
+            download(lambda: counting.reasons_by(table, sites).rename(columns={"group": "site"}), "reasons-by-site")
     figure = reasons_treemap(reasons, sites, partial(focus.view.study.names.label, "site"), focus.subject)
     match clickable_figure(figure, "treemap"):
         case [site, reason] if reason not in ("", UNTESTED):
@@ -113,7 +105,7 @@ def _show_reason(focus: Focus, reports: pd.DataFrame, example: int, text: str) -
                 name, label = _NEXT_VIEWS[reason]
                 st.button(label, key=f"next-{reason}", on_click=selection.remember, kwargs={"view": name})
             elif reason == catalogue.CAUTIOUS and st.button("Open Thresholds"):
-                go_to("thresholds")
+                selection.go_to("thresholds")
         for rule in _rules_called_for(focus, reports) if reason == catalogue.RIVAL_CODES else ():
             said = f"{rule_sentence(rule, focus.view.study.names)}. {rule_gives_up(rule)}"
             if st.button(f"Add the rule {plain(rule)}", key=f"rule-{rule}", type="primary", help=plain(said)):
@@ -197,7 +189,7 @@ def show_labelling(focus: Focus) -> str:
         return ""
     code_counts = finder_of(view.study).precedents(focus.task).code_counts
     st.header("Rare codes", anchor=False)
-    rare = rare_codes(table, code_counts)
+    rare = counting.rare_codes(table, code_counts)
     if rare.empty:
         st.info("No report here fails for a rare code.")
     else:
@@ -206,7 +198,9 @@ def show_labelling(focus: Focus) -> str:
         download(rare.assign(name=[view.study.names.name(focus.task, code) for code in rare["code"]]), "rare-codes")
     st.header("Uncoded reports that would teach most", anchor=False)
     uncoded = table[~scored.labelled[focus.task].loc[table.index]]
-    rows = most_instructive(uncoded, scored.scores.predicted[focus.task], scored.column("registry"), code_counts)
+    rows = counting.most_instructive(
+        uncoded, scored.scores.predicted[focus.task], scored.column("registry"), code_counts
+    )
     if rows.empty:
         st.info(
             "Every report here that more labels would help is coded already. Add uncoded reports on the Data page, "
@@ -229,18 +223,18 @@ def show_labs(focus: Focus) -> str:
     labs = view.scored.column("registry")
     if focus.subject == "wrong":
         among = among[view.triaged.item_outcomes(focus.task).loc[among].isin(["correct", "wrong"])]
-    rates = rates_by_lab(pd.Series(among.isin(focus.rows), index=among), labs)
+    rates = counting.rates_by_lab(pd.Series(among.isin(focus.rows), index=among), labs)
     if rates.empty:
         named = (labs != "").any()
         st.info(
-            f"No lab has {FEWEST_REPORTS_A_LAB} reports here. Try all sites."
+            f"No lab has {counting.FEWEST_REPORTS_A_LAB} reports here. Try all sites."
             if named
             else "These reports don't name their labs. A column named registry or lab would."
         )
         return ""
     every = len(rates) <= _LABS_AT_FIRST or selection.toggle(f"Show all {len(rates)} labs", "every-lab")
     shown = rates if every else rates.nlargest(_LABS_AT_FIRST, "reports").sort_index()
-    st.caption(f"Labs with at least {FEWEST_REPORTS_A_LAB} reports. **Click a bar** to list its reports.")
+    st.caption(f"Labs with at least {counting.FEWEST_REPORTS_A_LAB} reports. **Click a bar** to list its reports.")
     clickable(
         views.lab_rates_chart(shown, focus.subject), "labs-chart", lambda bar: focus.list_reports(registry=bar["lab"])
     )
@@ -248,7 +242,7 @@ def show_labs(focus: Focus) -> str:
     table = shown_reasons(focus)
     if len(table := table[labs.loc[table.index].isin(shown["lab"])]):
         st.header("Each lab's reasons", anchor=False)
-        cells, noun = reasons_by(table, labs), views.SUBJECT_NOUNS[focus.subject]
+        cells, noun = counting.reasons_by(table, labs), views.SUBJECT_NOUNS[focus.subject]
         st.caption(f"The stronger the colour, the more of the lab's {noun}s. **Click a cell** for its reports.")
         ink = "#fafafa" if st.context.theme.type == "dark" else "#31333f"
         chart = views.reasons_heat_map(cells, str, subject=focus.subject, ink=ink)

@@ -7,7 +7,7 @@ import streamlit as st
 
 from dac_core.dashboard.common import selection
 from dac_core.dashboard.common.charts import clickable, show_chart
-from dac_core.dashboard.common.pieces import download, list_reports, plain
+from dac_core.dashboard.common.pieces import download, plain
 from dac_core.dashboard.common.view import View, cached
 from dac_core.dashboard.reasons.focus import Focus, offer_fuller_view, say_none
 from dac_core.reasons.abstentions import ALL_SITES, FEWEST_TO_TEST, Subject, groups_at
@@ -83,7 +83,7 @@ def _opening(groups: KeywordGroups, group: str, task: str, site: str, form: str)
         words = form.format(picked["word"])
         outcome = None if groups.least_confident and group == "abstained" else group
         bar = f"{group} {'for' if picked['positive'] else 'against'} {words}"
-        list_reports(task=task, site=site, outcome=outcome, words=words, bar=bar)
+        selection.list_reports(task=task, site=site, outcome=outcome, words=words, bar=bar)
 
     return open_reports
 
@@ -209,7 +209,7 @@ def _show_direction(discovery: Discovery, direction: Direction, task: str, site:
     else:
 
         def open_reports(picked: dict[str, Any]) -> None:
-            list_reports(task=task, site=site, outcome=_OUTCOMES[direction], words=f'"{picked["term"]}"')
+            selection.list_reports(task=task, site=site, outcome=_OUTCOMES[direction], words=f'"{picked["term"]}"')
 
         clickable(
             discovery_views.effects_chart(tested.head(_TERMS_IN_A_CHART), direction),

@@ -82,14 +82,12 @@ def _look_up(session: ReviewSession, name: str, wanted: str, opened: OpenTumor |
 def _presets(tumor: Tumor, tasks: Sequence[str]) -> dict[str, Codes]:
     presets = {f"Use {entry.reviewer}'s codes": entry.decision.codes for entry in tumor.seen}
     if not tumor.is_blind and len(tumor.reports) > 1:
-        presets |= {f"Use the codes of {_version(one)}": completed({}, one.best_codes) for one in tumor.reports}
+        for report in tumor.reports:
+            version = report.name if report.current else f"{report.name}, {report.status}"
+            presets[f"Use the codes of {version}"] = completed({}, report.best_codes)
     if tumor.label_doubt:
         presets["Use the given codes"] = {task: tumor.cell(task) for task in tasks}
     return {title: codes for title, codes in presets.items() if codes}
-
-
-def _version(report: Received) -> str:
-    return report.name if report.current else f"{report.name}, {report.status}"
 
 
 def _context(session: ReviewSession, opened: OpenTumor) -> None:
