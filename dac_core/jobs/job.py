@@ -131,10 +131,9 @@ class Job:
             self._spawn()
 
     def _spawn(self) -> None:
+        flags = 0
         if sys.platform == "win32":
             flags = subprocess.CREATE_NEW_PROCESS_GROUP | subprocess.CREATE_NO_WINDOW
-        else:
-            flags = 0
         with self.log_file.open("wb") as log:
             worker = subprocess.Popen(
                 [sys.executable, "-m", "dac_core.workflows.worker", str(self.study.absolute())],

@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 from filelock import FileLock, Timeout
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from dac_core import files
 from dac_core.errors import StudyError
@@ -22,10 +22,8 @@ PLAN, _REPORTS, _CLASSES, _LOCK = "comparison.json", "reports.parquet", "classes
 SCORE_PARTS = {"predicted": "class1", "confidence": "confidence1", "margin": "margin"}  # as ``score_column`` has them
 
 
-class Plan(BaseModel):
+class Plan(BaseModel, frozen=True):
     """Part of the stored format, so fields may be added only with a default."""
-
-    model_config = ConfigDict(frozen=True)
 
     format_version: int = FORMAT_VERSION
     data_sha256: str

@@ -1,13 +1,36 @@
-"""A study's SQLite file, which holds its policies and reviews."""
+"""A study's SQLite file, and its tables as they are now. A change to one needs a revision in ``migrations/versions``.
+
+A ``record`` is JSON, to which fields may be added with a default. Triggers keep the review's tables append-only, but
+for the claims, which only say who has which report open.
+"""
 
 import sqlite3
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, contextmanager, nullcontext
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from sqlalchemy import Column, Connection, Engine, NullPool, Row, Select, create_engine, exc
+from pydantic import TypeAdapter
+from sqlalchemy import (
+    Boolean,
+    Column,
+    ColumnElement,
+    Connection,
+    Engine,
+    Float,
+    Index,
+    Integer,
+    MetaData,
+    NullPool,
+    Row,
+    Select,
+    Table,
+    Text,
+    create_engine,
+    exc,
+    text,
+)
 
 from dac_core.errors import StudyError
 from dac_core.files import replacing
@@ -18,6 +41,10 @@ DATABASE = "study.sqlite"
 
 _SECONDS_TO_WAIT = 30
 _VALUES_A_QUERY = 900  # Older builds of SQLite take 999.
+T = TypeVar("T")
+
+metadata = MetaData()
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
 class Database:
@@ -100,3 +127,74 @@ def _engine(path: Path) -> Engine:
 def _connect(path: Path) -> sqlite3.Connection:
     # Transactions are begun by hand, since the driver would leave changes to the schema outside them.
     return sqlite3.connect(path, timeout=_SECONDS_TO_WAIT, isolation_level=None, check_same_thread=False)
+
+
+def as_json(record: object) -> str:
+    return _adapter(type(record)).dump_json(record).decode()
+
+
+def add_record(connection: Connection, table: Table, record: object, **cells: object) -> int:
+    return connection.execute(table.insert(), {"record": as_json(record), **cells}).lastrowid
+
+
+def records_in(connection: Connection, table: Table, kind: type[T], *conditions: ColumnElement[bool]) -> dict[Any, T]:
+    """By id, oldest first."""
+    found = connection.execute(table.select().where(*conditions).order_by(text("rowid")))
+    return {one.id: _adapter(kind).validate_json(one.record) for one in found}
+
+
+def _of(kind: type, *names: str, index: bool = False) -> list[Column[Any]]:
+    return [Column(name, kind, nullable=False, index=index) for name in names]
+
+
+def _key(name: str = "id", kind: type = Integer) -> Column[Any]:
+    return Column(name, kind, primary_key=True)
+
+
+policies = Table("policies", metadata, _key("name", Text), *_of(Text, "record"))
+policy_activations = Table("policy_activations", metadata, _key(), *_of(Text, "time", "model", "policy"))
+certification_tries = Table("certification_tries", metadata, _key(), *_of(Text, "model_sha256", "record"))
+
+review_queues = Table("review_queues", metadata, _key("id", Text), *_of(Text, "batch", "record"))
+review_log = Table(
+    "review_log",
+    metadata,
+    _key(),
+    *_of(Text, "time", "reviewer", "model", "model_sha256", "policy", "queue", "batch", "action", "record"),
+    *_of(Integer, "row", index=True),
+)
+review_worksheets = Table("review_worksheets", metadata, _key("id", Text), *_of(Text, "record"))
+review_worksheet_returns = Table("review_worksheet_returns", metadata, _key(), *_of(Text, "worksheet", "record"))
+review_claims = Table("review_claims", metadata, *_of(Integer, "row"), *_of(Text, "reviewer", "until"))
+
+intakes = Table("intakes", metadata, _key(), *_of(Text, "batch", "record"))
+intakes_taken_back = Table("intakes_taken_back", metadata, _key(), *_of(Text, "record"))  # under the intake's id
+intake_files = Table(
+    "intake_files", metadata, _key("stamp", Text), *_of(Integer, "intake", index=True), *_of(Integer, "reports")
+)
+_DELIVERY_KEY = _key("digest", Text), _key("intake"), _key("sent", Text), _key("file", Text)
+deliveries = Table("deliveries", metadata, *_DELIVERY_KEY, sqlite_with_rowid=False)
+received = Table(
+    "received",
+    metadata,
+    _key("row"),
+    *_of(Integer, "family", "tumor", index=True),
+    *_of(Text, "patient_key", "report_id", "accession", "digest", index=True),
+    *_of(Boolean, "versioned", "audited"),
+    *_of(Text, "queue", "record"),
+    Index("received_for_audit", "audited"),
+)
+tumors = Table(
+    "tumors",
+    metadata,
+    _key(),
+    *_of(Text, "patient_key", "name", "numbers", "status", "waits_in", "since", "shuffle", "skips", "records"),
+    *_of(Float, "label_doubt"),
+    Column("first_row", Integer, nullable=False, server_default="-1", index=True),
+    Index("tumors_by_patient", "patient_key"),
+    Index("tumors_by_doubt", "label_doubt"),
+    Index("tumors_in_order", "waits_in", "since", "shuffle"),
+    Index("tumors_by_status", "status"),
+)
+exports = Table("exports", metadata, _key(), *_of(Text, "record"))
+exported = Table("exported", metadata, _key(), *_of(Integer, "export", index=True), *_of(Text, "tumor_key", "record"))

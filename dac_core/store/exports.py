@@ -10,7 +10,7 @@ from sqlalchemy import Connection, func, select
 from dac_core.registry.naaccr import ABSTRACT, Record
 from dac_core.registry.tumors import FINISHED
 from dac_core.reports.columns import REVIEW_STATUS
-from dac_core.store.tables import add_record, exported, exports, records_in
+from dac_core.store.database import add_record, exported, exports, records_in
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from filelock import FileLock
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from dac_core.errors import StudyError, WriteError
 from dac_core.files import OWNER_ONLY_FILE, write_text
@@ -29,11 +29,7 @@ def now() -> datetime:
     return datetime.now(UTC).replace(microsecond=0)
 
 
-class _Record(BaseModel):
-    model_config = ConfigDict(frozen=True)
-
-
-class BatchRecord(_Record):
+class BatchRecord(BaseModel, frozen=True):
     """Row ids run on from batch to batch, so that one id names one report in the whole study."""
 
     name: str
@@ -51,7 +47,7 @@ class BatchRecord(_Record):
         return range(self.first_row, self.first_row + self.rows + self.removed_rows)
 
 
-class Manifest(_Record):
+class Manifest(BaseModel, frozen=True):
     format_version: int = FORMAT_VERSION
     synthetic: bool = False
     active_model: str

@@ -9,9 +9,8 @@ from sqlalchemy import Connection, column, select
 from dac_core.errors import StudyError
 from dac_core.models.record import ModelRecord
 from dac_core.reports.coding_rules import Rules
-from dac_core.store.database import Database
+from dac_core.store.database import Database, add_record, certification_tries, policies, policy_activations
 from dac_core.store.manifest import now
-from dac_core.store.tables import certification_tries, policies, policy_activations
 from dac_core.triage.certification import CalibrationResult, Certificate, Goal
 from dac_core.triage.policy import OWN_POLICY, Policy
 from dac_core.triage.saved import SavedPolicy, Try, check_name, default_name
@@ -85,22 +84,22 @@ class PolicyStore:
             check_name(name)
         wanted, copy = name or default_name(certificate.goal), 1
         with self.database.writing() as connection:
-            free = wanted
-            while (saved := _named(connection, free)) and not self._is_same(saved, certificate):
+            free, same = wanted, (certificate, self.model.sha256)
+            while (saved := _named(connection, free)) and (saved.certificate, saved.model_sha256) != same:
                 if name:
                     raise StudyError(f"There is already another policy named {name!r}. Choose a new name.")
                 copy += 1
                 free = f"{wanted}-{copy}"
             if saved is None:
                 saved = SavedPolicy(free, certificate, batches, self.model.sha256, now())
-                connection.execute(policies.insert().values(name=free, record=_SAVED.dump_json(saved).decode()))
+                add_record(connection, policies, saved, name=free)
             self._activate(connection, free)
         return saved
 
     def log_try(self, goal: Goal, batches: tuple[str, ...], *, certified: bool, screen: str, rules: Rules) -> None:
-        record = _TRY.dump_json(Try(goal, batches, certified, now(), screen, rules, self.model.name)).decode()
+        record = Try(goal, batches, certified, now(), screen, rules, self.model.name)
         with self.database.writing() as connection:
-            connection.execute(certification_tries.insert().values(model_sha256=self.model.sha256, record=record))
+            add_record(connection, certification_tries, record, model_sha256=self.model.sha256)
 
     def distinct_tries(self) -> list[Try]:
         """Of all the study's models, which share its calibration reports. Asking the same again is no new try."""
@@ -111,9 +110,6 @@ class PolicyStore:
                 tried = _TRY.validate_json(record)
                 firsts.setdefault((model, tried.goal, tried.batches, tried.screen, tried.rules), tried)
         return list(firsts.values())
-
-    def _is_same(self, saved: SavedPolicy, certificate: Certificate) -> bool:
-        return saved.certificate == certificate and saved.model_sha256 == self.model.sha256
 
     def _activate(self, connection: Connection, name: str) -> None:
         activation = {"time": now().isoformat(), "model": self.model.name, "policy": name}

@@ -1,20 +1,90 @@
-"""The reports that were taken in, their tumors and their reviews, within one transaction."""
+"""The reports that were taken in, their tumors and their reviews, and the log of intakes."""
 
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from typing import cast
 
-from sqlalchemy import Connection
+import pandas as pd
+from sqlalchemy import Connection, func, select
 
 from dac_core.registry.gathering import families_of
 from dac_core.registry.log import MERGED, SPLIT, UNDO, NewEntry
+from dac_core.registry.nights import Intake, TakenBack
+from dac_core.store.database import (
+    add_record,
+    deliveries,
+    intake_files,
+    intakes,
+    intakes_taken_back,
+    records_in,
+    rows_among,
+)
 from dac_core.store.exports import ExportStore
-from dac_core.store.intakes import IntakeStore
-from dac_core.store.received import ReceivedStore
 from dac_core.store.reviews import ReviewStore
-from dac_core.store.tumors import TumorStore
+from dac_core.store.tumors import ReceivedStore, TumorStore
+
+_STANDS = deliveries.c.intake.not_in(select(intakes_taken_back.c.id))
+
+
+class IntakeStore:
+    """With the reports that each intake delivered. One that is taken back stays in the log."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+
+    def add(self, intake: Intake, files: Mapping[str, int], delivered: pd.DataFrame) -> int:
+        """``files`` are the stamps of those that it read whole, with their numbers of reports."""
+        number = add_record(self._connection, intakes, intake, batch=intake.batch)
+        if files:
+            values = [{"stamp": stamp, "intake": number, "reports": reports} for stamp, reports in files.items()]
+            self._connection.execute(intake_files.insert(), values)
+        if len(delivered):
+            records = delivered.drop_duplicates().assign(intake=number).to_dict("records")
+            self._connection.execute(deliveries.insert(), cast(list[dict[str, object]], records))
+        return number
+
+    def all(self) -> dict[int, Intake]:
+        return records_in(self._connection, intakes, Intake)
+
+    def next_number(self) -> int:
+        return (self._connection.scalar(select(func.max(intakes.c.id))) or 0) + 1
+
+    def deliveries(self, digests: Collection[str]) -> pd.DataFrame:
+        """Those of some reports, each with its ``intake`` and whether that ``stands``."""
+        found = rows_among(self._connection, select(deliveries, _STANDS), deliveries.c.digest, digests)
+        table = pd.DataFrame(found, columns=[*deliveries.c.keys(), "stands"])
+        return table.astype({"digest": str, "sent": str, "file": str, "stands": bool})
+
+    def standing_deliveries(self, digests: Collection[str]) -> pd.DataFrame:
+        return self.deliveries(digests).query("stands")
+
+    def delivered_by(self, number: int) -> set[str]:
+        return set(self._connection.scalars(select(deliveries.c.digest).filter_by(intake=number)))
+
+    def removable(self) -> dict[int, int]:
+        """For each intake that stands, how many reports no other has brought."""
+        first, last = func.min(deliveries.c.intake), func.max(deliveries.c.intake)
+        own = select(first).where(_STANDS).group_by(deliveries.c.digest).having(first == last)
+        return Counter(self._connection.scalars(own))
+
+    def batches(self) -> set[str]:
+        return set(self._connection.scalars(select(intakes.c.batch))) - {""}
+
+    def files(self) -> dict[str, int]:
+        return dict(map(tuple, self._connection.execute(select(*intake_files.c["stamp", "reports"]))))
+
+    def taken_back(self) -> dict[int, TakenBack]:
+        return records_in(self._connection, intakes_taken_back, TakenBack)
+
+    def take_back(self, number: int, taken_back: TakenBack) -> None:
+        add_record(self._connection, intakes_taken_back, taken_back, id=number)
 
 
 class Register:
+    """All of them, within one transaction."""
+
     def __init__(self, connection: Connection) -> None:
+        self.connection = connection
         self.reviews = ReviewStore(connection)
         self.reports = ReceivedStore(connection, self.reviews)
         self.tumors = TumorStore(connection, self.reports)

@@ -14,11 +14,18 @@ from sqlalchemy import Connection, Row, literal_column, select
 from dac_core.registry.log import UNDO, Decision, Entry, NewEntry
 from dac_core.registry.received import Queue
 from dac_core.registry.worksheets import Return, Worksheet
-from dac_core.store.database import rows_among
+from dac_core.store.database import (
+    add_record,
+    received,
+    records_in,
+    review_claims,
+    review_log,
+    review_queues,
+    rows_among,
+)
+from dac_core.store.database import review_worksheet_returns as returns
+from dac_core.store.database import review_worksheets as worksheets
 from dac_core.store.manifest import now
-from dac_core.store.tables import add_record, received, records_in, review_claims, review_log, review_queues
-from dac_core.store.tables import review_worksheet_returns as returns
-from dac_core.store.tables import review_worksheets as worksheets
 
 _DECISION = TypeAdapter(Decision)
 _CLAIM_LASTS = timedelta(minutes=30)

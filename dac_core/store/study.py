@@ -1,19 +1,21 @@
-"""A study on disk: where each thing lies, and reading it."""
+"""A study on disk: where each thing lies, reading it, and writing a model into it."""
 
 from __future__ import annotations
 
+import hashlib
+import shutil
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property, partial
-from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from dac_core.errors import StudyError, WriteError
+from dac_core.files import OWNER_ONLY_FILE, make_private_folder, sha256, write_table
 from dac_core.models.record import ModelRecord
 from dac_core.models.scoring import score_reports, stored_scores
 from dac_core.reports.coding_rules import Rules, by_site, recode, written
@@ -27,13 +29,15 @@ from dac_core.store.diagnoses import SCREEN, TERMS, DiagnosisStore
 from dac_core.store.explanations import ExplanationStore
 from dac_core.store.manifest import HELD_OUT_ROLES, MANIFEST, TRAINING_BATCH, Manifest
 from dac_core.store.migrations.opening import current_records
-from dac_core.store.models import HISTORY, TRAINING, model_folder, read_model
 from dac_core.store.policies import PolicyStore
 from dac_core.store.settings import CODE_NAMES, CODING_RULES, CodeNameStore, CodingRuleStore, ConceptStore
 from dac_core.triage.scored import ScoredReports, as_scored
 
 if TYPE_CHECKING:
     from dac_core.models.cnn.classifier import Classifier
+
+HISTORY = "history.parquet"
+TRAINING = "training.parquet"  # of a retrained model: the labels that it learnt, and whose they are
 
 
 def stamp_of(study: Path) -> tuple[int, ...]:
@@ -99,7 +103,12 @@ class StudyFolder(BatchStore):
         with self._loading:
             if self._classifier is None:
                 self._check_in_place()
-                self._classifier = read_model(self.path, self.model)
+                from dac_core.models.cnn.storage import load_classifier
+
+                folder = model_folder(self.path, self.model.name)
+                if not folder.is_dir() or model_hash(folder) != self.model.sha256:
+                    raise StudyError(f"The model in {folder} is damaged: it doesn't match the study's manifest.")
+                self._classifier = load_classifier(folder)
             return self._classifier
 
     @cached_property
@@ -185,7 +194,8 @@ class StudyFolder(BatchStore):
             reports = self.reports_with_text(batch, [("row", "in", new.tolist())])
             return score_reports(self.classifier, self.model, reports, rules=rules).reset_index()
 
-        basis = sha256(f"{self.batch(batch).sha256} {self.model.sha256} {written(rules)}".encode()).hexdigest()[:16]
+        made_of = f"{self.batch(batch).sha256} {self.model.sha256} {written(rules)}"
+        basis = hashlib.sha256(made_of.encode()).hexdigest()[:16]
         return cached_rows(self.cache / "scores" / f"{batch}-{basis}.parquet", rows, score).set_index("row").loc[rows]
 
     def explorable(self, batch: str = TRAINING_BATCH) -> ScoredReports:
@@ -212,3 +222,37 @@ class StudyFolder(BatchStore):
 
     def _is_in(self, manifest: Manifest) -> bool:
         return super()._is_in(manifest) and any(model.sha256 == self.model.sha256 for model in manifest.models)
+
+
+def model_folder(study: Path, model: str) -> Path:
+    return study / "models" / model
+
+
+def write_model(study: Path, name: str, classifier: Classifier, history: pd.DataFrame) -> str:
+    """Gives the hash by which the manifest knows the model."""
+    from dac_core.models.cnn.storage import save_classifier
+
+    folder = model_folder(study, name)
+    make_private_folder(folder)
+    save_classifier(classifier, folder)
+    for path in folder.iterdir():
+        path.chmod(OWNER_ONLY_FILE)
+    write_table(folder / HISTORY, history)
+    return model_hash(folder)
+
+
+def write_training(study: Path, name: str, table: pd.DataFrame) -> str:
+    """Gives the hash by which the manifest knows the model's data."""
+    write_table(file := model_folder(study, name) / TRAINING, table)
+    return sha256(file)
+
+
+def clear_model(study: Path, name: str) -> None:
+    """Delete what a killed run left of a model that the manifest doesn't list."""
+    for folder in (model_folder(study, name), study / "predictions" / name):
+        if folder.exists():
+            shutil.rmtree(folder)
+
+
+def model_hash(folder: Path) -> str:
+    return sha256(*sorted(path for path in folder.glob("[!.]*") if path.suffix in (".json", ".safetensors")))

@@ -66,30 +66,21 @@ def fair_order(rows: pd.Index) -> list[int]:
     return order
 
 
-def targets_for(predicted: pd.Series, site: str, rules: Rules) -> list[Target]:
-    """The stored outputs of a report, from its best class for each task."""
-    return [
-        Target(str(task), best if kind == "class" else kind, counts_as(rules, site, str(task)))
-        for task, best in predicted.items()
-        for kind in KINDS
-    ]
-
-
 def explain_reports(
     classifier: Classifier, texts: pd.Series, predicted: pd.DataFrame, samples: int, rules: Rules = ()
 ) -> pa.Table:
     """All stored outputs of some reports, a report to a core."""
+    text, best, sites = texts.to_dict(), predicted.to_dict("index"), sites_of(predicted).to_dict()
 
-    def explain(report: tuple[int, str, list[Target]]) -> list[tuple[int, Explanation]]:
-        row, text, targets = report
-        return [(row, explanation) for explanation in explain_text(classifier, text, targets, samples=samples)]
+    def explain(row: int) -> list[tuple[int, Explanation]]:
+        targets = [
+            Target(str(task), code if kind == "class" else kind, counts_as(rules, sites[row], str(task)))
+            for task, code in best[row].items()
+            for kind in KINDS
+        ]
+        return [(row, explanation) for explanation in explain_text(classifier, text[row], targets, samples=samples)]
 
-    sites = sites_of(predicted)
-    reports = [
-        (row, text, targets_for(predicted.loc[row], sites[row], rules))
-        for row, text in zip(texts.index, texts, strict=True)
-    ]
-    return as_table([pair for pairs in run_parallel(explain, reports) for pair in pairs])
+    return as_table([pair for pairs in run_parallel(explain, texts.index.tolist()) for pair in pairs])
 
 
 def _explain_batch(
@@ -108,9 +99,8 @@ def _explain_batch(
     def steps() -> Iterator[tuple[pd.Series, pd.DataFrame, int, Rules]]:
         for rows in files:
             texts = study.texts(batch, rows)
-            yield from (
-                (texts.loc[step], predicted.loc[step], count, study.rules) for step in _chunks(rows, _REPORTS_PER_STEP)
-            )
+            for step in _chunks(rows, _REPORTS_PER_STEP):
+                yield texts.loc[step], predicted.loc[step], count, study.rules
 
     explained = run(explain_reports, steps())
     stage, done = f"Explaining {study.batch(batch).title}", len(wanted) - len(left)

@@ -35,8 +35,7 @@ from dac_core.reports.inbox import Inbox, read_inbox
 from dac_core.reports.options import read_options
 from dac_core.reports.read import Read
 from dac_core.store import entering
-from dac_core.store.entering import reading_register, writing_register
-from dac_core.store.erasing import erase_from_logs, erase_unregistered
+from dac_core.store.entering import erase_from_logs, erase_unregistered, reading_register, writing_register
 from dac_core.store.manifest import now
 from dac_core.store.register import Register
 from dac_core.store.study import StudyFolder
@@ -116,12 +115,11 @@ def take_back(study: StudyFolder, number: int, *, by: str, reason: str = "") -> 
             study, batch = store_batch(study, anew, f"Left by intake {number}", by_intake=True)
             coded = entering.coded_reports(study, entering.new_queue(study, batch.name, audit_share=0))
         taken_back = TakenBack(now(), name, reason.strip(), len({one.digest for one in gone}))
-        with study.database.writing() as connection:
-            register = Register(connection)
+        with writing_register(study) as register:
             register.intakes.take_back(number, taken_back)
             entering.enter(study, register, coded, entering.ids_of(brought))
             entering.remove(study, register, [*gone, *stale])
-            erase_from_logs(connection, number, gone)
+            erase_from_logs(register, number, gone)
         erase_unregistered(study)
     return taken_back
 

@@ -17,8 +17,7 @@ from dac_core.reports.splits import marked_as_held_out
 from dac_core.reports.status import is_final_and_whole
 from dac_core.store.batches import write_predictions
 from dac_core.store.manifest import NEW_ROLE, TRAINING_BATCH, Manifest, write_manifest
-from dac_core.store.models import clear_model, write_model, write_training
-from dac_core.store.study import StudyFolder
+from dac_core.store.study import StudyFolder, clear_model, write_model, write_training
 from dac_core.workflows.review import reviewed_reports
 
 # It names folders, on Windows too, and stands in sentences.

@@ -14,8 +14,7 @@ from dac_core.reports.columns import ColumnChoices, as_headers
 from dac_core.store.batches import truncation_lines, write_predictions, write_reports
 from dac_core.store.lifecycle import check_destination, new_study
 from dac_core.store.manifest import TRAINING_BATCH, Manifest, write_manifest
-from dac_core.store.models import write_model
-from dac_core.store.study import StudyFolder
+from dac_core.store.study import StudyFolder, write_model
 from dac_core.store.word_index import word_index
 from dac_core.workflows.training_plan import TrainingPlan, plan_training
 

@@ -9,7 +9,7 @@ import pandas as pd
 
 from dac_core.errors import DacError
 from dac_core.jobs.job import ComparisonRequest, Job, Status, TrainingRequest
-from dac_core.progress import Pace
+from dac_core.progress import Pace, Progress
 from dac_core.store.study import StudyFolder
 
 _SECONDS_BETWEEN_REPORTS = 0.3
@@ -19,24 +19,21 @@ class _Cancelled(Exception):
     pass
 
 
-class _StatusWriter:
+def _status_writer(job: Job) -> Progress:
     """Progress that goes to the job's status file, and raises once the job is cancelled."""
+    pace, last_stage, last_written = Pace(), "", 0.0
 
-    def __init__(self, job: Job) -> None:
-        self._job = job
-        self._pace = Pace()
-        self._stage = ""
-        self._last_written = 0.0
-
-    def __call__(self, stage: str, done: int, total: int, /) -> None:
-        left = self._pace.seconds_left(stage, done, total)
-        now = time.monotonic()
-        if stage == self._stage and now - self._last_written < _SECONDS_BETWEEN_REPORTS:
+    def progress(stage: str, done: int, total: int, /) -> None:
+        nonlocal last_stage, last_written
+        left, now = pace.seconds_left(stage, done, total), time.monotonic()
+        if stage == last_stage and now - last_written < _SECONDS_BETWEEN_REPORTS:
             return
-        if self._job.cancelling:
+        if job.cancelling:
             raise _Cancelled
-        self._job.report(Status(state="running", stage=stage, done=done, total=total, seconds_left=left))
-        self._stage, self._last_written = stage, now
+        job.report(Status(state="running", stage=stage, done=done, total=total, seconds_left=left))
+        last_stage, last_written = stage, now
+
+    return progress
 
 
 def run(job: Job) -> None:
@@ -52,7 +49,7 @@ def run(job: Job) -> None:
 
 def _outcome(job: Job) -> Status:
     try:
-        _work(job, _StatusWriter(job))
+        _work(job, _status_writer(job))
     except _Cancelled:
         return Status(state="cancelled")
     except (DacError, OSError) as error:
@@ -65,7 +62,7 @@ def _outcome(job: Job) -> Status:
     return Status(state="done")
 
 
-def _work(job: Job, progress: _StatusWriter) -> None:
+def _work(job: Job, progress: Progress) -> None:
     progress("Starting", 0, 0)
     # Torch takes seconds to import, and until the lock is held a slow start would look like a dead job.
     from dac_core.workflows.compare.running import compare_study
@@ -86,7 +83,7 @@ def _work(job: Job, progress: _StatusWriter) -> None:
             pass
 
 
-def _train(job: Job, training: TrainingRequest, progress: _StatusWriter) -> None:
+def _train(job: Job, training: TrainingRequest, progress: Progress) -> None:
     from dac_core.workflows.train import create_study
 
     reports = pd.read_parquet(job.reports_file)

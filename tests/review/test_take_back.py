@@ -6,9 +6,8 @@ import pytest
 
 from dac_core.errors import StudyError
 from dac_core.reports.codes import NOT_REPORTABLE
-from dac_core.store import erasing
-from dac_core.store.models import write_training
-from dac_core.store.study import StudyFolder
+from dac_core.store import entering as erasing
+from dac_core.store.study import StudyFolder, write_training
 from dac_core.store.word_index import word_index
 from dac_core.workflows import intake
 from dac_core.workflows.explain import explain_study

@@ -18,10 +18,10 @@ from alembic.migration import MigrationContext
 import dac_core
 from dac_core.errors import StudyError, WriteError
 from dac_core.store import manifest
+from dac_core.store.database import metadata
 from dac_core.store.manifest import FORMAT_VERSION, format_of
 from dac_core.store.migrations import opening
 from dac_core.store.study import StudyFolder
-from dac_core.store.tables import metadata
 
 FORMATS = Path(__file__).parent / "formats"
 
