@@ -17,9 +17,7 @@ from dac_core.reports.files import as_upload
 from dac_core.store.batches import reports_file
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
-from dac_core.workflows.compare.designs import by_role
-from dac_core.workflows.compare.opening import alternatives_of
-from dac_core.workflows.compare.running import run_comparison
+from dac_core.workflows.compare import alternatives_of, by_role, run_comparison
 from dac_core.workflows.intake import take_in
 from dac_core.workflows.read import read_reports
 from dac_core.workflows.review import Review

@@ -14,8 +14,7 @@ from dac_core.reports.columns import STANDARD_TASKS
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.explain import explain_reports, fair_order
-from dac_core.workflows.reason_trials import TrialRunner
-from dac_core.workflows.reasons import ReasonFinder
+from dac_core.workflows.reasons import ReasonFinder, TrialRunner
 
 # A fifth is held out for the pages: the test split and the tuning half of validation.
 SPLITS = {"train": 0.7, "validation": 0.2, "test": 0.1}

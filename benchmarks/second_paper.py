@@ -9,9 +9,7 @@ from pathlib import Path
 from dac_core.cli.output import print_table, showing_progress
 from dac_core.models.cnn.settings import Settings
 from dac_core.views.comparison import measures_text
-from dac_core.workflows.compare.designs import Design, cross_validation, own_split
-from dac_core.workflows.compare.opening import open_folder
-from dac_core.workflows.compare.running import run_comparison
+from dac_core.workflows.compare import Design, cross_validation, open_folder, own_split, run_comparison
 from dac_core.workflows.read import read_reports
 
 # The paper's filters, dropout, class weights and stop-word removal. Its 300-wide embeddings are narrowed to save time.

@@ -275,8 +275,8 @@ def train(
 
 
 def _evaluation(study: StudyFolder, reports: pd.DataFrame | Source | None, policy: str | None) -> Evaluation:
+    from dac_core.workflows.batches import read_labelled
     from dac_core.workflows.evaluate import evaluate_study, flattery_warning
-    from dac_core.workflows.labelled_files import read_labelled
 
     labelled = None
     if reports is not None:

@@ -28,7 +28,7 @@ def predict(
     from dac_core.store.study import StudyFolder
     from dac_core.triage.outcomes import triage
     from dac_core.views.guarantee import drift_warning, policy_phrase, rules_caveat, too_few_sentence
-    from dac_core.workflows.drift import drift_from_calibration
+    from dac_core.workflows.evaluate import drift_from_calibration
     from dac_core.workflows.predict import prediction_table, score_new
     from dac_core.workflows.read import iter_reports
 

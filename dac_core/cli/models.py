@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from dac_core.store.study import StudyFolder
-    from dac_core.workflows.compare.opening import Comparison
+    from dac_core.workflows.compare import Comparison
 
 _FOLDS = 10
 
@@ -45,7 +45,7 @@ def retrain(
     """Train a candidate beside the active model, on reviewed codes and any new labels too."""
     from dac_core.store.study import StudyFolder
     from dac_core.workflows import retrain as retraining
-    from dac_core.workflows.labelled_files import keep_labelled, read_labelled
+    from dac_core.workflows.batches import keep_labelled, read_labelled
 
     folder = StudyFolder(study)
     retraining.check_model_name(folder.manifest, name)
@@ -82,7 +82,7 @@ def models(
     """List a study's models, and show what a candidate fixes and breaks."""
     from dac_core.store.study import StudyFolder
     from dac_core.views.model_change import models_table
-    from dac_core.workflows.compare.candidates import list_models
+    from dac_core.workflows.retrain import list_models
 
     active = StudyFolder(study)
     listing = list_models(active)
@@ -110,13 +110,13 @@ def promote(
     """Code with another of the study's models, certified for the active policy's goal. This is also the way back."""
     from dac_core.store.study import StudyFolder
     from dac_core.views.guarantee import promise
-    from dac_core.workflows import promote as promoting
+    from dac_core.workflows import retrain as retraining
 
     before = StudyFolder(study)
     if model == before.model.name:
         say(f"Model {model} is already active.")
         return
-    if saved := promoting.promote(before, model):
+    if saved := retraining.promote(before, model):
         said = before.reopen().policies.find().void or promise(saved.certificate.goal)
         typer.echo(f"Model {model} is now active, with the policy {saved.name}. {said}")
     else:
@@ -130,8 +130,7 @@ def _print_candidate(active: StudyFolder, other: StudyFolder, tasks: tuple[str, 
     from dac_core.views.comparison import SPLIT_TITLES
     from dac_core.views.guarantee import rules_caveat
     from dac_core.views.words import listed
-    from dac_core.workflows.compare.candidates import changes_from_active, recent_nights
-    from dac_core.workflows.promote import prospect
+    from dac_core.workflows.retrain import changes_from_active, prospect, recent_nights
 
     names = other.model.name, active.model.name
     for split, tables in changes_from_active(active, other, tasks).items():
@@ -152,8 +151,7 @@ def _print_candidate(active: StudyFolder, other: StudyFolder, tasks: tuple[str, 
 
 def _as_json(active: StudyFolder, other: StudyFolder, tasks: tuple[str, ...]) -> dict[str, Any]:
     from dac_core.triage.certification import Forecast
-    from dac_core.workflows.compare.candidates import changes_from_active, recent_nights
-    from dac_core.workflows.promote import prospect
+    from dac_core.workflows.retrain import changes_from_active, prospect, recent_nights
 
     splits = {
         split: {f"by_{group}": _records(table.reset_index(names=group)) for group, table in tables.items()}
@@ -207,9 +205,8 @@ def compare(
     import pyarrow
 
     from dac_core.store.comparisons import ComparisonFolder
-    from dac_core.workflows.compare import designs
-    from dac_core.workflows.compare.opening import open_folder
-    from dac_core.workflows.compare.running import run_comparison
+    from dac_core.workflows import compare as designs
+    from dac_core.workflows.compare import open_folder, run_comparison
     from dac_core.workflows.read import read_reports
 
     ComparisonFolder(out).check_writable()

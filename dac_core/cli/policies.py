@@ -66,8 +66,8 @@ def calibrate(
     from dac_core.triage.saved import check_name
     from dac_core.views.advice import alternatives_lines
     from dac_core.views.guarantee import shortfall_lines, tries_sentence
+    from dac_core.workflows.batches import keep_labelled, read_labelled
     from dac_core.workflows.certify import certify_study, in_study_order, required_tasks
-    from dac_core.workflows.labelled_files import keep_labelled, read_labelled
 
     folder = StudyFolder(study)
     if not 0 < review_minutes < math.inf:
@@ -152,8 +152,8 @@ def evaluate(
     from dac_core.store.study import StudyFolder
     from dac_core.views.guarantee import policy_phrase, rules_caveat
     from dac_core.views.words import RATE_TITLES, SPLIT_PHRASES, interval_text, percent
+    from dac_core.workflows.batches import read_labelled
     from dac_core.workflows.evaluate import GIVEN_REPORTS, evaluate_study, flattery_warning
-    from dac_core.workflows.labelled_files import read_labelled
 
     folder = StudyFolder(study)
     chosen = folder.policies.find(policy)

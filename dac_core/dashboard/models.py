@@ -31,10 +31,8 @@ from dac_core.views.confusion import MOST_CODES, confusion_chart, confusions
 from dac_core.views.highlights import highlighted_text
 from dac_core.views.overview import NO_TEST_REPORTS
 from dac_core.views.words import task_title
-from dac_core.workflows.compare.candidates import list_models, recent_nights
-from dac_core.workflows.compare.opening import Comparison, alternatives_of, open_folder, open_study_comparison
-from dac_core.workflows.promote import promote, prospect
-from dac_core.workflows.retrain import check_model_name, gather_lessons
+from dac_core.workflows.compare import Comparison, alternatives_of, open_folder, open_study_comparison
+from dac_core.workflows.retrain import check_model_name, gather_lessons, list_models, promote, prospect, recent_nights
 
 _USUAL = ("svm", "linear", "multitask")
 OPEN_FOLDER = "comparison-folder"

@@ -17,7 +17,7 @@ from dac_core.triage.saved import SavedPolicy, check_name
 from dac_core.triage.scored import ScoredReports
 from dac_core.views.advice import forecast_beside_result
 from dac_core.views.guarantee import left_out_lines
-from dac_core.workflows.labelled_files import unmet_reports
+from dac_core.workflows.batches import unmet_reports
 
 _MOST_TUNING_REPORTS = 5000  # for a forecast
 

@@ -41,7 +41,7 @@ from dac_core.store.register import Register
 from dac_core.store.study import StudyFolder
 from dac_core.views.guarantee import drift_warning
 from dac_core.workflows.batches import store_batch
-from dac_core.workflows.drift import drift_from_calibration
+from dac_core.workflows.evaluate import drift_from_calibration
 
 
 @dataclass(frozen=True)

@@ -65,7 +65,7 @@ def _outcome(job: Job) -> Status:
 def _work(job: Job, progress: Progress) -> None:
     progress("Starting", 0, 0)
     # Torch takes seconds to import, and until the lock is held a slow start would look like a dead job.
-    from dac_core.workflows.compare.running import compare_study
+    from dac_core.workflows.compare import compare_study
     from dac_core.workflows.explain import explain_study
     from dac_core.workflows.retrain import gather_lessons, retrain
 

@@ -3,7 +3,7 @@ import re
 from playwright.sync_api import expect
 
 from dac_core.store.study import StudyFolder
-from dac_core.workflows.compare.opening import alternatives_of
+from dac_core.workflows.compare import alternatives_of
 
 
 def test_run_a_comparison_leave_a_folder_for_good_and_follow_a_cell_to_a_report(dashboard, page, study_copy):

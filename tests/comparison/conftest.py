@@ -9,8 +9,7 @@ from dac_core.cli.models import retrain
 from dac_core.models.cnn.settings import PRESETS
 from dac_core.triage.certification import Goal
 from dac_core.workflows.certify import certify_study
-from dac_core.workflows.compare.designs import cross_validation
-from dac_core.workflows.compare.running import run_comparison
+from dac_core.workflows.compare import cross_validation, run_comparison
 from dac_core.workflows.train import create_study
 
 ORGANS = {"C50": "breast", "C34": "lung", "C61": "prostate"}

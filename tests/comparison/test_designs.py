@@ -4,7 +4,7 @@ import pytest
 
 from dac_core.errors import InputError
 from dac_core.reports.splits import assign_roles
-from dac_core.workflows.compare.designs import cross_validation, own_split
+from dac_core.workflows.compare import cross_validation, own_split
 
 TASKS = ["site", "laterality"]
 

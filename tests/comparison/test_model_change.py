@@ -15,15 +15,12 @@ from dac_core.store.study import StudyFolder
 from dac_core.triage.certification import Goal
 from dac_core.triage.evaluation import performance
 from dac_core.triage.outcomes import triage
-from dac_core.workflows import promote as promoting
 from dac_core.workflows import retrain as retraining
 from dac_core.workflows.advice import change_rules
-from dac_core.workflows.batches import add_batch
+from dac_core.workflows.batches import add_batch, count_learnt_from
 from dac_core.workflows.certify import calibrate, calibration_reports, certify_study
-from dac_core.workflows.compare.candidates import recent_nights
-from dac_core.workflows.compare.opening import open_study_comparison
-from dac_core.workflows.compare.running import compare_study
-from dac_core.workflows.labelled_files import count_learnt_from
+from dac_core.workflows.compare import compare_study, open_study_comparison
+from dac_core.workflows.retrain import recent_nights
 from dac_core.workflows.review import Review
 
 GOAL = Goal(("site",), accuracy=0.6)
@@ -43,7 +40,7 @@ def test_the_candidate_learns_a_new_code_and_changes_nothing_until_it_is_promote
     assert state(two_models) == ("quick", "site-60")
     assert "C73" in StudyFolder(two_models, "v2").model.classes["site"]
     assert set(dac_core.open_study(two_models).predict(thyroid)["model"]) == {"quick"}
-    promoting.promote(StudyFolder(two_models), "v2")
+    retraining.promote(StudyFolder(two_models), "v2")
     table = dac_core.open_study(two_models).predict(thyroid)
     assert (set(table["model"]), table["site_suggested"].mode()[0]) == ({"v2"}, "C73")
 
@@ -62,7 +59,7 @@ def test_a_candidates_policy_that_is_void_is_certified_anew(two_models):
     candidate = StudyFolder(two_models, "v2")
     sound = calibrate(candidate, GOAL)
     candidate.policies.save(replace(sound, scope=replace(sound.scope, sites=())), name="void")
-    assert promoting.promote(candidate, "v2").certificate == sound
+    assert retraining.promote(candidate, "v2").certificate == sound
 
 
 def test_recent_nights_are_judged_under_the_coding_rules(two_models, new_patients, tmp_path):
@@ -87,11 +84,11 @@ def test_a_kill_before_the_last_write_leaves_the_old_model_with_its_policy(two_m
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch:
-        patch.setattr(promoting, "write_manifest", killed)
+        patch.setattr(retraining, "write_manifest", killed)
         with pytest.raises(KeyboardInterrupt):
-            promoting.promote(StudyFolder(two_models), "v2")
+            retraining.promote(StudyFolder(two_models), "v2")
     assert state(two_models) == ("quick", "site-60")
-    promoting.promote(StudyFolder(two_models), "v2")
+    retraining.promote(StudyFolder(two_models), "v2")
     assert state(two_models) == ("v2", "site-60-2")
 
 
@@ -113,7 +110,7 @@ def test_reports_that_certified_a_policy_or_are_marked_for_testing_never_train(t
     add(two_models, pd.concat([new_patients(name, seed) for seed, name in enumerate("ctn", start=5)]), tmp_path)
     learnt = retraining.gather_lessons(StudyFolder(two_models)).reports
     assert set(learnt["patient_id"].str[0]) == set("pyn")
-    assert promoting.promote(StudyFolder(two_models), "v2").batches == (certifying,)
+    assert retraining.promote(StudyFolder(two_models), "v2").batches == (certifying,)
 
 
 def test_a_later_batch_is_scored_for_the_other_model_once_and_checks_both(two_models, new_patients, tmp_path):

@@ -10,7 +10,7 @@ from dac_core.locations import APP_ROOT
 from dac_core.store.comparisons import ComparisonFolder
 from dac_core.store.study import StudyFolder
 from dac_core.workflows import worker
-from dac_core.workflows.compare.opening import alternatives_of
+from dac_core.workflows.compare import alternatives_of
 from dac_core.workflows.library import note_use
 
 TABS = {

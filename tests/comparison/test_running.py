@@ -16,10 +16,16 @@ from dac_core.triage.evaluation import performance
 from dac_core.triage.outcomes import triage
 from dac_core.triage.policy import Policy
 from dac_core.views.comparison import abstention_rates
-from dac_core.workflows.compare import running
-from dac_core.workflows.compare.designs import cross_validation, own_split
-from dac_core.workflows.compare.opening import alternatives_of, open_folder, open_study_comparison
-from dac_core.workflows.compare.running import compare_study, run_comparison
+from dac_core.workflows import compare as running
+from dac_core.workflows.compare import (
+    alternatives_of,
+    compare_study,
+    cross_validation,
+    open_folder,
+    open_study_comparison,
+    own_split,
+    run_comparison,
+)
 
 TASKS = ["site", "laterality"]
 

@@ -15,7 +15,6 @@ from dac_core.store.study import StudyFolder
 from dac_core.triage.outcomes import triage
 from dac_core.triage.policy import Policy
 from dac_core.views.reasons import evidence_html
-from dac_core.workflows import reason_trials
 from dac_core.workflows.predict import score_new
 from dac_core.workflows.reasons import ReasonFinder, rows_needing_reasons
 from data_samples.generator import causes
@@ -89,7 +88,7 @@ def test_a_slip_that_changes_nothing_is_not_the_reason(study, finder):
 
 
 def test_reasons_follow_a_slider_without_running_the_network_again(finder, own, site_reasons, monkeypatch):
-    monkeypatch.setattr(reason_trials, "run_trials", None)
+    monkeypatch.setattr("dac_core.workflows.reasons.run_trials", None)
     looser = triage(own.scored, Policy("sliders", own.scored.tasks, thresholds={"site": 1.5}))
     moved = stored_reasons(ReasonFinder(finder.study), looser, "site")
     assert 0 < moved["doubt_before"].count() < site_reasons["doubt_before"].count()

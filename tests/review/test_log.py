@@ -11,8 +11,7 @@ from dac_core.errors import InputError
 from dac_core.store import reviews
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.export import log_export, plan_export
-from dac_core.workflows.review import Review
-from dac_core.workflows.review_worksheets import issue_worksheet, take_back
+from dac_core.workflows.review import Review, issue_worksheet, take_back
 
 APPEND_ONLY = (
     "review_queues",

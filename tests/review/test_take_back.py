@@ -6,15 +6,14 @@ import pytest
 
 from dac_core.errors import StudyError
 from dac_core.reports.codes import NOT_REPORTABLE
-from dac_core.store import entering as erasing
+from dac_core.store import entering
 from dac_core.store.study import StudyFolder, write_training
 from dac_core.store.word_index import word_index
 from dac_core.workflows import intake
 from dac_core.workflows.explain import explain_study
 from dac_core.workflows.intake import intake_log
 from dac_core.workflows.retrain import added_labels
-from dac_core.workflows.review import Review
-from dac_core.workflows.review_worksheets import issue_worksheet
+from dac_core.workflows.review import Review, issue_worksheet
 from tests.review.test_intake import DUCTAL, LOBULAR, PROSTATE, KilledError, version
 
 MARK = "zqxplanted"
@@ -120,7 +119,7 @@ def test_the_next_intake_finishes_a_take_back_that_was_killed(night, study, text
     night(kept, *planted(text_of, 3))
     night(kept)
     with monkeypatch.context() as patch, pytest.raises(KilledError):  # noqa: PT012
-        patch.setattr(erasing, "write_table", die)
+        patch.setattr(entering, "write_table", die)
         intake.take_back(study, 1, by="A")
     night()
     assert (files_with_the_mark(study), StudyFolder(study.path).manifest.batches[1].rows) == ([], 1)

@@ -19,8 +19,8 @@ from dac_core.store.entering import queue_batch
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.batches import add_batch
 from dac_core.workflows.read import read_reports
-from dac_core.workflows.review import Review
-from dac_core.workflows.review_worksheets import (
+from dac_core.workflows.review import (
+    Review,
     import_worksheet,
     issue_worksheet,
     take_back,

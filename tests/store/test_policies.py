@@ -13,7 +13,7 @@ from dac_core.triage.policy import Policy
 from dac_core.triage.saved import check_name, joint_confidence
 from dac_core.workflows import certify as calibrating
 from dac_core.workflows.batches import add_batch
-from dac_core.workflows.drift import drift_from_calibration
+from dac_core.workflows.evaluate import drift_from_calibration
 
 EASY = Goal(("site",), accuracy=0.85)
 

@@ -27,9 +27,15 @@ from dac_core.views import review as views
 from dac_core.views.review import audit_sentence, audit_table, label_doubt_table, policy_title, tumor_table
 from dac_core.views.words import counted
 from dac_core.workflows import export
-from dac_core.workflows import review_worksheets as worksheets
 from dac_core.workflows.export import CSV, XLSX, XML
-from dac_core.workflows.review import Review
+from dac_core.workflows.review import (
+    Review,
+    import_worksheet,
+    issue_worksheet,
+    take_back,
+    worksheet_file,
+    worksheets_of,
+)
 
 _FORMATS = {XML: "NAACCR XML", CSV: "CSV", XLSX: "Excel"}
 _USUAL_SIZE = 50
@@ -110,9 +116,7 @@ def worksheet_panel(review: Review) -> str:
         _take_in(review)
     with left:
         _hand_out(review)
-    for sheet, returns in [
-        one for place, one in enumerate(worksheets.worksheets_of(review)) if place < _LISTED or not one[1]
-    ]:
+    for sheet, returns in [one for place, one in enumerate(worksheets_of(review)) if place < _LISTED or not one[1]]:
         imported = [back for back in returns if back.file_sha256]
         state = (
             f"imported {views.local_time(imported[-1].time)}" if imported else "taken back" if returns else "**out**"
@@ -124,15 +128,13 @@ def worksheet_panel(review: Review) -> str:
                 width="stretch",
             )
             data, name = (
-                partial(worksheets.worksheet_file, review, sheet),
+                partial(worksheet_file, review, sheet),
                 f"worksheet-{sheet.id}-with-patient-text.xlsx",
             )
             file_button("With patient text", data, name, _XLSX, key=name)
             if not returns:
                 why = "Put its tumors back in the queue."
-                st.button(
-                    "Take back", key=f"back-{sheet.id}", on_click=worksheets.take_back, args=(review, sheet), help=why
-                )
+                st.button("Take back", key=f"back-{sheet.id}", on_click=take_back, args=(review, sheet), help=why)
     waiting = review.counts()[QUEUE]
     return f"Left to review: **{waiting:,}**. Hand some to a registrar at another desk, as an Excel file."
 
@@ -145,7 +147,7 @@ def _hand_out(review: Review) -> None:
         st.caption("The file holds patient text. Its tumors stay out of the queue here until it comes back.")
         if st.form_submit_button("Make a worksheet") and size is not None:
             with showing_errors():
-                worksheets.issue_worksheet(review, name, size=int(size))
+                issue_worksheet(review, name, size=int(size))
 
 
 def _take_in(review: Review) -> None:
@@ -157,7 +159,7 @@ def _take_in(review: Review) -> None:
         st.info("Choose a worksheet first.")
     for place, upload in enumerate(as_uploads(files) if asked else ()):
         with showing_errors():
-            _show_import(upload.name, worksheets.import_worksheet(review, upload), place)
+            _show_import(upload.name, import_worksheet(review, upload), place)
 
 
 def _show_import(name: str, result: ImportSummary, place: int) -> None:

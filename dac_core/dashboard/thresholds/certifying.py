@@ -29,7 +29,7 @@ from dac_core.views.policies import facts_table, tries_frame
 from dac_core.views.screen import rules_frame, rules_table, state_sentence
 from dac_core.views.words import counted, task_title
 from dac_core.workflows.certify import Certification, certify_study, registries, required_tasks
-from dac_core.workflows.drift import ReportSet, comparable_sets, drift_from_calibration
+from dac_core.workflows.evaluate import ReportSet, comparable_sets, drift_from_calibration
 
 _LAST = "last-certification"
 _FURTHER_CHOICES = ("certify-score", "certify-for", "certify-on", "without-sites", "without-labs")

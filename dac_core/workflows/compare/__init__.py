@@ -1,1 +1,0 @@
-"""Training several models on the same reports, and judging them side by side."""
