@@ -1,17 +1,15 @@
 """The tumors that lessons are about: the common ones often, and every other code now and then."""
 
-import csv
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from importlib import resources
 from itertools import chain
 from random import Random
 from typing import TypeVar
 
 from dac_core.diagnosis.families import covers
-from dac_core.diagnosis.terms import TumorTerm, organ_terms, plausible_subsites, regions, tumor_terms
+from dac_core.diagnosis.terms import TumorTerm, organ_terms, plausible_subsites, regions, table, tumor_terms
 
 Option = TypeVar("Option")
 
@@ -41,7 +39,6 @@ class LessonTumor:
 
 @cache
 def common_cancers() -> tuple[CommonCancer, ...]:
-    text = (resources.files(__package__) / "common_cancers.csv").read_text(encoding="utf-8")
     return tuple(
         CommonCancer(
             tuple(row["subsites"].split()),
@@ -49,7 +46,7 @@ def common_cancers() -> tuple[CommonCancer, ...]:
             {code: float(weight) for code, weight in (item.split(":") for item in row["morphologies"].split())},
             *(tuple(row[column].split(";")) for column in ("specimens", "beside", "signs")),
         )
-        for row in csv.DictReader(text.splitlines())
+        for row in table("common_cancers", "models/lessons")
     )
 
 
@@ -67,7 +64,7 @@ def draw_tumor(random: Random, common_share: float, evenness: float = 0) -> Less
 
 
 def draw_common_tumor(random: Random, evenness: float = 0) -> LessonTumor:
-    [kind] = random.choices(common_cancers(), _common_weights())
+    [kind] = random.choices(common_cancers(), [kind.weight for kind in common_cancers()])
     shares = [share ** (1 - evenness) for share in kind.morphologies.values()]
     [code] = random.choices(list(kind.morphologies), shares)
     subsite = _early_one(kind.subsites, random)
@@ -124,11 +121,6 @@ def _terms_of() -> dict[str, list[TumorTerm]]:
 @cache
 def _own_wordings(subsite: str) -> set[str]:
     return {term.text.lower() for term in tumor_terms() if term.where and subsite.startswith(term.where)}
-
-
-@cache
-def _common_weights() -> list[float]:
-    return [kind.weight for kind in common_cancers()]
 
 
 @cache

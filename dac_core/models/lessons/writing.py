@@ -1,4 +1,9 @@
-"""The text of one lesson."""
+"""The text of one lesson.
+
+``phrases.csv`` has what pathology reports say around a diagnosis. In its templates ``[this|that]`` is a choice, and
+``{name}`` is filled in. A model reads no punctuation, no case, and only a few words at a time, so the order of phrases
+hardly matters.
+"""
 
 import re
 from collections import defaultdict
@@ -7,8 +12,7 @@ from random import Random
 from typing import TYPE_CHECKING, TypeVar
 
 from dac_core.diagnosis.families import lineage
-from dac_core.diagnosis.terms import other_terms, tumor_terms
-from dac_core.models.lessons import phrases
+from dac_core.diagnosis.terms import other_terms, table, tumor_terms
 from dac_core.models.lessons.tumors import (
     LessonTumor,
     draw_common_tumor,
@@ -24,7 +28,7 @@ if TYPE_CHECKING:
 Option = TypeVar("Option")
 
 _JOINED_PREFIX = re.compile(r"\b(non|adreno|micro|extra)(?=[a-z]{5})")
-_SIDES = {"right": "[right|right|right|right|rt|R]", "left": "[left|left|left|left|lt|L]", "": ""}
+_INNERMOST_CHOICE = re.compile(r"\[([^\[\]]*)\]")
 _STRAY_WORDS = 30
 _GRADED = re.compile("grade|differentiated")
 _STAY_FIRST = ("invasive", "infiltrating", "malignant", "non-small", "noninvasive")
@@ -34,11 +38,6 @@ _IN_SITU_PARTS = {
     "C44": ("8720",),
     "C53": ("8077",),
     "C62": ("9064",),
-}
-_REGION_TISSUES = {
-    "C44": "[skin|skin|skin of|skin of the|] {region} [||shave|punch|shave biopsy|punch biopsy]",
-    "C49": "[soft tissue|soft tissue of|] {region}",
-    "C77": "[lymph node {region}|{region} lymph node|{region} node]",
 }
 
 
@@ -52,24 +51,27 @@ class Writer(Random):
     def chance(self, probability: float) -> bool:
         return self.random() < probability
 
-    def say(self, template: str | tuple[str, ...], **fields: str) -> str:
-        """One wording of a template, or of one of several."""
-        wording = self.choice(phrases.wordings(template if isinstance(template, str) else self.choice(template)))
-        return wording.format(**fields) if fields else wording
+    def say(self, phrase: str, **fields: str) -> str:
+        """One wording of one of the phrase's templates."""
+        templates = _phrases()[phrase]
+        return self._fill(self.choice(templates) if len(templates) > 1 else templates[0], fields)
+
+    def _fill(self, template: str, fields: dict[str, str]) -> str:
+        return self.choice(_wordings(template)).format_map(fields)
 
     def biopsy(self, tumor: LessonTumor, side: str) -> str:
         """A biopsy's diagnosis in a line or two."""
-        before = [self.say(phrases.HISTORY, other=self._other_cancer())] if self.chance(0.1) else []
-        after = [self.say(phrases.REMARKS) for _ in range(self.choice((0, 0, 0, 1, 1, 2)))]
+        before = [self.say("history", other=self._other_cancer())] if self.chance(0.1) else []
+        after = [self.say("remark") for _ in range(self.choice((0, 0, 0, 1, 1, 2)))]
         after += self._behavior_remarks(tumor) + self._signs(tumor, self.choice((0, 0, 0, 1, 2, 3)))
         if self.chance(0.12):
-            after.append(self.say(phrases.DENIAL, other=self._other_cancer()))
+            after.append(self.say("denial", other=self._other_cancer()))
         if self.chance(0.2):
             after.append(self.choice(_benign_findings()))
         if self.chance(0.15):
             self.choice((before, after)).append(self._other_specimen(tumor))
         self.shuffle(after)
-        return ". ".join([*before, self.say(phrases.HEADING), self._statement(tumor, side), *after])
+        return ". ".join([*before, self.say("heading"), self._statement(tumor, side), *after])
 
     def graft(self, tumor: LessonTumor, side: str) -> str:
         """All that a resection's report says of its own tumor. A real report will supply the rest."""
@@ -77,10 +79,10 @@ class Writer(Random):
         parts += [self._statement(tumor, side) for _ in range(self.randint(0, 2))]
         parts += [self._place(tumor, side) for _ in range(self.randint(0, 2))]
         if tumor.term.behavior == "3" and (vaguer := vaguer_names(tumor.term.histology, tumor.subsite)):
-            parts += [self.say(phrases.IN_PASSING, vague=name) for name in self.choices(vaguer, k=self.randint(0, 3))]
+            parts += [self.say("in passing", vague=name) for name in self.choices(vaguer, k=self.randint(0, 3))]
         if tumor.kind:
             organs = self.choices(tumor.kind.beside, k=self.randint(0, 10))
-            parts += [self.say(phrases.BESIDE, organ=organ) for organ in organs]
+            parts += [self.say("beside", organ=organ) for organ in organs]
         return ". ".join(parts)
 
     def resection(self, tumor: LessonTumor, side: str) -> str:
@@ -92,41 +94,37 @@ class Writer(Random):
 
     def benign(self, tumor: LessonTumor, side: str) -> str:
         """A biopsy of the same place that finds no cancer."""
-        finding = self.say(phrases.BENIGN, benign=self.choice(_benign_findings()), other=tumor.term.text)
-        history = self.say(phrases.HISTORY, other=tumor.term.text) if self.chance(0.2) else ""
-        return ". ".join([history, self._place(tumor, side), self.say(phrases.PROCEDURE), finding])
+        finding = self.say("benign", benign=self.choice(_benign_findings()), other=tumor.term.text)
+        history = self.say("history", other=tumor.term.text) if self.chance(0.2) else ""
+        return ". ".join([history, self._place(tumor, side), self.say("procedure"), finding])
 
     def _statement(self, tumor: LessonTumor, side: str) -> str:
         """The specimen and its diagnosis. A few are of a metastasis, and name the organ that it came from."""
-        fields = {"diagnosis": self._diagnosis(tumor), "procedure": self.say(phrases.PROCEDURE)}
+        fields = {"diagnosis": self._diagnosis(tumor), "procedure": self.say("procedure")}
         origins = organ_words(tumor.subsite, "name") + organ_words(tumor.subsite, "adjective")
-        if (
-            origins
-            and tumor.term.behavior == "3"
-            and lineage(tumor.term.histology) == "carcinoma"
-            and self.chance(0.06)
-        ):
-            return self.say(phrases.SPREAD, host=self.say(phrases.HOSTS), origin=self.choice(origins), **fields)
+        can_spread = tumor.term.behavior == "3" and lineage(tumor.term.histology) == "carcinoma"
+        if origins and can_spread and self.chance(0.06):
+            return self.say("spread", host=self.say("host"), origin=self.choice(origins), **fields)
         if (procedures := organ_words(tumor.subsite, "procedure")) and self.chance(0.3):
             fields["procedure"] = self.choice(procedures)
-        return self.say(phrases.STATEMENTS, place=self._place(tumor, side), **fields)
+        return self.say("statement", place=self._place(tumor, side), **fields)
 
     def _diagnosis(self, tumor: LessonTumor) -> str:
         text = self._reworded(tumor.term.text.lower(), tumor.subsite)
         is_carcinoma = "carcinoma" in text
         if (is_carcinoma or "sarcoma" in text) and not _GRADED.search(text) and self.chance(0.5):
-            grade = self.say(phrases.GRADE)
+            grade = self.say("grade")
             text = self.choice((f"{grade} {text}", f"{text} {grade}"))
         if tumor.term.behavior == "2":
             if text.endswith(" in situ") and self.chance(0.15):
                 text = f"in situ {text.removesuffix(' in situ')}"
             if "noninvasive " in text and self.chance(0.4):
-                text = f"{text.replace('noninvasive ', '')} {self.say(phrases.NOT_INVASIVE)}"
+                text = f"{text.replace('noninvasive ', '')} {self.say('not invasive')}"
         if tumor.term.behavior == "3":
             if (is_carcinoma or "melanoma" in text) and "invasive" not in text and self.chance(0.35):
-                text = f"{self.say(phrases.INVASIVE)} {text}"
+                text = f"{self.say('invasive')} {text}"
             if self.chance(0.06) and (vaguer := vaguer_names(tumor.term.histology, tumor.subsite)):
-                text = self.say(phrases.REFINEMENT, vague=self.choice(vaguer), diagnosis=text)
+                text = self.say("refinement", vague=self.choice(vaguer), diagnosis=text)
         return _JOINED_PREFIX.sub(r"\1-", text) if self.chance(0.3) else text
 
     def _reworded(self, term: str, subsite: str) -> str:
@@ -135,19 +133,19 @@ class Writer(Random):
         ends_in_noun = words[-1].endswith(("oma", "emia"))
         if len(words) > 1 and ends_in_noun and words[0] not in _STAY_FIRST and self.chance(0.25):
             cut = self.choice([at for at in range(1, len(words)) if words[at] != "cell"])
-            return f"{' '.join(words[cut:])} {' '.join(words[:cut]).removeprefix('type ')} {self.say(phrases.TYPE)}"
+            return f"{' '.join(words[cut:])} {' '.join(words[:cut]).removeprefix('type ')} {self.say('type')}"
         if "carcinoma" in term and (adjectives := organ_words(subsite, "adjective")) and self.chance(0.12):
             words.insert(self.choice((0, len(words) - 1)) if ends_in_noun else 0, self.choice(adjectives))
         return " ".join(words)
 
     def _place(self, tumor: LessonTumor, side: str) -> str:
         organ = self._organ(tumor)
-        side_word = self.say(_SIDES[side])
+        side_word = self.say(side or "no side")
         first, _, rest = organ.partition(" ")
         placed = self.choice((f"{side_word} {organ}", f"{side_word} {organ}", f"{organ} {side_word}"))
         if first in ("skin", "lung", "brain", "breast") and self.chance(0.5):
             placed = f"{first} {side_word} {rest}"
-        return f"{placed} {self.say(phrases.LESION)}"
+        return f"{placed} {self.say('lesion')}"
 
     def _organ(self, tumor: LessonTumor) -> str:
         subsite, kind = tumor.subsite, tumor.kind
@@ -158,25 +156,23 @@ class Writer(Random):
         if not subsite.endswith("9") and self.chance(0.4):
             ways = [f"{whole} {name}" for name in ways]
         ways += [f"{whole} {part}" for part in organ_words(subsite, "part")]
-        ways += [
-            f"{adjective} {self.say('[mass|biopsy|lesion|tumor]')}" for adjective in organ_words(subsite, "adjective")
-        ]
-        ways += [self.say(_REGION_TISSUES[subsite[:3]], region=region) for region in organ_words(subsite, "region")]
+        ways += [f"{adjective} {self.say('after adjective')}" for adjective in organ_words(subsite, "adjective")]
+        ways += [self.say(f"region in {subsite[:3]}", region=region) for region in organ_words(subsite, "region")]
         return self.choice(ways or [whole])
 
     def _behavior_remarks(self, tumor: LessonTumor) -> list[str]:
         """An in situ tumor's report often denies invasion, and an invasive one's often adds an in situ part."""
         if tumor.term.behavior == "2":
-            return [self.say(phrases.NOT_INVASIVE)] if self.chance(0.45) else []
+            return [self.say("not invasive")] if self.chance(0.45) else []
         if tumor.term.behavior != "3" or lineage(tumor.term.histology) not in ("carcinoma", "melanoma", "germ cell"):
             return []
         if not self.chance(0.4 if tumor.subsite[:3] in _IN_SITU_PARTS else 0.1):
-            return [self.say(phrases.INVADING)] if self.chance(0.5 if tumor.subsite[:3] == "C67" else 0.1) else []
+            return [self.say("invading")] if self.chance(0.5 if tumor.subsite[:3] == "C67" else 0.1) else []
         own = tumor.term.histology
         names = names_of(f"{self.choice((own, *_IN_SITU_PARTS.get(tumor.subsite[:3], ())))}/2", tumor.subsite)
-        in_situ = self.choice(names).text if names and self.chance(0.8) else self.say(phrases.IN_SITU)
-        invading = [self.say(phrases.INVADING)] if self.chance(0.4) else []
-        return [self.say(phrases.WITH_IN_SITU, in_situ=in_situ), *invading]
+        in_situ = self.choice(names).text if names and self.chance(0.8) else self.say("in situ")
+        invading = [self.say("invading")] if self.chance(0.4) else []
+        return [self.say("with in situ", in_situ=in_situ), *invading]
 
     def _signs(self, tumor: LessonTumor, count: int) -> list[str]:
         return self.choices(tumor.kind.signs, k=count) if tumor.kind else []
@@ -184,13 +180,31 @@ class Writer(Random):
     def _other_cancer(self) -> str:
         other = draw_common_tumor(self) if self.chance(0.8) else draw_tumor(self, 0)
         organs = organ_words(f"{other.subsite[:3]}.9", "name")
-        return f"{organs[0]} {self.say('[cancer|carcinoma]')}" if organs and self.chance(0.3) else other.term.text
+        return f"{organs[0]} {self.say('after organ')}" if organs and self.chance(0.3) else other.term.text
 
     def _other_specimen(self, tumor: LessonTumor) -> str:
         """A second part of the case, without a cancer."""
         if tumor.kind and self.chance(0.5):
-            return self.say(phrases.BESIDE[0], organ=self.choice(tumor.kind.beside))
-        return f"{self._organ(tumor)} {self.say(phrases.PROCEDURE)} {self.choice(_benign_findings())}"
+            return self._fill(_phrases()["beside"][0], {"organ": self.choice(tumor.kind.beside)})
+        return f"{self._organ(tumor)} {self.say('procedure')} {self.choice(_benign_findings())}"
+
+
+@cache
+def _phrases() -> dict[str, list[str]]:
+    templates: dict[str, list[str]] = {}
+    for row in table("phrases", "models/lessons"):
+        templates.setdefault(row["phrase"], []).extend([row["template"]] * int(row["weight"]))
+    return templates
+
+
+@cache
+def _wordings(template: str) -> tuple[str, ...]:
+    """Every text that a template stands for. One that it offers twice is listed twice."""
+    choice = _INNERMOST_CHOICE.search(template)
+    if not choice:
+        return (template,)
+    before, after = template[: choice.start()], template[choice.end() :]
+    return tuple(text for option in choice[1].split("|") for text in _wordings(before + option + after))
 
 
 @cache
@@ -202,7 +216,7 @@ def _benign_findings() -> list[str]:
 @cache
 def _boilerplate() -> list[str]:
     """Each template about equally often."""
-    each = [phrases.wordings(template) for template in phrases.BOILERPLATE]
+    each = [_wordings(template) for template in _phrases()["remark"] + _phrases()["boilerplate"]]
     return [text for texts in each for text in texts * max(300 // len(texts), 1)]
 
 
