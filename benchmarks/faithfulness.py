@@ -15,9 +15,8 @@ from dac_core.explain.engines import explain_text
 from dac_core.explain.exact import MaskedNetwork
 from dac_core.explain.explanation import BULK_SAMPLES, Target
 from dac_core.explain.masks import Doubles, Masks
-from dac_core.models.cnn.classifier import Classifier
+from dac_core.models.cnn.classifier import Classifier, load_classifier
 from dac_core.models.cnn.network import Trunk
-from dac_core.models.cnn.storage import load_classifier
 from dac_core.models.protocol import ABSTAIN
 from dac_core.models.tokens import UNKNOWN, TokenIds
 from dac_core.reports.splits import assign_roles

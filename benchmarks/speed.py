@@ -24,11 +24,10 @@ from dac_core.explain.engines import explain_text
 from dac_core.explain.explanation import CONFIDENCE, Target
 from dac_core.explain.reference import PlainNetwork, run_lime
 from dac_core.kernels.pool import WORKERS
-from dac_core.models.cnn.batches import Batch
 from dac_core.models.cnn.classifier import Classifier
 from dac_core.models.cnn.network import Network, plain_features
 from dac_core.models.protocol import ABSTAIN
-from dac_core.models.tokens import TokenIds
+from dac_core.models.tokens import Batch, TokenIds
 from dac_core.reports.splits import assign_roles
 from dac_core.store.study import StudyFolder
 from dac_core.workflows.explain import explain_study

@@ -14,8 +14,7 @@ from benchmarks.speed import all_targets, held_out_texts
 from dac_core.explain.engines import explain_text
 from dac_core.explain.explanation import Explanation
 from dac_core.kernels.pool import run_parallel
-from dac_core.models.cnn.classifier import Classifier
-from dac_core.models.cnn.storage import load_classifier
+from dac_core.models.cnn.classifier import Classifier, load_classifier
 
 SAMPLE_COUNTS = (2_000, 5_000, 10_000, 20_000, 50_000, 100_000)
 REPORTS = 40

@@ -9,11 +9,11 @@ import torch
 
 from benchmarks.speed import baseline_seconds, seconds
 from dac_core.kernels.pool import WORKERS
+from dac_core.models.cnn.classifier import load_classifier
 from dac_core.models.cnn.examples import Examples
 from dac_core.models.cnn.learner import Learner
 from dac_core.models.cnn.network import Network, plain_features
 from dac_core.models.cnn.settings import PRESETS
-from dac_core.models.cnn.storage import load_classifier
 from dac_core.models.cnn.training import seeded_torch
 from dac_core.reports.splits import assign_roles
 

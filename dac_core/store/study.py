@@ -103,7 +103,7 @@ class StudyFolder(BatchStore):
         with self._loading:
             if self._classifier is None:
                 self._check_in_place()
-                from dac_core.models.cnn.storage import load_classifier
+                from dac_core.models.cnn.classifier import load_classifier
 
                 folder = model_folder(self.path, self.model.name)
                 if not folder.is_dir() or model_hash(folder) != self.model.sha256:
@@ -230,7 +230,7 @@ def model_folder(study: Path, model: str) -> Path:
 
 def write_model(study: Path, name: str, classifier: Classifier, history: pd.DataFrame) -> str:
     """Gives the hash by which the manifest knows the model."""
-    from dac_core.models.cnn.storage import save_classifier
+    from dac_core.models.cnn.classifier import save_classifier
 
     folder = model_folder(study, name)
     make_private_folder(folder)

@@ -9,11 +9,9 @@ from dac_core.explain.exact import MaskedNetwork
 from dac_core.explain.explanation import Target
 from dac_core.explain.sampling import draw_masks
 from dac_core.explain.surrogate import fit_surrogates
-from dac_core.models.cnn.batches import Batch
 from dac_core.models.cnn.classifier import Classifier
-from dac_core.models.cnn.convolution import fast_features
-from dac_core.models.cnn.network import Network, Trunk
-from dac_core.models.tokens import Vocabulary
+from dac_core.models.cnn.network import Network, Trunk, fast_features
+from dac_core.models.tokens import Batch, Vocabulary
 
 VOCABULARY = Vocabulary((*(f"w{number}" for number in range(57)), "1.2", "é"), max_words=5000)
 CLASSES = {"site": tuple(map(str, range(130))), "grade": ("1", "2")}

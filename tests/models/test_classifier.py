@@ -10,10 +10,10 @@ import pytest
 import torch
 
 from dac_core.errors import StudyError
-from dac_core.models.cnn.batches import Batch
+from dac_core.models.cnn.classifier import DESCRIPTION_FILE, WEIGHTS_FILE, load_classifier, save_classifier
 from dac_core.models.cnn.frozen import BIG_BATCH
 from dac_core.models.cnn.network import Network, device_features, plain_features
-from dac_core.models.cnn.storage import DESCRIPTION_FILE, WEIGHTS_FILE, load_classifier, save_classifier
+from dac_core.models.tokens import Batch
 
 LENGTHS = [0, 1, 2, 3, 4, 5, 4500, 33]
 

@@ -5,11 +5,10 @@ import torch
 
 from dac_core.kernels.products import as_panels, multiply
 from dac_core.kernels.vectors import load, store
-from dac_core.models.cnn import convolution
-from dac_core.models.cnn.batches import Batch
-from dac_core.models.cnn.convolution import fast_features
-from dac_core.models.cnn.network import plain_features
+from dac_core.models.cnn import network
+from dac_core.models.cnn.network import fast_features, plain_features
 from dac_core.models.cnn.pooling import pool, split_into_tiles
+from dac_core.models.tokens import Batch
 
 
 def values_and_gradients(features_of, trunk, batch):
@@ -48,7 +47,7 @@ def test_gradients_do_not_depend_on_the_number_of_cores(make_trunk, make_reports
     trunk, batch = make_trunk(), Batch.of(make_reports([40] * 13))
     results = []
     for workers in (1, 5):
-        monkeypatch.setattr(convolution, "WORKERS", workers)
+        monkeypatch.setattr(network, "WORKERS", workers)
         results.append(values_and_gradients(fast_features, trunk, batch))
     torch.testing.assert_close(*results, atol=0, rtol=0)
 

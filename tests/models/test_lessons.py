@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 
 from dac_core.diagnosis.terms import is_possible
-from dac_core.models.cnn.examples import Examples
-from dac_core.models.cnn.grafting import Hosts
+from dac_core.models.cnn.examples import Examples, Hosts
 from dac_core.models.cnn.settings import PRESETS, SCHEMES
 from dac_core.models.cnn.training import describe_model, train_classifier
 from dac_core.models.lessons.curriculum import write_curriculum

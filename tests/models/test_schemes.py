@@ -9,10 +9,10 @@ from dac_core.explain.exact import MaskedNetwork
 from dac_core.explain.explanation import Target
 from dac_core.explain.sampling import draw_masks
 from dac_core.models.cnn.abstention import MISSING
+from dac_core.models.cnn.classifier import load_classifier, save_classifier
 from dac_core.models.cnn.examples import Examples
 from dac_core.models.cnn.network import Network
 from dac_core.models.cnn.settings import SCHEMES, Settings
-from dac_core.models.cnn.storage import load_classifier, save_classifier
 from dac_core.models.cnn.training import train_classifier
 from dac_core.models.tokens import UNKNOWN
 

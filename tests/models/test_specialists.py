@@ -7,18 +7,23 @@ import torch
 from dac_core.explain.exact import MaskedNetwork
 from dac_core.explain.explanation import Target
 from dac_core.explain.sampling import draw_masks
-from dac_core.models.cnn import finishing, specialists
+from dac_core.models.cnn import learner, specialists
 from dac_core.models.cnn.abstention import MISSING, UNSEEN
-from dac_core.models.cnn.batches import Batch
-from dac_core.models.cnn.convolution import fast_features
+from dac_core.models.cnn.classifier import load_classifier, save_classifier
 from dac_core.models.cnn.examples import Examples
-from dac_core.models.cnn.finishing import fit_abstention, fit_shares, own_threshold
-from dac_core.models.cnn.network import Network, plain_features
+from dac_core.models.cnn.network import Network, fast_features, plain_features
 from dac_core.models.cnn.settings import PRESETS, Settings
-from dac_core.models.cnn.specialists import Specialist, feature_floors, specialties, spelling_pieces
-from dac_core.models.cnn.storage import load_classifier, save_classifier
+from dac_core.models.cnn.specialists import (
+    Specialist,
+    feature_floors,
+    fit_abstention,
+    fit_shares,
+    own_threshold,
+    specialties,
+    spelling_pieces,
+)
 from dac_core.models.cnn.training import train_classifier
-from dac_core.models.tokens import UNKNOWN
+from dac_core.models.tokens import UNKNOWN, Batch
 
 from .toy_corpus import corpus
 
@@ -73,7 +78,7 @@ def test_saved_specialists_are_explained_exactly(trained, tmp_path):
 def test_threads_give_the_same_model_as_one_core(monkeypatch):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     threaded = fit(corpus(20, 0), corpus(10, 1)).classifier
-    monkeypatch.setattr(specialists, "run_parallel", lambda job, items: [job(item) for item in [*items][::-1]][::-1])
+    monkeypatch.setattr(learner, "run_parallel", lambda job, items: [job(item) for item in [*items][::-1]][::-1])
     np.testing.assert_array_equal(
         fit(corpus(20, 0), corpus(10, 1)).classifier.heads["site"].weight, threaded.heads["site"].weight
     )
@@ -116,7 +121,7 @@ def test_one_of_histologys_specialists_stays_dense():
 
 
 def test_a_task_of_many_classes_keeps_the_networks_with_most_say(monkeypatch):
-    monkeypatch.setattr(finishing, "_MANY_CLASSES", 2)
+    monkeypatch.setattr(specialists, "_MANY_CLASSES", 2)
     classifier = fit(corpus(120, 0), corpus(60, 1), specialists=4, epochs=3, warmup_epochs=0).classifier
     say = {task: [task in network.tasks for network in classifier.networks] for task in classifier.tasks}
     assert (sum(say["site"]), sum(say["side"])) == (3, 4)

@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from dac_core.kernels.products import Floats
-from dac_core.models.cnn.batches import Batch
 from dac_core.models.cnn.pooling import KeptTables, pool, split_into_tiles
+from dac_core.models.tokens import Batch
 
 # From this many reports on, the tables are worth their memory, and a GPU its start.
 BIG_BATCH = 256

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 
 import numpy as np
@@ -11,13 +11,12 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from dac_core.kernels.pool import run_parallel
 from dac_core.models.cnn.abstention import MISSING, Performance, next_alpha, report_losses, shortfall
-from dac_core.models.cnn.batches import Batch
-from dac_core.models.cnn.convolution import fast_features
-from dac_core.models.cnn.examples import Examples, steps_of_epoch
-from dac_core.models.cnn.grafting import Lessons
-from dac_core.models.cnn.network import Network, Trunk, plain_features
+from dac_core.models.cnn.examples import Examples, Lessons, steps_of_epoch
+from dac_core.models.cnn.network import Network, Trunk, fast_features, plain_features
 from dac_core.models.cnn.settings import Settings
+from dac_core.models.tokens import Batch
 
 Alphas = Mapping[str, float]
 Steps = Callable[[int, int], None]  # told the steps done, and their total
@@ -44,12 +43,12 @@ class Learner:
         self.device = network.trunk.embedding.weight.device
         self.features: Callable[[Trunk, Batch], Tensor] = fast_features if self.device.type == "cpu" else plain_features
         if self.device.type == "cpu":
-            _keep_embedding_gradient(network.trunk)
+            # Each step adds its few rows to one lasting table: a large vocabulary makes a new one costly.
+            network.trunk.embedding.sparse = True
+            network.trunk.embedding.weight.grad = torch.zeros_like(network.trunk.embedding.weight)
         self.steps = steps_of_epoch(len(examples), settings.batch_size)
         self.weights = {task: examples.class_weights(task) for task in network.tasks if settings.class_weights}
-        self.emphasis = torch.tensor(
-            [emphasis[task] if emphasis else 1.0 for task in network.tasks], device=self.device
-        )
+        self.emphasis = torch.tensor([emphasis[task] if emphasis else 1.0 for task in network.tasks]).to(self.device)
         self.random = np.random.default_rng(seed)
         self.optimizer = torch.optim.AdamW(network.parameters(), weight_decay=settings.weight_decay, fused=True)
         self.schedule = torch.optim.lr_scheduler.OneCycleLR(
@@ -98,12 +97,6 @@ class Learner:
         }
 
 
-def _keep_embedding_gradient(trunk: Trunk) -> None:
-    """Let each step add its few rows to one lasting table: a large vocabulary makes a new one costly."""
-    trunk.embedding.sparse = True
-    trunk.embedding.weight.grad = torch.zeros_like(trunk.embedding.weight)
-
-
 def fit(learner: Learner, tuning: Examples, progress: Steps) -> pd.DataFrame:
     """Run all epochs, leave the network at its best checkpoint, and return the history."""
     settings, network = learner.settings, learner.network
@@ -113,7 +106,7 @@ def fit(learner: Learner, tuning: Examples, progress: Steps) -> pd.DataFrame:
     for epoch in range(1, settings.epochs + 1):
         if settings.abstain and epoch == settings.warmup_epochs + 1:
             alphas = dict.fromkeys(network.tasks, settings.initial_alpha)
-        losses = _run_epoch(learner, epoch, alphas, progress)
+        [losses] = run_epoch([learner], epoch, alphas, progress)
         if not settings.abstain:
             network.forbid_abstention()
         performances = learner.measure(tuning)
@@ -131,13 +124,19 @@ def fit(learner: Learner, tuning: Examples, progress: Steps) -> pd.DataFrame:
     return history.assign(kept=history["epoch"] == kept_epoch)
 
 
-def _run_epoch(learner: Learner, epoch: int, alphas: Alphas, progress: Steps) -> dict[str, float]:
-    """Each task's mean loss over its labelled reports."""
-    totals = torch.zeros(len(learner.network.tasks))
-    for done, rows in enumerate(learner.shuffled_batches(), start=(epoch - 1) * learner.steps + 1):
-        totals += learner.step(rows, alphas)
-        progress(done, learner.settings.epochs * learner.steps)
-    return {
-        task: float(total / (learner.examples.labels[task] != MISSING).sum())
-        for task, total in zip(learner.network.tasks, totals, strict=True)
-    }
+def run_epoch(learners: Sequence[Learner], epoch: int, alphas: Alphas, progress: Steps) -> list[dict[str, float]]:
+    """For each learner, each task's mean loss over its labelled reports. They all have the same examples and tasks.
+
+    A network to a core is quicker than all cores on each small network.
+    """
+    first = learners[0]
+    tasks, steps = first.network.tasks, first.settings.epochs * first.steps
+    totals = torch.zeros(len(learners), len(tasks))
+    batches = zip(*(learner.shuffled_batches() for learner in learners), strict=True)
+    for done, rows in enumerate(batches, start=(epoch - 1) * first.steps + 1):
+        for learner in learners:
+            learner.network.advance(done / steps)
+        totals += torch.stack(run_parallel(lambda job: job[0].step(job[1], alphas), zip(learners, rows, strict=True)))
+        progress(done, steps)
+    labelled = torch.stack([(first.examples.labels[task] != MISSING).sum() for task in tasks])
+    return [dict(zip(tasks, means, strict=True)) for means in (totals / labelled).tolist()]

@@ -16,8 +16,7 @@ from numpy.typing import NDArray
 from dac_core.kernels.pool import kernel, run_parallel
 from dac_core.kernels.products import Floats, aligned, multiply
 from dac_core.kernels.vectors import LANES, full, load, store, where_greater
-from dac_core.models.cnn.batches import Batch
-from dac_core.models.tokens import TokenIds
+from dac_core.models.tokens import Batch, TokenIds
 
 _NO_ROW = -1
 _BLOCK = 32  # windows

@@ -19,6 +19,8 @@ _COUNTS = (
     "specialists",
     "batch_size",
 )
+_POSITIVE = ("learning_rate", "initial_alpha", "embedding_spread")
+_SHARES = ("dropout", "word_dropout", "passage_dropout", "max_abstention")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,14 +60,8 @@ class Settings:
         object.__setattr__(self, "widths", tuple(self.widths))  # JSON gives a list.
         rules = [
             *((name, getattr(self, name) >= 1, "at least 1") for name in _COUNTS),
-            *(
-                (name, getattr(self, name) > 0, "above 0")
-                for name in ("learning_rate", "initial_alpha", "embedding_spread")
-            ),
-            *(
-                (name, 0 <= getattr(self, name) < 1, "at least 0 and below 1")
-                for name in ("dropout", "word_dropout", "passage_dropout", "max_abstention")
-            ),
+            *((name, getattr(self, name) > 0, "above 0") for name in _POSITIVE),
+            *((name, 0 <= getattr(self, name) < 1, "at least 0 and below 1") for name in _SHARES),
             ("weight_decay", self.weight_decay >= 0, "at least 0"),
             ("feature_floor", -1 <= self.feature_floor <= 2, "from -1 to 2"),
             ("lessons", self.lessons >= 0, "at least 0"),

@@ -11,14 +11,12 @@ import torch
 
 from dac_core.errors import InputError
 from dac_core.models.cnn.classifier import Classifier
-from dac_core.models.cnn.examples import Examples, find_classes, steps_of_epoch
-from dac_core.models.cnn.finishing import finish
+from dac_core.models.cnn.examples import Examples, Lessons, find_classes, steps_of_epoch
 from dac_core.models.cnn.frozen import FrozenNetwork
-from dac_core.models.cnn.grafting import Lessons
 from dac_core.models.cnn.learner import Learner, fit
 from dac_core.models.cnn.network import Network, Trunk, best_device
 from dac_core.models.cnn.settings import Settings
-from dac_core.models.cnn.specialists import Specialist, feature_floors, fit_specialists, spelling_pieces
+from dac_core.models.cnn.specialists import Specialist, feature_floors, finish, fit_specialists, spelling_pieces
 from dac_core.models.cnn.word_vectors import WordVectors, read_word_vectors
 from dac_core.models.familiarity import fit_familiarity
 from dac_core.models.lessons.curriculum import NO_LESSONS, write_curriculum
@@ -90,14 +88,8 @@ def train_classifier(
     examples, tuning_examples = (Examples.encode(part, vocabulary, classes) for part in (train, tuning))
     lessons = Lessons.encode(curriculum, train, examples, vocabulary, classes) if curriculum.tasks else None
     schemes = _Schemes(vocabulary, classes, vectors, lessons, examples, tuning_examples, settings, seed, progress)
-    fit_by = {
-        "multitask": schemes.multitask,
-        "single-task": schemes.single_task,
-        "coarse-to-fine": schemes.coarse_to_fine,
-        "specialists": schemes.specialists,
-    }
     with seeded_torch(seed):
-        networks, history = fit_by[settings.scheme]()
+        networks, history = getattr(schemes, settings.scheme.replace("-", "_"))()
     classifier = Classifier(vocabulary, networks, classes)
     tuning_scores = scores_from_logits(classifier.logits(tuning_examples.reports), classes, tuning.index)
     unproven = unproven_tasks(tuning_scores, tuning, classes, settings.as_record())
@@ -200,7 +192,7 @@ def seeded_torch(seed: int) -> Iterator[None]:
 
 @dataclass(frozen=True)
 class _Schemes:
-    """A method for each scheme, and what they share. Each returns its networks and their history."""
+    """A method named after each scheme, and what they share. Each returns its networks and their history."""
 
     vocabulary: Vocabulary
     classes: Mapping[str, tuple[str, ...]]
@@ -255,9 +247,8 @@ class _Schemes:
     def _fit(
         self, network: Network, examples: Examples, tuning: Examples, settings: Settings, stage: str
     ) -> pd.DataFrame:
-        return fit(
-            Learner(network, examples, settings, self.seed, lessons=self.lessons), tuning, partial(self.progress, stage)
-        )
+        learner = Learner(network, examples, settings, self.seed, lessons=self.lessons)
+        return fit(learner, tuning, partial(self.progress, stage))
 
     def _new_network(self, tasks: Sequence[str]) -> Network:
         settings, vectors = self.settings, self.vectors

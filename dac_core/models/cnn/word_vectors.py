@@ -26,11 +26,6 @@ class WordVectors:
     ids: NDArray[np.intp]  # token ids
     values: NDArray[np.float32]  # (ids, width), with a root mean square of 1
 
-    @classmethod
-    def scaled(cls, ids: NDArray[np.intp], values: NDArray[np.floating]) -> "WordVectors":
-        size = np.sqrt(np.square(values, dtype=np.float64).mean())
-        return cls(ids, (values / (size or 1)).astype(np.float32))
-
 
 def read_word_vectors(path: Path, words: Sequence[str]) -> WordVectors:
     """The vectors that the file has for a vocabulary's words. A word in lower case wins over its other spellings.
@@ -58,7 +53,9 @@ def read_word_vectors(path: Path, words: Sequence[str]) -> WordVectors:
         ) from error
     if not found:
         raise InputError(f"{path.name} has a vector for no word of the training reports.")
-    return WordVectors.scaled(np.array(list(found)), np.array(list(found.values())))
+    values = np.array(list(found.values()))
+    size = np.sqrt(np.square(values, dtype=np.float64).mean())
+    return WordVectors(np.array(list(found)), (values / (size or 1)).astype(np.float32))
 
 
 def _parse(vector: bytes, *, binary: bool) -> NDArray[np.float32]:
