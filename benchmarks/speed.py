@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 import dac_core
 from dac_core.explain.engines import explain_text
 from dac_core.explain.explanation import CONFIDENCE, Target
-from dac_core.explain.reference import PlainNetwork, run_lime
+from dac_core.explain.reference import plain_network, run_lime
 from dac_core.kernels.pool import WORKERS
 from dac_core.models.cnn.classifier import Classifier
 from dac_core.models.cnn.network import Network, plain_features
@@ -71,7 +71,7 @@ def explanation_seconds(classifier: Classifier, text: str, samples: int) -> floa
 
 def lime_seconds(classifier: Classifier, text: str, targets: list[Target]) -> float:
     ids = classifier.vocabulary.tokenize(text).ids
-    networks = [PlainNetwork(classifier, ids, targets, batch_size=size) for size in BATCH_SIZES]
+    networks = [plain_network(classifier, ids, targets, batch_size=size) for size in BATCH_SIZES]
     keeps = np.ones((max(BATCH_SIZES), len(ids)), dtype=bool)
     run_lime(networks[0], samples=8, top=40, seed=0)  # Imports the package.
     fastest = min(networks, key=lambda network: seconds(network.outputs, keeps))

@@ -11,7 +11,7 @@ from dac_core.errors import DacError
 if TYPE_CHECKING:
     from dac_core.api import open_study, train
     from dac_core.diagnosis.reader import read_diagnosis
-    from dac_core.explain.own_model import explain_model
+    from dac_core.explain.engines import explain_model
     from dac_core.models.cnn.abstention import abstention_loss
     from dac_core.reasons.exact_tests import KeywordCounts, keyword_tests
     from dac_core.selective.any_model import certify_scores
@@ -33,7 +33,7 @@ __all__ = [
 # Imported on first use, so that `dac --help` and the dashboard's first page don't wait for torch.
 _HOMES = {
     "KeywordCounts": "reasons.exact_tests",
-    "explain_model": "explain.own_model",
+    "explain_model": "explain.engines",
     "abstention_loss": "models.cnn.abstention",
     "certify_scores": "selective.any_model",
     "keyword_tests": "reasons.exact_tests",

@@ -1,24 +1,25 @@
-"""Explain one text with either engine."""
+"""Explain one text: a classifier's outputs with either engine, or any model's with the ``lime`` package."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from numbers import Integral
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
 
 from dac_core.errors import InputError
-from dac_core.explain.exact import MaskedNetwork
+from dac_core.explain.exact import MaskedNetwork, Outputs
 from dac_core.explain.explanation import CONFIDENCE, ENGINES, MAX_SAMPLES, MAX_SEED, MIN_SAMPLES, Explanation, Target
-from dac_core.explain.masks import CHUNK, Doubles, Masks
-from dac_core.explain.outputs import Outputs
-from dac_core.explain.sampling import draw_masks
+from dac_core.explain.masks import CHUNK, Doubles, Masks, draw_masks
 from dac_core.explain.surrogate import Surrogate, fit_surrogates
 from dac_core.models.cnn.classifier import Classifier
 from dac_core.models.protocol import ABSTAIN
-from dac_core.models.tokens import TokenIds
+from dac_core.models.tokens import TokenIds, word_spans
 
 _NO_WORDS = Surrogate(np.empty(0, dtype=np.intp), np.empty(0), 0.0, np.empty(0), np.empty(0, dtype=bool))
+
+Predictor = Callable[[list[str]], ArrayLike | pd.DataFrame]
 
 
 def explain_text(
@@ -57,10 +58,52 @@ def explain_text(
             probability=float(probability),
             fit=fit,
             unread_from=tokens.unread_from,
-            columns=word_columns(text, tokens.spans, surrogate),
+            columns=_word_columns(text, tokens.spans, surrogate),
         )
         for target, (surrogate, probability, fit) in zip(targets, found, strict=True)
     ]
+
+
+def explain_model(
+    predict_proba: Predictor,
+    text: str,
+    *,
+    output: Hashable | None = None,
+    samples: int = 5000,
+    top: int = 40,
+    seed: int = 0,
+    mask: str = "UNKWORDZ",
+) -> Explanation:
+    """The ``top`` words that most move one output of your own model, as ``Study.explain`` gives them.
+
+    ``predict_proba`` takes a list of texts, and gives an array or a table with a row a text and a column a class.
+    ``output`` is a column's number, or in a table its name; by default the largest on ``text``. ``mask`` replaces each
+    masked word: give one that your model doesn't know, or "" to delete them.
+    """
+    check_options(samples=samples, top=top, seed=seed)
+    if not isinstance(text, str) or not len(spans := word_spans(text)):
+        raise InputError("The text to explain must be a string with at least one word.")
+    unmasked = _probabilities(predict_proba, [text]).iloc[0]
+    column = unmasked.idxmax() if output is None else output
+    if column not in unmasked.index:
+        raise InputError(f"The model has no output {output!r}. It has: {', '.join(map(repr, unmasked.index[:10]))}.")
+
+    from dac_core.explain.reference import lime_surrogates, text_model
+
+    model = text_model(lambda texts: _probabilities(predict_proba, texts)[column].to_numpy(float), text, spans, mask)
+    samples, top, seed = int(samples), int(top), int(seed)
+    (surrogate,), (probability,) = lime_surrogates(model, samples=samples, top=top, seed=seed)
+    [fit] = _fresh_fits(model, [surrogate], len(spans), samples, np.random.default_rng(seed))
+    columns = _word_columns(text, spans, surrogate)
+    return Explanation("", str(column), samples, seed, "lime", float(probability), fit, None, columns)
+
+
+def _probabilities(predict_proba: Predictor, texts: list[str]) -> pd.DataFrame:
+    given = predict_proba(texts)
+    table = given if isinstance(given, pd.DataFrame) else pd.DataFrame(np.asarray(given))
+    if len(table) != len(texts) or not np.isfinite(table.apply(pd.to_numeric, errors="coerce")).all(axis=None):
+        raise InputError("The model must give a row of probabilities for each text, as predict_proba does.")
+    return table
 
 
 def check_options(*, samples: int = MIN_SAMPLES, top: int = 1, seed: int = 0, engine: str = "exact") -> None:
@@ -103,22 +146,27 @@ def _explain_ids(
         outputs = network(masks)
         surrogates, unmasked = fit_surrogates(masks, outputs, top=top), outputs[:, 0]
     else:
-        from dac_core.explain.reference import PlainNetwork, lime_surrogates  # only this engine needs torch
+        from dac_core.explain.reference import lime_surrogates, plain_network  # only this engine needs torch
 
-        network = PlainNetwork(classifier, ids, targets)
+        network = plain_network(classifier, ids, targets)
         surrogates, unmasked = lime_surrogates(network, samples=samples, top=top, seed=seed)
 
-    fresh = fresh_masks(len(ids), samples, random)
-    fits = [surrogate.score(fresh, row) for surrogate, row in zip(surrogates, network(fresh), strict=True)]
-    return list(zip(surrogates, unmasked, fits, strict=True))
+    return list(zip(surrogates, unmasked, _fresh_fits(network, surrogates, len(ids), samples, random), strict=True))
 
 
-def fresh_masks(words: int, samples: int, random: np.random.Generator) -> Masks:
-    """To score a surrogate that was fitted to ``samples`` others."""
-    return draw_masks(words, max(samples // 20, CHUNK), random, unmasked_first=False)
+def _fresh_fits(
+    model: Callable[[Masks], Doubles],
+    surrogates: list[Surrogate],
+    words: int,
+    samples: int,
+    random: np.random.Generator,
+) -> list[float]:
+    """How well each surrogate fits on other samples than the ``samples`` that it was fitted to."""
+    fresh = draw_masks(words, max(samples // 20, CHUNK), random, unmasked_first=False)
+    return [surrogate.score(fresh, row) for surrogate, row in zip(surrogates, model(fresh), strict=True)]
 
 
-def word_columns(text: str, spans: NDArray[np.int32], surrogate: Surrogate) -> dict[str, NDArray[Any]]:
+def _word_columns(text: str, spans: NDArray[np.int32], surrogate: Surrogate) -> dict[str, NDArray[Any]]:
     chosen = spans[surrogate.positions]
     return {
         "start": chosen[:, 0],

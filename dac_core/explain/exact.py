@@ -4,21 +4,21 @@ The heads are applied once to a chunk's usual features, and then to each sample'
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import expit, logsumexp
 
-from dac_core.explain.explanation import Target
+from dac_core.explain.explanation import CONFIDENCE, Target
 from dac_core.explain.masks import CHUNK, Bits, Doubles, Masks, padded_to, transpose_into
-from dac_core.explain.outputs import Outputs
-from dac_core.explain.pooling import BLOCK, USUAL, Block, pool_block, show_chunk
-from dac_core.explain.windows import Pairs, list_pairs
+from dac_core.explain.pooling import BLOCK, USUAL, Block, Pairs, list_pairs, pool_block, show_chunk
 from dac_core.kernels.pool import kernel, run_parallel
 from dac_core.kernels.products import Floats, aligned
 from dac_core.kernels.vectors import LANES, full, load, lowest_one, multiply_add, store
 from dac_core.models.cnn.classifier import Classifier
+from dac_core.models.protocol import ABSTAIN, class_probabilities
 from dac_core.models.tokens import TokenIds
 
 # A tile of logits fills the registers, and its weights for a block of filters fit in the first-level cache.
@@ -30,6 +30,49 @@ _TILE = _LARGE + _MIDDLE + _SMALL
 _LOWEST_EXPONENT = np.float32(-80)
 _LN_2, _LOG2_E = np.float32(math.log(2)), np.float32(1 / math.log(2))
 _SERIES = np.array([1 / math.factorial(degree) for degree in range(8)], dtype=np.float32)
+
+
+class Outputs:
+    """From one report's logits to its targets, which need only a few: the ``picks``, each a task and a place in it.
+
+    A pick's *relative* logit is less the log of the summed exponentials of its task's real classes.
+    """
+
+    def __init__(self, classifier: Classifier, ids: TokenIds, targets: Sequence[Target]) -> None:
+        unmasked = classifier.logits([ids]) if any(target.output == CONFIDENCE for target in targets) else {}
+        self._targets, self._ends = targets, []
+        self.picks: list[tuple[str, int]] = []
+        for target in targets:
+            classes = classifier.classes[target.task]
+            self.picks += [
+                (target.task, place) for place in (*_summed_classes(target, classes, unmasked), len(classes))
+            ]
+            self._ends.append(len(self.picks))
+
+    def __call__(self, relative: Doubles) -> Doubles:
+        """From (picks, samples) to (targets, samples)."""
+        rows = []
+        for target, own in zip(self._targets, np.split(relative, self._ends[:-1]), strict=True):
+            if target.output == ABSTAIN:
+                rows.append(expit(own[-1]))
+            else:
+                rows.append(np.exp(own[:-1]).sum(axis=0) * (1 if target.output == CONFIDENCE else expit(-own[-1])))
+        return np.array(rows)
+
+    def of_logits(self, logits: Mapping[str, Floats]) -> Doubles:
+        """From (samples, classes + 1) for each task to (targets, samples)."""
+        totals = {task: logsumexp(values[:, :-1].astype(np.float64), axis=1) for task, values in logits.items()}
+        return self(np.array([logits[task][:, place] - totals[task] for task, place in self.picks]))
+
+
+def _summed_classes(target: Target, classes: Sequence[str], unmasked: Mapping[str, Floats]) -> list[int]:
+    if target.output == ABSTAIN:
+        return []
+    members = target.members(classes)
+    if target.output != CONFIDENCE:
+        return members[target.output]
+    [shares] = class_probabilities(unmasked[target.task]).tolist()
+    return max(members.values(), key=lambda places: sum(map(shares.__getitem__, places)))
 
 
 class _TiledHeads(NamedTuple):
@@ -76,13 +119,8 @@ class MaskedNetwork:
         def of_part(part: slice) -> Doubles:
             relative = np.empty((len(heads.picks), part.stop - part.start))
             differing, totals = np.empty((1, USUAL + 1), dtype=np.int64), aligned(len(heads.weights), USUAL + 1, _TILE)
-            scratch = (
-                Block.empty(masks.words),
-                differing,
-                totals,
-                aligned(len(heads.biases)),
-                np.empty(len(heads.edges)),
-            )
+            logits, log_sums = aligned(len(heads.biases)), np.empty(len(heads.edges))
+            scratch = Block.empty(masks.words), differing, totals, logits, log_sums
             _fill_relative(masks.by_word[part.start // 64 :], self._pairs, heads, *scratch, relative)
             return self._outputs(relative)
 

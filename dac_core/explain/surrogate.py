@@ -8,7 +8,6 @@ from scipy.special import ndtri
 
 from dac_core.explain.masks import Doubles, Masks
 from dac_core.explain.ridge import Ridge, weighted_sums
-from dac_core.explain.sandwich import Sandwich
 from dac_core.kernels.pool import run_parallel
 
 SELECTION_PENALTY = 0.01
@@ -56,8 +55,8 @@ def fit_surrogates(
     else:
         coefficients = all_words.solve_for_ranking(moments, top=top)
     clear_signs = np.zeros_like(coefficients)
-    if all_words.sandwich.has_enough_samples:
-        noise = all_words.sandwich.standard_errors(coefficients.astype(np.float32), centred)
+    if all_words.has_enough_samples:
+        noise = all_words.standard_errors(coefficients.astype(np.float32), centred)
         threshold = -ndtri(FALSE_STABLE_RATE / 2 / masks.words)
         clear_signs = np.sign(coefficients) * (np.abs(coefficients) > threshold * noise)
 
@@ -66,8 +65,8 @@ def fit_surrogates(
         means = word_means[positions]
         gram = masks.gram(positions) - masks.total_weight * np.outer(means, means)
         weights = np.linalg.solve(gram + WEIGHT_PENALTY * np.eye(len(gram)), moments[row, positions])
-        sandwich = Sandwich(masks.of_words(positions), penalty=WEIGHT_PENALTY, word_means=means)
-        [errors] = sandwich.standard_errors(weights[None], centred[row : row + 1])
+        top_words = Ridge(masks.of_words(positions), penalty=WEIGHT_PENALTY, word_means=means)
+        [errors] = top_words.standard_errors(weights[None], centred[row : row + 1])
         weights, errors = weights * scales[row], errors * scales[row]
         intercept = outputs[row, 0] + shifts[row] - np.sum(weights * means)
         # Leaving words out shifts the others' weights. One that changes sign on the way is not to be trusted.

@@ -4,8 +4,8 @@ import torch
 
 from dac_core.explain.exact import MaskedNetwork
 from dac_core.explain.explanation import Target
-from dac_core.explain.reference import PlainNetwork
-from dac_core.explain.sampling import draw_masks
+from dac_core.explain.masks import draw_masks
+from dac_core.explain.reference import plain_network
 from dac_core.models.cnn.network import Network
 from dac_core.models.tokens import UNKNOWN
 
@@ -58,7 +58,7 @@ def test_a_report_on_which_no_filter_fires(make_classifier, make_text):
     assert_equals_network(make_classifier(bias=-50), make_text(20), samples=100)
 
 
-@pytest.mark.parametrize("form", [MaskedNetwork, PlainNetwork])
+@pytest.mark.parametrize("form", [MaskedNetwork, plain_network])
 @pytest.mark.parametrize("targets", [TARGETS, TARGETS[:1], TARGETS[1:2]])
 def test_a_task_may_use_only_some_of_several_trunks(make_classifier, make_text, targets, form):
     classifier = make_classifier([("site",), ("grade",), ("grade", "site")], bias=-0.5)

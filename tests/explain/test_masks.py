@@ -6,8 +6,7 @@ from lime.lime_text import LimeTextExplainer
 from scipy.stats import chi2, chi2_contingency, chisquare
 from sklearn.metrics.pairwise import cosine_distances
 
-from dac_core.explain.masks import Masks
-from dac_core.explain.sampling import draw_masks
+from dac_core.explain.masks import Masks, draw_masks
 
 
 def draw(words, samples, seed=0):

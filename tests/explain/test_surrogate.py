@@ -7,7 +7,7 @@ from sklearn.metrics.pairwise import cosine_distances
 from dac_core.explain.engines import explain_text
 from dac_core.explain.exact import MaskedNetwork
 from dac_core.explain.explanation import Target
-from dac_core.explain.sampling import draw_masks
+from dac_core.explain.masks import draw_masks
 from dac_core.explain.surrogate import fit_surrogates
 
 TARGETS = [Target("site", "confidence"), Target("grade", "abstain")]

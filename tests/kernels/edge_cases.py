@@ -7,7 +7,7 @@ import torch
 
 from dac_core.explain.exact import MaskedNetwork
 from dac_core.explain.explanation import Target
-from dac_core.explain.sampling import draw_masks
+from dac_core.explain.masks import draw_masks
 from dac_core.explain.surrogate import fit_surrogates
 from dac_core.models.cnn.classifier import Classifier
 from dac_core.models.cnn.network import Network, Trunk, fast_features

@@ -7,7 +7,7 @@ import torch
 from dac_core.errors import InputError
 from dac_core.explain.exact import MaskedNetwork
 from dac_core.explain.explanation import Target
-from dac_core.explain.sampling import draw_masks
+from dac_core.explain.masks import draw_masks
 from dac_core.models.cnn.abstention import MISSING
 from dac_core.models.cnn.classifier import load_classifier, save_classifier
 from dac_core.models.cnn.examples import Examples

@@ -6,7 +6,7 @@ import torch
 
 from dac_core.explain.exact import MaskedNetwork
 from dac_core.explain.explanation import Target
-from dac_core.explain.sampling import draw_masks
+from dac_core.explain.masks import draw_masks
 from dac_core.models.cnn import learner, specialists
 from dac_core.models.cnn.abstention import MISSING, UNSEEN
 from dac_core.models.cnn.classifier import load_classifier, save_classifier
