@@ -15,7 +15,7 @@ from dac_core.explain.masks import CHUNK, Doubles, Masks, draw_masks
 from dac_core.explain.surrogate import Surrogate, fit_surrogates
 from dac_core.models.cnn.classifier import Classifier
 from dac_core.models.protocol import ABSTAIN
-from dac_core.models.tokens import TokenIds, word_spans
+from dac_core.models.tokens import word_spans
 
 _NO_WORDS = Surrogate(np.empty(0, dtype=np.intp), np.empty(0), 0.0, np.empty(0), np.empty(0, dtype=bool))
 
@@ -47,20 +47,25 @@ def explain_text(
         return []
     samples, top, seed = int(samples), int(top), int(seed)
     tokens = classifier.vocabulary.tokenize(text)
-    found = _explain_ids(classifier, tokens.ids, targets, samples=samples, top=top, seed=seed, engine=engine)
+    ids, random = tokens.ids, np.random.default_rng(seed)
+    network: Callable[[Masks], Doubles]
+    if len(ids) == 0:
+        unmasked = Outputs(classifier, ids, targets).of_logits(classifier.logits([ids]))[:, 0]
+        surrogates = [_NO_WORDS] * len(targets)
+    elif engine == "exact":
+        network, masks = MaskedNetwork(classifier, ids, targets), draw_masks(len(ids), samples, random)
+        outputs = network(masks)
+        surrogates, unmasked = fit_surrogates(masks, outputs, top=top), outputs[:, 0]
+    else:
+        from dac_core.explain.reference import lime_surrogates, plain_network  # only this engine needs torch
+
+        network = plain_network(classifier, ids, targets)
+        surrogates, unmasked = lime_surrogates(network, samples=samples, top=top, seed=seed)
+    fits = _fresh_fits(network, surrogates, len(ids), samples, random) if len(ids) else [np.nan] * len(targets)
+    words = [_word_columns(text, tokens.spans, surrogate) for surrogate in surrogates]
     return [
-        Explanation(
-            task=target.task,
-            output=target.output,
-            samples=samples,
-            seed=seed,
-            engine=engine,
-            probability=float(probability),
-            fit=fit,
-            unread_from=tokens.unread_from,
-            columns=_word_columns(text, tokens.spans, surrogate),
-        )
-        for target, (surrogate, probability, fit) in zip(targets, found, strict=True)
+        Explanation(target.task, target.output, samples, seed, engine, probability, fit, tokens.unread_from, columns)
+        for target, probability, fit, columns in zip(targets, unmasked.tolist(), fits, words, strict=True)
     ]
 
 
@@ -128,30 +133,6 @@ def _check_target(classifier: Classifier, target: Target) -> None:
             f"The task {target.task} has no output {target.output!r}. "
             f"Choose {ABSTAIN!r}, {CONFIDENCE!r} or one of its classes, such as {examples}."
         )
-
-
-def _explain_ids(
-    classifier: Classifier, ids: TokenIds, targets: Sequence[Target], *, samples: int, top: int, seed: int, engine: str
-) -> list[tuple[Surrogate, float, float]]:
-    """For each target: its surrogate, its value on the unmasked text, and the surrogate's fit on fresh samples."""
-    if len(ids) == 0:
-        unmasked = Outputs(classifier, ids, targets).of_logits(classifier.logits([ids]))[:, 0]
-        return [(_NO_WORDS, probability, np.nan) for probability in unmasked]
-
-    random = np.random.default_rng(seed)
-    network: Callable[[Masks], Doubles]
-    if engine == "exact":
-        network = MaskedNetwork(classifier, ids, targets)
-        masks = draw_masks(len(ids), samples, random)
-        outputs = network(masks)
-        surrogates, unmasked = fit_surrogates(masks, outputs, top=top), outputs[:, 0]
-    else:
-        from dac_core.explain.reference import lime_surrogates, plain_network  # only this engine needs torch
-
-        network = plain_network(classifier, ids, targets)
-        surrogates, unmasked = lime_surrogates(network, samples=samples, top=top, seed=seed)
-
-    return list(zip(surrogates, unmasked, _fresh_fits(network, surrogates, len(ids), samples, random), strict=True))
 
 
 def _fresh_fits(

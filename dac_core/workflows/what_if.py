@@ -9,9 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from dac_core.errors import InputError
-from dac_core.explain.doubt_words import MOST_CANDIDATES, DoubtWords, blamed_words, fewest_words
+from dac_core.explain.doubt_words import MOST_CANDIDATES, DoubtWords, MaskableText, blamed_words, fewest_words
 from dac_core.explain.explanation import BULK_SAMPLES, CONFIDENCE, Explanation, Target
-from dac_core.explain.masked_text import MaskableText
 from dac_core.explain.similarity import Floats, SimilarityIndex
 from dac_core.progress import Progress, silent
 from dac_core.reports.coding_rules import recode

@@ -8,9 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dac_core.errors import InputError
-from dac_core.explain.doubt_words import MOST_WORDS
+from dac_core.explain.doubt_words import MOST_WORDS, MaskableText
 from dac_core.explain.explanation import Target
-from dac_core.explain.masked_text import MaskableText
 from dac_core.models.tokens import UNKNOWN, Vocabulary
 from dac_core.reasons.abstentions import groups_at
 from dac_core.reports.limits import REPORT_CHARACTERS

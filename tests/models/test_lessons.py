@@ -9,7 +9,7 @@ from dac_core.models.cnn.examples import Examples, Hosts
 from dac_core.models.cnn.settings import PRESETS, SCHEMES
 from dac_core.models.cnn.training import describe_model, train_classifier
 from dac_core.models.lessons.curriculum import write_curriculum
-from dac_core.models.lessons.tumors import common_cancers, names_of
+from dac_core.models.lessons.writing import common_cancers, names_of
 from dac_core.models.tokens import Vocabulary
 from dac_core.reports.codes import NOT_REPORTABLE, normalise
 from dac_core.reports.columns import TUMOR_TASKS

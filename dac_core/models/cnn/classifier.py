@@ -54,14 +54,13 @@ class Classifier:
         return {task: self._merged_head(task) for task in self.tasks}
 
     def _merged_head(self, task: str) -> Head:
-        outputs = len(self.classes[task]) + 1
-        weights, biases = [], []
-        for network in self.networks:
-            if task in network.heads:
-                weights.append(network.heads[task].weight)
-                biases.append(network.heads[task].bias)
-            else:
-                weights.append(np.zeros((outputs, network.trunk.feature_count), dtype=np.float32))
+        biases = [network.heads[task].bias for network in self.networks if task in network.heads]
+        weights = [
+            network.heads[task].weight
+            if task in network.heads
+            else np.zeros((len(biases[0]), network.trunk.feature_count), dtype=np.float32)
+            for network in self.networks
+        ]
         return Head(np.hstack(weights) / np.float32(len(biases)), np.mean(biases, axis=0))
 
     @cached_property

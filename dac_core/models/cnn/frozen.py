@@ -18,20 +18,10 @@ class FrozenTrunk:
         self.embeddings = embeddings  # (token ids, embedding width)
         self.weights = tuple(weights)  # each (filters, embedding width, width)
         self.biases = tuple(biases)  # each (filters,)
+        self.widths, self.filters = tuple(weight.shape[2] for weight in weights), len(biases[0])
+        self.feature_count = len(biases) * self.filters
         self.tiles = split_into_tiles(weights, biases)
         self._tables: KeptTables | None = None
-
-    @property
-    def widths(self) -> tuple[int, ...]:
-        return tuple(weight.shape[2] for weight in self.weights)
-
-    @property
-    def filters(self) -> int:
-        return len(self.biases[0])
-
-    @property
-    def feature_count(self) -> int:
-        return len(self.biases) * self.filters
 
     def __reduce__(self) -> tuple[type["FrozenTrunk"], tuple[object, ...]]:
         """A copy for another process leaves the large tables behind."""

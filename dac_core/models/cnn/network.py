@@ -31,7 +31,7 @@ class Trunk(nn.Module):
     def __init__(self, *, vocabulary_size: int, embedding_width: int, widths: Sequence[int], filters: int) -> None:
         super().__init__()
         self.widths = tuple(widths)
-        self.filters = filters
+        self.filters, self.feature_count = filters, len(widths) * filters
         self.embedding = nn.Embedding(vocabulary_size, embedding_width)
         self.convolutions = nn.ModuleList(nn.Conv1d(embedding_width, filters, width) for width in widths)
 
@@ -47,10 +47,6 @@ class Trunk(nn.Module):
     def frozen(self) -> FrozenTrunk:
         embeddings, *arrays = _arrays(self)
         return FrozenTrunk(embeddings, arrays[::2], arrays[1::2])
-
-    @property
-    def feature_count(self) -> int:
-        return len(self.widths) * self.filters
 
     def forward(self, ids: Tensor, lengths: Tensor) -> Tensor:
         """Features (reports, widths × filters), width by width, of padded ``ids`` (reports, longest)."""
@@ -180,8 +176,8 @@ class _PooledConvolution(torch.autograd.Function):
     def backward(ctx: Any, upstream: Tensor) -> tuple[Tensor | None, ...]:
         features, embeddings, *weights = (tensor.detach().numpy() for tensor in ctx.saved_tensors)
         slopes = np.split(upstream.numpy() * (features > 0), len(weights), axis=1)
-        winners = np.split(ctx.winners, len(weights), axis=1)
-        wins = [_wins(ctx.batch, *pair) for pair in zip(slopes, winners, strict=True)]
+        firsts = np.split(ctx.winners.T.astype(np.int64, order="C") + ctx.batch.starts[:-1], len(weights))
+        wins = [(slope.T.copy(), first, ctx.batch.starts[1:]) for slope, first in zip(slopes, firsts, strict=True)]
         to_embeddings, to_weights = _gradients(ctx.batch.ids, embeddings, weights, wins)
         gradients = [to_embeddings]
         for to_weight, slope in zip(to_weights, slopes, strict=True):
@@ -191,10 +187,6 @@ class _PooledConvolution(torch.autograd.Function):
 
 # For each (filter, report): the loss's slope, where in the batch the best window starts, and where the report ends.
 Wins = tuple[Floats, NDArray[np.int64], NDArray[np.int64]]
-
-
-def _wins(batch: Batch, slopes: Floats, winners: Floats) -> Wins:
-    return slopes.T.copy(), winners.T.astype(np.int64, order="C") + batch.starts[:-1], batch.starts[1:]
 
 
 def _gradients(

@@ -1,6 +1,6 @@
 """The size of the network and the recipe that trains it."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any, Literal, get_args
 
@@ -9,16 +9,7 @@ from dac_core.errors import InputError
 Scheme = Literal["multitask", "single-task", "coarse-to-fine", "specialists"]
 SCHEMES: tuple[Scheme, ...] = get_args(Scheme)
 
-_COUNTS = (
-    "max_words",
-    "max_vocabulary",
-    "embedding_width",
-    "filters",
-    "epochs",
-    "fine_epochs",
-    "specialists",
-    "batch_size",
-)
+_MAY_BE_ZERO = ("warmup_epochs", "lessons")  # of the whole numbers
 _POSITIVE = ("learning_rate", "initial_alpha", "embedding_spread")
 _SHARES = ("dropout", "word_dropout", "passage_dropout", "max_abstention")
 
@@ -58,8 +49,9 @@ class Settings:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "widths", tuple(self.widths))  # JSON gives a list.
+        counts = [each.name for each in fields(self) if each.type is int and each.name not in _MAY_BE_ZERO]
         rules = [
-            *((name, getattr(self, name) >= 1, "at least 1") for name in _COUNTS),
+            *((name, getattr(self, name) >= 1, "at least 1") for name in counts),
             *((name, getattr(self, name) > 0, "above 0") for name in _POSITIVE),
             *((name, 0 <= getattr(self, name) < 1, "at least 0 and below 1") for name in _SHARES),
             ("weight_decay", self.weight_decay >= 0, "at least 0"),

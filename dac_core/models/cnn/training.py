@@ -116,6 +116,8 @@ def describe_model(
     """``train`` holds the reports that it learnt from. The two hashes are of its files and of its study's reports."""
     classifier, vocabulary = trained.classifier, trained.classifier.vocabulary
     sample = train["text"].sample(min(len(train), _FAMILIARITY_SAMPLE), random_state=0).tolist()
+    labels = train[list(classifier.classes)]
+    real = {task: at_sites(labels[labels[task] != ""], task).unique() for task in trained.taught_tasks}
     return ModelRecord(
         name=name,
         preset=preset,
@@ -127,14 +129,10 @@ def describe_model(
         max_words=vocabulary.max_words,
         classes=dict(classifier.classes),
         untrained_sites=_untrained_sites(trained, train),
-        real_codes={task: _real_codes(train[list(classifier.classes)], task) for task in trained.taught_tasks},
+        real_codes={task: tuple(sorted(codes)) for task, codes in real.items()},
         unproven_tasks=trained.unproven,
         familiarity=fit_familiarity(vocabulary, vocabulary.encode(sample).ids, trained.lesson_words),
     )
-
-
-def _real_codes(labels: pd.DataFrame, task: str) -> tuple[str, ...]:
-    return tuple(sorted(at_sites(labels[labels[task] != ""], task).unique()))
 
 
 def _untrained_sites(trained: Trained, train: pd.DataFrame) -> dict[str, tuple[str, ...]]:

@@ -10,8 +10,7 @@ from dac_core.diagnosis.fit import judge_fit
 from dac_core.diagnosis.reader import read_diagnosis
 from dac_core.diagnosis.summary import summarize
 from dac_core.diagnosis.terms import TumorTerm
-from dac_core.models.lessons.tumors import LessonTumor, draw_tumor, organ_words, twin_in_situ
-from dac_core.models.lessons.writing import Writer
+from dac_core.models.lessons.writing import LessonTumor, Writer, draw_tumor, organ_words, twin_in_situ
 from dac_core.models.tokens import distinct_words
 from dac_core.progress import Progress, silent
 from dac_core.reports.codes import NOT_REPORTABLE, normalise
