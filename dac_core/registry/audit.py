@@ -10,8 +10,7 @@ from dac_core.registry.primaries import site_of
 from dac_core.registry.received import Received
 from dac_core.reports.codes import NOT_REPORTABLE
 from dac_core.reports.coding_rules import Rules, counts_as
-from dac_core.selective.rates import Rate
-from dac_core.selective.running_interval import running_interval
+from dac_core.selective.rates import Rate, running_interval
 
 
 class Audited(NamedTuple):

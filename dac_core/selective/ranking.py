@@ -1,10 +1,15 @@
-"""Reports in the order of a score, and the area under their risk-coverage curve."""
+"""Reports in the order of a score: their accuracy against coverage, and the area under their risk-coverage curve."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
+
+from dac_core.selective.rates import exact_interval
+
+_MOST_POINTS = 200
 
 
 @dataclass(frozen=True)
@@ -39,3 +44,27 @@ class Ranking:
         reach, dilution = (np.cumsum(steps[::-1])[::-1] for steps in (sizes / coded, sizes * risks / coded))
         slopes = np.repeat(risks - dilution, sizes) + self.wrong * np.repeat(reach, sizes)
         return float(np.linalg.norm(np.bincount(patients[self.order], slopes - slopes.mean())) / len(slopes))
+
+
+def accuracy_curve(sure: NDArray[np.float64], correct: NDArray[np.bool_], total: int | None = None) -> pd.DataFrame:
+    """Rows of threshold, retained, total, coverage, accuracy, low and high, strictest first. Higher is surer.
+
+    ``total`` also counts reports that no threshold would retain.
+    """
+    ranking = Ranking.of(sure, ~correct)
+    last = ranking.ends
+    if len(last) > _MOST_POINTS:
+        last = last[np.linspace(0, len(last) - 1, _MOST_POINTS).round().astype(int)]
+    retained, right, total = last + 1, np.cumsum(~ranking.wrong)[last], total or len(sure)
+    low, high = exact_interval(right, retained)
+    return pd.DataFrame(
+        {
+            "threshold": sure[ranking.order[last]],
+            "retained": retained,
+            "total": total,
+            "coverage": retained / max(total, 1),
+            "accuracy": right / retained,
+            "low": low,
+            "high": high,
+        }
+    )

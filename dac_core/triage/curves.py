@@ -7,8 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import ndtri
 
-from dac_core.selective.curves import accuracy_curve
-from dac_core.selective.ranking import Ranking
+from dac_core.selective.ranking import Ranking, accuracy_curve
 from dac_core.selective.rates import exact_interval
 from dac_core.selective.scores import SCORE_TITLES, ScoreName, all_of, sureness
 from dac_core.triage.patients import patient_numbers

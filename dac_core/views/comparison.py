@@ -8,9 +8,8 @@ import pandas as pd
 from markupsafe import Markup
 
 from dac_core.models.contenders import CONTENDERS, OWN
-from dac_core.selective.bootstrap import MEASURES, Estimate, ModelResult
-from dac_core.selective.curves import accuracy_curve
-from dac_core.selective.paired import changes
+from dac_core.selective.paired import MEASURES, Estimate, ModelResult, changes
+from dac_core.selective.ranking import accuracy_curve
 from dac_core.selective.rates import Rate
 from dac_core.views import colours, html
 from dac_core.views.curves import Point, curves_chart

@@ -22,7 +22,7 @@ from dac_core.reports.coding_rules import Rules, recode
 from dac_core.reports.identity import linked_groups
 from dac_core.reports.sites import sites_of
 from dac_core.reports.training_set import prepare_reports
-from dac_core.selective.bootstrap import ModelResult
+from dac_core.selective.paired import ModelResult
 from dac_core.store.comparisons import SCORE_PARTS, ComparisonFolder, Plan, score_table
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder

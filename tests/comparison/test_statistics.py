@@ -6,8 +6,7 @@ import pytest
 from scipy.stats import binomtest
 from sklearn.metrics import confusion_matrix, f1_score
 
-from dac_core.selective.bootstrap import ModelResult, loosest_thresholds
-from dac_core.selective.paired import changes, changes_by
+from dac_core.selective.paired import ModelResult, changes, changes_by, loosest_thresholds
 from dac_core.selective.ranking import Ranking
 from dac_core.selective.rates import Rate
 from dac_core.views.comparison import measures_table, verdict

@@ -12,7 +12,7 @@ from dac_core.registry.audit import Audit
 from dac_core.registry.received import draw_blind
 from dac_core.reports.files import as_upload
 from dac_core.reports.read import Upload
-from dac_core.selective.running_interval import running_interval
+from dac_core.selective.rates import running_interval
 from dac_core.store.entering import queue_batch
 from dac_core.store.study import StudyFolder
 from dac_core.triage.outcomes import triage

@@ -2,8 +2,7 @@ import numpy as np
 import pytest
 from scipy.stats import betabinom, binom
 
-from dac_core.selective.rates import exact_interval
-from dac_core.selective.running_interval import running_interval
+from dac_core.selective.rates import exact_interval, running_interval
 
 LOOKS = 400
 
