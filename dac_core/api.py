@@ -179,7 +179,7 @@ class Study:
         It is an Altair chart: a notebook shows it, and ``.save("curve.svg")`` writes it. ``tasks`` must all be right,
         and are by default the certified ones, or the paper's three. The other arguments are those of ``evaluate``.
         """
-        from dac_core.views.document import to_altair
+        from dac_core.views.charts import to_altair
         from dac_core.views.guarantee import rules_note
         from dac_core.views.overview import splits_chart
 

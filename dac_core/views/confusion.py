@@ -6,7 +6,7 @@ import altair as alt
 import pandas as pd
 
 from dac_core.views import colours
-from dac_core.views.document import tooltips
+from dac_core.views.charts import tooltips
 
 MOST_CODES = 16
 

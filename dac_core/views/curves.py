@@ -12,7 +12,7 @@ from dac_core.triage.evaluation import performance
 from dac_core.triage.outcomes import Triage
 from dac_core.triage.policy import OWN_POLICY
 from dac_core.views import colours
-from dac_core.views.document import tooltips
+from dac_core.views.charts import tooltips
 
 _FEWEST_FOR_A_BAND = 30
 _MOST_CURVES_WITH_BANDS = 3

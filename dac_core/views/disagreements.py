@@ -9,7 +9,7 @@ import pandas as pd
 from dac_core.reasons.causes.precedents import wording_title
 from dac_core.reports.names import CodeNames
 from dac_core.views import colours
-from dac_core.views.document import labelled_rows
+from dac_core.views.charts import labelled_rows
 
 OTHER_CODES = "Other codes"
 NO_LAB = "Lab not given"

@@ -10,7 +10,7 @@ from markupsafe import Markup
 from dac_core.reasons.confirmation import FALSE_DISCOVERY_RATE
 from dac_core.reasons.discovery import Direction, Discovery
 from dac_core.views import colours, html
-from dac_core.views.document import labelled_rows
+from dac_core.views.charts import labelled_rows
 from dac_core.views.words import listed
 
 DIRECTION_TITLES: dict[Direction, str] = {

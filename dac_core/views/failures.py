@@ -13,7 +13,7 @@ from dac_core.selective.scores import SCORE_TITLES
 from dac_core.triage.drift import Check
 from dac_core.triage.policy import Policy
 from dac_core.views import colours, html
-from dac_core.views.document import tooltips
+from dac_core.views.charts import tooltips
 from dac_core.views.guarantee import check_title
 from dac_core.views.words import fraction, p_text, percent, task_title
 

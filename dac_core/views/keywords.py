@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from dac_core.reasons.keywords import GROUPS, SIGNIFICANCE_LEVELS, TESTS, format_p
 from dac_core.views import colours, html
-from dac_core.views.document import labelled_rows
+from dac_core.views.charts import labelled_rows
 from dac_core.views.words import axis_label, counted
 
 NO_PROOF_OF_CAUSE = (

@@ -11,7 +11,7 @@ from dac_core.reasons.abstentions import Subject
 from dac_core.reasons.causes.catalogue import UNEXPLAINED, describe
 from dac_core.reasons.causes.shares import commonest_codes
 from dac_core.views import colours, html
-from dac_core.views.document import labelled_rows, tooltips
+from dac_core.views.charts import labelled_rows, tooltips
 from dac_core.views.highlights import passage
 from dac_core.views.words import listed, percent
 

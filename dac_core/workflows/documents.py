@@ -19,11 +19,18 @@ from dac_core.store.word_index import containing
 from dac_core.triage.evaluation import Evaluation, headline_tasks
 from dac_core.triage.outcomes import Triage, triage
 from dac_core.triage.policy import Policy
-from dac_core.views.document import drawn
-from dac_core.views.findings import discovery_part, keywords_part, reasons_part, reasons_section
+from dac_core.views.charts import drawn
+from dac_core.views.documents import (
+    Meeting,
+    discovery_part,
+    keywords_part,
+    meeting_document,
+    reasons_part,
+    reasons_section,
+    render,
+)
 from dac_core.views.guarantee import rules_note
 from dac_core.views.highlights import highlighted_text, legend, summary, weights_chart
-from dac_core.views.meeting_report import Meeting, meeting_document, render
 from dac_core.views.outcomes import decision_table, verdict_sentence
 from dac_core.workflows.evaluate import unseen_splits
 from dac_core.workflows.keywords import discover_words, keyword_groups

@@ -7,7 +7,7 @@ DRAW = r"""
 import sys
 import altair as alt
 import pandas as pd
-from dac_core.views.document import to_svg
+from dac_core.views.charts import to_svg
 
 odd = [*map(chr, range(32)), "\x7f", "\x85", "\u2028", "\ufffe", "\uffff", "<&\"'>", "\U0001f9ea" * 90]
 labs = ["if", "constructor", *(f"Lab {number}{text}north" for number, text in enumerate(odd))]

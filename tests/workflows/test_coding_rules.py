@@ -21,7 +21,7 @@ from dac_core.triage.holds import Hold
 from dac_core.triage.outcomes import triage
 from dac_core.triage.policy import Policy
 from dac_core.views.advice import advice_table
-from dac_core.views.document import to_svg
+from dac_core.views.charts import to_svg
 from dac_core.workflows.batches import add_batch
 from dac_core.workflows.certify import certify_study
 from dac_core.workflows.explain import explain_study

@@ -10,7 +10,7 @@ from plotly.graph_objects import Figure
 from streamlit.delta_generator import DeltaGenerator
 
 from dac_core.dashboard.common.pieces import PAGE_RULES, file_button
-from dac_core.views.document import Chart, to_svg
+from dac_core.views.charts import Chart, to_svg
 from dac_core.views.guarantee import rules_note
 
 # Streamlit passes on no click on a flow diagram, and lets one on a treemap zoom in.
