@@ -27,7 +27,7 @@ from dac_core.triage.certification import Forecast
 from dac_core.triage.saved import SavedPolicy
 from dac_core.views import comparison as views
 from dac_core.views import html, model_change
-from dac_core.views.confusion import MOST_CODES, confusion_chart, confusions
+from dac_core.views.comparison import MOST_CODES, confusion_chart, confusions
 from dac_core.views.highlights import highlighted_text
 from dac_core.views.overview import NO_TEST_REPORTS
 from dac_core.views.words import task_title

@@ -1,9 +1,10 @@
-"""A comparison of models, in words, tables and a chart."""
+"""A comparison of models, in words, tables and charts."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
+import altair as alt
 import pandas as pd
 from markupsafe import Markup
 
@@ -12,6 +13,7 @@ from dac_core.selective.paired import MEASURES, Estimate, ModelResult, changes
 from dac_core.selective.ranking import accuracy_curve
 from dac_core.selective.rates import Rate
 from dac_core.views import colours, html
+from dac_core.views.charts import tooltips
 from dac_core.views.curves import Point, curves_chart
 from dac_core.views.words import counted, fraction, listed, percent
 
@@ -20,6 +22,8 @@ Results = Mapping[str, ModelResult]  # of each model, on the same reports
 RARE_BELOW = 50  # training reports; the second paper draws its line at the same number
 SPLIT_TITLES = {"test": "Test reports", "external": "Other labs or years", "folds": "Cross-validation"}
 _TITLES = ("Right", "Mean F", "Mean F, rare codes", "Answered", "Right when answered", "Mean risk")  # of MEASURES
+
+MOST_CODES = 16  # true codes in a confusion matrix
 
 
 def model_title(model: str) -> str:
@@ -125,3 +129,26 @@ def abstention_rates(dac: pd.DataFrame, plain: pd.DataFrame) -> dict[str, Rate]:
         "On the same retained": Rate.of(plain["correct"][retained]),
         "On as many of its surest": Rate.of(surest["correct"]),
     }
+
+
+def confusions(judged: pd.DataFrame) -> pd.DataFrame:
+    """A row for each ``truth`` and ``predicted``, commonest first, with its share of the true code's reports."""
+    cells = judged.value_counts(["truth", "predicted"]).reset_index(name="reports")
+    return cells.assign(share=cells["reports"] / cells.groupby("truth")["reports"].transform("sum"))
+
+
+def confusion_chart(cells: pd.DataFrame, label: Callable[[str], str]) -> alt.Chart:
+    """Of the true codes with the most errors. A click picks a cell. In code order, related codes lie side by side."""
+    cells = cells.assign(right=cells["truth"] == cells["predicted"])
+    errors = cells["reports"].mask(cells["right"], 0).groupby(cells["truth"]).sum()
+    shown = cells[cells["truth"].isin(errors.nlargest(MOST_CODES).index)]
+    data = shown.assign(row=shown["truth"].map(label), column=shown["predicted"].map(label))
+    codes = tooltips("N", row="True code", column="Coded as")
+    chart: alt.Chart = alt.Chart(data, height=alt.Step(26)).mark_rect(cursor="pointer")
+    return chart.encode(
+        alt.X("column:N", title="Coded as").axis(labelLimit=160, labelOverlap=False, grid=True, tickBand="extent"),
+        alt.Y("row:N", title="True code").axis(labelLimit=300, maxExtent=320, grid=True, tickBand="extent"),
+        alt.Color("right:N", legend=None).scale(domain=[True, False], range=[colours.ANSWER, colours.WRONG]),
+        alt.Opacity("share:Q", legend=None).scale(domain=[0, 1], range=[0.2, 1]),
+        tooltip=[*codes, *tooltips("Q", reports="Reports"), *tooltips("Q", ".1%", share="Share")],
+    ).add_params(alt.selection_point("picked", fields=["truth", "predicted"]))

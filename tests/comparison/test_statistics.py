@@ -9,8 +9,7 @@ from sklearn.metrics import confusion_matrix, f1_score
 from dac_core.selective.paired import ModelResult, changes, changes_by, loosest_thresholds
 from dac_core.selective.ranking import Ranking
 from dac_core.selective.rates import Rate
-from dac_core.views.comparison import measures_table, verdict
-from dac_core.views.confusion import MOST_CODES, confusion_chart, confusions
+from dac_core.views.comparison import MOST_CODES, confusion_chart, confusions, measures_table, verdict
 
 HALF_SURE = pd.DataFrame({"confidence": [0.5], "correct": [True], "fold": [0], "patient_id": [0]})
 
