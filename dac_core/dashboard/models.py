@@ -166,7 +166,7 @@ def _changes_tab(pair: ComparedPair) -> None:
         if group in paired and paired[group].any():
             table = changes_by(paired, group)
             shown = model_change.most_changed(table, partial(pair.names.label, group))
-            st.html(model_change.as_html(model_change.changes_table(shown, title)))
+            st.html(html.frame_table(model_change.changes_table(shown, title)))
             download(table.reset_index(names=group), f"changes-by-{group}", f"Download all {title.lower()}s")
     kinds = {"broken": changed.index[changed["before"]], "fixed": changed.index[changed["correct"]]}
     titles = {kind: f"{kind.capitalize()} ({len(rows):,})" for kind, rows in kinds.items() if len(rows)}
@@ -261,7 +261,7 @@ def show_models(study: StudyFolder, top: DeltaGenerator) -> None:
     rest = "A new one can learn from what your registrars have coded." if alone else "It can switch to another below."
     answer(f"This study codes with **model {plain(study.model.name)}**. {rest}", top)
     listing = list_models(study)
-    st.html(model_change.as_html(model_change.models_table(listing)))
+    st.html(html.frame_table(model_change.models_table(listing)))
     download(listing, "study-models")
     if others := listing["model"][~listing["active"]].tolist():
         st.subheader("Switch to another model", anchor=False)
@@ -292,7 +292,7 @@ def _switch(study: StudyFolder, name: str) -> None:
         with progress_bar() as progress:
             nights = recent_nights(study, other, progress)
         st.markdown(plain(model_change.nights_sentence(nights, name, study.model.name)))
-        st.html(model_change.as_html(model_change.nights_table(nights)))
+        st.html(html.frame_table(model_change.nights_table(nights)))
         st.caption(f"Each model follows its own policy. {model_change.NIGHTS_NOTE}")
         download(nights, "nights")
 

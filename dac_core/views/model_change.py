@@ -8,7 +8,6 @@ from dac_core.selective.paired import Changes
 from dac_core.triage.certification import Forecast, Shortfall
 from dac_core.triage.policy import OWN_POLICY
 from dac_core.triage.saved import SavedPolicy
-from dac_core.views import html
 from dac_core.views.guarantee import promise, shortfall_lines
 from dac_core.views.words import counted, fraction, p_text, percent
 
@@ -92,9 +91,6 @@ def models_table(models: pd.DataFrame) -> pd.DataFrame:
         "Policy": models["policy"].replace(OWN_POLICY, "None certified"),
     }
     return pd.DataFrame(columns)
-
-
-as_html = html.frame_table
 
 
 def nights_sentence(nights: pd.DataFrame, name: str, active: str) -> str:
