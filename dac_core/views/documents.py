@@ -31,14 +31,22 @@ from dac_core.triage.policy import OWN_POLICY
 from dac_core.triage.saved import SavedPolicy, Try
 from dac_core.views import guarantee, html, overview, words
 from dac_core.views.charts import drawn
-from dac_core.views.disagreements import disagreement_table
-from dac_core.views.discovery import DIRECTION_TITLES, METHOD, discovery_summary, effects_chart, tested_terms
 from dac_core.views.failures import GROUPING_TITLES, groups_chart, named_groups
 from dac_core.views.flows import flow_bars, flow_of
-from dac_core.views.keywords import NO_PROOF_OF_CAUSE, evidence_chart, evidence_summary, keyword_statistics
+from dac_core.views.keywords import (
+    DIRECTION_TITLES,
+    METHOD,
+    NO_PROOF_OF_CAUSE,
+    discovery_summary,
+    effects_chart,
+    evidence_chart,
+    evidence_summary,
+    keyword_statistics,
+    tested_terms,
+)
 from dac_core.views.performance import PAPER_TERMS, performance_table, training_aim
 from dac_core.views.policies import facts_table, workload_table
-from dac_core.views.reasons import codes_sentence, evidence_html, reasons_heat_map, reasons_summary
+from dac_core.views.reasons import codes_sentence, disagreement_table, evidence_html, reasons_heat_map, reasons_summary
 from dac_core.views.words import SPLIT_PHRASES, SPLIT_TITLES, counted, listed
 
 _ROLE_USES = {

@@ -14,7 +14,7 @@ from dac_core.reasons.discovery import doubt_log_odds, halves
 from dac_core.store.study import StudyFolder
 from dac_core.triage.outcomes import triage
 from dac_core.triage.policy import Policy
-from dac_core.views.discovery import discovery_summary, surest_terms
+from dac_core.views.keywords import discovery_summary, surest_terms
 from dac_core.workflows.keywords import discover_words
 from data_samples.generator import causes
 

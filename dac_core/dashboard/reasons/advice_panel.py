@@ -21,9 +21,9 @@ from dac_core.triage.certification import Goal, Shortfall
 from dac_core.triage.policy import Policy
 from dac_core.views import advice as words
 from dac_core.views.advice import rule_gives_up, rule_sentence
-from dac_core.views.disagreements import NO_LAB, codes_by_lab, codes_by_lab_chart, disagreement_table
 from dac_core.views.guarantee import shortfall_lines
 from dac_core.views.highlights import highlighted_text
+from dac_core.views.reasons import NO_LAB, codes_by_lab, codes_by_lab_chart, disagreement_table
 from dac_core.views.words import counted, percent
 from dac_core.workflows.advice import Outlook, advise_study, change_rules
 from dac_core.workflows.certify import active_batches, certify_study

@@ -19,8 +19,8 @@ from dac_core.reports.coding_rules import CodingRule
 from dac_core.store.study import StudyFolder
 from dac_core.views import reasons as views
 from dac_core.views.advice import rule_gives_up, rule_sentence
-from dac_core.views.disagreements import rare_codes_chart
 from dac_core.views.flows import UNTESTED, reasons_treemap
+from dac_core.views.reasons import rare_codes_chart
 from dac_core.views.words import counted, listed, percent
 from dac_core.workflows.reasons import reason_listing
 
