@@ -33,6 +33,7 @@ from dac_core.views import guarantee, html, overview, words
 from dac_core.views.charts import drawn
 from dac_core.views.failures import GROUPING_TITLES, groups_chart, named_groups
 from dac_core.views.flows import flow_bars, flow_of
+from dac_core.views.guarantee import facts_table, workload_table
 from dac_core.views.keywords import (
     DIRECTION_TITLES,
     METHOD,
@@ -45,7 +46,6 @@ from dac_core.views.keywords import (
     tested_terms,
 )
 from dac_core.views.performance import PAPER_TERMS, performance_table, training_aim
-from dac_core.views.policies import facts_table, workload_table
 from dac_core.views.reasons import codes_sentence, disagreement_table, evidence_html, reasons_heat_map, reasons_summary
 from dac_core.views.words import SPLIT_PHRASES, SPLIT_TITLES, counted, listed
 

@@ -1,18 +1,21 @@
-"""What certification found, in plain sentences, for the page and the command alike."""
+"""What certification found, in plain sentences and tables, for the page and the command alike."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 
 import pandas as pd
+from markupsafe import Markup
 
 from dac_core.reports.coding_rules import Rules, written
 from dac_core.selective.scores import SCORE_TITLES
 from dac_core.selective.sequence import fewest_reports
 from dac_core.triage.certification import CalibrationResult, Certificate, Goal, Shortfall
 from dac_core.triage.drift import FEWEST_PATIENTS, Check, Drift
-from dac_core.triage.evaluation import REPORTS, Workload
+from dac_core.triage.evaluation import REPORTS, Performance, Workload, workload
 from dac_core.triage.policy import OWN_POLICY, Policy
 from dac_core.triage.saved import SavedPolicy, Try, joint_confidence
-from dac_core.views.words import counted, fraction, listed, percent
+from dac_core.views import colours, html
+from dac_core.views.words import CODED, counted, fraction, interval_text, listed, percent
 
 
 def target(share: float) -> str:
@@ -189,3 +192,55 @@ def too_few_sentence(drift: Drift) -> str:
         )
     short = f"these reports have {drift.patients:,}" if drift.patients < FEWEST_PATIENTS else "calibration has fewer"
     return f"Too few to check for drift: it takes {FEWEST_PATIENTS} patients in scope on each side, and {short}."
+
+
+def facts_table(facts: Mapping[str, str]) -> Markup:
+    rows = Markup("").join(
+        Markup('<tr><th scope="row">{}</th><td class="text">{}</td></tr>').format(*fact) for fact in facts.items()
+    )
+    return Markup('<table class="dac-table">{}</table>').format(rows)
+
+
+def workload_table(
+    measured: Mapping[str, Performance], review_minutes: float, promised: float | None, *, kept: str = CODED
+) -> Markup:
+    """A row for each set of reports. ``kept`` titles the answered ones. Accuracy under the promised is marked."""
+    rows = []
+    for title, row in measured.items():
+        coverage, accuracy = row.answered, row.retained_accuracy
+        load = workload(coverage, accuracy, review_minutes=review_minutes)
+        aside = round(REPORTS * row.set_aside.value)
+        errors = f"{load.wrong or 0:,}"
+        wrong = html.tag(errors, colours.WRONG) if accuracy.value < (promised or 0) else errors
+        right = f"{percent(accuracy.value)} right ({interval_text(accuracy)})"
+        coded = html.with_note(f"{load.coded:,}", f"{percent(coverage.value)} · {fraction(coverage)}")
+        among = html.with_note(wrong, right, fraction(accuracy)) if accuracy.total else "–"
+        left = html.with_note(f"{load.held - aside:,}", f"besides {aside:,} set aside" if aside else "")
+        rows.append([title, coded, among, left, f"{load.hours_saved:,.0f}"])
+    headers = [kept, "Wrong among those", "Left for review", "Review hours saved"]
+    return html.table(f"Of {REPORTS:,} reports like", {"": headers}, rows)
+
+
+def workload_frame(measured: Mapping[str, Performance], review_minutes: float) -> pd.DataFrame:
+    loads = (workload(row.answered, row.retained_accuracy, review_minutes=review_minutes) for row in measured.values())
+    return pd.DataFrame(
+        {"like": title, "of": REPORTS, **asdict(load)} for title, load in zip(measured, loads, strict=True)
+    )
+
+
+def tries_frame(tries: Sequence[Try]) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "Time (UTC)": f"{one.time:%Y-%m-%d %H:%M}",
+            "Data items": ", ".join(one.goal.tasks),
+            "Accuracy": f"best at {target(wish)} coded" if (wish := one.goal.coverage) else target(one.goal.accuracy),
+            "Confidence": target(one.goal.confidence),
+            "Score": one.goal.score or "automatic",
+            "Lab": one.goal.registry or "any",
+            "Model": one.model,
+            "Coding rules": written(one.rules),
+            "Added batches": len(one.batches),
+            "Result": "certified" if one.certified else "out of reach",
+        }
+        for one in tries
+    )
