@@ -263,7 +263,7 @@ def screen(
     from dac_core.reports.files import Upload
     from dac_core.store.manifest import TRAINING_BATCH
     from dac_core.store.study import StudyFolder
-    from dac_core.views.screen import state_sentence
+    from dac_core.views.outcomes import state_sentence
 
     if on + off + auto > 1 or (terms and no_terms):
         raise InputError("Give at most one of --on, --off and --auto, and at most one of --terms and --no-terms.")

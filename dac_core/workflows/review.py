@@ -42,7 +42,7 @@ from dac_core.store.register import Register
 from dac_core.store.study import StudyFolder
 from dac_core.triage.outcomes import Triage, triage
 from dac_core.triage.shortlists import shortlists
-from dac_core.views.screen import stated_codes
+from dac_core.views.outcomes import stated_codes
 from dac_core.views.worksheet import WorksheetItem, worksheet_bytes
 
 Suggestions = dict[str, list[tuple[str, float]]]

@@ -20,7 +20,7 @@ from dac_core.triage.checks import text_holds
 from dac_core.triage.holds import MEANINGS, Hold
 from dac_core.triage.outcomes import triage
 from dac_core.triage.policy import Policy
-from dac_core.views.screen import stated_codes, stated_html
+from dac_core.views.outcomes import stated_codes, stated_html
 from dac_core.workflows.predict import score_new
 from dac_core.workflows.train import create_study
 

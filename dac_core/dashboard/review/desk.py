@@ -16,7 +16,7 @@ from dac_core.reports.names import CodeNames
 from dac_core.reports.status import FINAL
 from dac_core.views import review as views
 from dac_core.views.highlights import highlighted_text, legend
-from dac_core.views.screen import stated_html
+from dac_core.views.outcomes import stated_html
 from dac_core.views.words import listed, task_title
 from dac_core.workflows.review import Review
 

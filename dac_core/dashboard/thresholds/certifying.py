@@ -25,7 +25,7 @@ from dac_core.views import guarantee
 from dac_core.views.advice import alternative_phrase
 from dac_core.views.failures import drift_chart, drift_frame, drift_table
 from dac_core.views.guarantee import check_title, drift_warning, facts_table, too_few_sentence, tries_frame
-from dac_core.views.screen import rules_frame, rules_table, state_sentence
+from dac_core.views.outcomes import rules_frame, rules_table, state_sentence
 from dac_core.views.words import counted, task_title
 from dac_core.workflows.certify import Certification, certify_study, registries, required_tasks
 from dac_core.workflows.evaluate import ReportSet, comparable_sets, drift_from_calibration
