@@ -15,8 +15,7 @@ from dac_core.reasons.confirmation import FEWEST_PATIENTS
 from dac_core.reasons.discovery import Direction, Discovery
 from dac_core.reasons.keyword_groups import KeywordGroups, leading_words
 from dac_core.reasons.keywords import GROUPS, PAPER_KEYWORDS, parse_keywords
-from dac_core.views import discovery as discovery_views
-from dac_core.views import keywords as keyword_views
+from dac_core.views import keywords as views
 from dac_core.views.outcomes import OUTCOME_TITLES
 from dac_core.views.words import counted, listed
 from dac_core.workflows.keywords import discover_words, keyword_groups
@@ -68,7 +67,7 @@ def _show_keywords(focus: Focus) -> str:
     if len(tallied):
         st.header("Words for and against doubt", anchor=False)
         st.caption("Click a bar to list its reports. A word counts from a tenth of its report's largest weight.")
-        chart = keyword_views.words_chart(leading_words(tallied, 8), least_confident=groups.least_confident)
+        chart = views.words_chart(leading_words(tallied, 8), least_confident=groups.least_confident)
         clickable(chart, "words-chart", _opening(groups, "abstained", task, site, '"{}"'))
         download(tallied.sort_values("for", ascending=False), "words", "Download all the words")
     leading = leading_words(tallied, 3)
@@ -108,9 +107,9 @@ def _show_keyword_tests(view: View, groups: KeywordGroups, task: str, site: str)
     table, least_confident = groups.table(keywords, view.containing(keywords)), groups.least_confident
     for column, group in zip(st.columns(2, gap="large"), GROUPS, strict=True):
         with column:
-            chart = keyword_views.keywords_chart(table, group, least_confident=least_confident)
+            chart = views.keywords_chart(table, group, least_confident=least_confident)
             clickable(chart, f"keywords-{group}", _opening(groups, group, task, site, "{}"))
-    st.html(keyword_views.keyword_statistics(table, least_confident=least_confident))
+    st.html(views.keyword_statistics(table, least_confident=least_confident))
     st.caption(
         "This is the paper's Table 3, in its terms. **Retained** means answered. **Highlighted** means among the words "
         "that LIME, the method of explanation, finds to matter most in a report. **Positive** means for the answer in "
@@ -121,17 +120,15 @@ def _show_keyword_tests(view: View, groups: KeywordGroups, task: str, site: str)
     )
     download(table, "keyword-statistics")
     with st.expander("LIME against plain word occurrence"):
-        st.markdown(
-            f"{keyword_views.evidence_summary(table)} {keyword_views.NO_PROOF_OF_CAUSE} **Discover words** does that."
-        )
-        show_chart(keyword_views.evidence_chart(table), "lime-against-occurrence")
+        st.markdown(f"{views.evidence_summary(table)} {views.NO_PROOF_OF_CAUSE} **Discover words** does that.")
+        show_chart(views.evidence_chart(table), "lime-against-occurrence")
 
 
 def _say_too_few(view: View, groups: KeywordGroups, task: str, site: str) -> None:
     """Why there is nothing to test, and where there is."""
     outcomes = groups_at(view.triaged, task, site)
     waiting = not outcomes.index.isin(view.explained.index).all()
-    doubted = keyword_views.group_titles(least_confident=groups.least_confident)["abstained"].lower()
+    doubted = views.group_titles(least_confident=groups.least_confident)["abstained"].lower()
     st.info(
         f"Too few to test: of the explained reports here, {len(groups.abstained.rows):,} are {doubted} and "
         f"{len(groups.correct.rows):,} are answered rightly. The tests need {FEWEST_TO_TEST} of each. "
@@ -188,19 +185,19 @@ def _show_discovery(focus: Focus) -> str:
     for column, direction in zip(st.columns(2, gap="large"), directions, strict=False):
         with column:
             _show_direction(discovery, direction, task, site)
-    st.caption(discovery_views.METHOD)
+    st.caption(views.METHOD)
     download(discovery.terms, "discovered-terms", "Download all the terms")
-    return discovery_views.discovery_summary(discovery, lambda term: f"**“{plain(term)}”**")
+    return views.discovery_summary(discovery, lambda term: f"**“{plain(term)}”**")
 
 
 def _show_direction(discovery: Discovery, direction: Direction, task: str, site: str) -> None:
-    st.header(discovery_views.DIRECTION_TITLES[direction], anchor=False)
-    tested = discovery_views.tested_terms(discovery, direction)
+    st.header(views.DIRECTION_TITLES[direction], anchor=False)
+    tested = views.tested_terms(discovery, direction)
     st.caption(
         f"{len(discovery.confirmed(direction))} of {counted(len(tested), 'term')} confirmed. Of the patients "
         f"{_GROUPS[direction]}, {discovery.proposing[direction]:,} proposed them and "
         f"{discovery.confirming[direction]:,} others tested them. "
-        f"Beside each term: the reports that are {discovery_views.CHANGE_TITLES[direction].lower()}."
+        f"Beside each term: the reports that are {views.CHANGE_TITLES[direction].lower()}."
     )
     if tested.empty:
         st.info("Too few patients to test a term here." + ("" if site == ALL_SITES else " Try all sites."))
@@ -212,12 +209,12 @@ def _show_direction(discovery: Discovery, direction: Direction, task: str, site:
             selection.list_reports(task=task, site=site, outcome=_OUTCOMES[direction], words=f'"{picked["term"]}"')
 
         clickable(
-            discovery_views.effects_chart(tested.head(_TERMS_IN_A_CHART), direction),
+            views.effects_chart(tested.head(_TERMS_IN_A_CHART), direction),
             f"effects-{direction}",
             open_reports,
         )
         with st.expander("The figures"):
-            st.html(discovery_views.effects_table(tested, direction))
+            st.html(views.effects_table(tested, direction))
     terms = discovery.terms[discovery.terms["direction"] == direction]
     if rare := [f"“{plain(term)}”" for term in terms["term"][terms["patients"] < FEWEST_PATIENTS].head(8)]:
         st.caption(f"Proposed, but in too few of the other patients to test: {listed(rare)}.")
