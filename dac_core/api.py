@@ -181,7 +181,7 @@ class Study:
         """
         from dac_core.views.charts import to_altair
         from dac_core.views.guarantee import rules_note
-        from dac_core.views.overview import splits_chart
+        from dac_core.views.performance import splits_chart
 
         study = self._finder().study
         evaluation = _evaluation(study, reports, policy)

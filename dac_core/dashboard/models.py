@@ -29,7 +29,7 @@ from dac_core.views import comparison as views
 from dac_core.views import html, model_change
 from dac_core.views.comparison import MOST_CODES, confusion_chart, confusions
 from dac_core.views.highlights import highlighted_text
-from dac_core.views.overview import NO_TEST_REPORTS
+from dac_core.views.performance import NO_TEST_REPORTS
 from dac_core.views.words import task_title
 from dac_core.workflows.compare import Comparison, alternatives_of, open_folder, open_study_comparison
 from dac_core.workflows.retrain import check_model_name, gather_lessons, list_models, promote, prospect, recent_nights

@@ -12,7 +12,7 @@ from dac_core.triage.certification import Forecast, Shortfall
 from dac_core.triage.evaluation import Evaluation, headline_tasks
 from dac_core.triage.outcomes import destinations
 from dac_core.triage.policy import OWN_POLICY, Policy
-from dac_core.views import overview, performance
+from dac_core.views import performance
 from dac_core.views.flows import flow_figure, flow_of, rows_that_went
 from dac_core.views.guarantee import shortfall_lines
 from dac_core.views.words import fraction, interval_text, listed, percent
@@ -26,15 +26,15 @@ def headline(view: View) -> None:
     """Until a policy is certified, the answer is what could be: nobody would use the model's own rule."""
     offers = _offers(view.study) if view.policy.name == OWN_POLICY else []
     if offers:
-        answer(overview.outlook(offers[0], name=plain))
+        answer(performance.outlook(offers[0], name=plain))
         _offer_certifying(view.study, offers)
     if view.evaluation.triaged:
-        measured = overview.headline(view.evaluation, bold="**{}**", name=plain)
+        measured = performance.headline(view.evaluation, bold="**{}**", name=plain)
         if offers:
             st.caption(f"Until then the model's own rule applies, as below: {measured}")
         else:
             answer(measured)
-            st.caption(plain(overview.requirement(view.policy)))
+            st.caption(plain(performance.requirement(view.policy)))
         return
     (st.markdown if offers else answer)("This study has no test reports that can measure its policy.")
     if view.policy.scope and view.policy.scope.registry:
@@ -43,7 +43,7 @@ def headline(view: View) -> None:
             "it. Thresholds shows that evidence, and the review queue's audit measures it afresh."
         )
     else:
-        st.info(overview.NO_TEST_REPORTS)
+        st.info(performance.NO_TEST_REPORTS)
 
 
 @cached(4, spinner="Forecasting what can be certified")
@@ -77,7 +77,7 @@ def _offer_certifying(study: StudyFolder, offers: list[Forecast]) -> None:
 
 def curve(view: View) -> None:
     tasks = headline_tasks(view.policy)
-    if chart := overview.splits_chart(view.evaluation, tasks, target=promised_accuracy(view, tasks), height=380):
+    if chart := performance.splits_chart(view.evaluation, tasks, target=promised_accuracy(view, tasks), height=380):
         st.subheader("Answering more against answering right", anchor=False)
         alone = " alone" if len(tasks) < len(view.policy.tasks) else ""
         st.caption(plain(f"For {listed(tasks)}{alone}, with 95% bands."))
@@ -99,7 +99,7 @@ def where_reports_go(view: View) -> None:
 
 
 def cards(evaluation: Evaluation) -> None:
-    for title, rates in overview.cards(evaluation).items():
+    for title, rates in performance.cards(evaluation).items():
         with st.container(border=True, gap="xsmall"):
             st.markdown(f"**{title}**")
             for half, (measure, rate) in zip(st.columns([2, 3]), rates.items(), strict=True):
@@ -107,7 +107,7 @@ def cards(evaluation: Evaluation) -> None:
                     st.metric(plain(measure), percent(rate.value))
                     detail = f"{fraction(rate)}  \n95% interval {interval_text(rate)}" if rate.total else "No reports"
                     st.caption(detail)
-    if warning := overview.worse_outside(evaluation):
+    if warning := performance.worse_outside(evaluation):
         st.warning(plain(warning), icon=":material/warning:")
 
 

@@ -14,7 +14,7 @@ from dac_core.selective.ranking import accuracy_curve
 from dac_core.selective.rates import Rate
 from dac_core.views import colours, html
 from dac_core.views.charts import tooltips
-from dac_core.views.curves import Point, curves_chart
+from dac_core.views.performance import Point, curves_chart
 from dac_core.views.words import counted, fraction, listed, percent
 
 Results = Mapping[str, ModelResult]  # of each model, on the same reports

@@ -29,7 +29,7 @@ from dac_core.triage.evaluation import REVIEW_MINUTES, Evaluation, headline_task
 from dac_core.triage.outcomes import Triage
 from dac_core.triage.policy import OWN_POLICY
 from dac_core.triage.saved import SavedPolicy, Try
-from dac_core.views import guarantee, html, overview, words
+from dac_core.views import guarantee, html, performance, words
 from dac_core.views.charts import drawn
 from dac_core.views.failures import GROUPING_TITLES, groups_chart, named_groups
 from dac_core.views.flows import flow_bars, flow_of
@@ -102,7 +102,7 @@ def render(template: str, *, model_sha256: str, synthetic: bool, **content: Any)
 def meeting_document(meeting: Meeting) -> str:
     evaluation, saved, held_out = meeting.evaluation, meeting.saved, meeting.held_out.scored
     tasks = headline_tasks(evaluation.policy)
-    curves = overview.splits_chart(evaluation, tasks, target=meeting.promised, height=300)
+    curves = performance.splits_chart(evaluation, tasks, target=meeting.promised, height=300)
     parts = {"Table 1. Each data item": evaluation.by_task, "Table 2. Data items together": evaluation.together}
     return render(
         "study.html",
@@ -136,15 +136,15 @@ def _summary(meeting: Meeting) -> dict[str, Any] | None:
     under_target = [name for name, row in overall.items() if row.retained_accuracy.value < (promised or 0)]
     titled = {SPLIT_TITLES[name]: row for name, row in overall.items()}
     return {
-        "headline": Markup(overview.headline(evaluation, bold="<b>{}</b>", name=escape)),
-        "requirement": overview.requirement(evaluation.policy),
-        "cards": overview.cards(evaluation),
+        "headline": Markup(performance.headline(evaluation, bold="<b>{}</b>", name=escape)),
+        "requirement": performance.requirement(evaluation.policy),
+        "cards": performance.cards(evaluation),
         "whose": SPLIT_PHRASES[split],
         "destinations": drawn(flow_bars(flow_of(first))),
         "workload": workload_table(titled, REVIEW_MINUTES, promised),
         "review_minutes": REVIEW_MINUTES,
         "has_external": "external" in overall,
-        "worse_outside": overview.worse_outside(evaluation),
+        "worse_outside": performance.worse_outside(evaluation),
         "under_target": [SPLIT_PHRASES[name] for name in under_target],
     }
 

@@ -20,10 +20,9 @@ from dac_core.triage.evaluation import REVIEW_MINUTES, headline_tasks, performan
 from dac_core.triage.outcomes import triage
 from dac_core.triage.policy import Policy
 from dac_core.triage.scored import ScoredReports
-from dac_core.views.curves import curves_chart, policy_point
 from dac_core.views.failures import GROUPING_TITLES, areas_table, groups_chart, named_groups, reliability_chart
 from dac_core.views.guarantee import target, workload_frame, workload_table
-from dac_core.views.performance import PAPER_TERMS, performance_frame, performance_table
+from dac_core.views.performance import PAPER_TERMS, curves_chart, performance_frame, performance_table, policy_point
 from dac_core.views.words import CODED, SPLIT_TITLES, counted, fraction, listed, percent, task_title
 from dac_core.workflows.certify import required_tasks
 from dac_core.workflows.evaluate import unseen_splits
