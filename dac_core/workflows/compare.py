@@ -26,6 +26,8 @@ from dac_core.selective.paired import ModelResult
 from dac_core.store.comparisons import SCORE_PARTS, ComparisonFolder, Plan, score_table
 from dac_core.store.manifest import TRAINING_BATCH
 from dac_core.store.study import StudyFolder
+from dac_core.triage.outcomes import triage
+from dac_core.triage.policy import Policy
 from dac_core.views.comparison import RARE_BELOW
 
 MOST_FOLDS = 100
@@ -226,7 +228,8 @@ def open_study_comparison(study: StudyFolder) -> Comparison:
     scores = {}
     for model in (study, *reversed(others)):
         own = model.explorable().take(reports.index)
-        margin = own.scores.margin.where(own.answerable, np.inf)  # It abstains where no threshold would make it answer.
+        # It abstains wherever a hold bears on the item, as on every other page.
+        margin = own.scores.margin.mask(triage(own, Policy.own(own.tasks)).abstained, np.inf)
         table = score_table(replace(own.scores, margin=margin), tunes.index[tunes])
         scores[OWN + model.model.name] = table.assign(fold=0)
     return Comparison(

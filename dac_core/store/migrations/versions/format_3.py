@@ -51,6 +51,8 @@ def upgrade() -> None:
     _drop_the_held_out_queue()
     _note_first_reports()
     _list_deliveries()
+    if not op.get_bind().scalar(text("SELECT count(*) FROM review_queues")):  # Else entering the queues drops it.
+        op.drop_table("review_items")
 
 
 def upgrade_files(study: Path, records: Path) -> None:
@@ -177,7 +179,7 @@ def _enter_report_queues(study: Path, records: Path) -> None:
             enter_batch(coded_by, Register(connection), queue, reports)
     with database.writing() as connection:
         _complete_worksheets(connection)
-        connection.execute(text("DROP TABLE review_items"))
+        connection.execute(text("DROP TABLE IF EXISTS review_items"))
 
 
 def _items(connection: Connection, queue: str) -> dict[int, _Item]:
