@@ -57,14 +57,5 @@ def accuracy_curve(sure: NDArray[np.float64], correct: NDArray[np.bool_], total:
         last = last[np.linspace(0, len(last) - 1, _MOST_POINTS).round().astype(int)]
     retained, right, total = last + 1, np.cumsum(~ranking.wrong)[last], total or len(sure)
     low, high = exact_interval(right, retained)
-    return pd.DataFrame(
-        {
-            "threshold": sure[ranking.order[last]],
-            "retained": retained,
-            "total": total,
-            "coverage": retained / max(total, 1),
-            "accuracy": right / retained,
-            "low": low,
-            "high": high,
-        }
-    )
+    counts = {"threshold": sure[ranking.order[last]], "retained": retained, "total": total}
+    return pd.DataFrame(counts).assign(coverage=retained / max(total, 1), accuracy=right / retained, low=low, high=high)

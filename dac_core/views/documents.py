@@ -29,23 +29,10 @@ from dac_core.triage.evaluation import REVIEW_MINUTES, Evaluation, headline_task
 from dac_core.triage.outcomes import Triage
 from dac_core.triage.policy import OWN_POLICY
 from dac_core.triage.saved import SavedPolicy, Try
-from dac_core.views import guarantee, html, performance, words
+from dac_core.views import guarantee, html, keywords, performance, words
 from dac_core.views.charts import drawn
 from dac_core.views.failures import GROUPING_TITLES, groups_chart, named_groups
 from dac_core.views.flows import flow_bars, flow_of
-from dac_core.views.guarantee import facts_table, workload_table
-from dac_core.views.keywords import (
-    DIRECTION_TITLES,
-    METHOD,
-    NO_PROOF_OF_CAUSE,
-    discovery_summary,
-    effects_chart,
-    evidence_chart,
-    evidence_summary,
-    keyword_statistics,
-    tested_terms,
-)
-from dac_core.views.performance import PAPER_TERMS, performance_table, training_aim
 from dac_core.views.reasons import codes_sentence, disagreement_table, evidence_html, reasons_heat_map, reasons_summary
 from dac_core.views.words import SPLIT_PHRASES, SPLIT_TITLES, counted, listed
 
@@ -63,7 +50,6 @@ _BREAKDOWNS: tuple[tuple[str, RankedBy], ...] = (
     ("year", "accuracy"),
 )
 _GROUPS_SHOWN = 10
-
 _SITES_SHOWN = 10
 _TERMS_SHOWN = 8
 _DISAGREEMENTS_SHOWN = 5
@@ -119,8 +105,8 @@ def meeting_document(meeting: Meeting) -> str:
         data=_data_table(meeting.reports),
         model=_model_table(meeting.model),
         policy_facts=_policy_table(meeting),
-        tables={title: performance_table(part) for title, part in parts.items() if any(part.values())},
-        paper_terms=PAPER_TERMS,
+        tables={title: performance.performance_table(part) for title, part in parts.items() if any(part.values())},
+        paper_terms=performance.PAPER_TERMS,
         curves=curves and drawn(curves),
         failures=_failures(meeting),
         small_group=SMALL_GROUP,
@@ -141,7 +127,7 @@ def _summary(meeting: Meeting) -> dict[str, Any] | None:
         "cards": performance.cards(evaluation),
         "whose": SPLIT_PHRASES[split],
         "destinations": drawn(flow_bars(flow_of(first))),
-        "workload": workload_table(titled, REVIEW_MINUTES, promised),
+        "workload": guarantee.workload_table(titled, REVIEW_MINUTES, promised),
         "review_minutes": REVIEW_MINUTES,
         "has_external": "external" in overall,
         "worse_outside": performance.worse_outside(evaluation),
@@ -166,10 +152,10 @@ def _model_table(model: ModelRecord) -> Markup:
     facts = {
         "Kind": "A network that reads a report's words, and gives a code or abstains on each data item.",
         "Data items": f"{listed(tasks)}.",
-        "Training": f"{training} {training_aim(model.settings)}",
+        "Training": f"{training} {performance.training_aim(model.settings)}",
         "Fingerprints": f"Model {model.sha256[:12]}, data {model.data_sha256[:12]}.",
     }
-    return facts_table(facts)
+    return guarantee.facts_table(facts)
 
 
 def _policy_table(meeting: Meeting) -> Markup:
@@ -181,14 +167,16 @@ def _policy_table(meeting: Meeting) -> Markup:
             "Tries": guarantee.tries_sentence(meeting.tries),
         }
         sites = [meeting.names.label("site", site) for site in saved.certificate.scope.sites if site]
-        return facts_table(facts | ({"Sites in scope": " · ".join(sites)} if sites else {}))
+        return guarantee.facts_table(facts | ({"Sites in scope": " · ".join(sites)} if sites else {}))
     if policy.name == OWN_POLICY:
         rule = "The model's own rule: it answers a data item when its best code beats abstaining."
     else:
         together = {} if policy.joint_threshold is None else {listed(policy.tasks): policy.joint_threshold}
         lines = [f"{task} {threshold:.4g}" for task, threshold in [*together.items(), *policy.thresholds.items()]]
         rule = f"Thresholds moved by hand. {SCORE_TITLES[policy.score]}: {'; '.join(lines)}."
-    return facts_table({"Rule": rule, "Evidence": "None. No accuracy is promised until a threshold is certified."})
+    return guarantee.facts_table(
+        {"Rule": rule, "Evidence": "None. No accuracy is promised until a threshold is certified."}
+    )
 
 
 def _failures(meeting: Meeting) -> dict[str, Markup]:
@@ -209,7 +197,7 @@ def _failures(meeting: Meeting) -> dict[str, Markup]:
 
 def reasons_section(parts: Sequence[dict[str, Any]], samples: pd.Series) -> dict[str, Any]:
     """``samples`` has the sample count of each explained report."""
-    notes = {"discovery_method": METHOD, "no_proof_of_cause": NO_PROOF_OF_CAUSE}
+    notes = {"discovery_method": keywords.METHOD, "no_proof_of_cause": keywords.NO_PROOF_OF_CAUSE}
     return {"tasks": parts, "explained": len(samples), "fewest_samples": samples.min(), **notes}
 
 
@@ -251,18 +239,15 @@ def reasons_part(
 
 
 def discovery_part(discovery: Discovery, *, withheld: int) -> dict[str, Any]:
-    tested = {direction: tested_terms(discovery, direction) for direction in discovery.confirming}
-    return {
-        "confirmed": discovery_summary(discovery) if discovery.terms["confirmed"].any() or not withheld else "",
-        "withheld": withheld,
-        "effects": {
-            DIRECTION_TITLES[direction]: drawn(effects_chart(terms.head(_TERMS_SHOWN), direction))
-            for direction, terms in tested.items()
-            if len(terms)
-        },
+    effects = {
+        keywords.DIRECTION_TITLES[direction]: drawn(keywords.effects_chart(terms.head(_TERMS_SHOWN), direction))
+        for direction in discovery.confirming
+        if len(terms := keywords.tested_terms(discovery, direction))
     }
+    confirmed = keywords.discovery_summary(discovery) if discovery.terms["confirmed"].any() or not withheld else ""
+    return {"confirmed": confirmed, "withheld": withheld, "effects": effects}
 
 
 def keywords_part(site: str, table: pd.DataFrame) -> dict[str, str]:
-    chart = drawn(evidence_chart(table))
-    return {"site": site, "table": keyword_statistics(table), "summary": evidence_summary(table), "chart": chart}
+    statistics, chart = keywords.keyword_statistics(table), drawn(keywords.evidence_chart(table))
+    return {"site": site, "table": statistics, "summary": keywords.evidence_summary(table), "chart": chart}

@@ -37,9 +37,9 @@ def named_groups(table: pd.DataFrame, by: str, names: CodeNames) -> pd.DataFrame
 def groups_chart(table: pd.DataFrame, target: float | None) -> alt.LayerChart:
     """A ``breakdown`` indexed by its groups' names: each one's coverage above its accuracy, the first row on top."""
     accuracy_kinds = np.where(table["accuracy_high"] < (target or 0), _UNDER, _RIGHT)
-    measures = {"coverage": (_ANSWERED, "coded", "reports"), "accuracy": (accuracy_kinds, "right", "coded")}
+    measures = (("coverage", _ANSWERED, "coded", "reports"), ("accuracy", accuracy_kinds, "right", "coded"))
     parts = []
-    for measure, (kind, count, total) in measures.items():
+    for measure, kind, count, total in measures:
         part = table[[measure, f"{measure}_low", f"{measure}_high"]].set_axis(["value", "low", "high"], axis=1)
         fractions = [fraction(Rate(*counts)) for counts in zip(table[count], table[total], strict=True)]
         parts.append(part.assign(group=table.index, measure=measure, kind=kind, count=fractions))

@@ -116,10 +116,8 @@ def shortfall_lines(shortfall: Shortfall) -> list[str]:
     if goal.coverage is not None:
         wish, held = f"Coding {target(goal.coverage)} of reports", percent(1 - (shortfall.most_coded or 0), 0)
         if best is None:
-            return [
-                f"{wish} is out of reach.",
-                f"Whatever the threshold, rules hold {held} of the calibration reports.",
-            ]
+            why = f"Whatever the threshold, rules hold {held} of the calibration reports."
+            return [f"{wish} is out of reach.", why]
         return [f"{wish} at {wanted} accuracy is out of reach.", f"That much can be certified at {target(best)}."]
     return [
         f"{wanted} accuracy on {listed(goal.tasks)} is out of reach at {target(goal.confidence)} confidence, on "

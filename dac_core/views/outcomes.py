@@ -25,7 +25,6 @@ OUTCOME_TITLES = {
     "not current": "Not current",
 }
 _MODEL_HEADERS = ["Decision", "Model's best code", "Confidence"]
-
 _STATED_TASKS = ("site", "subsite", "histology", "behavior", "laterality")
 _REPORTABLE = {
     "yes": ("Reportable", colours.ANSWER),
