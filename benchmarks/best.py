@@ -20,8 +20,7 @@ from dac_core.triage.certification import Certificate, Goal, Shortfall
 from dac_core.triage.evaluation import performance
 from dac_core.triage.outcomes import triage
 from dac_core.triage.shortlists import shortlists
-from dac_core.workflows.advice import change_rules
-from dac_core.workflows.certify import calibrate, certify_study, forecaster_of
+from dac_core.workflows.certify import calibrate, certify_study, change_rules, forecaster_of
 
 GOAL = Goal(("site", "histology", "behavior"))
 RULES = tuple(map(parse_rule, ["C25:8140=8500", "C61:8550=8140", "C64:8312=8310", "C67:8130=8120"]))

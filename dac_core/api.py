@@ -163,7 +163,7 @@ class Study:
             ``chance`` that it certifies, what it ``gives_up``, its ``kind``, and the ``command`` that takes it.
         """
         from dac_core.views.advice import advice_table
-        from dac_core.workflows.advice import advise_study
+        from dac_core.workflows.certify import advise_study
 
         outlook = advise_study(finder := self._finder())
         return advice_table(outlook.advice, finder.study.names, str(self.path), is_certified=outlook.is_certified)

@@ -197,7 +197,7 @@ def advise(
     from dac_core.views import advice as words
     from dac_core.views.guarantee import rules_caveat
     from dac_core.views.words import percent
-    from dac_core.workflows.advice import advise_study
+    from dac_core.workflows.certify import advise_study
     from dac_core.workflows.reasons import ReasonFinder
 
     if coverage is not None:
@@ -232,7 +232,7 @@ def rules(
     from dac_core.reports.coding_rules import parse_rule
     from dac_core.store.study import StudyFolder
     from dac_core.views.advice import rule_sentence
-    from dac_core.workflows.advice import change_rules
+    from dac_core.workflows.certify import change_rules
 
     folder = StudyFolder(study)
     if add or remove:

@@ -11,7 +11,7 @@ from dac_core.cli.output import say, showing_progress
 from dac_core.models.cnn.settings import DEFAULT_PRESET, PRESETS, Scheme, Settings, find_preset
 
 if TYPE_CHECKING:
-    from dac_core.workflows.training_plan import TrainingPlan
+    from dac_core.workflows.train import TrainingPlan
 
 _RESEARCH = "Research options"
 

@@ -12,10 +12,9 @@ from sqlalchemy import inspect
 from dac_core.errors import StudyError, WriteError
 from dac_core.files import OWNER_ONLY_FILE, drafting, make_private_folder, move, replacing
 from dac_core.store.database import DATABASE, Database, create_database, policies, review_log
-from dac_core.store.diagnoses import SCREEN, TERMS
 from dac_core.store.manifest import MANIFEST, batches_of
 from dac_core.store.migrations.opening import current_records
-from dac_core.store.settings import CODE_NAMES, CODING_RULES, CONCEPTS
+from dac_core.store.settings import CODE_NAMES, CODING_RULES, CONCEPTS, SCREEN, TERMS
 
 _FOLDERS = ("models", "reports", "predictions", "explanations", "comparisons", "cache")
 # These hold for any model, so they pass from a study to the one that replaces it.

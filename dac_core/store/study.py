@@ -25,12 +25,20 @@ from dac_core.reports.sites import sites_of
 from dac_core.store.batches import BatchStore, predictions_file, write_predictions
 from dac_core.store.cache import cached_rows
 from dac_core.store.database import Database
-from dac_core.store.diagnoses import SCREEN, TERMS, DiagnosisStore
 from dac_core.store.explanations import ExplanationStore
 from dac_core.store.manifest import HELD_OUT_ROLES, MANIFEST, TRAINING_BATCH, Manifest
 from dac_core.store.migrations.opening import current_records
 from dac_core.store.policies import PolicyStore
-from dac_core.store.settings import CODE_NAMES, CODING_RULES, CodeNameStore, CodingRuleStore, ConceptStore
+from dac_core.store.settings import (
+    CODE_NAMES,
+    CODING_RULES,
+    SCREEN,
+    TERMS,
+    CodeNameStore,
+    CodingRuleStore,
+    ConceptStore,
+    DiagnosisStore,
+)
 from dac_core.triage.scored import ScoredReports, as_scored
 
 if TYPE_CHECKING:

@@ -18,8 +18,8 @@ from dac_core.registry.export import is_finished, to_export, tumor_columns
 from dac_core.registry.naaccr import ABSTRACT, MODIFIED, Record, write_naaccr
 from dac_core.reports.export import to_csv_bytes, to_xlsx_bytes
 from dac_core.store.entering import reading_register, writing_register
-from dac_core.store.exports import LoggedExport, WrittenFile
 from dac_core.store.manifest import now
+from dac_core.store.register import LoggedExport, WrittenFile
 from dac_core.store.study import StudyFolder
 
 XML, CSV, XLSX = ENDINGS = (".xml", ".csv", ".xlsx")

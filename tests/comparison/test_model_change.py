@@ -16,9 +16,8 @@ from dac_core.triage.certification import Goal
 from dac_core.triage.evaluation import performance
 from dac_core.triage.outcomes import triage
 from dac_core.workflows import retrain as retraining
-from dac_core.workflows.advice import change_rules
 from dac_core.workflows.batches import add_batch, count_learnt_from
-from dac_core.workflows.certify import calibrate, calibration_reports, certify_study
+from dac_core.workflows.certify import calibrate, calibration_reports, certify_study, change_rules
 from dac_core.workflows.compare import compare_study, open_study_comparison
 from dac_core.workflows.retrain import recent_nights
 from dac_core.workflows.review import Review

@@ -9,12 +9,12 @@ import pytest
 from dac_core.errors import StudyError
 from dac_core.jobs import job as jobs
 from dac_core.jobs.job import Job, TrainingRequest, all_jobs
+from dac_core.models.cnn import training
 from dac_core.models.cnn.settings import PRESETS
 from dac_core.reports.read import Read
 from dac_core.store.explanations import ExplanationStore
 from dac_core.store.study import StudyFolder
 from dac_core.workflows import explain as explaining
-from dac_core.workflows import train as building
 from dac_core.workflows import worker
 from dac_core.workflows.batches import add_batch
 
@@ -100,8 +100,8 @@ def test_a_killed_worker_shows_as_failed_leaves_no_text_and_can_be_started_again
 
 
 def test_cancelled_training_leaves_nothing(job, tmp_path, reports, monkeypatch):
-    train = building.train_classifier
-    monkeypatch.setattr(building, "train_classifier", lambda *given, **more: (job.cancel(), train(*given, **more))[1])
+    train = training.train_classifier
+    monkeypatch.setattr(training, "train_classifier", lambda *given, **more: (job.cancel(), train(*given, **more))[1])
     job.start(TRAINING, reports)
     worker.run(job)
     assert job.status().state == "cancelled"

@@ -13,7 +13,7 @@ from dac_core.diagnosis import summary
 from dac_core.diagnosis.summary import summarize
 from dac_core.errors import WriteError
 from dac_core.models.cnn.settings import PRESETS
-from dac_core.store import cache, diagnoses
+from dac_core.store import cache, settings
 from dac_core.store.study import StudyFolder
 from dac_core.triage import checks
 from dac_core.triage.checks import text_holds
@@ -106,7 +106,7 @@ def test_certification_counts_the_rules_in(study_copy, dac):
 
 def test_a_certificate_survives_a_change_of_the_readers_code(study_copy, predict, monkeypatch):
     open_study(study_copy).certify("site", 0.85)
-    monkeypatch.setattr(diagnoses, "fingerprint", lambda terms: "refactored")
+    monkeypatch.setattr(settings, "fingerprint", lambda terms: "refactored")
     table, said = predict(study_copy, [DUCTAL])
     assert (table["auto_coded"][0], "Warning" in said) == (True, False)
 
@@ -148,7 +148,7 @@ def test_each_stored_report_is_read_once_and_only_when_needed(study_copy, monkey
 
     read = []
     monkeypatch.setattr(
-        diagnoses, "summarize_in_parallel", lambda texts, terms: read.extend(texts.index) or summarize(texts)
+        settings, "summarize_in_parallel", lambda texts, terms: read.extend(texts.index) or summarize(texts)
     )
     shutil.rmtree(study_copy / "cache" / "diagnoses", ignore_errors=True)
     if not writable:

@@ -3,7 +3,7 @@ import pytest
 
 import dac_core
 from dac_core.errors import InputError
-from dac_core.workflows.training_plan import plan_training
+from dac_core.workflows.train import plan_training
 
 
 def reports(count, **columns):

@@ -15,7 +15,7 @@ from dac_core.reports.names import CodeNames
 from dac_core.reports.splits import held_out, hold_out
 from dac_core.views.words import counted, task_title
 from dac_core.workflows.library import LONGEST_NAME, new_study_path, suggest_name
-from dac_core.workflows.training_plan import TrainingPlan, plan_training
+from dac_core.workflows.train import TrainingPlan, plan_training
 
 _STARTED = "training-started"
 _PRESET_NOTES = {

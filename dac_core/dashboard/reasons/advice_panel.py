@@ -25,8 +25,7 @@ from dac_core.views.guarantee import shortfall_lines
 from dac_core.views.highlights import highlighted_text
 from dac_core.views.reasons import NO_LAB, codes_by_lab, codes_by_lab_chart, disagreement_table
 from dac_core.views.words import counted, percent
-from dac_core.workflows.advice import Outlook, advise_study, change_rules
-from dac_core.workflows.certify import active_batches, certify_study
+from dac_core.workflows.certify import Outlook, active_batches, advise_study, certify_study, change_rules
 from dac_core.workflows.reasons import MOST_PRECEDENTS
 
 _RESULT = "advice-result"

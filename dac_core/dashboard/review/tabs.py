@@ -19,8 +19,8 @@ from dac_core.registry.tumors import CONFLICTS, FINISHED, LABEL_DOUBTS, OPEN, QU
 from dac_core.registry.worksheets import MOST_TUMORS, ImportSummary
 from dac_core.reports.export import to_csv_bytes, to_xlsx_bytes
 from dac_core.store.entering import queue_batch
-from dac_core.store.exports import LoggedExport
 from dac_core.store.manifest import TRAINING_BATCH
+from dac_core.store.register import LoggedExport
 from dac_core.store.study import StudyFolder
 from dac_core.triage.outcomes import triage
 from dac_core.views import review as views

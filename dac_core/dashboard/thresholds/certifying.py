@@ -14,8 +14,8 @@ from dac_core.dashboard.common.view import View, cached, reset_sliders
 from dac_core.dashboard.thresholds.measuring import workload_panel
 from dac_core.reports.files import Upload
 from dac_core.selective.scores import SCORE_TITLES
-from dac_core.store.diagnoses import Switch
 from dac_core.store.manifest import TRAINING_BATCH
+from dac_core.store.settings import Switch
 from dac_core.store.study import StudyFolder
 from dac_core.triage.certification import Forecast, Goal, Shortfall, usual_accuracy
 from dac_core.triage.drift import FALSE_ALARM_RATE, SMALLEST_SHIFT, Drift

@@ -13,8 +13,7 @@ from dac_core.reports.coding_rules import parse_rule
 from dac_core.store.manifest import FORMAT_VERSION
 from dac_core.store.study import StudyFolder
 from dac_core.triage.certification import Goal
-from dac_core.workflows.advice import change_rules
-from dac_core.workflows.certify import certify_study
+from dac_core.workflows.certify import certify_study, change_rules
 
 FORMATS = Path(__file__).parent
 NIGHT = "report_id,patient_id,specimen_date,text\nN30,P30,2026-03-14,Right breast: invasive ductal carcinoma.\n"
