@@ -22,6 +22,7 @@ from dac_core.triage.outcomes import triage
 from dac_core.triage.policy import Policy
 from dac_core.views.advice import advice_table
 from dac_core.views.charts import to_svg
+from dac_core.workflows import documents
 from dac_core.workflows.batches import add_batch
 from dac_core.workflows.certify import certify_study
 from dac_core.workflows.explain import explain_study
@@ -108,6 +109,13 @@ def test_a_policy_and_its_figures_name_their_rules(study_copy, dac, tmp_path):
     assert json.loads(dac("evaluate", study_copy, "--json")[1])["coding_rules"] == [RULE]
     assert "does not mean a better model" in " ".join(dac("evaluate", study_copy)[1].split())
     assert set(open_study(study_copy).evaluate()["coding_rules"]) == {RULE}
+
+
+def test_a_meeting_report_names_the_rules_without_a_certified_policy_too(study_copy, dac, tmp_path, monkeypatch):
+    monkeypatch.setattr(documents, "_findings", lambda *_, **__: documents.reasons_section([], pd.Series()))
+    dac("rules", study_copy, "--add", RULE)
+    assert dac("report", study_copy, "--out", tmp_path / "meeting.html")[0] == 0
+    assert f"Under the coding rules {RULE}" in (tmp_path / "meeting.html").read_text(encoding="utf-8")
 
 
 def test_a_stored_explanation_counts_only_under_its_own_rules(study_copy, dac):
