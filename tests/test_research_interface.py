@@ -28,7 +28,7 @@ def test_evaluate_reads_a_tables_codes_as_a_files_and_warns_of_training_reports(
     reports = reports[["text", "histology"]].head(50)
     with pytest.warns(UserWarning, match="50 of these reports, which flatters it"):
         table = study.evaluate(reports.astype({"histology": float})).set_index("tasks")
-    right = study.predict(reports)["histology"].to_numpy() == reports["histology"].to_numpy()
+    right = study.predict(reports)["histology_suggested"].to_numpy() == reports["histology"].to_numpy()
     assert table.loc["histology", ["split", "reports", "accuracy"]].tolist() == ["files", 50, right.mean()]
     with pytest.raises(dac_core.DacError, match="no held-out labels"):
         study.evaluate(pd.DataFrame({"text": ["Left breast, a carcinoma that nobody coded"]}))
