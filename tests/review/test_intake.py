@@ -99,7 +99,8 @@ def test_the_latest_version_wins_whichever_night_it_comes(night, study, text_of,
     assert [night(versions[place])["replaced"] for place in order] == [0, 1, 1]
     [tumor] = Review(study).find("P")
     assert [report.codes["histology"] for report in tumor.reports if report.current] == ["8520"]
-    assert tumor.status == ("open" if order.index(1) < order.index(2) else "automatic")
+    # The earlier versions state another cancer, so a person sees it go, whenever they came.
+    assert (tumor.status, "report A was corrected" in tumor.reasons) == ("open", True)
 
 
 @pytest.mark.parametrize("step", [1, -1])
