@@ -55,7 +55,7 @@ def test_an_upload_becomes_a_study_with_an_explained_report_and_a_new_batch(
         page.get_by_role("tab", name="Add a batch").click()
         page.locator(".st-key-batch-files input").set_input_files(tmp_path / "June.xlsx")
         page.get_by_role("button", name="Add 3 reports").click()
-        expect(page.get_by_text(re.compile("Added June.xlsx.*held for review"))).to_be_visible()
+        expect(page.get_by_text(re.compile("Added June.xlsx.*3 new.*held"))).to_be_visible()
         expect(page.get_by_role("button", name="Cancel")).to_have_count(0)
         settle(page)
         with page.expect_download() as download:
@@ -65,6 +65,6 @@ def test_an_upload_becomes_a_study_with_an_explained_report_and_a_new_batch(
     study = StudyFolder(home / "studies" / "My registry")
     assert (study.tasks, study.model.preset) == (("site", "subsite"), "quick")
     assert predictions["report_id"].tolist() == batch["report_id"].tolist()
-    assert set(predictions["site"]) <= set(study.model.classes["site"])
+    assert set(predictions["site_suggested"]) <= set(study.model.classes["site"])
     for name in ("training", "batch-1"):
         assert len(study.explanations(name).samples_by_row()) == len(study.explorable(name))
