@@ -1,4 +1,4 @@
-"""The figures of certification in docs/results.md, as Markdown tables. It changes nothing in the studies.
+"""Figures of certification, as Markdown tables. It changes nothing in the studies.
 
 python benchmarks/certification.py STUDY...    one study a seed
 python benchmarks/certification.py             the simulation alone

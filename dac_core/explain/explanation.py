@@ -14,7 +14,7 @@ MIN_SAMPLES = 2
 MAX_SAMPLES = 1_000_000
 MAX_SEED = 2**32 - 1
 
-# The default of `dac explain`. docs/results.md shows the measurement behind it.
+# The default of `dac explain`. With far fewer, many explanations have no stable word: see benchmarks/stability.py.
 BULK_SAMPLES = 20_000
 
 
