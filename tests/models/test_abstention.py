@@ -7,7 +7,7 @@ from dac_core.errors import InputError
 from dac_core.models.cnn.abstention import (
     MISSING,
     UNSEEN,
-    Performance,
+    TuningRates,
     abstention_loss,
     next_alpha,
     report_losses,
@@ -71,7 +71,7 @@ def test_a_missing_label_adds_nothing(alpha):
 
 def test_an_unseen_class_is_an_error_and_a_missing_label_is_left_out():
     logits = torch.tensor([[1.0, 0, 0], [1, 0, 0], [1, 0, 2], [1, 0, 0], [1, 0, 2]])
-    assert Performance.measure(logits, torch.tensor([0, UNSEEN, 1, 0, MISSING])) == Performance(0.5, 0.25, 2 / 3)
+    assert TuningRates.measure(logits, torch.tensor([0, UNSEEN, 1, 0, MISSING])) == TuningRates(0.5, 0.25, 2 / 3)
 
 
 @pytest.mark.parametrize(
@@ -79,11 +79,11 @@ def test_an_unseen_class_is_an_error_and_a_missing_label_is_left_out():
     [(0.2, 0.9, -1), (0.2, 0.99, 1), (0.6, 0.9, 1), (0.51, 1.0, 1), (1.0, math.nan, 1), (math.nan, math.nan, 0)],
 )
 def test_alpha_moves_toward_the_target_and_the_cap_wins(abstention, retained_accuracy, direction):
-    alpha = next_alpha(1.0, Performance(0.8, abstention, retained_accuracy), Settings())
+    alpha = next_alpha(1.0, TuningRates(0.8, abstention, retained_accuracy), Settings())
     assert (alpha > 1) - (alpha < 1) == direction
 
 
 def test_checkpoints_rank_by_cap_then_target_then_coverage():
     best_first = [(0.2, 0.97), (0.3, 0.99), (0.1, 0.93), (0.6, 0.99), (1.0, math.nan)]
-    costs = [shortfall(Performance(0.85, *rates), Settings()) for rates in best_first]
+    costs = [shortfall(TuningRates(0.85, *rates), Settings()) for rates in best_first]
     assert costs == sorted(costs)

@@ -44,7 +44,7 @@ _OTHER_ACTIONS = (
 _KEY = "review-session"
 
 
-class Screen(BaseModel):
+class DeskState(BaseModel):
     """What a form was drawn for. It goes to the browser, and comes back with each submission."""
 
     token: str  # the same for as long as the tumor is, so that the browser keeps what was typed
@@ -57,7 +57,7 @@ class Screen(BaseModel):
 
 class Submission(BaseModel):
     id: str
-    screen: Screen
+    screen: DeskState
     action: str
     typed: dict[str, str]
     note: str
@@ -69,7 +69,7 @@ class OpenTumor:
     """A tumor on a reviewer's screen, and what its form starts with."""
 
     tumor: Tumor
-    screen: Screen
+    screen: DeskState
     codes: Codes
     shortlists: Suggestions
     also_with: list[str]
@@ -160,7 +160,7 @@ class ReviewSession:
         certain = {task: codes[0][0] for task, codes in shortlists.items() if len(codes) == 1}
         *earlier, codes = primaries or _starting_codes(tumor, certain)
         entries = [entry.id for report in tumor.reports for entry in report.history.entries]
-        screen = Screen(
+        screen = DeskState(
             token=_digest(self.study, tumor.shown, [dict(one) for one in earlier], entries),
             study=self.study,
             reviewer=self.reviewer,
@@ -243,7 +243,7 @@ class ReviewSession:
         self._open = {name: one for name, one in self._open.items() if set(rows).isdisjoint(one.screen.shown.rows)}
         self.last_action = last_action
 
-    def _show_again(self, screen: Screen, without: Collection[int] = ()) -> OpenTumor | None:
+    def _show_again(self, screen: DeskState, without: Collection[int] = ()) -> OpenTumor | None:
         """A screen's tumor as it is now, with what was typed for it. None if all its reports were taken back."""
         self._open.pop(screen.list_name, None)
         tumors = (self.review.tumor_of(row) for row in screen.shown.rows if row not in without)

@@ -64,7 +64,7 @@ def losses_from_odds(log_odds: Tensor, cross_entropy: Tensor, alpha: float) -> T
 
 
 @dataclass(frozen=True)
-class Performance:
+class TuningRates:
     """How one task fares on its labelled tuning reports. A rate of no reports is NaN."""
 
     accuracy: float
@@ -72,14 +72,14 @@ class Performance:
     retained_accuracy: float
 
     @classmethod
-    def measure(cls, logits: Tensor, labels: Tensor) -> "Performance":
+    def measure(cls, logits: Tensor, labels: Tensor) -> "TuningRates":
         logits, labels = logits[labels != MISSING], labels[labels != MISSING]
         best, predicted = logits[:, :-1].max(dim=1)
         correct, abstained = (predicted == labels).double(), logits[:, -1] > best
         return cls(correct.mean().item(), abstained.double().mean().item(), correct[~abstained].mean().item())
 
 
-def next_alpha(alpha: float, performance: Performance, settings: Settings) -> float:
+def next_alpha(alpha: float, performance: TuningRates, settings: Settings) -> float:
     """Lower alpha to abstain more while accuracy falls short; raise it with accuracy to spare, or over the cap."""
     if math.isnan(performance.abstention):
         return alpha
@@ -90,7 +90,7 @@ def next_alpha(alpha: float, performance: Performance, settings: Settings) -> fl
     return alpha * min(max(1 + change, 0.7), 1.4)
 
 
-def shortfall(performance: Performance, settings: Settings) -> float:
+def shortfall(performance: TuningRates, settings: Settings) -> float:
     """How badly a checkpoint serves a task: the cap counts most, then the target, then plain accuracy and coverage."""
     if math.isnan(performance.abstention):
         return 0.0

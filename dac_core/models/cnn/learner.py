@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from dac_core.kernels.pool import run_parallel
-from dac_core.models.cnn.abstention import MISSING, Performance, next_alpha, report_losses, shortfall
+from dac_core.models.cnn.abstention import MISSING, TuningRates, next_alpha, report_losses, shortfall
 from dac_core.models.cnn.examples import Examples, Lessons, steps_of_epoch
 from dac_core.models.cnn.network import Network, Trunk, fast_features, plain_features
 from dac_core.models.cnn.settings import Settings
@@ -87,12 +87,12 @@ class Learner:
         return torch.stack(losses).detach().cpu()
 
     @torch.no_grad()
-    def measure(self, examples: Examples) -> dict[str, Performance]:
+    def measure(self, examples: Examples) -> dict[str, TuningRates]:
         size = 2048 if self.device.type == "cpu" else self.settings.batch_size
         batches = (Batch.of(examples.reports[first : first + size]) for first in range(0, max(len(examples), 1), size))
         parts = [self.network.eval().classify(self.features(self.network.trunk, batch)) for batch in batches]
         return {
-            task: Performance.measure(torch.cat([part[task] for part in parts]).cpu(), labels)
+            task: TuningRates.measure(torch.cat([part[task] for part in parts]).cpu(), labels)
             for task, labels in examples.labels.items()
         }
 

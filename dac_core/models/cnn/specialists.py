@@ -17,7 +17,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from dac_core.kernels.pool import run_parallel
-from dac_core.models.cnn.abstention import MISSING, Performance, losses_from_odds
+from dac_core.models.cnn.abstention import MISSING, TuningRates, losses_from_odds
 from dac_core.models.cnn.classifier import Classifier
 from dac_core.models.cnn.examples import Examples, Lessons
 from dac_core.models.cnn.frozen import FrozenNetwork, Head
@@ -218,7 +218,7 @@ def fit_specialists(
 
 def finish(
     draft: Classifier, examples: Examples, lessons: Lessons | None, tuning: Examples, settings: Settings, seed: int
-) -> tuple[tuple[FrozenNetwork, ...], dict[str, Performance]]:
+) -> tuple[tuple[FrozenNetwork, ...], dict[str, TuningRates]]:
     """The draft's networks, which all have every task, with new heads; and how each task then fares."""
     held_out = torch.from_numpy(draft.features(tuning.reports))
     shown, shown_labels = _masked_copies(draft, examples, lessons, seed) if settings.abstain else (held_out, {})
@@ -233,7 +233,7 @@ def finish(
                 shown[:, columns], shown_labels[task], weight[:-1], bias[:-1], settings.initial_alpha
             )
             bias[-1] -= own_threshold(functional.linear(held_out[:, columns], weight, bias), labels, settings)
-        performances[task] = Performance.measure(functional.linear(held_out[:, columns], weight, bias), labels)
+        performances[task] = TuningRates.measure(functional.linear(held_out[:, columns], weight, bias), labels)
         # A classifier takes the mean of its networks' heads.
         for index, part in zip(chosen, weight.chunk(len(chosen), dim=1), strict=True):
             heads[index][task] = Head((part * len(chosen)).numpy(), bias.numpy())
