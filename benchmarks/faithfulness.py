@@ -16,6 +16,7 @@ from dac_core.explain.exact import MaskedNetwork
 from dac_core.explain.explanation import BULK_SAMPLES, Target
 from dac_core.explain.masks import Doubles, Masks
 from dac_core.models.cnn.classifier import Classifier, load_classifier
+from dac_core.models.cnn.frozen import Head
 from dac_core.models.cnn.network import Trunk
 from dac_core.models.protocol import ABSTAIN
 from dac_core.models.tokens import UNKNOWN, TokenIds
@@ -75,12 +76,20 @@ def gradient_scores(classifier: Classifier, ids: TokenIds, targets: Sequence[Tar
     scores = []
     for target in targets:
         head = classifier.heads[target.task]
-        logits = torch.from_numpy(head.weight) @ torch.cat(pooled) + torch.from_numpy(head.bias)
+        logits = differentiable_logits(head, torch.cat(pooled))
         own = torch.arange(len(logits)) == column_of(classifier, target)
         gradients = torch.autograd.grad(logits[own].sum() - logits[~own].logsumexp(0), embedded, retain_graph=True)
         products = [(slope * words.detach())[0].sum(dim=1) for slope, words in zip(gradients, embedded, strict=True)]
         scores.append(np.sum([product[: len(ids)].numpy() for product in products], axis=0))
     return np.array(scores, dtype=np.float64)
+
+
+def differentiable_logits(head: Head, features: torch.Tensor) -> torch.Tensor:
+    outputs = torch.from_numpy(head.weight) @ features + torch.from_numpy(head.bias)
+    logits = torch.cat([outputs[: head.class_count], outputs[-1:]])
+    for place, members in enumerate(map(list, head.groups), start=head.class_count):
+        logits[members] = outputs[place] + outputs[members].log_softmax(0)
+    return logits
 
 
 def top_masked(ids: TokenIds, scores: Doubles, count: int) -> TokenIds:

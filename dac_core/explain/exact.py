@@ -18,13 +18,14 @@ from dac_core.kernels.pool import kernel, run_parallel
 from dac_core.kernels.products import Floats, aligned
 from dac_core.kernels.vectors import LANES, full, load, lowest_one, multiply_add, store
 from dac_core.models.cnn.classifier import Classifier
+from dac_core.models.cnn.frozen import Head
 from dac_core.models.protocol import ABSTAIN, class_probabilities
 from dac_core.models.tokens import TokenIds
 
 # A tile of logits fills the registers, and its weights for a block of filters fit in the first-level cache.
-# LLVM keeps a vector in registers only if its length is a power of two, so a tile is three vectors.
-_LARGE, _MIDDLE, _SMALL = 64, 32, 16
-_TILE = _LARGE + _MIDDLE + _SMALL
+# LLVM keeps a vector in registers only if its length is a power of two, so a tile is two vectors.
+_LARGE, _SMALL = 64, 32
+_TILE = _LARGE + _SMALL
 
 # Below this a float32 exponential is subnormal, which is slow and adds nothing to a sum of at least one.
 _LOWEST_EXPONENT = np.float32(-80)
@@ -65,7 +66,7 @@ class Outputs:
         return self(np.array([logits[task][:, place] - totals[task] for task, place in self.picks]))
 
 
-def _summed_classes(target: Target, classes: Sequence[str], unmasked: Mapping[str, Floats]) -> list[int]:
+def _summed_classes(target: Target, classes: Sequence[str], unmasked: Mapping[str, Floats]) -> Sequence[int]:
     if target.output == ABSTAIN:
         return []
     members = target.members(classes)
@@ -75,14 +76,58 @@ def _summed_classes(target: Target, classes: Sequence[str], unmasked: Mapping[st
     return max(members.values(), key=lambda places: sum(map(shares.__getitem__, places)))
 
 
+class _Softmax(NamedTuple):
+    """Outputs of a task's head that compete: all but the members of its groups, or the members of one group."""
+
+    task: str
+    outputs: tuple[int, ...]
+    summed: int  # how many of them, from the first: abstain isn't
+
+
+def _choices(task: str, head: Head, place: int) -> list[tuple[_Softmax, int]]:
+    """The one or two softmaxes, each with an output, whose relative logits add up to that of a class or of abstain."""
+    grouped = set().union(*head.groups)
+    outputs = tuple(output for output in range(len(head.bias)) if output not in grouped)
+    first = _Softmax(task, outputs, len(outputs) - 1)
+    for output, members in enumerate(head.groups, start=head.class_count):
+        if place in members:
+            return [(first, output), (_Softmax(task, members, len(members)), place)]
+    return [(first, outputs[-1] if place == head.class_count else place)]
+
+
 class _TiledHeads(NamedTuple):
-    """The logits of several tasks, side by side."""
+    """The outputs that some picks need, softmax after softmax."""
 
     weights: Floats  # (tiles, filters of the pairs padded to blocks, tile)
     biases: Floats  # (tiles × tile,)
     used: NDArray[np.bool_]  # (tiles, blocks): a network that has no say in a task leaves whole blocks of zeros
-    edges: NDArray[np.int64]  # (tasks + 1,) where each task's logits begin
-    picks: NDArray[np.int64]  # (picks, 2): a task's number, and a place among its logits
+    sums: NDArray[np.int64]  # (softmaxes, 2): the first column of each one's sum, and its end
+    terms: NDArray[np.int64]  # (terms, 3): a pick, a softmax, and the column whose relative logit adds to the pick's
+
+    @classmethod
+    def of(cls, heads: Mapping[str, Head], picks: Sequence[tuple[str, int]], live: NDArray[np.intp]) -> "_TiledHeads":
+        choices = {(task, place): _choices(task, heads[task], place) for task, place in set(picks)}
+        # Small tasks, which use all the networks, share a tile. One that doesn't fit in it begins the next.
+        softmaxes = sorted({each for own in choices.values() for each, _ in own}, key=lambda each: (each.summed, each))
+        starts, end = {}, 0
+        for softmax in softmaxes:
+            starts[softmax] = end if len(softmax.outputs) <= -end % _TILE else padded_to(end, _TILE)
+            end = starts[softmax] + len(softmax.outputs)
+        biases = np.zeros(padded_to(end, _TILE), dtype=np.float32)
+        columns = np.zeros((len(biases), padded_to(len(live), BLOCK)), dtype=np.float32)
+        for (task, outputs, _), start in starts.items():
+            biases[start : start + len(outputs)] = heads[task].bias.take(outputs)
+            columns[start : start + len(outputs), : len(live)] = heads[task].weight[outputs, :].take(live, axis=1)
+        tiles = aligned(len(biases) // _TILE, columns.shape[1], _TILE)
+        tiles[:] = columns.reshape(len(tiles), _TILE, -1).transpose(0, 2, 1)
+        used = np.asarray(tiles.reshape(len(tiles), -1, BLOCK * _TILE).any(axis=2))
+        sums = [(start, start + softmax.summed) for softmax, start in starts.items()]
+        terms = [
+            (number, softmaxes.index(softmax), starts[softmax] + softmax.outputs.index(output))
+            for number, pick in enumerate(picks)
+            for softmax, output in choices[pick]
+        ]
+        return cls(tiles, biases, used, np.array(sums, dtype=np.int64), np.array(terms, dtype=np.int64))
 
 
 class MaskedNetwork:
@@ -93,33 +138,20 @@ class MaskedNetwork:
 
     def __init__(self, classifier: Classifier, ids: TokenIds, targets: Sequence[Target]) -> None:
         self._outputs = Outputs(classifier, ids, targets)
-        # Small tasks, which use all the networks, then share one tile.
-        tasks = sorted(dict.fromkeys(target.task for target in targets), key=lambda task: len(classifier.classes[task]))
-        heads = [classifier.heads[task] for task in tasks]
-        has_say = np.array([not network.heads.keys().isdisjoint(tasks) for network in classifier.networks])
+        tasks = {target.task for target in targets}
+        has_say = np.array([not tasks.isdisjoint(network.heads) for network in classifier.networks])
         self._pairs = list_pairs([classifier.trunks[index] for index in np.flatnonzero(has_say)], ids)
         listed = np.flatnonzero(np.repeat(has_say, [trunk.feature_count for trunk in classifier.trunks]))
-        live = listed[self._pairs.features]
-
-        edges = np.cumsum([0, *(len(head.bias) for head in heads)], dtype=np.int64)
-        weights = np.vstack([head.weight.take(live, axis=1) for head in heads])
-        tiles = aligned(math.ceil(len(weights) / _TILE), padded_to(len(live), BLOCK), _TILE)
-        tiles[:] = 0
-        for tile, rows in zip(tiles, np.split(weights, range(_TILE, len(weights), _TILE)), strict=True):
-            tile[: len(live), : len(rows)] = rows.T
-        biases = np.pad(np.concatenate([head.bias for head in heads]), (0, -len(weights) % _TILE))
-        used = np.asarray(tiles.reshape(len(tiles), -1, BLOCK * _TILE).any(axis=2))
-        picks = np.array([(tasks.index(task), place) for task, place in self._outputs.picks], dtype=np.int64)
-        self._heads = _TiledHeads(tiles, biases, used, edges, picks)
+        self._heads = _TiledHeads.of(classifier.heads, self._outputs.picks, listed[self._pairs.features])
 
     def __call__(self, masks: Masks) -> Doubles:
         """Shape (targets, samples)."""
         heads = self._heads
 
         def of_part(part: slice) -> Doubles:
-            relative = np.empty((len(heads.picks), part.stop - part.start))
+            relative = np.zeros((len(self._outputs.picks), part.stop - part.start))
             differing, totals = np.empty((1, USUAL + 1), dtype=np.int64), aligned(len(heads.weights), USUAL + 1, _TILE)
-            logits, log_sums = aligned(len(heads.biases)), np.empty(len(heads.edges))
+            logits, log_sums = aligned(len(heads.biases)), np.empty(len(heads.sums))
             scratch = Block.empty(masks.words), differing, totals, logits, log_sums
             _fill_relative(masks.by_word[part.start // 64 :], self._pairs, heads, *scratch, relative)
             return self._outputs(relative)
@@ -140,7 +172,7 @@ def _fill_relative(
     log_sums: Doubles,
     relative: Doubles,
 ) -> None:
-    weights, biases, used, edges, picks = heads
+    weights, biases, used, sums, terms = heads
     totals[:] = 0
     for first_sample in range(0, relative.shape[1], CHUNK):
         show_chunk(by_word, first_sample, block)
@@ -154,36 +186,29 @@ def _fill_relative(
             differing[0, USUAL] = ~(-2 << (filters - 1))  # The usual values pass for a sample that differs in all.
             for tile in range(len(weights)):
                 if used[tile, first // BLOCK]:
-                    count = edges[-1] - tile * _TILE
-                    _add_products(differing[0], block.differences, weights[tile, first:], count, totals[tile])
+                    _add_products(differing[0], block.differences, weights[tile, first:], totals[tile])
         for sample in range(CHUNK):
             _take_logits(totals, sample, logits)
-            for task in range(len(edges) - 1):
-                log_sums[task] = _log_sum_exp(logits, edges[task], edges[task + 1] - 1)
-            for pick in range(len(picks)):
-                task = picks[pick, 0]
-                relative[pick, first_sample + sample] = logits[edges[task] + picks[pick, 1]] - log_sums[task]
+            for softmax in range(len(sums)):
+                log_sums[softmax] = _log_sum_exp(logits, sums[softmax, 0], sums[softmax, 1])
+            for term in range(len(terms)):
+                relative[terms[term, 0], first_sample + sample] += logits[terms[term, 2]] - log_sums[terms[term, 1]]
 
 
 @kernel
-def _add_products(differing: Bits, differences: Floats, weights: Floats, logits: int, totals: Floats) -> None:
+def _add_products(differing: Bits, differences: Floats, weights: Floats, totals: Floats) -> None:
     """To each sample's totals, add the weights of the filters in which it differs, times those differences."""
     for sample in range(len(differing)):
         remaining, start = differing[sample], sample * _TILE
-        large = load(totals, start, _LARGE)
-        middle = load(totals, start + _LARGE, _MIDDLE)
-        small = load(totals, start + _LARGE + _MIDDLE, _SMALL)
+        large, small = load(totals, start, _LARGE), load(totals, start + _LARGE, _SMALL)
         while remaining:
             row = lowest_one(remaining)
             remaining &= remaining - 1
             difference = differences[row, sample]
             large = multiply_add(difference, load(weights, row * _TILE, _LARGE), large)
-            if logits > _LARGE:
-                middle = multiply_add(difference, load(weights, row * _TILE + _LARGE, _MIDDLE), middle)
-                small = multiply_add(difference, load(weights, row * _TILE + _LARGE + _MIDDLE, _SMALL), small)
+            small = multiply_add(difference, load(weights, row * _TILE + _LARGE, _SMALL), small)
         store(totals, start, large)
-        store(totals, start + _LARGE, middle)
-        store(totals, start + _LARGE + _MIDDLE, small)
+        store(totals, start + _LARGE, small)
 
 
 @kernel(inline="always")

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import pandas as pd
@@ -33,12 +33,18 @@ class Target:
     output: str
     counts_as: Mapping[str, str] = field(default_factory=dict, hash=False)
 
-    def members(self, classes: Sequence[str]) -> dict[str, list[int]]:
+    def members(self, classes: Sequence[str]) -> Mapping[str, Sequence[int]]:
         """Each code, with the places of the classes that count as it."""
-        members: dict[str, list[int]] = {}
-        for place, name in enumerate(classes):
-            members.setdefault(self.counts_as.get(name, name), []).append(place)
-        return members
+        return _members(tuple(classes), tuple(self.counts_as.items()))
+
+
+@lru_cache(maxsize=256)
+def _members(classes: tuple[str, ...], counts_as: tuple[tuple[str, str], ...]) -> dict[str, list[int]]:
+    members: dict[str, list[int]] = {}
+    codes = dict(counts_as)
+    for place, name in enumerate(classes):
+        members.setdefault(codes.get(name, name), []).append(place)
+    return members
 
 
 @dataclass(frozen=True, eq=False)

@@ -47,10 +47,8 @@ def plain_network(
         masked, lengths = torch.from_numpy(np.where(keeps, ids, UNKNOWN)).long(), torch.full((len(keeps),), len(ids))
         with torch.no_grad():
             features = torch.cat([trunk(masked, lengths) for trunk in trunks], dim=1)
-        logits = {
-            task: (features @ torch.from_numpy(head.weight).T).numpy() + head.bias for task, head in heads.items()
-        }
-        return outputs.of_logits(logits)
+        products = {task: (features @ torch.from_numpy(head.weight).T).numpy() for task, head in heads.items()}
+        return outputs.of_logits({task: head.logits(products[task]) for task, head in heads.items()})
 
     return MaskedModel(len(ids), len(targets), partial(_in_batches, of_batch, batch_size))
 

@@ -1,24 +1,21 @@
 """From text to the scores that a study stores, none of which depends on a threshold."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from dac_core.models.cnn.classifier import Classifier
+from dac_core.models.familiarity import familiar_shares
 from dac_core.models.protocol import Classes, Logits, class_probabilities, scores_from_logits
 from dac_core.models.record import MIN_WORDS, ModelRecord
+from dac_core.models.tokens import UNKNOWN
 from dac_core.progress import Progress, silent
 from dac_core.reports.coding_rules import Rules
 from dac_core.reports.identity import column
 from dac_core.reports.sites import sites_of
 from dac_core.selective.scores import Scores
-
-if TYPE_CHECKING:
-    from dac_core.models.cnn.classifier import Classifier
 
 SUGGESTIONS = 6
 TEXT_FACTS = ("word_count", "unknown_share", "unusable")
@@ -44,10 +41,6 @@ def score_reports(
 
 
 def _score_part(classifier: Classifier, model: ModelRecord, reports: pd.DataFrame, rules: Rules) -> pd.DataFrame:
-    # Imported late, so that opening a study doesn't wait for numba.
-    from dac_core.models.familiarity import familiar_shares
-    from dac_core.models.tokens import UNKNOWN
-
     encoded = classifier.vocabulary.encode(reports["text"].tolist())
     word_counts = np.asarray(encoded.word_counts, dtype=np.int64)
     shares = familiar_shares(classifier.vocabulary, model.familiarity, encoded.ids)

@@ -7,18 +7,16 @@ import torch
 from dac_core.explain.exact import MaskedNetwork
 from dac_core.explain.explanation import Target
 from dac_core.explain.masks import draw_masks
-from dac_core.models.cnn import learner, specialists
+from dac_core.models.cnn import finishing, learner
 from dac_core.models.cnn.abstention import MISSING, UNSEEN
 from dac_core.models.cnn.classifier import load_classifier, save_classifier
 from dac_core.models.cnn.examples import Examples
+from dac_core.models.cnn.finishing import fit_abstention, fit_shares, own_threshold
 from dac_core.models.cnn.network import Network, fast_features, plain_features
 from dac_core.models.cnn.settings import PRESETS, Settings
 from dac_core.models.cnn.specialists import (
     Specialist,
     feature_floors,
-    fit_abstention,
-    fit_shares,
-    own_threshold,
     specialties,
     spelling_pieces,
 )
@@ -115,13 +113,14 @@ def test_the_floor_leaves_most_filters_silent(trained):
     assert not (answers(dense, corpus(100, 2))["site"] == "abstain").any()
 
 
-def test_one_of_histologys_specialists_stays_dense():
+def test_one_specialist_of_subsite_and_one_of_histology_stay_dense():
     assert feature_floors(["site", "histology"], replace(SMALL, specialists=4)) == [0.4, -1, 0.4, 0.4]
+    assert feature_floors(["subsite", "site", "histology"], replace(SMALL, specialists=4)) == [-1, 0.4, -1, 0.4]
     assert feature_floors(["site"], SMALL) == [0.4, 0.4]
 
 
 def test_a_task_of_many_classes_keeps_the_networks_with_most_say(monkeypatch):
-    monkeypatch.setattr(specialists, "_MANY_CLASSES", 2)
+    monkeypatch.setattr(finishing, "_MANY_CLASSES", 2)
     classifier = fit(corpus(120, 0), corpus(60, 1), specialists=4, epochs=3, warmup_epochs=0).classifier
     say = {task: [task in network.tasks for network in classifier.networks] for task in classifier.tasks}
     assert (sum(say["site"]), sum(say["side"])) == (3, 4)

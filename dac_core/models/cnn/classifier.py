@@ -18,7 +18,7 @@ from safetensors import SafetensorError
 from dac_core.errors import StudyError
 from dac_core.kernels.pool import run_parallel
 from dac_core.kernels.products import Floats, as_panels, multiply
-from dac_core.models.cnn.frozen import BIG_BATCH, FrozenNetwork, FrozenTrunk, Head
+from dac_core.models.cnn.frozen import BIG_BATCH, FrozenNetwork, FrozenTrunk, Groups, Head
 from dac_core.models.protocol import Classes
 from dac_core.models.tokens import TOKENIZER_VERSION, Batch, TokenIds, Vocabulary
 
@@ -54,14 +54,15 @@ class Classifier:
         return {task: self._merged_head(task) for task in self.tasks}
 
     def _merged_head(self, task: str) -> Head:
-        biases = [network.heads[task].bias for network in self.networks if task in network.heads]
+        heads = [network.heads[task] for network in self.networks if task in network.heads]
+        biases = [head.bias for head in heads]
         weights = [
             network.heads[task].weight
             if task in network.heads
             else np.zeros((len(biases[0]), network.trunk.feature_count), dtype=np.float32)
             for network in self.networks
         ]
-        return Head(np.hstack(weights) / np.float32(len(biases)), np.mean(biases, axis=0))
+        return Head(np.hstack(weights) / np.float32(len(biases)), np.mean(biases, axis=0), heads[0].groups)
 
     @cached_property
     def _head_panels(self) -> dict[str, Floats]:
@@ -100,7 +101,7 @@ class Classifier:
 
     def _apply_heads(self, features: Floats) -> dict[str, Floats]:
         return {
-            task: multiply(features, self._head_panels[task])[:, : len(head.bias)] + head.bias
+            task: head.logits(multiply(features, self._head_panels[task])[:, : len(head.bias)])
             for task, head in self.heads.items()
         }
 
@@ -117,6 +118,7 @@ def save_classifier(classifier: Classifier, folder: Path) -> None:
         "max_words": classifier.vocabulary.max_words,
         "stop_words": classifier.vocabulary.stop_words,
         "classes": dict(classifier.classes),
+        "groups": {task: head.groups for task, head in classifier.heads.items() if head.groups},
         "networks": [_describe(network) for network in classifier.networks],
         "vocabulary": classifier.vocabulary.words,
     }
@@ -139,10 +141,11 @@ def load_classifier(folder: Path) -> Classifier:
         stop_words = tuple(description.get("stop_words", ()))
         vocabulary = Vocabulary(tuple(description["vocabulary"]), description["max_words"], stop_words, version)
         classes = {task: tuple(names) for task, names in description["classes"].items()}
+        groups = {task: _checked_groups(description.get("groups", {}).get(task, ()), classes[task]) for task in classes}
         # Read, not mapped: Windows can't replace a mapped file.
         arrays = safetensors.numpy.load((folder / WEIGHTS_FILE).read_bytes())
         networks = tuple(
-            _build(network, arrays, number, len(vocabulary), classes)
+            _build(network, arrays, number, len(vocabulary), classes, groups)
             for number, network in enumerate(description["networks"])
         )
     except (OSError, ValueError, KeyError, TypeError, SafetensorError) as error:
@@ -171,8 +174,20 @@ def _named_arrays(network: FrozenNetwork) -> dict[str, Floats]:
     return arrays
 
 
+def _checked_groups(listed: Sequence[Sequence[int]], classes: Sequence[str]) -> Groups:
+    places = [place for members in listed for place in members]
+    if not all(listed) or len(set(places) & set(range(len(classes)))) < len(places):
+        raise ValueError("the groups don't fit the classes")
+    return tuple(map(tuple, listed))
+
+
 def _build(
-    description: dict[str, Any], arrays: Mapping[str, Floats], number: int, token_count: int, classes: Classes
+    description: dict[str, Any],
+    arrays: Mapping[str, Floats],
+    number: int,
+    token_count: int,
+    classes: Classes,
+    groups: Mapping[str, Groups],
 ) -> FrozenNetwork:
     def array(name: str, *shape: int) -> Floats:
         found = arrays[f"{number}.{name}"]
@@ -188,7 +203,7 @@ def _build(
     )
     heads = {}
     for index, task in enumerate(description["tasks"]):
-        outputs = len(classes[task]) + 1
+        outputs = len(classes[task]) + len(groups[task]) + 1
         weight = array(f"heads.{index}.weight", outputs, trunk.feature_count)
-        heads[task] = Head(weight, array(f"heads.{index}.bias", outputs))
+        heads[task] = Head(weight, array(f"heads.{index}.bias", outputs), groups[task])
     return FrozenNetwork(trunk, heads)

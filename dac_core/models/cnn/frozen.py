@@ -3,12 +3,16 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from dac_core.kernels.products import Floats
 from dac_core.models.cnn.pooling import KeptTables, pool, split_into_tiles
 from dac_core.models.tokens import Batch
 
 # From this many reports on, the tables are worth their memory, and a GPU its start.
 BIG_BATCH = 256
+
+Groups = tuple[tuple[int, ...], ...]  # each group's classes, by their places
 
 
 class FrozenTrunk:
@@ -39,10 +43,27 @@ class FrozenTrunk:
 
 @dataclass(frozen=True)
 class Head:
-    """A task's logits as a linear function of features. Abstain comes last."""
+    """A task's outputs as a linear function of features: one for each class, one for each group, and last abstain.
 
-    weight: Floats  # (classes + 1, features)
-    bias: Floats  # (classes + 1,)
+    A group's output competes with those of the classes outside all groups, and its members share what it wins by their
+    own outputs. So the probability of a class needs no output of another group's members.
+    """
+
+    weight: Floats  # (outputs, features)
+    bias: Floats  # (outputs,)
+    groups: Groups = ()
+
+    @property
+    def class_count(self) -> int:
+        return len(self.bias) - len(self.groups) - 1
+
+    def logits(self, products: Floats) -> Floats:
+        """From features times ``weight.T`` to (reports, classes + 1), with abstain last."""
+        outputs = products + self.bias
+        for place, members in enumerate(self.groups, start=self.class_count):
+            total = np.logaddexp.reduce(outputs[:, members], axis=1, dtype=np.float64)
+            outputs[:, members] += (outputs[:, place] - total)[:, None]
+        return np.delete(outputs, slice(self.class_count, -1), axis=1)
 
 
 @dataclass(frozen=True)

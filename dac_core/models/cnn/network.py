@@ -83,7 +83,9 @@ class Network(nn.Module):
         return network.eval()
 
     def frozen(self) -> FrozenNetwork:
-        heads = {task: Head(*_arrays(head)) for task, head in zip(self.tasks, self.heads, strict=True)}
+        heads = {
+            task: Head(weight, bias) for task, (weight, bias) in zip(self.tasks, map(_arrays, self.heads), strict=True)
+        }
         return FrozenNetwork(self.trunk.frozen(), heads)
 
     def copy_for(self, task: str) -> "Network":

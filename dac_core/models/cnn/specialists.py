@@ -1,11 +1,8 @@
-"""Several networks that each favour one task, trained side by side and then folded into plain ones.
-
-Once they have learnt their classes, ``finish`` fits each one's say in a task, and the abstain outputs.
-"""
+"""Several networks that each favour one task, trained side by side and then folded into plain ones."""
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -17,15 +14,11 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from dac_core.kernels.pool import run_parallel
-from dac_core.models.cnn.abstention import MISSING, TuningRates, losses_from_odds
-from dac_core.models.cnn.classifier import Classifier
 from dac_core.models.cnn.examples import Examples, Lessons
-from dac_core.models.cnn.frozen import FrozenNetwork, Head
+from dac_core.models.cnn.frozen import FrozenNetwork
 from dac_core.models.cnn.learner import Learner, Steps, run_epoch
 from dac_core.models.cnn.network import Network
 from dac_core.models.cnn.settings import Settings
-from dac_core.models.protocol import NEVER
-from dac_core.models.tokens import UNKNOWN
 
 # The weight of a task in the loss of another's specialist, where the two tell of each other.
 _HELPS = {
@@ -46,17 +39,8 @@ _FEWEST_WORDS_A_PIECE = 3
 
 _VARIANCE_FLOOR = 0.01
 _FIRST_FLOOR = -1.0
+_NEVER_SPARSE = {"subsite", "histology"}  # With their many classes, sparseness would cost accuracy.
 _RISING_SHARE = 0.3  # of training, in which the features' floor rises. A filter below it gets no gradient.
-
-_OWN_SHARE = 0.5  # of a task's logits, which its specialists supply until the tuning reports say otherwise
-# An explanation's cost grows with classes times networks, and the networks with the least say add next to nothing.
-_MANY_CLASSES, _NETWORKS_FOR_MANY = 100, 3
-_MOST_REPORTS = 4000  # that teach the abstain output
-_MOST_LESSONS = 1000
-_MASKED_SHARES = (0.0, 0.3, 0.6)
-_DOUBT_RIDGE, _ABSTENTION_RIDGE = 0.01, 0.1
-_ROUNDS = 60
-_LEAST_DOUBT = 1e-4
 
 
 def spelling_pieces(words: Sequence[str]) -> sparse.csr_array:
@@ -169,10 +153,10 @@ def specialties(tasks: Sequence[str], networks: int) -> list[Sequence[str]]:
 
 
 def feature_floors(tasks: Sequence[str], settings: Settings) -> list[float]:
-    """Each network's. Histology's first specialist keeps the low one, since sparseness costs it accuracy."""
+    """Each network's. The first specialists of some tasks keep the low one."""
     floors = [settings.feature_floor] * settings.specialists
-    if "histology" in tasks:
-        floors[tasks.index("histology") % len(floors)] = _FIRST_FLOOR
+    for task in _NEVER_SPARSE.intersection(tasks):
+        floors[tasks.index(task) % len(floors)] = _FIRST_FLOOR
     return floors
 
 
@@ -214,142 +198,3 @@ def fit_specialists(
             fared = {"alpha": math.nan, "loss": losses[first][task], **asdict(performances[first][task])}
             rows.append({"epoch": epoch, "task": task, **fared})
     return tuple(specialist.folded() for specialist in specialists), pd.DataFrame(rows)
-
-
-def finish(
-    draft: Classifier, examples: Examples, lessons: Lessons | None, tuning: Examples, settings: Settings, seed: int
-) -> tuple[tuple[FrozenNetwork, ...], dict[str, TuningRates]]:
-    """The draft's networks, which all have every task, with new heads; and how each task then fares."""
-    held_out = torch.from_numpy(draft.features(tuning.reports))
-    shown, shown_labels = _masked_copies(draft, examples, lessons, seed) if settings.abstain else (held_out, {})
-    heads: list[dict[str, Head]] = [{} for _ in draft.networks]
-    performances = {}
-    for task, labels in tuning.labels.items():
-        chosen, weight, bias = _joined_head(draft, task, held_out, labels)
-        columns = torch.arange(held_out.shape[1]).view(len(heads), -1)[chosen].flatten()
-        weight[-1], bias[-1] = weight[:-1].mean(dim=0), bias[:-1].mean() - NEVER
-        if settings.abstain:
-            weight[-1], bias[-1] = fit_abstention(
-                shown[:, columns], shown_labels[task], weight[:-1], bias[:-1], settings.initial_alpha
-            )
-            bias[-1] -= own_threshold(functional.linear(held_out[:, columns], weight, bias), labels, settings)
-        performances[task] = TuningRates.measure(functional.linear(held_out[:, columns], weight, bias), labels)
-        # A classifier takes the mean of its networks' heads.
-        for index, part in zip(chosen, weight.chunk(len(chosen), dim=1), strict=True):
-            heads[index][task] = Head((part * len(chosen)).numpy(), bias.numpy())
-    return tuple(FrozenNetwork(trunk, own) for trunk, own in zip(draft.trunks, heads, strict=True)), performances
-
-
-def _masked_copies(
-    draft: Classifier, examples: Examples, lessons: Lessons | None, seed: int
-) -> tuple[Tensor, dict[str, Tensor]]:
-    """Features and labels. The networks are sure of their training reports, so masking has to supply the hard cases."""
-    random = np.random.default_rng(seed)
-    rows = random.permutation(len(examples))[:_MOST_REPORTS]
-    reports = [examples.reports[row] for row in rows]
-    reports += lessons.examples.reports[:_MOST_LESSONS] if lessons else []
-    features = draft.features(
-        [np.where(random.random(len(ids)) < share, UNKNOWN, ids) for share in _MASKED_SHARES for ids in reports]
-    )
-    labels = {
-        task: functional.pad(real[rows], (0, len(reports) - len(rows)), value=MISSING).repeat(len(_MASKED_SHARES))
-        for task, real in examples.labels.items()
-    }
-    return torch.from_numpy(features), labels
-
-
-@torch.no_grad()
-def _joined_head(draft: Classifier, task: str, held_out: Tensor, labels: Tensor) -> tuple[list[int], Tensor, Tensor]:
-    """The networks that get a say in the task, and one head on their features."""
-    weights = [torch.from_numpy(network.heads[task].weight) for network in draft.networks]
-    biases = torch.stack([torch.from_numpy(network.heads[task].bias) for network in draft.networks])
-    parts = zip(held_out.chunk(len(weights), dim=1), weights, biases, strict=True)
-    real = torch.stack([functional.linear(*part)[:, :-1] for part in parts], dim=2)
-    own = torch.tensor([task in tasks for tasks in specialties(draft.tasks, len(weights))])
-    usual = _OWN_SHARE * own / own.sum() + (1 - _OWN_SHARE) / len(weights)
-    chosen, shares = list(range(len(weights))), fit_shares(real, labels, usual)
-    if real.shape[1] > _MANY_CLASSES:
-        chosen = sorted(shares.argsort(descending=True, stable=True)[:_NETWORKS_FOR_MANY].tolist())
-        shares = fit_shares(real[:, :, chosen], labels, usual[chosen] / usual[chosen].sum())
-    weight = torch.hstack([share * weights[index] for share, index in zip(shares, chosen, strict=True)])
-    return chosen, weight, shares @ biases[chosen]
-
-
-def fit_shares(real: Tensor, labels: Tensor, usual: Tensor) -> Tensor:
-    """The positive factors on logits (reports, classes, networks) whose sum has the least log loss.
-
-    They stay near ``usual`` where labels are few. Their total is free, so it is also the inverse temperature.
-    """
-    real, labels = real[labels >= 0], labels[labels >= 0]
-    apart, together = torch.zeros(len(usual), requires_grad=True), torch.zeros((), requires_grad=True)
-
-    def cost() -> Tensor:
-        loss = functional.cross_entropy(real @ (usual * (apart + together).exp()), labels, reduction="sum")
-        return loss + apart.square().sum() / 2 + 2 * together.square()
-
-    _minimize(cost, [apart, together])
-    return usual * (apart + together).detach().exp()
-
-
-def _minimize(cost: Callable[[], Tensor], variables: list[Tensor]) -> None:
-    optimizer = torch.optim.LBFGS(variables, max_iter=_ROUNDS, line_search_fn="strong_wolfe")
-
-    def cost_with_gradient() -> Tensor:
-        optimizer.zero_grad()
-        value = cost()
-        value.backward()
-        return value
-
-    optimizer.step(cost_with_gradient)
-
-
-def fit_abstention(
-    features: Tensor, labels: Tensor, weight: Tensor, bias: Tensor, alpha: float
-) -> tuple[Tensor, Tensor]:
-    """The weights and bias of an abstain logit beside these classes' logits, trained with the abstention loss.
-
-    Errors are too few to fix so many weights. So they start from, and stay near, a logistic fit to the model's doubt.
-    """
-    real = functional.linear(features, weight, bias)
-    doubt = (1 - real.softmax(dim=1).amax(dim=1)).clamp(min=_LEAST_DOUBT)
-    # Both fits add to the mean class, which cancels whatever all the logits have in common.
-    offset = real.mean(dim=1) - real.logsumexp(dim=1)
-    mean, spread = features.mean(dim=0), features.std(dim=0).clamp(min=0.01)
-    standard = (features - mean) / spread
-    slopes, intercept = torch.zeros(len(mean), requires_grad=True), (doubt.logit() - offset).mean().requires_grad_()
-
-    def doubt_cost() -> Tensor:
-        loss = functional.binary_cross_entropy_with_logits(standard @ slopes + intercept + offset, doubt)
-        return loss + _DOUBT_RIDGE * doubt.mean() * slopes.square().sum()
-
-    _minimize(doubt_cost, [slopes, intercept])
-    start, labelled = slopes.detach().clone(), labels != MISSING
-    cross_entropy = functional.cross_entropy(real, labels, ignore_index=MISSING, reduction="none")[labelled]
-
-    def abstention_cost() -> Tensor:
-        losses = losses_from_odds((standard @ slopes + intercept + offset)[labelled], cross_entropy, alpha)
-        return losses.sum() / max(len(losses), 1) + _ABSTENTION_RIDGE * (slopes - start).square().sum()
-
-    _minimize(abstention_cost, [slopes, intercept])
-    added = slopes.detach() / spread
-    return weight.mean(dim=0) + added, bias.mean() + intercept.detach() - added @ mean
-
-
-def own_threshold(logits: Tensor, labels: Tensor, settings: Settings) -> float:
-    """The margin that retains the most tuning reports at the target accuracy, or as few as the cap allows.
-
-    It is zero without labels, and where zero already retains every report.
-    """
-    logits, labels = logits[labels != MISSING], labels[labels != MISSING]
-    if not len(labels):
-        return 0.0
-    best, predicted = logits[:, :-1].max(dim=1)
-    margins, order = (logits[:, -1] - best).double().sort()
-    counts = torch.arange(1, len(labels) + 1, dtype=torch.float64)
-    # A threshold can't part reports with equal margins.
-    allowed = (len(labels) - counts <= settings.max_abstention * len(labels)) & (
-        margins.diff(append=margins[-1:] + 1) > 1e-4
-    )
-    on_target = allowed & ((predicted == labels)[order].cumsum(dim=0) / counts >= settings.target_accuracy)
-    last = int(on_target.nonzero().max() if on_target.any() else allowed.nonzero().min())
-    return max(float(margins[-1]) + 0.01, 0.0) if last == len(labels) - 1 else float(margins[last : last + 2].mean())

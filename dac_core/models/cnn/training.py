@@ -12,11 +12,12 @@ import torch
 from dac_core.errors import InputError
 from dac_core.models.cnn.classifier import Classifier
 from dac_core.models.cnn.examples import Examples, Lessons, find_classes, steps_of_epoch
+from dac_core.models.cnn.finishing import finish
 from dac_core.models.cnn.frozen import FrozenNetwork
 from dac_core.models.cnn.learner import Learner, fit
 from dac_core.models.cnn.network import Network, Trunk, best_device
 from dac_core.models.cnn.settings import Settings
-from dac_core.models.cnn.specialists import Specialist, feature_floors, finish, fit_specialists, spelling_pieces
+from dac_core.models.cnn.specialists import Specialist, feature_floors, fit_specialists, spelling_pieces
 from dac_core.models.cnn.word_vectors import WordVectors, read_word_vectors
 from dac_core.models.familiarity import fit_familiarity
 from dac_core.models.lessons.curriculum import NO_LESSONS, write_curriculum
