@@ -2,8 +2,9 @@
 
 from dac_core.diagnosis.assertion import is_in_prose, is_plural
 from dac_core.diagnosis.families import histologies_agree, sites_agree
-from dac_core.diagnosis.layout import CONCLUDING, Layout, Span
+from dac_core.diagnosis.layout import Layout, Span
 from dac_core.diagnosis.mentions import Mention
+from dac_core.diagnosis.results import CONCLUDING
 from dac_core.diagnosis.vocabulary import WORDS
 from dac_core.diagnosis.words import COLON
 

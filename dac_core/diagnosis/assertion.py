@@ -8,7 +8,8 @@ import re
 from typing import Literal
 
 from dac_core.diagnosis.layout import Layout
-from dac_core.diagnosis.lexicon import PLACES, SIDES, Mark
+from dac_core.diagnosis.lexicon import PLACES, SIDES
+from dac_core.diagnosis.matching import Mark
 from dac_core.diagnosis.mentions import Assertion, Mention
 from dac_core.diagnosis.vocabulary import WORDS
 from dac_core.diagnosis.words import BOX, CLOSE, COLON, COMMA, DASH, LINE, OPEN, PARAGRAPH, QUERY, SLASH, STOP, UNTICKED

@@ -7,19 +7,20 @@ kind (``tables/word_kinds.csv``), and every phrase of a diagnosis must have one 
 import re
 from bisect import bisect_left
 from collections.abc import Iterator
-from dataclasses import replace
 from functools import cache
 from itertools import pairwise, product
 
 from dac_core.diagnosis.assertion import assertion
 from dac_core.diagnosis.families import is_listed, sites_agree
-from dac_core.diagnosis.layout import CONCLUDING, OTHER_HEADING, Layout, Span
-from dac_core.diagnosis.lexicon import PLACES, Mark, Phrases, lexicon, listed_phrases
+from dac_core.diagnosis.layout import OTHER_HEADING, Layout, Span
+from dac_core.diagnosis.lexicon import PLACES, lexicon, listed_phrases
+from dac_core.diagnosis.matching import Mark, Phrases
 from dac_core.diagnosis.mentions import Mention
+from dac_core.diagnosis.results import CONCLUDING
 from dac_core.diagnosis.spelling import plain
 from dac_core.diagnosis.terms import CODES, table
 from dac_core.diagnosis.vocabulary import LETTERS, WORDS, letter_of
-from dac_core.diagnosis.words import CLOSE, COLON, PAUSE, SEMICOLON, SLASH, STOP
+from dac_core.diagnosis.words import CLOSE, COLON, PAUSE, SLASH, STOP
 
 _END = r"(?=[.,:&>iaonNR]|$)"
 _DESCRIBED = r"(?:[HJDQPBLKYMUAFIS]|C(?=[FTKA])|T(?=[HJDQ]*T)|(?<=[JD])[ao](?=[JDP]))*"
@@ -140,8 +141,7 @@ class BenignReading:
         for name in _PERSON.finditer(words.text):
             first, end = (bisect_left(words.starts, offset) for offset in name.span())
             letters[first:end] = "R" * (end - first)
-        gaps = [gap | SEMICOLON * (at in layout.breaks) for at, gap in enumerate(words.gaps)]
-        for mark in _phrases().find(replace(words, gaps=gaps)):
+        for mark in words.find(_phrases(), layout.breaks):
             if letters[mark.first] != "R" or mark.kind in "DWuv":
                 letters[mark.first : mark.end] = self._in_context(mark) + "-" * (mark.end - mark.first - 1)
         for at, word in reversed(list(enumerate(words.spelled))):
@@ -182,7 +182,7 @@ class BenignReading:
             if cue and (letter == "R" or (cue.first >= end and cue.kind != "denial")):
                 letters[cue.first : cue.end] = ("R" if letter == "R" else ".") * (cue.end - cue.first)
         else:
-            name = {*self._layout.lexicon.spell(mention.name), *WORDS["in any name"]}
+            name = {*self._layout.lexicon.splitter.split(mention.name).spelled, *WORDS["in any name"]}
             for at in range(mention.first, mention.end):
                 word, written = words.spelled[at], words.written(at, at + 1)
                 # A guess at a benign tumor's spelling may be wrong.
@@ -215,5 +215,7 @@ def _phrases() -> Phrases:
             is_node = kind == "name" and code.startswith(("C77", "C42.1"))
             entries.append((text, "node" if is_node else "place" if kind == "adjective" else kind))
     entries.sort(key=lambda entry: entry[1] in ("noun", "adjective", "real"))
-    spell = lexicon().spell
-    return Phrases(([plain(text)] if text.isalnum() else spell(text), LETTERS[kind], None) for text, kind in entries)
+    texts = [text for text, _ in entries]
+    spelled = iter(lexicon().splitter.spell_each([text for text in texts if not text.isalnum()]))
+    phrases = [[plain(text)] if text.isalnum() else next(spelled) for text in texts]
+    return Phrases(phrases, [(LETTERS[kind], None) for _, kind in entries])

@@ -7,21 +7,22 @@ from functools import cached_property
 from operator import attrgetter
 from typing import NamedTuple
 
-from dac_core.diagnosis.lexicon import PLACES, SIDES, Lexicon, Mark
+from dac_core.diagnosis.lexicon import PLACES, SIDES, Lexicon
+from dac_core.diagnosis.matching import KeySet, Mark, keys_of
+from dac_core.diagnosis.results import CONCLUDING, UNLABELLED
 from dac_core.diagnosis.vocabulary import WORDS
-from dac_core.diagnosis.words import BOX, CLOSE, COLON, COMMA, DASH, END, LINE, OPEN, SEMICOLON, STOP, split_words
+from dac_core.diagnosis.words import BOX, CLOSE, COLON, COMMA, DASH, END, LINE, OPEN, SEMICOLON, STOP
 
 _MAY_END, _BEGINS = END | LINE | SEMICOLON | BOX, LINE | STOP | COLON
 _DANGLING, _JOINING, _WRAPPING = (WORDS[kind] for kind in ("dangling", "joining", "wrapping"))
 _TICK = re.compile(r"[\[(_] ?[xX] ?[\])_]|[☑☒■✓✔✗●]")
 _IN_HEADINGS = PLACES | {"procedure"}
+_BEFORE_A_LABEL = KeySet(keys_of(WORDS["before a label"]))
 _LONGEST_HEADING = 25
 _LABEL = re.compile(r"[a-z]|\d\d?|[ivx]{1,4}|[a-z]\d")
 FIRST = attrgetter("first")
 _ASIDES = ("comment", "microscopic")
-UNLABELLED, OTHER_HEADING = "unlabelled", "other"
-CONCLUDING = frozenset({"diagnosis", "synoptic", "addendum", UNLABELLED})
-"""The sections in which a pathologist says what was found."""
+OTHER_HEADING = "other"
 
 
 class Span(NamedTuple):
@@ -38,14 +39,14 @@ class Layout:
 
     def __init__(self, text: str, lexicon: Lexicon) -> None:
         self.lexicon = lexicon
-        self.words = split_words(text, lexicon.speller)
+        self.words = lexicon.splitter.split(text)
         self.size = len(self.words.spelled)
         self.has_cases = not (text.islower() or text.isupper())
-        self.marks = lexicon.phrases.find(self.words)
+        self.marks = self.words.find(lexicon.phrases)
         self._mark_starts = [mark.first for mark in self.marks]
-        self.breaks = {at for at, gap in enumerate(self.words.gaps) if gap & _MAY_END and self._ends_clause(at, gap)}
+        self.breaks = set(filter(self._ends_clause, self.words.after(_MAY_END)))
         """The words that begin a clause, and the end of the text."""
-        headings = [mark for mark in lexicon.headings.find(self.words) if _is_heading(self, mark)]
+        headings = [mark for mark in self.words.find(lexicon.headings) if _is_heading(self, mark)]
         self.breaks.update(at for heading in headings for at in (heading.first, heading.end))
         self._breaks = sorted(self.breaks)
         of_specimens = list(_specimen_headings(self, headings))
@@ -115,11 +116,12 @@ class Layout:
         part = self.part_of(at)
         return (part.first, part.end) if part and len(self.parts) > 1 else (0, self.size)
 
-    def _ends_clause(self, at: int, gap: int) -> bool:
+    def _ends_clause(self, at: int) -> bool:
         """A line may end in mid-sentence, and some exports turn each line's end into a full stop."""
+        gap = self.words.gaps[at]
         if not 0 < at < self.size or gap & (SEMICOLON | BOX | DASH) or (gap & LINE and gap & STOP):
             return True
-        last, word = self.words.spelled[at - 1 : at + 1]
+        last, word = self.words.spelled[at - 1], self.words.spelled[at]
         if len(last) == 1 and (mark := self.mark_over(at)) and mark.first < at:
             return False  # "H. pylori"
         if last in _DANGLING and not gap & COLON:
@@ -178,9 +180,10 @@ class Layout:
     def _labelled_parts(self) -> Iterator[Span]:
         """Headings such as "B.", "Part 2:" or "Left side:", and others that may be a specimen's."""
         spelled, gaps = self.words.spelled, self.words.gaps
-        named = {at + 1 for at, word in enumerate(spelled) if word in WORDS["before a label"]}
-        said = (at for section in self.concluding for at in range(section.body, min(section.end, self.size - 1)))
-        for at in (at for at in said if gaps[at] & _MAY_END or at in named or at in self.breaks):
+        named = {at + 1 for at in _BEFORE_A_LABEL.places_in(self.words.keys)}
+        starts = sorted(named.union(self.words.after(_MAY_END), self.breaks))
+        spans = ((section.body, min(section.end, self.size - 1)) for section in self.concluding)
+        for at in (at for first, end in spans for at in starts[bisect_left(starts, first) : bisect_left(starts, end)]):
             is_set_off = at in named or (gaps[at] & _MAY_END and gaps[at + 1] & (STOP | CLOSE | COLON))
             is_short = _LABEL.fullmatch(spelled[at]) and not self.mark_over(at) and len(spelled[at + 1]) > 1
             first = at + bool(is_set_off and is_short)
@@ -197,7 +200,7 @@ class Layout:
         """A specimen runs to the next, or to the next section that isn't its own synoptic report."""
         firsts = [heading.first for heading in headings]
         ends = sorted({*firsts, *(part.first for part in self.sections if part.kind != "synoptic"), self.size})
-        return [head._replace(end=ends[bisect_left(ends, max(head.body, head.first + 1))]) for head in headings]
+        return [Span(*head[:3], ends[bisect_left(ends, max(head.body, head.first + 1))]) for head in headings]
 
 
 def _specimen_headings(layout: Layout, headings: list[Mark]) -> Iterator[Span]:

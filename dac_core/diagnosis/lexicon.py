@@ -3,20 +3,19 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
+from dac_core.diagnosis.matching import KeySet, Phrases, keys_of
 from dac_core.diagnosis.spelling import Speller, plain
 from dac_core.diagnosis.terms import TumorTerm, organ_terms, regions, table, tumor_terms
 from dac_core.diagnosis.vocabulary import WORDS, listed_words, words_in
-from dac_core.diagnosis.words import COLON, COMMA, SEMICOLON, Words, places_of, split_words
+from dac_core.diagnosis.words import Splitter
 
 PLACES = frozenset({"name", "adjective", "operation", "region"})
 """The kinds of phrase that tell a part of the body."""
 SIDES = {"right": "1", "left": "2", "both": "4"}
 
-_PARTING = COLON | COMMA | SEMICOLON
 _NOUN = re.compile(
     r".*(oma|osis|emia|penia|pathy|plasia|plasm)|tumor|cancer|carcinoid|disease|disorder|syndrome|lesion|nevus"
     r"|polyp|cyst|ipmn"
@@ -25,44 +24,6 @@ _NOUN = re.compile(
 _OTHER_NOUNS = {row["noun"]: row["others"].split() for row in table("other_nouns")}
 # Besides tumor terms, slips are mended only in the words of these kinds of phrase.
 _MENDED_KINDS = ("name", "list negation", "denial", "diagnosis", "addendum", "history")
-
-
-@dataclass(slots=True)
-class Mark:
-    """A listed phrase in a text, from word ``first`` up to word ``end``."""
-
-    first: int
-    end: int
-    kind: str = ""
-    value: Any = None
-
-
-class Phrases:
-    """Finds listed phrases in a text: the longest at each place, and never two that overlap."""
-
-    def __init__(self, entries: Iterable[tuple[Sequence[str], str, Any]]) -> None:
-        self._trie: dict[str, Any] = {}
-        for words, kind, value in entries:
-            node = self._trie
-            for word in words:
-                node = node.setdefault(word, {})
-            node.setdefault("", (kind, value))
-
-    def find(self, words: Words) -> list[Mark]:
-        trie, spelled, gaps, marks, done = self._trie, [*words.spelled, "_"], words.gaps, [], 0
-        for first in places_of(trie, spelled):
-            if first < done:
-                continue
-            node, end = trie[spelled[first]], first + 1
-            if found := node.get(""):
-                done = end
-            while spelled[end] in node and not gaps[end] & _PARTING:
-                node, end = node[spelled[end]], end + 1
-                if "" in node:
-                    found, done = node[""], end
-            if found:
-                marks.append(Mark(first, done, *found))
-        return marks
 
 
 class Pattern(NamedTuple):
@@ -89,13 +50,14 @@ class Noun:
     def __init__(self, patterns: list[Pattern]) -> None:
         self.patterns = sorted(patterns, key=lambda pattern: pattern.rank, reverse=True)
         self.modifiers: frozenset[str] = frozenset().union(*(pattern.beside for pattern in patterns))
+        self.followers: frozenset[str] = frozenset().union(*(pattern.after for pattern in patterns))
         self.stands_alone = any(not pattern.beside and not pattern.after for pattern in patterns)
 
 
 @lru_cache(maxsize=20_000)
-def patterns_within(noun: Noun, modifiers: frozenset[str]) -> list[Pattern]:
-    """The noun's terms that need no other words beside it than these, the most telling first."""
-    return [pattern for pattern in noun.patterns if pattern.beside <= modifiers]
+def patterns_within(noun: Noun, modifiers: frozenset[str], followers: frozenset[str] = frozenset()) -> list[Pattern]:
+    """The noun's terms that need no other words beside it and after it than these, the most telling first."""
+    return [pattern for pattern in noun.patterns if pattern.beside <= modifiers and pattern.after <= followers]
 
 
 class Lexicon:
@@ -107,19 +69,19 @@ class Lexicon:
         self.spellings = _vocabulary(text for text, _, _ in [*phrases, *headings]) | tumor_words
         guiding = _vocabulary(text for text, kind, _ in [*phrases, *headings] if kind in _MENDED_KINDS)
         known = set(self.spellings).union(*WORDS.values())
-        self.speller = Speller(known, [*tumor_words, *guiding], listed_words())
-        self.phrases = Phrases((self.spell(text), kind, value) for text, kind, value in phrases)
-        self.headings = Phrases((self.spell(text), kind, value) for text, kind, value in headings)
+        self.splitter = Splitter(Speller(known, [*tumor_words, *guiding], listed_words()))
+        self.phrases, self.headings = self._phrases(phrases), self._phrases(headings)
         self.nouns = self._nouns(terms)
+        self.noun_keys = KeySet(keys_of(self.nouns))
         self.abbreviations = {plain(word) for term in terms for word in term.text.split() if word.isupper()}
 
-    def spell(self, text: str) -> list[str]:
-        return split_words(text, self.speller).spelled
+    def _phrases(self, listed: list[tuple[str, str, Any]]) -> Phrases:
+        return Phrases(self.splitter.spell_each([entry[0] for entry in listed]), [entry[1:] for entry in listed])
 
     def _nouns(self, terms: Sequence[TumorTerm]) -> dict[str, Noun]:
         patterns = defaultdict(list)
-        for term in terms:
-            noun, beside, after = _parts(self.spell(term.text))
+        for term, words in zip(terms, self.splitter.spell_each([term.text for term in terms]), strict=True):
+            noun, beside, after = _parts(words)
             strength = len(beside - WORDS["behavior"] - WORDS["lesser"])
             patterns[noun].append(Pattern(term, beside, after, strength, True))
             for other in _OTHER_NOUNS.get(noun, ()) if beside - WORDS["behavior"] else ():

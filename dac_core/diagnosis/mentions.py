@@ -4,16 +4,18 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from dac_core.diagnosis.layout import Layout, Span
-from dac_core.diagnosis.lexicon import Mark, Noun, Pattern, patterns_within
+from dac_core.diagnosis.lexicon import Noun, Pattern, patterns_within
+from dac_core.diagnosis.matching import Mark
 from dac_core.diagnosis.results import Status
 from dac_core.diagnosis.vocabulary import WORDS
-from dac_core.diagnosis.words import COLON, COMMA, DASH, LINE, PAUSE, QUERY, SEMICOLON, STOP, places_of
+from dac_core.diagnosis.words import COLON, COMMA, DASH, LINE, PAUSE, QUERY, SEMICOLON, STOP
 
 _REACH = 12
 _ENDS = PAUSE | STOP | LINE
 _FILLERS = WORDS["filler"]
 _VAGUE_NOUNS = frozenset({"tumor", "neoplasm", "neoplasia"})
 _CUES = frozenset({"list negation", "likely", "possible", "stop", "denial", "history"})
+_DENYING = frozenset({"no", "not", "without", "negative"})
 _GRADES = {"2": "grade2", "ii": "grade2", "3": "grade3", "iii": "grade3"}
 _ALSO_MEANS = {"bcell": "b", "tcell": "t", "b": "bcell", "t": "tcell", "infiltrative": "invasive"}
 
@@ -74,7 +76,7 @@ def find_mentions(layout: Layout) -> list[Mention]:
     spelled, nouns = layout.words.spelled, layout.lexicon.nouns
     mentions: list[Mention] = []
     done = 0
-    for at in places_of(nouns, spelled):
+    for at in layout.lexicon.noun_keys.places_in(layout.words.keys):
         noun, is_vague = nouns[spelled[at]], spelled[at] in _VAGUE_NOUNS
         is_lone = noun.modifiers.isdisjoint(spelled[max(at - 3, 0) : at + 4]) and "with" not in spelled[at + 1 : at + 2]
         if at < done or (is_lone and (is_vague or not noun.stands_alone)) or not _is_noun(layout, at):
@@ -83,14 +85,15 @@ def find_mentions(layout: Layout) -> list[Mention]:
         if mention and not (is_vague and mention.end - mention.first == 1):
             mentions.append(mention)
             done = mention.phrase_end
-    typed = [mention for section in layout.sections if (mention := _type_without_noun(layout, section, mentions))]
+    synoptic = [section for section in layout.sections if section.kind == "synoptic"]
+    typed = [mention for section in synoptic if (mention := _type_without_noun(layout, section, mentions))]
     return sorted(mentions + typed, key=lambda mention: mention.first) if typed else mentions
 
 
 def _type_without_noun(layout: Layout, section: Span, mentions: list[Mention]) -> Mention | None:
     """The "squamous cell" of "Carcinoma of the lung. Histologic type: squamous cell" borrows the noun before it."""
     spelled, first = layout.words.spelled, section.body
-    if section.kind != "synoptic" or first == section.end or spelled[first - 1] not in ("type", "subtype"):
+    if first == section.end or spelled[first - 1] not in ("type", "subtype"):
         return None
     stop = layout.clause(first, _REACH)[1]
     named = [word for word in spelled[max(first - _REACH, 0) : first] if word.endswith("oma")]
@@ -99,7 +102,7 @@ def _type_without_noun(layout: Layout, section: Span, mentions: list[Mention]) -
         return None
     end = next((at for at in range(first, stop) if not _describes(layout, at, noun)), stop)
     phrase = frozenset(spelled[first:end])
-    patterns = [each for each in patterns_within(noun, phrase & noun.modifiers) if each.strength and not each.after]
+    patterns = [each for each in patterns_within(noun, phrase & noun.modifiers) if each.strength]
     return Mention(first, end, first, end, phrase, patterns) if patterns else None
 
 
@@ -127,10 +130,8 @@ def _match(layout: Layout, at: int, noun: Noun, floor: int) -> Mention | None:
         phrase |= {_GRADES[spelled[at + 1]]}
     if not phrase.isdisjoint(_ALSO_MEANS):
         phrase |= {_ALSO_MEANS[word] for word in phrase & _ALSO_MEANS.keys()}
-    if not (patterns := patterns_within(noun, phrase & noun.modifiers)):
-        return None
     following = _following(layout, at, end)
-    patterns = [pattern for pattern in patterns if not pattern.after or pattern.after.issubset(following)]
+    patterns = patterns_within(noun, phrase & noun.modifiers, noun.followers.intersection(following))
     if "invasive" in phrase:
         patterns = [pattern for pattern in patterns if pattern.term.behavior != "2"] or patterns
     if not patterns:
@@ -148,8 +149,10 @@ def _following(layout: Layout, at: int, end: int) -> list[str]:
     """The words after a noun, as far as they still speak of it."""
     last = max(end, layout.clause(end - 1, _REACH)[1])
     spelled = layout.words.spelled
-    denied = (place for place in range(end + 1, last) if spelled[place] in ("no", "not", "without", "negative"))
-    return spelled[at + 1 : next(denied, last)]
+    for place in range(end + 1, last):
+        if spelled[place] in _DENYING:
+            return spelled[at + 1 : place]
+    return spelled[at + 1 : last]
 
 
 def _describes(layout: Layout, at: int, noun: Noun) -> bool:

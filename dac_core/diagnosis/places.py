@@ -7,7 +7,8 @@ from math import log1p
 
 from dac_core.diagnosis.families import lineage
 from dac_core.diagnosis.layout import Layout
-from dac_core.diagnosis.lexicon import SIDES, Mark
+from dac_core.diagnosis.lexicon import SIDES
+from dac_core.diagnosis.matching import Mark
 from dac_core.diagnosis.mentions import Mention
 from dac_core.diagnosis.terms import CODES, is_possible, usual_sites
 from dac_core.diagnosis.vocabulary import WORDS
@@ -41,7 +42,7 @@ class Places:
         layout, tissue = self._layout, _tissue(histology)
         first, end = layout.clause(mention.first, _REACH)[0], layout.clause(mention.phrase_end - 1, _REACH)[1]
         marks = [mark for mark in layout.marks_in(first, end) if mark.kind in _PLACING]
-        nearby = self._weigh(marks, tissue, NEARBY)
+        nearby = self._weigh(marks, tissue, NEARBY) if marks else {}
         found = {_BLURRED.get(subsite, subsite): weight for subsite, weight in nearby.items()}
         origin = {
             mark.value: weight

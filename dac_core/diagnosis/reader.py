@@ -1,5 +1,6 @@
 """Reading a diagnosis, from the text to its findings, its tumors and whether it is reportable."""
 
+from collections.abc import Iterable
 from os import PathLike
 
 from dac_core.diagnosis.addenda import apply_addenda
@@ -9,14 +10,17 @@ from dac_core.diagnosis.lexicon import lexicon
 from dac_core.diagnosis.mentions import Mention, find_mentions
 from dac_core.diagnosis.places import Places
 from dac_core.diagnosis.reportability import judge_report, judge_tumor
-from dac_core.diagnosis.results import Diagnosis, Finding, Section, Specimen, StatedTumor
+from dac_core.diagnosis.results import Diagnosis, Finding, Section, Specimen, StatedTumor, Summary
 from dac_core.diagnosis.spelling import plain
 from dac_core.diagnosis.terms import TumorTerm
 from dac_core.diagnosis.tumors import TermGroup, group_terms
+from dac_core.diagnosis.vocabulary import WORDS
+from dac_core.diagnosis.words import count_words
 from dac_core.errors import InputError
 
 Terms = str | PathLike[str] | tuple[TumorTerm, ...] | None
 
+_LANGUAGE_SAMPLE = 1000
 _SIDE_NAMES = {"1": "right", "2": "left", "4": "bilateral", "": ""}
 
 
@@ -108,3 +112,43 @@ def _mended(mention: Mention, layout: Layout) -> str:
     pairs = [(words.written(at, at + 1).lower(), words.spelled[at]) for at in range(mention.first, mention.end)]
     slips = {written for written, word in pairs if word in spellings and written.isalnum() and plain(written) != word}
     return " ".join(spellings[word] if written in slips else written for written, word in pairs) if slips else ""
+
+
+def summary_rows(texts: Iterable[str], terms: tuple[TumorTerm, ...]) -> list[Summary]:
+    return [_summary(Reading(text, terms)) for text in texts]
+
+
+def _summary(reading: Reading) -> Summary:
+    main = next(iter(reading.tumors), None)
+    cancers = {mention.status for mention in reading.mentions if mention.is_cancer}
+    sample = set(reading.layout.words.text[:_LANGUAGE_SAMPLE].lower().split())
+    return Summary(
+        *reading.verdict,
+        stated_term=main.lead.name if main else "",
+        stated_site=main.subsite[:3] if main else "",
+        stated_subsite=main.subsite if main else "",
+        stated_histology=main.histology if main else "",
+        stated_behavior=main.behavior if main else "",
+        stated_laterality=main.laterality if main else "",
+        stated_sites=" ".join([main.subsite[:3], *main.other_sites]).strip() if main else "",
+        stated_histologies=" ".join([main.histology, *main.other_histologies]) if main else "",
+        other_tumors="; ".join(_described(tumor) for tumor in reading.tumors[1:] if tumor.verdict.reportable == "yes"),
+        only_metastasis=bool(main and main.metastatic),
+        only_history="history" in cancers and cancers <= {"history", "negated"} and not main,
+        amended=reading.amended,
+        addendum_word=_addendum_word(reading),
+        english=len(sample & WORDS["english"]) >= len(sample & WORDS["foreign"]),
+    )
+
+
+def _described(tumor: TermGroup) -> str:
+    side = {"1": "right", "2": "left"}.get(tumor.laterality, "")
+    codes = ", ".join(filter(None, (f"{tumor.histology}/{tumor.behavior}", tumor.subsite, side)))
+    return f"{tumor.lead.name} ({codes})"
+
+
+def _addendum_word(reading: Reading) -> int:
+    words = reading.layout.words
+    starts = [words.starts[section.first] + 1 for section in reading.layout.sections if section.kind == "addendum"]
+    ends = [words.ends[mention.end - 1] for mention in reading.mentions if mention.section == "addendum"]
+    return count_words(words.text[: max(starts + ends)]) if starts else 0

@@ -8,10 +8,11 @@ from itertools import islice
 from dac_core.diagnosis.assertion import is_in_prose
 from dac_core.diagnosis.benign import BenignReading, names_the_neuraxis
 from dac_core.diagnosis.families import covers
-from dac_core.diagnosis.layout import CONCLUDING, FIRST, Layout, Span
-from dac_core.diagnosis.lexicon import PLACES, Mark
+from dac_core.diagnosis.layout import FIRST, Layout, Span
+from dac_core.diagnosis.lexicon import PLACES
+from dac_core.diagnosis.matching import Mark
 from dac_core.diagnosis.mentions import Mention
-from dac_core.diagnosis.results import Verdict
+from dac_core.diagnosis.results import CONCLUDING, Verdict
 from dac_core.diagnosis.terms import CODES
 from dac_core.diagnosis.tumors import TermGroup
 from dac_core.diagnosis.vocabulary import WORDS, letter_of

@@ -6,6 +6,10 @@ from typing import Literal, NamedTuple
 Reportable = Literal["yes", "no", "unsure"]
 Status = Literal["affirmed", "negated", "hedged", "history", "metastatic", "replaced"]
 
+UNLABELLED = "unlabelled"
+CONCLUDING = frozenset({"diagnosis", "synoptic", "addendum", UNLABELLED})
+"""The sections in which a pathologist says what was found."""
+
 
 class Verdict(NamedTuple):
     reportable: Reportable
@@ -98,3 +102,28 @@ class Diagnosis:
     specimens: tuple[Specimen, ...]
     amended: bool
     """Whether an addendum changes the diagnosis."""
+
+
+class Summary(NamedTuple):
+    """A diagnosis as one flat row. Codes that the text doesn't state are "". Plurals list codes with spaces."""
+
+    reportable: str
+    reportable_why: str
+    # The main tumor: the suggestion for a registrar.
+    stated_term: str
+    stated_site: str
+    stated_subsite: str
+    stated_histology: str
+    stated_behavior: str
+    stated_laterality: str
+    # Every code that the text gives grounds for. A prediction is contradicted only if it fits none.
+    stated_sites: str
+    stated_histologies: str
+    other_tumors: str
+    """Further reportable tumors, in words."""
+    only_metastasis: bool
+    only_history: bool
+    amended: bool
+    addendum_word: int
+    """How many words a model must read to reach what the last addendum says; 0 without one."""
+    english: bool

@@ -2,8 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Container, Iterable
-from typing import TypeVar
+from collections.abc import Container, Iterable
 
 from dac_core.diagnosis.terms import table
 
@@ -20,23 +19,6 @@ _SHORTEST_LOOKED_AT, _SHORTEST_GUESSED, _SHORTEST_WITH_TWO_SLIPS, _LONGEST_WORD 
 _RUN_TOGETHER = re.compile(r"([A-Z]?[a-z]{2,})([A-Z][a-z]{3,})")  # A line break was lost: "carcinomaHistologic".
 _FAMILY_NAMES = ("adenocarcinoma", "carcinoma", "sarcoma", "lymphoma", "leukemia", "melanoma")
 _CHANGES_THE_SENSE = ("non", "pre", "pseudo", "anti", "extra", "para", "peri")
-
-Value = TypeVar("Value")
-
-
-class Memo(dict[str, Value]):
-    """Remembers a function's results for short keys. It answers in half the time of ``lru_cache``."""
-
-    def __init__(self, compute: Callable[[str], Value]) -> None:
-        self._compute = compute
-
-    def __missing__(self, key: str) -> Value:
-        value = self._compute(key)
-        if len(self) > 200_000:
-            self.clear()
-        if len(key) <= _LONGEST_WORD:
-            self[key] = value
-        return value
 
 
 def plain(written: str) -> str:
@@ -59,11 +41,6 @@ class Speller:
     def __init__(self, known: Iterable[str], mendable: Iterable[str], real: Container[str]) -> None:
         self._real = real
         self.known = frozenset({*known, *COMPOUNDS})
-        self.endings: dict[str, set[str]] = {}
-        """For each beginning of a known word, the endings that complete one."""
-        for word in self.known:
-            for at in range(1, len(word)):
-                self.endings.setdefault(word[:at], set()).add(word[at:])
         self._by_look: dict[bytes, str] = {}
         self._by_shortening: dict[str, str] = {}
         # Where two words are equally near, the shorter is the commoner.
@@ -72,15 +49,14 @@ class Speller:
                 self._by_look[_look(word)] = word
             if len(word) >= _SHORTEST_GUESSED:
                 self._by_shortening |= dict.fromkeys(_shortened(word), word)
-        self.spelled = Memo(self._spell)
-        """Each written word's spelling. Words that ran together have a space between them."""
 
-    def _spell(self, written: str) -> str:
+    def spell(self, written: str) -> str:
+        """Two words that ran together come with a space between them."""
         word = (len(written) <= _LONGEST_WORD and plain(written)) or "_"
         if word in self.known or len(word) < _SHORTEST_LOOKED_AT or word.isdigit() or word in self._real:
             return COMPOUNDS.get(word, word)
         if (halves := _RUN_TOGETHER.fullmatch(written)) and plain(halves[2]) in self.known:
-            return f"{self.spelled[halves[1]].replace(' ', '')} {plain(halves[2])}"
+            return f"{self.spell(halves[1]).replace(' ', '')} {plain(halves[2])}"
         return self._by_look.get(_look(word)) or self._parted(word) or self._nearest(word) or _family(word) or word
 
     def _nearest(self, word: str) -> str:

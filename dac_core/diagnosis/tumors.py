@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 
 from dac_core.diagnosis.assertion import assertion
 from dac_core.diagnosis.families import covers, histologies_agree, is_listed, lineage, sites_agree
-from dac_core.diagnosis.layout import CONCLUDING, Layout
+from dac_core.diagnosis.layout import Layout
 from dac_core.diagnosis.mentions import Mention
 from dac_core.diagnosis.places import NEARBY, Places, best_subsite, is_usual, site_scores
-from dac_core.diagnosis.results import Verdict
+from dac_core.diagnosis.results import CONCLUDING, Verdict
 from dac_core.diagnosis.terms import CODES, usual_sites
 from dac_core.diagnosis.vocabulary import WORDS
 from dac_core.reports.laterality import is_paired

@@ -1,11 +1,14 @@
 """A text as a row of spelled words, each with its offsets and the punctuation before it."""
 
 import re
-from collections.abc import Container, Iterable, Iterator
-from dataclasses import dataclass
-from itertools import accumulate, compress, count
+from collections.abc import Collection, Sequence
+from functools import lru_cache
+from itertools import compress, pairwise
 
-from dac_core.diagnosis.spelling import COMPOUNDS, Memo, Speller
+import numpy as np
+
+from dac_core.diagnosis.matching import Ints, KeySet, Mark, Phrases, PieceMemo, chained, cut, key_of, keys_of
+from dac_core.diagnosis.spelling import COMPOUNDS, Speller
 from dac_core.diagnosis.vocabulary import WORDS
 
 # What stands between two words, as bits. A word split at a line's end has the highest.
@@ -30,22 +33,22 @@ _PUNCTUATION = {
     _JOINT: re.compile(r"^\s+$|^[-\xad\u2010\u2011]\.?\s*$"),
     _SPLIT: re.compile(r"^[-\xad\u2010\u2011]\.?\s+$"),
 }
-
-# Spelled out, since the classes of Unicode take twice as long to match. Marks and soft hyphens don't end a word.
-_LETTERS = r"[0-9A-Za-zÀ-ÖØ-öø-\u02af\u0300-\u1fff\ufb00-\ufb06\uff10-\uff19\uff21-\uff3a\uff41-\uff5a]+"
-_WORD = re.compile(
-    rf"({_LETTERS}+(?:[\xad\u200b-\u200d\u2060]+{_LETTERS}|\.(?<=\d\.)\d+|:(?<=\d:)[03]0\b|['’][sStT]\b)*+)"
-)
+_PARTING = COLON | COMMA | SEMICOLON
+_SHORTEST_JOINED = 6
+# "Non" joins the next word. The others are words of their own, except after a kind of cell.
+_MAY_JOIN = ("non", "call", "coll")
 
 
-@dataclass(slots=True)
 class Words:
-    text: str
-    spelled: list[str]
-    starts: list[int]
-    ends: list[int]
-    gaps: list[int]
-    """The punctuation before each word, and one more for the end of the text."""
+    """Each word is there twice: spelled, for the rules, and as a key in an array, for work on all the words."""
+
+    __slots__ = ("ends", "gap_bits", "gaps", "keys", "spelled", "starts", "text")
+
+    def __init__(self, text: str, spelled: list[str], keys: Ints, starts: Ints, ends: Ints, gap_bits: Ints) -> None:
+        """``gap_bits`` has the punctuation before each word, and one more for the end of the text."""
+        self.text, self.spelled, self.keys, self.gap_bits = text, spelled, keys, gap_bits
+        self.gaps: list[int] = gap_bits.tolist()
+        self.starts, self.ends = starts.data, ends.data  # These views give plain ints.
 
     def offsets(self, first: int, end: int) -> tuple[int, int]:
         return self.starts[first], self.ends[end - 1]
@@ -53,27 +56,90 @@ class Words:
     def written(self, first: int, end: int) -> str:
         return self.text[self.starts[first] : self.ends[end - 1]]
 
+    def after(self, punctuation: int) -> list[int]:
+        """The words that have any of this punctuation before them."""
+        places: list[int] = (self.gap_bits & punctuation).nonzero()[0].tolist()
+        return places
 
-def split_words(text: str, speller: Speller) -> Words:
-    pieces = _WORD.split(text)
-    offsets = list(accumulate(map(len, pieces)))
-    spelled = list(map(speller.spelled.__getitem__, pieces[1::2]))
-    gaps = list(map(_GAPS.__getitem__, pieces[::2]))
-    gaps[0] |= LINE
-    gaps[-1] |= LINE
-    words = Words(text, spelled, offsets[0:-1:2], offsets[1::2], gaps)
-    if " " in "".join(spelled):
-        _part(words)
-    return _joined(words, speller)
+    def find(self, phrases: Phrases, breaks: Collection[int] = ()) -> list[Mark]:
+        """A phrase runs on over no comma, colon or semicolon, and into none of the ``breaks``."""
+        parted = self.gap_bits & _PARTING
+        if breaks:
+            parted[list(breaks)] = True
+        return phrases.find(self.keys, parted)
+
+    def respell(self, at: int, word: str) -> None:
+        self.spelled[at], self.keys[at] = word, key_of(word)
+
+    def at(self, places: Ints, spelled: list[str]) -> "Words":
+        """Some of the words, or some of them twice. The last place is that of the text's end."""
+        keys, starts, ends = (np.asarray(row)[places[:-1]] for row in (self.keys, self.starts, self.ends))
+        return Words(self.text, spelled, keys, starts, ends, self.gap_bits[places])
 
 
-def places_of(wanted: Container[str], words: Iterable[str]) -> Iterator[int]:
-    """Where the wanted words stand. The loop runs in C, which matters for work that is done on every word."""
-    return compress(count(), map(wanted.__contains__, words))
+class Splitter:
+    """Splits texts into words. It is safe to call from several threads."""
+
+    def __init__(self, speller: Speller) -> None:
+        self._known, self._spell = speller.known, lru_cache(maxsize=20_000)(speller.spell)
+        self._pieces = PieceMemo(speller.spell, _punctuation)
+        wholes = [word for word in speller.known if len(word) >= _SHORTEST_JOINED or word in COMPOUNDS]
+        beginnings = keys_of(word[:at] for word in wholes for at in range(1, len(word)))
+        endings = keys_of(word[at:] for word in wholes for at in range(1, len(word)))
+        self._halves, self._joining = KeySet(chained(beginnings, endings)), KeySet(keys_of(_MAY_JOIN))
+
+    def split(self, text: str) -> Words:
+        edges, numbers, spelled = self._pieces.read(text)
+        numbers[0] |= LINE
+        numbers[-1] |= LINE
+        words = Words(text, spelled, numbers[1::2].copy(), edges[1:-1:2], edges[2::2], numbers[::2].copy())
+        return self._joined(_parted(words) if " " in "".join(spelled) else words)
+
+    def spell_each(self, texts: Sequence[str]) -> list[list[str]]:
+        """The words of many short texts. It takes one pass, since nothing joins over a semicolon."""
+        words = self.split(";".join(texts))
+        edges = np.searchsorted(words.starts, np.cumsum([0, *(len(text) + 1 for text in texts)])).tolist()
+        return [words.spelled[first:end] for first, end in pairwise(edges)]
+
+    def _joined(self, words: Words) -> Words:
+        """With compounds, and words that a hyphen or a line's end has split, as one."""
+        spelled, keys = words.spelled, words.keys
+        candidates = self._halves.places_in(chained(keys[:-1], keys[1:]))
+        candidates += [at - 1 for at in words.after(_SPLIT) if at]
+        for at in self._joining.places_in(keys):
+            if spelled[at] == "non":
+                candidates.append(at)
+            elif at and spelled[at - 1] in WORDS["kind of cell"]:
+                words.respell(at, "cell")
+                candidates.append(at - 1)
+        kept = bytearray([True]) * len(words.gaps)
+        for at in sorted(candidates):
+            for following in range(at + 1, min(at + 4, len(spelled))):
+                if not (kept[at] and kept[following] and (whole := self._whole(words, at, following))):
+                    break
+                words.respell(at, COMPOUNDS.get(whole, whole))
+                words.ends[at], kept[following] = words.ends[following], False
+        return words.at(np.flatnonzero(kept), list(compress(spelled, kept))) if False in kept else words
+
+    def _whole(self, words: Words, at: int, following: int) -> str:
+        first, second, gap = words.spelled[at], words.spelled[following], words.gaps[following]
+        whole, known = first + second, self._known
+        if whole in COMPOUNDS:
+            # Some exports turn each line break into a full stop.
+            is_line_end = gap == STOP and min(len(first), len(second)) > 1 and second.isalpha()
+            return whole if gap & _JOINT or is_line_end else ""
+        if not gap & _JOINT:
+            return ""
+        if first == "non" or (whole in known and len(whole) >= _SHORTEST_JOINED and first != "a"):
+            return whole
+        if gap & _SPLIT:
+            whole = self._spell(words.written(at, at + 1) + words.written(following, following + 1))
+            return whole if whole in known else ""
+        return ""
 
 
 def count_words(text: str) -> int:
-    return len(_WORD.findall(text))
+    return len(cut(text)[1]) // 2
 
 
 def _punctuation(between: str) -> int:
@@ -81,53 +147,17 @@ def _punctuation(between: str) -> int:
     return sum(bit for bit, pattern in _PUNCTUATION.items() if pattern.search(ends))
 
 
-_GAPS = Memo(_punctuation)
-
-
-def _part(words: Words) -> None:
-    """Make two of each word that ran together, such as "invasivecarcinoma"."""
-    for at in reversed([at for at, word in enumerate(words.spelled) if " " in word]):
-        words.spelled[at : at + 1] = words.spelled[at].split(" ", 1)
-        middle = min(words.starts[at] + len(words.spelled[at]), words.ends[at] - 1)
-        words.starts.insert(at + 1, middle)
-        words.ends.insert(at, middle)
-        words.gaps.insert(at + 1, 0)
-
-
-def _joined(words: Words, speller: Speller) -> Words:
-    """With compounds, and words that a hyphen or a line's end has split, as one."""
-    spelled, gaps, endings = words.spelled, words.gaps, speller.endings
-    candidates = [at for at in places_of(endings, spelled[:-1]) if spelled[at + 1] in endings[spelled[at]]]
-    # "Non" joins the next word. The others are words of their own, except after a kind of cell.
-    for at in places_of({"non", "call", "coll"}, spelled):
-        if spelled[at] == "non":
-            candidates.append(at)
-        elif at and spelled[at - 1] in WORDS["kind of cell"]:
-            spelled[at] = "cell"
-            candidates.append(at - 1)
-    if max(gaps) & _SPLIT:
-        candidates += [at for at, gap in enumerate(gaps[1:]) if gap & _SPLIT]
-    kept = [True] * len(gaps)
-    for at in sorted(candidates):
-        for following in range(at + 1, min(at + 4, len(spelled))):
-            if not (kept[at] and kept[following] and (whole := _whole(words, at, following, speller))):
-                break
-            spelled[at], words.ends[at], kept[following] = COMPOUNDS.get(whole, whole), words.ends[following], False
-    starts, ends, gaps = (list(compress(row, kept)) for row in (words.starts, words.ends, gaps))
-    return Words(words.text, list(compress(spelled, kept)), starts, ends, gaps)
-
-
-def _whole(words: Words, at: int, following: int, speller: Speller) -> str:
-    first, second, gap = words.spelled[at], words.spelled[following], words.gaps[following]
-    whole = first + second
-    if whole in COMPOUNDS:
-        # Some exports turn each line break into a full stop.
-        return whole if gap & _JOINT or (gap == STOP and min(len(first), len(second)) > 1 and second.isalpha()) else ""
-    if not gap & _JOINT:
-        return ""
-    if first == "non" or (whole in speller.known and len(whole) >= 6 and first != "a"):
-        return whole
-    if gap & _SPLIT:
-        whole = speller.spelled[words.written(at, at + 1) + words.written(following, following + 1)]
-        return whole if whole in speller.known else ""
-    return ""
+def _parted(words: Words) -> Words:
+    """With two for each word that ran together, such as "invasivecarcinoma"."""
+    doubles = [at for at, word in enumerate(words.spelled) if " " in word]
+    spelled, copies = words.spelled.copy(), np.ones(len(words.gaps), dtype=np.intp)
+    for at in reversed(doubles):
+        spelled[at : at + 1], copies[at] = spelled[at].split(" ", 1), 2
+    parted = words.at(np.arange(len(copies)).repeat(copies), spelled)
+    for earlier, double in enumerate(doubles):
+        at = double + earlier
+        parted.keys[at : at + 2] = keys_of(parted.spelled[at : at + 2])
+        middle = min(parted.starts[at] + len(parted.spelled[at]), parted.ends[at] - 1)
+        parted.ends[at] = parted.starts[at + 1] = middle
+        parted.gaps[at + 1] = parted.gap_bits[at + 1] = 0
+    return parted

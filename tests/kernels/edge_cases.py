@@ -1,10 +1,12 @@
-"""Small inputs that reach the edges of the networks' kernels. Run as a script, it saves the results to a file."""
+"""Small inputs that reach the edges of the kernels. Run as a script, it saves the results to a file."""
 
 import sys
+from dataclasses import replace
 
 import numpy as np
 import torch
 
+from dac_core.diagnosis.matching import KeySet, Phrases, PieceMemo
 from dac_core.explain.exact import MaskedNetwork
 from dac_core.explain.explanation import Target
 from dac_core.explain.masks import draw_masks
@@ -51,8 +53,9 @@ def training():
 def explanations():
     sizes = [(1, 2), (2, 63), (4, 64), (5, 65), (6, 512), (64, 601), (131, 70), (30, 4097)]
     for widths, filters, bias in [((3, 4, 5), 7, 0.5), ((1, 2, 7), 67, -0.7), ((2,), 64, 1), ((3,), 5, -50)]:
+        first = Network(make_trunk(widths, filters, bias), {"site": 131, "grade": 2}).frozen()
         networks = (
-            Network(make_trunk(widths, filters, bias), {"site": 130, "grade": 2}).frozen(),
+            replace(first, heads={**first.heads, "site": replace(first.heads["site"], groups=((0, 129),))}),
             Network(make_trunk((2,), 3, bias), {"grade": 2}).frozen(),
         )
         for words, samples in sizes:
@@ -65,8 +68,17 @@ def explanations():
             yield np.sort([fit.weights, fit.std_errors])
 
 
+def readings():
+    phrases = Phrases([["a"], ["a", "b"], ["b", "a", "b"]], [("", None)] * 3)
+    for text in ["", "a", " ", "b a", "a b a b", "1.", "1:3", "1:30", "a'", "a's", "a\xad", "1.5a1.5a", "a😀"]:
+        edges, numbers, _ = PieceMemo(str.lower, len).read(text)
+        keys = numbers[1::2].copy()
+        marks = phrases.find(keys, np.zeros_like(keys))
+        yield np.array([*edges, *KeySet(keys[:1]).places_in(keys), *(mark.end for mark in marks)])
+
+
 def results():
-    return [*tokens(), *training(), *explanations()]
+    return [*tokens(), *readings(), *training(), *explanations()]
 
 
 if __name__ == "__main__":

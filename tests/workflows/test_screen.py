@@ -167,6 +167,7 @@ def test_each_stored_report_is_read_once_and_only_when_needed(study_copy, monkey
 def test_several_processes_read_as_one_does(monkeypatch):
     texts = pd.Series([DUCTAL, BENIGN, ""] * 100, index=range(300, 0, -1))
     monkeypatch.setattr(summary, "_WORTH_THE_START", 0)
+    monkeypatch.setattr(summary, "_WORTH_SENDING", 0)
     assert summary.summarize_in_parallel(texts).equals(summarize(texts))
 
 

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
 
-from dac_core.diagnosis.layout import CONCLUDING
-from dac_core.diagnosis.results import Finding
+from dac_core.diagnosis.results import CONCLUDING, Finding
 from dac_core.models.tokens import STOP_WORDS, split_words
 from dac_core.reasons.causes import catalogue
 from dac_core.reasons.causes.passages import Clue, Passages, best_named, diagnosis_words, organ_words, quoted, removal

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from dac_core.diagnosis.families import covers, histologies_agree, lineage, sites_agree
-from dac_core.diagnosis.layout import CONCLUDING
-from dac_core.diagnosis.results import Finding
+from dac_core.diagnosis.results import CONCLUDING, Finding
 from dac_core.diagnosis.terms import usual_sites
 from dac_core.reasons.causes import catalogue
 from dac_core.reasons.causes.passages import Clue, Passages, best_named, organ_words, quoted, removal

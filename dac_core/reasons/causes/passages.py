@@ -7,8 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 
-from dac_core.diagnosis.layout import CONCLUDING
-from dac_core.diagnosis.results import Diagnosis, Finding
+from dac_core.diagnosis.results import CONCLUDING, Diagnosis, Finding
 from dac_core.diagnosis.terms import organ_terms, tumor_terms
 from dac_core.models.tokens import STOP_WORDS, Vocabulary, split_words
 from dac_core.reports.names import CodeNames
