@@ -9,6 +9,7 @@ import altair as alt
 import pandas as pd
 from markupsafe import Markup
 
+from dac_core.reasons.exact_tests import fisher_log10_p
 from dac_core.selective.rates import Rate
 from dac_core.triage.certification import Forecast
 from dac_core.triage.curves import coverage_curve
@@ -61,6 +62,12 @@ def requirement(policy: Policy) -> str:
     return f"A report is coded automatically when the model answers {listed(policy.tasks)}, and no rule holds it."
 
 
+def is_clearly_lower(rate: Rate, other: Rate) -> bool:
+    """By Fisher's exact test at 5%, since both rates are of samples."""
+    table = [(each.count, each.total - each.count) for each in (rate, other)]
+    return rate.value < other.value and 10 ** fisher_log10_p(*table) <= 0.05
+
+
 def worse_outside(evaluation: Evaluation) -> str:
     """A warning, if the policy's items or else the curve's are clearly less often right in the external split."""
     if not {"test", "external"} <= set(evaluation.triaged):
@@ -69,7 +76,7 @@ def worse_outside(evaluation: Evaluation) -> str:
         test, external = (
             performance(evaluation.triaged[name], tasks).retained_accuracy for name in ("test", "external")
         )
-        if external.interval[1] < test.value:
+        if is_clearly_lower(external, test):
             alone = "" if tasks == evaluation.policy.tasks else " alone, as on the curve"
             return (
                 f"For {listed(tasks)}{alone}, accuracy is clearly lower at labs or in years that the model never saw: "
