@@ -51,7 +51,7 @@ _PHRASE = re.compile(
     rf"(?:(?<!i)|(?<=[FI]i)|(?<=[GXZ]i)(?=[QMJP]*L)|(?=[BQ]+{_END}|[QPJBa]*E|{_DESCRIBED}[FT]K*{_END}))"
     rf"(?:(?P<evidence>{'|'.join(_EVIDENCE)})|{'|'.join(_HARMLESS)}|(?P<size>Q*M+U[QMUo]*)"
     r"|(?P<heading>(?<![&>ia])[HJQPLBMUKS][HJQPLBMUKS,&ia]*(?=:))"  # Aorta, ascending:
-    rf"|(?P<label>[QPLHJMUB]*(?:C|G(?=[.,][QPHJ]*B)))){_END}"  # Left renal mass. Core biopsy.
+    rf"|(?P<label>(?<!:)[QPLHJMUB]*(?:C(?!&)|G(?=[.,][QPHJ]*B)))){_END}"  # Left renal mass. Core biopsy.
     r"|(?P<unread>[^.,:&>iao]+|(?<=:)&)"  # Anything else; and no statement begins with "with".
 )
 _NOT_A_LABEL = re.compile(r"[?uvWO]|D(?![A-Z])")
@@ -65,6 +65,7 @@ _PERSON = re.compile(rf"\b(?:(?i:{_TITLE}|{_SIGNED}) +{_NAME}|{_NAME}(?:M\.?D|Ph
 # In a specimen with a word of such a class, the words that are "alarming with" it take this letter.
 _CONTEXTS = {"marrow": "C", "node": "C", "serosa": "C", "cytology": "W", "endometrium": "W", "neuraxis": "W"}
 _ALARMING = {word for context in _CONTEXTS for word in WORDS[f"alarming with {context}"]}
+_OF_THE_THYROID = ("colloid", "follicular cell")
 _OBSERVING = CONCLUDING | {"comment", "microscopic", "frozen"}
 
 
@@ -158,11 +159,8 @@ class BenignReading:
         layout, words = self._layout, self._layout.words.spelled[phrase.first : phrase.end]
         if words[-1] in WORDS["of a skin cancer"] and layout.part_of(phrase.first) in self._with_skin_cancer:
             return "T" if phrase.kind in "GO" else "Q"
-        if phrase.kind == "S" and (part := layout.part_of(phrase.first)) and phrase.first >= part.body:
-            sites, named = _sites(layout, part.first, part.body), _sites(layout, phrase.first - 1, phrase.end)
-            is_native = any(sites_agree(*pair) or is_listed("system", *pair) for pair in product(sites, named))
-            if sites and named - {"C49"} and not is_native:
-                return "C"  # "Bone: thyroid tissue"
+        if phrase.kind in "SI" and _is_out_of_place(phrase, layout):
+            return "C"
         for context, letter in () if phrase.kind == "A" or _ALARMING.isdisjoint(words) else _CONTEXTS.items():
             if not WORDS[f"alarming with {context}"].isdisjoint(words):
                 said = layout.words.spelled[slice(*layout.words_on_specimen(phrase.first))]
@@ -195,8 +193,25 @@ class BenignReading:
                 letters[reasons] = [letter if letter in "?vWO" else "_" for letter in letters[reasons]]
 
 
-def _sites(layout: Layout, first: int, end: int) -> set[str]:
-    return {mark.value[:3] for mark in layout.marks_in(first, end) if mark.kind in ("name", "adjective")}
+def _is_out_of_place(phrase: Mark, layout: Layout) -> bool:
+    """A tissue, or what it makes, may be a metastasis in another organ: "Bone: thyroid tissue", "Lung: colloid"."""
+    part, words = layout.part_of(phrase.first), layout.words.spelled[phrase.first : phrase.end]
+    if part and phrase.first < part.body:
+        return False
+    first, end = (part.first, part.body) if part else (0, layout.size)
+    organs = _sites(layout, first, end, "operation")
+    if " ".join(words) in _OF_THE_THYROID:
+        return "C73" not in organs
+    is_lined = organs.difference(CODES["without epithelium"]) or WORDS["lined"] & {*layout.words.spelled[first:end]}
+    if not is_lined and not WORDS["epithelial"].isdisjoint(words):
+        return True
+    sites, named = _sites(layout, first, end), _sites(layout, phrase.first - 1, phrase.end)
+    is_native = any(sites_agree(*pair) or is_listed("system", *pair) for pair in product(sites, named))
+    return phrase.kind == "S" and bool(part and sites and named - {"C49"}) and not is_native
+
+
+def _sites(layout: Layout, first: int, end: int, *kinds: str) -> set[str]:
+    return {mark.value[:3] for mark in layout.marks_in(first, end) if mark.kind in ("name", "adjective", *kinds)}
 
 
 def names_the_neuraxis(layout: Layout) -> bool:
