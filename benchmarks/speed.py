@@ -20,6 +20,7 @@ import torch
 from numpy.typing import NDArray
 
 import dac_core
+from dac_core.diagnosis.summary import summarize
 from dac_core.explain.engines import explain_text
 from dac_core.explain.explanation import CONFIDENCE, Target
 from dac_core.explain.reference import plain_network, run_lime
@@ -116,6 +117,12 @@ def predictions(study: StudyFolder, texts: list[str]) -> Iterator[Row]:
     yield "`dac predict` on one report, with its start", taken, "", np.nan
 
 
+def reading(study: StudyFolder, _: list[str]) -> Iterator[Row]:
+    """The reader remembers spellings, so it gets reports that it hasn't met."""
+    texts = study.reports_with_text(filters=[("role", "in", ["tuning", "calibration"])])["text"]
+    yield f"The diagnosis reader on {len(texts):,} reports, on one core", seconds(summarize, texts), "", np.nan
+
+
 def explanations(study: StudyFolder, texts: list[str]) -> Iterator[Row]:
     classifier = study.classifier
     lengths = classifier.vocabulary.encode(texts).word_counts
@@ -144,7 +151,7 @@ def main(path: Path) -> None:
     with TemporaryDirectory() as folder:
         study = StudyFolder(shutil.copytree(path, Path(folder, "study"), ignore=shutil.ignore_patterns("explanations")))
         texts = study.reports_with_text(filters=[("role", "==", "test")])["text"].tolist()
-        for rows in (predictions, explanations):
+        for rows in (predictions, reading, explanations):
             for work, ours, peer, theirs in rows(study, texts):
                 against = f"{theirs:,.2f} | {theirs / ours:,.1f}" if peer else "|"
                 print(f"| {work} | {ours:,.2f} | {peer} | {against} |", flush=True)

@@ -4,11 +4,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from safetensors.numpy import save_file
 from scipy.special import softmax
 
 from dac_core.errors import StudyError
 from dac_core.models.cnn import finishing
-from dac_core.models.cnn.classifier import DESCRIPTION_FILE, load_classifier, save_classifier
+from dac_core.models.cnn.classifier import DESCRIPTION_FILE, WEIGHTS_FILE, load_classifier, save_classifier
 from dac_core.models.cnn.finishing import with_groups
 from dac_core.models.cnn.frozen import Head
 from dac_core.models.cnn.settings import PRESETS
@@ -28,12 +29,6 @@ def detectors(labels, seed):
 @pytest.fixture(scope="module")
 def plain():
     return Head(8 * np.eye(CLASSES + 1, CLASSES, dtype=np.float32), np.zeros(CLASSES + 1, dtype=np.float32))
-
-
-def test_a_groups_members_share_its_probability():
-    outputs = np.log(np.array([[2, 30, 10, 4, 2]], dtype=np.float32))  # three classes, a group, and abstain
-    head = Head(np.zeros((5, 1), dtype=np.float32), np.zeros(5, dtype=np.float32), ((1, 2),))
-    assert softmax(head.logits(outputs)[0]) == pytest.approx([2 / 8, 3 / 8, 1 / 8, 2 / 8])
 
 
 def test_rare_classes_go_into_groups_and_are_still_found(plain):
@@ -86,3 +81,20 @@ def test_groups_that_dont_fit_the_model_are_refused(trained, tmp_path, groups):
     file.write_text(json.dumps(json.loads(file.read_text()) | {"groups": {"site": groups}}))
     with pytest.raises(StudyError, match="damaged"):
         load_classifier(tmp_path)
+
+
+def test_groups_are_read_as_format_3_stores_them(tmp_path):
+    network = {"tasks": ["site"], "embedding_width": 1, "widths": [1], "filters": 1}
+    description = {"tokenizer_version": 2, "max_words": 9, "vocabulary": ["lung"], "networks": [network]}
+    description |= {"classes": {"site": ["a", "b", "c"]}, "groups": {"site": [[0, 2]]}}
+    arrays = {
+        "0.trunk.embedding.weight": [[0], [1]],
+        "0.trunk.convolutions.0.weight": [[[1]]],
+        "0.trunk.convolutions.0.bias": [0],
+        "0.heads.0.weight": np.log([[10], [2], [30], [4], [2]]),  # the classes, the group, and abstain
+        "0.heads.0.bias": np.zeros(5),
+    }
+    (tmp_path / DESCRIPTION_FILE).write_text(json.dumps(description))
+    save_file({name: np.array(array, dtype=np.float32) for name, array in arrays.items()}, tmp_path / WEIGHTS_FILE)
+    [logits] = load_classifier(tmp_path).text_logits(["lung"])["site"]
+    assert softmax(logits) == pytest.approx([1 / 8, 2 / 8, 3 / 8, 2 / 8])
