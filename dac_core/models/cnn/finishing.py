@@ -122,9 +122,7 @@ def fit_shares(real: Tensor, labels: Tensor, usual: Tensor) -> Tensor:
 
 def with_groups(head: Head, features: Tensor, labels: Tensor) -> Head:
     """With its rare classes, by the training ``labels``, in groups whose outputs learn their members' total."""
-    counts, commonest = torch.bincount(labels[labels >= 0], minlength=head.class_count).sort(
-        descending=True, stable=True
-    )
+    counts, commonest = labels[labels >= 0].bincount(minlength=head.class_count).sort(descending=True, stable=True)
     kept = max(_UNGROUPED, int((counts.cumsum(dim=0) < (1 - _MOST_GROUPED) * counts.sum()).sum()) + 1)
     if head.class_count - kept <= _GROUPS:
         return head

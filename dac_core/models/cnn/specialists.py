@@ -22,11 +22,13 @@ from dac_core.models.cnn.settings import Settings
 
 # The weight of a task in the loss of another's specialist, where the two tell of each other.
 _HELPS = {
+    ("site", "subsite"): 0.4,
     ("site", "histology"): 0.1,
     ("subsite", "site"): 0.3,
     ("histology", "site"): 0.1,
     ("histology", "behavior"): 0.1,
     ("behavior", "histology"): 1.0,
+    ("laterality", "grade"): 0.6,  # Laterality is easy, and grade gains from a second opinion.
     # Grade's specialist meets no lessons, so it is the one to learn how a registry itself codes these.
     ("grade", "laterality"): 0.2,
     ("grade", "site"): 0.1,
