@@ -21,7 +21,7 @@ from dac_core.selective.sequence import (
     more_patients_needed,
     p_values,
 )
-from dac_core.triage.outcomes import triage
+from dac_core.triage.outcomes import Triage, triage
 from dac_core.triage.patients import draw_one_a_patient
 from dac_core.triage.policy import Policy, Scope
 from dac_core.triage.scored import ScoredReports
@@ -103,14 +103,17 @@ class Certificate:
 
     def in_force(self, name: str, calibration: ScoredReports) -> Policy:
         """The policy as it stands today, given the reports that certified it."""
-        policy = self.policy(name)
-        floors = shortlist_floors(triage(calibration, policy), list(self.evidence.rows), self.goal.accuracy)
-        return replace(policy, void=self.why_void(self.retest(calibration)), shortlist_floors=floors)
+        triaged = triage(calibration, self.policy(name))
+        floors = shortlist_floors(triaged, list(self.evidence.rows), self.goal.accuracy)
+        return replace(triaged.policy, void=self.why_void(self._tested(triaged)), shortlist_floors=floors)
 
     def retest(self, calibration: ScoredReports) -> CalibrationResult:
         """The same test of the same threshold, on what today's reader and rules make of the same reports."""
-        rows = list(self.evidence.rows)
-        coded = triage(calibration, self.policy("")).auto_coded.loc[rows]
+        return self._tested(triage(calibration, self.policy("")))
+
+    def _tested(self, triaged: Triage) -> CalibrationResult:
+        rows, calibration = list(self.evidence.rows), triaged.scored
+        coded = triaged.auto_coded.loc[rows]
         count, wrong = int(coded.sum()), int((coded & ~all_of(calibration.correct, self.goal.tasks).loc[rows]).sum())
         p_value = float(p_values(wrong, max(count - self.evidence.uncounted, wrong), self.goal.accuracy))
         return replace(self.evidence, coded=count, wrong=wrong, p_value=p_value)
