@@ -8,7 +8,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from dac_core.diagnosis.lexicon import PLACES, SIDES, Lexicon
-from dac_core.diagnosis.matching import KeySet, Mark, keys_of
+from dac_core.diagnosis.matching import Mark
 from dac_core.diagnosis.results import CONCLUDING, UNLABELLED
 from dac_core.diagnosis.vocabulary import WORDS
 from dac_core.diagnosis.words import BOX, CLOSE, COLON, COMMA, DASH, END, LINE, OPEN, SEMICOLON, STOP
@@ -17,7 +17,6 @@ _MAY_END, _BEGINS = END | LINE | SEMICOLON | BOX, LINE | STOP | COLON
 _DANGLING, _JOINING, _WRAPPING = (WORDS[kind] for kind in ("dangling", "joining", "wrapping"))
 _TICK = re.compile(r"[\[(_] ?[xX] ?[\])_]|[☑☒■✓✔✗●]")
 _IN_HEADINGS = PLACES | {"procedure"}
-_BEFORE_A_LABEL = KeySet(keys_of(WORDS["before a label"]))
 _LONGEST_HEADING = 25
 _LABEL = re.compile(r"[a-z]|\d\d?|[ivx]{1,4}|[a-z]\d")
 FIRST = attrgetter("first")
@@ -180,7 +179,7 @@ class Layout:
     def _labelled_parts(self) -> Iterator[Span]:
         """Headings such as "B.", "Part 2:" or "Left side:", and others that may be a specimen's."""
         spelled, gaps = self.words.spelled, self.words.gaps
-        named = {at + 1 for at in _BEFORE_A_LABEL.places_in(self.words.keys)}
+        named = {at + 1 for at in self.lexicon.before_a_label.places_in(self.words.keys)}
         starts = sorted(named.union(self.words.after(_MAY_END), self.breaks))
         spans = ((section.body, min(section.end, self.size - 1)) for section in self.concluding)
         for at in (at for first, end in spans for at in starts[bisect_left(starts, first) : bisect_left(starts, end)]):

@@ -72,7 +72,7 @@ class Lexicon:
         self.splitter = Splitter(Speller(known, [*tumor_words, *guiding], listed_words()))
         self.phrases, self.headings = self._phrases(phrases), self._phrases(headings)
         self.nouns = self._nouns(terms)
-        self.noun_keys = KeySet(keys_of(self.nouns))
+        self.noun_keys, self.before_a_label = KeySet(keys_of(self.nouns)), KeySet(keys_of(WORDS["before a label"]))
         self.abbreviations = {plain(word) for term in terms for word in term.text.split() if word.isupper()}
 
     def _phrases(self, listed: list[tuple[str, str, Any]]) -> Phrases:
