@@ -80,7 +80,10 @@ def explain_reports(
         ]
         return [(row, explanation) for explanation in explain_text(classifier, text[row], targets, samples=samples)]
 
-    return as_table([pair for pairs in run_parallel(explain, texts.index.tolist()) for pair in pairs])
+    # The longest go first, so that no core is left with a long one at the end.
+    rows: list[int] = sorted(texts.index, key=lambda row: -len(text[row]))
+    explained = dict(zip(rows, run_parallel(explain, rows), strict=True))
+    return as_table([pair for row in texts.index for pair in explained[row]])
 
 
 def _explain_batch(
