@@ -16,7 +16,7 @@ from dac_core.diagnosis.results import CONCLUDING, Verdict
 from dac_core.diagnosis.terms import CODES
 from dac_core.diagnosis.tumors import TermGroup
 from dac_core.diagnosis.vocabulary import WORDS, letter_of
-from dac_core.diagnosis.words import COLON, PAUSE, STOP
+from dac_core.diagnosis.words import COLON, END, LINE, PAUSE, STOP
 
 # A mature teratoma and a mucinous adenoma are surely benign only here.
 _BENIGN_ONLY_IN = {"9080": ("C56",), "8470": ("C22", "C25", "C56"), "8480": ("C56",)}
@@ -26,6 +26,8 @@ _NEGATIVE = {"negation", "list negation", "denial", "answer"}
 _SPINAL_LEVEL = re.compile(r"c[1-7]|t([1-9]|1[0-2])|l[1-5]|s[1-5]|lumbar|thoracic|cervical")
 # Chinese, Japanese and Korean aren't split into words, so the reader would pass over them.
 _OTHER_SCRIPT = re.compile("[\u3040-\ud7ff]")
+_LEADING_UP = WORDS["evidence"] | WORDS["before a diagnosis"]
+_TERSE_LETTERS = "AFTSICKYDJQPLBMU"  # findings, tissues, samples, sizes and what describes them: see word_kinds.csv
 _LONGEST_HISTORY, _OPENING, _MOST_WORDS = 60, 12, 3000
 
 
@@ -163,7 +165,9 @@ def _is_diagnosed(mention: Mention, mentions: list[Mention], layout: Layout) -> 
     if mention.section == "synoptic" or _is_worded_as_a_diagnosis(mention, layout):
         return True
     # Beside a benign or negative result, a sentence about a cancer is likelier to describe the test.
-    own = layout.concluding[:_OPENING] if mention.specimen is None else [layout.specimens[mention.specimen]]
+    own = [] if mention.specimen is None else [layout.specimens[mention.specimen]]
+    if not own or not layout.words.gaps[own[0].body] & (PAUSE | END | LINE):  # A procedure in a sentence is no heading.
+        own += layout.concluding[:_OPENING]
     return layout.is_staged or not any(_opens_benign(span, mentions, layout) for span in own)
 
 
@@ -180,8 +184,9 @@ def _opens_benign(span: Span, mentions: list[Mention], layout: Layout) -> bool:
     # A bare "no" or "negative" is the result of a test, but only one item in the report of a resection.
     answers = {mark.kind for mark in marks if mark.first == first or gaps[mark.first] & COLON}
     answers |= {"negation"} & {mark.kind for mark in marks if not gaps[mark.end] & STOP}  # Not "Copy no. 2".
+    results = {spelled[at] for at in range(first, end) if at == first or gaps[at] & COLON}
     is_resection = any(section.kind in ("gross", "synoptic") for section in layout.sections)
-    return bool(answers & _NEGATIVE) and not layout.is_staged and not is_resection
+    return bool(answers & _NEGATIVE or results & WORDS["normal result"]) and not layout.is_staged and not is_resection
 
 
 def _is_worded_as_a_diagnosis(mention: Mention, layout: Layout) -> bool:
@@ -192,9 +197,24 @@ def _is_worded_as_a_diagnosis(mention: Mention, layout: Layout) -> bool:
     is_about = clause & {"is", "are"} and not clause & WORDS["finding it"] and spelled[first - 1] != "is"
     if is_about or clause & WORDS["generalizing"] or (gaps[end] & COLON and following in WORDS["all clear"]):
         return False
+    if following != "in" and not {"this", "these", "such"}.isdisjoint(spelled[end + 1 : end + 2]):
+        return False  # "Melanoma with this variant"
     begins = first in layout.breaks or gaps[first] & PAUSE or spelled[first - 1] in WORDS["before a diagnosis"]
+    is_terse = (begins or "invasive" in mention.phrase) and _is_led_up_to_tersely(first, layout)
     ends = end in layout.breaks or gaps[end] & PAUSE or following in WORDS["after a diagnosis"]
-    return bool((begins or mention.likely or "invasive" in mention.phrase) and (ends or following.endswith("ing")))
+    return bool((is_terse or mention.likely) and (ends or following.endswith("ing")))
+
+
+def _is_led_up_to_tersely(first: int, layout: Layout) -> bool:
+    """So in "two small foci of" and "levels show", but not in "aids in the diagnosis of". No list has every verb."""
+    spelled, gaps = layout.words.spelled, layout.words.gaps
+    for at in range(first - 1, layout.clause(first, _OPENING)[0] - 1, -1):
+        word = spelled[at]
+        if gaps[at + 1] & PAUSE or word in WORDS["stating"]:
+            break
+        if not (word in _LEADING_UP or layout.mark_over(at) or letter_of(word)[0] in _TERSE_LETTERS):
+            return False
+    return True
 
 
 def _doubts(tumors: list[TermGroup], mentions: list[Mention], layout: Layout) -> Iterator[str]:

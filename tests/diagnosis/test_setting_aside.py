@@ -68,6 +68,31 @@ def test_hard_wordings(name, never):
     assert [text for text in lines(name) if verdict(text) == never] == []
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Skin: Benign nevus. The deeper levels show melanoma.",
+        "Colon, biopsy: Normal mucosa with invasive adenocarcinoma.",
+        "Colon, biopsy: Hyperplastic polyp and adenocarcinoma.",
+        "Node: Reactive follicles. One focus of metastatic carcinoma.",
+        "Prostate: Benign glands. Small focus of adenocarcinoma, Gleason 3+3.",
+        "Breast: Fibroadenoma. The adjacent tissue contains invasive ductal carcinoma.",
+        "Breast: Fibroadenoma. These findings are diagnostic of invasive ductal carcinoma.",
+        "Bladder: Cystitis. Fragments of urothelial carcinoma.",
+        "Stomach: Gastritis. Infiltration by signet ring cell carcinoma.",
+        "Marrow: Normal karyotype. Involvement by acute myeloid leukemia.",
+        "Lung: Negative for granulomas. Features of adenocarcinoma.",
+        "Thyroid: Nodular hyperplasia. Incidental microscopic focus of papillary carcinoma.",
+        "Colon: Tubular adenoma. Arising within it is an adenocarcinoma.",
+        "Lung, biopsy: Adenocarcinoma with these features: acinar, lepidic.",
+        "Liver: Cirrhosis. Two small nodules of hepatocellular carcinoma.",
+        "Skin: Scar. Residual nests of melanoma.",
+    ],
+)
+def test_a_cancer_that_is_stated_after_a_benign_finding_is_reportable(text):
+    assert verdict(text) == "yes"
+
+
 def test_the_shared_hard_wordings(shared):
     cases = pd.read_csv(shared / "cases" / "lost" / "diagnoses.csv")
     assert [case.text for case in cases.itertuples() if verdict(case.text) == case.never] == []
