@@ -22,6 +22,7 @@ from dac_core.errors import InputError, StudyError
 from dac_core.files import replacing, write_text
 from dac_core.models.record import ModelRecord
 from dac_core.progress import Progress, silent
+from dac_core.reasons.causes.precedents import precedent_rows
 from dac_core.reasons.concepts import Concept, check_concepts
 from dac_core.reports.codes import NOT_REPORTABLE
 from dac_core.reports.coding_rules import CodingRule, Rules
@@ -201,10 +202,10 @@ class DiagnosisStore:
             return known
 
     def read_ahead(self, batch: str, progress: Progress = silent) -> None:
-        """Read the batch's scored reports now, so that no page has to wait for them."""
+        """Read the batch's scored reports and precedents now, so that no page has to wait for them."""
         if self.is_on:
             roles = self._batches.reports(batch, only=["role"])["role"]
-            self.read(batch, roles.index[roles != "train"], progress)
+            self.read(batch, roles.index[roles != "train"].union(precedent_rows(roles)), progress)
 
     def set_switch(self, switch: Switch) -> None:
         """Like a change of terms, it shows once the study is opened anew."""

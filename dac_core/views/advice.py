@@ -75,6 +75,8 @@ def outlook_sentence(coded: float, reports: int, advice: Sequence[Advice]) -> st
     today = f"Today {percent(coded, 0)} of the {counted(reports, 'tuning report')} are coded."
     if not advice:
         return f"{today} No change of the policy is likely to code more. Train on more reports."
+    if len(advice) > 1 and (alone := [one.forecast.coded for one in advice if one.kind == "certify"]):
+        today += f" Certifying alone would code about {percent(alone[0], 0)}, and every other gain includes that."
     return f"{today} Each forecast is for one change alone, and may be off by several points."
 
 

@@ -12,7 +12,7 @@ import pandas as pd
 from dac_core.progress import Progress, silent
 from dac_core.reasons.abstentions import Subject, browsing_sites
 from dac_core.reasons.causes.main_reason import Reasoner
-from dac_core.reasons.causes.precedents import Precedents, stated_codes, wordings
+from dac_core.reasons.causes.precedents import Precedents, precedent_rows, stated_codes, wordings
 from dac_core.reasons.causes.reason_table import no_reasons, reason_table, stated_in
 from dac_core.reasons.causes.search import CLUES_VERSION, LAB_SAMPLE, ClueFinder, concept_clues, standard_runs
 from dac_core.reasons.causes.trials import run_trials, weighed_codes
@@ -35,7 +35,6 @@ _REPORTS_AT_ONCE = 256
 _STAGE = "Testing causes of doubt"
 
 TextsOf = Callable[[list[int]], pd.Series]
-MOST_PRECEDENTS = 20_000
 MOST_TESTED_FOR_A_VIEW = 2000
 
 Wanted = Mapping[str, pd.Index]  # for each task, the rows whose reasons are sought
@@ -147,9 +146,8 @@ class ReasonFinder:
     def _precedents(self, task: str) -> Precedents:
         """The first training's reports, with the labels that people gave them, under the coding rules."""
         study, rules = self.study, self.study.rules
-        reports = study.reports().query("role == 'train'")
-        size = min(len(reports), MOST_PRECEDENTS) if study.diagnoses.is_on else 0
-        reports = reports.sample(size, random_state=0).sort_index()
+        reports = study.reports()
+        reports = reports.loc[precedent_rows(reports["role"])] if study.diagnoses.is_on else reports.iloc[:0]
         labels = pd.DataFrame({one: reports[one].mask(source_of(reports, one) == AUTOMATIC, "") for one in study.tasks})
         table = study.diagnoses.summaries(TRAINING_BATCH, reports.index).assign(
             report_id=reports["report_id"], lab=column(reports, "registry"), site=sites_of(labels)

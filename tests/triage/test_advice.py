@@ -12,6 +12,7 @@ from dac_core.reports.coding_rules import CodingRule
 from dac_core.selective.sequence import Sample, accuracy_at_coverage
 from dac_core.triage.certification import Certificate, Goal, Shortfall, certify, forecast
 from dac_core.triage.outcomes import triage
+from dac_core.views.advice import outlook_sentence
 
 SITE = Goal(("site",), score="confidence")
 
@@ -90,6 +91,14 @@ def test_advice_is_ranked_by_its_gain_and_its_forecasts_come_true(registry):
         results.append(forecaster.coded(certify(tuning, labelled, one.forecast.goal).policy("")))
     assert all(result > coded for one, result in zip(advice, results, strict=True) if one.freed > 0.1)
     assert np.mean([abs(coded + one.freed - result) for one, result in zip(advice, results, strict=True)]) < 0.05
+
+
+def test_gains_that_come_from_certifying_at_all_are_said_to(registry):
+    goal = Goal(("site", "histology"), 0.94, score="confidence")
+    forecaster = Forecaster(lambda rules: registry(0), lambda goal: 3000, (), None, 0)
+    advice = advise(forecaster, goal, 0.1, ())
+    assert f"Certifying alone would code about {forecaster.of(goal).coded:.0%}," in outlook_sentence(0.1, 3000, advice)
+    assert "Certifying" not in outlook_sentence(0.1, 3000, [one for one in advice if one.kind != "certify"])
 
 
 def test_the_loosest_threshold_is_not_offered_again_unless_it_is_void(registry):

@@ -22,6 +22,7 @@ from dac_core.triage.outcomes import triage
 from dac_core.triage.policy import Policy
 from dac_core.views.outcomes import stated_codes, stated_html
 from dac_core.workflows.predict import score_new
+from dac_core.workflows.reasons import ReasonFinder
 from dac_core.workflows.train import create_study
 
 DUCTAL = "FINAL DIAGNOSIS:\nLeft breast, lumpectomy: Invasive ductal carcinoma, grade 2. Margins are negative."
@@ -139,6 +140,14 @@ def test_a_registrys_terms_count_from_then_on(study_copy, dac, predict, tmp_path
     table, said = predict(study_copy, [OWN_TERM])
     assert (table["reportable"][0], "Warning" in said) == ("yes", False)
     assert dac("screen", study_copy, "--no-terms")[2].count("Warning") == 0
+
+
+def test_training_leaves_no_diagnosis_for_the_advice_to_wait_for(demo_read, tmp_path, monkeypatch):
+    brief = replace(PRESETS["quick"], epochs=1, warmup_epochs=0)
+    create_study(demo_read.reports[:300], tmp_path / "study", tasks=demo_read.tasks, preset="quick", settings=brief)
+    monkeypatch.setattr(settings, "summarize_in_parallel", lambda *_, **__: pytest.fail("A report was still unread."))
+    study = StudyFolder(tmp_path / "study")
+    assert len(ReasonFinder(study).precedents("histology").reports) == (study.reports()["role"] == "train").sum() > 0
 
 
 @pytest.mark.parametrize("writable", [True, False])

@@ -12,7 +12,7 @@ from dac_core.dashboard.common.view import View, cached
 from dac_core.dashboard.reasons.focus import WAIT, Focus, finder_of
 from dac_core.reasons.abstentions import ALL_SITES
 from dac_core.reasons.advice import Advice
-from dac_core.reasons.causes.precedents import READ_TASKS, Wording, wording_title
+from dac_core.reasons.causes.precedents import MOST_PRECEDENTS, READ_TASKS, Wording, wording_title
 from dac_core.reports.codes import normalise
 from dac_core.reports.coding_rules import CodingRule
 from dac_core.store.manifest import TRAINING_BATCH
@@ -26,7 +26,6 @@ from dac_core.views.highlights import highlighted_text
 from dac_core.views.reasons import NO_LAB, codes_by_lab, codes_by_lab_chart, disagreement_table
 from dac_core.views.words import counted, percent
 from dac_core.workflows.certify import Outlook, active_batches, advise_study, certify_study, change_rules
-from dac_core.workflows.reasons import MOST_PRECEDENTS
 
 _RESULT = "advice-result"
 _SHOWN_AT_FIRST = 4
@@ -46,7 +45,9 @@ def show_advice(view: View) -> None:
             f"**What would code more.** {words.outlook_sentence(outlook.coded, outlook.reports, outlook.advice)}"
         )
         rest = None
-        for place, (advice, row) in enumerate(zip(outlook.advice, table.to_dict("records"), strict=True)):
+        listed = zip(outlook.advice, table.to_dict("records"), strict=True)
+        # Certifying gives nothing up, so it is never folded away.
+        for place, (advice, row) in enumerate(sorted(listed, key=lambda each: each[0].kind != "certify")):
             if place == _SHOWN_AT_FIRST:
                 rest = st.expander(f"{len(table) - place} more")
             gain, said, buttons = (rest or st).columns([3, 17, 4], vertical_alignment="center")

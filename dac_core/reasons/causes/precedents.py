@@ -14,6 +14,7 @@ from dac_core.diagnosis.families import sites_agree
 from dac_core.reasons.causes.passages import NO_TYPE
 from dac_core.reports.names import CodeNames
 
+MOST_PRECEDENTS = 20_000
 FEW_REPORTS = 15  # to learn a code from
 READ_TASKS = ("site", "subsite", "histology", "behavior", "laterality")  # on which the reader has something to say
 
@@ -22,6 +23,12 @@ _CLEAR_MINORITY = 0.12
 _MORE_THAN_A_SLIP = 0.04  # of a wording's reports
 
 Wording = tuple[str, str]  # the site that it is read at, if that matters, and the stated code
+
+
+def precedent_rows(roles: pd.Series) -> pd.Index:
+    """The training reports or, of very many, a fixed random part."""
+    training = roles[roles == "train"]
+    return training.sample(min(len(training), MOST_PRECEDENTS), random_state=0).index.sort_values()
 
 
 def stated_codes(reports: pd.DataFrame, task: str) -> pd.Series:
