@@ -1,7 +1,7 @@
 """Finding the main reason of each report that is held, or answered wrongly."""
 
 import hashlib
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, cached_property, partial
@@ -14,7 +14,7 @@ from dac_core.reasons.abstentions import Subject, browsing_sites
 from dac_core.reasons.causes.main_reason import Reasoner
 from dac_core.reasons.causes.precedents import Precedents, precedent_rows, stated_codes, wordings
 from dac_core.reasons.causes.reason_table import no_reasons, reason_table, stated_in
-from dac_core.reasons.causes.search import CLUES_VERSION, LAB_SAMPLE, ClueFinder, concept_clues, standard_runs
+from dac_core.reasons.causes.search import CLUES_VERSION, LAB_SAMPLE, ClueFinder, Run, concept_clues, standard_runs
 from dac_core.reasons.causes.trials import run_trials, weighed_codes
 from dac_core.reasons.concepts import Concept
 from dac_core.reasons.rule_proposals import propose_rules
@@ -39,6 +39,7 @@ MOST_TESTED_FOR_A_VIEW = 2000
 
 Wanted = Mapping[str, pd.Index]  # for each task, the rows whose reasons are sought
 Test = Callable[[pd.Index, Sequence[Concept]], pd.DataFrame]  # gives the trials of some rows
+Standard = dict[str, set[Run]]  # each lab's standard wording, as far as it has been needed
 
 
 class TrialRunner:
@@ -46,12 +47,14 @@ class TrialRunner:
 
     def __init__(self, study: StudyFolder) -> None:
         self._study = study
+        self._standard: dict[str, Standard] = defaultdict(dict)  # by batch, since a page tests a portion at a time
 
     def of_stored(
         self, batch: str, rows: pd.Index, concepts: Sequence[Concept], progress: Progress = silent
     ) -> pd.DataFrame:
         """They are kept in the study's cache: those of the named reasons apart, since people edit these."""
-        test = partial(self._test, self._study.scored(batch), partial(self._study.texts, batch), progress)
+        scored, texts_of = self._study.scored(batch), partial(self._study.texts, batch)
+        test = partial(self._test, scored, texts_of, self._standard[batch], progress)
         parts = [cached_rows(self.file(batch, *named), rows, partial(test, named)) for named in _apart(concepts)]
         return pd.concat([part[part["row"].isin(rows)] for part in parts], ignore_index=True)
 
@@ -59,7 +62,7 @@ class TrialRunner:
         self, texts: pd.Series, scored: ScoredReports, rows: pd.Index, concepts: Sequence[Concept]
     ) -> pd.DataFrame:
         """For some ``rows`` of reports that are not in the study. Nothing of them is kept."""
-        parts = [self._test(scored, texts.loc.__getitem__, silent, named, rows) for named in _apart(concepts)]
+        parts = [self._test(scored, texts.loc.__getitem__, {}, silent, named, rows) for named in _apart(concepts)]
         return pd.concat(parts, ignore_index=True)
 
     def file(self, batch: str, *concepts: Concept) -> Path:
@@ -73,13 +76,19 @@ class TrialRunner:
         return ClueFinder(self._study.classifier.vocabulary, self._study.names, self._study.diagnoses.terms)
 
     def _test(
-        self, scored: ScoredReports, texts_of: TextsOf, progress: Progress, named: Sequence[Concept], rows: pd.Index
+        self,
+        scored: ScoredReports,
+        texts_of: TextsOf,
+        standard: Standard,
+        progress: Progress,
+        named: Sequence[Concept],
+        rows: pd.Index,
     ) -> pd.DataFrame:
         """The ``named`` reasons or, without any, the built-in ones. ``scored`` has all that came with these rows."""
         classifier, labs, weighed = self._study.classifier, scored.column("registry"), weighed_codes(scored, rows)
-        samples = labs[labs.isin(labs.loc[rows]) & (labs != "")].groupby(labs).head(LAB_SAMPLE)
+        samples = labs[labs.isin(set(labs.loc[rows]) - {"", *standard})].groupby(labs).head(LAB_SAMPLE)
         by_lab = texts_of(samples.index.tolist()).groupby(samples)
-        standard = {lab: standard_runs(list(map(classifier.vocabulary.split, sample))) for lab, sample in by_lab}
+        standard |= {str(lab): standard_runs(list(map(classifier.vocabulary.split, sample))) for lab, sample in by_lab}
         parts, in_order = [], rows.sort_values().tolist()
         for start in range(0, max(len(rows), 1), _REPORTS_AT_ONCE):
             progress(_STAGE, start, len(rows))

@@ -16,7 +16,7 @@ from dac_core.triage.outcomes import triage
 from dac_core.triage.policy import Policy
 from dac_core.views.reasons import evidence_html
 from dac_core.workflows.predict import score_new
-from dac_core.workflows.reasons import ReasonFinder, rows_needing_reasons
+from dac_core.workflows.reasons import ReasonFinder, TrialRunner, rows_needing_reasons
 from data_samples.generator import causes
 
 BREAST = (EXAMPLE_REPORTS / "breast.txt").read_text(encoding="utf-8")
@@ -93,6 +93,17 @@ def test_reasons_follow_a_slider_without_running_the_network_again(finder, own, 
     moved = stored_reasons(ReasonFinder(finder.study), looser, "site")
     assert 0 < moved["doubt_before"].count() < site_reasons["doubt_before"].count()
     assert moved["doubt_before"].min() > expit(1.5)
+
+
+def test_reports_tested_a_portion_at_a_time_fare_as_they_do_together(study_copy):
+    study = StudyFolder(study_copy)
+    rows = study.explorable().reports.sample(60, random_state=0).index.sort_values()
+    together = TrialRunner(study).of_stored("training", rows, ())
+    runner = TrialRunner(study)
+    runner.file("training").unlink()
+    portions = [runner.of_stored("training", rows[start : start + 20], ()) for start in (0, 20, 40)]
+    assert "unfamiliar-wording" in set(together["reason"])
+    pd.testing.assert_frame_equal(pd.concat(portions, ignore_index=True), together)
 
 
 def test_a_wrong_answer_that_an_edit_puts_right_says_so(finder, own):
