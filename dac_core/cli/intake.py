@@ -55,7 +55,8 @@ def intake(
             scheduler=scheduler,
             progress=progress,
         )
-    if warning := folder.policies.find().void:
+    # Finding the policy repeats its test, and one that has just coded a report isn't void.
+    if not done.automatic and (warning := folder.policies.find().void):
         say(f"Warning: {warning}")
     if as_json:
         # Every report under the paths is counted, also those of the files that were passed over as unchanged.

@@ -39,6 +39,7 @@ from dac_core.store.entering import erase_from_logs, erase_unregistered, reading
 from dac_core.store.manifest import now
 from dac_core.store.register import Register
 from dac_core.store.study import StudyFolder
+from dac_core.triage.policy import OWN_POLICY
 from dac_core.views.guarantee import drift_warning
 from dac_core.workflows.batches import store_batch
 from dac_core.workflows.evaluate import drift_from_calibration
@@ -153,7 +154,7 @@ def _take_in(
         now(),
         title or f"Intake {number}, {now().astimezone():%Y-%m-%d}",
         model=study.model.name,
-        policy=study.policies.find().name,
+        policy=saved.name if (saved := study.policies.saved()) else OWN_POLICY,
         new=arrived.new,
         repeated=len(read) - barred - arrived.new - arrived.replaced - arrived.unreadable,
         replaced=arrived.replaced,

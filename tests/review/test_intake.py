@@ -1,7 +1,9 @@
+import json
 import os
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -292,3 +294,11 @@ def test_a_lab_is_quiet_by_its_own_pace():
     nights = [Intake(time, "", labs={lab: 2 for lab, sent in sends(night).items() if sent}) for night in range(29)]
     labs = labs_of([*nights, *[Intake(time, "")] * 9])
     assert [(lab.name, lab.reports, lab.nights_since) for lab in labs if lab.quiet] == [("stopped", 54, 2)]
+
+
+def test_a_void_policy_holds_the_nights_reports_and_says_why(study, certificate, inbox, dac, text_of):
+    study.policies.save(replace(certificate, goal=replace(certificate.goal, accuracy=0.9999)), name="void")
+    pd.DataFrame({"report_id": ["A"], "text": [text_of(DUCTAL)]}).to_csv(inbox / "night.csv", index=False)
+    _, out, said = dac("intake", study.path, inbox, "--json")
+    assert "its test now fails" in said
+    assert [json.loads(out)[key] for key in ("policy", "automatic", "held")] == ["void", 0, 1]
