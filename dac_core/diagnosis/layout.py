@@ -199,7 +199,7 @@ class Layout:
         """A specimen runs to the next, or to the next section that isn't its own synoptic report."""
         firsts = [heading.first for heading in headings]
         ends = sorted({*firsts, *(part.first for part in self.sections if part.kind != "synoptic"), self.size})
-        return [Span(*head[:3], ends[bisect_left(ends, max(head.body, head.first + 1))]) for head in headings]
+        return [head._replace(end=ends[bisect_left(ends, max(head.body, head.first + 1))]) for head in headings]
 
 
 def _specimen_headings(layout: Layout, headings: list[Mark]) -> Iterator[Span]:

@@ -160,9 +160,10 @@ def _selected_sums(bits: Bits, first: int, count: int, values: Reals) -> Reals:
     """In the precision of ``values``. Single precision sums twice as many rows at once."""
     lanes = _ENTRY_BYTES // values.itemsize
     out = np.empty((len(values), count), dtype=values.dtype)
-    first_term, first_total = _TABLES * _TABLE_SIZE, _TABLES * (_TABLE_SIZE + _TABLE_BITS)
-    room = aligned(first_total + count, _ENTRY_BYTES // 4).view(values.dtype)
-    tables, terms, totals = room[:first_term], room[first_term:first_total], room[first_total:]
+    terms, tables, totals = (
+        aligned(length, _ENTRY_BYTES // 4).view(values.dtype)
+        for length in (_TABLES * _TABLE_BITS, _TABLES * _TABLE_SIZE, count)
+    )
     _table_kernel(lanes)(bits, first, np.ascontiguousarray(values), out, terms, tables, totals)
     return out
 
