@@ -4,20 +4,16 @@ Only the calling process writes to the study. A worker that dies has its piece d
 so a cluster gives what a local run gives.
 """
 
-from __future__ import annotations
-
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from dac_core.errors import DacError, InputError
+from dac_core.models.cnn.classifier import Classifier
 from dac_core.store.study import StudyFolder
-
-if TYPE_CHECKING:
-    from dac_core.models.cnn.classifier import Classifier
 
 Result = TypeVar("Result")
 

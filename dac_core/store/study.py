@@ -10,12 +10,12 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from dac_core.errors import StudyError, WriteError
 from dac_core.files import OWNER_ONLY_FILE, make_private_folder, sha256, write_table
+from dac_core.models.cnn.classifier import Classifier, load_classifier, save_classifier
 from dac_core.models.record import ModelRecord
 from dac_core.models.scoring import score_reports, stored_scores
 from dac_core.reports.coding_rules import Rules, by_site, recode, written
@@ -40,9 +40,6 @@ from dac_core.store.settings import (
     DiagnosisStore,
 )
 from dac_core.triage.scored import ScoredReports, as_scored
-
-if TYPE_CHECKING:
-    from dac_core.models.cnn.classifier import Classifier
 
 HISTORY = "history.parquet"
 TRAINING = "training.parquet"  # of a retrained model: the labels that it learnt, and whose they are
@@ -111,8 +108,6 @@ class StudyFolder(BatchStore):
         with self._loading:
             if self._classifier is None:
                 self._check_in_place()
-                from dac_core.models.cnn.classifier import load_classifier
-
                 folder = model_folder(self.path, self.model.name)
                 if not folder.is_dir() or model_hash(folder) != self.model.sha256:
                     raise StudyError(f"The model in {folder} is damaged: it doesn't match the study's manifest.")
@@ -238,8 +233,6 @@ def model_folder(study: Path, model: str) -> Path:
 
 def write_model(study: Path, name: str, classifier: Classifier, history: pd.DataFrame) -> str:
     """Gives the hash by which the manifest knows the model."""
-    from dac_core.models.cnn.classifier import save_classifier
-
     folder = model_folder(study, name)
     make_private_folder(folder)
     save_classifier(classifier, folder)

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from dac_core.diagnosis.summary import SUMMARY_COLUMNS, summarize, summarize_in_parallel
 from dac_core.jobs.runners import open_runner
+from dac_core.models.cnn.classifier import Classifier
 from dac_core.models.record import ModelRecord
 from dac_core.models.scoring import score_reports
 from dac_core.reports.coding_rules import Rules, written
@@ -20,9 +20,6 @@ from dac_core.triage.holds import Hold
 from dac_core.triage.outcomes import Triage
 from dac_core.triage.scored import ScoredReports, as_scored
 from dac_core.triage.shortlists import shortlists
-
-if TYPE_CHECKING:
-    from dac_core.models.cnn.classifier import Classifier
 
 Reader = Callable[[pd.Series], pd.DataFrame]
 
@@ -48,7 +45,7 @@ def score_new(study: StudyFolder, parts: Iterable[pd.DataFrame], *, scheduler: s
 
 
 def _score_and_read(
-    classifier: "Classifier", model: ModelRecord, rules: Rules, reports: pd.DataFrame, reader: Reader | None
+    classifier: Classifier, model: ModelRecord, rules: Rules, reports: pd.DataFrame, reader: Reader | None
 ) -> pd.DataFrame:
     if reader is None:
         return score_reports(classifier, model, reports, rules=rules)
