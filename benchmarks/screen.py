@@ -97,8 +97,6 @@ def growth() -> pd.Series:
 
 if __name__ == "__main__":
     table = pd.read_csv(sys.argv[1], dtype=str, keep_default_na=False)
-    began = time.process_time()
     read = summarize(table["text"])
-    print(f"{len(table) / (time.process_time() - began):.0f} reports a second, on one core\n")
     for result in (compare_screens(table, read, Path(sys.argv[2])), cost_of_rules(table, read), growth()):
         print(result.to_string(float_format="{:.4f}".format), end="\n\n")

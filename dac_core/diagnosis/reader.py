@@ -115,6 +115,7 @@ def _mended(mention: Mention, layout: Layout) -> str:
 
 
 def summary_rows(texts: Iterable[str], terms: tuple[TumorTerm, ...]) -> list[Summary]:
+    """Apart from the table that they go into, so that a worker process needn't import pandas."""
     return [_summary(Reading(text, terms)) for text in texts]
 
 
