@@ -48,7 +48,7 @@ def _words(advice: Advice, names: CodeNames) -> tuple[str, str, list[str]]:
     match advice.kind:
         case "certify":
             action = f"Certify {listed(goal.tasks)} at {target(goal.accuracy)}"
-            return action, "Nothing but one more try on the calibration reports.", []
+            return action, "Only one more try on the calibration reports.", []
         case "rule":
             several = f"Add the {len(advice.rules)} coding rules together: {written(advice.rules)}"
             action = several if len(advice.rules) > 1 else rule_sentence(advice.rules[0], names)
